@@ -1,0 +1,114 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Each `need_…` installs one thing if it is missing, and says so.
+# Everything comes through cargo, rustup, npm, pip or the system's package manager, so a package mirror is enough.
+
+TRUNK_VERSION=0.21.14
+TOOLS="${FOOTPOINT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/footpoint}"
+export PATH="$TOOLS/bin:$TOOLS/python/bin:$PATH"
+
+say() { printf '==> %s\n' "$*" >&2; }
+has() { command -v "$1" >/dev/null 2>&1; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# The arguments are the packages' names for apt, dnf, pacman and Homebrew.
+# shellcheck disable=SC2086
+install_packages() {
+  say "Installing $1 with the system's package manager"
+  if has apt-get; then
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $1
+  elif has dnf; then
+    as_root dnf install -y $2
+  elif has pacman; then
+    as_root pacman -S --needed --noconfirm $3
+  elif has brew; then
+    brew install $4
+  else
+    say "No known package manager was found. Install $1, then run this again."
+    exit 1
+  fi
+}
+
+need_compilers() {
+  has cc && has c++ || install_packages build-essential "gcc gcc-c++ make" base-devel gcc
+}
+
+need_wasm_target() {
+  if [ ! -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ]; then
+    say "Installing Rust's wasm32 target"
+    rustup target add wasm32-unknown-unknown
+  fi
+}
+
+need_trunk() {
+  if [ "$(trunk --version 2>/dev/null)" != "trunk $TRUNK_VERSION" ]; then
+    say "Installing Trunk $TRUNK_VERSION in $TOOLS (a few minutes, once)"
+    cargo install trunk --version "$TRUNK_VERSION" --locked --debug --force --root "$TOOLS"
+  fi
+}
+
+# The tool must have exactly the library's version. Its own lock file does not resolve, so there is no --locked.
+need_wasm_bindgen() {
+  local version
+  version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/.*"\(.*\)"/\1/p;}' Cargo.lock)
+  if [ "$(wasm-bindgen --version 2>/dev/null)" != "wasm-bindgen $version" ]; then
+    say "Installing wasm-bindgen $version in $TOOLS (a minute or two, once)"
+    cargo install wasm-bindgen-cli --version "$version" --debug --force --root "$TOOLS"
+  fi
+}
+
+# Also names the build after its sources, so that a page can tell a worker from another build.
+need_site_tools() {
+  need_compilers
+  need_wasm_target
+  need_trunk
+  need_wasm_bindgen
+  cargo fetch --locked
+  FOOTPOINT_BUILD=$(find src Cargo.lock -type f | LC_ALL=C sort | xargs cat | cksum | cut -d' ' -f1)
+  export FOOTPOINT_BUILD
+  # Trunk takes NO_COLOR for a flag that must be "true" or "false".
+  [ -z "${NO_COLOR:-}" ] || export NO_COLOR=true
+}
+
+need_rust_linters() {
+  cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 && return
+  say "Installing rustfmt and clippy"
+  rustup component add rustfmt clippy
+}
+
+need_shellcheck() {
+  has shellcheck || install_packages shellcheck ShellCheck shellcheck shellcheck
+}
+
+# Sets CHROMIUM, unless the caller has.
+need_chromium() {
+  find_chromium || { install_packages chromium chromium chromium chromium && find_chromium; }
+}
+
+find_chromium() {
+  CHROMIUM="${CHROMIUM:-$(command -v chromium chromium-browser google-chrome | head -n 1 || true)}"
+  export CHROMIUM
+  [ -n "$CHROMIUM" ]
+}
+
+need_node_packages() {
+  has node && has npm || install_packages "nodejs npm" "nodejs npm" "nodejs npm" node
+  if ! cmp -s package-lock.json node_modules/.installed-lock.json; then
+    say "Installing the browser tests' packages with npm"
+    npm ci --no-audit --no-fund
+    cp package-lock.json node_modules/.installed-lock.json
+  fi
+}
+
+need_python_packages() {
+  python3 -c 'import venv, ensurepip' 2>/dev/null || install_packages "python3 python3-venv" python3 python python
+  if ! cmp -s scripts/requirements.txt "$TOOLS/python/requirements.txt"; then
+    say "Installing the Python linters and NumPy in $TOOLS"
+    python3 -m venv --clear "$TOOLS/python"
+    "$TOOLS/python/bin/pip" install --quiet --requirement scripts/requirements.txt
+    cp scripts/requirements.txt "$TOOLS/python/requirements.txt"
+  fi
+}

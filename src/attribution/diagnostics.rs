@@ -1,0 +1,134 @@
+//! The measures of an explanation's quality, and the warnings that follow from them.
+
+use super::integral::{Integral, Integrator, MOST_NODES};
+use super::{Attribution, Baseline, ExplainSettings, Explanation};
+use crate::boundary::FOOT_POINT_TOLERANCE;
+use crate::data::{Domain, Metric, Schema};
+use crate::numeric::{dot, norm};
+use crate::words::{self, counted, number, percent, quoted};
+
+/// From the foot point, more than this share against the expected sign means that the gradient turned.
+const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
+/// The mean cosine between rows' attributions and their mean, above which they share one profile.
+const ONE_PROFILE: f64 = 0.98;
+
+pub(super) fn negative_share(attributions: &[f64]) -> f64 {
+    let total: f64 = attributions.iter().map(|value| value.abs()).sum();
+    if total > 0.0 { attributions.iter().map(|value| (-value).max(0.0)).sum::<f64>() / total } else { 0.0 }
+}
+
+/// In degrees, between a step and a gradient in the metric's Euclidean space.
+pub(super) fn angle(step: &[f64], gradient: &[f64]) -> Option<f64> {
+    let cosine = dot(step, gradient) / (norm(step) * norm(gradient));
+    cosine.is_finite().then(|| libm::acos(cosine.clamp(-1.0, 1.0)).to_degrees())
+}
+
+/// Whether five or more explanations all divide their attribution among the features in nearly the same way.
+pub(crate) fn shares_one_profile(explanations: &[Explanation]) -> bool {
+    let (mut sum, mut count) = (Vec::new(), 0);
+    for attribution in explanations.iter().filter_map(Explanation::attribution) {
+        let profile: Vec<f64> =
+            attribution.attributions.iter().filter(|value| !value.is_nan()).map(|&value| value.into()).collect();
+        let length = norm(&profile);
+        if length > 0.0 {
+            sum.resize(profile.len(), 0.0);
+            sum.iter_mut().zip(profile).for_each(|(sum, value)| *sum += value / length);
+            count += 1;
+        }
+    }
+    count >= 5 && sum.len() > 1 && norm(&sum) / f64::from(count) > ONE_PROFILE
+}
+
+/// What a warning is worded from.
+pub(super) struct Wording<'a> {
+    pub settings: &'a ExplainSettings,
+    pub domain: &'a Domain,
+    pub schema: &'a Schema,
+    pub classes: &'a [String],
+}
+
+impl Wording<'_> {
+    pub fn about_sample(&self, sample: &[f32], has_zero_gradient: bool) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let outside: Vec<&str> =
+            self.domain.outside(sample).map(|feature| self.schema.features[feature].as_str()).collect();
+        if !outside.is_empty() {
+            warnings.push(format!(
+                "The sample lies outside the data's range: in {}, where the model extrapolates.",
+                words::names(outside)
+            ));
+        }
+        if has_zero_gradient {
+            warnings.push("The gradient is zero at the sample: the model is flat there, so the baseline was sought from the boundary's side alone.".into());
+        }
+        warnings
+    }
+
+    /// `margin` is the baseline's distance from a tie, in logits.
+    pub fn about_path(&self, attribution: &Attribution, integral: &Integral, margin: f64) -> Vec<String> {
+        let is_optimal = self.settings.baseline == Baseline::Optimal;
+        let scores = [attribution.baseline_score, attribution.score];
+        let mut warnings = Vec::new();
+        if attribution.delta.iter().all(|&delta| delta == 0.0) {
+            warnings.push(match is_optimal {
+                true => {
+                    "The sample lies on the boundary: the model is undecided, so there is nothing to attribute.".into()
+                }
+                false => "The sample equals the baseline: there is nothing to attribute.".into(),
+            });
+        }
+        if is_optimal && margin.abs() > crate::numeric::logit(0.5 + FOOT_POINT_TOLERANCE) {
+            warnings.push(format!(
+                "The baseline is not quite neutral: the boundary is too steep for float32, and the score there is {}.",
+                words::significant(scores[0], 5)
+            ));
+        }
+        match integral.crossings.third {
+            Some(third) => warnings.push(format!(
+                "A third class lies between the baseline and the sample: the path runs through {}.",
+                quoted(&self.classes[third])
+            )),
+            None if attribution.crossings > 0 => {
+                warnings.push(format!(
+                    "The path crosses the decision boundary: {}, so signs can mislead.",
+                    counted(attribution.crossings, "time")
+                ));
+            }
+            None => {}
+        }
+        if !integral.has_converged {
+            warnings.push(format!(
+                "The integral did not converge: at the cap of {} nodes the attributions may be off by more than 0.5%.",
+                words::count(MOST_NODES)
+            ));
+        }
+        if attribution.completeness_gap > 2.0 * Integrator::allowed_gap(scores) {
+            let cause = if self.settings.steps.is_some() {
+                "raise --steps, or leave it out"
+            } else {
+                "the score may jump, or the classifier's gradients may be wrong"
+            };
+            warnings.push(format!(
+                "The attributions do not add up to the change in score: they miss its {} by {}; {cause}.",
+                number(scores[1] - scores[0]),
+                number(attribution.completeness_gap)
+            ));
+        }
+        let opposing =
+            if scores[1] >= scores[0] { attribution.negative_share } else { 1.0 - attribution.negative_share };
+        if is_optimal
+            && self.domain.metric != Metric::Mahalanobis
+            && opposing > NOTABLE_NEGATIVE_SHARE
+            && attribution.distance > 0.0
+        {
+            warnings.push(format!(
+                "The gradient turns along the path: {} of the attribution points the other way.",
+                percent(opposing)
+            ));
+        }
+        if let (true, Some(remoteness)) = (attribution.far_from_data, attribution.remoteness) {
+            warnings.push(format!("The baseline is far from real rows: {remoteness:.1} times as far as they are from each other, so the model is untested there."));
+        }
+        warnings
+    }
+}

@@ -1,0 +1,334 @@
+//! Explains rows: finds their baselines, integrates, and measures the result.
+
+use rayon::prelude::*;
+
+use super::baselines::{Baselines, Choice, Chosen, Subject};
+use super::diagnostics::{self, Wording};
+use super::integral::{Integral, Integrator, Path};
+use super::spacing::Spacing;
+use super::{Attribution, Baseline, ExplainSettings, Explanation, Outcome, PathPoint};
+use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Query, Search};
+use crate::data::{Dataset, Domain, Metric, Schema};
+use crate::error::ensure;
+use crate::matrix::{batch_rows, between};
+use crate::model::{ClassPair, Classifier, check_rows};
+use crate::numeric::{argmax, argmax_except, logit};
+use crate::progress::{self, Pace, Stage, pieces};
+use crate::{Limits, Matrix, Result};
+
+/// Explains each row of `samples`. The `data` gives the search pools, the range and the mean.
+pub fn explain(
+    classifier: &dyn Classifier,
+    data: &Dataset,
+    samples: &Matrix,
+    settings: &ExplainSettings,
+) -> Result<Vec<Explanation>> {
+    let decision = Decision::new(classifier, settings.threshold)?;
+    let classes = (0..decision.classes()).map(|class| class.to_string()).collect();
+    progress::finish(async |pace| {
+        let explainer = Explainer::new(&decision, data, classes, settings.clone(), None, &Limits::NATIVE, pace).await?;
+        explainer.explain(&decision, samples, &(0..samples.len()).collect::<Vec<_>>(), pace).await
+    })
+}
+
+/// Everything that explanations with the same model, data and settings share.
+pub(crate) struct Explainer {
+    pub settings: ExplainSettings,
+    pub domain: Domain,
+    schema: Schema,
+    classes: Vec<String>,
+    spacing: Spacing,
+    baselines: Baselines,
+    integrator: Integrator,
+}
+
+/// The numbers with their warnings, or the reason for none.
+type Assessed = std::result::Result<(Attribution, Vec<String>), Outcome>;
+
+impl Explainer {
+    /// Searches the boundary if the baseline lies on it. `logits` are those of the data, if they are known.
+    pub async fn new(
+        decision: &Decision<'_>,
+        data: &Dataset,
+        classes: Vec<String>,
+        settings: ExplainSettings,
+        logits: Option<&Matrix>,
+        limits: &Limits,
+        pace: &Pace,
+    ) -> Result<Self> {
+        check_rows(decision.classifier, &data.rows)?;
+        settings.validate(decision.features(), decision.classes())?;
+        let domain = Domain::new(
+            data,
+            settings.metric.unwrap_or(if data.schema.is_table() { Metric::Standardized } else { Metric::Euclidean }),
+        )?;
+        let mut landmarks = None;
+        if settings.baseline.is_on_boundary() {
+            let pools = match logits {
+                Some(logits) => Pools::new(logits, &classes)?,
+                None => Pools::new(&decision.logits_paced(&data.rows, pace).await?, &classes)?,
+            };
+            let search = Search::new(decision, data, &settings.search, settings.seed)
+                .against(settings.against.filter(|_| classes.len() > 2));
+            landmarks = Some(Landmarks::new(search.run_paced(&pools, limits, pace).await?, &domain));
+        }
+        Ok(Self {
+            spacing: Spacing::new(&data.rows, &domain, settings.seed),
+            baselines: Baselines::new(decision, &domain, &settings, landmarks)?,
+            integrator: Integrator::new(settings.score, settings.steps, logit(0.5 + settings.search.tolerance)),
+            schema: data.schema.clone(),
+            settings,
+            domain,
+            classes,
+        })
+    }
+
+    pub fn boundary_samples(&self) -> Option<&BoundarySamples> {
+        Some(&self.baselines.projector()?.landmarks.found)
+    }
+
+    /// Explains these `rows` of `samples`.
+    pub async fn explain(
+        &self,
+        decision: &Decision<'_>,
+        samples: &Matrix,
+        rows: &[usize],
+        pace: &Pace,
+    ) -> Result<Vec<Explanation>> {
+        check_rows(decision.classifier, samples)?;
+        if let Baseline::Given(given) = &self.settings.baseline {
+            ensure!(
+                given.len() == 1 || given.len() == rows.len(),
+                Data,
+                "the baseline has {} rows; it needs 1, or one for each of the {} samples",
+                given.len(),
+                rows.len()
+            );
+        }
+        let gradients_per_row =
+            if self.settings.baseline == Baseline::Optimal { 500 } else { self.settings.steps.unwrap_or(64) };
+        let batch = (100_000_000 / (decision.cost() + 2_000).saturating_mul(gradients_per_row))
+            .clamp(1, batch_rows(decision.features()) / 8);
+        let mut explanations = Vec::with_capacity(rows.len());
+        for round in pieces(0..rows.len(), batch * rayon::current_num_threads() * if batch > 1 { 4 } else { 1 }) {
+            pace.report(Stage::Explaining, round.start, rows.len()).await;
+            let explain_batch = |batch: std::ops::Range<usize>| {
+                self.explain_batch(decision, &samples.select(&rows[batch.clone()]), &rows[batch.clone()], batch.start)
+            };
+            let batches: Vec<_> = pieces(round, batch).into_par_iter().map(explain_batch).collect::<Result<_>>()?;
+            explanations.extend(batches.into_iter().flatten());
+        }
+        Ok(explanations)
+    }
+
+    fn explain_batch(
+        &self,
+        decision: &Decision,
+        samples: &Matrix,
+        rows: &[usize],
+        first: usize,
+    ) -> Result<Vec<Explanation>> {
+        let logits = decision.logits(samples)?;
+        let (mut explanations, mut subjects) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+        for (index, (sample, logits)) in samples.rows().zip(logits.rows()).enumerate() {
+            let predicted = logits.iter().all(|z| z.is_finite()).then(|| argmax(logits));
+            let mut outcome = Outcome::Failed { reason: String::new() };
+            match predicted.map(|predicted| self.settings.target.unwrap_or(predicted)) {
+                Some(target) if Some(target) == self.settings.against => {
+                    outcome = Outcome::Skipped {
+                        reason: "The row is predicted as the class named by --against; add --target to explain it."
+                            .into(),
+                    };
+                }
+                Some(target) => subjects.push(Subject {
+                    query: Query { sample, target, against: self.settings.against },
+                    position: first + index,
+                    logits,
+                }),
+                None => outcome = Outcome::not_finite(),
+            }
+            let probabilities = if predicted.is_some() { decision.probabilities(logits) } else { Vec::new() };
+            explanations.push(Explanation {
+                row: rows[index],
+                id: None,
+                label: None,
+                predicted,
+                probabilities,
+                sample: sample.to_vec(),
+                outcome,
+                warnings: Vec::new(),
+            });
+        }
+        let mut assessed =
+            self.assess(decision, &subjects, self.baselines.choose(decision, &self.domain, &subjects)?)?;
+        self.add_nearest_where_far(decision, &subjects, &mut assessed)?;
+        for ((subject, assessed), is_flat) in subjects.iter().zip(assessed).zip(self.flat_at(decision, &subjects)?) {
+            let explanation = &mut explanations[subject.position - first];
+            explanation.warnings = self.wording().about_sample(subject.query.sample, is_flat);
+            explanation.outcome = match assessed {
+                Ok((attribution, warnings)) => {
+                    explanation.warnings.extend(warnings);
+                    Outcome::Ok(Box::new(attribution))
+                }
+                Err(outcome) => outcome,
+            };
+        }
+        Ok(explanations)
+    }
+
+    fn wording(&self) -> Wording<'_> {
+        Wording { settings: &self.settings, domain: &self.domain, schema: &self.schema, classes: &self.classes }
+    }
+
+    /// Whether the projection found each sample without a gradient to follow.
+    fn flat_at(&self, decision: &Decision, subjects: &[Subject]) -> Result<Vec<bool>> {
+        let Some(projector) = self.baselines.projector().filter(|_| self.settings.baseline == Baseline::Optimal) else {
+            return Ok(vec![false; subjects.len()]);
+        };
+        let pair = |subject: &Subject| ClassPair {
+            target: subject.query.target,
+            against: argmax_except(subject.logits, subject.query.target),
+        };
+        let samples = Matrix::from_rows(decision.features(), subjects.iter().map(|subject| subject.query.sample));
+        let (_, gradients) = decision.logits_and_gradients(&samples, &subjects.iter().map(pair).collect::<Vec<_>>())?;
+        Ok(gradients.rows().map(|gradient| projector.is_flat(gradient)).collect())
+    }
+
+    fn add_nearest_where_far(
+        &self,
+        decision: &Decision,
+        subjects: &[Subject],
+        assessed: &mut [Assessed],
+    ) -> Result<()> {
+        if self.settings.baseline != Baseline::Optimal || !self.settings.fixed.is_empty() {
+            return Ok(());
+        }
+        let (mut far, mut queries, mut choices) = (Vec::new(), Vec::new(), Vec::new());
+        for (subject, (attribution, _)) in
+            subjects.iter().zip(assessed).filter_map(|(subject, assessed)| Some((subject, assessed.as_mut().ok()?)))
+        {
+            let query = Query { against: Some(attribution.against), ..subject.query };
+            if let Some(chosen) = attribution
+                .far_from_data
+                .then(|| self.baselines.nearest(&self.domain, &query, subject.logits))
+                .flatten()
+            {
+                far.push(attribution);
+                queries.push(Subject { query, ..*subject });
+                choices.push(Ok(chosen));
+            }
+        }
+        for (attribution, nearest) in far.into_iter().zip(self.assess(decision, &queries, choices)?) {
+            attribution.nearest = nearest.ok().map(|(nearest, _)| Box::new(nearest));
+        }
+        Ok(())
+    }
+
+    /// Integrates from each chosen baseline.
+    fn assess(&self, decision: &Decision, subjects: &[Subject], choices: Vec<Choice>) -> Result<Vec<Assessed>> {
+        let found: Vec<(&Subject, &Chosen)> = subjects
+            .iter()
+            .zip(&choices)
+            .filter_map(|(subject, choice)| Some((subject, choice.as_ref().ok()?)))
+            .collect();
+        let baselines = Matrix::from_rows(decision.features(), found.iter().map(|(_, chosen)| &chosen.point));
+        let (logits, gradients) = decision
+            .logits_and_gradients(&baselines, &found.iter().map(|(_, chosen)| chosen.pair).collect::<Vec<_>>())?;
+        let paths: Vec<Path> = (found.iter().zip(logits.rows()))
+            .map(|((subject, chosen), logits)| Path {
+                baseline: &chosen.point,
+                sample: subject.query.sample,
+                pair: chosen.pair,
+                logits: [logits, subject.logits],
+            })
+            .collect();
+        let mut integrated =
+            self.integrator.integrate(decision, &paths)?.into_iter().zip(paths.iter().zip(gradients.rows()));
+        let assess_one = |choice: &Choice| {
+            let (chosen, (integral, (path, gradient))) = match choice {
+                Ok(chosen) => {
+                    (chosen, integrated.next().ok_or_else(|| crate::Error::Model("a path was not integrated".into()))?)
+                }
+                Err(outcome) => return Ok(Err(outcome.clone())),
+            };
+            let Some(mut attribution) = self.measure(decision, chosen, path, &integral, gradient) else {
+                return Ok(Err(Outcome::not_finite()));
+            };
+            attribution.path = self.trace(decision, path)?;
+            let warnings = self.wording().about_path(&attribution, &integral, path.pair.margin(path.logits[0]));
+            Ok(Ok((attribution, warnings)))
+        };
+        choices.iter().map(assess_one).collect()
+    }
+
+    /// `None` if a number is not finite. `gradient` is the margin's, at the baseline.
+    fn measure(
+        &self,
+        decision: &Decision,
+        chosen: &Chosen,
+        path: &Path,
+        integral: &Integral,
+        gradient: &[f32],
+    ) -> Option<Attribution> {
+        let delta: Vec<f64> = path.delta().collect();
+        let attributions: Vec<f64> =
+            delta.iter().zip(&integral.cumulated_gradients).map(|(delta, gradient)| delta * gradient + 0.0).collect();
+        let [baseline_score, score] = self.integrator.scores(decision, path);
+        let completeness_gap = (attributions.iter().sum::<f64>() - (score - baseline_score)).abs();
+        let narrowed = |values: &[f64]| {
+            values
+                .iter()
+                .all(|&value| (value as f32).is_finite())
+                .then(|| values.iter().map(|&value| value as f32).collect::<Vec<f32>>())
+        };
+        let (mut reported, mut cumulated_gradients, mut free_gradient) =
+            (narrowed(&attributions)?, narrowed(&integral.cumulated_gradients)?, gradient.to_vec());
+        for &feature in &self.settings.fixed {
+            (reported[feature], cumulated_gradients[feature], free_gradient[feature]) = (f32::NAN, f32::NAN, 0.0);
+        }
+        let step = self.domain.embed_step(|feature| delta[feature]);
+        let remoteness = self.baselines.remoteness(&self.spacing, &self.domain, chosen);
+        let columns = if self.schema.groups.is_empty() { Vec::new() } else { self.schema.columns() };
+        Some(Attribution {
+            target: path.pair.target,
+            against: path.pair.against,
+            baseline: chosen.point.clone(),
+            delta: narrowed(&delta)?,
+            cumulated_gradients,
+            column_attributions: columns.iter().map(|column| column.sum(&reported)).collect(),
+            attributions: reported,
+            score,
+            baseline_score,
+            completeness_gap: completeness_gap.is_finite().then_some(completeness_gap)?,
+            distance: crate::numeric::norm(&step),
+            crossings: integral.crossings.count,
+            angle: diagnostics::angle(&step, &self.domain.embed_gradient(&free_gradient)),
+            negative_share: diagnostics::negative_share(&attributions),
+            remoteness,
+            far_from_data: remoteness.is_some_and(|remoteness| self.spacing.is_far(remoteness)),
+            exact: integral.is_exact,
+            nodes: integral.nodes,
+            path: Vec::new(),
+            reading: None,
+            nearest: None,
+        })
+    }
+
+    fn trace(&self, decision: &Decision, path: &Path) -> Result<Vec<PathPoint>> {
+        let Some(count) = self.settings.path_points else { return Ok(Vec::new()) };
+        let positions = (0..count).map(|index| index as f64 / (count - 1) as f64);
+        let mut points = Matrix::empty(decision.features());
+        positions.clone().for_each(|position| points.push(between(path.baseline, path.sample, position)));
+        let (logits, gradients) = decision.logits_and_gradients(&points, &vec![path.pair; count])?;
+        let point = |(position, (logits, gradient)): (f64, (&[f32], &[f32]))| {
+            let margin = path.pair.margin(logits) + decision.offset(path.pair);
+            let slope = self.settings.score.slope(margin);
+            PathPoint {
+                position,
+                score: self.settings.score.of(margin),
+                gradient: gradient.iter().map(|&gradient| (slope * f64::from(gradient)) as f32).collect(),
+            }
+        };
+        Ok(positions.zip(logits.rows().zip(gradients.rows())).map(point).collect())
+    }
+}

@@ -1,0 +1,164 @@
+//! The result for one row.
+
+use serde::{Deserialize, Serialize};
+
+/// One row's explanation, or the reason why it has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The row's number in its file, from 0.
+    pub row: usize,
+    /// Its entry in the id column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The class that it is labelled with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<usize>,
+    /// The class that the model predicts, unless its output is not finite.
+    pub predicted: Option<usize>,
+    /// The model's probability of each class.
+    pub probabilities: Vec<f64>,
+    /// The row itself.
+    pub sample: Vec<f32>,
+    /// The numbers, or the reason for none.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    /// Doubts in plain words. Each is a fixed headline, a colon, and this row's details.
+    pub warnings: Vec<String>,
+}
+
+impl Explanation {
+    /// The numbers, if the row has them.
+    pub fn attribution(&self) -> Option<&Attribution> {
+        self.outcome.split().ok()
+    }
+
+    pub(crate) fn is_misclassified(&self) -> bool {
+        self.label.is_some() && self.label != self.predicted
+    }
+}
+
+/// Whether a row could be explained.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It could.
+    Ok(Box<Attribution>),
+    /// No boundary is in reach.
+    NoBoundary {
+        /// Why, in words.
+        reason: String,
+    },
+    /// The settings leave nothing to explain for this row.
+    Skipped {
+        /// Why, in words.
+        reason: String,
+    },
+    /// The model put out NaN or infinity.
+    Failed {
+        /// Why, in words.
+        reason: String,
+    },
+}
+
+impl Outcome {
+    /// The `status` of a JSON result.
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Ok(_) => "ok",
+            Self::NoBoundary { .. } => "no_boundary",
+            Self::Skipped { .. } => "skipped",
+            Self::Failed { .. } => "failed",
+        }
+    }
+
+    pub(crate) fn split(&self) -> Result<&Attribution, &str> {
+        match self {
+            Self::Ok(attribution) => Ok(attribution),
+            Self::NoBoundary { reason } | Self::Skipped { reason } | Self::Failed { reason } => Err(reason),
+        }
+    }
+
+    pub(super) fn not_finite() -> Self {
+        Self::Failed { reason: "The model puts out NaN or infinity at this row or on its path.".into() }
+    }
+}
+
+/// Integrated Gradients for one row, in the user's units. A feature held fixed has NaN, or `null` in JSON, for "not assessed".
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attribution {
+    /// The class that positive attributions point to.
+    pub target: usize,
+    /// The class that they point away from.
+    pub against: usize,
+    /// Where the path starts.
+    pub baseline: Vec<f32>,
+    /// The sample less the baseline.
+    pub delta: Vec<f32>,
+    /// The score's mean gradient on the path.
+    pub cumulated_gradients: Vec<f32>,
+    /// Delta times the cumulated gradients.
+    pub attributions: Vec<f32>,
+    /// The attributions summed for each of the result's `columns`, if the data has category columns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub column_attributions: Vec<f32>,
+    /// The score at the sample.
+    pub score: f64,
+    /// The score at the baseline.
+    pub baseline_score: f64,
+    /// How far the attributions' sum is from `score − baseline_score`.
+    pub completeness_gap: f64,
+    /// From the baseline to the sample, in the metric.
+    pub distance: f64,
+    /// How often the predicted class changes on the path.
+    pub crossings: usize,
+    /// Between Delta and the gradient at the baseline, in degrees and in the metric. `None` if either is zero.
+    pub angle: Option<f64>,
+    /// The negative attributions' share of all magnitudes.
+    pub negative_share: f64,
+    /// The baseline's distance from the nearest real row, over the median distance between neighbouring rows.
+    pub remoteness: Option<f64>,
+    /// Whether that is far: over 3, and more than 99% of real rows are from their neighbours.
+    pub far_from_data: bool,
+    /// Whether the integral is exact, and not by quadrature.
+    pub exact: bool,
+    /// The linear pieces or quadrature nodes of the integral.
+    pub nodes: usize,
+    /// On request: the score and gradient along the path. The first point is the baseline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub path: Vec<PathPoint>,
+    /// What the numbers say, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Reading>,
+    /// If the optimal baseline is far from real rows: the same from the nearest boundary sample.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nearest: Option<Box<Attribution>>,
+}
+
+/// One point of the path from the baseline to the sample.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PathPoint {
+    /// The share of the way, from 0 at the baseline.
+    pub position: f64,
+    /// The score there.
+    pub score: f64,
+    /// The score's gradient there.
+    pub gradient: Vec<f32>,
+}
+
+/// An explanation in words and in the user's units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The prediction, and the score at the baseline.
+    pub summary: String,
+    /// One sentence for each of the features that matter most.
+    pub features: Vec<String>,
+    /// The values at which the model would be undecided, where they can be trusted and worded.
+    pub counterfactual: Option<String>,
+    /// Why there is no counterfactual although the baseline is on the boundary.
+    pub withheld: Option<String>,
+}

@@ -1,0 +1,193 @@
+//! What to explain, and against what.
+
+use serde::{Deserialize, Serialize};
+
+use crate::boundary::SearchSettings;
+use crate::data::Metric;
+use crate::error::ensure;
+use crate::numeric::sigmoid;
+use crate::{Matrix, Result, words};
+
+/// Where the path to the sample starts.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Baseline {
+    /// The nearest point of the decision boundary within the data's range.
+    #[default]
+    Optimal,
+    /// The nearest sample of Informed Baseline Search, as in the paper.
+    Nearest,
+    /// Zero in every feature.
+    Zero,
+    /// The mean of the data.
+    Mean,
+    /// One row for all samples, or one for each.
+    Given(Matrix),
+}
+
+impl Baseline {
+    pub(crate) fn is_on_boundary(&self) -> bool {
+        matches!(self, Self::Optimal | Self::Nearest)
+    }
+}
+
+/// The quantity that is explained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Score {
+    /// The sigmoid of the margin
+    #[default]
+    Probability,
+    /// The margin: the target's logit less the other class's
+    Logit,
+}
+
+impl Score {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Probability => "probability",
+            Self::Logit => "logit",
+        }
+    }
+
+    /// "probability of malignant", or "logit of cat versus dog".
+    pub(crate) fn quantity(self, classes: &[String], target: usize, against: usize) -> String {
+        let is_plain = self == Self::Probability && classes.len() == 2;
+        let versus = if is_plain { String::new() } else { format!(" versus {}", words::class(&classes[against])) };
+        format!("{} of {}{versus}", self.name(), words::class(&classes[target]))
+    }
+
+    /// A value of this score. A probability is never rounded to a certainty.
+    pub(crate) fn written(self, value: f64) -> String {
+        match (self, value) {
+            (Self::Logit, _) => format!("{:.2}", (value * 100.0).round() / 100.0 + 0.0),
+            (_, 0.9995..) => "over 0.999".into(),
+            (_, ..0.0005) => "under 0.001".into(),
+            _ => format!("{value:.3}"),
+        }
+    }
+
+    pub(crate) fn of(self, margin: f64) -> f64 {
+        match self {
+            Self::Probability => sigmoid(margin),
+            Self::Logit => margin,
+        }
+    }
+
+    /// The derivative by the margin, in a form that keeps its digits where the sigmoid is flat.
+    #[inline]
+    pub(crate) fn slope(self, margin: f64) -> f64 {
+        match self {
+            Self::Probability => {
+                let tail = libm::exp(-margin.abs());
+                tail / ((1.0 + tail) * (1.0 + tail))
+            }
+            Self::Logit => 1.0,
+        }
+    }
+
+    /// The mean of [`Self::slope`] between two margins.
+    pub(crate) fn mean_slope(self, a: f64, b: f64) -> f64 {
+        let (low, high) = (a.min(b), a.max(b));
+        match self {
+            Self::Probability if low < high => sigmoid(high) * sigmoid(-low) * -libm::expm1(low - high) / (high - low),
+            _ => self.slope(low),
+        }
+    }
+}
+
+/// How to explain. Classes and features are indices.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ExplainSettings {
+    /// By default [`Baseline::Optimal`].
+    pub baseline: Baseline,
+    /// By default standardized for a table, and Euclidean for an image.
+    pub metric: Option<Metric>,
+    /// By default the probability.
+    pub score: Score,
+    /// The class that positive attributions point to. By default the predicted one.
+    pub target: Option<usize>,
+    /// By default the class across the boundary at the baseline or, for another baseline, the runner-up.
+    pub against: Option<usize>,
+    /// Forces Gauss-Legendre quadrature with this many nodes.
+    pub steps: Option<usize>,
+    /// For two classes, the probability above which the second is predicted.
+    pub threshold: Option<f64>,
+    /// Features that keep each sample's own value, and are not assessed.
+    pub fixed: Vec<usize>,
+    /// Whether a piecewise-linear network on a plane gets its foot points from the exact boundary. By default it does.
+    pub exact_boundary: bool,
+    /// Also gives the score and gradient at this many even points of the path, from the baseline to the sample.
+    pub path_points: Option<usize>,
+    /// The search for the boundary.
+    pub search: SearchSettings,
+    /// The key of all randomness.
+    pub seed: u64,
+}
+
+impl Default for ExplainSettings {
+    fn default() -> Self {
+        Self {
+            baseline: Baseline::default(),
+            metric: None,
+            score: Score::default(),
+            target: None,
+            against: None,
+            steps: None,
+            threshold: None,
+            fixed: Vec::new(),
+            exact_boundary: true,
+            path_points: None,
+            search: SearchSettings::default(),
+            seed: 0,
+        }
+    }
+}
+
+impl ExplainSettings {
+    pub(super) fn validate(&self, features: usize, classes: usize) -> Result<()> {
+        self.search.validate()?;
+        ensure!(
+            self.steps.is_none_or(|steps| (1..=1_000_000).contains(&steps)),
+            Settings,
+            "--steps must be from 1 to 1,000,000"
+        );
+        ensure!(
+            self.path_points.is_none_or(|points| (2..=1_000).contains(&points)),
+            Settings,
+            "--path must be from 2 to 1,000 points"
+        );
+        ensure!(
+            self.target.iter().chain(&self.against).all(|&class| class < classes),
+            Settings,
+            "the model has only {classes} classes"
+        );
+        ensure!(
+            self.target.is_none() || self.target != self.against,
+            Settings,
+            "--target and --against name the same class"
+        );
+        ensure!(
+            self.fixed.iter().all(|&feature| feature < features),
+            Settings,
+            "a fixed feature is not among the {features} features"
+        );
+        ensure!(
+            self.fixed.is_empty() || self.baseline != Baseline::Nearest,
+            Settings,
+            "--baseline nearest cannot hold features fixed, since its samples are shared by all rows; use --baseline optimal"
+        );
+        if let Baseline::Given(rows) = &self.baseline {
+            ensure!(
+                rows.columns() == features,
+                Data,
+                "the baseline has {} features, and the samples have {features}",
+                rows.columns()
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! How far a point is from real rows, relative to how far those are from each other.
+
+use crate::Matrix;
+use crate::data::{Domain, squared_distance};
+use crate::numeric::quantile;
+use crate::random::subset;
+
+const MOST_ROWS: usize = 1_000;
+/// A point is far if it is this many spacings from every row, and farther than all but a hundredth of the rows are from a neighbour.
+const FAR: f64 = 3.0;
+
+pub(super) struct Spacing {
+    /// A seeded subset of the rows, in the metric's Euclidean space.
+    rows: Vec<Vec<f64>>,
+    /// The median distance from one of them to the nearest other that differs from it.
+    median: Option<f64>,
+    far: f64,
+}
+
+impl Spacing {
+    pub fn new(rows: &Matrix, domain: &Domain, seed: u64) -> Self {
+        let most = (200_000_000 / rows.columns()).isqrt().clamp(32, MOST_ROWS);
+        let rows: Vec<Vec<f64>> =
+            subset(seed, rows.len(), most).into_iter().map(|row| domain.embed(rows.row(row))).collect();
+        let mut gaps = vec![f64::INFINITY; rows.len()];
+        for (a, b) in (0..rows.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            let gap = squared_distance(&rows[a], &rows[b]);
+            if gap > 0.0 {
+                (gaps[a], gaps[b]) = (gaps[a].min(gap), gaps[b].min(gap));
+            }
+        }
+        let mut gaps: Vec<f64> = gaps.into_iter().filter(|gap| gap.is_finite()).map(f64::sqrt).collect();
+        gaps.sort_by(f64::total_cmp);
+        let median = (!gaps.is_empty()).then(|| quantile(&gaps, 0.5));
+        Self { rows, median, far: median.map_or(FAR, |median| FAR.max(quantile(&gaps, 0.99) / median)) }
+    }
+
+    /// `None` if the data has no two different rows.
+    pub fn remoteness(&self, domain: &Domain, point: &[f32]) -> Option<f64> {
+        let (median, point) = (self.median?, domain.embed(point));
+        Some(self.rows.iter().map(|row| squared_distance(row, &point)).fold(f64::INFINITY, f64::min).sqrt() / median)
+    }
+
+    pub fn is_far(&self, remoteness: f64) -> bool {
+        remoteness > self.far
+    }
+}

@@ -1,0 +1,6 @@
+//! What runs in the Web Worker.
+
+fn main() {
+    #[cfg(target_arch = "wasm32")]
+    footpoint::web::start_worker();
+}

@@ -1,0 +1,138 @@
+//! A classifier together with the rule that turns its logits into a class.
+
+use crate::error::ensure;
+use crate::matrix::batch_rows;
+use crate::model::{ClassPair, Classifier, Piecewise, Vertex, check_rows};
+use crate::numeric::logit;
+use crate::progress::{Pace, Stage, pieces};
+use crate::{Matrix, Result};
+
+/// The margin at which the probability is within `tolerance` of ½, with room for another runtime's rounding.
+pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
+    0.9 * logit(0.5 + tolerance)
+}
+
+/// A classifier and its decision threshold.
+///
+/// A threshold shifts the second of two logits. The search and the projection see shifted logits, so for them the
+/// boundary is always where the top two tie.
+pub struct Decision<'a> {
+    pub(crate) classifier: &'a dyn Classifier,
+    shift: f64,
+    pub(crate) piecewise: Option<Piecewise>,
+}
+
+impl<'a> Decision<'a> {
+    /// The most probable class wins. With two classes and a `threshold`, the second wins above that probability.
+    pub fn new(classifier: &'a dyn Classifier, threshold: Option<f64>) -> Result<Self> {
+        ensure!(classifier.classes() >= 2, Model, "a classifier needs at least two logits");
+        if let Some(threshold) = threshold {
+            ensure!(
+                classifier.classes() == 2,
+                Settings,
+                "--threshold is for two classes, and the model has {}",
+                classifier.classes()
+            );
+            ensure!(threshold > 0.0 && threshold < 1.0, Settings, "--threshold must lie between 0 and 1");
+        }
+        let piecewise = classifier.network().map(Piecewise::new).transpose()?.flatten();
+        Ok(Self { classifier, shift: threshold.map_or(0.0, logit), piecewise })
+    }
+
+    pub(crate) fn features(&self) -> usize {
+        self.classifier.features()
+    }
+
+    pub(crate) fn classes(&self) -> usize {
+        self.classifier.classes()
+    }
+
+    /// Roughly, the multiply-adds of one forward pass, which sets how much work a step takes on.
+    pub(crate) fn cost(&self) -> usize {
+        self.classifier.network().map_or(self.features().saturating_mul(100), |network| network.cost())
+    }
+
+    /// What to add to a margin of shifted logits to get the model's own.
+    #[inline]
+    pub(crate) fn offset(&self, pair: ClassPair) -> f64 {
+        if pair.target == 1 { self.shift } else { -self.shift }
+    }
+
+    fn shifted(&self, mut logits: Matrix, rows: usize) -> Result<Matrix> {
+        ensure!(
+            (logits.len(), logits.columns()) == (rows, self.classes()),
+            Model,
+            "the classifier did not return {} logits for each row",
+            self.classes()
+        );
+        if self.shift != 0.0 {
+            (0..rows).for_each(|row| logits.row_mut(row)[1] -= self.shift as f32);
+        }
+        Ok(logits)
+    }
+
+    pub(crate) fn logits(&self, rows: &Matrix) -> Result<Matrix> {
+        if rows.is_empty() {
+            return Ok(Matrix::empty(self.classes()));
+        }
+        self.shifted(self.classifier.logits(rows)?, rows.len())
+    }
+
+    pub(crate) fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)> {
+        if rows.is_empty() {
+            return Ok((Matrix::empty(self.classes()), rows.clone()));
+        }
+        let (logits, gradients) = self.classifier.logits_and_gradients(rows, pairs)?;
+        ensure!(
+            (gradients.len(), gradients.columns()) == (rows.len(), rows.columns()),
+            Model,
+            "the classifier's gradients do not have the shape of its input"
+        );
+        Ok((self.shifted(logits, rows.len())?, gradients))
+    }
+
+    /// The logits of any number of points, of which only a batch is held at a time.
+    pub(crate) fn logits_of<P: IntoIterator<Item = f32>>(&self, points: impl IntoIterator<Item = P>) -> Result<Matrix> {
+        let (mut logits, mut batch) = (Matrix::empty(self.classes()), Matrix::empty(self.features()));
+        let full = batch_rows(self.features()) * self.features();
+        for point in points {
+            batch.push(point);
+            if batch.values().len() == full {
+                logits.append(&self.logits(&batch)?);
+                batch.clear();
+            }
+        }
+        logits.append(&self.logits(&batch)?);
+        Ok(logits)
+    }
+
+    /// The logits of a whole data set, with progress.
+    pub(crate) async fn logits_paced(&self, rows: &Matrix, pace: &Pace) -> Result<Matrix> {
+        check_rows(self.classifier, rows)?;
+        let mut logits = Matrix::empty(self.classes());
+        for piece in pieces(0..rows.len(), (500_000_000 / self.cost()).clamp(2, 1 << 16)) {
+            pace.report(Stage::Predicting, piece.start, rows.len()).await;
+            logits.append(&self.logits_of(piece.map(|row| rows.row(row).iter().copied()))?);
+        }
+        Ok(logits)
+    }
+
+    /// The model's own class probabilities, from shifted logits.
+    pub(crate) fn probabilities(&self, logits: &[f32]) -> Vec<f64> {
+        match *logits {
+            [first, second] => crate::numeric::softmax(&[first, second + self.shift as f32]),
+            _ => crate::numeric::softmax(logits),
+        }
+    }
+
+    pub(crate) fn shift_vertices(&self, vertices: &mut [Vertex]) {
+        vertices.iter_mut().for_each(|vertex| vertex.logits[1] -= self.shift);
+    }
+
+    /// The ends of the linear pieces between two points, if the network is piecewise linear.
+    pub(crate) fn pieces(&self, from: &[f32], to: &[f32]) -> Option<Vec<Vertex>> {
+        let mut vertices = self.piecewise.as_ref()?.line(from, to);
+        self.shift_vertices(&mut vertices);
+        Some(vertices)
+    }
+}

@@ -1,0 +1,330 @@
+//! The foot point: the nearest point of the boundary within the data's range.
+//!
+//! On a plane a piecewise-linear network gives it exactly. Otherwise descents start from the sample and from the
+//! boundary in the direction of nearby boundary samples. Each result is pulled back to the first root on the ray from
+//! the sample, so that the path crosses no boundary, and the nearest of all roots wins.
+
+use super::descent::Descent;
+use super::ray::{Ray, Root, Side, even_stops, first_roots};
+use super::space::{Frame, Space};
+use super::{Decision, ExactBoundary, Landmarks, Plane, neutral_margin};
+use crate::data::Domain;
+use crate::matrix::between;
+use crate::model::ClassPair;
+use crate::numeric::{argmax, dot};
+use crate::{Matrix, Result};
+
+/// A foot point's probability is this close to ½.
+pub(crate) const FOOT_POINT_TOLERANCE: f64 = 1e-4;
+const MOST_GRADIENTS: usize = 150;
+/// After so many gradients, a descent that is this much farther than the best is given up.
+const PRUNING: [(usize, f64); 3] = [(15, 1.6), (35, 1.15), (70, 1.03)];
+/// Points at which a ray is tested: while choosing among rays, and for the chosen one if its pieces are not known.
+const COARSE_STOPS: usize = 8;
+const FINE_STOPS: usize = 48;
+/// A point just short of the boundary is pushed on along its ray by these factors, until it is across.
+const EXTENSIONS: [f64; 5] = [1.0, 1.001, 1.01, 1.05, 1.3];
+/// With a class named, the others must stay this far below the two that tie.
+const THIRD_CLASS_MARGIN: f64 = 0.01;
+
+/// A sample, and the classes that its boundary has to separate.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub sample: &'a [f32],
+    pub target: usize,
+    pub against: Option<usize>,
+}
+
+impl Query<'_> {
+    /// The boundary to look for from a point with these logits.
+    pub fn side(&self, logits: &[f32]) -> Side {
+        match (self.against, argmax(logits)) {
+            (None, predicted) if predicted == self.target => Side { near: predicted, far: None },
+            (None, predicted) => Side { near: predicted, far: Some(self.target) },
+            (Some(against), _) if logits[against] > logits[self.target] => {
+                Side { near: against, far: Some(self.target) }
+            }
+            (Some(against), _) => Side { near: self.target, far: Some(against) },
+        }
+    }
+}
+
+pub(super) struct Task<'a> {
+    pub sample: &'a [f32],
+    pub frame: Frame<'a>,
+    /// Rays start here: at the sample, or where it is clipped to the data's range.
+    pub anchor: Vec<f32>,
+    /// At the anchor.
+    pub logits: Vec<f32>,
+    pub side: Side,
+    best: Option<Root>,
+}
+
+impl Task<'_> {
+    /// Keeps a root if it is the nearest so far and its two classes are on top.
+    fn offer(&mut self, root: &Root) {
+        let pair = self.side.pair(&root.logits);
+        let lead =
+            f64::from(root.logits[argmax(&root.logits)] - root.logits[pair.target].max(root.logits[pair.against]));
+        if lead <= THIRD_CLASS_MARGIN / 10.0
+            && self.best.as_ref().is_none_or(|best| self.frame.distance(&root.point) < self.frame.distance(&best.point))
+        {
+            self.best = Some(root.clone());
+        }
+    }
+
+    fn has_third_class(&self) -> bool {
+        self.side.far.is_some() && self.logits.len() > 2
+    }
+}
+
+/// A segment of the exact boundary, in the features' units and in the metric's.
+struct Edge {
+    ends: [[f64; 2]; 2],
+    embedded: [Vec<f64>; 2],
+    tie: ClassPair,
+}
+
+/// Finds foot points in one domain.
+pub(crate) struct Projector {
+    pub(super) domain: Domain,
+    pub(super) space: Space,
+    pub landmarks: Landmarks,
+    pub(super) seed: u64,
+    /// The whole boundary within the range, where it is known exactly.
+    edges: Option<Vec<Edge>>,
+}
+
+impl Projector {
+    /// The `held` features keep each sample's own values. Without `use_exact`, the general method serves on a plane too.
+    pub fn new(
+        decision: &Decision,
+        domain: Domain,
+        held: &[usize],
+        landmarks: Landmarks,
+        use_exact: bool,
+        seed: u64,
+    ) -> Result<Self> {
+        let space = Space::new(&domain, held)?;
+        let edges = (use_exact && decision.features() == 2 && space.free.len() == 2).then(|| {
+            let extent = [0, 1].map(|feature| (domain.low[feature].into(), domain.high[feature].into()));
+            let exact = ExactBoundary::new(decision, &Plane::of_features(&[0.0; 2], [0, 1], extent))?;
+            let embed = |end: [f64; 2]| domain.embed_step(|feature| end[feature] - domain.mean[feature]);
+            Some(
+                exact
+                    .segments
+                    .iter()
+                    .map(|segment| Edge { ends: segment.ends, embedded: segment.ends.map(embed), tie: segment.tie })
+                    .collect(),
+            )
+        });
+        Ok(Self { edges: edges.flatten(), domain, space, landmarks, seed })
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.edges.is_some()
+    }
+
+    /// Whether the margin with this gradient is flat in every feature that may move.
+    pub fn is_flat(&self, gradient: &[f32]) -> bool {
+        self.space.free.iter().all(|&feature| gradient[feature] == 0.0)
+    }
+
+    /// Each query's foot point with the two classes that tie there, or `None` if no boundary is in reach.
+    pub fn foot_points(&self, decision: &Decision, queries: &[Query]) -> Result<Vec<Option<(Vec<f32>, ClassPair)>>> {
+        let frames: Vec<Frame> =
+            queries.iter().map(|query| Frame::new(&self.space, &self.domain, query.sample)).collect();
+        let logits = decision.logits_of(frames.iter().map(Frame::anchor))?;
+        let mut tasks: Vec<Task> = (queries.iter().zip(frames).zip(logits.rows()))
+            .map(|((query, frame), logits)| Task {
+                sample: query.sample,
+                anchor: frame.anchor(),
+                frame,
+                logits: logits.to_vec(),
+                side: query.side(logits),
+                best: None,
+            })
+            .collect();
+        for task in
+            tasks.iter_mut().filter(|task| task.side.margin(&task.logits) <= neutral_margin(FOOT_POINT_TOLERANCE))
+        {
+            task.offer(&Root { point: task.anchor.clone(), logits: task.logits.clone() });
+        }
+        if !self.space.free.is_empty() {
+            let exact =
+                unsolved(&tasks).filter_map(|(index, task)| Some((index, self.nearest_on_edges(task)?))).collect();
+            self.offer_roots_toward(decision, &mut tasks, exact)?;
+            self.solve_in_general(decision, &mut tasks)?;
+            self.pull_back_to_first_roots(decision, &mut tasks)?;
+        }
+        Ok(tasks.into_iter().map(|task| task.best.map(|root| (root.point, task.side.pair(&root.logits)))).collect())
+    }
+
+    fn nearest_on_edges(&self, task: &Task) -> Option<Vec<f32>> {
+        let sample = self.domain.embed(task.sample);
+        let nearest_on = |edge: &Edge| {
+            let [a, b] = &edge.embedded;
+            let (along, to_sample) = ([b[0] - a[0], b[1] - a[1]], [sample[0] - a[0], sample[1] - a[1]]);
+            let t = (dot(&along, &to_sample) / dot(&along, &along).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+            let gap = [0, 1].map(|axis| to_sample[axis] - t * along[axis]);
+            (
+                dot(&gap, &gap),
+                [0, 1].map(|axis| (edge.ends[0][axis] + t * (edge.ends[1][axis] - edge.ends[0][axis])) as f32),
+            )
+        };
+        let edges = self.edges.as_ref()?.iter().filter(|edge| task.side.admits(edge.tie));
+        edges
+            .map(nearest_on)
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, point)| task.frame.point(task.frame.step_to(&point)))
+    }
+
+    fn solve_in_general(&self, decision: &Decision, tasks: &mut [Task]) -> Result<()> {
+        let (mut aims, mut descents) = (Vec::new(), Vec::new());
+        for (index, task) in unsolved(tasks) {
+            aims.extend(self.aims(decision, task)?.into_iter().map(|aim| (index, aim)));
+            descents.extend(self.own_descents(decision, task)?.into_iter().map(|descent| (index, descent)));
+        }
+        let roots = self.offer_roots_toward(decision, tasks, aims.clone())?;
+        for ((index, aim), root) in aims.into_iter().zip(roots) {
+            let task = &tasks[index];
+            let (start, logits) = match &root {
+                Some(root) if !task.has_third_class() => (&root.point, &root.logits),
+                _ => (&aim, &task.logits),
+            };
+            descents.push((index, Descent::new(task.side.pair(logits), task.frame.step_to(start))));
+        }
+        self.descend(decision, tasks, &mut descents)?;
+        let ends = descents.iter().flat_map(|(index, descent)| {
+            descent.results().map(|step| (*index, tasks[*index].frame.point(step.iter().copied())))
+        });
+        self.offer_roots_toward(decision, tasks, ends.collect()).map(drop)
+    }
+
+    /// Advances all descents together, with one batch of gradients for each step.
+    fn descend(&self, decision: &Decision, tasks: &[Task], descents: &mut Vec<(usize, Descent)>) -> Result<()> {
+        for step in 0..MOST_GRADIENTS {
+            if let Some(&(_, factor)) = PRUNING.iter().find(|&&(after, _)| after == step) {
+                prune(descents, tasks.len(), factor);
+            }
+            let mut active: Vec<_> = descents.iter_mut().filter(|(_, descent)| descent.trial.is_some()).collect();
+            if active.is_empty() {
+                break;
+            }
+            let trials = active
+                .iter()
+                .map(|(index, descent)| tasks[*index].frame.point(descent.trial.iter().flatten().copied()));
+            let points = Matrix::from_rows(decision.features(), trials);
+            let mut constraints: Vec<(ClassPair, f64)> =
+                active.iter().map(|(_, descent)| (descent.pair, 0.0)).collect();
+            if active.iter().any(|(index, _)| tasks[*index].has_third_class()) {
+                let logits = decision.logits(&points)?;
+                for ((constraint, (index, _)), logits) in constraints.iter_mut().zip(&active).zip(logits.rows()) {
+                    if tasks[*index].has_third_class() {
+                        *constraint = most_broken(constraint.0, logits);
+                    }
+                }
+            }
+            let pairs: Vec<ClassPair> = constraints.iter().map(|&(pair, _)| pair).collect();
+            let (logits, gradients) = decision.logits_and_gradients(&points, &pairs)?;
+            for (((index, descent), (pair, offset)), (logits, gradient)) in
+                active.iter_mut().map(|entry| &mut **entry).zip(constraints).zip(logits.rows().zip(gradients.rows()))
+            {
+                descent.advance(&tasks[*index].frame, pair.margin(logits) + offset, &self.space.gradient(gradient));
+            }
+        }
+        // What is clearly farther than the best cannot win, and finishing it would cost a ray.
+        prune(descents, tasks.len(), 1.1);
+        Ok(())
+    }
+
+    /// Offers each task the first root on the ray toward each of its aims, and returns those roots.
+    fn offer_roots_toward(
+        &self,
+        decision: &Decision,
+        tasks: &mut [Task],
+        aims: Vec<(usize, Vec<f32>)>,
+    ) -> Result<Vec<Option<Root>>> {
+        let mut rays: Vec<Ray> = aims
+            .iter()
+            .map(|(index, aim)| Ray {
+                from: tasks[*index].anchor.clone(),
+                to: aim.clone(),
+                side: tasks[*index].side,
+                stops: even_stops(COARSE_STOPS),
+            })
+            .collect();
+        let mut short: Vec<usize> = (0..rays.len()).collect();
+        for factor in EXTENSIONS {
+            let extended = |&ray: &usize| {
+                let task = &tasks[aims[ray].0];
+                task.frame.point(task.frame.step_to(&between(&task.anchor, &aims[ray].1, factor).collect::<Vec<_>>()))
+            };
+            let ends: Vec<Vec<f32>> = short.iter().map(extended).collect();
+            let logits = decision.logits_of(ends.iter().map(|end| end.iter().copied()))?;
+            let mut evaluated = ends.into_iter().zip(logits.rows());
+            short.retain(|&ray| match evaluated.next() {
+                Some((end, logits)) if rays[ray].side.margin(logits) <= 0.0 => {
+                    rays[ray].to = end;
+                    false
+                }
+                _ => true,
+            });
+        }
+        // Where a third class lies between, the pair may tie beneath it first, so the ray's last stretch is tried too.
+        let mut owners: Vec<usize> = aims.iter().map(|(index, _)| *index).collect();
+        for ray in (0..aims.len()).filter(|&ray| tasks[aims[ray].0].has_third_class()) {
+            let Ray { from, to, side, .. } = &rays[ray];
+            rays.push(Ray {
+                from: between(from, to, 0.95).collect(),
+                to: to.clone(),
+                side: *side,
+                stops: even_stops(1),
+            });
+            owners.push(aims[ray].0);
+        }
+        let mut roots = first_roots(decision, &rays, neutral_margin(FOOT_POINT_TOLERANCE))?;
+        owners.into_iter().zip(&roots).for_each(|(index, root)| root.iter().for_each(|root| tasks[index].offer(root)));
+        roots.truncate(aims.len());
+        Ok(roots)
+    }
+
+    /// Looks closely along each chosen path for a thin region of another class.
+    fn pull_back_to_first_roots(&self, decision: &Decision, tasks: &mut [Task]) -> Result<()> {
+        let (mut owners, mut rays) = (Vec::new(), Vec::new());
+        for (index, task) in tasks.iter().enumerate().filter(|_| !self.is_exact()) {
+            let Some(best) = task.best.as_ref().filter(|best| best.point != task.anchor) else { continue };
+            let mut stops = decision
+                .pieces(&task.anchor, &best.point)
+                .map_or_else(|| even_stops(FINE_STOPS), |ends| ends.iter().map(|end| end.at[0]).collect());
+            stops.pop();
+            owners.push(index);
+            rays.push(Ray { from: task.anchor.clone(), to: best.point.clone(), side: task.side, stops });
+        }
+        for (index, root) in owners.into_iter().zip(first_roots(decision, &rays, 0.0)?) {
+            root.iter().for_each(|root| tasks[index].offer(root));
+        }
+        Ok(())
+    }
+}
+
+fn unsolved<'a, 'b>(tasks: &'a [Task<'b>]) -> impl Iterator<Item = (usize, &'a Task<'b>)> {
+    tasks.iter().enumerate().filter(|(_, task)| task.best.is_none() && task.logits.iter().all(|z| z.is_finite()))
+}
+
+/// Drops the descents that are farther than `factor` times their task's best. One that has yet to reach the boundary goes only if another has.
+fn prune(descents: &mut Vec<(usize, Descent)>, tasks: usize, factor: f64) {
+    let mut best = vec![f64::INFINITY; tasks];
+    descents.iter().for_each(|(task, descent)| best[*task] = best[*task].min(descent.distance()));
+    descents.retain(|(task, descent)| descent.distance() <= factor * best[*task]);
+}
+
+/// The pair must tie above all other classes. Of those conditions, the one that is furthest from holding, as a margin and an offset.
+fn most_broken(pair: ClassPair, logits: &[f32]) -> (ClassPair, f64) {
+    let thirds = (0..logits.len())
+        .filter(|&class| !pair.contains(class))
+        .map(|third| (ClassPair { target: third, against: pair.target }, THIRD_CLASS_MARGIN));
+    thirds.fold((pair, 0.0), |worst, other| {
+        if other.0.margin(logits) + other.1 > worst.0.margin(logits) + worst.1 { other } else { worst }
+    })
+}

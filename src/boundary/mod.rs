@@ -1,0 +1,21 @@
+//! The decision boundary: samples of it by Informed Baseline Search, a row's foot point on it, and its exact shape on a plane.
+
+mod bracket;
+mod decision;
+mod descent;
+mod foot_point;
+mod landmarks;
+mod plane;
+mod projection;
+mod ray;
+mod search;
+mod space;
+mod starts;
+
+pub use decision::Decision;
+pub(crate) use decision::neutral_margin;
+pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, Projector, Query};
+pub(crate) use landmarks::Landmarks;
+pub(crate) use plane::{ExactBoundary, Plane};
+pub(crate) use search::Pools;
+pub use search::{BoundarySample, BoundarySamples, Failure, FailureReason, Search, SearchSettings, WalkStep};

@@ -1,0 +1,252 @@
+//! The commands, and the request that each makes.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::device;
+use super::options::{Explaining, ModelOptions, Reading, Searching, Training};
+use crate::boundary::SearchSettings;
+use crate::error::{bail, ensure};
+use crate::job::{BoundaryTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task};
+use crate::report::Format;
+use crate::{Error, Result, notation};
+
+/// Explain a neural classifier with Integrated Gradients from the nearest point of its decision boundary
+#[derive(Parser)]
+#[command(name = "footpoint", version, max_term_width = 120)]
+#[command(after_help = "Examples:
+  footpoint explain --data cancer --rows 7
+  footpoint explain --data table.csv --label diagnosis --model model.onnx --out report.html
+  footpoint map --data spiral --row 0 --out spiral.svg")]
+pub(super) struct Arguments {
+    /// cpu, cuda or cuda:N [default: the GPU in a CUDA build]
+    #[arg(long, global = true, help_heading = "General")]
+    pub device: Option<device::Choice>,
+    /// The key of all randomness: synthetic data, training and the search
+    #[arg(long, global = true, value_name = "N", default_value_t = 0, help_heading = "General")]
+    pub seed: u64,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Args)]
+pub(super) struct Data {
+    /// custom, spiral, three or cancer; or a .csv, .tsv, .npy or .npz file; or a folder of images
+    #[arg(long, value_name = "NAME|FILE")]
+    data: String,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Write a data set to a file
+    #[command(
+        after_help = "Examples:\n  footpoint data spiral --seed 3 --out spiral.csv\n  footpoint data cancer --out cancer.npz"
+    )]
+    Data {
+        /// custom, spiral, three or cancer; or a file, to see how it is read
+        name: String,
+        /// A .csv or .npz file [default: a summary]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Train an MLP on a table, or a CNN on images
+    #[command(after_help = "Examples:
+  footpoint train --data cancer --out model.safetensors
+  footpoint train --data table.csv --label diagnosis --hidden 64,32 --out model.safetensors")]
+    Train {
+        #[command(flatten)]
+        data: Data,
+        /// A .safetensors file
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        training: Training,
+    },
+    /// Sample the decision boundary by Informed Baseline Search
+    #[command(after_help = "Examples:
+  footpoint boundary --data spiral --count 10000 --out boundary.csv
+  footpoint boundary --data custom --count 3 --record --out walks.json")]
+    Boundary {
+        #[command(flatten)]
+        data: Data,
+        /// A .json, .csv or .npz file [default: a summary]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// Sample only this class's boundary
+        #[arg(long, value_name = "CLASS", allow_negative_numbers = true)]
+        against: Option<String>,
+        /// Keep every step of every walk (.json)
+        #[arg(long)]
+        record: bool,
+        #[command(flatten)]
+        search: Searching,
+        #[command(flatten)]
+        model: ModelOptions,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Explain predictions with Integrated Gradients
+    #[command(after_help = "Examples:
+  footpoint explain --data cancer --rows 0,7
+  footpoint explain --data cancer --baseline nearest --out result.json
+  footpoint explain --data table.csv --label diagnosis --model model.onnx --fix age --out report.html")]
+    Explain {
+        #[command(flatten)]
+        data: Data,
+        /// The rows to explain, from 0, as in 0,7,20-29 [default: all]
+        #[arg(long, value_delimiter = ',', value_parser = notation::rows, conflicts_with = "samples")]
+        rows: Option<Vec<RangeInclusive<usize>>>,
+        /// Explain the rows of this file in place of the data's
+        #[arg(long, value_name = "FILE")]
+        samples: Option<String>,
+        /// A .json, .csv, .npz or .html file [default: a summary]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// Leave every single row out of the .html report
+        #[arg(long)]
+        aggregate: bool,
+        #[command(flatten)]
+        explaining: Explaining,
+        #[command(flatten)]
+        model: ModelOptions,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Draw the model's classes and its exact boundary on a plane
+    #[command(after_help = "Examples:
+  footpoint map --data spiral --regions --out spiral.svg
+  footpoint map --data cancer --row 7 --out through-row-7.svg
+  footpoint map --data cancer --features 'worst radius,worst texture' --out slice.svg")]
+    Map {
+        #[command(flatten)]
+        data: Data,
+        /// Draw this row with its baseline; wide data is sliced through both
+        #[arg(long, value_name = "N")]
+        row: Option<usize>,
+        /// Slice wide data along these two features
+        #[arg(long, value_name = "ACROSS,UP", value_delimiter = ',')]
+        features: Option<Vec<String>>,
+        /// Also draw the network's linear regions
+        #[arg(long)]
+        regions: bool,
+        /// The cells along each side of the background
+        #[arg(long, value_name = "N", default_value_t = 160)]
+        grid: usize,
+        /// An .svg or .json file [default: a summary]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        explaining: Explaining,
+        #[command(flatten)]
+        model: ModelOptions,
+        #[command(flatten)]
+        reading: Reading,
+    },
+}
+
+/// A request, and where its output goes.
+pub(super) struct Plan {
+    pub request: Request,
+    pub out: Option<(PathBuf, Format)>,
+}
+
+impl Plan {
+    fn new(
+        seed: u64,
+        name: String,
+        reading: Reading,
+        model: Option<ModelOptions>,
+        task: Task,
+        out: Option<PathBuf>,
+    ) -> Result<Self> {
+        let formats = Format::for_task(&task);
+        let with_format = |path: PathBuf| match formats
+            .iter()
+            .find(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format.extension())))
+        {
+            Some(&format) => Ok((path, format)),
+            None => bail!(
+                Settings,
+                "--out {} must end in .{}",
+                path.display(),
+                formats.iter().map(|format| format.extension()).collect::<Vec<_>>().join(" or .")
+            ),
+        };
+        let threshold = model.as_ref().and_then(|model| model.threshold);
+        let request = Request {
+            seed,
+            data: DataSource { name, options: reading.into() },
+            model: model.map(ModelSource::from).unwrap_or_default(),
+            threshold,
+            task,
+        };
+        Ok(Self { request, out: out.map(with_format).transpose()? })
+    }
+
+    fn format(&self) -> Option<Format> {
+        self.out.as_ref().map(|&(_, format)| format)
+    }
+}
+
+impl Command {
+    pub fn into_plan(self, seed: u64) -> Result<Plan> {
+        match self {
+            Self::Data { name, out, reading } => Plan::new(seed, name, reading, None, Task::Data, out),
+            Self::Train { data, out, reading, training } => {
+                let mut plan = Plan::new(seed, data.data, reading, None, Task::Train, Some(out))?;
+                plan.request.model.training = training.into();
+                Ok(plan)
+            }
+            Self::Boundary { data, out, against, record, search, model, reading } => {
+                let task = BoundaryTask { search: SearchSettings { record, ..search.into() }, against };
+                let plan = Plan::new(seed, data.data, reading, Some(model), Task::Boundary(task), out)?;
+                ensure!(!record || plan.format() == Some(Format::Json), Settings, "--record needs --out FILE.json");
+                Ok(plan)
+            }
+            Self::Explain { data, rows, samples, out, aggregate, explaining, model, reading } => {
+                let mut plan = Plan::new(
+                    seed,
+                    data.data,
+                    reading,
+                    Some(model),
+                    Task::Explain(ExplainTask { rows, samples, ..explaining.into() }),
+                    out,
+                )?;
+                let format = plan.format();
+                if let Task::Explain(task) = &mut plan.request.task {
+                    task.readings = !matches!(format, Some(Format::Csv | Format::Npz));
+                    ensure!(
+                        task.path_points.is_none() || matches!(format, Some(Format::Json | Format::Npz)),
+                        Settings,
+                        "--path needs --out FILE.json or FILE.npz"
+                    );
+                }
+                if aggregate {
+                    ensure!(format == Some(Format::Html), Settings, "--aggregate needs --out FILE.html");
+                    plan.out = plan.out.map(|(path, _)| (path, Format::AggregateHtml));
+                }
+                Ok(plan)
+            }
+            Self::Map { data, row, features, regions, grid, out, explaining, model, reading } => {
+                let features = features
+                    .map(|names| names.try_into().map_err(|_| Error::Settings("--features takes two names".into())))
+                    .transpose()?;
+                let explain = ExplainTask { rows: row.map(|row| vec![row..=row]), ..explaining.into() };
+                Plan::new(
+                    seed,
+                    data.data,
+                    reading,
+                    Some(model),
+                    Task::Map(MapTask { features, explain, picks_row: false, grid: Some(grid), regions }),
+                    out,
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Chooses where tensors live. Asking for a GPU never falls back to the CPU.
+
+use candle_core::Device;
+
+use crate::error::ensure;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Choice {
+    Cpu,
+    Cuda(usize),
+}
+
+impl std::str::FromStr for Choice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            other => other
+                .strip_prefix("cuda:")
+                .and_then(|index| index.parse().ok())
+                .map(Self::Cuda)
+                .ok_or("use cpu, cuda or cuda:N"),
+        }
+    }
+}
+
+/// The device, and its description. A CUDA build takes the first GPU by default, if there is one.
+pub(super) fn open(choice: Option<Choice>) -> Result<(Device, String)> {
+    let cpu = |remark: &str| {
+        (Device::Cpu, format!("cpu, {}{remark}", crate::words::counted(rayon::current_num_threads(), "thread")))
+    };
+    match choice {
+        Some(Choice::Cpu) => Ok(cpu("")),
+        Some(Choice::Cuda(index)) => cuda(index),
+        None if cfg!(feature = "cuda") => Ok(cuda(0).unwrap_or_else(|error| cpu(&format!(" ({error})")))),
+        None => Ok(cpu(" (this build has no CUDA)")),
+    }
+}
+
+fn cuda(index: usize) -> Result<(Device, String)> {
+    ensure!(
+        cfg!(feature = "cuda"),
+        Model,
+        "this build has no CUDA; rebuild it with --features cuda, or use --device cpu"
+    );
+    let device = Device::new_cuda(index)
+        .map_err(|error| Error::Model(format!("the GPU cuda:{index} cannot be opened: {error}")))?;
+    Ok((device, format!("cuda:{index}")))
+}

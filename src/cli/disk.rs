@@ -1,0 +1,110 @@
+//! Files on the disk.
+
+use std::fs::File;
+use std::io::{BufWriter, Read};
+use std::path::Path;
+
+use crate::error::ensure;
+use crate::job::{Files, Request, Task};
+use crate::words::quoted;
+use crate::{Error, Limits, Result};
+
+pub(super) struct Disk;
+
+fn failure(error: impl std::fmt::Display) -> Error {
+    Error::File(error.to_string())
+}
+
+fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+    let file = File::open(path).map_err(failure)?;
+    let size = file.metadata().map_err(failure)?.len();
+    limits.check_file(size)?;
+    // A pipe has no size to check beforehand.
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limits.file_bytes + 1).read_to_end(&mut bytes).map_err(failure)?;
+    limits.check_file(bytes.len() as u64)?;
+    Ok(bytes)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+impl Files for Disk {
+    fn read(&self, name: &str, limits: &Limits) -> Result<Vec<u8>> {
+        read(Path::new(name), limits)
+    }
+
+    /// A link may lead only to where the model itself is, as in a download cache that links both.
+    fn read_beside(&self, model: &str, side: &str, limits: &Limits) -> Result<Vec<u8>> {
+        let (model, real) = (Path::new(model), |path: &Path| path.canonicalize().map_err(failure));
+        let path = real(&folder_of(model).join(side)).map_err(|error| {
+            error.within(format!("the model keeps its weights in {}, which must lie beside it", quoted(side)))
+        })?;
+        let is_beside = folder_of(&path) == real(folder_of(model))? || folder_of(&path) == folder_of(&real(model)?);
+        ensure!(
+            is_beside && path.is_file(),
+            File,
+            "{} is no file in the model's own folder, and weights are read only from there",
+            quoted(side)
+        );
+        read(&path, limits)
+    }
+
+    fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>> {
+        if !Path::new(name).is_dir() {
+            return Ok(None);
+        }
+        let mut paths = Vec::new();
+        for entry in walkdir::WalkDir::new(name).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(failure)?;
+            if let (true, Ok(relative)) = (entry.file_type().is_file(), entry.path().strip_prefix(name)) {
+                paths.push(relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"));
+                limits.check_data(paths.len() as u64, 1)?;
+            }
+        }
+        Ok(Some(paths))
+    }
+}
+
+/// Fails now if the output could not be written after the work, or would replace an input.
+pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
+    let of_task = match &request.task {
+        Task::Explain(task) => vec![task.samples.as_ref(), Some(&task.baseline)],
+        _ => Vec::new(),
+    };
+    let inputs = [Some(&request.data.name), request.model.file.as_ref(), request.model.expect.as_ref()]
+        .into_iter()
+        .chain(of_task)
+        .flatten();
+    let mut existing = inputs.filter_map(|input| Path::new(input).canonicalize().ok());
+    ensure!(
+        !path.canonicalize().is_ok_and(|out| existing.any(|input| input == out)),
+        Settings,
+        "--out {} would replace an input",
+        path.display()
+    );
+    ensure!(!path.is_dir(), File, "{} is a folder", path.display());
+    temporary_beside(path).map(drop)
+}
+
+fn temporary_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    // A temporary file is private by default, and a result should follow the user's umask.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    builder
+        .prefix(".footpoint-")
+        .tempfile_in(folder_of(path))
+        .map_err(|error| Error::File(format!("{} cannot be written: {}", path.display(), error.kind())))
+}
+
+/// The file appears whole or not at all, and one that was there stays until then.
+pub(super) fn write_atomically(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
+    let temporary = temporary_beside(path)?;
+    let written = write(BufWriter::with_capacity(1 << 16, temporary.as_file()))
+        .and_then(|()| temporary.as_file().sync_all().map_err(failure));
+    written
+        .and_then(|()| temporary.persist(path).map(drop).map_err(failure))
+        .map_err(|error| error.within(path.display()))
+}

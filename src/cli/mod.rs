@@ -1,0 +1,104 @@
+//! The command line: arguments, files, progress bars and the choice of device.
+
+mod args;
+mod device;
+mod disk;
+mod options;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use args::{Arguments, Plan};
+use clap::Parser;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::job::{Job, Output, Stage, Step, Workspace};
+use crate::{Error, Limits, Result, report};
+
+const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
+from the nearest point of its decision boundary.
+
+Try it on the built-in breast cancer table:
+  footpoint explain --data cancer --rows 7
+  footpoint explain --data cancer --out report.html
+
+Then on your own:
+  footpoint explain --data table.csv --label diagnosis --out report.html
+  footpoint explain --data table.csv --label diagnosis --model model.onnx --out result.csv
+
+footpoint --help lists the commands.
+";
+
+/// Runs the process's command line.
+pub fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(&format!("error: {error}"));
+            ExitCode::from(if matches!(error, Error::Settings(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let (device, description) = device::open(arguments.device)?;
+    let Some(command) = arguments.command else { return print(&format!("{WELCOME}\nDevice: {description}\n")) };
+    let Plan { request, out } = command.into_plan(arguments.seed)?;
+    if let Some((path, _)) = &out {
+        disk::check_output(path, &request)?;
+    }
+    if cfg!(feature = "cuda") {
+        tell(&format!("Device: {description}"));
+    }
+    let output = with_progress(Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request))?;
+    if let Output::Explanations(results) = &output {
+        report::doubts(results).iter().for_each(|doubt| tell(&format!("warning: {doubt}")));
+    }
+    match out {
+        Some((path, format)) => {
+            disk::write_atomically(&path, |file| report::write(&output, format, file))?;
+            tell(&format!("Wrote {}.", path.display()));
+        }
+        None => print(&report::to_text(&output))?,
+    }
+    // The process ends here, and freeing a large result piece by piece would only delay that.
+    std::mem::forget(output);
+    Ok(())
+}
+
+/// The bar draws itself only on a terminal.
+fn with_progress(mut job: Job) -> Result<Output> {
+    let style = ProgressStyle::with_template("{msg:<22} {wide_bar} {percent:>3}%  {eta} left")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    let (bar, mut stage) =
+        (ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear), None::<Stage>);
+    loop {
+        match job.step()? {
+            Step::Progress(progress) => {
+                if stage.replace(progress.stage) != Some(progress.stage) {
+                    bar.reset();
+                    bar.set_length(progress.total as u64);
+                    bar.set_message(progress.stage.to_string());
+                }
+                bar.set_position(progress.done as u64);
+            }
+            Step::Note(note) => bar.suspend(|| tell(&note.to_string())),
+            Step::Done(output) => return Ok(output),
+        }
+    }
+}
+
+/// A line on standard error. If that is closed, there is no one to tell.
+fn tell(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// A reader that has closed the pipe has had enough, which is no failure.
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::File(format!("standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,180 @@
+//! The groups of flags that several commands share.
+
+use clap::Args;
+
+use crate::attribution::Score;
+use crate::boundary::SearchSettings;
+use crate::data::{Decimal, Metric, Missing, ReadOptions};
+use crate::job::{ExplainTask, ModelSource};
+use crate::notation;
+use crate::train::TrainSettings;
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading data")]
+pub(super) struct Reading {
+    /// The column that holds the classes [default: "label", if there is one]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// A column that names each row; results carry it
+    #[arg(long, value_name = "COLUMN")]
+    id: Option<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// Columns to one-hot encode although they look like numbers
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
+    category: Vec<String>,
+    /// What to do with a missing value
+    #[arg(long, value_enum, ignore_case = true, default_value = "refuse")]
+    missing: Missing,
+    /// The decimal mark, where a file leaves it open
+    #[arg(long, value_enum, ignore_case = true)]
+    decimal: Option<Decimal>,
+    /// Resize images
+    #[arg(long, value_name = "HxW", value_parser = notation::size)]
+    resize: Option<[u32; 2]>,
+    /// The value of a white pixel [default: 1]
+    #[arg(long, value_name = "VALUE")]
+    pixel_max: Option<f32>,
+}
+
+impl From<Reading> for ReadOptions {
+    fn from(Reading { label, id, ignore, category, missing, decimal, resize, pixel_max }: Reading) -> Self {
+        Self { label, id, ignore, categories: category, missing, decimal, resize, pixel_max }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Training (defaults depend on the data)")]
+pub(super) struct Training {
+    /// The widths of the hidden dense layers
+    #[arg(long, value_name = "WIDTH,…", value_delimiter = ',')]
+    hidden: Option<Vec<usize>>,
+    /// Passes over the training rows
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// Rows in one update
+    #[arg(long, value_name = "N")]
+    batch_size: Option<usize>,
+    /// Adam's rate at the start; it falls to zero along a cosine
+    #[arg(long, value_name = "RATE")]
+    learning_rate: Option<f64>,
+    /// Decoupled weight decay
+    #[arg(long, value_name = "RATE")]
+    weight_decay: Option<f64>,
+    /// The share of rows kept out of training to measure the model
+    #[arg(long, value_name = "SHARE", default_value_t = TrainSettings::default().holdout)]
+    holdout: f64,
+}
+
+impl From<Training> for TrainSettings {
+    fn from(Training { hidden, epochs, batch_size, learning_rate, weight_decay, holdout }: Training) -> Self {
+        Self { hidden, epochs, batch_size, learning_rate, weight_decay, holdout }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The model")]
+pub(super) struct ModelOptions {
+    /// An .onnx file, or a .safetensors file from `train` [default: train one first]
+    #[arg(long, value_name = "FILE")]
+    model: Option<String>,
+    /// Check our predictions against those that your framework saved (.csv or .npy)
+    #[arg(long, value_name = "FILE")]
+    expect: Option<String>,
+    /// Subtract this before an imported model: one value, or one for each channel
+    #[arg(long, value_name = "VALUE,…", value_delimiter = ',', allow_hyphen_values = true)]
+    mean: Vec<f32>,
+    /// Then divide by this
+    #[arg(long, value_name = "VALUE,…", value_delimiter = ',')]
+    std: Vec<f32>,
+    /// Sum one-hot features under one name: sex=sex_f,sex_m or 'site=site_*' (repeatable)
+    #[arg(long, value_name = "NAME=FEATURE,…", value_parser = notation::group)]
+    group: Vec<(String, Vec<String>)>,
+    /// With two classes, predict the second above this probability [default: 0.5]
+    #[arg(long, value_name = "P")]
+    pub threshold: Option<f64>,
+    #[command(flatten)]
+    training: Training,
+}
+
+impl From<ModelOptions> for ModelSource {
+    fn from(options: ModelOptions) -> Self {
+        let ModelOptions { model, expect, mean, std, group, training, .. } = options;
+        Self { file: model, training: training.into(), mean, std, groups: group, expect }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Informed Baseline Search")]
+pub(super) struct Searching {
+    /// The number of walks [default: 2000, and fewer for images]
+    #[arg(long, value_name = "N")]
+    count: Option<usize>,
+    /// A walk ends where its probability is this close to ½
+    #[arg(long, value_name = "T", default_value_t = SearchSettings::default().tolerance)]
+    tolerance: f64,
+    /// A step goes |p − ½| · SCALE · GAMMA^step of the way to a row of the losing class
+    #[arg(long, value_name = "SCALE", default_value_t = SearchSettings::default().step_scale)]
+    step_scale: f64,
+    /// Below 1, steps shrink
+    #[arg(long, default_value_t = SearchSettings::default().gamma)]
+    gamma: f64,
+    /// A walk fails after this many steps
+    #[arg(long, value_name = "N", default_value_t = SearchSettings::default().max_steps)]
+    max_steps: usize,
+}
+
+impl From<Searching> for SearchSettings {
+    fn from(Searching { count, tolerance, step_scale, gamma, max_steps }: Searching) -> Self {
+        Self { count, tolerance, step_scale, gamma, max_steps, record: false }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The explanation")]
+pub(super) struct Explaining {
+    /// optimal (the nearest boundary point), nearest (the nearest boundary sample), zero, mean, or a file
+    #[arg(long, value_name = "NAME|FILE", default_value = "optimal")]
+    baseline: String,
+    /// What "nearest" means [default: standardized for tables, euclidean for images and synthetic sets]
+    #[arg(long, value_enum, ignore_case = true)]
+    metric: Option<Metric>,
+    /// The quantity to explain
+    #[arg(long, value_enum, ignore_case = true, default_value = "probability")]
+    score: Score,
+    /// The class that positive attributions point to [default: the predicted one]
+    #[arg(long, value_name = "CLASS", allow_negative_numbers = true)]
+    target: Option<String>,
+    /// The class that they point away from [default: the one across the boundary, or the runner-up]
+    #[arg(long, value_name = "CLASS", allow_negative_numbers = true)]
+    against: Option<String>,
+    /// Hold these columns at each row's own value; they are reported as not assessed
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
+    fix: Vec<String>,
+    /// Force Gauss-Legendre quadrature with N nodes [default: exact, or refined to 0.5%]
+    #[arg(long, value_name = "N")]
+    steps: Option<usize>,
+    /// Also give the score and gradient at N points of the path, the first being the baseline (.json, .npz)
+    #[arg(long, value_name = "N")]
+    path: Option<usize>,
+    #[command(flatten)]
+    search: Searching,
+}
+
+impl From<Explaining> for ExplainTask {
+    fn from(Explaining { baseline, metric, score, target, against, fix, steps, path, search }: Explaining) -> Self {
+        Self {
+            baseline,
+            metric,
+            score,
+            target,
+            against,
+            fixed: fix,
+            steps,
+            path_points: path,
+            search: search.into(),
+            ..Self::default()
+        }
+    }
+}

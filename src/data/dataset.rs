@@ -1,0 +1,115 @@
+//! Rows with their names and labels.
+
+use sha2::{Digest, Sha256};
+
+use super::{Expected, Labels, ReadOptions, Schema, Table};
+use crate::error::ensure;
+use crate::words::{self, quoted};
+use crate::{Limits, Matrix, Result};
+
+/// Rows of finite numbers, with optional labels.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    pub(crate) schema: Schema,
+    pub(crate) rows: Matrix,
+    pub(crate) labels: Option<Labels>,
+    pub(crate) ids: Option<Vec<String>>,
+    /// Each row's number in its file, from 0. Dropping a row renumbers no other.
+    pub(crate) row_numbers: Vec<usize>,
+    /// The row and feature of each value that was filled in, in order.
+    pub(crate) filled: Vec<(usize, usize)>,
+    /// Whether the features' names came with the file.
+    pub(crate) is_named: bool,
+    /// Whether the rows were read from image files.
+    pub(crate) is_image: bool,
+    /// What the reader decided, for the user to see.
+    pub(crate) notes: Vec<String>,
+}
+
+impl Dataset {
+    /// Unlabelled rows of the given shape, such as `[features]` or `[channels, height, width]`.
+    pub fn new(rows: Matrix, shape: &[usize]) -> Result<Self> {
+        ensure!(
+            !shape.is_empty() && crate::limits::product(shape) == rows.columns() as u64,
+            Data,
+            "rows of {} numbers do not have the shape {}",
+            rows.columns(),
+            words::shape(shape)
+        );
+        Self::unchecked(Schema::unnamed(shape), rows)
+            .resolve_missing(super::Missing::Refuse, None, |row| format!("row {row}"))
+    }
+
+    /// The same rows with one label each. The classes are the sorted labels.
+    pub fn with_labels<T: AsRef<str>>(mut self, labels: &[T]) -> Result<Self> {
+        ensure!(
+            labels.len() == self.rows.len(),
+            Data,
+            "there are {} rows but {} labels",
+            self.rows.len(),
+            labels.len()
+        );
+        self.set_labels(labels.iter().map(AsRef::as_ref));
+        Ok(self)
+    }
+
+    /// Reads a CSV or TSV file's bytes. Text columns are one-hot encoded.
+    pub fn from_csv(bytes: &[u8], options: &ReadOptions) -> Result<Self> {
+        Table::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)
+    }
+
+    pub(super) fn unchecked(schema: Schema, rows: Matrix) -> Self {
+        let row_numbers = (0..rows.len()).collect();
+        Self {
+            schema,
+            rows,
+            labels: None,
+            ids: None,
+            row_numbers,
+            filled: Vec::new(),
+            is_named: false,
+            is_image: false,
+            notes: Vec::new(),
+        }
+    }
+
+    pub(super) fn set_labels<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
+        let (labels, merged) = Labels::from_texts(texts);
+        self.notes.extend(
+            merged
+                .iter()
+                .map(|(spelling, class)| format!("The label {} is read as {}.", quoted(spelling), quoted(class))),
+        );
+        self.labels = Some(labels);
+    }
+
+    /// The features' names and shape.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The rows, flat.
+    pub fn rows(&self) -> &Matrix {
+        &self.rows
+    }
+
+    /// The sorted classes, and each row's index among them.
+    pub fn labels(&self) -> Option<(&[String], &[usize])> {
+        self.labels.as_ref().map(|labels| (labels.classes.as_slice(), labels.of_row.as_slice()))
+    }
+
+    /// SHA-256 of the values and labels as read, so that a table has one hash however it was saved.
+    pub(crate) fn hash(&self) -> String {
+        let mut hasher = Sha256::new();
+        for values in self.rows.values().chunks(1 << 14) {
+            hasher.update(values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().as_flattened());
+        }
+        if let Some(labels) = &self.labels {
+            hasher.update(labels.classes.join("\n"));
+            hasher.update(
+                labels.of_row.iter().map(|&class| (class as u32).to_le_bytes()).collect::<Vec<_>>().as_flattened(),
+            );
+        }
+        words::hex(&hasher.finalize())
+    }
+}

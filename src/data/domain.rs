@@ -1,0 +1,169 @@
+//! Where the data lies, and how distance is measured there.
+
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use super::Dataset;
+use super::covariance::shrunk_correlation;
+use crate::error::ensure;
+use crate::numeric::norm;
+use crate::{Error, Result, limits};
+
+const MOST_MAHALANOBIS_FEATURES: u64 = 1_000;
+
+/// What "nearest" means. A constant feature is left out of every metric.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Metric {
+    /// In the features' own units
+    Euclidean,
+    /// Each feature over its standard deviation
+    Standardized,
+    /// By the shrunk covariance, so that correlated features move together (tables only)
+    Mahalanobis,
+}
+
+impl Metric {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Euclidean => "euclidean",
+            Self::Standardized => "standardized",
+            Self::Mahalanobis => "mahalanobis",
+        }
+    }
+}
+
+/// The box of the data's per-feature ranges, with a metric.
+#[derive(Clone, Debug)]
+pub struct Domain {
+    pub(crate) low: Vec<f32>,
+    pub(crate) high: Vec<f32>,
+    pub(crate) mean: Vec<f64>,
+    /// The population standard deviation.
+    pub(crate) deviation: Vec<f64>,
+    /// The features that are not constant.
+    pub(crate) varying: Vec<usize>,
+    pub(crate) metric: Metric,
+    /// For Mahalanobis, over the varying features: `L` with `L Lᵀ` the correlation, and its inverse.
+    factors: Option<(DMatrix<f64>, DMatrix<f64>)>,
+}
+
+impl Domain {
+    /// Measures the data.
+    pub fn new(data: &Dataset, metric: Metric) -> Result<Self> {
+        let (features, count) = (data.rows.columns(), data.rows.len() as f64);
+        let (mut low, mut high) = (vec![f32::INFINITY; features], vec![f32::NEG_INFINITY; features]);
+        let (mut mean, mut deviation) = (vec![0.0; features], vec![0.0; features]);
+        for row in data.rows.rows() {
+            for (((&value, low), high), sum) in row.iter().zip(&mut low).zip(&mut high).zip(&mut mean) {
+                (*low, *high, *sum) = (low.min(value), high.max(value), *sum + f64::from(value));
+            }
+        }
+        for ((mean, &low), &high) in mean.iter_mut().zip(&low).zip(&high) {
+            *mean = (*mean / count).clamp(low.into(), high.into());
+        }
+        for row in data.rows.rows() {
+            row.iter()
+                .zip(&mean)
+                .zip(&mut deviation)
+                .for_each(|((&value, mean), sum)| *sum += (f64::from(value) - mean).powi(2));
+        }
+        deviation.iter_mut().for_each(|sum| *sum = (*sum / count).sqrt());
+        let varying = (0..features).filter(|&feature| low[feature] < high[feature]).collect();
+        let mut domain = Self { low, high, mean, deviation, varying, metric, factors: None };
+        if metric == Metric::Mahalanobis && !domain.varying.is_empty() {
+            ensure!(
+                data.schema.is_table(),
+                Settings,
+                "the mahalanobis metric is for tables; use euclidean or standardized"
+            );
+            limits::check(
+                domain.varying.len() as u64,
+                MOST_MAHALANOBIS_FEATURES,
+                "features for the mahalanobis metric",
+            )?;
+            let correlation = shrunk_correlation(data.rows.rows().map(|row| domain.scaled(row)), domain.varying.len());
+            let identity = DMatrix::identity(correlation.nrows(), correlation.nrows());
+            let factors = correlation
+                .cholesky()
+                .map(|factor| factor.unpack())
+                .and_then(|lower| Some((lower.solve_lower_triangular(&identity)?, lower)));
+            let (inverse, lower) = factors
+                .ok_or_else(|| Error::Data("the features' covariance is singular; use another metric".into()))?;
+            domain.factors = Some((lower, inverse));
+        }
+        Ok(domain)
+    }
+
+    /// The length of one unit of the metric along a feature, before correlation.
+    #[inline]
+    pub(crate) fn scale(&self, feature: usize) -> f64 {
+        if self.metric == Metric::Euclidean { 1.0 } else { self.deviation[feature] }
+    }
+
+    /// The varying features, centred and over their scales.
+    pub(crate) fn scaled(&self, row: &[f32]) -> Vec<f64> {
+        self.varying
+            .iter()
+            .map(|&feature| (f64::from(row[feature]) - self.mean[feature]) / self.scale(feature))
+            .collect()
+    }
+
+    fn decorrelated(&self, scaled: Vec<f64>) -> Vec<f64> {
+        match &self.factors {
+            Some((_, inverse)) => (inverse * DVector::from_vec(scaled)).data.into(),
+            None => scaled,
+        }
+    }
+
+    /// A row's coordinates in a space where this metric is the Euclidean one.
+    pub(crate) fn embed(&self, row: &[f32]) -> Vec<f64> {
+        self.decorrelated(self.scaled(row))
+    }
+
+    /// A step in the features' units, in the space of [`Self::embed`].
+    pub(crate) fn embed_step(&self, step: impl Fn(usize) -> f64) -> Vec<f64> {
+        self.decorrelated(self.varying.iter().map(|&feature| step(feature) / self.scale(feature)).collect())
+    }
+
+    /// A gradient, in the space of [`Self::embed`].
+    pub(crate) fn embed_gradient(&self, gradient: &[f32]) -> Vec<f64> {
+        let scaled: Vec<f64> =
+            self.varying.iter().map(|&feature| f64::from(gradient[feature]) * self.scale(feature)).collect();
+        match &self.factors {
+            Some((lower, _)) => lower.tr_mul(&DVector::from_vec(scaled)).data.into(),
+            None => scaled,
+        }
+    }
+
+    /// The inverse of the correlation between the varying features, if the metric uses it.
+    pub(crate) fn precision(&self) -> Option<DMatrix<f64>> {
+        self.factors.as_ref().map(|(_, inverse)| inverse.tr_mul(inverse))
+    }
+
+    /// The distance between two rows.
+    pub fn distance(&self, a: &[f32], b: &[f32]) -> f64 {
+        norm(&self.embed_step(|feature| f64::from(a[feature]) - f64::from(b[feature])))
+    }
+
+    /// The features in which a row lies outside the data's range.
+    pub(crate) fn outside<'a>(&'a self, row: &'a [f32]) -> impl Iterator<Item = usize> + 'a {
+        (0..row.len()).filter(|&feature| !(self.low[feature]..=self.high[feature]).contains(&row[feature]))
+    }
+
+    pub(crate) fn mean_row(&self) -> Vec<f32> {
+        self.mean.iter().map(|&mean| mean as f32).collect()
+    }
+}
+
+#[inline]
+pub(crate) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_fours, a_rest), (b_fours, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (a, b) in a_fours.iter().zip(b_fours) {
+        (0..4).for_each(|lane| sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]));
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum::<f64>()
+}

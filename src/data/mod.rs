@@ -1,0 +1,25 @@
+//! Data sets, their range and metric, the built-in sets, and readers from bytes.
+
+mod array;
+mod builtin;
+mod covariance;
+mod dataset;
+mod domain;
+mod images;
+mod labels;
+mod missing;
+mod options;
+mod schema;
+mod table;
+
+pub(crate) use array::{read_array, read_numbers};
+pub use builtin::Builtin;
+pub use dataset::Dataset;
+pub(crate) use domain::squared_distance;
+pub use domain::{Domain, Metric};
+pub(crate) use images::{is_image, read_images};
+pub(crate) use labels::{Labels, find_class};
+pub use options::{Decimal, Missing, ReadOptions};
+pub(crate) use schema::Column;
+pub use schema::{Group, Schema};
+pub(crate) use table::{Expected, Grid, Table};

@@ -1,0 +1,183 @@
+//! What the numbers in a row are.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::ensure;
+use crate::limits::product;
+use crate::words::{self, find_name, quoted};
+
+/// The names and the shape of a row's features.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Schema {
+    /// One name for each number of a flat row.
+    pub features: Vec<String>,
+    /// `[features]` for a table, `[channels, height, width]` for an image.
+    pub shape: Vec<usize>,
+    /// The sets of features that one-hot encode a category column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
+}
+
+/// The one-hot features of a category column. Their attributions are summed under its name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Group {
+    /// The column's name.
+    pub name: String,
+    /// The index of each category's feature.
+    pub features: Vec<usize>,
+    /// The categories, in the same order.
+    pub categories: Vec<String>,
+}
+
+/// What a user sees as one column: a feature, or a group of them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Column<'a> {
+    Number { name: &'a str, feature: usize },
+    Category(&'a Group),
+}
+
+impl<'a> Column<'a> {
+    pub fn name(&self) -> &'a str {
+        match self {
+            Self::Number { name, .. } => name,
+            Self::Category(group) => &group.name,
+        }
+    }
+
+    pub fn features(&self) -> &[usize] {
+        match self {
+            Self::Number { feature, .. } => std::slice::from_ref(feature),
+            Self::Category(group) => &group.features,
+        }
+    }
+
+    pub fn sum(&self, values: &[f32]) -> f32 {
+        self.features().iter().map(|&feature| values[feature]).sum()
+    }
+
+    /// A row's value in this column, in words. A blend of categories has none.
+    pub fn describe(&self, row: &[f32]) -> Option<String> {
+        match self {
+            Self::Number { feature, .. } => Some(words::significant(row[*feature].into(), 4)),
+            Self::Category(group) => group.category_of(row).map(str::to_owned),
+        }
+    }
+}
+
+impl Group {
+    /// The row's category, if exactly one feature is on and the others are off.
+    pub(crate) fn category_of(&self, row: &[f32]) -> Option<&str> {
+        let mut not_off = self.features.iter().zip(&self.categories).filter(|(feature, _)| row[**feature] != 0.0);
+        let (&feature, category) = not_off.next()?;
+        (row[feature] == 1.0 && not_off.next().is_none()).then_some(category)
+    }
+}
+
+impl Schema {
+    pub(crate) fn table(features: Vec<String>) -> Self {
+        Self { shape: vec![features.len()], features, groups: Vec::new() }
+    }
+
+    /// Names the features by their places: `x1`, `x2`, … in a table, and `x[0,3,5]` in an image.
+    pub(crate) fn unnamed(shape: &[usize]) -> Self {
+        let name = |mut index: usize| {
+            if shape.len() == 1 {
+                return format!("x{}", index + 1);
+            }
+            let mut place = vec![String::new(); shape.len()];
+            for (place, size) in place.iter_mut().zip(shape).rev() {
+                (*place, index) = ((index % size).to_string(), index / size);
+            }
+            format!("x[{}]", place.join(","))
+        };
+        Self { features: (0..shape.iter().product()).map(name).collect(), shape: shape.to_vec(), groups: Vec::new() }
+    }
+
+    /// Whether a row is a plain list of features, and no image or signal.
+    pub fn is_table(&self) -> bool {
+        self.shape.len() == 1
+    }
+
+    /// The columns, with each group where its first feature stands.
+    pub(crate) fn columns(&self) -> Vec<Column<'_>> {
+        let mut columns: Vec<_> =
+            self.features.iter().enumerate().map(|(feature, name)| Some(Column::Number { name, feature })).collect();
+        for group in &self.groups {
+            group.features.iter().for_each(|&feature| columns[feature] = None);
+            columns[group.features[0]] = Some(Column::Category(group));
+        }
+        columns.into_iter().flatten().collect()
+    }
+
+    /// The features that a name stands for: one, or all of a group.
+    pub(crate) fn features_named(&self, name: &str) -> Result<Vec<usize>> {
+        let columns = self.columns();
+        let names: Vec<&str> = columns.iter().map(Column::name).collect();
+        let features = find_name(&names, name).map(|column| columns[column].features().to_vec());
+        features.or_else(|| find_name(&self.features, name).map(|feature| vec![feature])).ok_or_else(|| {
+            crate::Error::Data(format!(
+                "there is no feature {}; the features are {}",
+                quoted(name),
+                words::names(names)
+            ))
+        })
+    }
+
+    /// Declares that some features one-hot encode the column `name`. A member that ends in `*` matches by its start.
+    pub(crate) fn add_group(&mut self, name: &str, members: &[String]) -> Result<()> {
+        let mut features = Vec::new();
+        for member in members {
+            let Some(start) = member.strip_suffix('*') else {
+                features.extend(self.features_named(member)?);
+                continue;
+            };
+            let before = features.len();
+            features.extend((0..self.features.len()).filter(|&feature| self.features[feature].starts_with(start)));
+            ensure!(
+                features.len() > before,
+                Data,
+                "no feature starts with {}; the features are {}",
+                quoted(start),
+                words::names(&self.features)
+            );
+        }
+        let category = |&feature: &usize| {
+            let full = &self.features[feature];
+            full.strip_prefix(name).and_then(|rest| rest.strip_prefix(['_', '=', '.'])).unwrap_or(full).to_owned()
+        };
+        self.groups.push(Group {
+            name: name.to_owned(),
+            categories: features.iter().map(category).collect(),
+            features,
+        });
+        self.validate()
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        let count = self.features.len();
+        ensure!(
+            count > 0 && !self.shape.is_empty() && product(&self.shape) == count as u64,
+            Data,
+            "{count} feature names do not fit the shape {}",
+            words::shape(&self.shape)
+        );
+        let mut is_grouped = vec![false; count];
+        for group in &self.groups {
+            let name = quoted(&group.name);
+            ensure!(
+                !group.features.is_empty() && group.features.len() == group.categories.len(),
+                Data,
+                "the group {name} needs one feature for each category"
+            );
+            for &feature in &group.features {
+                ensure!(feature < count, Data, "the group {name} names feature {feature} of {count}");
+                ensure!(!is_grouped[feature], Data, "the feature {} is grouped twice", quoted(&self.features[feature]));
+                is_grouped[feature] = true;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! Checks our predictions against those that the model's own framework saved.
+
+use super::run::Run;
+use super::setup::Setup;
+use super::{Note, load};
+use crate::boundary::Decision;
+use crate::data::{Dataset, Grid, find_class, read_numbers};
+use crate::error::{bail, ensure};
+use crate::numeric::{argmax, sigmoid, softmax};
+use crate::words::{counted, number, quoted, significant};
+use crate::{Error, Matrix, Result};
+
+/// Far above float32's rounding, and far below any mistake in feeding a model.
+const TOLERANCE: f64 = 1e-3;
+
+enum Expected {
+    Classes(Vec<usize>),
+    Probabilities(Vec<Vec<f64>>),
+}
+
+/// The file has one row for each of the `samples` or, failing that, of the data.
+pub(super) async fn check(
+    run: &Run,
+    name: Option<&str>,
+    setup: &Setup,
+    decision: &Decision<'_>,
+    samples: Option<&Dataset>,
+) -> Result<()> {
+    let Some(name) = name else { return Ok(()) };
+    let sets: Vec<&Dataset> = samples.into_iter().chain([&setup.data]).collect();
+    let (rows, cells) = read(run, name, &sets).map_err(|error| error.within(name))?;
+    let expected = interpret(&cells, &setup.classes).map_err(|error| error.within(name))?;
+    let logits = match std::ptr::eq(rows, &setup.data) {
+        true => setup.logits(run, decision).await?.clone(),
+        false => decision.logits_paced(&rows.rows, &run.pace).await?,
+    };
+    let agreement = compare(&expected, rows, &logits, decision, &setup.classes).map_err(|error| error.within(name))?;
+    run.note(Note::plain(format!(
+        "The predictions agree with {name} on {}{agreement}.",
+        counted(rows.rows.len(), "row")
+    )));
+    Ok(())
+}
+
+fn read<'a>(run: &Run, name: &str, sets: &[&'a Dataset]) -> Result<(&'a Dataset, Vec<Vec<String>>)> {
+    let limits = &run.workspace.limits;
+    let bytes = run.workspace.files.read(name, limits)?;
+    let (found, length) = if load::is_array(name) {
+        let (shape, values) = read_numbers(&bytes, limits)?;
+        let cells =
+            || values.chunks(values.len() / shape[0]).map(|row| row.iter().map(f32::to_string).collect()).collect();
+        (sets.iter().find(|set| set.rows.len() == shape[0]).map(|set| (*set, cells())), shape[0])
+    } else {
+        let grid = Grid::parse(&bytes, limits)?;
+        (sets.iter().find_map(|set| Some((*set, grid.last_rows(set.rows.len())?))), grid.records.len())
+    };
+    let wanted: Vec<String> = sets.iter().map(|set| set.rows.len().to_string()).collect();
+    found.ok_or_else(|| {
+        Error::Data(format!("it has {}, but there are {} rows to predict", counted(length, "row"), wanted.join(" or ")))
+    })
+}
+
+/// Classes, the second class's probability or logit, or a probability or logit for each class.
+fn interpret(cells: &[Vec<String>], classes: &[String]) -> Result<Expected> {
+    let class_of = |row: &Vec<String>| match &row[..] {
+        [cell] => find_class(classes, cell).or_else(|| {
+            Grid::plain_number(cell)
+                .filter(|index| index.fract() == 0.0 && (0.0..classes.len() as f64).contains(index))
+                .map(|index| index as usize)
+        }),
+        _ => None,
+    };
+    if let Some(expected) = cells.iter().map(class_of).collect() {
+        return Ok(Expected::Classes(expected));
+    }
+    let width = if cells[0].len() == 1 && classes.len() == 2 { 1 } else { classes.len() };
+    let mut values = Vec::new();
+    for (row, cells) in cells.iter().enumerate() {
+        ensure!(
+            cells.len() == width,
+            Data,
+            "row {row} has {}; it needs a class, or a probability or logit for each of the {} classes",
+            counted(cells.len(), "value"),
+            classes.len()
+        );
+        for cell in cells {
+            let value = Grid::plain_number(cell).filter(|value| value.is_finite());
+            values.push(
+                value.ok_or_else(|| {
+                    Error::Data(format!("row {row}: {} is neither a number nor a class", quoted(cell)))
+                })?,
+            );
+        }
+    }
+    let are_probabilities = values.iter().all(|value| (0.0..=1.0).contains(value))
+        && (width == 1 || values.chunks(width).all(|row| (row.iter().sum::<f64>() - 1.0).abs() < 0.01));
+    let probabilities = |row: &[f64]| match (row, are_probabilities) {
+        (&[second], true) => vec![1.0 - second, second],
+        (&[logit], false) => vec![sigmoid(-logit), sigmoid(logit)],
+        (_, true) => row.to_vec(),
+        (_, false) => softmax(&row.iter().map(|&logit| logit as f32).collect::<Vec<_>>()),
+    };
+    Ok(Expected::Probabilities(values.chunks(width).map(probabilities).collect()))
+}
+
+/// How closely they agree, in words, or an error that shows where they do not.
+fn compare(
+    expected: &Expected,
+    rows: &Dataset,
+    logits: &Matrix,
+    decision: &Decision,
+    classes: &[String],
+) -> Result<String> {
+    let ours = |row: usize| decision.probabilities(logits.row(row));
+    let disagree = |count: usize, row: usize, detail: String| {
+        bail!(
+            Data,
+            "our predictions differ from these on {count} of {}; for row {}, {detail}. The model is probably fed otherwise than in training: check the scaling, the order of the columns and the order of the rows",
+            counted(logits.len(), "row"),
+            rows.row_numbers[row]
+        )
+    };
+    match expected {
+        Expected::Classes(expected) => {
+            let differs = |&row: &usize| {
+                expected[row] != argmax(logits.row(row))
+                    && ours(row)[argmax(&ours(row))] - ours(row)[expected[row]] > TOLERANCE
+            };
+            let differing: Vec<usize> = (0..expected.len()).filter(differs).collect();
+            differing.first().map_or(Ok(String::new()), |&row| {
+                disagree(
+                    differing.len(),
+                    row,
+                    format!(
+                        "we predict {} and the file has {}",
+                        quoted(&classes[argmax(logits.row(row))]),
+                        quoted(&classes[expected[row]])
+                    ),
+                )
+            })
+        }
+        Expected::Probabilities(expected) => {
+            let gaps = |row: usize| {
+                ours(row).iter().zip(&expected[row]).map(|(ours, theirs)| (ours - theirs).abs()).collect::<Vec<_>>()
+            };
+            let worst: Vec<f64> =
+                (0..expected.len()).map(|row| gaps(row).into_iter().max_by(f64::total_cmp).unwrap_or(0.0)).collect();
+            let (row, count) = (argmax(&worst), worst.iter().filter(|gap| gap.is_nan() || **gap > TOLERANCE).count());
+            if count == 0 {
+                return Ok(format!("; probabilities differ by at most {}", significant(worst[row], 1)));
+            }
+            let class = argmax(&gaps(row));
+            disagree(
+                count,
+                row,
+                format!(
+                    "we give {} the probability {} and the file gives {}",
+                    quoted(&classes[class]),
+                    number(ours(row)[class]),
+                    number(expected[row][class])
+                ),
+            )
+        }
+    }
+}

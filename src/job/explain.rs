@@ -1,0 +1,205 @@
+//! The `explain` task.
+
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use super::output::FORMAT;
+use super::run::Run;
+use super::setup::Setup;
+use super::{ExplainTask, Note, Request, Results, Task, expect, load, search};
+use crate::attribution::{Baseline, ExplainSettings, Explainer, Reader, shares_one_profile};
+use crate::boundary::Decision;
+use crate::data::Dataset;
+use crate::error::ensure;
+use crate::words::{count, counted, listed};
+use crate::{Error, Result};
+
+/// All that a task needs before its first row.
+pub(super) struct Prepared {
+    /// The task without its rows.
+    key: ExplainTask,
+    pub explainer: Explainer,
+    samples: Option<Dataset>,
+    sample_labels: Option<Vec<usize>>,
+    baseline_hash: Option<String>,
+    notes: Vec<Note>,
+}
+
+pub(super) async fn run(run: &Run, request: &Request, task: &ExplainTask) -> Result<Results> {
+    let setup = Setup::get(run, request).await?;
+    let decision = setup.decision()?;
+    let prepared = Prepared::get(run, request, &setup, &decision, task).await?;
+    prepared.explain(run, &setup, &decision, task.rows.as_deref()).await
+}
+
+impl Prepared {
+    /// The kept one if it is this task's, and otherwise a new one.
+    pub async fn get(
+        run: &Run,
+        request: &Request,
+        setup: &Setup,
+        decision: &Decision<'_>,
+        task: &ExplainTask,
+    ) -> Result<Rc<Self>> {
+        let key = ExplainTask { rows: None, ..task.clone() };
+        if let Some(kept) = run.workspace.prepared.borrow().as_ref().filter(|kept| kept.key == key) {
+            run.repeat(&kept.notes);
+            return Ok(kept.clone());
+        }
+        let earlier_notes = run.notes.borrow().len();
+        let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
+        // A wrong row number should not wait for the search.
+        select(samples.as_ref().unwrap_or(&setup.data), task.rows.as_deref())?;
+        expect::check(run, request.model.expect.as_deref(), setup, decision, samples.as_ref()).await?;
+        let (baseline, baseline_hash) = baseline(run, request, setup, &task.baseline)?;
+        let fixed: Vec<Vec<usize>> = task
+            .fixed
+            .iter()
+            .map(|name| setup.data.schema.features_named(name).map_err(|error| error.within("--fix")))
+            .collect::<Result<_>>()?;
+        let logits = if baseline.is_on_boundary() { Some(setup.logits(run, decision).await?) } else { None };
+        let settings = ExplainSettings {
+            baseline,
+            metric: task.metric.or(Some(setup.default_metric())),
+            score: task.score,
+            target: setup.class(task.target.as_deref(), "--target")?,
+            against: setup.class(task.against.as_deref(), "--against")?,
+            steps: task.steps,
+            threshold: request.threshold,
+            fixed: fixed.concat(),
+            path_points: task.path_points,
+            search: task.search.clone(),
+            seed: request.seed,
+            ..ExplainSettings::default()
+        };
+        let explainer = Explainer::new(
+            decision,
+            &setup.data,
+            setup.classes.clone(),
+            settings,
+            logits,
+            &run.workspace.limits,
+            &run.pace,
+        )
+        .await?;
+        explainer.boundary_samples().into_iter().for_each(|found| search::report(run, found));
+        // Labels on new samples are a convenience, so ones that do not fit stop nothing.
+        let sample_labels = samples.as_ref().and_then(|samples| {
+            setup
+                .place_labels(run, samples)
+                .inspect_err(|error| run.note(Note::warning(format!("The samples' labels are not used: {error}."))))
+                .ok()?
+        });
+        let prepared =
+            Self { key, explainer, samples, sample_labels, baseline_hash, notes: run.notes_since(earlier_notes) };
+        Ok(run.workspace.prepared.borrow_mut().insert(Rc::new(prepared)).clone())
+    }
+
+    pub async fn explain(
+        &self,
+        run: &Run,
+        setup: &Setup,
+        decision: &Decision<'_>,
+        rows: Option<&[RangeInclusive<usize>]>,
+    ) -> Result<Results> {
+        let (source, labels) =
+            self.samples.as_ref().map_or((&setup.data, &setup.labels), |samples| (samples, &self.sample_labels));
+        let (settings, domain, schema) = (&self.explainer.settings, &self.explainer.domain, &setup.data.schema);
+        let mut explanations =
+            self.explainer.explain(decision, &source.rows, &select(source, rows)?, &run.pace).await?;
+        let reader = Reader::new(&setup.data, &setup.classes, settings.score, settings.baseline.is_on_boundary());
+        for explanation in &mut explanations {
+            let index = explanation.row;
+            explanation.row = source.row_numbers[index];
+            explanation.id = source.ids.as_ref().map(|ids| ids[index].clone());
+            explanation.label = labels.as_ref().map(|labels| labels[index]);
+            let filled = source.filled_columns(index);
+            if !filled.is_empty() {
+                explanation.warnings.push(format!(
+                    "Missing values were filled in: the attribution of {} is not this row's own.",
+                    listed(&filled)
+                ));
+            }
+            if self.key.readings {
+                reader.add_reading(explanation);
+            }
+        }
+        let unexplained = explanations.iter().filter(|explanation| explanation.attribution().is_none()).count();
+        if unexplained > 0 && explanations.len() > 1 {
+            run.note(Note::warning(format!(
+                "There is no explanation for {} of {}; each has its reason.",
+                count(unexplained),
+                counted(explanations.len(), "row")
+            )));
+        }
+        let is_linear =
+            decision.piecewise.as_ref().is_some_and(|network| network.is_linear()) && setup.classes.len() == 2;
+        if settings.baseline == Baseline::Optimal && (is_linear || shares_one_profile(&explanations)) {
+            run.note(Note::plain(format!(
+                "All rows share nearly one profile, {}: the attributions say which features reach the boundary most cheaply, not which of a row's values are unusual.",
+                if is_linear { "because the model is linear" } else { "as they would under a linear model" }
+            )));
+        }
+        let mut resolved =
+            ExplainTask { rows: rows.map(<[_]>::to_vec), metric: Some(domain.metric), ..self.key.clone() };
+        resolved.search.count = Some(settings.search.count_for(decision.features()));
+        let mut repeatable = setup.settings(run, Task::Explain(resolved));
+        (repeatable.samples_sha256, repeatable.baseline_sha256) =
+            (self.samples.as_ref().map(Dataset::hash), self.baseline_hash.clone());
+        Ok(Results {
+            format: FORMAT,
+            features: schema.features.clone(),
+            shape: schema.shape.clone(),
+            groups: schema.groups.clone(),
+            columns: if schema.groups.is_empty() {
+                Vec::new()
+            } else {
+                schema.columns().iter().map(|column| column.name().to_owned()).collect()
+            },
+            classes: setup.classes.clone(),
+            deviations: domain.deviation.iter().map(|&deviation| deviation as f32).collect(),
+            score: settings.score,
+            metric: domain.metric,
+            settings: repeatable,
+            notes: run.notes_since(0),
+            explanations,
+        })
+    }
+}
+
+/// The baseline of a name, with the hash of its rows if it is a file.
+fn baseline(run: &Run, request: &Request, setup: &Setup, name: &str) -> Result<(Baseline, Option<String>)> {
+    let named = match name.to_ascii_lowercase().as_str() {
+        "optimal" => Baseline::Optimal,
+        "nearest" => Baseline::Nearest,
+        "zero" => Baseline::Zero,
+        "mean" => Baseline::Mean,
+        _ => {
+            let rows = load::rows_like(run, name, request, &setup.data).map_err(|error| match error {
+                Error::File(message) if !name.contains(['.', '/']) => {
+                    Error::Settings(format!("--baseline takes optimal, nearest, zero, mean or a file; {message}"))
+                }
+                other => other,
+            })?;
+            let hash = rows.hash();
+            return Ok((Baseline::Given(rows.rows), Some(hash)));
+        }
+    };
+    Ok((named, None))
+}
+
+/// The indices of the rows with these numbers. A range may span rows that were dropped, but must hold one that was not.
+fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<Vec<usize>> {
+    let numbers = &source.row_numbers;
+    let Some(ranges) = ranges else { return Ok((0..numbers.len()).collect()) };
+    let mut indices = Vec::new();
+    for range in ranges {
+        let last = numbers[numbers.len() - 1];
+        ensure!(*range.end() <= last, Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
+        let found = numbers.partition_point(|number| number < range.start())
+            ..numbers.partition_point(|number| number <= range.end());
+        ensure!(!found.is_empty(), Data, "row {} was left out for its missing values", range.start());
+        indices.extend(found);
+    }
+    Ok(indices)
+}

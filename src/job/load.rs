@@ -1,0 +1,116 @@
+//! Reads the files that a request names.
+
+use sha2::{Digest, Sha256};
+
+use super::run::{Run, Shared};
+use super::{Columns, DataSource, ModelSource, Note, Request, fitting};
+use crate::data::{Builtin, Dataset, Expected, ReadOptions, Table, is_image, read_array, read_images};
+use crate::model::{Model, OnnxContext};
+use crate::{Result, words};
+
+pub(super) enum Kind {
+    Builtin(Builtin),
+    Table,
+    Array,
+    Image,
+    Folder(Vec<String>),
+}
+
+impl Kind {
+    pub fn of(workspace: &Shared, name: &str) -> Result<Self> {
+        if let Some(builtin) = Builtin::named(name) {
+            return Ok(Self::Builtin(builtin));
+        }
+        Ok(match workspace.files.list(name, &workspace.limits).map_err(|error| error.within(name))? {
+            Some(paths) => Self::Folder(paths.into_iter().filter(|path| is_image(path)).collect()),
+            None if is_array(name) => Self::Array,
+            None if is_image(name.rsplit(['/', '\\']).next().unwrap_or(name)) => Self::Image,
+            None => Self::Table,
+        })
+    }
+}
+
+pub(super) fn is_array(name: &str) -> bool {
+    [".npy", ".npz"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending))
+}
+
+pub(super) fn columns(workspace: &Shared, source: &DataSource) -> Result<Columns> {
+    let Kind::Table = Kind::of(workspace, &source.name)? else { return Ok(Columns::default()) };
+    let table = workspace
+        .files
+        .read(&source.name, &workspace.limits)
+        .and_then(|bytes| Table::parse(&bytes, &source.options, &workspace.limits));
+    let table = table.map_err(|error| error.within(&source.name))?;
+    Ok(Columns { names: table.columns(), likely_label: table.likely_label() })
+}
+
+/// The request's data. A `model` decides which of a table's columns are read, and in what order.
+pub(super) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Result<Dataset> {
+    let DataSource { name, options } = &request.data;
+    let expected = match model.map(|model| &model.schema) {
+        Some(Some(schema)) => Expected::Features(schema),
+        Some(None) => Expected::Numbers,
+        None if request.model.file.is_some() => Expected::Numbers,
+        None => Expected::Anything,
+    };
+    let mut data = read(run, name, options, expected, request.seed)?;
+    for (group, members) in &request.model.groups {
+        data.schema.add_group(group, members).map_err(|error| error.within("--group"))?;
+    }
+    Ok(data)
+}
+
+/// Samples or baselines, with the features of `data`.
+pub(super) fn rows_like(run: &Run, name: &str, request: &Request, data: &Dataset) -> Result<Dataset> {
+    let rows = read(run, name, &request.data.options, Expected::RowsLike(data), request.seed)?;
+    fitting::reshaped(rows, &data.schema.shape, "the data has").map_err(|error| error.within(name))
+}
+
+fn read(run: &Run, name: &str, options: &ReadOptions, expected: Expected, seed: u64) -> Result<Dataset> {
+    let Shared { files, limits, .. } = &*run.workspace;
+    let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
+    let table = |bytes: &[u8]| Table::parse(bytes, options, limits)?.encode(options, expected, limits);
+    let data = match Kind::of(&run.workspace, name)? {
+        Kind::Builtin(builtin) => {
+            builtin.credit().into_iter().for_each(|credit| run.note(Note::plain(format!("Data: {credit}"))));
+            // As a table, a built-in set obeys --ignore and follows a model's columns like any other.
+            match (*options == ReadOptions::default(), expected) {
+                (true, Expected::Anything) => builtin.load(seed),
+                _ => builtin.to_csv(seed).and_then(|text| table(text.as_bytes())),
+            }
+        }
+        Kind::Table => files.read(name, limits).and_then(|bytes| table(&bytes)),
+        Kind::Array => files.read(name, limits).and_then(|bytes| read_array(&bytes, options, like, limits)),
+        Kind::Image => read_images(
+            &[name.rsplit(['/', '\\']).next().unwrap_or(name).to_owned()],
+            |_| files.read(name, limits),
+            options,
+            limits,
+        ),
+        Kind::Folder(paths) => {
+            read_images(&paths, |path| files.read(&format!("{name}/{path}"), limits), options, limits)
+        }
+    };
+    let mut data = data.map_err(|error| error.within(name))?;
+    data.notes.drain(..).for_each(|note| run.note(Note::plain(format!("{name}: {note}"))));
+    Ok(data)
+}
+
+/// The model in `name`, and the hash of its files.
+pub(super) fn model(
+    workspace: &Shared,
+    name: &str,
+    source: &ModelSource,
+    row_shape: Option<&[usize]>,
+) -> Result<(Model, String)> {
+    let Shared { files, limits, device, .. } = workspace;
+    let bytes = files.read(name, limits).map_err(|error| error.within(name))?;
+    let mut hasher = Sha256::new_with_prefix(&bytes);
+    let mut side_file = |side: &str| files.read_beside(name, side, limits).inspect(|bytes| hasher.update(bytes));
+    let mut model = Model::read(&bytes, OnnxContext { device, limits, row_shape, side_file: &mut side_file })
+        .map_err(|error| error.within(name))?;
+    if !source.mean.is_empty() || !source.std.is_empty() {
+        model = model.behind_scaling(&source.mean, &source.std)?;
+    }
+    Ok((model, words::hex(&hasher.finalize())))
+}

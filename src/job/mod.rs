@@ -1,0 +1,40 @@
+//! The whole pipeline as a serializable [`Request`], run in small steps. The command line and the page both use it.
+//!
+//! ```
+//! use footpoint::job::{ExplainTask, Job, MemoryFiles, Output, Request, Step, Task, Workspace};
+//!
+//! let workspace = Workspace::new(MemoryFiles::default(), footpoint::candle_core::Device::Cpu, footpoint::Limits::NATIVE);
+//! let mut task = ExplainTask::default();
+//! task.rows = Some(vec![0..=2]);
+//! let mut job = Job::new(&workspace, Request::new("cancer", Task::Explain(task)));
+//! let output = loop {
+//!     match job.step()? {
+//!         Step::Done(output) => break output,
+//!         Step::Note(note) => eprintln!("{note}"),
+//!         _ => {}
+//!     }
+//! };
+//! assert!(matches!(output, Output::Explanations(results) if results.explanations.len() == 3));
+//! # Ok::<(), footpoint::Error>(())
+//! ```
+
+mod expect;
+mod explain;
+mod files;
+mod fitting;
+mod load;
+mod map;
+mod output;
+mod request;
+mod run;
+mod search;
+mod setup;
+mod slice;
+
+pub use files::{Files, MemoryFiles};
+pub use map::{Map, MapPath};
+pub use output::{BoundaryResults, Columns, DataRows, Note, Output, Results, Settings, Trained};
+pub use request::{BoundaryTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task};
+pub use run::{Job, Step, Workspace};
+
+pub use crate::progress::{Progress, Stage};

@@ -1,0 +1,179 @@
+//! What a job gives back.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Map, Request};
+use crate::Matrix;
+use crate::attribution::{Explanation, Score};
+use crate::boundary::BoundarySamples;
+use crate::data::{Group, Metric, Schema};
+use crate::train::{Confusion, Training};
+
+/// The version of the result formats.
+pub(super) const FORMAT: u32 = 1;
+
+/// The result of a [`Task`](super::Task).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Output {
+    /// A table's columns.
+    Columns(Columns),
+    /// The data.
+    Data(DataRows),
+    /// A trained model.
+    Model(Trained),
+    /// Boundary samples.
+    Boundary(Box<BoundaryResults>),
+    /// Explanations.
+    Explanations(Box<Results>),
+    /// A map.
+    Map(Box<Map>),
+}
+
+/// Something that the user should know about a whole run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// Whether it casts doubt on the results.
+    pub is_warning: bool,
+    /// In plain words.
+    pub text: String,
+}
+
+impl Note {
+    pub(super) fn plain(text: impl Into<String>) -> Self {
+        Self { is_warning: false, text: text.into() }
+    }
+
+    pub(super) fn warning(text: impl Into<String>) -> Self {
+        Self { is_warning: true, text: text.into() }
+    }
+}
+
+impl std::fmt::Display for Note {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}{}", if self.is_warning { "warning: " } else { "" }, self.text)
+    }
+}
+
+/// A table's columns.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Columns {
+    /// Their names. Arrays and images have none.
+    pub names: Vec<String>,
+    /// The one that most likely holds the classes.
+    pub likely_label: Option<String>,
+}
+
+/// A data set's rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DataRows {
+    /// Their features.
+    pub schema: Schema,
+    /// Their values.
+    pub rows: Matrix,
+    /// The classes, if the rows are labelled.
+    pub classes: Vec<String>,
+    /// Each row's index among the classes.
+    pub labels: Vec<usize>,
+}
+
+/// A trained model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trained {
+    /// Its `.safetensors` file.
+    #[serde(with = "serde_bytes")]
+    pub file: Vec<u8>,
+    /// How the training went.
+    pub training: Training,
+}
+
+/// All that is needed to repeat a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// footpoint's version.
+    pub version: String,
+    /// `cpu` or `cuda:N`.
+    pub device: String,
+    /// The request, with the defaults that depend on the data filled in.
+    pub request: Request,
+    /// Of the data's values and labels as read.
+    pub data_sha256: String,
+    /// Of the model's file, followed by its side files.
+    pub model_sha256: String,
+    /// Of the values in a file of samples.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples_sha256: Option<String>,
+    /// Of the values in a file of baselines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_sha256: Option<String>,
+    /// How the model was trained, if this run trained it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub training: Option<Training>,
+    /// A given model's predictions for the data, if that has labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confusion: Option<Confusion>,
+}
+
+/// The results of `explain`, as its JSON file holds them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Results {
+    /// The version of this format.
+    pub format: u32,
+    /// One name for each entry of a flat array.
+    pub features: Vec<String>,
+    /// The shape of a row.
+    pub shape: Vec<usize>,
+    /// The features that one-hot encode a category column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
+    /// If there are groups: the names that `column_attributions` follows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    /// The classes that `target` and `against` index.
+    pub classes: Vec<String>,
+    /// Each feature's standard deviation in the data.
+    pub deviations: Vec<f32>,
+    /// The quantity that is explained.
+    pub score: Score,
+    /// The metric of the distances.
+    pub metric: Metric,
+    /// How to repeat the run.
+    pub settings: Settings,
+    /// What the run reported.
+    pub notes: Vec<Note>,
+    /// One for each row.
+    pub explanations: Vec<Explanation>,
+}
+
+impl Results {
+    pub(crate) fn schema(&self) -> Schema {
+        Schema { features: self.features.clone(), shape: self.shape.clone(), groups: self.groups.clone() }
+    }
+
+    /// The explained quantity's name: "probability of malignant", or "logit of cat versus dog".
+    pub(crate) fn quantity(&self, target: usize, against: usize) -> String {
+        self.score.quantity(&self.classes, target, against)
+    }
+}
+
+/// The results of `boundary`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BoundaryResults {
+    /// The version of this format.
+    pub format: u32,
+    /// The features.
+    pub schema: Schema,
+    /// The classes that each sample's pair indexes.
+    pub classes: Vec<String>,
+    /// How to repeat the run.
+    pub settings: Settings,
+    /// The samples and the failed walks.
+    pub found: BoundarySamples,
+}

@@ -1,0 +1,154 @@
+//! Runs a request step by step.
+
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use candle_core::Device;
+
+use super::explain::Prepared;
+use super::setup::Setup;
+use super::{DataRows, Files, Note, Output, Request, Task, Trained, explain, load, map, search};
+use crate::error::bail;
+use crate::progress::{Pace, Progress};
+use crate::{Limits, Result};
+
+/// Where jobs run. It keeps the last model and search, so that a request for another row costs only that row.
+#[derive(Clone)]
+pub struct Workspace(pub(super) Rc<Shared>);
+
+pub(super) struct Shared {
+    pub files: Box<dyn Files>,
+    pub device: Device,
+    pub limits: Limits,
+    pub setup: RefCell<Option<Rc<Setup>>>,
+    pub prepared: RefCell<Option<Rc<Prepared>>>,
+}
+
+impl Workspace {
+    /// A workspace with nothing kept yet.
+    pub fn new(files: impl Files + 'static, device: Device, limits: Limits) -> Self {
+        Self(Rc::new(Shared {
+            files: Box::new(files),
+            device,
+            limits,
+            setup: RefCell::default(),
+            prepared: RefCell::default(),
+        }))
+    }
+
+    /// Drops what was kept. Call it when a file changes.
+    pub fn forget(&self) {
+        self.0.setup.take();
+        self.0.prepared.take();
+    }
+}
+
+/// What one step of a job gave.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Step {
+    /// It is still at work.
+    Progress(Progress),
+    /// It has something to tell.
+    Note(Note),
+    /// It has finished.
+    Done(Output),
+}
+
+/// What a job's parts share while it runs.
+pub(super) struct Run {
+    pub workspace: Rc<Shared>,
+    pub pace: Pace,
+    pub notes: RefCell<Vec<Note>>,
+}
+
+impl Run {
+    pub fn note(&self, note: Note) {
+        self.notes.borrow_mut().push(note);
+    }
+
+    /// Reports what is kept again, as the run that made it did.
+    pub fn repeat(&self, notes: &[Note]) {
+        self.notes.borrow_mut().extend_from_slice(notes);
+    }
+
+    pub fn notes_since(&self, count: usize) -> Vec<Note> {
+        self.notes.borrow()[count..].to_vec()
+    }
+}
+
+/// A request at work. Dropping it stops it.
+pub struct Job {
+    run: Rc<Run>,
+    work: Option<Pin<Box<dyn Future<Output = Result<Output>>>>>,
+    /// A step that waits until the notes before it have been handed out.
+    pending: Option<Result<Step>>,
+    notes_given: usize,
+}
+
+impl Job {
+    /// Nothing happens before the first [`Self::step`].
+    pub fn new(workspace: &Workspace, request: Request) -> Self {
+        let run = Rc::new(Run { workspace: workspace.0.clone(), pace: Pace::default(), notes: RefCell::default() });
+        let for_work = run.clone();
+        Self {
+            run,
+            work: Some(Box::pin(async move { execute(&for_work, &request).await })),
+            pending: None,
+            notes_given: 0,
+        }
+    }
+
+    /// Does a small piece of the work.
+    pub fn step(&mut self) -> Result<Step> {
+        loop {
+            if let Some(note) = self.run.notes.borrow().get(self.notes_given) {
+                self.notes_given += 1;
+                return Ok(Step::Note(note.clone()));
+            }
+            if let Some(step) = self.pending.take() {
+                return step;
+            }
+            let Some(work) = &mut self.work else { bail!(Settings, "the job has already finished") };
+            self.pending = match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Pending => self.run.pace.take().map(|progress| Ok(Step::Progress(progress))),
+                Poll::Ready(result) => {
+                    self.work = None;
+                    Some(result.map(Step::Done))
+                }
+            };
+        }
+    }
+
+    /// Does all the work.
+    pub fn finish(mut self) -> Result<Output> {
+        loop {
+            if let Step::Done(output) = self.step()? {
+                return Ok(output);
+            }
+        }
+    }
+}
+
+async fn execute(run: &Run, request: &Request) -> Result<Output> {
+    Ok(match &request.task {
+        Task::Columns => Output::Columns(load::columns(&run.workspace, &request.data)?),
+        Task::Data => {
+            let data = load::data(run, request, None)?;
+            let (classes, labels) = data.labels.map(|labels| (labels.classes, labels.of_row)).unwrap_or_default();
+            Output::Data(DataRows { schema: data.schema, rows: data.rows, classes, labels })
+        }
+        Task::Train => {
+            let setup = Setup::get(run, request).await?;
+            let Some(training) = setup.training.clone() else {
+                bail!(Settings, "there is nothing to train, since a model is given")
+            };
+            Output::Model(Trained { file: setup.model.to_bytes()?, training })
+        }
+        Task::Boundary(task) => Output::Boundary(Box::new(search::run(run, request, task).await?)),
+        Task::Explain(task) => Output::Explanations(Box::new(explain::run(run, request, task).await?)),
+        Task::Map(task) => Output::Map(Box::new(map::run(run, request, task).await?)),
+    })
+}

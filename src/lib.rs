@@ -1,0 +1,52 @@
+//! Explains a neural classifier's prediction with Integrated Gradients (IG), from the sample's foot point on the
+//! decision boundary.
+//!
+//! ```
+//! use footpoint::attribution::{ExplainSettings, explain};
+//! use footpoint::candle_core::Device;
+//! use footpoint::data::Builtin;
+//! use footpoint::train::{TrainSettings, train};
+//!
+//! let data = Builtin::Cancer.load(0)?;
+//! let (model, _) = train(&data, &TrainSettings::default(), 0, &Device::Cpu)?;
+//! let sample = footpoint::Matrix::new(30, data.rows().row(7).to_vec())?;
+//!
+//! let explanations = explain(model.network(), &data, &sample, &ExplainSettings::default())?;
+//! let attribution = explanations[0].attribution().expect("the row has a boundary in reach");
+//! assert!((attribution.baseline_score - 0.5).abs() < 1e-4);
+//! # Ok::<(), footpoint::Error>(())
+//! ```
+//!
+//! The methods see only a [`model::Classifier`]. [`job`] is the whole pipeline as the command line and the page run it.
+
+#![warn(missing_docs)]
+
+mod error;
+mod limits;
+mod matrix;
+mod notation;
+mod numeric;
+mod progress;
+mod random;
+mod words;
+
+pub mod attribution;
+pub mod boundary;
+pub mod data;
+pub mod job;
+pub mod model;
+mod plot;
+pub mod report;
+pub mod train;
+
+#[cfg(not(target_arch = "wasm32"))]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(target_arch = "wasm32")]
+#[doc(hidden)]
+pub mod web;
+
+pub use candle_core;
+pub use error::{Error, Result};
+pub use limits::Limits;
+pub use matrix::Matrix;

@@ -1,0 +1,109 @@
+//! Rows of numbers in host memory: what the methods and a classifier exchange.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::ensure;
+
+/// A row-major matrix. An image is one flat row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Matrix {
+    columns: usize,
+    values: Vec<f32>,
+}
+
+impl Matrix {
+    /// Cuts `values` into rows of `columns` numbers.
+    pub fn new(columns: usize, values: Vec<f32>) -> Result<Self> {
+        ensure!(
+            columns > 0 && values.len().is_multiple_of(columns),
+            Data,
+            "{} values do not make rows of {columns}",
+            values.len()
+        );
+        Ok(Self { columns, values })
+    }
+
+    pub(crate) fn empty(columns: usize) -> Self {
+        Self::with_capacity(0, columns)
+    }
+
+    pub(crate) fn with_capacity(rows: usize, columns: usize) -> Self {
+        Self { columns, values: Vec::with_capacity(rows * columns) }
+    }
+
+    pub(crate) fn from_rows<R: AsRef<[f32]>>(columns: usize, rows: impl IntoIterator<Item = R>) -> Self {
+        let mut matrix = Self::empty(columns);
+        rows.into_iter().for_each(|row| matrix.push(row.as_ref().iter().copied()));
+        matrix
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.values.len() / self.columns
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// The length of a row.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// One row. Panics past the last, as a slice does.
+    #[inline]
+    pub fn row(&self, index: usize) -> &[f32] {
+        &self.values[index * self.columns..][..self.columns]
+    }
+
+    /// The rows in order.
+    pub fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
+        self.values.chunks_exact(self.columns)
+    }
+
+    /// All values, row after row.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    #[inline]
+    pub(crate) fn row_mut(&mut self, index: usize) -> &mut [f32] {
+        &mut self.values[index * self.columns..][..self.columns]
+    }
+
+    pub(crate) fn column(&self, index: usize) -> impl Iterator<Item = f32> + '_ {
+        self.rows().map(move |row| row[index])
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, row: impl IntoIterator<Item = f32>) {
+        self.values.extend(row);
+        debug_assert!(self.values.len().is_multiple_of(self.columns));
+    }
+
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.values.extend_from_slice(&other.values);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.values.clear();
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        Self::from_rows(self.columns, rows.iter().map(|&index| self.row(index)))
+    }
+}
+
+/// How many rows of this width to hand to a classifier at once: a few megabytes at the most.
+pub(crate) fn batch_rows(columns: usize) -> usize {
+    ((1 << 20) / columns).clamp(8, 4096)
+}
+
+/// The point a share `t` of the way from `from` to `to`. Equal coordinates stay exactly equal.
+#[inline]
+pub(crate) fn between<'a>(from: &'a [f32], to: &'a [f32], t: f64) -> impl Iterator<Item = f32> + 'a {
+    from.iter().zip(to).map(move |(&a, &b)| (f64::from(a) + t * (f64::from(b) - f64::from(a))) as f32)
+}

@@ -1,0 +1,174 @@
+//! A small dense ReLU network, fused across its layers.
+//!
+//! A block of rows is turned on its side, so that one vector holds one unit for several rows, and goes forward and back
+//! through all layers without leaving the cache.
+
+use super::product::{Combine, Start, Terms, vectorized};
+use crate::Result;
+use crate::model::layer::{Activation, Layer};
+use crate::model::network::Node;
+
+/// Rows in a block: whole tiles for every instruction set.
+const BLOCK: usize = 96;
+/// Past this many weights the layers' own kernels are as fast.
+const MOST_WEIGHTS: usize = 1 << 17;
+
+#[derive(Debug)]
+enum Step {
+    Dense {
+        weight: Vec<f32>,
+        bias: Vec<f32>,
+        relu: bool,
+        forward: Terms,
+        backward: Terms,
+    },
+    /// `(x − center) · scale + shift` for each unit.
+    Affine {
+        parameters: Vec<[f32; 3]>,
+        relu: bool,
+    },
+}
+
+#[derive(Debug)]
+pub struct Chain {
+    steps: Vec<Step>,
+    /// The first unit of the input and of each step's output, and the end of the last.
+    starts: Vec<usize>,
+}
+
+impl Chain {
+    /// The fused form of these nodes, if they are a small chain of dense layers, scalings and ReLUs.
+    pub fn new(features: usize, nodes: &[Node]) -> Result<Option<Self>> {
+        let (mut steps, mut starts) = (Vec::new(), vec![0, features]);
+        let (mut width, mut weights) = (features, 0);
+        for (index, node) in nodes.iter().enumerate() {
+            weights += width
+                .saturating_mul(if matches!(node.layer, Layer::Dense(_)) { node.size } else { 1 })
+                .min(MOST_WEIGHTS + 1);
+            if node.inputs != [index] || weights > MOST_WEIGHTS {
+                return Ok(None);
+            }
+            let step = match (&node.layer, steps.last_mut()) {
+                (Layer::Activation(Activation::Relu), Some(Step::Dense { relu, .. } | Step::Affine { relu, .. })) => {
+                    *relu = true;
+                    continue;
+                }
+                (Layer::Dropout(_), _) => continue,
+                (Layer::Affine(affine), _) => Step::Affine { parameters: affine.per_value(width)?, relu: false },
+                (Layer::Dense(dense), _) if dense.inputs() == width => Step::Dense {
+                    weight: dense.weight.flatten_all()?.to_vec1()?,
+                    bias: dense.bias.to_vec1()?,
+                    relu: false,
+                    forward: (0..width).map(|input| (input * node.size, input * BLOCK)).collect(),
+                    backward: (0..node.size).map(|output| (output, output * BLOCK)).collect(),
+                },
+                _ => return Ok(None),
+            };
+            steps.push(step);
+            width = node.size;
+            starts.push(starts[starts.len() - 1] + width);
+        }
+        Ok(Some(Self { steps, starts }))
+    }
+
+    /// The outputs for the rows `x` and, with a `seed` (one row of weights on the outputs for each), the gradients.
+    pub fn run(&self, x: &[f32], seed: Option<&[f32]>) -> (Vec<f32>, Vec<f32>) {
+        let (features, last) = (self.starts[1], self.starts[self.steps.len()]);
+        let units = self.starts[self.steps.len() + 1];
+        let (outputs, rows) = (units - last, x.len() / features);
+        let mut values = vec![0.0; units * BLOCK];
+        let mut gradients = vec![0.0; if seed.is_some() { units * BLOCK } else { 0 }];
+        let mut y = vec![0.0; rows * outputs];
+        let mut dx = vec![0.0; if seed.is_some() { x.len() } else { 0 }];
+        for first in (0..rows).step_by(BLOCK) {
+            let count = BLOCK.min(rows - first);
+            let lanes = count.next_multiple_of(16);
+            to_lanes(&x[first * features..][..count * features], features, &mut values);
+            self.forward(&mut values, lanes);
+            from_lanes(&values[last * BLOCK..], outputs, &mut y[first * outputs..][..count * outputs]);
+            if let Some(seed) = seed {
+                to_lanes(&seed[first * outputs..][..count * outputs], outputs, &mut gradients[last * BLOCK..]);
+                self.backward(&values, &mut gradients, lanes);
+                from_lanes(&gradients, features, &mut dx[first * features..][..count * features]);
+            }
+        }
+        (y, dx)
+    }
+
+    fn forward(&self, values: &mut [f32], lanes: usize) {
+        for (step, starts) in self.steps.iter().zip(self.starts.windows(3)) {
+            let (x, y) = values[starts[0] * BLOCK..starts[2] * BLOCK].split_at_mut((starts[1] - starts[0]) * BLOCK);
+            match step {
+                Step::Dense { weight, bias, relu, forward, .. } => Combine {
+                    terms: forward,
+                    factors: weight,
+                    factor_stride: 1,
+                    runs: x,
+                    start: Start::Bias(bias),
+                    relu: *relu,
+                    rows: bias.len(),
+                    width: lanes,
+                    pitch: BLOCK,
+                    out: y,
+                }
+                .run(),
+                Step::Affine { parameters, relu } => vectorized(|| {
+                    let floor = if *relu { 0.0 } else { f32::NEG_INFINITY };
+                    for ((y, x), [center, scale, shift]) in
+                        y.chunks_exact_mut(BLOCK).zip(x.chunks_exact(BLOCK)).zip(parameters)
+                    {
+                        for (y, x) in y[..lanes].iter_mut().zip(x) {
+                            let value = (x - center) * scale + shift;
+                            *y = if value < floor { floor } else { value };
+                        }
+                    }
+                }),
+            }
+        }
+    }
+
+    fn backward(&self, values: &[f32], gradients: &mut [f32], lanes: usize) {
+        for (step, starts) in self.steps.iter().zip(self.starts.windows(3)).rev() {
+            let (dx, dy) =
+                gradients[starts[0] * BLOCK..starts[2] * BLOCK].split_at_mut((starts[1] - starts[0]) * BLOCK);
+            if let Step::Dense { relu: true, .. } | Step::Affine { relu: true, .. } = step {
+                let y = &values[starts[1] * BLOCK..];
+                vectorized(|| dy.iter_mut().zip(y).for_each(|(dy, &y)| *dy = if y > 0.0 { *dy } else { 0.0 }));
+            }
+            match step {
+                Step::Dense { weight, bias, backward, .. } => Combine {
+                    terms: backward,
+                    factors: weight,
+                    factor_stride: bias.len(),
+                    runs: dy,
+                    start: Start::Zero,
+                    relu: false,
+                    rows: starts[1] - starts[0],
+                    width: lanes,
+                    pitch: BLOCK,
+                    out: dx,
+                }
+                .run(),
+                Step::Affine { parameters, .. } => vectorized(|| {
+                    for ((dx, dy), [_, scale, _]) in
+                        dx.chunks_exact_mut(BLOCK).zip(dy.chunks_exact(BLOCK)).zip(parameters)
+                    {
+                        dx[..lanes].iter_mut().zip(dy).for_each(|(dx, dy)| *dx = dy * scale);
+                    }
+                }),
+            }
+        }
+    }
+}
+
+fn to_lanes(rows: &[f32], width: usize, lanes: &mut [f32]) {
+    for (unit, lanes) in lanes.chunks_exact_mut(BLOCK).take(width).enumerate() {
+        lanes.iter_mut().zip(rows.chunks_exact(width)).for_each(|(lane, row)| *lane = row[unit]);
+    }
+}
+
+fn from_lanes(lanes: &[f32], width: usize, rows: &mut [f32]) {
+    for (unit, lanes) in lanes.chunks_exact(BLOCK).take(width).enumerate() {
+        rows.chunks_exact_mut(width).zip(lanes).for_each(|(row, lane)| row[unit] = *lane);
+    }
+}

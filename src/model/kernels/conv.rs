@@ -1,0 +1,256 @@
+//! Direct convolution.
+//!
+//! An image is padded and dealt into one plane for each phase of the stride. Every tap of the kernel is then a fixed
+//! offset into those planes, and a whole output channel is one long run, with a few wasted columns on each line.
+
+use std::cell::RefCell;
+
+use super::elementwise::relu_in_place;
+use super::for_each_chunk;
+use super::product::{Combine, Correlate, Start, Terms};
+use crate::model::layer::Window;
+
+thread_local! {
+    static SCRATCH: RefCell<(Vec<f32>, Vec<f32>)> = RefCell::default();
+}
+
+/// The offsets of one convolution, worked out once.
+#[derive(Debug)]
+pub struct Plan {
+    window: Window,
+    groups: usize,
+    /// Channels in and out of one group.
+    inputs: usize,
+    outputs: usize,
+    /// The length of a plane's line, and of a plane.
+    pitch: usize,
+    plane: usize,
+    /// The largest offset of a tap, which is also the zero margin before a gradient's plane.
+    reach: usize,
+    forward: Terms,
+    /// For each phase, the taps that read it.
+    backward: Vec<Terms>,
+}
+
+impl Plan {
+    /// The planes' size for one channel, which the importer holds against its limits before it makes a plan.
+    pub fn padded_size(window: &Window) -> u64 {
+        let [height, width] = Self::plane_shape(window);
+        crate::limits::product(&[height, width, window.stride[0], window.stride[1]])
+    }
+
+    fn plane_shape(window: &Window) -> [usize; 2] {
+        [0, 1].map(|axis| window.output[axis] + (window.kernel[axis] - 1) * window.dilation[axis] / window.stride[axis])
+    }
+
+    pub fn new(window: Window, groups: usize, inputs: usize, outputs: usize) -> Self {
+        let (inputs, outputs) = (inputs / groups, outputs / groups);
+        let [height, pitch] = Self::plane_shape(&window);
+        let (plane, phases, taps) = (height * pitch, window.stride[0] * window.stride[1], window.taps());
+        let reach = (height - window.output[0]) * pitch + pitch - window.output[1];
+        let phase_and_offset = |tap: usize| {
+            let (y, x) = (tap / window.kernel[1] * window.dilation[0], tap % window.kernel[1] * window.dilation[1]);
+            let [down, across] = window.stride;
+            (y % down * across + x % across, y / down * pitch + x / across)
+        };
+        let forward = (0..inputs * taps).map(|k| {
+            let (phase, offset) = phase_and_offset(k % taps);
+            (k, (k / taps * phases + phase) * plane + offset)
+        });
+        let mut backward = vec![Vec::new(); phases];
+        for (channel, tap) in (0..outputs * taps).map(|k| (k / taps, k % taps)) {
+            let (phase, offset) = phase_and_offset(tap);
+            backward[phase].push((channel * inputs * taps + tap, channel * plane + reach - offset));
+        }
+        let backward = backward.into_iter().map(Terms::from_iter).collect();
+        Self { window, groups, inputs, outputs, pitch, plane, reach, forward: forward.collect(), backward }
+    }
+
+    fn phases(&self) -> usize {
+        self.backward.len()
+    }
+
+    /// The weights of one output channel.
+    fn depth(&self) -> usize {
+        self.inputs * self.window.taps()
+    }
+
+    /// The run from a channel's first output to its last.
+    fn width(&self) -> usize {
+        self.plane - self.reach
+    }
+
+    /// The numbers in one group of one row, going in and coming out.
+    fn sizes(&self) -> (usize, usize) {
+        (self.inputs * self.window.input_size(), self.outputs * self.window.output_size())
+    }
+
+    pub fn forward(&self, x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> {
+        let (x_size, y_size) = self.sizes();
+        let mut y = vec![0.0; x.len() / x_size * y_size];
+        let cost = y.len().saturating_mul(self.depth());
+        for_each_chunk(&mut y, y_size, cost, |index, y| {
+            SCRATCH.with_borrow_mut(|(planes, sums)| {
+                let first_channel = index % self.groups * self.outputs;
+                self.deal(&x[index * x_size..][..x_size], planes);
+                Combine {
+                    terms: &self.forward,
+                    factors: &weight[first_channel * self.depth()..],
+                    factor_stride: self.depth(),
+                    runs: planes,
+                    start: Start::Bias(&bias[first_channel..]),
+                    relu: false,
+                    rows: self.outputs,
+                    width: self.width().next_multiple_of(SLACK),
+                    pitch: self.plane + SLACK,
+                    out: at_least(sums, self.outputs * (self.plane + SLACK)),
+                }
+                .run();
+                let line = self.window.output[1];
+                for (y, sums) in y.chunks_exact_mut(self.window.output_size()).zip(sums.chunks(self.plane + SLACK)) {
+                    for (y, sums) in y.chunks_exact_mut(line).zip(sums.chunks(self.pitch)) {
+                        y.copy_from_slice(&sums[..line]);
+                    }
+                    if relu {
+                        relu_in_place(y);
+                    }
+                }
+            });
+        });
+        y
+    }
+
+    pub fn backward(&self, dy: &[f32], weight: &[f32]) -> Vec<f32> {
+        let (x_size, y_size) = self.sizes();
+        let mut dx = vec![0.0; dy.len() / y_size * x_size];
+        // Lines that hold nothing but padding need no gradient.
+        let first = (self.window.padding[0] / self.window.stride[0] * self.pitch).min(self.plane - 1);
+        let end = (self.window.padding[0] + self.window.input[0]).div_ceil(self.window.stride[0]) * self.pitch;
+        let channel = self.phases() * self.plane;
+        for_each_chunk(&mut dx, x_size, dy.len().saturating_mul(self.depth()), |index, dx| {
+            SCRATCH.with_borrow_mut(|(planes, spread)| {
+                self.spread(&dy[index * y_size..][..y_size], spread);
+                let planes = at_least(planes, self.inputs * channel);
+                for (phase, terms) in self.backward.iter().enumerate() {
+                    let out = &mut planes[phase * self.plane..];
+                    if terms.is_empty() {
+                        out.chunks_mut(channel).for_each(|plane| plane[..self.plane].fill(0.0));
+                        continue;
+                    }
+                    Combine {
+                        terms,
+                        factors: &weight[index % self.groups * self.outputs * self.depth()..],
+                        factor_stride: self.window.taps(),
+                        runs: &spread[first..],
+                        start: Start::Zero,
+                        relu: false,
+                        rows: self.inputs,
+                        width: end.clamp(first + 1, self.plane) - first,
+                        pitch: channel,
+                        out: &mut out[first..],
+                    }
+                    .run();
+                }
+                self.for_each_line(|image, plane, length| match self.window.stride[1] {
+                    1 => dx[image..][..length].copy_from_slice(&planes[plane..][..length]),
+                    stride => dx[image..]
+                        .iter_mut()
+                        .step_by(stride)
+                        .zip(&planes[plane..][..length])
+                        .for_each(|(dx, value)| *dx = *value),
+                });
+            });
+        });
+        dx
+    }
+
+    /// One gradient for each row, which the caller sums in order.
+    pub fn weight_gradients(&self, x: &[f32], dy: &[f32]) -> Vec<f32> {
+        let (x_size, y_size) = self.sizes();
+        let mut gradients = vec![0.0; x.len() / x_size * self.outputs * self.depth()];
+        for_each_chunk(
+            &mut gradients,
+            self.outputs * self.depth(),
+            dy.len().saturating_mul(self.depth()),
+            |index, gradient| {
+                SCRATCH.with_borrow_mut(|(planes, spread)| {
+                    self.deal(&x[index * x_size..][..x_size], planes);
+                    self.spread(&dy[index * y_size..][..y_size], spread);
+                    // Stretches short enough for their operands to stay in the first-level cache.
+                    for first in (0..self.width()).step_by(STRETCH) {
+                        Correlate {
+                            terms: &self.forward,
+                            left: &spread[self.reach + first..],
+                            left_stride: self.plane,
+                            runs: &planes[first..],
+                            rows: self.outputs,
+                            width: STRETCH.min(self.width() - first),
+                            out_stride: self.depth(),
+                            out: gradient,
+                        }
+                        .run();
+                    }
+                });
+            },
+        );
+        gradients
+    }
+
+    /// Pads an image and deals it into the planes.
+    fn deal(&self, x: &[f32], planes: &mut Vec<f32>) {
+        planes.clear();
+        planes.resize(self.inputs * self.phases() * self.plane + SLACK, 0.0);
+        self.for_each_line(|image, plane, length| match self.window.stride[1] {
+            1 => planes[plane..][..length].copy_from_slice(&x[image..][..length]),
+            stride => planes[plane..][..length]
+                .iter_mut()
+                .zip(x[image..].iter().step_by(stride))
+                .for_each(|(value, x)| *value = *x),
+        });
+    }
+
+    /// Lays an output's gradient out at the planes' pitch, with `reach` zeros before and after each channel.
+    fn spread(&self, dy: &[f32], spread: &mut Vec<f32>) {
+        spread.clear();
+        spread.resize(self.outputs * self.plane + self.reach, 0.0);
+        let line = self.window.output[1];
+        for (dy, plane) in dy.chunks_exact(self.window.output_size()).zip(spread[self.reach..].chunks_mut(self.plane)) {
+            for (dy, out) in dy.chunks_exact(line).zip(plane.chunks_mut(self.pitch)) {
+                out[..line].copy_from_slice(dy);
+            }
+        }
+    }
+
+    /// Visits each phase of each image line: its start in the image, its start in the planes, and its length there.
+    #[inline]
+    fn for_each_line(&self, mut visit: impl FnMut(usize, usize, usize)) {
+        let Window { input: [height, width], stride: [down, across], padding: [top, left], .. } = self.window;
+        let lines = height.min((self.plane / self.pitch * down).saturating_sub(top));
+        for x in 0..across.min(width) {
+            let (phase_x, column) = ((x + left) % across, (x + left) / across);
+            let length = (width - x).div_ceil(across).min(self.pitch.saturating_sub(column));
+            if length == 0 {
+                continue;
+            }
+            for channel in 0..self.inputs {
+                let (mut phase_y, mut line) = (top % down, top / down);
+                for y in 0..lines {
+                    let plane = channel * self.phases() + phase_y * across + phase_x;
+                    visit((channel * height + y) * width + x, plane * self.plane + line * self.pitch + column, length);
+                    (phase_y, line) = if phase_y + 1 == down { (0, line + 1) } else { (phase_y + 1, line) };
+                }
+            }
+        }
+    }
+}
+
+/// Spare room after a run, so that it can end on a whole vector.
+const SLACK: usize = 8;
+const STRETCH: usize = 1024;
+
+fn at_least(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
+    if buffer.len() < length {
+        buffer.resize(length, 0.0);
+    }
+    &mut buffer[..length]
+}

@@ -1,0 +1,254 @@
+//! The two matrix products that dense and convolutional layers reduce to, written once over portable SIMD.
+//!
+//! Operands are addressed through tables of offsets. A convolution therefore reads shifted views of one padded image,
+//! with no unfolded copy, and a transposed weight needs no transposing.
+
+use std::sync::LazyLock;
+
+use pulp::{Arch, Simd, WithSimd};
+
+static ARCH: LazyLock<Arch> = LazyLock::new(Arch::new);
+
+/// The terms of a sum of products: where each finds its factor and its run of values.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Terms {
+    offsets: Vec<(u32, u32)>,
+    last_factor: usize,
+    last_run: usize,
+}
+
+impl FromIterator<(usize, usize)> for Terms {
+    fn from_iter<I: IntoIterator<Item = (usize, usize)>>(offsets: I) -> Self {
+        let offsets: Vec<_> = offsets.into_iter().map(|(factor, run)| (factor as u32, run as u32)).collect();
+        let last = |of: fn(&(u32, u32)) -> u32| offsets.iter().map(of).max().unwrap_or(0) as usize;
+        Self { last_factor: last(|term| term.0), last_run: last(|term| term.1), offsets }
+    }
+}
+
+impl Terms {
+    pub(super) fn is_empty(&self) -> bool {
+        self.offsets.is_empty()
+    }
+}
+
+/// What a sum starts from.
+#[derive(Clone, Copy)]
+pub(super) enum Start<'a> {
+    Zero,
+    /// One value for each output row.
+    Bias(&'a [f32]),
+    /// What the output already holds.
+    Output,
+}
+
+/// `out[m · pitch + p] = start + Σ factors[m · factor_stride + f] · runs[r + p]` over the terms `(f, r)`,
+/// for `m < rows` and `p < width`.
+pub(super) struct Combine<'a> {
+    pub terms: &'a Terms,
+    pub factors: &'a [f32],
+    pub factor_stride: usize,
+    pub runs: &'a [f32],
+    pub start: Start<'a>,
+    pub relu: bool,
+    pub rows: usize,
+    pub width: usize,
+    pub pitch: usize,
+    pub out: &'a mut [f32],
+}
+
+impl Combine<'_> {
+    pub(super) fn run(self) {
+        // `tile` relies on these two bounds.
+        assert!((self.rows - 1) * self.factor_stride + self.terms.last_factor < self.factors.len());
+        assert!(self.terms.last_run + self.width <= self.runs.len());
+        ARCH.dispatch(self);
+    }
+
+    /// Fills `VECTORS` vectors of every row, from `column` on.
+    #[inline(always)]
+    fn strip<S: Simd, const VECTORS: usize, const PARTIAL: bool>(&mut self, simd: S, column: usize) {
+        let mut row = 0;
+        while row + 4 <= self.rows {
+            self.tile::<S, 4, VECTORS, PARTIAL>(simd, row, column);
+            row += 4;
+        }
+        match self.rows - row {
+            3 => self.tile::<S, 3, VECTORS, PARTIAL>(simd, row, column),
+            2 => self.tile::<S, 2, VECTORS, PARTIAL>(simd, row, column),
+            1 => self.tile::<S, 1, VECTORS, PARTIAL>(simd, row, column),
+            _ => {}
+        }
+    }
+
+    /// Keeps `ROWS × VECTORS` sums in registers while it goes through the terms.
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "constant ranges are what the compiler unrolls into registers")]
+    fn tile<S: Simd, const ROWS: usize, const VECTORS: usize, const PARTIAL: bool>(
+        &mut self,
+        simd: S,
+        row: usize,
+        column: usize,
+    ) {
+        let length = if PARTIAL { self.width - column } else { S::F32_LANES };
+        let place = |m: usize, v: usize| (row + m) * self.pitch + column + v * S::F32_LANES;
+        let zero = simd.splat_f32s(0.0);
+        let mut sums = [[zero; VECTORS]; ROWS];
+        for m in 0..ROWS {
+            for v in 0..VECTORS {
+                sums[m][v] = match self.start {
+                    Start::Zero => zero,
+                    Start::Bias(bias) => simd.splat_f32s(bias[row + m]),
+                    Start::Output => load::<S, PARTIAL>(simd, &self.out[place(m, v)..][..length]),
+                };
+            }
+        }
+        for &(factor, run) in &self.terms.offsets {
+            let mut values = [zero; VECTORS];
+            for v in 0..VECTORS {
+                let first = run as usize + column + v * S::F32_LANES;
+                // SAFETY: the tile ends within `width`, and `run` checked that the last run does too.
+                values[v] = load::<S, PARTIAL>(simd, unsafe { self.runs.get_unchecked(first..first + length) });
+            }
+            for m in 0..ROWS {
+                // SAFETY: `row + m < rows`, and `run` checked the last factor of the last row.
+                let factor = unsafe { *self.factors.get_unchecked((row + m) * self.factor_stride + factor as usize) };
+                let factor = simd.splat_f32s(factor);
+                for v in 0..VECTORS {
+                    sums[m][v] = simd.mul_add_e_f32s(factor, values[v], sums[m][v]);
+                }
+            }
+        }
+        for m in 0..ROWS {
+            for v in 0..VECTORS {
+                let sum = if self.relu { simd.max_f32s(zero, sums[m][v]) } else { sums[m][v] };
+                let out = &mut self.out[place(m, v)..][..length];
+                if PARTIAL {
+                    simd.partial_store_f32s(out, sum);
+                } else {
+                    S::as_mut_simd_f32s(out).0[0] = sum;
+                }
+            }
+        }
+    }
+}
+
+impl WithSimd for Combine<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let lanes = S::F32_LANES;
+        let mut column = 0;
+        // A lone row needs more vectors in flight to hide the latency of a multiply-add.
+        while self.rows == 1 && column + 8 * lanes <= self.width {
+            self.tile::<S, 1, 8, false>(simd, 0, column);
+            column += 8 * lanes;
+        }
+        // wasm has no fused multiply-add, so its products need registers of their own.
+        while cfg!(not(target_arch = "wasm32")) && column + 3 * lanes <= self.width {
+            self.strip::<S, 3, false>(simd, column);
+            column += 3 * lanes;
+        }
+        while column + 2 * lanes <= self.width {
+            self.strip::<S, 2, false>(simd, column);
+            column += 2 * lanes;
+        }
+        if column + lanes <= self.width {
+            self.strip::<S, 1, false>(simd, column);
+            column += lanes;
+        }
+        if column < self.width {
+            self.strip::<S, 1, true>(simd, column);
+        }
+    }
+}
+
+/// `out[m · out_stride + f] += Σ left[m · left_stride + p] · runs[r + p]` over `p < width`,
+/// for `m < rows` and each term `(f, r)`.
+pub(super) struct Correlate<'a> {
+    pub terms: &'a Terms,
+    pub left: &'a [f32],
+    pub left_stride: usize,
+    pub runs: &'a [f32],
+    pub rows: usize,
+    pub width: usize,
+    pub out_stride: usize,
+    pub out: &'a mut [f32],
+}
+
+impl Correlate<'_> {
+    pub(super) fn run(self) {
+        ARCH.dispatch(self);
+    }
+
+    #[inline(always)]
+    fn strip<S: Simd, const TERMS: usize>(&mut self, simd: S, terms: &[(u32, u32); TERMS]) {
+        let whole = self.rows / 4 * 4;
+        for row in (0..whole).step_by(4) {
+            self.tile::<S, 4, TERMS>(simd, row, terms);
+        }
+        for row in whole..self.rows {
+            self.tile::<S, 1, TERMS>(simd, row, terms);
+        }
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "constant ranges are what the compiler unrolls into registers")]
+    fn tile<S: Simd, const ROWS: usize, const TERMS: usize>(
+        &mut self,
+        simd: S,
+        row: usize,
+        terms: &[(u32, u32); TERMS],
+    ) {
+        let width = self.width;
+        let left: [_; ROWS] =
+            std::array::from_fn(|m| S::as_simd_f32s(&self.left[(row + m) * self.left_stride..][..width]));
+        let runs: [_; TERMS] = std::array::from_fn(|k| S::as_simd_f32s(&self.runs[terms[k].1 as usize..][..width]));
+        let mut sums = [[simd.splat_f32s(0.0); TERMS]; ROWS];
+        for v in 0..width / S::F32_LANES {
+            for m in 0..ROWS {
+                for k in 0..TERMS {
+                    // SAFETY: every operand was cut to `width` numbers above.
+                    let (a, b) = unsafe { (*left[m].0.get_unchecked(v), *runs[k].0.get_unchecked(v)) };
+                    sums[m][k] = simd.mul_add_e_f32s(a, b, sums[m][k]);
+                }
+            }
+        }
+        for m in 0..ROWS {
+            for k in 0..TERMS {
+                let mut sum = sums[m][k];
+                if !width.is_multiple_of(S::F32_LANES) {
+                    sum =
+                        simd.mul_add_e_f32s(simd.partial_load_f32s(left[m].1), simd.partial_load_f32s(runs[k].1), sum);
+                }
+                self.out[(row + m) * self.out_stride + terms[k].0 as usize] += simd.reduce_sum_f32s(sum);
+            }
+        }
+    }
+}
+
+impl WithSimd for Correlate<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let (threes, rest) = self.terms.offsets.as_chunks::<3>();
+        for terms in threes {
+            self.strip(simd, terms);
+        }
+        for &term in rest {
+            self.strip(simd, &[term]);
+        }
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd, const PARTIAL: bool>(simd: S, values: &[f32]) -> S::f32s {
+    if PARTIAL { simd.partial_load_f32s(values) } else { S::as_simd_f32s(values).0[0] }
+}
+
+/// Runs plain loops compiled for the best instruction set, for the compiler to vectorise.
+#[inline(always)]
+pub(super) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    ARCH.dispatch(work)
+}

@@ -1,0 +1,144 @@
+//! The layers of a [`Network`](super::Network).
+//!
+//! Every value is a `[rows, size]` tensor and each layer carries its own geometry, so a reshape is no layer at all.
+//! A layer states in one place its forward rule, its vector-Jacobian product by the input and, if it has weights,
+//! the one by those.
+
+mod activation;
+mod affine;
+mod conv;
+mod dense;
+mod normalize;
+mod pool;
+mod routing;
+mod window;
+
+pub(crate) use activation::Activation;
+pub(crate) use affine::Affine;
+use candle_core::Tensor;
+pub(crate) use conv::Conv;
+pub(crate) use dense::Dense;
+pub(crate) use normalize::{LayerNorm, Mean};
+pub(crate) use pool::{AveragePool, MaxPool};
+pub(crate) use routing::{Concat, Gather};
+pub(crate) use window::Window;
+
+use crate::Result;
+
+/// Which code computes a layer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Engine {
+    /// candle's operations, on any device. The reference.
+    Candle,
+    /// The CPU kernels, where a layer has one.
+    Kernels,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Layer {
+    Dense(Dense),
+    Conv(Conv),
+    MaxPool(MaxPool),
+    AveragePool(AveragePool),
+    Affine(Affine),
+    Activation(Activation),
+    LayerNorm(LayerNorm),
+    Mean(Mean),
+    Gather(Gather),
+    Concat(Concat),
+    Add,
+    Multiply,
+    /// The second input where the first is not zero, else the third.
+    Select,
+    /// Zeroes this share of the values in training. The network draws the mask.
+    Dropout(f32),
+}
+
+impl Layer {
+    /// With `relu`, a layer that [`Self::fuses_relu`] applies it too.
+    pub fn forward(&self, engine: Engine, inputs: &[&Tensor], relu: bool) -> Result<Tensor> {
+        let x = inputs[0];
+        match self {
+            Self::Dense(dense) => dense.forward(engine, x, relu),
+            Self::Conv(conv) => conv.forward(engine, x, relu),
+            Self::MaxPool(pool) => pool.forward(engine, x),
+            Self::AveragePool(pool) => pool.forward(x),
+            Self::Affine(affine) => affine.forward(engine, x),
+            Self::Activation(activation) => activation.forward(x),
+            Self::LayerNorm(norm) => norm.forward(x),
+            Self::Mean(mean) => mean.forward(x),
+            Self::Gather(gather) => gather.forward(x),
+            Self::Concat(concat) => concat.forward(inputs),
+            Self::Add => Ok((x + inputs[1])?),
+            Self::Multiply => Ok((x * inputs[1])?),
+            Self::Select => Ok(x.ne(0.0)?.where_cond(inputs[1], inputs[2])?),
+            Self::Dropout(_) => Ok(x.clone()),
+        }
+    }
+
+    /// The gradient by each input, given the output `y` and the gradient `dy` by it.
+    pub fn backward(&self, engine: Engine, inputs: &[&Tensor], y: &Tensor, dy: &Tensor) -> Result<Vec<Tensor>> {
+        let x = inputs[0];
+        Ok(match self {
+            Self::Dense(dense) => vec![dense.backward(engine, dy)?],
+            Self::Conv(conv) => vec![conv.backward(engine, dy)?],
+            Self::MaxPool(pool) => vec![pool.backward(engine, x, y, dy)?],
+            Self::AveragePool(pool) => vec![pool.backward(dy)?],
+            Self::Affine(affine) => vec![affine.backward(engine, dy)?],
+            Self::Activation(activation) => vec![activation.backward(engine, x, y, dy)?],
+            Self::LayerNorm(norm) => vec![norm.backward(x, y, dy)?],
+            Self::Mean(mean) => vec![mean.backward(dy)?],
+            Self::Gather(gather) => vec![gather.backward(x, dy)?],
+            Self::Concat(concat) => concat.backward(inputs, dy)?,
+            Self::Add => vec![dy.clone(), dy.clone()],
+            Self::Multiply => vec![(dy * inputs[1])?, (dy * x)?],
+            Self::Select => {
+                let (chosen, zeros) = (x.ne(0.0)?, dy.zeros_like()?);
+                vec![zeros.clone(), chosen.where_cond(dy, &zeros)?, chosen.where_cond(&zeros, dy)?]
+            }
+            Self::Dropout(_) => vec![dy.clone()],
+        })
+    }
+
+    /// The gradients by the weight and by the bias, summed over the rows.
+    pub fn weight_gradients(&self, engine: Engine, x: &Tensor, dy: &Tensor) -> Result<Option<[Tensor; 2]>> {
+        match self {
+            Self::Dense(dense) => dense.weight_gradients(engine, x, dy).map(Some),
+            Self::Conv(conv) => conv.weight_gradients(engine, x, dy).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// The weight and the bias.
+    pub fn weights_mut(&mut self) -> Option<[&mut Tensor; 2]> {
+        match self {
+            Self::Dense(Dense { weight, bias }) | Self::Conv(Conv { weight, bias, .. }) => Some([weight, bias]),
+            _ => None,
+        }
+    }
+
+    pub fn fuses_relu(&self) -> bool {
+        matches!(self, Self::Dense(_) | Self::Conv(_))
+    }
+
+    /// Roughly, the multiply-adds for one value of the output.
+    pub fn cost_per_value(&self) -> usize {
+        match self {
+            Self::Dense(dense) => dense.inputs(),
+            Self::Conv(conv) => conv.depth(),
+            _ => 4,
+        }
+    }
+}
+
+/// Wraps a kernel's output as a batch with the rows of `like`.
+fn batch_like(like: &Tensor, values: Vec<f32>) -> Result<Tensor> {
+    let rows = like.dim(0)?;
+    let size = values.len() / rows;
+    Ok(Tensor::from_vec(values, (rows, size), like.device())?)
+}
+
+/// Flattens a tensor back into a batch with the rows of `like`.
+fn flat_like(like: &Tensor, tensor: &Tensor) -> Result<Tensor> {
+    Ok(tensor.reshape((like.dim(0)?, ()))?)
+}

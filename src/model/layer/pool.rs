@@ -1,0 +1,82 @@
+//! Max and average pooling, with padding and overlap.
+
+use candle_core::{DType, Device, Tensor};
+
+use super::window::Unfolding;
+use super::{Engine, Window, batch_like, flat_like};
+use crate::Result;
+use crate::model::kernels::{pool as kernel, with_values};
+
+#[derive(Clone, Debug)]
+pub(crate) struct MaxPool(Unfolding);
+
+impl MaxPool {
+    pub fn new(window: Window) -> Self {
+        Self(Unfolding::new(window))
+    }
+
+    pub(super) fn forward(&self, engine: Engine, x: &Tensor) -> Result<Tensor> {
+        match engine {
+            Engine::Kernels => batch_like(x, with_values(x, |x| kernel::forward(&self.0.window, x))?),
+            Engine::Candle => flat_like(x, &self.0.unfold(x, f32::NEG_INFINITY)?.max(1)?),
+        }
+    }
+
+    /// At a tie the first tap gets the whole gradient, as in PyTorch.
+    pub(super) fn backward(&self, engine: Engine, x: &Tensor, y: &Tensor, dy: &Tensor) -> Result<Tensor> {
+        let window = &self.0.window;
+        if engine == Engine::Kernels {
+            return batch_like(
+                x,
+                with_values(x, |x| with_values(y, |y| with_values(dy, |dy| kernel::backward(window, x, y, dy))))???,
+            );
+        }
+        let per_plane = |values: &Tensor| values.reshape(((), 1, window.output_size()));
+        let is_largest = self.0.unfold(x, f32::NEG_INFINITY)?.broadcast_eq(&per_plane(y)?)?.to_dtype(DType::F32)?;
+        // Earlier taps rank higher, so the top rank among the largest is the first of them.
+        let rank =
+            Tensor::from_iter((1..=window.taps()).rev().map(|rank| rank as f32), x.device())?.reshape((1, (), 1))?;
+        let ranked = is_largest.broadcast_mul(&rank)?;
+        let is_first = ranked.broadcast_eq(&ranked.max_keepdim(1)?)?.to_dtype(DType::F32)?;
+        flat_like(x, &self.0.fold(&is_first.broadcast_mul(&per_plane(dy)?)?)?)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AveragePool {
+    unfolding: Unfolding,
+    /// `[1, outputs]`: one over the number of taps that count.
+    shares: Tensor,
+}
+
+impl AveragePool {
+    /// With `counted_padding` (what lies after the last line and column), padding counts as zeros. A tap beyond the
+    /// padding, which ceil mode can cause, never counts.
+    pub fn new(window: Window, counted_padding: Option<[usize; 2]>, device: &Device) -> Result<Self> {
+        let counted = counted_padding.map_or(window, |after| Window {
+            input: [0, 1].map(|axis| window.padding[axis] + window.input[axis] + after[axis]),
+            padding: [0, 0],
+            ..window
+        });
+        let [down, across] = [0, 1].map(|axis| {
+            let mut counts = vec![0.0_f32; window.output[axis]];
+            (0..window.kernel[axis])
+                .flat_map(|tap| counted.outputs_inside(axis, tap))
+                .for_each(|output| counts[output] += 1.0);
+            counts
+        });
+        let shares = down.iter().flat_map(|down| across.iter().map(move |across| 1.0 / (down * across).max(1.0)));
+        Ok(Self { unfolding: Unfolding::new(window), shares: Tensor::from_iter(shares, device)?.unsqueeze(0)? })
+    }
+
+    pub(super) fn forward(&self, x: &Tensor) -> Result<Tensor> {
+        flat_like(x, &self.unfolding.unfold(x, 0.0)?.sum(1)?.broadcast_mul(&self.shares)?)
+    }
+
+    pub(super) fn backward(&self, dy: &Tensor) -> Result<Tensor> {
+        let window = &self.unfolding.window;
+        let shared = dy.reshape(((), 1, window.output_size()))?.broadcast_mul(&self.shares)?;
+        let taps = shared.broadcast_as((shared.dim(0)?, window.taps(), window.output_size()))?;
+        flat_like(dy, &self.unfolding.fold(&taps)?)
+    }
+}

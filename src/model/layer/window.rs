@@ -1,0 +1,99 @@
+//! The geometry that convolution and pooling share: a window that slides over a plane. A signal is a plane of height 1.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use candle_core::{DType, Tensor};
+
+use crate::Result;
+
+/// Every pair is (vertical, horizontal).
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Window {
+    pub input: [usize; 2],
+    pub output: [usize; 2],
+    pub kernel: [usize; 2],
+    pub stride: [usize; 2],
+    pub dilation: [usize; 2],
+    /// Before the first line and column. What lies after the last follows from `output`.
+    pub padding: [usize; 2],
+}
+
+impl Window {
+    pub fn input_size(&self) -> usize {
+        self.input[0] * self.input[1]
+    }
+
+    pub fn output_size(&self) -> usize {
+        self.output[0] * self.output[1]
+    }
+
+    pub fn taps(&self) -> usize {
+        self.kernel[0] * self.kernel[1]
+    }
+
+    /// The outputs along an axis for which a tap falls inside the input.
+    #[inline]
+    pub fn outputs_inside(&self, axis: usize, tap: usize) -> Range<usize> {
+        let first_reaching =
+            |position: usize| position.saturating_sub(tap * self.dilation[axis]).div_ceil(self.stride[axis]);
+        first_reaching(self.padding[axis])..first_reaching(self.padding[axis] + self.input[axis]).min(self.output[axis])
+    }
+
+    /// The input that a tap reads for one of [`Self::outputs_inside`].
+    #[inline]
+    pub fn source(&self, axis: usize, output: usize, tap: usize) -> usize {
+        output * self.stride[axis] + tap * self.dilation[axis] - self.padding[axis]
+    }
+
+    /// `[taps, outputs]`: the input that each tap reads, or one past the last input for padding.
+    fn sources(&self) -> Vec<u32> {
+        let mut sources = vec![self.input_size() as u32; self.taps() * self.output_size()];
+        for (tap, sources) in sources.chunks_exact_mut(self.output_size()).enumerate() {
+            let (tap_y, tap_x) = (tap / self.kernel[1], tap % self.kernel[1]);
+            for y in self.outputs_inside(0, tap_y) {
+                for x in self.outputs_inside(1, tap_x) {
+                    sources[y * self.output[1] + x] =
+                        (self.source(0, y, tap_y) * self.input[1] + self.source(1, x, tap_x)) as u32;
+                }
+            }
+        }
+        sources
+    }
+}
+
+/// A window on candle tensors: it copies out what each tap sees, and adds gradients back.
+#[derive(Clone, Debug)]
+pub(super) struct Unfolding {
+    pub window: Window,
+    sources: Arc<OnceLock<Tensor>>,
+}
+
+impl Unfolding {
+    pub fn new(window: Window) -> Self {
+        Self { window, sources: Arc::default() }
+    }
+
+    fn sources(&self, like: &Tensor) -> Result<&Tensor> {
+        if let Some(sources) = self.sources.get() {
+            return Ok(sources);
+        }
+        let sources = Tensor::new(self.window.sources(), like.device())?;
+        Ok(self.sources.get_or_init(|| sources))
+    }
+
+    /// From a batch of planes to `[planes, taps, outputs]`, with `padding` outside the input.
+    pub fn unfold(&self, x: &Tensor, padding: f32) -> Result<Tensor> {
+        let planes = x.reshape(((), self.window.input_size()))?;
+        let outside = Tensor::full(padding, (planes.dim(0)?, 1), x.device())?;
+        let taps = Tensor::cat(&[&planes, &outside], 1)?.contiguous()?.index_select(self.sources(x)?, 1)?;
+        Ok(taps.reshape(((), self.window.taps(), self.window.output_size()))?)
+    }
+
+    /// The transpose of [`Self::unfold`]: `[planes, inputs]`.
+    pub fn fold(&self, taps: &Tensor) -> Result<Tensor> {
+        let taps = taps.reshape(((), self.window.taps() * self.window.output_size()))?.contiguous()?;
+        let planes = Tensor::zeros((taps.dim(0)?, self.window.input_size() + 1), DType::F32, taps.device())?;
+        Ok(planes.index_add(self.sources(&taps)?, &taps, 1)?.narrow(1, 0, self.window.input_size())?)
+    }
+}

@@ -1,0 +1,22 @@
+//! Classifiers: the trait that the methods see, networks with their own backward pass, and model files.
+
+mod architecture;
+mod classifier;
+mod file;
+mod kernels;
+mod layer;
+mod named;
+mod network;
+mod onnx;
+mod piecewise;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
+
+pub(crate) use architecture::{Architecture, Stage};
+pub(crate) use classifier::check_rows;
+pub use classifier::{ClassPair, Classifier, ModuleClassifier};
+pub use named::Model;
+pub(crate) use named::Origin;
+pub use network::Network;
+pub(crate) use onnx::OnnxContext;
+pub(crate) use piecewise::{Piecewise, Vertex};

@@ -1,0 +1,117 @@
+//! A network together with the names of what goes in and comes out.
+
+use candle_core::Device;
+
+use super::layer::{Affine, Layer};
+use super::onnx::{self, OnnxContext};
+use super::{Architecture, Classifier, Network, file};
+use crate::data::Schema;
+use crate::error::{bail, ensure};
+use crate::{Limits, Result, words};
+
+const HOW_TO_EXPORT: &str = "Export the model to ONNX from Python.
+
+For PyTorch:
+    model = YourModel()
+    model.load_state_dict(torch.load(\"weights.pt\"))
+    torch.onnx.export(model.eval(), (torch.zeros(1, *row_shape),), \"model.onnx\")
+
+For scikit-learn:
+    from skl2onnx import to_onnx
+    onnx_model = to_onnx(joblib.load(\"model.pkl\"), x[:1].astype(\"float32\"))
+    open(\"model.onnx\", \"wb\").write(onnx_model.SerializeToString())";
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    /// Trained by footpoint, which can save it.
+    Trained(Architecture),
+    Imported,
+}
+
+/// A trained or imported model.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) network: Network,
+    /// The shape of one row.
+    pub(crate) shape: Vec<usize>,
+    /// The features, if the model names them.
+    pub(crate) schema: Option<Schema>,
+    pub(crate) classes: Option<Vec<String>>,
+    pub(crate) origin: Origin,
+}
+
+impl Model {
+    /// Reads a `.safetensors` file that footpoint wrote, or an `.onnx` file.
+    ///
+    /// `side_file` gives the bytes of a file of weights that an ONNX model names, such as `model.onnx.data`.
+    pub fn from_bytes(
+        bytes: &[u8],
+        device: &Device,
+        mut side_file: impl FnMut(&str) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        Self::read(bytes, OnnxContext { device, limits: &Limits::NATIVE, row_shape: None, side_file: &mut side_file })
+    }
+
+    pub(crate) fn read(bytes: &[u8], context: OnnxContext) -> Result<Self> {
+        match bytes {
+            [] => bail!(Model, "the file is empty"),
+            [_, _, _, _, 0, 0, 0, 0, b'{', ..] => file::read(bytes, context.device, context.limits)?.ok_or_else(|| {
+                crate::Error::Model(format!(
+                    "this is a bare state dict: weights without the architecture that uses them. {HOW_TO_EXPORT}"
+                ))
+            }),
+            // A zip from torch.save, a pickle, and joblib's zlib and gzip.
+            [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] | [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] | [0x1f, 0x8b, ..] => {
+                bail!(Model, "this is a pickle or a PyTorch checkpoint, which only Python can open. {HOW_TO_EXPORT}")
+            }
+            _ => onnx::import(bytes, context),
+        }
+    }
+
+    /// The `.safetensors` file of a model that footpoint trained.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        file::write(self)
+    }
+
+    /// The network, which is a [`Classifier`].
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// The classes' names, if the model has them.
+    pub fn classes(&self) -> Option<&[String]> {
+        self.classes.as_deref()
+    }
+
+    /// The model behind `(x − mean) / deviation`, with one value in all, for each channel, or for each feature.
+    pub(crate) fn behind_scaling(self, mean: &[f32], deviation: &[f32]) -> Result<Self> {
+        ensure!(
+            matches!(self.origin, Origin::Imported),
+            Settings,
+            "a model that footpoint trained scales its input itself; leave out --mean and --std"
+        );
+        let (features, channels) = (self.network.features(), self.shape[0]);
+        for (flag, values) in [("--mean", mean), ("--std", deviation)] {
+            ensure!(
+                [0, 1, channels, features].contains(&values.len()),
+                Settings,
+                "{flag} has {} values, but the model's input is {}: give one, or one for each channel",
+                values.len(),
+                words::shape(&self.shape)
+            );
+        }
+        ensure!(
+            mean.iter().all(|mean| mean.is_finite())
+                && deviation.iter().all(|deviation| deviation.is_normal() && *deviation > 0.0),
+            Settings,
+            "--mean must be finite, and --std above 0"
+        );
+        let period = mean.len().max(deviation.len());
+        let at = |values: &[f32], index: usize| values.get(index * values.len() / period).copied();
+        let parameters: Vec<_> = (0..period)
+            .map(|index| [at(mean, index).unwrap_or(0.0), at(deviation, index).unwrap_or(1.0).recip(), 0.0])
+            .collect();
+        let scaling = Affine::new(&parameters, features / period, self.network.device())?;
+        Ok(Self { network: self.network.behind(Layer::Affine(scaling)), ..self })
+    }
+}

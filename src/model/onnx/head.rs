@@ -1,0 +1,142 @@
+//! The end of a classifier: which output holds the classes, and the logits whose softmax is its probabilities.
+
+use rten_onnx::onnx::{GraphProto, ValueInfoProto};
+
+use super::builder::{Builder, Constant, Meaning, Value, Variable};
+use super::linear::dense;
+use super::operator::Operator;
+use super::shapes::position;
+use crate::Result;
+use crate::error::{bail, ensure};
+use crate::model::layer::Activation;
+use crate::model::network::ValueId;
+use crate::words::{self, names, quoted};
+
+/// The only output of real numbers or, among several, the one named as scores are.
+pub(super) fn choose_output(graph: &GraphProto) -> Result<&str> {
+    let holds_labels = |output: &&ValueInfoProto| {
+        let element =
+            output.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()).and_then(|tensor| tensor.elem_type);
+        element.is_some_and(|element| !super::is_float(element))
+    };
+    let outputs: Vec<&str> = graph
+        .output
+        .iter()
+        .filter(|output| !holds_labels(output))
+        .filter_map(|output| output.name.as_deref())
+        .collect();
+    let is_named_so = |name: &&str| ["logit", "prob"].iter().any(|word| name.to_lowercase().contains(word));
+    match outputs[..] {
+        [] => bail!(Model, "the model puts out no scores; export it with its logits or probabilities"),
+        [only] => Ok(only),
+        _ => outputs.iter().copied().find(is_named_so).ok_or_else(|| {
+            crate::Error::Model(format!(
+                "the model has several outputs ({}); export only the classifier's, or name it \"logits\"",
+                names(&outputs)
+            ))
+        }),
+    }
+}
+
+pub(super) fn logits(output: &Value) -> Result<ValueId> {
+    let Value::Variable(output) = output else { bail!(Model, "the model's output does not depend on its input") };
+    ensure!(
+        output.shape.iter().filter(|&&size| size > 1).count() <= 1,
+        Model,
+        "the model puts out {} for one row, and a classifier puts out one score or one for each class",
+        words::shape(&output.shape)
+    );
+    match output.meaning {
+        Meaning::Plain => output.id(),
+        Meaning::Probabilities(logits) => Ok(logits),
+        Meaning::Sigmoid(logit) if output.size() == 1 => Ok(logit),
+        Meaning::Sigmoid(_) => bail!(
+            Model,
+            "the model ends in a Sigmoid over {} outputs, so it is multi-label and its classes do not compete. Export one output at a time",
+            output.size()
+        ),
+        Meaning::Complement(_) | Meaning::Altered => {
+            bail!(
+                Model,
+                "the model changes its probabilities after the Sigmoid, so its logits cannot be recovered; export it without those steps"
+            )
+        }
+    }
+}
+
+pub(super) fn softmax(operator: &Operator) -> Result<Value> {
+    let x = operator.variable(0)?;
+    let axis = position(operator.integer("axis", -1), x.shape.len())?;
+    ensure!(
+        x.shape[axis] == x.size() && x.size() > 1,
+        Model,
+        "a softmax is supported only over the classes, as a model's last step; this one is over axis {axis} of {}",
+        words::shape(&x.shape)
+    );
+    Ok(probabilities(x.id()?, x.shape.clone()))
+}
+
+fn probabilities(logits: ValueId, shape: Vec<usize>) -> Value {
+    Variable { id: None, shape, meaning: Meaning::Probabilities(logits) }.into()
+}
+
+pub(super) fn linear_classifier(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    operator.skip(&["classlabels_ints", "classlabels_strings", "multi_class"]);
+    let x = operator.variable(0)?;
+    let features = x.shape.last().copied().unwrap_or(1);
+    let mut weights = operator.floats("coefficients").map_or(Vec::new(), |weights| weights.values.to_vec());
+    let mut classes = weights.len() / features;
+    let mut biases = operator.floats("intercepts").map_or(vec![0.0; classes], |biases| biases.values.to_vec());
+    ensure!(
+        classes > 0 && weights.len() == classes * features && biases.len() == classes,
+        Model,
+        "its coefficients do not fit {features} features"
+    );
+    let transform = operator.text("post_transform", "NONE");
+    // Two classes are written as the scores (−z, z), whose sigmoids are the softmax of (0, z).
+    let is_mirrored = classes == 2
+        && biases[0] == -biases[1]
+        && (0..features).all(|feature| weights[feature] == -weights[features + feature]);
+    if is_mirrored && transform != "SOFTMAX" {
+        (weights, biases, classes) = (weights.split_off(features), biases.split_off(1), 1);
+    }
+    let scores = dense(builder, x, &Constant::floats(vec![classes, features], weights), true, 1.0, Some(&biases))?;
+    match (transform, classes) {
+        ("NONE" | "LOGISTIC", 1) => Ok(probabilities(scores.id()?, vec![1, 2])),
+        ("SOFTMAX", 2..) => Ok(probabilities(scores.id()?, scores.shape)),
+        ("NONE", _) => Ok(scores.into()),
+        ("LOGISTIC", _) => Ok(builder.activate(Activation::Sigmoid, &scores)?.into()),
+        _ => bail!(Model, "post_transform={} is not supported", quoted(transform)),
+    }
+}
+
+/// Scales probabilities to sum to 1. After one sigmoid for each class, the logits are `log σ(z) = −softplus(−z)`.
+pub(super) fn normalizer(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let x = operator.variable(0)?;
+    match (operator.text("norm", "MAX"), x.meaning) {
+        ("L1", Meaning::Probabilities(_)) => Ok(x.clone().into()),
+        ("L1", Meaning::Sigmoid(scores)) if x.size() > 1 => {
+            let negation = [&Constant::scalar(0.0), &Constant::scalar(-1.0), &Constant::scalar(0.0)];
+            let negated = builder
+                .affine(&Variable { id: Some(scores), shape: x.shape.clone(), meaning: Meaning::Plain }, negation)?;
+            let softplus = builder.activate(Activation::Softplus, &negated)?;
+            Ok(probabilities(builder.affine(&softplus, negation)?.id()?, x.shape.clone()))
+        }
+        _ => bail!(Model, "it is supported only as the L1 norm of class probabilities"),
+    }
+}
+
+/// The labels that skl2onnx stores: in an attribute, or else in the table from which it looks up the predicted one.
+pub(super) fn class_labels(graph: &GraphProto, texts: Vec<String>) -> Option<Vec<String>> {
+    let attributes = graph.node.iter().flat_map(|node| &node.attribute);
+    let listed =
+        attributes.filter(|attribute| attribute.name.as_deref().is_some_and(|name| name.starts_with("classlabels_")));
+    let mut lists = listed
+        .map(|labels| labels.strings.iter().cloned().chain(labels.ints.iter().map(i64::to_string)).collect::<Vec<_>>());
+    lists.find(|labels| !labels.is_empty()).or_else(|| {
+        let lookup = graph.node.iter().rfind(|node| node.op_type.as_deref() == Some("ArrayFeatureExtractor"))?;
+        let table = graph.initializer.iter().find(|tensor| tensor.name.as_ref() == lookup.input.first())?;
+        let numbers = table.int32_data.iter().map(i32::to_string).chain(table.int64_data.iter().map(i64::to_string));
+        Some(numbers.chain(texts).collect::<Vec<_>>()).filter(|labels| !labels.is_empty())
+    })
+}

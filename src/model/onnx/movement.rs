@@ -1,0 +1,294 @@
+//! Operators that make shapes or move numbers, which work alike on constants and variables.
+
+use super::builder::{Builder, Constant, Meaning, Value, Variable};
+use super::operator::Operator;
+use super::shapes::{self, Placement, position};
+use crate::error::{bail, ensure};
+use crate::limits::product;
+use crate::model::layer::{Concat, Layer};
+use crate::words::{self, quoted};
+use crate::{Error, Result};
+
+pub(super) fn constant(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let constant = if let Some(tensor) = operator.attribute("value").and_then(|value| value.t.as_ref()) {
+        builder.read_tensor(tensor)?
+    } else if let Some(integers) = operator.integers("value_ints") {
+        Constant::integers(vec![integers.len()], integers.iter().copied())
+    } else if operator.attribute("value_int").is_some() {
+        Constant::integers(Vec::new(), [operator.integer("value_int", 0)])
+    } else if operator.attribute("value_float").is_some() {
+        Constant::scalar(operator.float("value_float", 0.0))
+    } else {
+        operator.floats("value_floats").ok_or_else(|| Error::Model("only constants of numbers are supported".into()))?
+    };
+    Ok(constant.into())
+}
+
+fn sizes(constant: &Constant) -> Result<Vec<usize>> {
+    constant
+        .to_integers()
+        .into_iter()
+        .map(|size| usize::try_from(size).map_err(|_| Error::Model(format!("{size} is not a size"))))
+        .collect()
+}
+
+pub(super) fn constant_of_shape(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let filling = operator
+        .attribute("value")
+        .and_then(|value| value.t.as_ref())
+        .map_or(Ok(Constant::scalar(0.0)), |tensor| builder.read_tensor(tensor))?;
+    ensure!(filling.values.len() == 1, Model, "its value must be one number");
+    builder.place(&filling.into(), Placement::broadcast(&[], &sizes(operator.constant(0)?)?))
+}
+
+/// The shape as the exporter saw it, so that it agrees with the constants that the exporter wrote.
+pub(super) fn shape(operator: &Operator, builder: &Builder) -> Result<Value> {
+    let x = operator.input(0)?;
+    let mut shape: Vec<i64> = x.shape().iter().map(|&size| size as i64).collect();
+    if let (Value::Variable(_), Some(rows)) = (x, shape.first_mut()) {
+        *rows *= builder.batch as i64;
+    }
+    if operator.kind == "Size" {
+        return Ok(Constant::integers(Vec::new(), [shape.iter().product()]).into());
+    }
+    let kept: Vec<i64> = sliced(shape.len(), operator.integer("start", 0), operator.integer("end", i64::MAX), 1)
+        .map(|axis| shape[axis])
+        .collect();
+    Ok(Constant::integers(vec![kept.len()], kept).into())
+}
+
+/// Takes the exported batch size out of a target shape's first axis.
+fn for_one_row(builder: &Builder, x: &Value, mut shape: Vec<i64>) -> Result<Vec<i64>> {
+    if let (Value::Variable(_), Some(rows @ 1..)) = (x, shape.first_mut()) {
+        ensure!(
+            *rows % builder.batch as i64 == 0,
+            Model,
+            "it mixes the rows of a batch; export the model with a batch of 1"
+        );
+        *rows /= builder.batch as i64;
+    }
+    Ok(shape)
+}
+
+pub(super) fn reshape(operator: &Operator, builder: &Builder) -> Result<Value> {
+    let x = operator.input(0)?;
+    let wanted = for_one_row(builder, x, operator.constant(1)?.to_integers())?;
+    let copies_zero = operator.integer("allowzero", 0) == 0;
+    let size = |(axis, &size): (usize, &i64)| match size {
+        0 if copies_zero => x.shape().get(axis).copied().unwrap_or(0),
+        -1 => 1,
+        size => usize::try_from(size).unwrap_or(0),
+    };
+    let mut shape: Vec<usize> = wanted.iter().enumerate().map(size).collect();
+    if let Some(open) = wanted.iter().position(|&size| size == -1) {
+        shape[open] = (product(x.shape()) / product(&shape).max(1)) as usize;
+    }
+    let is_sane = shape.len() <= 16 && (product(&shape) > 0 || shape.iter().all(|&size| size <= 1));
+    ensure!(
+        is_sane && product(&shape) == product(x.shape()),
+        Model,
+        "it cannot reshape {} to {wanted:?}; does the data have the size that the model was made for?",
+        words::shape(x.shape())
+    );
+    Ok(x.reshaped(shape))
+}
+
+pub(super) fn flatten(operator: &Operator) -> Result<Value> {
+    let (x, axis) = (operator.input(0)?, operator.integer("axis", 1));
+    let axis = if axis == x.shape().len() as i64 { x.shape().len() } else { position(axis, x.shape().len())? };
+    Ok(x.reshaped(vec![x.shape()[..axis].iter().product(), x.shape()[axis..].iter().product()]))
+}
+
+pub(super) fn squeeze(operator: &Operator) -> Result<Value> {
+    let x = operator.input(0)?;
+    let shape = x.shape();
+    let axes =
+        operator.axes(1, shape.len())?.unwrap_or_else(|| (0..shape.len()).filter(|&axis| shape[axis] == 1).collect());
+    ensure!(
+        axes.iter().all(|&axis| shape[axis] == 1),
+        Model,
+        "it squeezes an axis of {} that is not 1",
+        words::shape(shape)
+    );
+    Ok(x.reshaped((0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect()))
+}
+
+pub(super) fn unsqueeze(operator: &Operator) -> Result<Value> {
+    let x = operator.input(0)?;
+    let rank = x.shape().len() + operator.constant(1)?.values.len();
+    let (axes, mut sizes) = (operator.axes(1, rank)?.unwrap_or_default(), x.shape().iter().copied());
+    Ok(x.reshaped((0..rank).map(|axis| if axes.contains(&axis) { 1 } else { sizes.next().unwrap_or(1) }).collect()))
+}
+
+pub(super) fn transpose(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let x = operator.input(0)?;
+    let rank = x.shape().len();
+    let order: Vec<usize> = match operator.integers("perm") {
+        Some(order) => order.iter().map(|&axis| position(axis, rank)).collect::<Result<_>>()?,
+        None => (0..rank).rev().collect(),
+    };
+    ensure!(
+        order.len() == rank && (0..rank).all(|axis| order.contains(&axis)),
+        Model,
+        "{order:?} is no order of {rank} axes"
+    );
+    if order.first().is_some_and(|&axis| axis != 0) {
+        builder.keep_rows_apart(x, 0)?;
+    }
+    builder.place(x, Placement::whole(x.shape()).permuted(&order))
+}
+
+/// The indices of `start:end:step`, clamped as the specification says.
+fn sliced(size: usize, start: i64, end: i64, step: i64) -> impl Iterator<Item = usize> {
+    let size = size as i64;
+    let clamped =
+        |index: i64, low: i64, high: i64| if index < 0 { index.saturating_add(size) } else { index }.max(low).min(high);
+    let (start, end) = if step > 0 {
+        (clamped(start, 0, size), clamped(end, 0, size))
+    } else {
+        (clamped(start, 0, size - 1), clamped(end, -1, size - 1))
+    };
+    std::iter::successors(Some(start), move |index| index.checked_add(step))
+        .take_while(move |&index| if step > 0 { index < end } else { index > end })
+        .map(|index| index as usize)
+}
+
+pub(super) fn slice(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let x = operator.input(0)?;
+    let (starts, ends) = (operator.constant(1)?.to_integers(), operator.constant(2)?.to_integers());
+    let axes = operator.axes(3, x.shape().len())?.unwrap_or_else(|| (0..starts.len().min(x.shape().len())).collect());
+    let steps = operator.optional_constant(4)?.map_or(vec![1; starts.len()], Constant::to_integers);
+    ensure!(
+        [ends.len(), axes.len(), steps.len()] == [starts.len(); 3] && !steps.contains(&0),
+        Model,
+        "its starts, ends, axes and steps do not match"
+    );
+    let mut placement = Placement::whole(x.shape());
+    for (index, &axis) in axes.iter().enumerate() {
+        builder.keep_rows_apart(x, axis)?;
+        placement = placement.along(axis, sliced(x.shape()[axis], starts[index], ends[index], steps[index]));
+    }
+    builder.place(x, placement)
+}
+
+pub(super) fn split(operator: &Operator, builder: &mut Builder) -> Result<Vec<Value>> {
+    let x = operator.input(0)?;
+    let axis = position(operator.integer("axis", 0), x.shape().len())?;
+    builder.keep_rows_apart(x, axis)?;
+    operator.skip(&["num_outputs"]);
+    let (size, parts) = (x.shape()[axis], operator.output_count());
+    let lengths = operator.optional_constant(1)?.map_or(Ok(vec![size.div_ceil(parts); parts]), sizes)?;
+    let mut indices = 0..size;
+    lengths
+        .into_iter()
+        .take(parts)
+        .map(|length| builder.place(x, Placement::whole(x.shape()).along(axis, indices.by_ref().take(length))))
+        .collect()
+}
+
+pub(super) fn gather(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (x, indices) = (operator.input(0)?, operator.constant(1)?);
+    let axis = position(operator.integer("axis", 0), x.shape().len())?;
+    builder.keep_rows_apart(x, axis)?;
+    let kept: Vec<usize> =
+        indices.to_integers().into_iter().map(|index| position(index, x.shape()[axis])).collect::<Result<_>>()?;
+    let gathered = builder.place(x, Placement::whole(x.shape()).along(axis, kept))?;
+    Ok(gathered.reshaped([&x.shape()[..axis], &indices.shape, &x.shape()[axis + 1..]].concat()))
+}
+
+pub(super) fn expand(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (x, mut wanted) = (operator.input(0)?, sizes(operator.constant(1)?)?);
+    if matches!(x, Value::Variable(_)) && wanted.len() == x.shape().len() && wanted.first() == Some(&builder.batch) {
+        wanted[0] = 1;
+    }
+    builder.place(x, Placement::broadcast(x.shape(), &shapes::broadcast(x.shape(), &wanted)?))
+}
+
+pub(super) fn concat(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let axis = position(operator.integer("axis", 0), operator.input(0)?.shape().len())?;
+    builder.keep_rows_apart(operator.input(0)?, axis)?;
+    join(builder, &operator.inputs().collect::<Vec<_>>(), axis)
+}
+
+fn join(builder: &mut Builder, parts: &[&Value], axis: usize) -> Result<Value> {
+    let mut shape = parts[0].shape().to_vec();
+    let fits = |part: &&Value| {
+        part.shape().len() == shape.len()
+            && (0..shape.len()).all(|other| other == axis || part.shape()[other] == shape[other])
+    };
+    ensure!(parts.iter().all(fits), Model, "its inputs' shapes differ off axis {axis}");
+    shape[axis] = parts.iter().fold(0, |size: usize, part| size.saturating_add(part.shape()[axis]));
+    let outer: usize = shape[..axis].iter().product();
+    let (mut constants, mut like) = (Vec::new(), None);
+    for part in parts {
+        match part {
+            Value::Constant(constant) => constants.push(constant),
+            Value::Variable(variable) => like = Some(variable),
+        }
+    }
+    let Some(like) = like else {
+        let mut values = Vec::with_capacity(builder.reserve(&shape)?);
+        for index in 0..outer {
+            constants.iter().for_each(|part| {
+                values.extend(&part.values[index * part.values.len() / outer..][..part.values.len() / outer])
+            });
+        }
+        return Ok(Constant { is_integer: constants[0].is_integer, ..Constant::floats(shape, values) }.into());
+    };
+    let not_empty = parts.iter().filter(|part| product(part.shape()) > 0);
+    let inputs: Vec<Variable> = not_empty.map(|part| builder.variable(part, like)).collect::<Result<_>>()?;
+    let meaning = match inputs.iter().map(|input| input.meaning).collect::<Vec<_>>()[..] {
+        // How scikit-learn spells two classes' probabilities.
+        [Meaning::Complement(logit), Meaning::Sigmoid(same)] if logit == same && like.size() == 1 => {
+            Meaning::Probabilities(logit)
+        }
+        ref meanings if meanings.contains(&Meaning::Plain) => Meaning::Plain,
+        _ => Meaning::Altered,
+    };
+    Ok(Variable {
+        meaning,
+        ..builder.push(Layer::Concat(Concat { outer }), &inputs.iter().collect::<Vec<_>>(), shape)?
+    }
+    .into())
+}
+
+pub(super) fn pad(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let mut x = operator.input(0)?.clone();
+    let (pads, mode) = (operator.constant(1)?.to_integers(), operator.text("mode", "constant"));
+    let axes = operator.axes(3, x.shape().len())?.unwrap_or_else(|| (0..x.shape().len()).collect());
+    ensure!(
+        pads.len() == 2 * axes.len() && pads.iter().all(|pad| (0..1 << 20).contains(pad)),
+        Model,
+        "the pads {pads:?} are not supported"
+    );
+    let filling = Value::from(Constant::scalar(operator.optional_scalar(2)?.unwrap_or(0.0)));
+    for (index, &axis) in axes.iter().enumerate() {
+        let (before, after, size) = (pads[index], pads[axes.len() + index], x.shape()[axis] as i64);
+        if before + after == 0 {
+            continue;
+        }
+        builder.keep_rows_apart(&x, axis)?;
+        ensure!(size > 0, Model, "its input is empty");
+        let source: fn(i64, i64) -> i64 = match mode {
+            "edge" => |index, size| index.clamp(0, size - 1),
+            "wrap" => |index, size| index.rem_euclid(size),
+            "reflect" => |index, size| size - 1 - (index.rem_euclid((2 * size - 2).max(1)) - (size - 1)).abs(),
+            "constant" => {
+                let mut border = |length: i64| {
+                    let mut shape = x.shape().to_vec();
+                    shape[axis] = length as usize;
+                    builder.place(&filling, Placement::broadcast(&[], &shape))
+                };
+                let (before, after) = (border(before)?, border(after)?);
+                x = join(builder, &[&before, &x, &after], axis)?;
+                continue;
+            }
+            other => bail!(Model, "mode={} is not supported", quoted(other)),
+        };
+        x = builder.place(
+            &x,
+            Placement::whole(x.shape()).along(axis, (-before..size + after).map(|index| source(index, size) as usize)),
+        )?;
+    }
+    Ok(x)
+}

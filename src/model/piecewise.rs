@@ -1,0 +1,245 @@
+//! The linear pieces of a piecewise-linear dense network along a line or on a plane, in float64.
+//!
+//! Both go layer by layer and cut wherever a unit passes a kink: ExactLine (Sotoudeh and Thakur, 2019) and SplineCAM
+//! (Humayun et al., 2023). Within a piece every value so far is affine, so a new corner is a plain interpolation.
+
+use super::layer::Layer;
+use super::{Classifier, Network};
+use crate::Result;
+
+/// Past this many weights in all, listing the pieces costs more than quadrature that is as good.
+const MOST_WEIGHTS: usize = 20_000_000;
+
+enum Operation {
+    Dense {
+        weight: Vec<f32>,
+        bias: Vec<f32>,
+    },
+    Affine(Vec<[f32; 3]>),
+    Bend {
+        kinks: Vec<f64>,
+        function: Box<dyn Fn(f64) -> f64 + Send + Sync>,
+    },
+    /// Each output is the mean (or the sum) of the values at these places.
+    Collect {
+        places: Vec<usize>,
+        per_output: usize,
+        scale: f64,
+    },
+}
+
+struct Step {
+    operation: Operation,
+    /// Where its first input lies among a corner's values.
+    input: std::ops::Range<usize>,
+}
+
+/// A corner of a piece: its two coordinates, then the input and the output of every step so far.
+#[derive(Clone)]
+struct Corner(Vec<f64>);
+
+impl Corner {
+    /// The point between two corners where the value at `place` equals `level`.
+    fn between(a: &Self, b: &Self, place: usize, level: f64) -> Self {
+        let t = (level - a.0[place]) / (b.0[place] - a.0[place]);
+        let mut values = Vec::with_capacity(a.0.capacity());
+        values.extend(a.0.iter().zip(&b.0).map(|(a, b)| a + t * (b - a)));
+        values[place] = level;
+        Self(values)
+    }
+
+    fn opposite_sides(a: &Self, b: &Self, place: usize, level: f64) -> bool {
+        let (a, b) = (a.0[place], b.0[place]);
+        (a < level && b > level) || (a > level && b < level)
+    }
+}
+
+/// A place on a line or a plane, with the logits there.
+#[derive(Clone, Debug)]
+pub(crate) struct Vertex {
+    pub at: [f64; 2],
+    pub logits: Vec<f64>,
+}
+
+pub(crate) struct Piecewise {
+    steps: Vec<Step>,
+    output: std::ops::Range<usize>,
+}
+
+impl Piecewise {
+    /// `None` unless the network is made of dense layers, scalings, sums and piecewise-linear activations.
+    pub fn new(network: &Network) -> Result<Option<Self>> {
+        if network.cost() > MOST_WEIGHTS {
+            return Ok(None);
+        }
+        let mut end = 2 + network.features();
+        let (mut places, mut steps) = (Vec::with_capacity(network.nodes().len() + 1), Vec::new());
+        places.push(2..end);
+        for node in network.nodes() {
+            let input = places[node.inputs[0]].clone();
+            let all_inputs = || node.inputs.iter().map(|&id| places[id].clone());
+            let moved = |places| Operation::Collect { places, per_output: 1, scale: 1.0 };
+            let operation = match &node.layer {
+                Layer::Dense(dense) => {
+                    Operation::Dense { weight: dense.weight.flatten_all()?.to_vec1()?, bias: dense.bias.to_vec1()? }
+                }
+                Layer::Affine(affine) => Operation::Affine(affine.per_value(node.size)?),
+                Layer::Activation(activation) => match activation.piecewise() {
+                    Some((kinks, function)) => Operation::Bend { kinks, function: Box::new(function) },
+                    None => return Ok(None),
+                },
+                Layer::Add => {
+                    let places = (0..node.size).flat_map(|index| all_inputs().map(move |input| input.start + index));
+                    Operation::Collect { places: places.collect(), per_output: 2, scale: 1.0 }
+                }
+                Layer::Mean(mean) => Operation::Collect {
+                    places: input.clone().collect(),
+                    per_output: mean.length,
+                    scale: 1.0 / mean.length as f64,
+                },
+                Layer::Gather(gather) => moved(
+                    gather.sources.to_vec1::<u32>()?.iter().map(|&source| input.start + source as usize).collect(),
+                ),
+                Layer::Concat(concat) => {
+                    let part = |input: std::ops::Range<usize>, index: usize| {
+                        let length = input.len() / concat.outer;
+                        input.skip(index * length).take(length)
+                    };
+                    moved(
+                        (0..concat.outer)
+                            .flat_map(|index| all_inputs().flat_map(move |input| part(input, index)))
+                            .collect(),
+                    )
+                }
+                Layer::Dropout(_) => moved(input.clone().collect()),
+                _ => return Ok(None),
+            };
+            steps.push(Step { operation, input });
+            places.push(end..end + node.size);
+            end += node.size;
+        }
+        Ok(places.pop().map(|output| Self { steps, output }))
+    }
+
+    /// Whether the network has no kink at all.
+    pub fn is_linear(&self) -> bool {
+        !self.steps.iter().any(|step| matches!(step.operation, Operation::Bend { .. }))
+    }
+
+    /// The ends of the pieces from `from` to `to`, in order. The first coordinate is the share of the way.
+    pub fn line(&self, from: &[f32], to: &[f32]) -> Vec<Vertex> {
+        let corner = |t: f64, point: &[f32]| self.corner([t, 0.0], point.iter().map(|&value| value.into()));
+        let mut corners = vec![corner(0.0, from), corner(1.0, to)];
+        for step in &self.steps {
+            let mut cuts = Vec::new();
+            for ends in corners.windows(2) {
+                let crossed =
+                    step.kinks().filter(|&(place, level)| Corner::opposite_sides(&ends[0], &ends[1], place, level));
+                cuts.extend(crossed.map(|(place, level)| Corner::between(&ends[0], &ends[1], place, level)));
+            }
+            corners.extend(cuts);
+            corners.sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
+            corners.iter_mut().for_each(|corner| step.apply(corner));
+        }
+        corners.iter().map(|corner| self.vertex(corner)).collect()
+    }
+
+    /// The linear regions within a convex polygon, whose corners come with the inputs there. `None` past `most` regions.
+    pub fn regions(&self, polygon: &[([f64; 2], Vec<f64>)], most: usize) -> Option<Vec<Vec<Vertex>>> {
+        let corners: Vec<Corner> = polygon.iter().map(|(at, input)| self.corner(*at, input.iter().copied())).collect();
+        let (mut open, mut regions) = (vec![(corners, 0)], Vec::new());
+        while let Some((mut corners, first_step)) = open.pop() {
+            for (index, step) in self.steps.iter().enumerate().skip(first_step) {
+                for (place, level) in step.kinks() {
+                    open.extend(cut_off(&mut corners, place, level).map(|above| (above, index)));
+                }
+                corners.iter_mut().for_each(|corner| step.apply(corner));
+            }
+            regions.push(corners.iter().map(|corner| self.vertex(corner)).collect());
+            if regions.len() > most {
+                return None;
+            }
+        }
+        Some(regions)
+    }
+
+    fn corner(&self, at: [f64; 2], input: impl Iterator<Item = f64>) -> Corner {
+        let mut values = Vec::with_capacity(self.output.end);
+        values.extend(at.into_iter().chain(input));
+        Corner(values)
+    }
+
+    fn vertex(&self, corner: &Corner) -> Vertex {
+        let logits = match corner.0[self.output.clone()] {
+            [z] => vec![0.0, z],
+            ref logits => logits.to_vec(),
+        };
+        Vertex { at: [corner.0[0], corner.0[1]], logits }
+    }
+}
+
+impl Step {
+    /// Each place and level at which this step bends.
+    fn kinks(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
+        let levels = if let Operation::Bend { kinks, .. } = &self.operation { kinks.as_slice() } else { &[] };
+        levels.iter().flat_map(|&level| self.input.clone().map(move |place| (place, level)))
+    }
+
+    /// Appends this step's output to a corner's values.
+    fn apply(&self, Corner(values): &mut Corner) {
+        let start = values.len();
+        match &self.operation {
+            Operation::Dense { weight, bias } => {
+                for first in self.input.clone().step_by(weight.len() / bias.len()) {
+                    let start = values.len();
+                    values.extend(bias.iter().map(|&bias| f64::from(bias)));
+                    let (x, y) = values.split_at_mut(start);
+                    for (&x, weights) in
+                        x[first..].iter().zip(weight.chunks_exact(bias.len())).filter(|(x, _)| **x != 0.0)
+                    {
+                        y.iter_mut().zip(weights).for_each(|(y, &weight)| *y += x * f64::from(weight));
+                    }
+                }
+            }
+            Operation::Affine(parameters) => {
+                values.extend_from_within(self.input.clone());
+                for (value, parameters) in values[start..].iter_mut().zip(parameters) {
+                    let [center, scale, shift] = parameters.map(f64::from);
+                    *value = (*value - center) * scale + shift;
+                }
+            }
+            Operation::Bend { function, .. } => {
+                values.extend_from_within(self.input.clone());
+                values[start..].iter_mut().for_each(|value| *value = function(*value));
+            }
+            Operation::Collect { places, per_output, scale } => {
+                for places in places.chunks_exact(*per_output) {
+                    values.push(scale * places.iter().map(|&place| values[place]).sum::<f64>());
+                }
+            }
+        }
+    }
+}
+
+/// If the value at `place` passes `level` within the polygon, keeps the part below and returns the part above.
+fn cut_off(corners: &mut Vec<Corner>, place: usize, level: f64) -> Option<Vec<Corner>> {
+    if !corners.iter().any(|corner| corner.0[place] < level) || !corners.iter().any(|corner| corner.0[place] > level) {
+        return None;
+    }
+    let (mut below, mut above) = (Vec::new(), Vec::new());
+    for (index, corner) in corners.iter().enumerate() {
+        let next = &corners[(index + 1) % corners.len()];
+        let crossing =
+            Corner::opposite_sides(corner, next, place, level).then(|| Corner::between(corner, next, place, level));
+        for corner in std::iter::once(corner).chain(&crossing) {
+            if corner.0[place] <= level {
+                below.push(corner.clone());
+            }
+            if corner.0[place] >= level {
+                above.push(corner.clone());
+            }
+        }
+    }
+    *corners = below;
+    Some(above)
+}

@@ -1,0 +1,139 @@
+//! One explanation as bars: IG beside the two factors whose product it is.
+
+use plotters::prelude::DrawingBackend;
+
+use super::axis::{LINE_HEIGHT, Lines, Scale};
+use super::colors::{self, MUTED, NEUTRAL};
+use super::sheet::{Figure, Rect, Sheet, Text};
+use crate::attribution::Attribution;
+use crate::data::{Column, Metric};
+use crate::job::Results;
+use crate::words::{self, counted, significant};
+
+const MOST_LINES: usize = 10;
+const HEADER: f64 = 40.0;
+/// With less room than this beside the names, the three panels stand one above another.
+const LEAST_WIDTH_ABREAST: f64 = 400.0;
+
+struct Line {
+    name: String,
+    /// IG, Delta and cumulated gradients. `None` is not defined, and NaN is not assessed.
+    values: [Option<f64>; 3],
+}
+
+pub(crate) struct Bars {
+    lines: Vec<Line>,
+    subtitles: [String; 3],
+    /// The classes that a positive and a negative value favour.
+    classes: [usize; 2],
+}
+
+impl Bars {
+    /// Where the features' units differ, Delta and the gradients are per standard deviation.
+    pub fn new(results: &Results, attribution: &Attribution) -> Self {
+        let schema = results.schema();
+        let is_standardized = results.metric != Metric::Euclidean;
+        let line = |column: &Column| {
+            let factors = match *column {
+                Column::Number { feature, .. } => {
+                    let deviation = f64::from(results.deviations[feature]);
+                    let unit = if is_standardized && deviation > 0.0 { deviation } else { 1.0 };
+                    let gradient = f64::from(attribution.cumulated_gradients[feature]);
+                    [
+                        Some(if gradient.is_nan() { gradient } else { f64::from(attribution.delta[feature]) / unit }),
+                        Some(gradient * unit),
+                    ]
+                }
+                Column::Category(_) => [None, None],
+            };
+            Line {
+                name: column.name().to_owned(),
+                values: [Some(column.sum(&attribution.attributions).into()), factors[0], factors[1]],
+            }
+        };
+        let mut lines: Vec<Line> = schema.columns().iter().map(line).collect();
+        let size = |line: &Line| line.values[0].map_or(0.0, |value| if value.is_nan() { -1.0 } else { value.abs() });
+        if lines.len() > 3 {
+            lines.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        }
+        let held = lines.split_off(lines.iter().rposition(|line| size(line) >= 0.0).map_or(0, |last| last + 1));
+        if lines.len() > MOST_LINES + 1 {
+            let rest = lines.split_off(MOST_LINES);
+            lines.push(Line {
+                name: counted(rest.len(), "other"),
+                values: [Some(rest.iter().filter_map(|line| line.values[0]).sum()), None, None],
+            });
+        }
+        lines.extend(held.into_iter().take(MOST_LINES));
+        let subtitles = [
+            format!("toward {}", words::class(&results.classes[attribution.target])),
+            if is_standardized { "in std. deviations" } else { "sample − baseline" }.into(),
+            if is_standardized { "per std. deviation" } else { "mean on the path" }.into(),
+        ];
+        Self { lines, subtitles, classes: [attribution.target, attribution.against] }
+    }
+
+    fn panel_height(&self) -> f64 {
+        HEADER + self.lines.len() as f64 * LINE_HEIGHT + 10.0
+    }
+
+    fn draw_panel<B: DrawingBackend>(
+        &self,
+        sheet: &mut Sheet<B>,
+        panel: usize,
+        lines: &Lines,
+        (left, right): (f64, f64),
+    ) {
+        let title =
+            ["IG", "= Delta", if right - left > 170.0 { "× cumulated gradients" } else { "× cumul. gradients" }][panel];
+        sheet.text(title, (left, lines.top - 30.0), Text::TITLE);
+        sheet.text(&Text::NOTE.fitted(&self.subtitles[panel], right - left), (left, lines.top - 13.0), Text::NOTE);
+        let values = || self.lines.iter().filter_map(|line| line.values[panel]);
+        let room_for_numbers = values().map(|value| Text::NOTE.width(&significant(value, 2))).fold(0.0, f64::max) + 4.0;
+        let scale = Scale::covering(values().chain([0.0]), (left, right - room_for_numbers));
+        let zero = scale.place(0.0);
+        for (index, value) in
+            self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.values[panel]?)))
+        {
+            let middle = lines.middle(index);
+            if value.is_nan() {
+                sheet.text(if panel == 0 { "not assessed" } else { "–" }, (zero + 5.0, middle), Text::NOTE);
+                continue;
+            }
+            let color = if panel == 0 { colors::class(self.classes[usize::from(value < 0.0)]) } else { NEUTRAL };
+            sheet.fill(Rect::spanning((zero, middle - 7.0), (scale.place(value), middle + 7.0)), color);
+            sheet.text(&significant(value, 2), (scale.place(value.max(0.0)) + 5.0, middle), Text::NOTE);
+        }
+        sheet.line([(zero, lines.top), (zero, lines.bottom())], MUTED, 1.0);
+    }
+}
+
+impl Figure for Bars {
+    fn height(&self, width: f64) -> f64 {
+        self.panel_height() * if self.is_abreast(width) { 1.0 } else { 3.0 }
+    }
+
+    fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
+        let names: Vec<&str> = self.lines.iter().map(|line| line.name.as_str()).collect();
+        if self.is_abreast(sheet.width) {
+            let lines = Lines::draw(sheet, &names, HEADER, LINE_HEIGHT);
+            let width = (sheet.width - lines.left) / 3.0;
+            for panel in 0..3 {
+                let left = lines.left + panel as f64 * width;
+                self.draw_panel(sheet, panel, &lines, (left, left + width - 10.0));
+            }
+        } else {
+            for panel in 0..3 {
+                let lines = Lines::draw(sheet, &names, panel as f64 * self.panel_height() + HEADER, LINE_HEIGHT);
+                self.draw_panel(sheet, panel, &lines, (lines.left, lines.right));
+            }
+        }
+    }
+}
+
+impl Bars {
+    fn is_abreast(&self, width: f64) -> bool {
+        let names = self.lines.iter().map(|line| Text::LABEL.width(&line.name)).fold(0.0, f64::max).min(0.4 * width);
+        width - names >= LEAST_WIDTH_ABREAST
+    }
+}

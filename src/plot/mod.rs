@@ -1,0 +1,23 @@
+//! Figures from results. Each is written once, on a [`Sheet`], which any plotters backend can draw.
+
+mod axis;
+mod bars;
+mod beeswarm;
+mod colors;
+mod heat;
+mod intervals;
+mod map;
+mod sheet;
+mod svg;
+mod waterfall;
+
+pub(crate) use bars::Bars;
+pub(crate) use beeswarm::{Beeswarm, Swarm, SwarmPoint};
+pub(crate) use heat::HeatMaps;
+pub(crate) use intervals::{Interval, Intervals};
+pub(crate) use map::MapFigure;
+pub(crate) use sheet::Figure;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use sheet::{Raster, Sheet};
+pub(crate) use svg::to_svg;
+pub(crate) use waterfall::Waterfall;

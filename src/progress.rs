@@ -1,0 +1,87 @@
+//! Long work in small steps.
+//!
+//! A long computation is an `async fn` that awaits [`Pace::report`] between pieces. That is its only way to wait, so
+//! whoever polls it regains control there: to draw a progress bar, to read messages, or to drop the work.
+
+use std::cell::Cell;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+use serde::{Deserialize, Serialize};
+
+/// A part of the pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Fitting a model, counted in batches.
+    Training,
+    /// Classifying the data, counted in rows.
+    Predicting,
+    /// Informed Baseline Search, counted in walks.
+    Searching,
+    /// Finding baselines and integrating, counted in rows.
+    Explaining,
+}
+
+impl std::fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Training => "Training",
+            Self::Predicting => "Predicting",
+            Self::Searching => "Searching the boundary",
+            Self::Explaining => "Explaining",
+        })
+    }
+}
+
+/// How far a stage has come.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The stage at work.
+    pub stage: Stage,
+    /// The units of work done.
+    pub done: usize,
+    /// The units of work in all.
+    pub total: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Pace {
+    latest: Cell<Option<Progress>>,
+}
+
+impl Pace {
+    /// Hands control back to whoever polls, once.
+    pub async fn report(&self, stage: Stage, done: usize, total: usize) {
+        let mut progress = Some(Progress { stage, done, total });
+        std::future::poll_fn(|_| match progress.take() {
+            Some(progress) => {
+                self.latest.set(Some(progress));
+                Poll::Pending
+            }
+            None => Poll::Ready(()),
+        })
+        .await;
+    }
+
+    pub fn take(&self) -> Option<Progress> {
+        self.latest.take()
+    }
+}
+
+/// Runs such a computation to its end.
+pub(crate) fn finish<T>(work: impl AsyncFnOnce(&Pace) -> T) -> T {
+    let pace = Pace::default();
+    let mut work = pin!(work(&pace));
+    loop {
+        if let Poll::Ready(result) = work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return result;
+        }
+    }
+}
+
+/// Cuts `0..total` into runs of `length`.
+pub(crate) fn pieces(range: std::ops::Range<usize>, length: usize) -> Vec<std::ops::Range<usize>> {
+    range.clone().step_by(length).map(|first| first..range.end.min(first + length)).collect()
+}

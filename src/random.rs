@@ -1,0 +1,36 @@
+//! Portable random streams, keyed so that a row's draws depend on nothing but its own number.
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+
+pub(crate) type Stream = Xoshiro256PlusPlus;
+
+/// What a stream is for. The numbers key stored results, so they never change.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Data = 1,
+    Split = 2,
+    Weights = 3,
+    Batches = 4,
+    Dropout = 5,
+    Walk = 6,
+    Probes = 7,
+    Subset = 8,
+    Bootstrap = 9,
+}
+
+pub(crate) fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {
+    let scramble = |key: u64| rand::RngCore::next_u64(&mut SplitMix64::seed_from_u64(key));
+    Stream::seed_from_u64(scramble(scramble(scramble(seed) ^ purpose as u64) ^ index))
+}
+
+/// At most `most` of the indices below `count`, in ascending order.
+pub(crate) fn subset(seed: u64, count: usize, most: usize) -> Vec<usize> {
+    let mut indices: Vec<usize> = (0..count).collect();
+    if count > most {
+        indices = indices.partial_shuffle(&mut stream(seed, Purpose::Subset, 0), most).0.to_vec();
+        indices.sort_unstable();
+    }
+    indices
+}

@@ -1,0 +1,131 @@
+//! Tidy CSV.
+
+use std::io::{Result, Write};
+
+use csv::Writer;
+
+use crate::attribution::{Attribution, Explanation};
+use crate::data::Column;
+use crate::job::{BoundaryResults, DataRows, Results};
+
+const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "status", "target", "against"];
+const FEATURE_FIELDS: [&str; 6] = ["feature", "sample", "baseline", "delta", "cumulated_gradients", "attributions"];
+const MEASURE_FIELDS: [&str; 8] =
+    ["score", "baseline_score", "completeness_gap", "distance", "crossings", "angle", "negative_share", "remoteness"];
+
+/// A user's text, with an apostrophe before it if a spreadsheet would run it as a formula.
+fn text(text: &str) -> String {
+    let is_formula =
+        text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
+    format!("{}{text}", if is_formula { "'" } else { "" })
+}
+
+/// The shortest text that reads back as the same number. NaN is left empty.
+fn number(value: impl std::fmt::Debug + Into<f64> + Copy) -> String {
+    if value.into().is_nan() { String::new() } else { format!("{value:?}") }
+}
+
+pub(super) fn data(data: &DataRows, to: impl Write) -> Result<()> {
+    let mut writer = Writer::from_writer(to);
+    let label = (!data.labels.is_empty()).then_some("label");
+    writer.write_record(data.schema.features.iter().map(String::as_str).chain(label).map(text))?;
+    for (index, row) in data.rows.rows().enumerate() {
+        writer.write_record(
+            row.iter()
+                .map(|&value| number(value))
+                .chain(data.labels.get(index).map(|&class| text(&data.classes[class]))),
+        )?;
+    }
+    writer.flush()
+}
+
+pub(super) fn boundary(results: &BoundaryResults, to: impl Write) -> Result<()> {
+    let mut writer = Writer::from_writer(to);
+    let features = &results.schema.features;
+    // A feature may have one of these names too.
+    let own = ["walk", "target", "against", "score", "steps"].map(|name| {
+        if features.iter().any(|feature| feature == name) { format!("boundary_{name}") } else { name.into() }
+    });
+    writer.write_record(features.iter().chain(&own).map(|name| text(name)))?;
+    for (point, sample) in results.found.baselines.rows().zip(&results.found.samples) {
+        let [target, against] = [sample.pair.target, sample.pair.against].map(|class| text(&results.classes[class]));
+        writer.write_record(point.iter().map(|&value| number(value)).chain([
+            sample.walk.to_string(),
+            target,
+            against,
+            number(sample.score),
+            sample.steps.to_string(),
+        ]))?;
+    }
+    writer.flush()
+}
+
+/// One line for each row and column. A row without an explanation has one line, with its reason.
+pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
+    let mut writer = Writer::from_writer(to);
+    writer.write_record(ROW_FIELDS.iter().chain(&FEATURE_FIELDS).chain(&MEASURE_FIELDS).chain(&["note"]))?;
+    let schema = results.schema();
+    let columns = schema.columns();
+    for explanation in &results.explanations {
+        let row = row_fields(results, explanation);
+        let attribution = match explanation.outcome.split() {
+            Ok(attribution) => attribution,
+            Err(reason) => {
+                writer.write_record(
+                    row.iter()
+                        .map(String::as_str)
+                        .chain([""; FEATURE_FIELDS.len() + MEASURE_FIELDS.len()])
+                        .chain([reason]),
+                )?;
+                continue;
+            }
+        };
+        let (measures, warnings) = (measure_fields(attribution), explanation.warnings.join(" "));
+        for column in &columns {
+            let note = if column.sum(&attribution.attributions).is_nan() { "not assessed" } else { &warnings };
+            let feature = feature_fields(column, &explanation.sample, attribution);
+            writer.write_record(row.iter().chain(&feature).chain(&measures).map(String::as_str).chain([note]))?;
+        }
+    }
+    writer.flush()
+}
+
+fn row_fields(results: &Results, explanation: &Explanation) -> [String; ROW_FIELDS.len()] {
+    let class = |class: Option<usize>| class.map(|class| text(&results.classes[class])).unwrap_or_default();
+    let attribution = explanation.attribution();
+    [
+        explanation.row.to_string(),
+        text(explanation.id.as_deref().unwrap_or("")),
+        class(explanation.label),
+        class(explanation.predicted),
+        explanation.outcome.status().into(),
+        class(attribution.map(|numbers| numbers.target)),
+        class(attribution.map(|numbers| numbers.against)),
+    ]
+}
+
+fn feature_fields(column: &Column, sample: &[f32], attribution: &Attribution) -> [String; FEATURE_FIELDS.len()] {
+    let [sample, baseline, delta, gradient] = match *column {
+        Column::Number { feature, .. } => {
+            [sample, &attribution.baseline, &attribution.delta, &attribution.cumulated_gradients]
+                .map(|values| number(values[feature]))
+        }
+        Column::Category(group) => [group.category_of(sample), group.category_of(&attribution.baseline), None, None]
+            .map(|category| text(category.unwrap_or(""))),
+    };
+    [text(column.name()), sample, baseline, delta, gradient, number(column.sum(&attribution.attributions))]
+}
+
+fn measure_fields(numbers: &Attribution) -> [String; MEASURE_FIELDS.len()] {
+    let optional = |value: Option<f64>| value.map(number).unwrap_or_default();
+    [
+        number(numbers.score),
+        number(numbers.baseline_score),
+        number(numbers.completeness_gap),
+        number(numbers.distance),
+        numbers.crossings.to_string(),
+        optional(numbers.angle),
+        number(numbers.negative_share),
+        optional(numbers.remoteness),
+    ]
+}

@@ -1,0 +1,278 @@
+//! One self-contained HTML report.
+
+use html_escape::encode_text;
+
+use super::methods::methods;
+use super::summary::{Cohort, diagnostics, doubts};
+use super::text::{measures, probabilities, row_title};
+use crate::Result;
+use crate::attribution::{Attribution, Explanation};
+use crate::job::Results;
+use crate::plot::{Bars, Beeswarm, Figure, HeatMaps, Intervals, Waterfall, to_svg};
+use crate::words::{self, count, counted, percent};
+
+const FIGURE_WIDTH: f64 = 720.0;
+const MOST_ROWS: usize = 20;
+const MOST_CLASSES: usize = 10;
+/// A mean over fewer rows than this says too much about each of them for a report that holds no row.
+const LEAST_AGGREGATED_ROWS: usize = 5;
+
+/// Appends elements, escaping all text.
+#[derive(Default)]
+struct Page(String);
+
+impl Page {
+    fn element(&mut self, tag: &str, text: &str) {
+        self.0 += &format!("<{tag}>{}</{}>\n", encode_text(text), tag.split(' ').next().unwrap_or(tag));
+    }
+
+    fn within(&mut self, tag: &str, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.0 += &format!("<{tag}>\n");
+        fill(self)?;
+        self.0 += &format!("</{}>\n", tag.split(' ').next().unwrap_or(tag));
+        Ok(())
+    }
+
+    fn list(&mut self, tag: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
+        let items: String = items.into_iter().map(|item| format!("<li>{}</li>", encode_text(item.as_ref()))).collect();
+        if !items.is_empty() {
+            self.0 += &format!("<{tag}>{items}</{}>\n", tag.split(' ').next().unwrap_or(tag));
+        }
+    }
+
+    fn table<const N: usize>(&mut self, header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+        let line = |tag: &str, cells: [String; N]| {
+            format!("<tr>{}</tr>", cells.map(|cell| format!("<{tag}>{}</{tag}>", encode_text(&cell))).concat())
+        };
+        let body: String = rows.into_iter().map(|cells| line("td", cells)).collect();
+        self.0 +=
+            &format!("<div class=\"scroll\"><table>{}{body}</table></div>\n", line("th", header.map(str::to_owned)));
+    }
+
+    fn figure(&mut self, figure: &impl Figure, caption: &str) -> Result<()> {
+        let svg = to_svg(figure, FIGURE_WIDTH, caption)?;
+        self.0 += &format!(
+            "<figure><div class=\"scroll\">{svg}</div><figcaption>{} <button type=\"button\">Save as SVG</button></figcaption></figure>\n",
+            encode_text(caption)
+        );
+        Ok(())
+    }
+}
+
+/// Without `shows_rows`, the report holds no single row's values, id or explanation.
+pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
+    let mut page = Page::default();
+    let least_rows = if shows_rows { 2 } else { LEAST_AGGREGATED_ROWS };
+    let request = &results.settings.request;
+    let file_name = |path: &str| path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or(path).to_owned();
+    let model = request.model.file.as_deref().map_or("a model trained on it".into(), file_name);
+    page.element("h1", "Explanation report");
+    page.element(
+        "p class=\"lead\"",
+        &format!(
+            "{} explained, with the data {} and {model}.",
+            counted(results.explanations.len(), "row"),
+            file_name(&request.data.name)
+        ),
+    );
+    if !shows_rows {
+        page.element("p", &format!("This is the aggregate form: it holds no single row, and leaves out any class with fewer than {LEAST_AGGREGATED_ROWS} rows."));
+    }
+    page.list("ul class=\"warnings\"", results.notes.iter().filter(|note| note.is_warning).map(|note| &note.text));
+    if results.explanations.len() >= least_rows {
+        class_summaries(&mut page, results, least_rows)?;
+        page.element("h2", "How far to trust it");
+        // A largest value belongs to one row.
+        let rows = diagnostics(results)
+            .into_iter()
+            .map(|(name, median, largest)| [name.into(), median, if shows_rows { largest } else { "withheld".into() }]);
+        page.table(["Measure", "Median", "Largest"], rows);
+        page.list("ul class=\"warnings\"", doubts(results));
+    }
+    if shows_rows {
+        single_rows(&mut page, results)?;
+    }
+    about_the_run(&mut page, results, shows_rows);
+    Ok(format!(
+        "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>footpoint: explanation report</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n{}</style>\n</head>\n<body>\n<main>\n{}</main>\n<script>\n{}</script>\n</body>\n</html>\n",
+        include_str!("report.css"),
+        page.0,
+        include_str!("report.js")
+    ))
+}
+
+fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Result<()> {
+    let schema = results.schema();
+    let name = |cohort: &Cohort| words::class(&results.classes[cohort.class]);
+    let large = |cohort: &Cohort| cohort.rows.len() >= least_rows;
+    let by_target: Vec<Cohort> = Cohort::by_target(results).into_iter().filter(large).take(MOST_CLASSES).collect();
+    if by_target.is_empty() {
+        return Ok(());
+    }
+    page.element("h2", "Which features matter");
+    if !schema.is_table() {
+        let means: Vec<_> = by_target
+            .iter()
+            .map(|cohort| (format!("{} ({})", name(cohort), count(cohort.rows.len())), cohort.mean_map()))
+            .collect();
+        return page.figure(
+            &HeatMaps::of_means(&schema.shape, &means),
+            "Mean attribution toward each class, over its rows (their number is in brackets). Red is toward the class.",
+        );
+    }
+    for cohort in &by_target {
+        let figure = Intervals {
+            intervals: &cohort.mean_attributions(&schema),
+            quantity: format!("mean attribution toward {}", name(cohort)),
+            class: cohort.class,
+        };
+        page.figure(
+            &figure,
+            &format!(
+                "The {} explained toward {}: mean attributions, with 95% bootstrap intervals.",
+                counted(cohort.rows.len(), "row"),
+                name(cohort)
+            ),
+        )?;
+    }
+    page.element("h2", "In which direction");
+    for cohort in Cohort::with_fixed_class(results).into_iter().filter(large).take(MOST_CLASSES) {
+        let (intervals, shares): (Vec<_>, Vec<_>) = cohort.directions(&schema).into_iter().unzip();
+        let figure = Intervals {
+            intervals: &intervals,
+            quantity: format!("mean gradient toward {}, per standard deviation", name(&cohort)),
+            class: cohort.class,
+        };
+        page.figure(
+            &figure,
+            &format!("Right of zero, a higher value pushes toward {}; left of it, a lower one does.", name(&cohort)),
+        )?;
+        page.within("details", |page| {
+            page.element("summary", "The share of rows that agree with each direction");
+            let direction = |mean: f64| {
+                if mean > 0.0 {
+                    "higher"
+                } else if mean < 0.0 {
+                    "lower"
+                } else {
+                    "neither"
+                }
+            };
+            let rows = intervals
+                .iter()
+                .zip(shares)
+                .map(|(interval, share)| [interval.name.clone(), direction(interval.mean).into(), percent(share)]);
+            page.table(["Feature", &format!("Pushes toward {}", name(&cohort)), "Rows"], rows);
+            Ok(())
+        })?;
+        if least_rows < LEAST_AGGREGATED_ROWS {
+            let figure =
+                Beeswarm { swarms: cohort.swarms(&schema), quantity: format!("attribution toward {}", name(&cohort)) };
+            let shown = figure.swarms.first().map_or(0, |swarm| swarm.points.len());
+            page.figure(
+                &figure,
+                &format!(
+                    "One dot for each of {} of the {}, coloured by the feature's value.",
+                    count(shown),
+                    counted(cohort.rows.len(), "row")
+                ),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn single_rows(page: &mut Page, results: &Results) -> Result<()> {
+    page.element("h2", "Row by row");
+    if results.explanations.len() > MOST_ROWS {
+        page.element(
+            "p",
+            &format!(
+                "The first {MOST_ROWS} rows. --rows chooses others, and the .csv, .json and .npz results hold all."
+            ),
+        );
+    }
+    for (index, explanation) in results.explanations.iter().take(MOST_ROWS).enumerate() {
+        page.within(if index < 2 { "details class=\"row\" open" } else { "details class=\"row\"" }, |page| {
+            let verdict = if explanation.is_misclassified() { " (misclassified)" } else { "" };
+            page.element("summary", &format!("{}{verdict}", row_title(results, explanation)));
+            page.list("ul class=\"warnings\"", &explanation.warnings);
+            probabilities(results, explanation).iter().for_each(|text| page.element("p", text));
+            let numbers = match explanation.outcome.split() {
+                Ok(numbers) => numbers,
+                Err(reason) => {
+                    page.element("p", &format!("No explanation. {reason}"));
+                    return Ok(());
+                }
+            };
+            one_attribution(page, results, explanation, numbers)?;
+            numbers.nearest.iter().try_for_each(|nearest| {
+                page.element("h3", "From the nearest boundary sample instead");
+                one_attribution(page, results, explanation, nearest)
+            })
+        })?;
+    }
+    Ok(())
+}
+
+fn one_attribution(page: &mut Page, results: &Results, explanation: &Explanation, numbers: &Attribution) -> Result<()> {
+    if let Some(reading) = &numbers.reading {
+        page.element("p", &reading.summary);
+        page.list("ul", &reading.features);
+        reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| page.element("p", text));
+    }
+    if results.shape.len() == 1 {
+        page.figure(
+            &Waterfall::new(results, &explanation.sample, numbers),
+            "From the baseline's score to the sample's.",
+        )?;
+        page.figure(&Bars::new(results, numbers), "Each attribution is Delta times the cumulated gradient.")?;
+    } else {
+        let caption = format!(
+            "In the IG map, red pushes toward {} and blue away from it. Channels are summed.",
+            words::class(&results.classes[numbers.target])
+        );
+        page.figure(&HeatMaps::of_explanation(&results.shape, &explanation.sample, numbers), &caption)?;
+    }
+    page.list(
+        "ul class=\"measures\"",
+        measures(results, numbers).iter().map(|(name, value)| format!("{name}: {value}")),
+    );
+    Ok(())
+}
+
+/// Notes can quote a cell of the data, so the aggregate form gives the model's accuracy without them.
+fn about_the_run(page: &mut Page, results: &Results, shows_rows: bool) {
+    let (paragraph, references) = methods(results);
+    let settings = &results.settings;
+    page.element("h2", "Methods");
+    page.element("p", &paragraph);
+    page.list("ol class=\"references\"", references);
+    page.element(
+        "p",
+        "A baseline on the decision boundary shows which features carry a row to that boundary most cheaply. It does not show which of the row's values are unusual, and it describes the model, not causes in the world.",
+    );
+    page.element("h2", "This run");
+    let accuracy = settings
+        .confusion
+        .as_ref()
+        .map(|confusion| ("Accuracy", confusion))
+        .or(settings.training.as_ref().and_then(|training| Some(("Holdout accuracy", training.holdout.as_ref()?))));
+    let credit = crate::data::Builtin::named(&settings.request.data.name).and_then(|builtin| builtin.credit());
+    let notes: Vec<String> = match shows_rows {
+        true => results.notes.iter().filter(|note| !note.is_warning).map(|note| note.text.clone()).collect(),
+        false => accuracy
+            .map(|(what, confusion)| {
+                format!("{what} {:.3} on {}.", confusion.accuracy(), counted(confusion.total(), "row"))
+            })
+            .into_iter()
+            .chain(credit.map(str::to_owned))
+            .collect(),
+    };
+    notes.iter().for_each(|note| page.element(if note.contains('\n') { "pre" } else { "p" }, note));
+    page.list(
+        "ul class=\"hashes\"",
+        [format!("Data SHA-256: {}", settings.data_sha256), format!("Model SHA-256: {}", settings.model_sha256)],
+    );
+}

@@ -1,0 +1,94 @@
+//! Writes a job's output: as JSON, CSV, NumPy arrays, an HTML report, an SVG, or text for a terminal.
+
+mod csv;
+mod html;
+mod json;
+mod methods;
+mod npz;
+mod summary;
+mod text;
+
+use std::io::{Seek, Write};
+
+use serde::{Deserialize, Serialize};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use summary::doubts;
+pub use text::to_text;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use text::{measures, probabilities, row_title};
+
+use crate::error::bail;
+use crate::job::{Output, Task};
+use crate::plot::{MapFigure, to_svg};
+use crate::{Error, Result};
+
+/// A file format.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Format {
+    /// Everything.
+    Json,
+    /// A tidy table.
+    Csv,
+    /// NumPy arrays.
+    Npz,
+    /// One self-contained report.
+    Html,
+    /// The report without any single row's values.
+    AggregateHtml,
+    /// A map.
+    Svg,
+    /// A trained model.
+    Safetensors,
+}
+
+impl Format {
+    /// The ending of a file in this format.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Json => "json",
+            Self::Csv => "csv",
+            Self::Npz => "npz",
+            Self::Html | Self::AggregateHtml => "html",
+            Self::Svg => "svg",
+            Self::Safetensors => "safetensors",
+        }
+    }
+
+    /// The formats that a task's output can take.
+    pub fn for_task(task: &Task) -> &'static [Self] {
+        match task {
+            Task::Columns => &[],
+            Task::Data => &[Self::Csv, Self::Npz],
+            Task::Train => &[Self::Safetensors],
+            Task::Boundary(_) => &[Self::Json, Self::Csv, Self::Npz],
+            Task::Explain(_) => &[Self::Json, Self::Csv, Self::Npz, Self::Html],
+            Task::Map(_) => &[Self::Svg, Self::Json],
+        }
+    }
+}
+
+/// Writes an output in one of the formats of its task.
+pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Result<()> {
+    let written = match (output, format) {
+        (Output::Data(data), Format::Csv) => csv::data(data, &mut to),
+        (Output::Data(data), Format::Npz) => npz::data(data, &mut to),
+        (Output::Model(trained), Format::Safetensors) => to.write_all(&trained.file),
+        (Output::Boundary(results), Format::Json) => json::boundary(results, &mut to),
+        (Output::Boundary(results), Format::Csv) => csv::boundary(results, &mut to),
+        (Output::Boundary(results), Format::Npz) => npz::boundary(results, &mut to),
+        (Output::Explanations(results), Format::Json) => json::write(results, &mut to),
+        (Output::Explanations(results), Format::Csv) => csv::explanations(results, &mut to),
+        (Output::Explanations(results), Format::Npz) => npz::explanations(results, &mut to),
+        (Output::Explanations(results), Format::Html | Format::AggregateHtml) => {
+            to.write_all(html::report(results, format == Format::Html)?.as_bytes())
+        }
+        (Output::Map(map), Format::Json) => json::write(map, &mut to),
+        (Output::Map(map), Format::Svg) => to.write_all(
+            to_svg(&MapFigure(map), 640.0, map.slice.as_deref().unwrap_or("The model's classes over the data"))?
+                .as_bytes(),
+        ),
+        _ => bail!(Settings, "this output cannot be written as .{}", format.extension()),
+    };
+    written.and_then(|()| to.flush()).map_err(|error| Error::File(error.to_string()))
+}

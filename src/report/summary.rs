@@ -1,0 +1,174 @@
+//! What many explanations say together.
+
+use std::collections::BTreeMap;
+
+use rand::Rng;
+
+use crate::attribution::{Attribution, Explanation};
+use crate::data::{Column, Schema};
+use crate::job::Results;
+use crate::numeric::quantile;
+use crate::plot::{Interval, Swarm, SwarmPoint};
+use crate::random::{Purpose, stream, subset};
+use crate::words::{count, counted};
+
+const MOST_FEATURES: usize = 12;
+const MOST_SWARM_ROWS: usize = 600;
+const RESAMPLES: usize = 1_000;
+
+/// Explanations that concern one class, with their signs turned toward it.
+pub(super) struct Cohort<'a> {
+    results: &'a Results,
+    pub class: usize,
+    pub rows: Vec<(&'a Explanation, &'a Attribution)>,
+}
+
+impl<'a> Cohort<'a> {
+    /// One cohort for each class that is some row's target, largest first.
+    pub fn by_target(results: &'a Results) -> Vec<Self> {
+        let mut rows_of = BTreeMap::<usize, Vec<_>>::new();
+        explained(results).for_each(|row| rows_of.entry(row.1.target).or_default().push(row));
+        let mut cohorts: Vec<Self> = rows_of.into_iter().map(|(class, rows)| Self { results, class, rows }).collect();
+        cohorts.sort_by_key(|cohort| std::cmp::Reverse(cohort.rows.len()));
+        cohorts
+    }
+
+    /// With two classes, all rows toward the second. With more, each target's own rows.
+    pub fn with_fixed_class(results: &'a Results) -> Vec<Self> {
+        if results.classes.len() == 2 {
+            vec![Self { results, class: 1, rows: explained(results).collect() }]
+        } else {
+            Self::by_target(results)
+        }
+    }
+
+    fn toward_class(&self, value: impl Fn(&Attribution) -> f64) -> Vec<f64> {
+        self.rows
+            .iter()
+            .map(|(_, numbers)| if numbers.target == self.class { value(numbers) } else { -value(numbers) })
+            .collect()
+    }
+
+    /// The assessed columns with the largest mean magnitude of attribution.
+    fn leading<'s>(&self, schema: &'s Schema) -> Vec<Column<'s>> {
+        let weight = |column: &Column| {
+            self.rows.iter().map(|(_, numbers)| f64::from(column.sum(&numbers.attributions).abs())).sum::<f64>()
+        };
+        let mut columns: Vec<(f64, Column)> = schema
+            .columns()
+            .into_iter()
+            .map(|column| (weight(&column), column))
+            .filter(|(weight, _)| !weight.is_nan())
+            .collect();
+        columns.sort_by(|a, b| b.0.total_cmp(&a.0));
+        columns.into_iter().take(MOST_FEATURES).map(|(_, column)| column).collect()
+    }
+
+    pub fn mean_attributions(&self, schema: &Schema) -> Vec<Interval> {
+        let interval = |column: Column| {
+            self.bootstrap(column.name(), &self.toward_class(|numbers| column.sum(&numbers.attributions).into()))
+        };
+        self.leading(schema).into_iter().map(interval).collect()
+    }
+
+    /// Each leading feature's mean gradient toward the class, per standard deviation, with the share of rows that have its sign.
+    pub fn directions(&self, schema: &Schema) -> Vec<(Interval, f64)> {
+        let direction = |feature: usize| {
+            let deviation = f64::from(self.results.deviations[feature]);
+            let gradients = self.toward_class(|numbers| f64::from(numbers.cumulated_gradients[feature]) * deviation);
+            let interval = self.bootstrap(&schema.features[feature], &gradients);
+            let agreeing = gradients.iter().filter(|&&gradient| gradient * interval.mean > 0.0).count();
+            (interval, agreeing as f64 / gradients.len() as f64)
+        };
+        self.leading(schema)
+            .iter()
+            .flat_map(|column| column.features().to_vec())
+            .take(2 * MOST_FEATURES)
+            .map(direction)
+            .collect()
+    }
+
+    pub fn swarms(&self, schema: &Schema) -> Vec<Swarm> {
+        let shown = subset(self.results.settings.request.seed, self.rows.len(), MOST_SWARM_ROWS);
+        let swarm = |column: Column| {
+            let attributions = self.toward_class(|numbers| column.sum(&numbers.attributions).into());
+            let value = |row: usize| self.rows[row].0.sample[column.features()[0]];
+            let mut sorted: Vec<f32> = shown.iter().map(|&row| value(row)).collect();
+            sorted.sort_by(f32::total_cmp);
+            let rank = |own: f32| {
+                (sorted.partition_point(|&other| other < own) + sorted.partition_point(|&other| other <= own)) as f64
+                    / (2 * sorted.len()) as f64
+            };
+            let point = |&row: &usize| SwarmPoint {
+                attribution: attributions[row],
+                rank: matches!(column, Column::Number { .. }).then(|| rank(value(row))),
+                is_misclassified: self.rows[row].0.is_misclassified(),
+            };
+            Swarm { name: column.name().to_owned(), points: shown.iter().map(point).collect() }
+        };
+        self.leading(schema).into_iter().map(swarm).collect()
+    }
+
+    pub fn mean_map(&self) -> Vec<f32> {
+        let mean = |feature: usize| {
+            self.rows.iter().map(|(_, numbers)| f64::from(numbers.attributions[feature])).sum::<f64>()
+                / self.rows.len() as f64
+        };
+        (0..self.results.features.len()).map(|feature| mean(feature) as f32).collect()
+    }
+
+    /// The mean with its 95% percentile interval over resampled rows. Very many rows get fewer resamples.
+    fn bootstrap(&self, name: &str, values: &[f64]) -> Interval {
+        let mut stream = stream(self.results.settings.request.seed, Purpose::Bootstrap, 0);
+        let count = values.len() as u32;
+        let mut resampled_mean =
+            |_| (0..count).map(|_| values[stream.random_range(0..count) as usize]).sum::<f64>() / f64::from(count);
+        let mut means: Vec<f64> =
+            (0..(20_000_000 / values.len()).clamp(100, RESAMPLES)).map(&mut resampled_mean).collect();
+        means.sort_by(f64::total_cmp);
+        Interval {
+            name: name.to_owned(),
+            mean: values.iter().sum::<f64>() / f64::from(count),
+            low: quantile(&means, 0.025),
+            high: quantile(&means, 0.975),
+        }
+    }
+}
+
+pub(super) fn explained(results: &Results) -> impl Iterator<Item = (&Explanation, &Attribution)> {
+    results.explanations.iter().filter_map(|explanation| Some((explanation, explanation.attribution()?)))
+}
+
+/// Each warning's headline and each reason for no explanation, with the number of rows that have it.
+pub(crate) fn doubts(results: &Results) -> Vec<String> {
+    let mut counts = BTreeMap::new();
+    for explanation in &results.explanations {
+        for text in explanation.warnings.iter().map(String::as_str).chain(explanation.outcome.split().err()) {
+            *counts.entry(text.split(':').next().unwrap_or(text).trim_end_matches('.')).or_insert(0) += 1;
+        }
+    }
+    let all = counted(results.explanations.len(), "row");
+    counts.into_iter().map(|(headline, rows): (_, usize)| format!("{headline} ({} of {all}).", count(rows))).collect()
+}
+
+/// The median and the largest value of each diagnostic, in words.
+pub(super) fn diagnostics(results: &Results) -> Vec<(&'static str, String, String)> {
+    type Measure = (&'static str, fn(&Attribution) -> Option<f64>, fn(f64) -> String);
+    let two_digits = |value| crate::words::significant(value, 2);
+    let measures: [Measure; 7] = [
+        ("Baseline's score", |numbers| Some(numbers.baseline_score), |score| format!("{score:.4}")),
+        ("Completeness gap", |numbers| Some(numbers.completeness_gap), two_digits),
+        ("Distance to the baseline", |numbers| Some(numbers.distance), crate::words::number),
+        ("Crossings on the path", |numbers| Some(numbers.crossings as f64), two_digits),
+        ("Angle of Delta to the gradient", |numbers| numbers.angle, |angle| format!("{angle:.1}°")),
+        ("Negative share", |numbers| Some(numbers.negative_share), crate::words::percent),
+        ("Baseline to real rows, in spacings", |numbers| numbers.remoteness, two_digits),
+    ];
+    let summarize = |(name, of, written): Measure| {
+        let mut values: Vec<f64> = explained(results).filter_map(|(_, numbers)| of(numbers)).collect();
+        values.sort_by(f64::total_cmp);
+        let largest = *values.last()?;
+        Some((name, written(quantile(&values, 0.5)), written(largest)))
+    };
+    measures.into_iter().filter_map(summarize).collect()
+}

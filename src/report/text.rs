@@ -1,0 +1,246 @@
+//! A readable summary for a terminal.
+
+use super::summary::{Cohort, diagnostics};
+use crate::attribution::{Attribution, Explanation};
+use crate::data::Column;
+use crate::job::{BoundaryResults, DataRows, Map, Output, Results};
+use crate::words::{self, count, counted, names, number, percent, shortened, significant};
+
+/// More rows than this are summarised, and not shown one by one.
+const MOST_ROWS: usize = 10;
+const MOST_FEATURES: usize = 10;
+const MOST_CLASSES: usize = 5;
+const BAR_WIDTH: f64 = 10.0;
+
+/// An output in words and small tables.
+pub fn to_text(output: &Output) -> String {
+    let lines = match output {
+        Output::Columns(columns) => vec![names(&columns.names)],
+        Output::Data(data) => data_lines(data),
+        Output::Model(trained) => vec![format!("A model of {} bytes.", count(trained.file.len()))],
+        Output::Boundary(results) => boundary_lines(results),
+        Output::Explanations(results) if results.explanations.len() > MOST_ROWS => summary_lines(results),
+        Output::Explanations(results) => {
+            results.explanations.iter().flat_map(|explanation| row_lines(results, explanation)).collect()
+        }
+        Output::Map(map) => map_lines(map),
+    };
+    format!("{}\n", lines.join("\n").trim_end())
+}
+
+/// Columns padded to one width: the first to the left, the others to the right.
+fn table(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let cell = |(column, cell): (usize, &String)| {
+        if column == 0 { format!("  {cell:<0$}", width(0)) } else { format!("  {cell:>0$}", width(column)) }
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned()).collect()
+}
+
+fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
+    texts.map(str::to_owned).to_vec()
+}
+
+fn data_lines(data: &DataRows) -> Vec<String> {
+    let features = if data.schema.is_table() {
+        format!("{}: {}", counted(data.rows.columns(), "feature"), names(&data.schema.features))
+    } else {
+        words::shape(&data.schema.shape)
+    };
+    let class = |(index, class): (usize, &String)| {
+        vec![shortened(class, 40), count(data.labels.iter().filter(|&&label| label == index).count())]
+    };
+    let classes: Vec<_> = data.classes.iter().enumerate().take(20).map(class).collect();
+    [vec![format!("{} of {features}", counted(data.rows.len(), "row"))], table(&classes)].concat()
+}
+
+fn boundary_lines(results: &BoundaryResults) -> Vec<String> {
+    let found = &results.found;
+    let steps =
+        found.samples.iter().map(|sample| sample.steps).sum::<usize>() as f64 / found.samples.len().max(1) as f64;
+    let shown = results.schema.features.len().min(5);
+    let header = cells(["walk"])
+        .into_iter()
+        .chain(results.schema.features[..shown].iter().map(|name| shortened(name, 16)))
+        .chain(cells(["score"]));
+    let rows = found.baselines.rows().zip(&found.samples).take(MOST_ROWS);
+    let rows = rows.map(|(point, sample)| {
+        [sample.walk.to_string()]
+            .into_iter()
+            .chain(point[..shown].iter().map(|&value| number(value)))
+            .chain([format!("{:.4}", sample.score)])
+            .collect()
+    });
+    let title = format!(
+        "{}, after {steps:.1} steps on average. The first ones (--out saves all):",
+        counted(found.samples.len(), "boundary sample")
+    );
+    [vec![title], table(&[header.collect()].into_iter().chain(rows).collect::<Vec<_>>())].concat()
+}
+
+fn map_lines(map: &Map) -> Vec<String> {
+    let axis = |axis: usize| {
+        format!("{} from {} to {}", map.axes[axis], number(map.extent[axis].0), number(map.extent[axis].1))
+    };
+    let boundary = match &map.segments {
+        Some(segments) => format!("The exact boundary has {}.", counted(segments.len(), "segment")),
+        None => "The exact boundary is known only for piecewise-linear dense networks of moderate size.".into(),
+    };
+    map.slice
+        .iter()
+        .cloned()
+        .chain([format!("Across: {}. Up: {}.", axis(0), axis(1)), boundary, "--out map.svg draws it.".into()])
+        .collect()
+}
+
+/// "Row 7 (P-0193), labelled benign".
+pub(crate) fn row_title(results: &Results, explanation: &Explanation) -> String {
+    let id = explanation.id.as_ref().map(|id| format!(" ({})", shortened(id, 60))).unwrap_or_default();
+    let label = explanation
+        .label
+        .map(|label| format!(", labelled {}", words::class(&results.classes[label])))
+        .unwrap_or_default();
+    format!("Row {}{id}{label}", explanation.row)
+}
+
+/// One explanation's diagnostics, each with its name.
+pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'static str, String)> {
+    let or_none = |value: Option<String>| value.unwrap_or("none".into());
+    vec![
+        ("baseline's score", format!("{:.4}", (numbers.baseline_score * 1e4).round() / 1e4 + 0.0)),
+        ("distance", format!("{} ({})", number(numbers.distance), results.metric.name())),
+        ("crossings", numbers.crossings.to_string()),
+        ("angle to the gradient", or_none(numbers.angle.map(|angle| format!("{angle:.1}°")))),
+        ("negative share", percent(numbers.negative_share)),
+        ("from real rows", or_none(numbers.remoteness.map(|remoteness| format!("{remoteness:.1} spacings")))),
+        ("completeness gap", significant(numbers.completeness_gap, 1)),
+        (
+            "integral",
+            if numbers.exact {
+                format!("exact, {}", counted(numbers.nodes, "piece"))
+            } else {
+                counted(numbers.nodes, "node")
+            },
+        ),
+    ]
+}
+
+/// The most probable classes, where there are more than two.
+pub(crate) fn probabilities(results: &Results, explanation: &Explanation) -> Option<String> {
+    let mut ranked: Vec<(&String, f64)> =
+        results.classes.iter().zip(explanation.probabilities.iter().copied()).collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let listed: Vec<String> = ranked
+        .iter()
+        .take(MOST_CLASSES)
+        .map(|(class, probability)| format!("{} {probability:.3}", words::class(class)))
+        .collect();
+    (ranked.len() > 2).then(|| format!("Class probabilities: {}.", listed.join(", ")))
+}
+
+fn row_lines(results: &Results, explanation: &Explanation) -> Vec<String> {
+    let mut lines = vec![row_title(results, explanation)];
+    lines.extend(probabilities(results, explanation).map(|text| format!("  {text}")));
+    match explanation.outcome.split() {
+        Ok(numbers) => lines.extend(attribution_lines(results, &explanation.sample, numbers)),
+        Err(reason) => lines.push(format!("  No explanation. {reason}")),
+    }
+    lines.extend(explanation.warnings.iter().map(|warning| format!("  warning: {warning}")));
+    if let Some(nearest) = explanation.attribution().and_then(|numbers| numbers.nearest.as_ref()) {
+        lines.push("\n  From the nearest boundary sample instead:".into());
+        lines.extend(attribution_lines(results, &explanation.sample, nearest));
+    }
+    lines.push(String::new());
+    lines
+}
+
+fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec<String> {
+    let schema = results.schema();
+    let (held, mut columns): (Vec<_>, Vec<_>) = schema
+        .columns()
+        .into_iter()
+        .map(|column| (column, column.sum(&numbers.attributions)))
+        .partition(|(_, value)| value.is_nan());
+    columns.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let largest = columns.first().map_or(0.0, |(_, value)| value.abs());
+    let row = |&(column, value): &(Column, f32)| {
+        let [own, baseline] =
+            [sample, &numbers.baseline].map(|row| shortened(&column.describe(row).unwrap_or("a blend".into()), 20));
+        let [delta, gradient] = [&numbers.delta, &numbers.cumulated_gradients].map(|values| match column {
+            Column::Number { feature, .. } if !value.is_nan() => number(values[feature]),
+            _ => String::new(),
+        });
+        let bar = (if value < 0.0 { "-" } else { "+" })
+            .repeat((BAR_WIDTH * f64::from(value.abs() / largest)).round() as usize);
+        let value = if value.is_nan() { "not assessed".into() } else { number(value) };
+        vec![
+            shortened(column.name(), 28),
+            own,
+            baseline,
+            delta,
+            gradient,
+            value,
+            format!("{bar:<0$}", BAR_WIDTH as usize),
+        ]
+    };
+    let mut rows = vec![cells(["feature", "sample", "baseline", "Delta", "cumul. grad.", "IG"])];
+    rows.extend(columns.iter().take(MOST_FEATURES).map(row));
+    if let Some(rest) = columns.get(MOST_FEATURES..).filter(|rest| !rest.is_empty()) {
+        rows.push(cells([
+            &counted(rest.len(), "other"),
+            "",
+            "",
+            "",
+            "",
+            &number(rest.iter().map(|(_, value)| f64::from(*value)).sum::<f64>()),
+        ]));
+    }
+    rows.extend(held.iter().take(MOST_FEATURES).map(row));
+    let sentences = numbers.reading.iter().flat_map(|reading| {
+        [&reading.summary].into_iter().chain(&reading.features).chain(&reading.counterfactual).chain(&reading.withheld)
+    });
+    let measures: Vec<String> =
+        measures(results, numbers).iter().map(|(name, value)| format!("{name} {value}")).collect();
+    let blank = || vec![String::new()];
+    [
+        sentences.map(|sentence| format!("  {sentence}")).collect(),
+        blank(),
+        table(&rows),
+        blank(),
+        measures.chunks(4).map(|line| format!("  {}", line.join(" · "))).collect(),
+    ]
+    .concat()
+}
+
+fn summary_lines(results: &Results) -> Vec<String> {
+    let schema = results.schema();
+    let mut lines = Vec::new();
+    for cohort in Cohort::by_target(results).iter().take(MOST_CLASSES).filter(|_| schema.is_table()) {
+        let class = words::class(&results.classes[cohort.class]);
+        lines.push(format!("Toward {class}, {}:", counted(cohort.rows.len(), "row")));
+        let directions = cohort.directions(&schema);
+        let mut rows = vec![cells(["feature", "mean IG", "95% interval", "pushes toward it"])];
+        rows.extend(cohort.mean_attributions(&schema).iter().take(MOST_FEATURES).map(|mean| {
+            let direction =
+                directions.iter().find(|(direction, _)| direction.name == mean.name && direction.mean != 0.0);
+            let direction = direction.map(|(direction, share)| {
+                format!("{} ({:.0}% of rows)", if direction.mean > 0.0 { "higher" } else { "lower" }, 100.0 * share)
+            });
+            vec![
+                shortened(&mean.name, 28),
+                number(mean.mean),
+                format!("{} to {}", significant(mean.low, 2), significant(mean.high, 2)),
+                direction.unwrap_or_default(),
+            ]
+        }));
+        lines.extend(table(&rows));
+        lines.push(String::new());
+    }
+    lines.push(format!("Over {}:", counted(results.explanations.len(), "row")));
+    let measures = diagnostics(results).into_iter().map(|(name, median, largest)| vec![name.into(), median, largest]);
+    lines.extend(table(&[cells(["", "median", "largest"])].into_iter().chain(measures).collect::<Vec<_>>()));
+    lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
+    lines
+}

@@ -1,0 +1,131 @@
+//! Predictions against labels.
+
+use serde::{Deserialize, Serialize};
+
+use crate::words::{count, shortened};
+
+/// The most classes whose matrix is small enough to print.
+const MOST_PRINTED_CLASSES: usize = 12;
+
+/// A confusion matrix.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Confusion {
+    /// `counts[label][prediction]`
+    counts: Vec<Vec<usize>>,
+}
+
+impl Confusion {
+    pub(crate) fn new(classes: usize, labels_and_predictions: impl Iterator<Item = (usize, usize)>) -> Self {
+        let mut counts = vec![vec![0; classes]; classes];
+        labels_and_predictions.for_each(|(label, prediction)| counts[label][prediction] += 1);
+        Self { counts }
+    }
+
+    /// The number of rows.
+    pub fn total(&self) -> usize {
+        self.counts.iter().flatten().sum()
+    }
+
+    /// The share of rows predicted right.
+    pub fn accuracy(&self) -> f64 {
+        self.classes().map(|class| self.counts[class][class]).sum::<usize>() as f64 / self.total() as f64
+    }
+
+    /// For two classes, the F1 of the second. For more, the mean F1 of the classes that occur.
+    pub fn f1(&self) -> f64 {
+        let occurring = self
+            .classes()
+            .filter(|&class| (self.counts.len() > 2 || class == 1) && self.labelled(class) + self.predicted(class) > 0);
+        mean(occurring.map(|class| {
+            2.0 * self.counts[class][class] as f64 / (self.labelled(class) + self.predicted(class)) as f64
+        }))
+    }
+
+    fn classes(&self) -> std::ops::Range<usize> {
+        0..self.counts.len()
+    }
+
+    fn labelled(&self, class: usize) -> usize {
+        self.counts[class].iter().sum()
+    }
+
+    fn predicted(&self, class: usize) -> usize {
+        self.counts.iter().map(|row| row[class]).sum()
+    }
+
+    /// Why the predictions look wrong, if they do. Cohen's κ judges them, since it is 0 at chance however rare a class is.
+    pub(crate) fn doubt(&self) -> Option<&'static str> {
+        let total = self.total() as f64;
+        let by_chance =
+            self.classes().map(|class| self.labelled(class) as f64 * self.predicted(class) as f64).sum::<f64>()
+                / (total * total);
+        let kappa = (self.accuracy() - by_chance) / (1.0 - by_chance);
+        let noise = (by_chance / (1.0 - by_chance) / total).sqrt();
+        let labelled_classes = self.classes().filter(|&class| self.labelled(class) > 0);
+        let best_matched = labelled_classes
+            .clone()
+            .map(|class| crate::numeric::argmax(&self.counts[class]))
+            .collect::<std::collections::BTreeSet<_>>();
+        let recall_if_relabelled =
+            mean(labelled_classes.clone().map(|class| {
+                self.counts[class].iter().copied().max().unwrap_or(0) as f64 / self.labelled(class) as f64
+            }));
+        let is_permuted = best_matched.len() == labelled_classes.clone().count()
+            && recall_if_relabelled > 0.7
+            && labelled_classes.clone().any(|class| crate::numeric::argmax(&self.counts[class]) != class);
+        match labelled_classes.count() {
+            0 | 1 => (self.accuracy() < 0.5).then_some("wrong for most rows"),
+            2 if is_permuted => Some("inverted: its classes seem to be in the other order"),
+            _ if is_permuted => Some("what it would be with the classes in another order"),
+            _ => (kappa < (2.0 * noise).clamp(0.1, 0.4)).then_some("at or near chance"),
+        }
+    }
+
+    /// The matrix as text, if it is small.
+    pub(crate) fn table(&self, classes: &[String]) -> Option<String> {
+        (classes.len() <= MOST_PRINTED_CLASSES).then(|| {
+            let names: Vec<String> = classes.iter().map(|class| shortened(class, 14)).collect();
+            let width =
+                names.iter().map(|name| name.chars().count()).max().unwrap_or(0).max(count(self.total()).len()) + 2;
+            let line = |first: &str, cells: Vec<String>| {
+                format!("  {first:<18}{}", cells.iter().map(|cell| format!("{cell:>width$}")).collect::<String>())
+            };
+            let rows =
+                names.iter().zip(&self.counts).map(|(name, counts)| line(name, counts.iter().map(count).collect()));
+            std::iter::once(line("label \\ predicted", names.clone())).chain(rows).collect::<Vec<_>>().join("\n")
+        })
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0_u32), |(sum, count), value| (sum + value, count + 1));
+    sum / f64::from(count.max(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn confusion(counts: &[&[usize]]) -> Confusion {
+        Confusion { counts: counts.iter().map(|row| row.to_vec()).collect() }
+    }
+
+    #[test]
+    fn accuracy_and_f1_follow_their_definitions() {
+        let two = confusion(&[&[50, 10], &[5, 35]]);
+        assert_eq!((two.accuracy(), two.f1()), (0.85, 70.0 / 85.0));
+        let three = confusion(&[&[2, 0, 0], &[1, 1, 0], &[0, 0, 0]]);
+        assert!((three.f1() - f64::midpoint(0.8, 2.0 / 3.0)).abs() < 1e-12);
+    }
+
+    #[test]
+    fn chance_and_swapped_classes_are_doubted() {
+        assert_eq!(confusion(&[&[90, 10], &[8, 92]]).doubt(), None);
+        assert_eq!(confusion(&[&[980, 10], &[3, 7]]).doubt(), None);
+        assert_eq!(confusion(&[&[990, 0], &[10, 0]]).doubt(), Some("at or near chance"));
+        assert_eq!(confusion(&[&[52, 48], &[47, 53]]).doubt(), Some("at or near chance"));
+        assert!(confusion(&[&[4, 96], &[93, 7]]).doubt().unwrap().starts_with("inverted"));
+        assert!(confusion(&[&[50, 0, 0], &[0, 1, 49], &[0, 48, 2]]).doubt().unwrap().contains("another order"));
+    }
+}

@@ -1,0 +1,143 @@
+//! Training settings, and the architecture and schedule that they leave to the data.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::data::{Dataset, Domain, Metric};
+use crate::error::ensure;
+use crate::model::{Architecture, Stage};
+
+/// How to train. What is `None` is chosen from the data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TrainSettings {
+    /// The widths of the hidden dense layers.
+    pub hidden: Option<Vec<usize>>,
+    /// Passes over the training rows.
+    pub epochs: Option<usize>,
+    /// Rows in one update.
+    pub batch_size: Option<usize>,
+    /// Adam's rate at the start. It falls to zero along a cosine.
+    pub learning_rate: Option<f64>,
+    /// Decoupled weight decay.
+    pub weight_decay: Option<f64>,
+    /// The share of each class that is kept out of training to measure the model. By default 0.15.
+    pub holdout: f64,
+}
+
+impl Default for TrainSettings {
+    fn default() -> Self {
+        Self { hidden: None, epochs: None, batch_size: None, learning_rate: None, weight_decay: None, holdout: 0.15 }
+    }
+}
+
+/// Settings with nothing left open.
+pub(super) struct Recipe {
+    pub architecture: Architecture,
+    pub epochs: usize,
+    pub batch_size: usize,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+}
+
+impl TrainSettings {
+    pub(super) fn validate(&self) -> Result<()> {
+        ensure!((0.0..=0.9).contains(&self.holdout), Settings, "--holdout must be a share from 0 to 0.9");
+        ensure!(
+            self.epochs.is_none_or(|epochs| (1..=100_000).contains(&epochs)),
+            Settings,
+            "--epochs must be from 1 to 100,000"
+        );
+        ensure!(self.batch_size != Some(0), Settings, "--batch-size must be at least 1");
+        ensure!(
+            self.learning_rate.is_none_or(|rate| rate > 0.0 && rate <= 10.0),
+            Settings,
+            "--learning-rate must be above 0 and at most 10"
+        );
+        ensure!(
+            self.weight_decay.is_none_or(|decay| (0.0..=10.0).contains(&decay)),
+            Settings,
+            "--weight-decay must be from 0 to 10"
+        );
+        ensure!(
+            !self.hidden.iter().flatten().any(|&width| width == 0),
+            Settings,
+            "--hidden needs widths of at least 1"
+        );
+        Ok(())
+    }
+
+    /// `training` holds the training rows alone, so that nothing of the holdout reaches the scaling.
+    pub(super) fn recipe(&self, training: &Dataset, classes: usize) -> Result<Recipe> {
+        let (rows, shape) = (training.rows.len(), training.schema.shape.as_slice());
+        ensure!(shape.len() <= 3, Data, "a row has {} axes; 3-D volumes are not supported", shape.len());
+        let is_table = training.schema.is_table();
+        // With few features there is little to overfit, and a boundary may have to bend a lot.
+        let is_narrow = is_table && shape[0] <= 3;
+        let mut stages = vec![standardization(training)?];
+        let (convolutions, hidden) = match shape {
+            [_] => (Vec::new(), if is_narrow { vec![10; 4] } else { vec![32, 16] }),
+            _ => convolutions(shape),
+        };
+        stages.extend(convolutions);
+        for &units in self.hidden.as_ref().unwrap_or(&hidden) {
+            stages.extend([Stage::Dense { units }, Stage::Relu]);
+        }
+        if !is_table {
+            stages.push(Stage::Dropout { rate: 0.4 });
+        }
+        stages.push(Stage::Dense { units: if classes == 2 { 1 } else { classes } });
+
+        let batch_size = self.batch_size.unwrap_or(if is_table { (rows / 64).clamp(32, 128) } else { 16 }).min(rows);
+        let updates = if is_narrow { (rows / 5).clamp(800, 3000) } else { (rows / 2).clamp(400, 3000) };
+        let least_epochs = if rows > 100_000 { 3 } else { 10 };
+        Ok(Recipe {
+            architecture: Architecture(stages),
+            epochs: self.epochs.unwrap_or((updates * batch_size).div_ceil(rows).max(least_epochs)),
+            batch_size,
+            learning_rate: self.learning_rate.unwrap_or(if is_table { 0.01 } else { 0.001 }),
+            weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { (500.0 / rows as f64).min(1.0) }),
+        })
+    }
+}
+
+/// A table's features each get their own deviation. An image's pixels share one, so that a quiet pixel stays quiet.
+fn standardization(training: &Dataset) -> Result<Stage> {
+    let domain = Domain::new(training, Metric::Standardized)?;
+    let shared = (domain.deviation.iter().map(|deviation| deviation * deviation).sum::<f64>()
+        / domain.deviation.len() as f64)
+        .sqrt();
+    let deviation =
+        domain.deviation.iter().map(|&own| if training.schema.is_table() { own } else { shared } as f32).collect();
+    Ok(Stage::Standardize { mean: domain.mean_row(), deviation })
+}
+
+/// The paper's convolutions and dense widths, or smaller ones for an image that those would use up.
+fn convolutions(shape: &[usize]) -> (Vec<Stage>, Vec<usize>) {
+    let (mut stages, mut size) = match *shape {
+        [height, width, ..=4] if height > 4 => (vec![Stage::ChannelsFirst], [height, width]),
+        _ => (Vec::new(), [shape[shape.len() - 2], shape[shape.len() - 1]]),
+    };
+    if size[0].min(size[1]) >= 32 {
+        for (channels, side) in [([8, 16], 5), ([32, 32], 3)] {
+            stages.extend(
+                channels
+                    .into_iter()
+                    .flat_map(|channels| [Stage::Conv { channels, kernel: [side; 2], padding: [0; 2] }, Stage::Relu]),
+            );
+            stages.push(Stage::MaxPool { kernel: [2, 2] });
+        }
+        return (stages, vec![256, 64]);
+    }
+    for channels in [16, 32] {
+        let kernel = size.map(|side| side.min(2));
+        stages.extend([
+            Stage::Conv { channels, kernel: [3, 3], padding: [1, 1] },
+            Stage::Relu,
+            Stage::MaxPool { kernel },
+        ]);
+        size = [size[0] / kernel[0], size[1] / kernel[1]];
+    }
+    (stages, vec![64])
+}

@@ -1,0 +1,52 @@
+//! Draws a figure on a canvas, sharply at any pixel density.
+
+use plotters_canvas::CanvasBackend;
+use wasm_bindgen::{Clamped, JsCast, JsValue};
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData};
+
+use super::dom::{self, Done};
+use crate::plot::{Figure, Raster, Sheet};
+
+/// plotters places marks on whole pixels, so even a plain screen gets two for each of its own.
+const LEAST_SCALE: f64 = 2.0;
+
+pub(super) fn width(id: &str) -> f64 {
+    f64::from(dom::element(id).client_width()).max(200.0)
+}
+
+pub(super) fn draw(id: &str, figure: &impl Figure) -> Done {
+    let (canvas, width) = (dom::by_id::<HtmlCanvasElement>(id), width(id));
+    let scale = dom::window().device_pixel_ratio().max(LEAST_SCALE);
+    canvas.set_width((width * scale).round() as u32);
+    canvas.set_height((figure.height(width) * scale).ceil() as u32);
+    let context = context(&canvas)?;
+    context.set_line_cap("round");
+    let backend = CanvasBackend::with_canvas_object(canvas).ok_or("the canvas has no 2-D context")?;
+    let rasters = Sheet::render(figure, backend, width, scale, scale).map_err(|error| error.to_string())?;
+    context.set_global_composite_operation("destination-over")?;
+    rasters.iter().try_for_each(|raster| stretch(&context, raster, scale))
+}
+
+fn context(canvas: &HtmlCanvasElement) -> Result<CanvasRenderingContext2d, JsValue> {
+    Ok(canvas.get_context("2d")?.ok_or("the canvas has no 2-D context")?.unchecked_into())
+}
+
+fn stretch(target: &CanvasRenderingContext2d, raster: &Raster, scale: f64) -> Done {
+    let source: HtmlCanvasElement = dom::document().create_element("canvas")?.unchecked_into();
+    source.set_width(raster.width as u32);
+    source.set_height(raster.height() as u32);
+    context(&source)?.put_image_data(
+        &ImageData::new_with_u8_clamped_array(Clamped(&raster.pixels), raster.width as u32)?,
+        0.0,
+        0.0,
+    )?;
+    let place = raster.place;
+    target.set_image_smoothing_enabled(raster.is_smooth);
+    target.draw_image_with_html_canvas_element_and_dw_and_dh(
+        &source,
+        place.left * scale,
+        place.top * scale,
+        place.width * scale,
+        place.height * scale,
+    )
+}

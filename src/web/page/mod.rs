@@ -1,0 +1,210 @@
+//! Turns what the user does into requests, and the worker's answers into what the user sees. It computes nothing.
+
+mod canvas;
+mod dom;
+mod files;
+mod link;
+mod state;
+mod view;
+
+use std::cell::RefCell;
+
+use dom::Done;
+use files::Role;
+use link::{Link, Signal};
+use wasm_bindgen::JsCast;
+use web_sys::{DragEvent, Event, EventTarget, HtmlInputElement, MouseEvent};
+
+use super::listen;
+use super::messages::{JobEvent, UserFile};
+use crate::data::Builtin;
+use crate::job::{Columns, ExplainTask, Map, Output, Task};
+use crate::plot::MapFigure;
+use crate::report::Format;
+
+/// Each download's button and format, and whether it explains every row.
+const DOWNLOADS: [(&str, Format, bool); 6] = [
+    ("save-row", Format::Json, false),
+    ("save-csv", Format::Csv, true),
+    ("save-json", Format::Json, true),
+    ("save-report", Format::Html, true),
+    ("save-aggregate", Format::AggregateHtml, true),
+    ("save-model", Format::Safetensors, false),
+];
+
+#[derive(Default)]
+struct Page {
+    link: Link,
+    shown: Option<Box<Map>>,
+}
+
+thread_local! {
+    static PAGE: RefCell<Page> = RefCell::default();
+}
+
+fn with_page(act: impl FnOnce(&mut Page) -> Done) {
+    if let Err(fault) = PAGE.with_borrow_mut(act) {
+        drop(view::error(&format!("The page failed: {fault:?}")));
+    }
+}
+
+fn on<E: JsCast>(target: &EventTarget, event: &str, mut act: impl FnMut(&mut Page, E) -> Done + 'static) {
+    listen(target, event, move |event| with_page(|page| act(page, event)));
+}
+
+fn on_signal(signal: Signal) {
+    with_page(|page| page.link.receive(signal)?.map_or(Ok(()), |event| page.on_job_event(event)));
+}
+
+/// Wires the controls, and starts the job that the link describes.
+pub fn start() {
+    console_error_panic_hook::set_once();
+    for id in state::LINKED.into_iter().chain(state::FOR_DATA).chain(state::FOR_MODEL) {
+        on(&dom::element(id), "change", move |page, _: Event| {
+            dom::set_text("notices", "");
+            if id == "dataset" { page.choose_data(false) } else { page.explain() }
+        });
+    }
+    for (id, format, is_of_all_rows) in DOWNLOADS {
+        on(&dom::element(id), "click", move |page, _: Event| page.export(format, is_of_all_rows));
+    }
+    for id in ["open-files", "open-folder"] {
+        on(&dom::element(id), "change", move |page, _: Event| {
+            let input: HtmlInputElement = dom::by_id(id);
+            let files = files::from_list(input.files());
+            // Opening the same file again, after mending it, must count as a change.
+            input.set_value("");
+            page.open(files)
+        });
+    }
+    let window = dom::window();
+    on(&dom::element("map"), "click", Page::pick_row);
+    on(&window, "hashchange", |page, _: Event| page.follow_link());
+    on(&window, "resize", |page, _: Event| page.redraw());
+    listen(&window, "dragover", |event: DragEvent| event.prevent_default());
+    listen(&window, "drop", |event: DragEvent| {
+        event.prevent_default();
+        let Some(files) = event.data_transfer().map(|transfer| files::from_drop(&transfer)) else { return };
+        drop(view::start("Reading…"));
+        wasm_bindgen_futures::spawn_local(async {
+            let files = files.await;
+            with_page(|page| page.open(files?));
+        });
+    });
+    with_page(Page::follow_link);
+}
+
+impl Page {
+    fn follow_link(&mut self) -> Done {
+        dom::set_children("notices", "p", state::read_fragment()?)?;
+        state::reset(&state::FOR_MODEL);
+        self.explain()
+    }
+
+    fn run(&mut self, status: &str, task: impl FnOnce(ExplainTask) -> Task, export: Option<Format>) -> Done {
+        dom::show("data-options", state::uses_own_data())?;
+        dom::show("model-options", !dom::value("model").is_empty())?;
+        dom::show("save-model", dom::value("model").is_empty())?;
+        state::write_fragment()?;
+        view::clear_notes();
+        match state::request(task) {
+            Ok(request) => view::start(status).and_then(|()| self.link.run(request, export)),
+            Err(message) => {
+                self.link.forget_job();
+                view::error(&message)
+            }
+        }
+    }
+
+    fn explain(&mut self) -> Done {
+        self.run("Starting…", state::map_task, None)
+    }
+
+    fn export(&mut self, format: Format, is_of_all_rows: bool) -> Done {
+        let shown_row = self.shown.as_ref().and_then(|map| Some(map.results.as_ref()?.explanations.first()?.row));
+        let rows = shown_row.filter(|_| !is_of_all_rows).map(|row| vec![row..=row]);
+        self.run(
+            "Preparing the file…",
+            |task| {
+                if format == Format::Safetensors { Task::Train } else { Task::Explain(ExplainTask { rows, ..task }) }
+            },
+            Some(format),
+        )
+    }
+
+    /// Other data starts with fresh settings. A model is kept for the user's own data, which may arrive after it.
+    fn choose_data(&mut self, has_new_model: bool) -> Done {
+        state::reset(&state::TIED_TO_DATA);
+        state::reset(&state::FOR_DATA);
+        dom::element("row").remove_attribute("max")?;
+        if state::uses_own_data() {
+            return self.run("Reading…", |_| Task::Columns, None);
+        }
+        if !has_new_model {
+            state::reset(&state::FOR_MODEL);
+        }
+        self.explain()
+    }
+
+    fn open(&mut self, files: Vec<UserFile>) -> Done {
+        let newest =
+            |role: Role| files.iter().map(UserFile::root).rfind(|name| Role::of(name) == role).map(str::to_owned);
+        let (data, model) = (newest(Role::Data), newest(Role::Model));
+        let chosen = ["dataset", "model"].map(dom::value);
+        self.link.add_files(files)?;
+        let named = |role: Role| self.link.roots().into_iter().filter(move |name| Role::of(name) == role);
+        dom::set_options("dataset", Builtin::ALL.len() as u32, named(Role::Data))?;
+        dom::set_options("model", 1, named(Role::Model))?;
+        dom::set_value("dataset", data.as_ref().unwrap_or(&chosen[0]));
+        dom::set_value("model", model.as_ref().unwrap_or(&chosen[1]));
+        dom::show("model-control", named(Role::Model).next().is_some())?;
+        dom::set_text("notices", "");
+        // A mended file of the same name keeps its settings.
+        if data.is_some_and(|data| data != chosen[0] || dom::value("label").is_empty()) {
+            self.choose_data(model.is_some())
+        } else {
+            self.explain()
+        }
+    }
+
+    fn pick_row(&mut self, click: MouseEvent) -> Done {
+        let place = (click.offset_x().into(), click.offset_y().into());
+        let Some(row) = self.shown.as_ref().and_then(|map| MapFigure(map).row_at(canvas::width("map"), place)) else {
+            return Ok(());
+        };
+        dom::set_value("row", &row.to_string());
+        self.explain()
+    }
+
+    fn redraw(&self) -> Done {
+        self.shown.as_deref().map_or(Ok(()), view::result)
+    }
+
+    fn on_job_event(&mut self, event: JobEvent) -> Done {
+        match event {
+            JobEvent::Progress(progress) => view::progress(progress),
+            JobEvent::Note(note) => view::note(&note),
+            JobEvent::Done(Output::Columns(Columns { names, likely_label })) => {
+                ["label", "id"]
+                    .into_iter()
+                    .try_for_each(|id| dom::set_options(id, 1, names.iter().map(String::as_str)))?;
+                dom::set_value("label", &likely_label.unwrap_or_default());
+                self.explain()
+            }
+            JobEvent::Done(Output::Map(map)) => {
+                self.shown = Some(map);
+                self.redraw().and_then(|()| view::set_state("ready"))
+            }
+            JobEvent::Done(_) => Ok(()),
+            JobEvent::Exported(format, bytes) => {
+                dom::download(&format!("footpoint.{}", format.extension()), &bytes)?;
+                // The download may have dropped a job whose result was not drawn yet.
+                self.explain()
+            }
+            JobEvent::Failed(message) => {
+                self.shown = None;
+                view::error(&message)
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Numbers and names as people read them.
+
+/// A whole number with thousands separators.
+pub(crate) fn count(value: impl std::fmt::Display) -> String {
+    let digits = value.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// "1 row" or "2 rows".
+pub(crate) fn counted(value: usize, noun: &str) -> String {
+    let ending = match (value, noun.ends_with('s')) {
+        (1, _) => "",
+        (_, true) => "es",
+        (_, false) => "s",
+    };
+    format!("{} {noun}{ending}", count(value))
+}
+
+/// A value to `digits` significant digits, without trailing zeros.
+pub(crate) fn significant(value: f64, digits: usize) -> String {
+    let scientific = format!("{value:.*e}", digits - 1);
+    let rounded: f64 = scientific.parse().unwrap_or(value);
+    match rounded.abs() {
+        0.0 => "0".to_owned(),
+        1e-4..1e7 => rounded.to_string(),
+        _ => format!("{rounded:e}"),
+    }
+}
+
+pub(crate) fn number(value: impl Into<f64>) -> String {
+    significant(value.into(), 3)
+}
+
+/// Two values with as many digits as it takes to tell them apart.
+pub(crate) fn distinguishable(a: f32, b: f32) -> (String, String) {
+    let written = |digits| (significant(a.into(), digits), significant(b.into(), digits));
+    let separation = (f64::from(a.abs().max(b.abs())) / f64::from((a - b).abs())).log10();
+    written(if a == b { 3 } else { (separation.ceil() as usize + 1).clamp(3, 8) })
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// "3 × 8 × 8".
+pub(crate) fn shape(sizes: &[usize]) -> String {
+    let sizes: Vec<String> = sizes.iter().map(usize::to_string).collect();
+    if sizes.is_empty() { "1".to_owned() } else { sizes.join(" × ") }
+}
+
+/// A user's text on one line, cut to `most` characters, with nothing that a terminal would obey.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    let printable = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
+    if text.chars().count() <= most { printable.collect() } else { printable.take(most - 1).chain(['…']).collect() }
+}
+
+pub(crate) fn quoted(text: &str) -> String {
+    format!("\"{}\"", shortened(text, 60))
+}
+
+/// A class in a sentence: "malignant", but "class 1".
+pub(crate) fn class(name: &str) -> String {
+    format!("{}{}", if name.parse::<f64>().is_ok() { "class " } else { "" }, shortened(name, 40))
+}
+
+/// Quoted names. A long list keeps both ends, since label and id columns usually stand there.
+pub(crate) fn names<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    let mut names: Vec<String> = names.into_iter().map(|name| quoted(name.as_ref())).collect();
+    if names.len() > 10 {
+        let hidden = names.len() - 8;
+        names.splice(5..5 + hidden, [format!("… {} more …", count(hidden))]);
+    }
+    names.join(", ")
+}
+
+/// "a, b and c".
+pub(crate) fn listed(items: &[String]) -> String {
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Where a name stands: exactly as written or else, if only one fits, in another letter case or spacing.
+pub(crate) fn find_name<T: AsRef<str>>(names: &[T], wanted: &str) -> Option<usize> {
+    names.iter().position(|name| name.as_ref() == wanted).or_else(|| {
+        let wanted = folded(wanted);
+        let mut matches = (0..names.len()).filter(|&index| folded(names[index].as_ref()) == wanted);
+        matches.next().filter(|_| matches.next().is_none())
+    })
+}
+
+/// A name without its letter case and with plain, single spaces.
+pub(crate) fn folded(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_significant_digits() {
+        for (value, written) in
+            [(17.349, "17.3"), (1245.0, "1250"), (0.000_123_45, "0.000123"), (-0.0, "0"), (1.234e30, "1.23e30")]
+        {
+            assert_eq!(number(value), written);
+        }
+        assert_eq!(count(1_234_567), "1,234,567");
+    }
+
+    #[test]
+    fn close_values_are_written_apart() {
+        assert_eq!(distinguishable(1000.1, 1000.4), ("1000.1".to_owned(), "1000.4".to_owned()));
+        assert_eq!(distinguishable(14.12, 17.31), ("14.1".to_owned(), "17.3".to_owned()));
+    }
+
+    #[test]
+    fn a_name_matches_in_another_case_only_if_that_is_unambiguous() {
+        assert_eq!(find_name(&["Age", "Label"], "label "), Some(1));
+        assert_eq!(find_name(&["AGE", "Age"], "Age"), Some(1));
+        assert_eq!(find_name(&["AGE", "Age"], "age"), None);
+    }
+}
