@@ -23,7 +23,7 @@ const PRUNING: [(usize, f64); 3] = [(15, 1.6), (35, 1.15), (70, 1.03)];
 const COARSE_STOPS: usize = 8;
 const FINE_STOPS: usize = 48;
 /// A point just short of the boundary is pushed on along its ray by these factors, until it is across.
-const EXTENSIONS: [f64; 5] = [1.0, 1.001, 1.01, 1.05, 1.3];
+const EXTENSIONS: [f64; 6] = [1.0, 1.000_01, 1.001, 1.01, 1.05, 1.3];
 /// With a class named, the others must stay this far below the two that tie.
 const THIRD_CLASS_MARGIN: f64 = 0.01;
 

@@ -1,1 +1,167 @@
+//! The CPU kernels against candle's plain operations, and both against finite differences.
 
+use candle_core::{Device, Tensor};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use rand::Rng;
+
+use super::layer::{Activation, Conv, Dense, Layer, MaxPool, Window};
+use super::network::Node;
+use super::{Architecture, ClassPair, Classifier, Network, Stage};
+use crate::random::{Purpose, Stream, stream};
+use crate::{Limits, Matrix};
+
+const PAIR: ClassPair = ClassPair { target: 1, against: 0 };
+
+/// Sixteenths: sums of their products are exact in any order, so ties and kinks are the same for both engines.
+fn coarse(stream: &mut Stream, shape: &[usize]) -> Tensor {
+    let values = (0..shape.iter().product()).map(|_: usize| stream.random_range(-8..=8) as f32 / 16.0);
+    Tensor::from_iter(values, &Device::Cpu).unwrap().reshape(shape).unwrap()
+}
+
+fn flat(tensor: &Tensor) -> Vec<f32> {
+    tensor.flatten_all().unwrap().to_vec1().unwrap()
+}
+
+fn rows(stream: &mut Stream, count: usize, features: usize) -> Matrix {
+    Matrix::new(features, flat(&coarse(stream, &[count, features]))).unwrap()
+}
+
+/// The layers in a row, each with its output's size, and a dense layer to two logits.
+fn sequence(stream: &mut Stream, features: usize, mut layers: Vec<(Layer, usize)>) -> Network {
+    let width = layers.last().unwrap().1;
+    layers.push((Layer::Dense(Dense { weight: coarse(stream, &[width, 2]), bias: coarse(stream, &[2]) }), 2));
+    let nodes: Vec<Node> = layers
+        .into_iter()
+        .enumerate()
+        .map(|(index, (layer, size))| Node { layer, inputs: vec![index], size })
+        .collect();
+    let output = nodes.len();
+    Network::new(features, nodes, output, &Device::Cpu)
+}
+
+/// The logits, the gradients by the input, and those by the weights.
+fn everything(network: &Network, rows: &Matrix) -> Vec<f32> {
+    let (logits, gradients) = network.logits_and_gradients(rows, &vec![PAIR; rows.len()]).unwrap();
+    let tape = network
+        .forward(Tensor::from_slice(rows.values(), (rows.len(), rows.columns()), &Device::Cpu).unwrap(), None)
+        .unwrap();
+    let seed = coarse(&mut stream(1, Purpose::Data, 0), tape.output().dims());
+    let by_weights: Vec<f32> = network.weight_gradients(tape, seed).unwrap().iter().flat_map(flat).collect();
+    [logits.values(), gradients.values(), &by_weights].concat()
+}
+
+fn assert_engines_agree(network: &Network, rows: &Matrix) {
+    let (fast, plain) = (everything(network, rows), everything(&network.without_kernels(), rows));
+    assert_eq!(fast.len(), plain.len());
+    for (index, (fast, plain)) in fast.iter().zip(&plain).enumerate() {
+        assert!((fast - plain).abs() <= 1e-4 * (1.0 + plain.abs()), "value {index}: {fast} against {plain}");
+    }
+}
+
+fn windows() -> impl Strategy<Value = Window> {
+    let axis = (1..4_usize, 1..4_usize, 1..3_usize, 0..20_usize, 0..3_usize, 0..3_usize).prop_map(
+        |(kernel, stride, dilation, extra, before, after)| {
+            let input = (kernel - 1) * dilation + 1 + extra;
+            let (before, after) = (before.min(kernel - 1), after.min(kernel - 1));
+            [input, (extra + before + after) / stride + 1, kernel, stride, dilation, before]
+        },
+    );
+    [axis.clone(), axis].prop_map(|[y, x]| Window {
+        input: [y[0], x[0]],
+        output: [y[1], x[1]],
+        kernel: [y[2], x[2]],
+        stride: [y[3], x[3]],
+        dilation: [y[4], x[4]],
+        padding: [y[5], x[5]],
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn convolution_kernels_agree_with_candle(window in windows(), groups in 1..3_usize, inputs in 1..7_usize, outputs in 1..7_usize, count in 1..4_usize, seed: u64) {
+        let stream = &mut stream(seed, Purpose::Data, 0);
+        let weight = coarse(stream, &[groups * outputs, inputs, window.kernel[0], window.kernel[1]]);
+        let (features, size) = (groups * inputs * window.input_size(), groups * outputs * window.output_size());
+        let conv = Layer::Conv(Conv::new(window, groups, weight, coarse(stream, &[groups * outputs])));
+        let network = sequence(stream, features, vec![(conv, size), (Layer::Activation(Activation::Relu), size)]);
+        assert_engines_agree(&network, &rows(stream, count, features));
+    }
+
+    #[test]
+    fn pooling_kernels_agree_with_candle(window in windows(), channels in 1..4_usize, seed: u64) {
+        let stream = &mut stream(seed, Purpose::Data, 0);
+        let features = channels * window.input_size();
+        let network = sequence(stream, features, vec![(Layer::MaxPool(MaxPool::new(window)), channels * window.output_size())]);
+        assert_engines_agree(&network, &rows(stream, 2, features));
+    }
+
+    #[test]
+    fn dense_kernels_agree_with_candle(widths in prop::collection::vec(1..70_usize, 2..4), is_fused: bool, count in 1..120_usize, seed: u64) {
+        let stream = &mut stream(seed, Purpose::Data, 0);
+        let activation = if is_fused { Activation::Relu } else { Activation::LeakyRelu(0.5) };
+        let mut layers = Vec::new();
+        for pair in widths.windows(2) {
+            layers.push((Layer::Dense(Dense { weight: coarse(stream, pair), bias: coarse(stream, &pair[1..]) }), pair[1]));
+            layers.push((Layer::Activation(activation), pair[1]));
+        }
+        let network = sequence(stream, widths[0], layers);
+        assert_engines_agree(&network, &rows(stream, count, widths[0]));
+    }
+}
+
+/// Without its kinks the network is linear in each weight, so finite differences are exact.
+fn small_cnn(has_kinks: bool) -> (Network, Matrix) {
+    let stream = &mut stream(3, Purpose::Weights, 0);
+    let conv = |channels| Stage::Conv { channels, kernel: [3, 3], padding: [1, 0] };
+    let mut stages = vec![
+        conv(3),
+        Stage::Relu,
+        conv(5),
+        Stage::MaxPool { kernel: [2, 2] },
+        Stage::Dense { units: 70 },
+        Stage::Relu,
+        Stage::Dense { units: 3 },
+    ];
+    stages.retain(|stage| has_kinks || !matches!(stage, Stage::Relu | Stage::MaxPool { .. }));
+    let mut fine = |shape: &[usize]| {
+        Tensor::from_iter((0..shape.iter().product()).map(|_: usize| stream.random_range(-0.3..0.3_f32)), &Device::Cpu)
+            .unwrap()
+            .reshape(shape)
+            .unwrap()
+    };
+    let network =
+        Architecture(stages).build(&[2, 19, 17], &Device::Cpu, &Limits::NATIVE, |slot| Ok(fine(&slot.shape))).unwrap();
+    (network, Matrix::new(646, flat(&fine(&[40, 646]))).unwrap())
+}
+
+#[test]
+fn weight_gradients_match_finite_differences() {
+    let (network, rows) = small_cnn(false);
+    let rows = rows.select(&[0, 1]);
+    let tape = network.forward(Tensor::from_slice(rows.values(), (2, 646), &Device::Cpu).unwrap(), None).unwrap();
+    let seed = tape.output().ones_like().unwrap();
+    for (index, gradient) in network.weight_gradients(tape, seed).unwrap().iter().enumerate() {
+        let length = flat(gradient).iter().map(|value| value * value).sum::<f32>().sqrt();
+        let total_after = |step: f32| {
+            let mut moved = network.clone();
+            let weight = moved.weights_mut().nth(index).unwrap();
+            *weight = (&*weight + (gradient * f64::from(step / length)).unwrap()).unwrap();
+            moved.logits(&rows).unwrap().values().iter().sum::<f32>()
+        };
+        let slope = (total_after(1.0) - total_after(-1.0)) / 2.0;
+        assert!((slope / length - 1.0).abs() < 1e-4, "tensor {index}: {slope} against {length}");
+    }
+}
+
+#[test]
+fn a_row_has_the_same_bits_in_any_batch() {
+    let (network, rows) = small_cnn(true);
+    let (logits, gradients) = network.logits_and_gradients(&rows, &[PAIR; 40]).unwrap();
+    for subset in [vec![39], vec![5, 17, 2]] {
+        let alone = network.logits_and_gradients(&rows.select(&subset), &vec![PAIR; subset.len()]).unwrap();
+        assert_eq!(alone, (logits.select(&subset), gradients.select(&subset)));
+    }
+}

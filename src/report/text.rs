@@ -231,7 +231,7 @@ fn summary_lines(results: &Results) -> Vec<String> {
             vec![
                 shortened(&mean.name, 28),
                 number(mean.mean),
-                format!("{} to {}", significant(mean.low, 2), significant(mean.high, 2)),
+                format!("{} to {}", number(mean.low), number(mean.high)),
                 direction.unwrap_or_default(),
             ]
         }));

@@ -71,6 +71,11 @@ pub(super) fn combine(builder: &mut Builder, kind: &str, a: &Value, b: &Value) -
             let negated = combine(builder, "Mul", b, &minus_one.clone().into())?;
             return combine(builder, "Add", a, &negated);
         }
+        ("Div", Value::Variable(x), Value::Variable(total))
+            if x.meaning.source().map(Meaning::Total) == Some(total.meaning) =>
+        {
+            return super::head::normalized(builder, x);
+        }
         ("Div", ..) => {
             let reciprocal = unary(builder, Activation::Power(-1.0), b)?;
             return combine(builder, "Mul", a, &reciprocal);
@@ -151,6 +156,17 @@ pub(super) fn composite(operator: &Operator, builder: &mut Builder) -> Result<Va
     let x = operator.input(0)?;
     let mut scaled = |x: &Value, factor: f64| combine(builder, "Mul", x, &Constant::scalar(factor).into());
     match operator.kind {
+        "Abs" if matches!(x, Value::Variable(x) if x.meaning.source().is_some()) => Ok(x.clone()),
+        "Abs" => {
+            let negated = scaled(x, -1.0)?;
+            let halves = [unary(builder, Activation::Relu, x)?, unary(builder, Activation::Relu, &negated)?];
+            combine(builder, "Add", &halves[0], &halves[1])
+        }
+        "Mish" => {
+            let softplus = unary(builder, Activation::Softplus, x)?;
+            let gate = unary(builder, Activation::Tanh, &softplus)?;
+            combine(builder, "Mul", x, &gate)
+        }
         "Swish" => {
             let inner = scaled(x, operator.float("alpha", 1.0))?;
             let gate = unary(builder, Activation::Sigmoid, &inner)?;

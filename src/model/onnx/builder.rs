@@ -50,8 +50,17 @@ pub(super) enum Meaning {
     Complement(ValueId),
     /// Probabilities, or their logarithms, whose logits are this other value. It may be a single logit `z` for `(0, z)`.
     Probabilities(ValueId),
+    /// The sum of the sigmoids or probabilities of another value.
+    Total(ValueId),
     /// Probabilities that were changed after their sigmoid.
     Altered,
+}
+
+impl Meaning {
+    /// The value that these are the sigmoids or the probabilities of.
+    pub fn source(self) -> Option<ValueId> {
+        if let Self::Sigmoid(source) | Self::Probabilities(source) = self { Some(source) } else { None }
+    }
 }
 
 /// A tensor that depends on the input.
@@ -242,6 +251,25 @@ impl<'a> Builder<'a> {
                 self.affine(&copies, [&Constant::scalar(0.0), &Constant::scalar(0.0), constant])
             }
         }
+    }
+
+    /// Whether a value of two numbers is `(−z, z)` by the weights that make it.
+    pub fn is_mirrored(&self, id: ValueId) -> Result<bool> {
+        let Some(node) = id.checked_sub(1).map(|index| &self.nodes[index]).filter(|node| node.size == 2) else {
+            return Ok(false);
+        };
+        let are_opposite = |values: &Tensor| {
+            Ok::<_, crate::Error>(values.flatten_all()?.to_vec1::<f32>()?.chunks(2).all(|pair| pair[0] == -pair[1]))
+        };
+        Ok(match &node.layer {
+            Layer::Dense(dense) => dense.outputs() == 2 && are_opposite(&dense.weight)? && are_opposite(&dense.bias)?,
+            Layer::Affine(affine) => {
+                let parameters = affine.per_value(2)?;
+                let [center, scale, shift] = parameters[0];
+                parameters[1] == [-center, scale, -shift] && self.is_mirrored(node.inputs[0])?
+            }
+            _ => false,
+        })
     }
 
     /// Refuses an operation along the batch axis, which would mix rows.

@@ -5,7 +5,7 @@ use rten_onnx::onnx::{GraphProto, ValueInfoProto};
 use super::builder::{Builder, Constant, Meaning, Value, Variable};
 use super::linear::dense;
 use super::operator::Operator;
-use super::shapes::position;
+use super::shapes::{Placement, position};
 use crate::Result;
 use crate::error::{bail, ensure};
 use crate::model::layer::Activation;
@@ -55,7 +55,7 @@ pub(super) fn logits(output: &Value) -> Result<ValueId> {
             "the model ends in a Sigmoid over {} outputs, so it is multi-label and its classes do not compete. Export one output at a time",
             output.size()
         ),
-        Meaning::Complement(_) | Meaning::Altered => {
+        Meaning::Complement(_) | Meaning::Total(_) | Meaning::Altered => {
             bail!(
                 Model,
                 "the model changes its probabilities after the Sigmoid, so its logits cannot be recovered; export it without those steps"
@@ -84,46 +84,52 @@ pub(super) fn linear_classifier(operator: &Operator, builder: &mut Builder) -> R
     operator.skip(&["classlabels_ints", "classlabels_strings", "multi_class"]);
     let x = operator.variable(0)?;
     let features = x.shape.last().copied().unwrap_or(1);
-    let mut weights = operator.floats("coefficients").map_or(Vec::new(), |weights| weights.values.to_vec());
-    let mut classes = weights.len() / features;
-    let mut biases = operator.floats("intercepts").map_or(vec![0.0; classes], |biases| biases.values.to_vec());
+    let weights = operator.floats("coefficients").map_or(Vec::new(), |weights| weights.values.to_vec());
+    let classes = weights.len() / features;
+    let biases = operator.floats("intercepts").map_or(vec![0.0; classes], |biases| biases.values.to_vec());
     ensure!(
         classes > 0 && weights.len() == classes * features && biases.len() == classes,
         Model,
         "its coefficients do not fit {features} features"
     );
-    let transform = operator.text("post_transform", "NONE");
-    // Two classes are written as the scores (−z, z), whose sigmoids are the softmax of (0, z).
-    let is_mirrored = classes == 2
-        && biases[0] == -biases[1]
-        && (0..features).all(|feature| weights[feature] == -weights[features + feature]);
-    if is_mirrored && transform != "SOFTMAX" {
-        (weights, biases, classes) = (weights.split_off(features), biases.split_off(1), 1);
-    }
     let scores = dense(builder, x, &Constant::floats(vec![classes, features], weights), true, 1.0, Some(&biases))?;
-    match (transform, classes) {
-        ("NONE" | "LOGISTIC", 1) => Ok(probabilities(scores.id()?, vec![1, 2])),
-        ("SOFTMAX", 2..) => Ok(probabilities(scores.id()?, scores.shape)),
-        ("NONE", _) => Ok(scores.into()),
-        ("LOGISTIC", _) => Ok(builder.activate(Activation::Sigmoid, &scores)?.into()),
-        _ => bail!(Model, "post_transform={} is not supported", quoted(transform)),
+    match operator.text("post_transform", "NONE") {
+        "NONE" | "LOGISTIC" if classes == 1 => Ok(probabilities(scores.id()?, vec![1, 2])),
+        "NONE" | "LOGISTIC" if builder.is_mirrored(scores.id()?)? => unmirrored(builder, &scores),
+        "SOFTMAX" if classes > 1 => Ok(probabilities(scores.id()?, scores.shape)),
+        "NONE" => Ok(scores.into()),
+        "LOGISTIC" => Ok(builder.activate(Activation::Sigmoid, &scores)?.into()),
+        other => bail!(Model, "post_transform={} is not supported", quoted(other)),
     }
 }
 
-/// Scales probabilities to sum to 1. After one sigmoid for each class, the logits are `log σ(z) = −softplus(−z)`.
+/// scikit-learn writes two classes as the scores `(−z, z)`, whose sigmoids are the softmax of `(0, z)`.
+fn unmirrored(builder: &mut Builder, scores: &Variable) -> Result<Value> {
+    let second = builder.place_variable(scores, Placement::whole(&[2]).along(0, [1]))?;
+    Ok(probabilities(second.id()?, scores.shape.clone()))
+}
+
 pub(super) fn normalizer(operator: &Operator, builder: &mut Builder) -> Result<Value> {
-    let x = operator.variable(0)?;
-    match (operator.text("norm", "MAX"), x.meaning) {
-        ("L1", Meaning::Probabilities(_)) => Ok(x.clone().into()),
-        ("L1", Meaning::Sigmoid(scores)) if x.size() > 1 => {
-            let negation = [&Constant::scalar(0.0), &Constant::scalar(-1.0), &Constant::scalar(0.0)];
-            let negated = builder
-                .affine(&Variable { id: Some(scores), shape: x.shape.clone(), meaning: Meaning::Plain }, negation)?;
-            let softplus = builder.activate(Activation::Softplus, &negated)?;
-            Ok(probabilities(builder.affine(&softplus, negation)?.id()?, x.shape.clone()))
+    ensure!(operator.text("norm", "MAX") == "L1", Model, "it is supported only as the L1 norm of class probabilities");
+    normalized(builder, operator.variable(0)?)
+}
+
+/// Scales probabilities to sum to 1. After one sigmoid for each class, the logits are `log σ(z) = −softplus(−z)`.
+pub(super) fn normalized(builder: &mut Builder, x: &Variable) -> Result<Value> {
+    let scores = match x.meaning {
+        Meaning::Probabilities(_) => return Ok(x.clone().into()),
+        Meaning::Sigmoid(scores) if x.size() > 1 => {
+            Variable { id: Some(scores), shape: x.shape.clone(), meaning: Meaning::Plain }
         }
         _ => bail!(Model, "it is supported only as the L1 norm of class probabilities"),
+    };
+    if builder.is_mirrored(scores.id()?)? {
+        return unmirrored(builder, &scores);
     }
+    let negation = [&Constant::scalar(0.0), &Constant::scalar(-1.0), &Constant::scalar(0.0)];
+    let negated = builder.affine(&scores, negation)?;
+    let softplus = builder.activate(Activation::Softplus, &negated)?;
+    Ok(probabilities(builder.affine(&softplus, negation)?.id()?, x.shape.clone()))
 }
 
 /// The labels that skl2onnx stores: in an attribute, or else in the table from which it looks up the predicted one.

@@ -85,7 +85,9 @@ impl<'a> Operator<'a> {
             }
             "Neg" => arithmetic::combine(builder, "Mul", self.input(0)?, &Constant::scalar(-1.0).into()),
             "Where" => arithmetic::select(self, builder),
-            "HardSigmoid" | "HardSwish" | "Swish" | "Selu" | "PRelu" => arithmetic::composite(self, builder),
+            "Abs" | "Mish" | "HardSigmoid" | "HardSwish" | "Swish" | "Selu" | "PRelu" => {
+                arithmetic::composite(self, builder)
+            }
             "Gemm" => linear::gemm(self, builder),
             "MatMul" => linear::matmul(self, builder),
             "BatchNormalization" => linear::batch_norm(self, builder),

@@ -1,6 +1,5 @@
 //! Reductions over axes: global pooling, means, and layer normalisation.
 
-use super::arithmetic::combine;
 use super::builder::{Builder, Constant, Meaning, Value, Variable};
 use super::operator::Operator;
 use super::shapes::{Placement, position};
@@ -37,6 +36,15 @@ pub(super) fn reduce(operator: &Operator, builder: &mut Builder) -> Result<Value
     };
     axes.iter().try_for_each(|&axis| builder.keep_rows_apart(x, axis))?;
 
+    let total = variable
+        .meaning
+        .source()
+        .filter(|_| operator.kind == "ReduceSum" && length == variable.size())
+        .map(Meaning::Total);
+    if let (Some(meaning), None) = (total, variable.id) {
+        return Ok(Variable { id: None, shape: reduced, meaning }.into());
+    }
+
     // With the reduced axes last, each output is one run of its input.
     let order: Vec<usize> = (0..rank).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
     let runs = builder.place_variable(variable, Placement::whole(shape).permuted(&order))?;
@@ -52,12 +60,11 @@ pub(super) fn reduce(operator: &Operator, builder: &mut Builder) -> Result<Value
         _ => Layer::Mean(Mean { length }),
     };
     let meaning = if variable.meaning == Meaning::Plain { Meaning::Plain } else { Meaning::Altered };
-    let y = Variable { meaning, ..builder.push(layer, &[&runs], reduced)? }.into();
+    let mut y = builder.push(layer, &[&runs], reduced)?;
     if operator.kind == "ReduceSum" {
-        combine(builder, "Mul", &y, &Constant::scalar(length as f64).into())
-    } else {
-        Ok(y)
+        y = builder.affine(&y, [&Constant::scalar(0.0), &Constant::scalar(length as f64), &Constant::scalar(0.0)])?;
     }
+    Ok(Variable { meaning: total.unwrap_or(meaning), ..y }.into())
 }
 
 pub(super) fn layer_norm(operator: &Operator, builder: &mut Builder) -> Result<Value> {

@@ -1,0 +1,157 @@
+//! The binary, as a user runs it.
+
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::onnx::with_side_file;
+
+struct Shell(TempDir);
+
+struct Finished {
+    code: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Shell {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_footpoint"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    fn run(&self, line: &str) -> Finished {
+        let output = self.command(line).output().unwrap();
+        Finished {
+            code: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    #[track_caller]
+    fn ok(&self, line: &str) -> Finished {
+        let finished = self.run(line);
+        assert_eq!(finished.code, 0, "{line}: {}", finished.stderr);
+        finished
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+}
+
+#[test]
+fn without_arguments_it_shows_how_to_start_and_each_help_has_examples() {
+    let shell = Shell::new();
+    let welcome = shell.ok("").stdout;
+    assert!(welcome.contains("footpoint explain --data cancer") && welcome.contains("Device: "));
+    for command in ["", "data", "train", "boundary", "explain", "map"] {
+        assert!(shell.ok(&format!("{command} --help")).stdout.contains("Examples:"));
+    }
+}
+
+#[test]
+fn the_commands_chain_through_files() {
+    let shell = Shell::new();
+    shell.ok("data custom --out d.csv");
+    assert!(shell.ok("train --data d.csv --label label --out m.safetensors").stderr.contains("Holdout accuracy 0.9"));
+    shell.ok("boundary --data d.csv --model m.safetensors --count 50 --tolerance 0.01 --record --out b.json");
+    assert_eq!(["baselines", "recorded"].map(|field| shell.json("b.json")[field].as_array().unwrap().len()), [50, 50]);
+    shell.ok("boundary --data d.csv --model m.safetensors --count 1 --out b.csv");
+    shell.ok("map --data d.csv --model m.safetensors --row 3 --regions --out m.svg");
+    assert!(String::from_utf8(shell.read("m.svg")).unwrap().contains("exact boundary"));
+
+    let explained =
+        shell.ok("explain --data d.csv --model m.safetensors --rows 0,7,20-21 --baseline b.csv --out x.json");
+    assert!(explained.stdout.is_empty());
+    let result = shell.json("x.json");
+    assert_eq!(
+        (&result["format"], &result["features"], &result["shape"], &result["classes"]),
+        (&1.into(), &["x1", "x2"].into(), &[2].into(), &["0", "1"].into())
+    );
+    let rows = result["explanations"].as_array().unwrap();
+    assert_eq!(rows.iter().map(|row| row["row"].as_u64().unwrap()).collect::<Vec<_>>(), [0, 7, 20, 21]);
+    let fields = "status target against sample baseline delta cumulated_gradients attributions score baseline_score completeness_gap distance crossings warnings";
+    assert!(fields.split(' ').all(|field| !rows[0][field].is_null()));
+    assert!((rows[0]["baseline_score"].as_f64().unwrap() - 0.5).abs() <= 0.001);
+}
+
+#[test]
+fn the_same_seed_gives_the_same_bytes_on_any_number_of_threads() {
+    let shell = Shell::new();
+    let [one, three, other_seed] = [("1", 3), ("3", 3), ("3", 4)].map(|(threads, seed)| {
+        let line = format!("--device cpu --seed {seed} explain --data three --rows 0-299 --out x.json");
+        assert!(shell.command(&line).env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
+        shell.read("x.json")
+    });
+    assert!(one == three && three != other_seed);
+}
+
+#[test]
+fn failures_exit_with_1_and_usage_errors_with_2_and_neither_touches_the_output() {
+    let shell = Shell::new();
+    shell.write("t.csv", "a,label\n1,x\n2,y\n");
+    shell.write("x.json", "kept");
+    let cases = [
+        ("explain --data absent.csv --out x.json", 1, "absent.csv: No such file"),
+        ("explain --data t.csv --label kind --out x.json", 1, "no label column \"kind\""),
+        ("explain --data custom --target 7 --out x.json", 1, "no class \"7\""),
+        ("explain --data custom --out nowhere/x.json", 1, "cannot be written"),
+        ("explain --data custom --device cuda:99 --out x.json", 1, "cuda"),
+        ("explain --data custom --out x.txt", 2, ".json or .csv or .npz or .html"),
+        ("explain --data t.csv --out t.csv", 2, "would replace an input"),
+        ("explain --data custom --baseline optimum --out x.json", 2, "optimal, nearest, zero, mean"),
+        ("explain --data custom --rows 5-2 --out x.json", 2, "rising ranges"),
+        ("explain --data custom --steps 0 --out x.json", 2, "--steps"),
+        ("boundary --data custom --gamma 1.5 --out x.json", 2, "--gamma"),
+    ];
+    for (line, code, fragment) in cases {
+        let finished = shell.run(line);
+        assert!(
+            finished.code == code && finished.stderr.contains(fragment),
+            "{line}: {} {}",
+            finished.code,
+            finished.stderr
+        );
+    }
+    assert_eq!((shell.read("x.json"), std::fs::read_dir(shell.0.path()).unwrap().count()), (b"kept".to_vec(), 2));
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let shell = Shell::new();
+    let mut child =
+        shell.command("explain --data custom --rows 0").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop((child.stdout.take(), child.stderr.take()));
+    assert!(child.wait().unwrap().success());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_side_file_is_read_beside_the_model_but_not_through_a_link_that_leaves_its_folder() {
+    let (shell, (model, side)) = (Shell::new(), with_side_file("m.onnx.data"));
+    std::fs::create_dir(shell.0.path().join("inner")).unwrap();
+    shell.write("t.csv", "a,b,c,d\n1,2,3,4\n0,1,0,1\n");
+    shell.write("m.onnx.data", side);
+    ["m.onnx", "inner/m.onnx"].iter().for_each(|name| shell.write(name, &model));
+    shell.ok("explain --data t.csv --model m.onnx --baseline zero");
+    let inner = || shell.run("explain --data t.csv --model inner/m.onnx --baseline zero").stderr;
+    assert!(inner().contains("\"m.onnx.data\", which must lie beside it"));
+    std::os::unix::fs::symlink("../m.onnx.data", shell.0.path().join("inner/m.onnx.data")).unwrap();
+    assert!(inner().contains("own folder"));
+}

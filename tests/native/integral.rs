@@ -1,0 +1,134 @@
+//! Integrated Gradients against known values.
+
+use footpoint::Matrix;
+use footpoint::attribution::{Baseline, ExplainSettings, Score, explain};
+use footpoint::candle_core::{Device, Tensor};
+use footpoint::data::{Builtin, Dataset};
+use footpoint::model::{Classifier, ModuleClassifier};
+
+use crate::support::*;
+
+fn logit_from_zero(settings: &mut ExplainSettings) {
+    (settings.baseline, settings.score, settings.target) = (Baseline::Zero, Score::Logit, Some(1));
+}
+
+#[test]
+fn the_straight_line_shares_a_saturated_sum_in_proportion() {
+    let explanation = explain_one(
+        &Formula(2, |x: &[f64]| vec![0.0, (x[0] + x[1]).min(1.0)]),
+        &lattice(2, 3, 2.0),
+        &[1.2, 0.6],
+        logit_from_zero,
+    );
+    assert_close(&numbers(&explanation).attributions, &[2.0 / 3.0, 1.0 / 3.0], 0.005);
+}
+
+#[test]
+fn delta_and_cumulated_gradients_are_kept_apart() {
+    let cubic = Formula(2, |x: &[f64]| vec![0.0, x[0].powi(3) * x[1]]);
+    let explanation = explain_one(&cubic, &lattice(2, 3, 3.0), &[2.0, -3.0], |settings| {
+        logit_from_zero(settings);
+        // Two nodes integrate a cubic exactly.
+        (settings.steps, settings.path_points) = (Some(2), Some(3));
+    });
+    let numbers = numbers(&explanation);
+    assert_eq!(numbers.delta, [2.0, -3.0]);
+    assert_close(&numbers.cumulated_gradients, &[-9.0, 2.0], 1e-4);
+    assert_close(&numbers.attributions, &[-18.0, -6.0], 1e-4);
+    assert_close(
+        &[numbers.score, numbers.baseline_score, numbers.completeness_gap, numbers.negative_share],
+        &[-24.0, 0.0, 0.0, 1.0],
+        1e-4,
+    );
+    assert_close(&numbers.path.iter().map(|point| point.score).collect::<Vec<_>>(), &[0.0, -1.5, -24.0], 1e-5);
+    assert_close(&numbers.path[1].gradient, &[-4.5, 1.0], 1e-5);
+}
+
+#[test]
+fn refinement_goes_on_while_errors_cancel_in_the_sum() {
+    // On the diagonal the score is 0, so the gap is always 0, while each feature's gradient oscillates.
+    let waves = Formula(2, |x: &[f64]| vec![0.0, (100.0 * x[0]).sin() - (100.0 * x[1]).sin()]);
+    let explanation = explain_one(&waves, &lattice(2, 3, 1.0), &[1.0, 1.0], logit_from_zero);
+    assert_close(&numbers(&explanation).attributions, &[100_f64.sin(), -100_f64.sin()], 1e-3);
+}
+
+#[test]
+fn an_integral_that_cannot_converge_says_so() {
+    let jump = Formula(1, |x: &[f64]| vec![0.0, x[0] + f64::from(x[0] > 0.4)]);
+    let explanation = explain_one(&jump, &lattice(1, 3, 1.0), &[1.0], logit_from_zero);
+    assert!(
+        warns(&explanation, "The integral did not converge") && warns(&explanation, "The attributions do not add up")
+    );
+    assert_eq!(numbers(&explanation).nodes, 4096);
+}
+
+#[test]
+fn crossings_are_counted() {
+    let stripes = Formula(1, |x: &[f64]| vec![0.0, x[0].cos()]);
+    let explanation = explain_one(&stripes, &lattice(1, 3, 9.0), &[9.0], logit_from_zero);
+    assert!(
+        numbers(&explanation).crossings == 3 && warns(&explanation, "The path crosses the decision boundary: 3 times")
+    );
+}
+
+fn assert_exact_matches_quadrature(classifier: &dyn Classifier, data: &Dataset, baseline: Baseline) {
+    let samples =
+        Matrix::new(classifier.features(), data.rows().values()[..6 * classifier.features()].to_vec()).unwrap();
+    for score in [Score::Probability, Score::Logit] {
+        let [exact, fine] = [None, Some(100_000)].map(|steps| {
+            explain(
+                classifier,
+                data,
+                &samples,
+                &with(|settings: &mut ExplainSettings| {
+                    (settings.baseline, settings.score, settings.steps) = (baseline.clone(), score, steps)
+                }),
+            )
+            .unwrap()
+        });
+        for (exact, fine) in exact.iter().map(numbers).zip(fine.iter().map(numbers)) {
+            let size = 1.0 + f64::from(fine.attributions.iter().map(|value| value.abs()).sum::<f32>());
+            assert!(
+                exact.exact && !fine.exact && exact.completeness_gap < 1e-5 * size && exact.crossings == fine.crossings
+            );
+            assert_close(&exact.attributions, &wide(&fine.attributions), 2e-4 * size);
+        }
+    }
+}
+
+#[test]
+fn exact_integrals_match_very_fine_quadrature() {
+    let (data, model) = trained(Builtin::Spiral);
+    assert_exact_matches_quadrature(model.network(), &data, Baseline::Mean);
+    for name in ["leaky_relu.legacy", "clip.default", "residual_concat.legacy", "prelu.default"] {
+        let model = load_model(&fixture(&format!("onnx/{name}.onnx"))).unwrap();
+        assert_exact_matches_quadrature(
+            model.network(),
+            &lattice(4, 3, 9.0),
+            Baseline::Given(Matrix::new(4, vec![3.0, 1.0, 8.0, 2.5]).unwrap()),
+        );
+    }
+}
+
+#[test]
+fn a_candle_module_is_explained_and_its_faulty_pooling_gradient_is_caught() {
+    let data = Dataset::new(Matrix::new(4, vec![0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 4.0]).unwrap(), &[1, 2, 2]).unwrap();
+    let explained = |module: fn(&Tensor) -> footpoint::candle_core::Result<Tensor>| {
+        explain_one(
+            &ModuleClassifier::new(module, &[1, 2, 2], &Device::Cpu).unwrap(),
+            &data,
+            &[1.0, 2.0, 3.0, 4.0],
+            logit_from_zero,
+        )
+    };
+    let squares = explained(|x| x.sqr()?.flatten_from(1)?.sum(1));
+    assert_close(&numbers(&squares).attributions, &[1.0, 4.0, 9.0, 16.0], 1e-4);
+    assert!(!warns(&squares, "The attributions do not add up"));
+    assert!(warns(&explained(|x| x.max_pool2d(2)), "The attributions do not add up"));
+}
+
+#[test]
+fn a_row_where_the_model_is_not_finite_gets_no_numbers() {
+    let root = Formula(1, |x: &[f64]| vec![0.0, (x[0] + 1.0).sqrt()]);
+    assert_eq!(explain_one(&root, &lattice(1, 3, 1.0), &[-2.0], logit_from_zero).outcome.status(), "failed");
+}

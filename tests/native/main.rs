@@ -1,0 +1,16 @@
+//! The tests of the library and the command line, in one binary so that they link once.
+
+#![cfg(not(target_arch = "wasm32"))]
+
+mod arrays;
+mod cli;
+mod damage;
+mod feeding;
+mod foot_point;
+mod integral;
+mod jobs;
+mod onnx;
+mod reports;
+mod search;
+mod support;
+mod tables;
