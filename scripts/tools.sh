@@ -103,12 +103,18 @@ need_node_packages() {
   fi
 }
 
-need_python_packages() {
+# A Python environment of this name in $TOOLS, with the packages that a file lists.
+need_venv() {
   python3 -c 'import venv, ensurepip' 2>/dev/null || install_packages "python3 python3-venv" python3 python python
-  if ! cmp -s scripts/requirements.txt "$TOOLS/python/requirements.txt"; then
-    say "Installing the Python linters and NumPy in $TOOLS"
-    python3 -m venv --clear "$TOOLS/python"
-    "$TOOLS/python/bin/pip" install --quiet --requirement scripts/requirements.txt
-    cp scripts/requirements.txt "$TOOLS/python/requirements.txt"
+  if ! cmp -s "$2" "$TOOLS/$1/requirements.txt"; then
+    say "Installing the Python packages of $2 in $TOOLS/$1"
+    python3 -m venv --clear "$TOOLS/$1"
+    "$TOOLS/$1/bin/pip" install --quiet --requirement "$2"
+    cp "$2" "$TOOLS/$1/requirements.txt"
   fi
+}
+
+# The full path of a file in cargo's target folder.
+built() {
+  echo "$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/$1"
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::spacing::Spacing;
 use super::{Baseline, ExplainSettings, Outcome};
-use crate::boundary::{Decision, Landmarks, Projector, Query};
+use crate::boundary::{Decision, FootPoint, Landmarks, Projector, Query};
 use crate::data::Domain;
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
@@ -83,8 +83,10 @@ impl Baselines {
                 .collect(),
             Source::Boundary { projector, .. } => {
                 let queries: Vec<Query> = subjects.iter().map(|subject| subject.query).collect();
-                let chosen = |(found, query): (Option<(Vec<f32>, ClassPair)>, &Query)| match found {
-                    Some((point, tie)) => Ok(Chosen { point, pair: oriented(tie, query.target), shared: None }),
+                let chosen = |(found, query): (Option<FootPoint>, &Query)| match found {
+                    Some(FootPoint { point, tie }) => {
+                        Ok(Chosen { point, pair: oriented(tie, query.target), shared: None })
+                    }
                     None => Err(self.out_of_reach()),
                 };
                 projector.foot_points(decision, &queries)?.into_iter().zip(&queries).map(chosen).collect()

@@ -1,7 +1,7 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
 use super::integral::{Integral, Integrator, MOST_NODES};
-use super::{Attribution, Baseline, ExplainSettings, Explanation};
+use super::{Attribution, Baseline, ExplainSettings};
 use crate::boundary::FOOT_POINT_TOLERANCE;
 use crate::data::{Domain, Metric, Schema};
 use crate::numeric::{dot, norm};
@@ -9,8 +9,6 @@ use crate::words::{self, counted, number, percent, quoted};
 
 /// From the foot point, more than this share against the expected sign means that the gradient turned.
 const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
-/// The mean cosine between rows' attributions and their mean, above which they share one profile.
-const ONE_PROFILE: f64 = 0.98;
 
 pub(super) fn negative_share(attributions: &[f64]) -> f64 {
     let total: f64 = attributions.iter().map(|value| value.abs()).sum();
@@ -21,22 +19,6 @@ pub(super) fn negative_share(attributions: &[f64]) -> f64 {
 pub(super) fn angle(step: &[f64], gradient: &[f64]) -> Option<f64> {
     let cosine = dot(step, gradient) / (norm(step) * norm(gradient));
     cosine.is_finite().then(|| libm::acos(cosine.clamp(-1.0, 1.0)).to_degrees())
-}
-
-/// Whether five or more explanations all divide their attribution among the features in nearly the same way.
-pub(crate) fn shares_one_profile(explanations: &[Explanation]) -> bool {
-    let (mut sum, mut count) = (Vec::new(), 0);
-    for attribution in explanations.iter().filter_map(Explanation::attribution) {
-        let profile: Vec<f64> =
-            attribution.attributions.iter().filter(|value| !value.is_nan()).map(|&value| value.into()).collect();
-        let length = norm(&profile);
-        if length > 0.0 {
-            sum.resize(profile.len(), 0.0);
-            sum.iter_mut().zip(profile).for_each(|(sum, value)| *sum += value / length);
-            count += 1;
-        }
-    }
-    count >= 5 && sum.len() > 1 && norm(&sum) / f64::from(count) > ONE_PROFILE
 }
 
 /// What a warning is worded from.

@@ -1,5 +1,7 @@
 //! Explains rows: finds their baselines, integrates, and measures the result.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::baselines::{Baselines, Choice, Chosen, Subject};
@@ -13,7 +15,7 @@ use crate::error::ensure;
 use crate::matrix::{batch_rows, between};
 use crate::model::{ClassPair, Classifier, check_rows};
 use crate::numeric::{argmax, argmax_except, logit};
-use crate::progress::{self, Pace, Stage, pieces};
+use crate::progress::{self, Pace, pieces};
 use crate::{Limits, Matrix, Result};
 
 /// Explains each row of `samples`. The `data` gives the search pools, the range and the mean.
@@ -27,7 +29,16 @@ pub fn explain(
     let classes = (0..decision.classes()).map(|class| class.to_string()).collect();
     progress::finish(async |pace| {
         let explainer = Explainer::new(&decision, data, classes, settings.clone(), None, &Limits::NATIVE, pace).await?;
-        explainer.explain(&decision, samples, &(0..samples.len()).collect::<Vec<_>>(), pace).await
+        let mut explanations = Vec::with_capacity(samples.len());
+        for round in explainer.rounds(&decision, samples.len())? {
+            explanations.extend(explainer.explain(
+                &decision,
+                samples,
+                &round.clone().collect::<Vec<_>>(),
+                round.start,
+            )?);
+        }
+        Ok(explanations)
     })
 }
 
@@ -87,38 +98,43 @@ impl Explainer {
         Some(&self.baselines.projector()?.landmarks.found)
     }
 
-    /// Explains these `rows` of `samples`.
-    pub async fn explain(
-        &self,
-        decision: &Decision<'_>,
-        samples: &Matrix,
-        rows: &[usize],
-        pace: &Pace,
-    ) -> Result<Vec<Explanation>> {
-        check_rows(decision.classifier, samples)?;
+    /// Rows that are explained together: about a tenth of a second's work, and few enough to fit the cache.
+    fn batch(&self, decision: &Decision) -> usize {
+        let gradients =
+            if self.settings.baseline == Baseline::Optimal { 500 } else { self.settings.steps.unwrap_or(64) };
+        (100_000_000 / (decision.cost() + 2_000).saturating_mul(gradients))
+            .clamp(1, batch_rows(decision.features()) / 8)
+    }
+
+    /// Cuts `count` samples into rounds that each keep all threads busy.
+    pub fn rounds(&self, decision: &Decision, count: usize) -> Result<Vec<Range<usize>>> {
         if let Baseline::Given(given) = &self.settings.baseline {
             ensure!(
-                given.len() == 1 || given.len() == rows.len(),
+                given.len() == 1 || given.len() == count,
                 Data,
-                "the baseline has {} rows; it needs 1, or one for each of the {} samples",
-                given.len(),
-                rows.len()
+                "the baseline has {} rows; it needs 1, or one for each of the {count} samples",
+                given.len()
             );
         }
-        let gradients_per_row =
-            if self.settings.baseline == Baseline::Optimal { 500 } else { self.settings.steps.unwrap_or(64) };
-        let batch = (100_000_000 / (decision.cost() + 2_000).saturating_mul(gradients_per_row))
-            .clamp(1, batch_rows(decision.features()) / 8);
-        let mut explanations = Vec::with_capacity(rows.len());
-        for round in pieces(0..rows.len(), batch * rayon::current_num_threads() * if batch > 1 { 4 } else { 1 }) {
-            pace.report(Stage::Explaining, round.start, rows.len()).await;
-            let explain_batch = |batch: std::ops::Range<usize>| {
-                self.explain_batch(decision, &samples.select(&rows[batch.clone()]), &rows[batch.clone()], batch.start)
-            };
-            let batches: Vec<_> = pieces(round, batch).into_par_iter().map(explain_batch).collect::<Result<_>>()?;
-            explanations.extend(batches.into_iter().flatten());
-        }
-        Ok(explanations)
+        let batch = self.batch(decision);
+        Ok(pieces(0..count, batch * rayon::current_num_threads() * if batch > 1 { 4 } else { 1 }))
+    }
+
+    /// Explains these `rows` of `samples`, which follow `first` others in the run.
+    pub fn explain(
+        &self,
+        decision: &Decision,
+        samples: &Matrix,
+        rows: &[usize],
+        first: usize,
+    ) -> Result<Vec<Explanation>> {
+        check_rows(decision.classifier, samples)?;
+        let batch = self.batch(decision);
+        let explain_batch = |(index, rows): (usize, &[usize])| {
+            self.explain_batch(decision, &samples.select(rows), rows, first + index * batch)
+        };
+        let batches: Vec<_> = rows.par_chunks(batch).enumerate().map(explain_batch).collect::<Result<_>>()?;
+        Ok(batches.into_iter().flatten().collect())
     }
 
     fn explain_batch(

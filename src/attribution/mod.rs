@@ -10,7 +10,6 @@ mod reading;
 mod settings;
 mod spacing;
 
-pub(crate) use diagnostics::shares_one_profile;
 pub(crate) use explainer::Explainer;
 pub use explainer::explain;
 pub use explanation::{Attribution, Explanation, Outcome, PathPoint, Reading};

@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
             Column::Number { name, feature } => {
                 let (baseline, own) = distinguishable(attribution.baseline[feature], sample[feature]);
                 format!(
-                    "{} {baseline} ({}) instead of {own}",
+                    "{} = {baseline} ({}) instead of {own}",
                     shortened(name, 60),
                     self.percentile(feature, attribution.baseline[feature])
                 )
@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
             Column::Category(_) => {
                 let [baseline, own] = [&attribution.baseline[..], sample]
                     .map(|row| shortened(&column.describe(row).unwrap_or("a blend".into()), 60));
-                format!("{} {baseline} instead of {own}", shortened(column.name(), 60))
+                format!("{} = {baseline} instead of {own}", shortened(column.name(), 60))
             }
         };
         let mut changes: Vec<String> = moved.iter().take(MOST_FEATURES).map(change).collect();

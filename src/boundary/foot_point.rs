@@ -49,6 +49,12 @@ impl Query<'_> {
     }
 }
 
+pub(crate) struct FootPoint {
+    pub point: Vec<f32>,
+    /// The two classes that tie there.
+    pub tie: ClassPair,
+}
+
 pub(super) struct Task<'a> {
     pub sample: &'a [f32],
     pub frame: Frame<'a>,
@@ -130,8 +136,8 @@ impl Projector {
         self.space.free.iter().all(|&feature| gradient[feature] == 0.0)
     }
 
-    /// Each query's foot point with the two classes that tie there, or `None` if no boundary is in reach.
-    pub fn foot_points(&self, decision: &Decision, queries: &[Query]) -> Result<Vec<Option<(Vec<f32>, ClassPair)>>> {
+    /// Each query's foot point, or `None` if no boundary is in reach.
+    pub fn foot_points(&self, decision: &Decision, queries: &[Query]) -> Result<Vec<Option<FootPoint>>> {
         let frames: Vec<Frame> =
             queries.iter().map(|query| Frame::new(&self.space, &self.domain, query.sample)).collect();
         let logits = decision.logits_of(frames.iter().map(Frame::anchor))?;
@@ -157,7 +163,10 @@ impl Projector {
             self.solve_in_general(decision, &mut tasks)?;
             self.pull_back_to_first_roots(decision, &mut tasks)?;
         }
-        Ok(tasks.into_iter().map(|task| task.best.map(|root| (root.point, task.side.pair(&root.logits)))).collect())
+        Ok(tasks
+            .into_iter()
+            .map(|task| task.best.map(|root| FootPoint { tie: task.side.pair(&root.logits), point: root.point }))
+            .collect())
     }
 
     fn nearest_on_edges(&self, task: &Task) -> Option<Vec<f32>> {

@@ -14,7 +14,7 @@ mod starts;
 
 pub use decision::Decision;
 pub(crate) use decision::neutral_margin;
-pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, Projector, Query};
+pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query};
 pub(crate) use landmarks::Landmarks;
 pub(crate) use plane::{ExactBoundary, Plane};
 pub(crate) use search::Pools;

@@ -99,6 +99,11 @@ fn temporary_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
         .map_err(|error| Error::File(format!("{} cannot be written: {}", path.display(), error.kind())))
 }
 
+/// Scratch space in memory that moves to a nameless file as it grows: beside the output, since `/tmp` is often memory too.
+pub(super) fn spool_beside(path: &Path) -> tempfile::SpooledTempFile {
+    tempfile::spooled_tempfile_in(1 << 21, folder_of(path))
+}
+
 /// The file appears whole or not at all, and one that was there stays until then.
 pub(super) fn write_atomically(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
     let temporary = temporary_beside(path)?;

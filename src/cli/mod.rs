@@ -12,7 +12,8 @@ use args::{Arguments, Plan};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::job::{Job, Output, Stage, Step, Workspace};
+use crate::job::{Job, Output, Results, Stage, Step, Workspace};
+use crate::report::{RowWriter, Spool};
 use crate::{Error, Limits, Result, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
@@ -50,24 +51,23 @@ fn run(arguments: Arguments) -> Result<()> {
     if cfg!(feature = "cuda") {
         tell(&format!("Device: {description}"));
     }
-    let output = with_progress(Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request))?;
-    if let Output::Explanations(results) = &output {
-        report::doubts(results).iter().for_each(|doubt| tell(&format!("warning: {doubt}")));
-    }
-    match out {
-        Some((path, format)) => {
-            disk::write_atomically(&path, |file| report::write(&output, format, file))?;
-            tell(&format!("Wrote {}.", path.display()));
-        }
-        None => print(&report::to_text(&output))?,
-    }
-    // The process ends here, and freeing a large result piece by piece would only delay that.
-    std::mem::forget(output);
+    let job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request);
+    let Some((path, format)) = out else { return print(&report::to_text(&with_progress(job, |_| Ok(()))?)) };
+    let unwritten = |error: std::io::Error| Error::File(error.to_string());
+    let new_spool = || Box::new(disk::spool_beside(&path)) as Box<dyn Spool>;
+    let mut rows = RowWriter::new(format, &new_spool);
+    let job = if format.takes_batches() { job.in_batches() } else { job };
+    let output = with_progress(job, |batch| rows.push(batch).map_err(|error| unwritten(error).within(path.display())))?;
+    disk::write_atomically(&path, |file| match &output {
+        Output::Explanations(last) if format.takes_batches() => rows.finish(last, file).map_err(unwritten),
+        _ => report::write(&output, format, file),
+    })?;
+    tell(&format!("Wrote {}.", path.display()));
     Ok(())
 }
 
 /// The bar draws itself only on a terminal.
-fn with_progress(mut job: Job) -> Result<Output> {
+fn with_progress(mut job: Job, mut take_rows: impl FnMut(&Results) -> Result<()>) -> Result<Output> {
     let style = ProgressStyle::with_template("{msg:<22} {wide_bar} {percent:>3}%  {eta} left")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let (bar, mut stage) =
@@ -83,6 +83,7 @@ fn with_progress(mut job: Job) -> Result<Output> {
                 bar.set_position(progress.done as u64);
             }
             Step::Note(note) => bar.suspend(|| tell(&note.to_string())),
+            Step::Rows(batch) => take_rows(&batch)?,
             Step::Done(output) => return Ok(output),
         }
     }

@@ -6,13 +6,15 @@ use std::rc::Rc;
 use super::output::FORMAT;
 use super::run::Run;
 use super::setup::Setup;
+use super::tally::Tally;
 use super::{ExplainTask, Note, Request, Results, Task, expect, load, search};
-use crate::attribution::{Baseline, ExplainSettings, Explainer, Reader, shares_one_profile};
+use crate::attribution::{Baseline, ExplainSettings, Explainer, Explanation, Reader};
 use crate::boundary::Decision;
 use crate::data::Dataset;
 use crate::error::ensure;
-use crate::words::{count, counted, listed};
-use crate::{Error, Result};
+use crate::progress::Stage;
+use crate::words::listed;
+use crate::{Error, Matrix, Result};
 
 /// All that a task needs before its first row.
 pub(super) struct Prepared {
@@ -29,7 +31,10 @@ pub(super) async fn run(run: &Run, request: &Request, task: &ExplainTask) -> Res
     let setup = Setup::get(run, request).await?;
     let decision = setup.decision()?;
     let prepared = Prepared::get(run, request, &setup, &decision, task).await?;
-    prepared.explain(run, &setup, &decision, task.rows.as_deref()).await
+    let (mut results, tally) = prepared.explain(run, &setup, &decision, task).await?;
+    tally.doubts().for_each(|doubt| run.note(doubt));
+    results.notes = run.notes_since(0);
+    Ok(results)
 }
 
 impl Prepared {
@@ -41,7 +46,7 @@ impl Prepared {
         decision: &Decision<'_>,
         task: &ExplainTask,
     ) -> Result<Rc<Self>> {
-        let key = ExplainTask { rows: None, ..task.clone() };
+        let key = ExplainTask { rows: None, point: None, ..task.clone() };
         if let Some(kept) = run.workspace.prepared.borrow().as_ref().filter(|kept| kept.key == key) {
             run.repeat(&kept.notes);
             return Ok(kept.clone());
@@ -95,58 +100,64 @@ impl Prepared {
         Ok(run.workspace.prepared.borrow_mut().insert(Rc::new(prepared)).clone())
     }
 
+    /// Explains the rows or the point that `task` names.
     pub async fn explain(
         &self,
         run: &Run,
         setup: &Setup,
         decision: &Decision<'_>,
-        rows: Option<&[RangeInclusive<usize>]>,
-    ) -> Result<Results> {
-        let (source, labels) =
-            self.samples.as_ref().map_or((&setup.data, &setup.labels), |samples| (samples, &self.sample_labels));
-        let (settings, domain, schema) = (&self.explainer.settings, &self.explainer.domain, &setup.data.schema);
-        let mut explanations =
-            self.explainer.explain(decision, &source.rows, &select(source, rows)?, &run.pace).await?;
+        task: &ExplainTask,
+    ) -> Result<(Results, Tally)> {
+        let point = task
+            .point
+            .as_ref()
+            .map(|point| Dataset::new(Matrix::new(point.len(), point.clone())?, &setup.data.schema.shape))
+            .transpose()?;
+        let (source, labels) = match (&point, &self.samples) {
+            (Some(point), _) => (point, &None),
+            (None, Some(samples)) => (samples, &self.sample_labels),
+            (None, None) => (&setup.data, &setup.labels),
+        };
+        let rows = select(source, task.rows.as_deref().filter(|_| point.is_none()))?;
+        let settings = &self.explainer.settings;
         let reader = Reader::new(&setup.data, &setup.classes, settings.score, settings.baseline.is_on_boundary());
-        for explanation in &mut explanations {
-            let index = explanation.row;
-            explanation.row = source.row_numbers[index];
-            explanation.id = source.ids.as_ref().map(|ids| ids[index].clone());
-            explanation.label = labels.as_ref().map(|labels| labels[index]);
-            let filled = source.filled_columns(index);
-            if !filled.is_empty() {
-                explanation.warnings.push(format!(
-                    "Missing values were filled in: the attribution of {} is not this row's own.",
-                    listed(&filled)
-                ));
+        let (mut results, mut tally) = (self.empty_results(run, setup, task), Tally::default());
+        for round in self.explainer.rounds(decision, rows.len())? {
+            run.pace.report(Stage::Explaining, round.start, rows.len()).await;
+            let mut explanations = self.explainer.explain(decision, &source.rows, &rows[round.clone()], round.start)?;
+            for explanation in &mut explanations {
+                identify(explanation, source, labels.as_deref());
+                if task.readings {
+                    reader.add_reading(explanation);
+                }
+                tally.add(explanation);
             }
-            if self.key.readings {
-                reader.add_reading(explanation);
+            if run.gives_batches.get() && round.end < rows.len() {
+                run.batch.set(Some(Box::new(results.with_explanations(explanations))));
+            } else {
+                results.explanations.extend(explanations);
             }
-        }
-        let unexplained = explanations.iter().filter(|explanation| explanation.attribution().is_none()).count();
-        if unexplained > 0 && explanations.len() > 1 {
-            run.note(Note::warning(format!(
-                "There is no explanation for {} of {}; each has its reason.",
-                count(unexplained),
-                counted(explanations.len(), "row")
-            )));
         }
         let is_linear =
             decision.piecewise.as_ref().is_some_and(|network| network.is_linear()) && setup.classes.len() == 2;
-        if settings.baseline == Baseline::Optimal && (is_linear || shares_one_profile(&explanations)) {
+        if settings.baseline == Baseline::Optimal && (is_linear || tally.shares_one_profile()) {
             run.note(Note::plain(format!(
                 "All rows share nearly one profile, {}: the attributions say which features reach the boundary most cheaply, not which of a row's values are unusual.",
                 if is_linear { "because the model is linear" } else { "as they would under a linear model" }
             )));
         }
-        let mut resolved =
-            ExplainTask { rows: rows.map(<[_]>::to_vec), metric: Some(domain.metric), ..self.key.clone() };
-        resolved.search.count = Some(settings.search.count_for(decision.features()));
-        let mut repeatable = setup.settings(run, Task::Explain(resolved));
-        (repeatable.samples_sha256, repeatable.baseline_sha256) =
+        results.notes = run.notes_since(0);
+        Ok((results, tally))
+    }
+
+    fn empty_results(&self, run: &Run, setup: &Setup, task: &ExplainTask) -> Results {
+        let (domain, schema) = (&self.explainer.domain, &setup.data.schema);
+        let mut resolved = ExplainTask { metric: Some(domain.metric), ..task.clone() };
+        resolved.search.count = Some(task.search.count_for(schema.features.len()));
+        let mut settings = setup.settings(run, Task::Explain(resolved));
+        (settings.samples_sha256, settings.baseline_sha256) =
             (self.samples.as_ref().map(Dataset::hash), self.baseline_hash.clone());
-        Ok(Results {
+        Results {
             format: FORMAT,
             features: schema.features.clone(),
             shape: schema.shape.clone(),
@@ -158,12 +169,27 @@ impl Prepared {
             },
             classes: setup.classes.clone(),
             deviations: domain.deviation.iter().map(|&deviation| deviation as f32).collect(),
-            score: settings.score,
+            score: task.score,
             metric: domain.metric,
-            settings: repeatable,
-            notes: run.notes_since(0),
-            explanations,
-        })
+            settings,
+            notes: Vec::new(),
+            explanations: Vec::new(),
+        }
+    }
+}
+
+/// Replaces a row's index by what its file says of it.
+fn identify(explanation: &mut Explanation, source: &Dataset, labels: Option<&[usize]>) {
+    let index = explanation.row;
+    explanation.row = source.row_numbers[index];
+    explanation.id = source.ids.as_ref().map(|ids| ids[index].clone());
+    explanation.label = labels.map(|labels| labels[index]);
+    let filled = source.filled_columns(index);
+    if !filled.is_empty() {
+        explanation.warnings.push(format!(
+            "Missing values were filled in: the attribution of {} is not this row's own.",
+            listed(&filled)
+        ));
     }
 }
 

@@ -7,7 +7,7 @@ use super::output::FORMAT;
 use super::run::Run;
 use super::setup::Setup;
 use super::slice::Slice;
-use super::{MapTask, Request, Results};
+use super::{ExplainTask, MapTask, Request, Results};
 use crate::boundary::{Decision, ExactBoundary, Plane};
 use crate::data::Domain;
 use crate::error::{bail, ensure};
@@ -83,19 +83,20 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
     let (decision, data) = (setup.decision()?, &setup.data);
     let prepared = Prepared::get(run, request, &setup, &decision, &task.explain).await?;
     let (logits, domain) = (setup.logits(run, &decision).await?, &prepared.explainer.domain);
-    let picked = task
-        .picks_row
-        .then(|| data.row_numbers[telling_row(logits, setup.labels.as_deref())])
-        .map(|row| vec![row..=row]);
-    let results = match task.explain.rows.as_ref().or(picked.as_ref()) {
-        Some(rows) => Some(prepared.explain(run, &setup, &decision, Some(rows)).await?),
-        None => None,
+    let picked = || {
+        task.picks_row
+            .then(|| data.row_numbers[telling_row(logits, setup.labels.as_deref())])
+            .map(|row| vec![row..=row])
     };
-    ensure!(
-        results.as_ref().is_none_or(|results| results.explanations.len() == 1),
-        Settings,
-        "a map shows one explained row"
-    );
+    let explain = ExplainTask { rows: task.explain.rows.clone().or_else(picked), ..task.explain.clone() };
+    let results = match (explain.rows.as_deref(), &explain.point) {
+        (None, None) => None,
+        (Some([rows]), None) if rows.start() == rows.end() => {
+            Some(prepared.explain(run, &setup, &decision, &explain).await?.0)
+        }
+        (_, Some(_)) => Some(prepared.explain(run, &setup, &decision, &explain).await?.0),
+        _ => bail!(Settings, "a map shows one explained row"),
+    };
     let explanation = results.as_ref().map(|results| &results.explanations[0]);
     let (sample, baseline) = (
         explanation.map(|one| &one.sample[..]),

@@ -30,6 +30,7 @@ mod run;
 mod search;
 mod setup;
 mod slice;
+mod tally;
 
 pub use files::{Files, MemoryFiles};
 pub use map::{Map, MapPath};

@@ -148,10 +148,27 @@ pub struct Results {
     /// What the run reported.
     pub notes: Vec<Note>,
     /// One for each row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub explanations: Vec<Explanation>,
 }
 
 impl Results {
+    /// The same run with other rows.
+    pub(crate) fn with_explanations(&self, explanations: Vec<Explanation>) -> Self {
+        Self {
+            features: self.features.clone(),
+            shape: self.shape.clone(),
+            groups: self.groups.clone(),
+            columns: self.columns.clone(),
+            classes: self.classes.clone(),
+            deviations: self.deviations.clone(),
+            settings: self.settings.clone(),
+            notes: self.notes.clone(),
+            explanations,
+            ..*self
+        }
+    }
+
     pub(crate) fn schema(&self) -> Schema {
         Schema { features: self.features.clone(), shape: self.shape.clone(), groups: self.groups.clone() }
     }

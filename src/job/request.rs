@@ -106,6 +106,8 @@ pub struct ExplainTask {
     pub samples: Option<String>,
     /// The numbers of the rows to explain, from 0. Without it, all.
     pub rows: Option<Vec<RangeInclusive<usize>>>,
+    /// One point to explain in place of any row.
+    pub point: Option<Vec<f32>>,
     /// `optimal`, `nearest`, `zero`, `mean`, or a file.
     pub baseline: String,
     /// What "nearest" means.
@@ -133,6 +135,7 @@ impl Default for ExplainTask {
         Self {
             samples: None,
             rows: None,
+            point: None,
             baseline: "optimal".into(),
             metric: None,
             score: Score::default(),

@@ -1,6 +1,6 @@
 //! Runs a request step by step.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
@@ -9,7 +9,7 @@ use candle_core::Device;
 
 use super::explain::Prepared;
 use super::setup::Setup;
-use super::{DataRows, Files, Note, Output, Request, Task, Trained, explain, load, map, search};
+use super::{DataRows, Files, Note, Output, Request, Results, Task, Trained, explain, load, map, search};
 use crate::error::bail;
 use crate::progress::{Pace, Progress};
 use crate::{Limits, Result};
@@ -53,6 +53,8 @@ pub enum Step {
     Progress(Progress),
     /// It has something to tell.
     Note(Note),
+    /// It has explained some more rows, which its output will not hold. Only a job [`Job::in_batches`] gives these.
+    Rows(Box<Results>),
     /// It has finished.
     Done(Output),
 }
@@ -62,6 +64,9 @@ pub(super) struct Run {
     pub workspace: Rc<Shared>,
     pub pace: Pace,
     pub notes: RefCell<Vec<Note>>,
+    pub gives_batches: Cell<bool>,
+    /// Rows to hand out at the next pause.
+    pub batch: Cell<Option<Box<Results>>>,
 }
 
 impl Run {
@@ -91,7 +96,13 @@ pub struct Job {
 impl Job {
     /// Nothing happens before the first [`Self::step`].
     pub fn new(workspace: &Workspace, request: Request) -> Self {
-        let run = Rc::new(Run { workspace: workspace.0.clone(), pace: Pace::default(), notes: RefCell::default() });
+        let run = Rc::new(Run {
+            workspace: workspace.0.clone(),
+            pace: Pace::default(),
+            notes: RefCell::default(),
+            gives_batches: Cell::default(),
+            batch: Cell::default(),
+        });
         let for_work = run.clone();
         Self {
             run,
@@ -101,12 +112,21 @@ impl Job {
         }
     }
 
+    /// Hands explanations out as they are made, so that memory does not grow with their number.
+    pub fn in_batches(self) -> Self {
+        self.run.gives_batches.set(true);
+        self
+    }
+
     /// Does a small piece of the work.
     pub fn step(&mut self) -> Result<Step> {
         loop {
             if let Some(note) = self.run.notes.borrow().get(self.notes_given) {
                 self.notes_given += 1;
                 return Ok(Step::Note(note.clone()));
+            }
+            if let Some(batch) = self.run.batch.take() {
+                return Ok(Step::Rows(batch));
             }
             if let Some(step) = self.pending.take() {
                 return step;
@@ -124,6 +144,7 @@ impl Job {
 
     /// Does all the work.
     pub fn finish(mut self) -> Result<Output> {
+        self.run.gives_batches.set(false);
         loop {
             if let Step::Done(output) = self.step()? {
                 return Ok(output);

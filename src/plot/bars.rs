@@ -67,8 +67,8 @@ impl Bars {
         lines.extend(held.into_iter().take(MOST_LINES));
         let subtitles = [
             format!("toward {}", words::class(&results.classes[attribution.target])),
-            if is_standardized { "in std. deviations" } else { "sample − baseline" }.into(),
-            if is_standardized { "per std. deviation" } else { "mean on the path" }.into(),
+            if is_standardized { "in SDs" } else { "sample − baseline" }.into(),
+            if is_standardized { "cumulated, per SD" } else { "cumulated on path" }.into(),
         ];
         Self { lines, subtitles, classes: [attribution.target, attribution.against] }
     }
@@ -84,8 +84,7 @@ impl Bars {
         lines: &Lines,
         (left, right): (f64, f64),
     ) {
-        let title =
-            ["IG", "= Delta", if right - left > 170.0 { "× cumulated gradients" } else { "× cumul. gradients" }][panel];
+        let title = ["IG", "= Delta", "× gradients"][panel];
         sheet.text(title, (left, lines.top - 30.0), Text::TITLE);
         sheet.text(&Text::NOTE.fitted(&self.subtitles[panel], right - left), (left, lines.top - 13.0), Text::NOTE);
         let values = || self.lines.iter().filter_map(|line| line.values[panel]);

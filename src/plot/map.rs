@@ -13,7 +13,14 @@ const BELOW: f64 = 46.0;
 const LEGEND_LINE: f64 = 21.0;
 const MOST_CLASSES_IN_LEGEND: usize = 10;
 
-pub(crate) struct MapFigure<'a>(pub &'a Map);
+/// The page keeps what stays put on one canvas and what follows the sample on another.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Layers {
+    pub background: bool,
+    pub path: bool,
+}
+
+pub(crate) struct MapFigure<'a>(pub &'a Map, pub Layers);
 
 #[derive(Clone, Copy)]
 enum Mark {
@@ -46,6 +53,22 @@ impl MapFigure<'_> {
         nearest.filter(|_| x >= frame.left && y <= frame.bottom()).map(|(&row, _)| row)
     }
 
+    /// Where a point of the plane is drawn.
+    pub fn place(&self, width: f64, [u, v]: [f32; 2]) -> Point {
+        let [across, up] = self.scales(width);
+        (across.place(u.into()), up.place(v.into()))
+    }
+
+    /// The point of the plane at a place, or the nearest one within the frame.
+    #[cfg(target_arch = "wasm32")]
+    pub fn point_at(&self, width: f64, (x, y): Point) -> [f32; 2] {
+        let [across, up] = self.scales(width);
+        [(across, x), (up, y)].map(|(scale, place)| {
+            let share = ((place - scale.places.0) / (scale.places.1 - scale.places.0)).clamp(0.0, 1.0);
+            (scale.values.0 + share * (scale.values.1 - scale.values.0)) as f32
+        })
+    }
+
     /// Each entry with its place, flowing over as many lines as it takes.
     fn legend(&self, width: f64) -> Vec<(Mark, String, Point)> {
         let map = self.0;
@@ -70,7 +93,7 @@ impl MapFigure<'_> {
                 at = (start, at.1 + LEGEND_LINE);
             }
             let place = at;
-            at.0 += length + 10.0;
+            at.0 += length + 13.0;
             (mark, name, place)
         };
         entries.map(place).collect()
@@ -106,6 +129,22 @@ impl Figure for MapFigure<'_> {
     }
 
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
+        if self.1.background {
+            self.draw_background(sheet);
+        }
+        let Some(path) = self.0.path.filter(|_| self.1.path) else { return };
+        let sample = self.place(sheet.width, path.sample);
+        if let Some(baseline) = path.baseline.map(|baseline| self.place(sheet.width, baseline)) {
+            sheet.line([baseline, sample], PAPER, 5.0);
+            sheet.line([baseline, sample], INK, 2.2);
+            draw_mark(sheet, Mark::Baseline, baseline);
+        }
+        draw_mark(sheet, Mark::Sample, sample);
+    }
+}
+
+impl MapFigure<'_> {
+    fn draw_background<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
         let (map, [across, up], frame) = (self.0, self.scales(sheet.width), Self::frame(sheet.width));
         let place = |[u, v]: [f64; 2]| (across.place(u), up.place(v));
         let point = |at: &[f32; 2]| place(at.map(f64::from));
@@ -135,14 +174,6 @@ impl Figure for MapFigure<'_> {
         }
         for segment in map.segments.iter().flatten() {
             sheet.line(segment.map(place), INK, 1.2);
-        }
-        if let Some(path) = &map.path {
-            if let Some(baseline) = &path.baseline {
-                sheet.line([point(baseline), point(&path.sample)], PAPER, 5.0);
-                sheet.line([point(baseline), point(&path.sample)], INK, 2.2);
-                draw_mark(sheet, Mark::Baseline, point(baseline));
-            }
-            draw_mark(sheet, Mark::Sample, point(&path.sample));
         }
         self.draw_axes(sheet);
         for (mark, name, (x, y)) in self.legend(sheet.width) {

@@ -15,7 +15,7 @@ pub(crate) use bars::Bars;
 pub(crate) use beeswarm::{Beeswarm, Swarm, SwarmPoint};
 pub(crate) use heat::HeatMaps;
 pub(crate) use intervals::{Interval, Intervals};
-pub(crate) use map::MapFigure;
+pub(crate) use map::{Layers, MapFigure};
 pub(crate) use sheet::Figure;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use sheet::{Raster, Sheet};

@@ -61,9 +61,11 @@ pub(super) fn boundary(results: &BoundaryResults, to: impl Write) -> Result<()> 
 }
 
 /// One line for each row and column. A row without an explanation has one line, with its reason.
-pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
+pub(super) fn explanations(results: &Results, has_header: bool, to: impl Write) -> Result<()> {
     let mut writer = Writer::from_writer(to);
-    writer.write_record(ROW_FIELDS.iter().chain(&FEATURE_FIELDS).chain(&MEASURE_FIELDS).chain(&["note"]))?;
+    if has_header {
+        writer.write_record(ROW_FIELDS.iter().chain(&FEATURE_FIELDS).chain(&MEASURE_FIELDS).chain(&["note"]))?;
+    }
     let schema = results.schema();
     let columns = schema.columns();
     for explanation in &results.explanations {

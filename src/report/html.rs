@@ -3,7 +3,7 @@
 use html_escape::encode_text;
 
 use super::methods::methods;
-use super::summary::{Cohort, diagnostics, doubts};
+use super::summary::{Cohort, diagnostics};
 use super::text::{measures, probabilities, row_title};
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
@@ -87,7 +87,6 @@ pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
             .into_iter()
             .map(|(name, median, largest)| [name.into(), median, if shows_rows { largest } else { "withheld".into() }]);
         page.table(["Measure", "Median", "Largest"], rows);
-        page.list("ul class=\"warnings\"", doubts(results));
     }
     if shows_rows {
         single_rows(&mut page, results)?;

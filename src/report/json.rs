@@ -12,7 +12,7 @@ pub(super) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
     to.write_all(b"\n")
 }
 
-/// The same names as in the `.npz`: one list for each field, over the walks that reached the boundary.
+/// One list for each field, over the walks that reached the boundary.
 #[derive(Serialize)]
 struct Boundary<'a> {
     format: u32,

@@ -5,21 +5,23 @@ mod html;
 mod json;
 mod methods;
 mod npz;
+mod rows;
 mod summary;
 mod text;
 
-use std::io::{Seek, Write};
+use std::io::{Cursor, Seek, Write};
 
-use serde::{Deserialize, Serialize};
+pub(crate) use rows::RowWriter;
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use summary::doubts;
+pub(crate) use rows::Spool;
+use serde::{Deserialize, Serialize};
 pub use text::to_text;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use text::{measures, probabilities, row_title};
 
 use crate::error::bail;
 use crate::job::{Output, Task};
-use crate::plot::{MapFigure, to_svg};
+use crate::plot::{Layers, MapFigure, to_svg};
 use crate::{Error, Result};
 
 /// A file format.
@@ -77,16 +79,20 @@ pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Resu
         (Output::Boundary(results), Format::Json) => json::boundary(results, &mut to),
         (Output::Boundary(results), Format::Csv) => csv::boundary(results, &mut to),
         (Output::Boundary(results), Format::Npz) => npz::boundary(results, &mut to),
-        (Output::Explanations(results), Format::Json) => json::write(results, &mut to),
-        (Output::Explanations(results), Format::Csv) => csv::explanations(results, &mut to),
-        (Output::Explanations(results), Format::Npz) => npz::explanations(results, &mut to),
+        (Output::Explanations(results), _) if format.takes_batches() => {
+            RowWriter::new(format, &|| Box::new(Cursor::new(Vec::new()))).finish(results, &mut to)
+        }
         (Output::Explanations(results), Format::Html | Format::AggregateHtml) => {
             to.write_all(html::report(results, format == Format::Html)?.as_bytes())
         }
         (Output::Map(map), Format::Json) => json::write(map, &mut to),
         (Output::Map(map), Format::Svg) => to.write_all(
-            to_svg(&MapFigure(map), 640.0, map.slice.as_deref().unwrap_or("The model's classes over the data"))?
-                .as_bytes(),
+            to_svg(
+                &MapFigure(map, Layers { background: true, path: true }),
+                640.0,
+                map.slice.as_deref().unwrap_or("The model's classes over the data"),
+            )?
+            .as_bytes(),
         ),
         _ => bail!(Settings, "this output cannot be written as .{}", format.extension()),
     };

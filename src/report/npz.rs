@@ -1,61 +1,68 @@
 //! `.npz` archives that NumPy opens without pickles.
 
-use std::io::{BufWriter, Error, Result, Seek, Write};
+use std::io::{BufWriter, Result, Seek, Write};
 
-use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
+use super::rows::{NewSpool, Spool, unspool};
 use crate::attribution::{Attribution, Explanation};
-use crate::job::{BoundaryResults, DataRows, Results, Settings};
+use crate::job::{BoundaryResults, DataRows, Results, Settings, Task};
+
+const FLOAT: &str = "<f4";
+const DOUBLE: &str = "<f8";
+const INTEGER: &str = "<i8";
+/// The longest status is "no_boundary".
+const STATUS_LENGTH: usize = 11;
 
 struct Archive<W: Write + Seek>(ZipWriter<W>);
 
 impl<W: Write + Seek> Archive<W> {
-    fn array<T: npyz::Serialize + ?Sized>(
+    /// An `.npy` entry of version 1: its header, padded to 64 bytes, and then the values as `fill` writes them.
+    fn array(
         &mut self,
         name: &str,
-        kind: DType,
+        kind: &str,
         shape: &[usize],
-        values: impl Iterator<Item = impl std::borrow::Borrow<T>>,
+        fill: impl FnOnce(&mut BufWriter<&mut ZipWriter<W>>) -> Result<()>,
     ) -> Result<()> {
-        let is_large = crate::limits::product(shape).saturating_mul(kind.num_bytes().unwrap_or(8) as u64) > 1 << 31;
-        self.0.start_file(
-            format!("{name}.npy"),
-            SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored).large_file(is_large),
+        let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        self.0.start_file(format!("{name}.npy"), options.large_file(crate::limits::product(shape) > 1 << 20))?;
+        let sizes: String = shape.iter().map(|size| format!("{size},")).collect();
+        let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({sizes}), }}");
+        let length = (header.len() + 11).next_multiple_of(64) - 10;
+        let mut to = BufWriter::with_capacity(1 << 16, &mut self.0);
+        to.write_all(
+            &[
+                b"\x93NUMPY\x01\x00",
+                &(length as u16).to_le_bytes()[..],
+                format!("{header:<0$}\n", length - 1).as_bytes(),
+            ]
+            .concat(),
         )?;
-        let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
-        let mut writer = WriteOptions::<T>::new()
-            .dtype(kind)
-            .shape(&shape)
-            .writer(BufWriter::with_capacity(1 << 16, &mut self.0))
-            .begin_nd()?;
-        for value in values {
-            writer.push(value.borrow())?;
-        }
-        writer.finish()
+        fill(&mut to)?;
+        to.flush()
     }
 
-    fn numbers<T: AutoSerialize>(
-        &mut self,
-        name: &str,
-        shape: &[usize],
-        values: impl Iterator<Item = T>,
-    ) -> Result<()> {
-        self.array::<T>(name, T::default_dtype(), shape, values)
+    fn floats(&mut self, name: &str, shape: &[usize], values: impl IntoIterator<Item = f32>) -> Result<()> {
+        self.array(name, FLOAT, shape, |to| values.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes())))
     }
 
-    fn integers(&mut self, name: &str, values: impl ExactSizeIterator<Item = usize>) -> Result<()> {
-        self.numbers(name, &[values.len()], values.map(|value| value as i64))
+    fn integers(&mut self, name: &str, shape: &[usize], values: impl IntoIterator<Item = i64>) -> Result<()> {
+        self.array(name, INTEGER, shape, |to| {
+            values.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes()))
+        })
     }
 
-    fn texts<'a>(&mut self, name: &str, shape: &[usize], values: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
-        let longest = values.clone().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
-        self.array::<str>(name, DType::Plain(format!("<U{longest}").parse().map_err(Error::other)?), shape, values)
+    fn indices(&mut self, name: &str, values: impl ExactSizeIterator<Item = usize>) -> Result<()> {
+        self.integers(name, &[values.len()], values.map(|value| value as i64))
     }
 
-    fn names(&mut self, name: &str, values: &[String]) -> Result<()> {
-        self.texts(name, &[values.len()], values.iter().map(String::as_str))
+    fn texts(&mut self, name: &str, shape: &[usize], values: &[impl AsRef<str>]) -> Result<()> {
+        let length = values.iter().map(|text| text.as_ref().chars().count()).max().unwrap_or(0).max(1);
+        self.array(name, &format!("<U{length}"), shape, |to| {
+            values.iter().try_for_each(|text| write_text(to, text.as_ref(), length))
+        })
     }
 
     fn describe(
@@ -66,11 +73,11 @@ impl<W: Write + Seek> Archive<W> {
         classes: &[String],
         settings: &Settings,
     ) -> Result<()> {
-        self.numbers("format", &[], [i64::from(format)].into_iter())?;
-        self.names("features", features)?;
-        self.integers("shape", shape.iter().copied())?;
-        self.names("classes", classes)?;
-        self.texts("settings", &[], [serde_json::to_string(settings)?.as_str()].into_iter())
+        self.integers("format", &[], [format.into()])?;
+        self.texts("features", &[features.len()], features)?;
+        self.indices("shape", shape.iter().copied())?;
+        self.texts("classes", &[classes.len()], classes)?;
+        self.texts("settings", &[], &[serde_json::to_string(settings)?])
     }
 
     fn finish(self) -> Result<()> {
@@ -78,9 +85,16 @@ impl<W: Write + Seek> Archive<W> {
     }
 }
 
+fn write_text(to: &mut impl Write, text: &str, length: usize) -> Result<()> {
+    text.chars()
+        .chain(std::iter::repeat('\0'))
+        .take(length)
+        .try_for_each(|letter| to.write_all(&u32::from(letter).to_le_bytes()))
+}
+
 pub(super) fn data(data: &DataRows, to: impl Write + Seek) -> Result<()> {
-    let mut archive = Archive(ZipWriter::new(to));
-    archive.numbers("x", &[&[data.rows.len()], &data.schema.shape[..]].concat(), data.rows.values().iter().copied())?;
+    let (mut archive, rows) = (Archive(ZipWriter::new(to)), data.rows.len());
+    archive.floats("x", &[&[rows], &data.schema.shape[..]].concat(), data.rows.values().iter().copied())?;
     match data
         .classes
         .iter()
@@ -88,9 +102,9 @@ pub(super) fn data(data: &DataRows, to: impl Write + Seek) -> Result<()> {
         .collect::<Option<Vec<i64>>>()
     {
         _ if data.labels.is_empty() => {}
-        Some(numbers) => archive.numbers("y", &[data.labels.len()], data.labels.iter().map(|&label| numbers[label]))?,
+        Some(numbers) => archive.integers("y", &[rows], data.labels.iter().map(|&label| numbers[label]))?,
         None => {
-            archive.texts("y", &[data.labels.len()], data.labels.iter().map(|&label| data.classes[label].as_str()))?
+            archive.texts("y", &[rows], &data.labels.iter().map(|&label| &data.classes[label]).collect::<Vec<_>>())?
         }
     }
     archive.finish()
@@ -105,97 +119,142 @@ pub(super) fn boundary(results: &BoundaryResults, to: impl Write + Seek) -> Resu
         &results.classes,
         &results.settings,
     )?;
-    archive.numbers(
+    archive.floats(
         "baselines",
         &[found.baselines.len(), found.baselines.columns()],
         found.baselines.values().iter().copied(),
     )?;
-    archive.integers("walk", found.samples.iter().map(|sample| sample.walk))?;
-    archive.integers("target", found.samples.iter().map(|sample| sample.pair.target))?;
-    archive.integers("against", found.samples.iter().map(|sample| sample.pair.against))?;
-    archive.numbers("score", &[found.samples.len()], found.samples.iter().map(|sample| sample.score))?;
-    archive.integers("steps", found.samples.iter().map(|sample| sample.steps))?;
-    archive.integers("failed", found.failures.iter().map(|failure| failure.walk))?;
+    archive.floats("score", &[found.samples.len()], found.samples.iter().map(|sample| sample.score))?;
+    archive.indices("walk", found.samples.iter().map(|sample| sample.walk))?;
+    archive.indices("target", found.samples.iter().map(|sample| sample.pair.target))?;
+    archive.indices("against", found.samples.iter().map(|sample| sample.pair.against))?;
+    archive.indices("failed", found.failures.iter().map(|failure| failure.walk))?;
     archive.finish()
 }
 
-/// A row without an explanation has NaN in each real field and −1 in each whole one.
-pub(super) fn explanations(results: &Results, to: impl Write + Seek) -> Result<()> {
-    type Field<T> = (&'static str, fn(&Attribution) -> T);
-    type Vector = (&'static str, usize, fn(&Attribution) -> &[f32]);
-    let (mut archive, all) = (Archive(ZipWriter::new(to)), &results.explanations);
-    let (rows, features, numbers) = (all.len(), results.features.len(), || all.iter().map(Explanation::attribution));
-    let whole = |value: Option<usize>| value.map_or(-1, |value| value as i64);
-    archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
-    archive.integers("row", all.iter().map(|one| one.row))?;
-    archive.texts("status", &[rows], all.iter().map(|one| one.outcome.status()))?;
-    if all.iter().any(|one| one.id.is_some()) {
-        archive.texts("id", &[rows], all.iter().map(|one| one.id.as_deref().unwrap_or("")))?;
-    }
-    archive.numbers("label", &[rows], all.iter().map(|one| whole(one.label)))?;
-    archive.numbers("predicted", &[rows], all.iter().map(|one| whole(one.predicted)))?;
-    archive.integers("warning_count", all.iter().map(|one| one.warnings.len()))?;
-    archive.numbers(
-        "probabilities",
-        &[rows, results.classes.len()],
-        all.iter().flat_map(|one| padded(&one.probabilities, f64::NAN, results.classes.len())),
-    )?;
-    archive.numbers("sample", &[rows, features], all.iter().flat_map(|one| one.sample.iter().copied()))?;
-
-    let vectors: [Vector; 5] = [
-        ("baseline", features, |one| &one.baseline),
-        ("delta", features, |one| &one.delta),
-        ("cumulated_gradients", features, |one| &one.cumulated_gradients),
-        ("attributions", features, |one| &one.attributions),
-        ("column_attributions", results.columns.len(), |one| &one.column_attributions),
-    ];
-    for (name, width, of) in vectors.into_iter().filter(|&(_, width, _)| width > 0) {
-        archive.numbers(
-            name,
-            &[rows, width],
-            numbers().flat_map(|one| padded(one.map_or(&[], of), f32::NAN, width)),
-        )?;
-    }
-    if !results.columns.is_empty() {
-        archive.names("columns", &results.columns)?;
-    }
-    let wholes: [Field<usize>; 4] = [
-        ("target", |one| one.target),
-        ("against", |one| one.against),
-        ("crossings", |one| one.crossings),
-        ("nodes", |one| one.nodes),
-    ];
-    for (name, of) in wholes {
-        archive.numbers(name, &[rows], numbers().map(|one| whole(one.map(of))))?;
-    }
-    let reals: [Field<Option<f64>>; 7] = [
-        ("score", |one| Some(one.score)),
-        ("baseline_score", |one| Some(one.baseline_score)),
-        ("completeness_gap", |one| Some(one.completeness_gap)),
-        ("distance", |one| Some(one.distance)),
-        ("negative_share", |one| Some(one.negative_share)),
-        ("angle", |one| one.angle),
-        ("remoteness", |one| one.remoteness),
-    ];
-    for (name, of) in reals {
-        archive.numbers(name, &[rows], numbers().map(|one| one.and_then(of).unwrap_or(f64::NAN)))?;
-    }
-    if let Some(points) = numbers().flatten().map(|one| one.path.len()).max().filter(|&points| points > 0) {
-        let path = || numbers().flat_map(|one| (0..points).map(move |point| one.map(|one| &one.path[point])));
-        archive.numbers(
-            "path_score",
-            &[rows, points],
-            path().map(|point| point.map_or(f64::NAN, |point| point.score)),
-        )?;
-        archive.numbers(
-            "path_gradient",
-            &[rows, points, features],
-            path().flat_map(|point| padded(point.map_or(&[], |point| &point.gradient), f32::NAN, features)),
-        )?;
-    }
-    archive.finish()
+/// How a field of an explanation becomes a line of its array. What a row lacks is NaN, or −1.
+#[derive(Clone, Copy)]
+enum Field {
+    Status,
+    Whole(fn(&Explanation) -> Option<usize>),
+    Real(fn(&Attribution) -> Option<f64>),
+    Vector(fn(&Explanation) -> Option<&[f32]>),
+    Probabilities,
+    PathScores,
+    PathGradients,
 }
 
-fn padded<T: Copy>(values: &[T], filling: T, length: usize) -> impl Iterator<Item = T> {
-    values.iter().copied().chain(std::iter::repeat_n(filling, length - values.len()))
+impl Field {
+    fn kind(self) -> String {
+        match self {
+            Self::Status => format!("<U{STATUS_LENGTH}"),
+            Self::Whole(_) => INTEGER.into(),
+            Self::Vector(_) | Self::PathGradients => FLOAT.into(),
+            Self::Real(_) | Self::Probabilities | Self::PathScores => DOUBLE.into(),
+        }
+    }
+
+    fn write(self, to: &mut impl Write, one: &Explanation, length: usize) -> Result<()> {
+        fn padded<const N: usize, T: Copy>(
+            to: &mut impl Write,
+            values: impl IntoIterator<Item = T>,
+            length: usize,
+            absent: T,
+            bytes: fn(T) -> [u8; N],
+        ) -> Result<()> {
+            values
+                .into_iter()
+                .chain(std::iter::repeat(absent))
+                .take(length)
+                .try_for_each(|value| to.write_all(&bytes(value)))
+        }
+        let path = || one.attribution().into_iter().flat_map(|numbers| &numbers.path);
+        match self {
+            Self::Status => write_text(to, one.outcome.status(), STATUS_LENGTH),
+            Self::Whole(of) => to.write_all(&of(one).map_or(-1, |value| value as i64).to_le_bytes()),
+            Self::Real(of) => to.write_all(&one.attribution().and_then(of).unwrap_or(f64::NAN).to_le_bytes()),
+            Self::Vector(of) => padded(to, of(one).unwrap_or(&[]).iter().copied(), length, f32::NAN, f32::to_le_bytes),
+            Self::Probabilities => padded(to, one.probabilities.iter().copied(), length, f64::NAN, f64::to_le_bytes),
+            Self::PathScores => padded(to, path().map(|point| point.score), length, f64::NAN, f64::to_le_bytes),
+            Self::PathGradients => {
+                padded(to, path().flat_map(|point| point.gradient.iter().copied()), length, f32::NAN, f32::to_le_bytes)
+            }
+        }
+    }
+}
+
+/// Each array's name, the shape of one row's line, and its source.
+fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, Field)> {
+    let features = results.features.len();
+    let points =
+        if let Task::Explain(task) = &results.settings.request.task { task.path_points.unwrap_or(0) } else { 0 };
+    let mut fields = vec![
+        ("status", vec![], Field::Status),
+        ("row", vec![], Field::Whole(|one| Some(one.row))),
+        ("label", vec![], Field::Whole(|one| one.label)),
+        ("predicted", vec![], Field::Whole(|one| one.predicted)),
+        ("warning_count", vec![], Field::Whole(|one| Some(one.warnings.len()))),
+        ("target", vec![], Field::Whole(|one| Some(one.attribution()?.target))),
+        ("against", vec![], Field::Whole(|one| Some(one.attribution()?.against))),
+        ("crossings", vec![], Field::Whole(|one| Some(one.attribution()?.crossings))),
+        ("nodes", vec![], Field::Whole(|one| Some(one.attribution()?.nodes))),
+        ("score", vec![], Field::Real(|numbers| Some(numbers.score))),
+        ("baseline_score", vec![], Field::Real(|numbers| Some(numbers.baseline_score))),
+        ("completeness_gap", vec![], Field::Real(|numbers| Some(numbers.completeness_gap))),
+        ("distance", vec![], Field::Real(|numbers| Some(numbers.distance))),
+        ("negative_share", vec![], Field::Real(|numbers| Some(numbers.negative_share))),
+        ("angle", vec![], Field::Real(|numbers| numbers.angle)),
+        ("remoteness", vec![], Field::Real(|numbers| numbers.remoteness)),
+        ("probabilities", vec![results.classes.len()], Field::Probabilities),
+        ("sample", vec![features], Field::Vector(|one| Some(&one.sample))),
+        ("baseline", vec![features], Field::Vector(|one| Some(&one.attribution()?.baseline))),
+        ("delta", vec![features], Field::Vector(|one| Some(&one.attribution()?.delta))),
+        ("cumulated_gradients", vec![features], Field::Vector(|one| Some(&one.attribution()?.cumulated_gradients))),
+        ("attributions", vec![features], Field::Vector(|one| Some(&one.attribution()?.attributions))),
+        (
+            "column_attributions",
+            vec![results.columns.len()],
+            Field::Vector(|one| Some(&one.attribution()?.column_attributions)),
+        ),
+        ("path_score", vec![points], Field::PathScores),
+        ("path_gradient", vec![points, features], Field::PathGradients),
+    ];
+    fields.retain(|(_, shape, _)| !shape.contains(&0));
+    fields
+}
+
+/// An archive holds one array after another, while rows bring a little of each. So each array waits in a spool.
+#[derive(Default)]
+pub(super) struct Stacks {
+    spools: Vec<BufWriter<Box<dyn Spool>>>,
+    ids: Vec<String>,
+    rows: usize,
+}
+
+impl Stacks {
+    pub fn push(&mut self, batch: &Results, new_spool: NewSpool) -> Result<()> {
+        let fields = fields(batch);
+        self.spools.resize_with(fields.len(), || BufWriter::with_capacity(1 << 16, new_spool()));
+        for ((_, shape, field), spool) in fields.into_iter().zip(&mut self.spools) {
+            let length = shape.iter().product();
+            batch.explanations.iter().try_for_each(|one| field.write(spool, one, length))?;
+        }
+        self.ids.extend(batch.explanations.iter().filter_map(|one| one.id.clone()));
+        self.rows += batch.explanations.len();
+        Ok(())
+    }
+
+    pub fn finish(self, results: &Results, to: impl Write + Seek) -> Result<()> {
+        let mut archive = Archive(ZipWriter::new(to));
+        archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
+        for (name, texts) in
+            [("columns", &results.columns), ("id", &self.ids)].into_iter().filter(|(_, texts)| !texts.is_empty())
+        {
+            archive.texts(name, &[texts.len()], texts)?;
+        }
+        for ((name, shape, field), spool) in fields(results).into_iter().zip(self.spools) {
+            archive.array(name, &field.kind(), &[&[self.rows], &shape[..]].concat(), |to| unspool(spool, to))?;
+        }
+        archive.finish()
+    }
 }

@@ -10,7 +10,6 @@ use crate::job::Results;
 use crate::numeric::quantile;
 use crate::plot::{Interval, Swarm, SwarmPoint};
 use crate::random::{Purpose, stream, subset};
-use crate::words::{count, counted};
 
 const MOST_FEATURES: usize = 12;
 const MOST_SWARM_ROWS: usize = 600;
@@ -137,18 +136,6 @@ impl<'a> Cohort<'a> {
 
 pub(super) fn explained(results: &Results) -> impl Iterator<Item = (&Explanation, &Attribution)> {
     results.explanations.iter().filter_map(|explanation| Some((explanation, explanation.attribution()?)))
-}
-
-/// Each warning's headline and each reason for no explanation, with the number of rows that have it.
-pub(crate) fn doubts(results: &Results) -> Vec<String> {
-    let mut counts = BTreeMap::new();
-    for explanation in &results.explanations {
-        for text in explanation.warnings.iter().map(String::as_str).chain(explanation.outcome.split().err()) {
-            *counts.entry(text.split(':').next().unwrap_or(text).trim_end_matches('.')).or_insert(0) += 1;
-        }
-    }
-    let all = counted(results.explanations.len(), "row");
-    counts.into_iter().map(|(headline, rows): (_, usize)| format!("{headline} ({} of {all}).", count(rows))).collect()
 }
 
 /// The median and the largest value of each diagnostic, in words.

@@ -3,7 +3,7 @@
 use super::summary::{Cohort, diagnostics};
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Column;
-use crate::job::{BoundaryResults, DataRows, Map, Output, Results};
+use crate::job::{BoundaryResults, DataRows, Map, Output, Results, Task};
 use crate::words::{self, count, counted, names, number, percent, shortened, significant};
 
 /// More rows than this are summarised, and not shown one by one.
@@ -97,6 +97,12 @@ fn map_lines(map: &Map) -> Vec<String> {
 
 /// "Row 7 (P-0193), labelled benign".
 pub(crate) fn row_title(results: &Results, explanation: &Explanation) -> String {
+    if matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some()) {
+        return format!(
+            "The point ({})",
+            explanation.sample.iter().map(|&value| number(value)).collect::<Vec<_>>().join(", ")
+        );
+    }
     let id = explanation.id.as_ref().map(|id| format!(" ({})", shortened(id, 60))).unwrap_or_default();
     let label = explanation
         .label

@@ -94,6 +94,7 @@ impl Worker {
             let event = match running.job.step() {
                 Ok(Step::Progress(_)) if Date::now() < deadline => continue,
                 Ok(Step::Progress(progress)) => JobEvent::Progress(progress),
+                Ok(Step::Rows(_)) => continue,
                 Ok(Step::Note(note)) => JobEvent::Note(note),
                 Ok(Step::Done(output)) => match running.export {
                     None => JobEvent::Done(output),

@@ -99,6 +99,22 @@ test("a click picks the row under it, and the link restores it", async () => {
   assert.deepEqual((await shownResult(restored.page)).explanations[0].sample, samples[1]);
 });
 
+test("dragging the sample explains the point under the pointer", async () => {
+  const { page } = await site.visit();
+  const before = (await shownResult(page)).explanations[0].sample;
+  const handle = await page.locator("#handle").boundingBox();
+  const [x, y] = [handle.x + handle.width / 2, handle.y + handle.height / 2];
+  await page.mouse.move(x, y);
+  await page.mouse.down();
+  await page.mouse.move(x, y - 150, { steps: 5 });
+  await page.mouse.up();
+  const { sample, baseline_score } = (await shownResult(page)).explanations[0];
+  assert.ok(Math.abs(sample[0] - before[0]) < 0.05 && sample[1] > before[1] + 2, `${before} became ${sample}`);
+  assert.ok(Math.abs(baseline_score - 0.5) < 1e-4);
+  assert.match(await page.textContent("#row-title"), /^The point/);
+  assert.ok(Math.abs((await page.locator("#handle").boundingBox()).y - (handle.y - 150)) < 2);
+});
+
 for (const [dataset, baseline] of [["spiral", "optimal"], ["three", "nearest"], ["cancer", "optimal"], ["cancer", "mean"]]) {
   test(`it agrees with the native build on ${dataset} from the ${baseline} baseline`, async () => {
     const { page } = await site.visit(`#dataset=${dataset}&seed=3&baseline=${baseline}&row=11`);

@@ -2,10 +2,13 @@
 
 use std::process::{Command, Stdio};
 
+use footpoint::job::Output;
+use footpoint::report::Format;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::onnx::with_side_file;
+use crate::support::{run_explain, written};
 
 struct Shell(TempDir);
 
@@ -100,6 +103,26 @@ fn the_same_seed_gives_the_same_bytes_on_any_number_of_threads() {
         shell.read("x.json")
     });
     assert!(one == three && three != other_seed);
+}
+
+#[test]
+fn rows_written_in_batches_equal_rows_written_at_once() {
+    let shell = Shell::new();
+    for format in [Format::Json, Format::Csv] {
+        let name = format!("x.{}", format.extension());
+        assert!(
+            shell
+                .command(&format!("--device cpu explain --data custom --out {name}"))
+                .env("RAYON_NUM_THREADS", "1")
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        let results = run_explain(&[], "custom", |_, task| task.readings = format == Format::Json).unwrap();
+        assert!(shell.read(&name) == written(&Output::Explanations(Box::new(results)), format).into_bytes(), "{name}");
+    }
+    assert_eq!(shell.json("x.json")["explanations"].as_array().unwrap().len(), 2_000);
 }
 
 #[test]

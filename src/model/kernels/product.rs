@@ -193,7 +193,6 @@ impl Correlate<'_> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "constant ranges are what the compiler unrolls into registers")]
     fn tile<S: Simd, const ROWS: usize, const TERMS: usize>(
         &mut self,
         simd: S,

@@ -57,7 +57,7 @@ impl Activation {
     }
 
     pub(super) fn backward(self, engine: Engine, x: &Tensor, y: &Tensor, dy: &Tensor) -> Result<Tensor> {
-        if (self, engine) == (Self::Relu, Engine::Kernels) {
+        if self == Self::Relu && engine.has_kernels() {
             return batch_like(x, with_values(x, |x| with_values(dy, |dy| relu_backward(x, dy)))??);
         }
         let positive = || x.gt(0.0)?.to_dtype(DType::F32);

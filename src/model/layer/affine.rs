@@ -43,7 +43,7 @@ impl Affine {
     }
 
     pub(super) fn forward(&self, engine: Engine, x: &Tensor) -> Result<Tensor> {
-        if engine == Engine::Kernels {
+        if engine.has_kernels() {
             return self.with_kernel(x, |x, [center, scale, shift]| (x - center) * scale + shift);
         }
         let column = |index| self.parameters.narrow(1, index, 1);
@@ -54,9 +54,9 @@ impl Affine {
     }
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
-        match engine {
-            Engine::Kernels => self.with_kernel(dy, |dy, [_, scale, _]| dy * scale),
-            Engine::Candle => flat_like(dy, &self.periodic(dy)?.broadcast_mul(&self.parameters.narrow(1, 1, 1)?)?),
+        match engine.has_kernels() {
+            true => self.with_kernel(dy, |dy, [_, scale, _]| dy * scale),
+            false => flat_like(dy, &self.periodic(dy)?.broadcast_mul(&self.parameters.narrow(1, 1, 1)?)?),
         }
     }
 }

@@ -43,7 +43,7 @@ impl Conv {
     }
 
     pub(super) fn forward(&self, engine: Engine, x: &Tensor, relu: bool) -> Result<Tensor> {
-        if engine == Engine::Kernels {
+        if engine.has_kernels() {
             let bias = self.bias.to_vec1()?;
             return batch_like(
                 x,
@@ -60,7 +60,7 @@ impl Conv {
     }
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
-        if engine == Engine::Kernels {
+        if engine.has_kernels() {
             return batch_like(
                 dy,
                 with_values(dy, |dy| with_values(&self.weight, |weight| self.plan.backward(dy, weight)))??,
@@ -72,13 +72,9 @@ impl Conv {
 
     pub(super) fn weight_gradients(&self, engine: Engine, x: &Tensor, dy: &Tensor) -> Result<[Tensor; 2]> {
         let rows = x.dim(0)?;
-        let of_each_row = match engine {
-            Engine::Kernels => {
-                batch_like(x, with_values(x, |x| with_values(dy, |dy| self.plan.weight_gradients(x, dy)))??)?
-            }
-            Engine::Candle => {
-                self.grouped(rows, dy)?.matmul(&self.grouped(rows, &self.unfolding.unfold(x, 0.0)?)?.t()?)?
-            }
+        let of_each_row = match engine.has_kernels() {
+            true => batch_like(x, with_values(x, |x| with_values(dy, |dy| self.plan.weight_gradients(x, dy)))??)?,
+            false => self.grouped(rows, dy)?.matmul(&self.grouped(rows, &self.unfolding.unfold(x, 0.0)?)?.t()?)?,
         };
         let by_bias = dy.reshape((rows, self.bias.elem_count(), ()))?.sum(2)?.sum(0)?;
         Ok([of_each_row.sum(0)?.reshape(self.weight.shape())?, by_bias])

@@ -24,7 +24,7 @@ impl Dense {
     }
 
     pub(super) fn forward(&self, engine: Engine, x: &Tensor, relu: bool) -> Result<Tensor> {
-        if engine == Engine::Kernels {
+        if engine.has_kernels() {
             let bias = self.bias.to_vec1()?;
             return batch_like(
                 x,
@@ -36,7 +36,7 @@ impl Dense {
     }
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
-        if engine == Engine::Kernels {
+        if engine.has_kernels() {
             return batch_like(
                 dy,
                 with_values(dy, |dy| {
@@ -50,7 +50,7 @@ impl Dense {
     pub(super) fn weight_gradients(&self, engine: Engine, x: &Tensor, dy: &Tensor) -> Result<[Tensor; 2]> {
         let (inputs, outputs) = (self.inputs(), self.outputs());
         let dy = dy.reshape(((), outputs))?;
-        if engine == Engine::Kernels {
+        if engine.has_kernels() {
             let ones = vec![1.0; dy.dim(0)?];
             let by_weight =
                 with_values(x, |x| with_values(&dy, |dy| kernel::weight_gradient(x, dy, inputs, outputs)))??;

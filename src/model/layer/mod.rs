@@ -34,6 +34,14 @@ pub(crate) enum Engine {
     Kernels,
 }
 
+impl Engine {
+    /// A browser has only its CPU, and saying so here keeps candle's matrix products out of the download.
+    #[inline(always)]
+    fn has_kernels(self) -> bool {
+        cfg!(target_arch = "wasm32") || self == Self::Kernels
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Layer {
     Dense(Dense),

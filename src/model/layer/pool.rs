@@ -16,16 +16,16 @@ impl MaxPool {
     }
 
     pub(super) fn forward(&self, engine: Engine, x: &Tensor) -> Result<Tensor> {
-        match engine {
-            Engine::Kernels => batch_like(x, with_values(x, |x| kernel::forward(&self.0.window, x))?),
-            Engine::Candle => flat_like(x, &self.0.unfold(x, f32::NEG_INFINITY)?.max(1)?),
+        match engine.has_kernels() {
+            true => batch_like(x, with_values(x, |x| kernel::forward(&self.0.window, x))?),
+            false => flat_like(x, &self.0.unfold(x, f32::NEG_INFINITY)?.max(1)?),
         }
     }
 
     /// At a tie the first tap gets the whole gradient, as in PyTorch.
     pub(super) fn backward(&self, engine: Engine, x: &Tensor, y: &Tensor, dy: &Tensor) -> Result<Tensor> {
         let window = &self.0.window;
-        if engine == Engine::Kernels {
+        if engine.has_kernels() {
             return batch_like(
                 x,
                 with_values(x, |x| with_values(y, |y| with_values(dy, |dy| kernel::backward(window, x, y, dy))))???,

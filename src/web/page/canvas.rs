@@ -17,9 +17,15 @@ pub(super) fn width(id: &str) -> f64 {
 pub(super) fn draw(id: &str, figure: &impl Figure) -> Done {
     let (canvas, width) = (dom::by_id::<HtmlCanvasElement>(id), width(id));
     let scale = dom::window().device_pixel_ratio().max(LEAST_SCALE);
-    canvas.set_width((width * scale).round() as u32);
-    canvas.set_height((figure.height(width) * scale).ceil() as u32);
-    let context = context(&canvas)?;
+    let (context, size) =
+        (context(&canvas)?, ((width * scale).round() as u32, (figure.height(width) * scale).ceil() as u32));
+    // Setting a size allocates the canvas anew, even if it is the same.
+    if size != (canvas.width(), canvas.height()) {
+        canvas.set_width(size.0);
+        canvas.set_height(size.1);
+    }
+    context.clear_rect(0.0, 0.0, size.0.into(), size.1.into());
+    context.set_global_composite_operation("source-over")?;
     context.set_line_cap("round");
     let backend = CanvasBackend::with_canvas_object(canvas).ok_or("the canvas has no 2-D context")?;
     let rasters = Sheet::render(figure, backend, width, scale, scale).map_err(|error| error.to_string())?;

@@ -13,12 +13,12 @@ use dom::Done;
 use files::Role;
 use link::{Link, Signal};
 use wasm_bindgen::JsCast;
-use web_sys::{DragEvent, Event, EventTarget, HtmlInputElement, MouseEvent};
+use web_sys::{DragEvent, Event, EventTarget, HtmlInputElement, MouseEvent, PointerEvent};
 
 use super::listen;
 use super::messages::{JobEvent, UserFile};
 use crate::data::Builtin;
-use crate::job::{Columns, ExplainTask, Map, Output, Task};
+use crate::job::{Columns, ExplainTask, Map, MapPath, Note, Output, Results, Task};
 use crate::plot::MapFigure;
 use crate::report::Format;
 
@@ -36,6 +36,12 @@ const DOWNLOADS: [(&str, Format, bool); 6] = [
 struct Page {
     link: Link,
     shown: Option<Box<Map>>,
+    /// Whether the map on show is the data's own plane under the present settings, so that only the sample can change.
+    keeps_map: bool,
+    /// Where the sample has been dragged to, if it is no row any more.
+    point: Option<Vec<f32>>,
+    /// What the running job has said.
+    notes: Vec<Note>,
 }
 
 thread_local! {
@@ -62,7 +68,11 @@ pub fn start() {
     for id in state::LINKED.into_iter().chain(state::FOR_DATA).chain(state::FOR_MODEL) {
         on(&dom::element(id), "change", move |page, _: Event| {
             dom::set_text("notices", "");
-            if id == "dataset" { page.choose_data(false) } else { page.explain() }
+            match id {
+                "dataset" => page.choose_data(false),
+                "row" => page.move_sample(None),
+                _ => page.explain(),
+            }
         });
     }
     for (id, format, is_of_all_rows) in DOWNLOADS {
@@ -79,8 +89,12 @@ pub fn start() {
     }
     let window = dom::window();
     on(&dom::element("map"), "click", Page::pick_row);
+    on(&dom::element("handle"), "pointerdown", |_, event: PointerEvent| {
+        dom::element("handle").set_pointer_capture(event.pointer_id())
+    });
+    on(&dom::element("handle"), "pointermove", Page::drag);
     on(&window, "hashchange", |page, _: Event| page.follow_link());
-    on(&window, "resize", |page, _: Event| page.redraw());
+    on(&window, "resize", |page, _: Event| page.redraw(true));
     listen(&window, "dragover", |event: DragEvent| event.prevent_default());
     listen(&window, "drop", |event: DragEvent| {
         event.prevent_default();
@@ -98,6 +112,7 @@ impl Page {
     fn follow_link(&mut self) -> Done {
         dom::set_children("notices", "p", state::read_fragment()?)?;
         state::reset(&state::FOR_MODEL);
+        self.point = None;
         self.explain()
     }
 
@@ -106,7 +121,7 @@ impl Page {
         dom::show("model-options", !dom::value("model").is_empty())?;
         dom::show("save-model", dom::value("model").is_empty())?;
         state::write_fragment()?;
-        view::clear_notes();
+        self.notes.clear();
         match state::request(task) {
             Ok(request) => view::start(status).and_then(|()| self.link.run(request, export)),
             Err(message) => {
@@ -117,16 +132,65 @@ impl Page {
     }
 
     fn explain(&mut self) -> Done {
-        self.run("Starting…", state::map_task, None)
+        self.keeps_map = false;
+        let point = self.point.clone();
+        self.run("Starting…", |task| state::map_task(ExplainTask { point, ..task }), None)
+    }
+
+    /// To a point, or else to the row that its control names.
+    fn move_sample(&mut self, point: Option<Vec<f32>>) -> Done {
+        self.point.clone_from(&point);
+        if self.keeps_map && (point.is_some() || !dom::value("row").is_empty()) {
+            self.run("Explaining…", |task| Task::Explain(ExplainTask { point, ..task }), None)
+        } else {
+            self.explain()
+        }
+    }
+
+    fn drag(&mut self, event: PointerEvent) -> Done {
+        let Some(map) = self
+            .shown
+            .as_ref()
+            .filter(|_| self.keeps_map && dom::element("handle").has_pointer_capture(event.pointer_id()))
+        else {
+            return Ok(());
+        };
+        let frame = dom::element("map").get_bounding_client_rect();
+        let point = MapFigure(map, view::PATH_LAYER).point_at(
+            canvas::width("map"),
+            (f64::from(event.client_x()) - frame.left(), f64::from(event.client_y()) - frame.top()),
+        );
+        dom::set_value("row", "");
+        self.move_sample(Some(point.to_vec()))
+    }
+
+    /// On the data's own plane, a row is its own place on the map.
+    fn show_on_kept_map(&mut self, mut results: Results) -> Done {
+        let (Some(map), Some(explanation)) = (&mut self.shown, results.explanations.first()) else { return Ok(()) };
+        let place = |row: &[f32]| [row[0], row[1]];
+        map.path = Some(MapPath {
+            sample: place(&explanation.sample),
+            baseline: explanation.attribution().map(|numbers| place(&numbers.baseline)),
+        });
+        // The row's warnings stand beside it, so the run's count of them is left out.
+        self.notes = map.results.take().map(|earlier| earlier.notes).unwrap_or_default();
+        results.notes.clone_from(&self.notes);
+        map.results = Some(results);
+        self.redraw(false).and_then(|()| view::set_state("ready"))
     }
 
     fn export(&mut self, format: Format, is_of_all_rows: bool) -> Done {
         let shown_row = self.shown.as_ref().and_then(|map| Some(map.results.as_ref()?.explanations.first()?.row));
+        let point = self.point.clone().filter(|_| !is_of_all_rows);
         let rows = shown_row.filter(|_| !is_of_all_rows).map(|row| vec![row..=row]);
         self.run(
             "Preparing the file…",
             |task| {
-                if format == Format::Safetensors { Task::Train } else { Task::Explain(ExplainTask { rows, ..task }) }
+                if format == Format::Safetensors {
+                    Task::Train
+                } else {
+                    Task::Explain(ExplainTask { rows, point, ..task })
+                }
             },
             Some(format),
         )
@@ -134,6 +198,7 @@ impl Page {
 
     /// Other data starts with fresh settings. A model is kept for the user's own data, which may arrive after it.
     fn choose_data(&mut self, has_new_model: bool) -> Done {
+        (self.point, self.keeps_map) = (None, false);
         state::reset(&state::TIED_TO_DATA);
         state::reset(&state::FOR_DATA);
         dom::element("row").remove_attribute("max")?;
@@ -169,21 +234,27 @@ impl Page {
 
     fn pick_row(&mut self, click: MouseEvent) -> Done {
         let place = (click.offset_x().into(), click.offset_y().into());
-        let Some(row) = self.shown.as_ref().and_then(|map| MapFigure(map).row_at(canvas::width("map"), place)) else {
+        let Some(row) =
+            self.shown.as_ref().and_then(|map| MapFigure(map, view::PATH_LAYER).row_at(canvas::width("map"), place))
+        else {
             return Ok(());
         };
         dom::set_value("row", &row.to_string());
-        self.explain()
+        self.move_sample(None)
     }
 
-    fn redraw(&self) -> Done {
-        self.shown.as_deref().map_or(Ok(()), view::result)
+    fn redraw(&self, has_new_background: bool) -> Done {
+        view::notes(&self.notes)?;
+        self.shown.as_deref().map_or(Ok(()), |map| view::result(map, has_new_background))
     }
 
     fn on_job_event(&mut self, event: JobEvent) -> Done {
         match event {
-            JobEvent::Progress(progress) => view::progress(progress),
-            JobEvent::Note(note) => view::note(&note),
+            JobEvent::Progress(progress) => view::notes(&self.notes).and_then(|()| view::progress(progress)),
+            JobEvent::Note(note) => {
+                self.notes.push(note);
+                Ok(())
+            }
             JobEvent::Done(Output::Columns(Columns { names, likely_label })) => {
                 ["label", "id"]
                     .into_iter()
@@ -192,9 +263,11 @@ impl Page {
                 self.explain()
             }
             JobEvent::Done(Output::Map(map)) => {
+                self.keeps_map = map.slice.is_none();
                 self.shown = Some(map);
-                self.redraw().and_then(|()| view::set_state("ready"))
+                self.redraw(true).and_then(|()| view::set_state("ready"))
             }
+            JobEvent::Done(Output::Explanations(results)) => self.show_on_kept_map(*results),
             JobEvent::Done(_) => Ok(()),
             JobEvent::Exported(format, bytes) => {
                 dom::download(&format!("footpoint.{}", format.extension()), &bytes)?;
@@ -202,8 +275,8 @@ impl Page {
                 self.explain()
             }
             JobEvent::Failed(message) => {
-                self.shown = None;
-                view::error(&message)
+                (self.shown, self.keeps_map) = (None, false);
+                view::notes(&self.notes).and_then(|()| view::error(&message))
             }
         }
     }

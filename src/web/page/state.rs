@@ -58,6 +58,10 @@ pub(super) fn write_fragment() -> Done {
         .map(|key| (key, dom::value(key)))
         .filter(|(key, value)| is_linkable && *value != dom::default_value(key));
     let fragment = form_urlencoded::Serializer::new(String::new()).extend_pairs(changed).finish();
+    // Browsers limit how often the address may be set, and a drag comes here at every frame.
+    if dom::window().location().hash()?.trim_start_matches('#') == fragment {
+        return Ok(());
+    }
     dom::window().history()?.replace_state_with_url(&JsValue::NULL, "", Some(&format!("#{fragment}")))
 }
 

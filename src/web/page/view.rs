@@ -3,8 +3,8 @@
 use super::canvas;
 use super::dom::{self, Done};
 use crate::attribution::{Attribution, Explanation};
-use crate::job::{Map, Note, Progress, Results};
-use crate::plot::{Bars, HeatMaps, MapFigure};
+use crate::job::{Map, Note, Progress, Results, Task};
+use crate::plot::{Bars, HeatMaps, Layers, MapFigure};
 use crate::report::{measures, probabilities, row_title};
 
 /// `busy`, `ready` or `error`.
@@ -25,18 +25,13 @@ pub(super) fn progress(progress: Progress) -> Done {
     dom::element("progress").set_attribute("value", &(progress.done as f64 / progress.total as f64).to_string())
 }
 
-pub(super) fn clear_notes() {
+pub(super) fn notes(notes: &[Note]) -> Done {
+    dom::set_children("run-warnings", "p", notes.iter().filter(|note| note.is_warning).map(|note| &note.text))?;
     dom::set_text("notes", "");
-    dom::set_text("run-warnings", "");
-}
-
-pub(super) fn note(note: &Note) -> Done {
-    dom::append(
-        &dom::element(if note.is_warning { "run-warnings" } else { "notes" }),
-        if note.text.contains('\n') { "pre" } else { "p" },
-        &note.text,
-    )
-    .map(drop)
+    let mut plain = notes.iter().filter(|note| !note.is_warning);
+    plain.try_for_each(|note| {
+        dom::append(&dom::element("notes"), if note.text.contains('\n') { "pre" } else { "p" }, &note.text).map(drop)
+    })
 }
 
 /// The last result is hidden, since it does not belong to the controls any more.
@@ -46,7 +41,9 @@ pub(super) fn error(message: &str) -> Done {
     set_state("error")
 }
 
-pub(super) fn result(map: &Map) -> Done {
+pub(super) const PATH_LAYER: Layers = Layers { background: false, path: true };
+
+pub(super) fn result(map: &Map, has_new_background: bool) -> Done {
     let Some((results, explanation)) =
         map.results.as_ref().and_then(|results| Some((results, results.explanations.first()?)))
     else {
@@ -59,12 +56,15 @@ pub(super) fn result(map: &Map) -> Done {
     dom::set_text(
         "map-caption",
         &format!(
-            "{} Click a point to explain it.",
-            map.slice.as_deref().unwrap_or("The colour is the model's prediction, paler where it is unsure.")
+            "{} Click a point to explain it{}.",
+            map.slice.as_deref().unwrap_or("The colour is the model's prediction, paler where it is unsure."),
+            if map.slice.is_none() { ", or drag the sample" } else { "" }
         ),
     );
     dom::element("row").set_attribute("max", &map.last_row.to_string())?;
-    dom::element("row").set_attribute("placeholder", &explanation.row.to_string())?;
+    let is_a_row = !matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some());
+    dom::element("row")
+        .set_attribute("placeholder", &if is_a_row { explanation.row.to_string() } else { String::new() })?;
     dom::set_text("row-title", &row_title(results, explanation));
     dom::set_children("warnings", "p", &explanation.warnings)?;
 
@@ -92,11 +92,22 @@ pub(super) fn result(map: &Map) -> Done {
     dom::show("bars", numbers.is_some())?;
     dom::show("nearest", nearest.is_some())?;
     if is_table {
-        canvas::draw("map", &MapFigure(map))?;
+        draw_map(map, has_new_background)?;
     }
     [("bars", numbers), ("nearest-bars", nearest)].into_iter().try_for_each(|(id, numbers)| {
         numbers.map_or(Ok(()), |numbers| draw_attribution(id, results, explanation, numbers))
     })
+}
+
+fn draw_map(map: &Map, has_new_background: bool) -> Done {
+    if has_new_background {
+        canvas::draw("map", &MapFigure(map, Layers { background: true, path: false }))?;
+    }
+    let figure = MapFigure(map, PATH_LAYER);
+    canvas::draw("map-path", &figure)?;
+    let (x, y) = map.path.map_or((0.0, 0.0), |path| figure.place(canvas::width("map"), path.sample));
+    dom::element("handle").set_attribute("style", &format!("left: {x}px; top: {y}px"))?;
+    dom::show("handle", map.slice.is_none())
 }
 
 fn draw_attribution(id: &str, results: &Results, explanation: &Explanation, numbers: &Attribution) -> Done {

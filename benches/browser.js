@@ -1,0 +1,79 @@
+// Times the built site in Chromium. The argument is a folder with the paper's CNN and its images.
+import { readFileSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { ROOT, openSite, settled } from "../tests/browser/site.js";
+
+const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.round(share * (values.length - 1))];
+
+/** Notes the time of each pointer move and of each finished drawing. */
+function watch(page) {
+  return page.addInitScript(() => {
+    window.times = { moved: [], ready: [] };
+    addEventListener("pointermove", () => window.times.moved.push(performance.now()), true);
+    const note = () => document.body.dataset.state === "ready" && window.times.ready.push(performance.now());
+    new MutationObserver(note).observe(document, { subtree: true, attributeFilter: ["data-state"] });
+  });
+}
+
+async function opening(site) {
+  const times = [];
+  for (let visit = 0; visit < 5; visit++) {
+    const { page } = await site.visit("", {}, watch);
+    await settled(page);
+    times.push(await page.evaluate(() => window.times.ready[0]));
+    await page.context().close();
+  }
+  console.log(`Browser, opening to the first explanation, with an empty cache: median ${quantile(times, 0.5).toFixed(0)} ms`);
+}
+
+async function dragging(site) {
+  const { page } = await site.visit("#dataset=spiral", {}, watch);
+  await settled(page);
+  const [handle, map] = [await page.locator("#handle").boundingBox(), await page.locator("#map").boundingBox()];
+  await page.mouse.move(handle.x + handle.width / 2, handle.y + handle.height / 2);
+  await page.mouse.down();
+  const times = [];
+  for (let step = 0; step < 100; step++) {
+    await page.mouse.move(map.x + map.width * (0.25 + step / 200), map.y + map.width * 0.4);
+    await settled(page);
+    times.push(await page.evaluate(() => window.times.ready.at(-1) - window.times.moved.at(-1)));
+  }
+  const [median, slow] = [0.5, 0.95].map((share) => quantile(times, share).toFixed(1));
+  console.log(`Browser, moving a sample to its redrawn explanation: median ${median} ms, 95th percentile ${slow} ms`);
+  await page.context().close();
+}
+
+/** Asks a worker of its own for one row with 64 nodes, once the model is loaded. */
+async function gradient(site, folder) {
+  const { page } = await site.visit();
+  await settled(page);
+  await page.evaluate(() => document.body.append(Object.assign(document.createElement("input"), { id: "files", type: "file", multiple: true })));
+  await page.setInputFiles("#files", ["cnn.onnx", "cnn.onnx.data", "images.npy"].map((name) => join(folder, name)));
+  const times = await page.evaluate(async () => {
+    const worker = new Worker("worker_loader.js");
+    const until = (isLast) => new Promise((resolve) => (worker.onmessage = ({ data }) => isLast(data) && resolve(data)));
+    await until((data) => data.Ready);
+    worker.postMessage({ AddFiles: [...document.getElementById("files").files].map((file) => ({ path: file.name, file })) });
+    const task = { explain: { baseline: "mean", steps: 64, rows: [{ start: 0, end: 0 }] } };
+    const request = { seed: 0, data: { name: "images.npy", options: {} }, model: { file: "cnn.onnx" }, task };
+    const times = [];
+    for (let job = 0; job < 4; job++) {
+      const start = performance.now();
+      worker.postMessage({ Run: { job, request } });
+      const { Job } = await until(({ Job }) => Job.event.Done || Job.event.Failed);
+      if (Job.event.Failed) throw new Error(Job.event.Failed);
+      times.push((performance.now() - start) / 64);
+    }
+    return times.slice(1);
+  });
+  console.log(`Browser, one gradient of the paper's CNN: median ${quantile(times, 0.5).toFixed(1)} ms`);
+}
+
+const site = await openSite();
+await opening(site);
+await dragging(site);
+await gradient(site, process.argv[2]);
+await site.close();
+const sizes = readdirSync(join(ROOT, "dist")).map((name) => gzipSync(readFileSync(join(ROOT, "dist", name))).length);
+console.log(`Browser, the whole site gzipped: ${(sizes.reduce((sum, size) => sum + size) / 1e6).toFixed(2)} MB`);

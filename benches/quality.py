@@ -1,0 +1,46 @@
+"""How well the search covers the boundary, and what each baseline gives."""
+
+import json
+
+import numpy as np
+from harness import FOLDER, Array, footpoint, result
+
+
+def has_neighbour(points: Array, others: Array, radius: float) -> Array:
+    parts = np.array_split(points, len(points) // 200 + 1)
+    return np.concatenate([((part[:, None] - others) ** 2).sum(2).min(1) <= radius**2 for part in parts])
+
+
+def coverage() -> None:
+    """The inner boundary is within 5% of the data's width of a row. A sample covers what lies within 1% of that width."""
+    for name in ("custom", "spiral"):
+        footpoint(f"data {name} --out rows.npz")
+        footpoint(f"map --data {name} --out map.json")
+        rows, segments = result("rows.npz")["x"], np.array(json.loads((FOLDER / "map.json").read_text())["segments"])
+        width, lengths = np.ptp(rows, axis=0).max(), np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1)
+        random = np.random.default_rng(0)
+        chosen = segments[random.choice(len(segments), 5_000, p=lengths / lengths.sum())]
+        points = chosen[:, 0] + random.random((5_000, 1)) * (chosen[:, 1] - chosen[:, 0])
+        inner = points[has_neighbour(points, rows, 0.05 * width)]
+        for schedule, flags in [("default", ""), ("the authors'", "--step-scale 0.025")]:
+            for count in (2_000, 20_000):
+                footpoint(f"boundary --data {name} --count {count} {flags} --out b.json")
+                found = json.loads((FOLDER / "b.json").read_text())
+                share = has_neighbour(inner, np.array(found["baselines"]), 0.01 * width).mean()
+                arrived, steps = len(found["steps"]) / count, np.mean(found["steps"])
+                print(f"{name}, {schedule}, {count:,} walks: {arrived:.2%} arrive in {steps:.1f} steps and cover {share:.1%}")
+
+
+def baselines() -> None:
+    """Means over 500 rows. Distances are all in the set's default metric, so that they compare."""
+    optimal = [f"--baseline optimal --metric {metric}" for metric in ("euclidean", "standardized", "mahalanobis")]
+    nearest = [f"--baseline nearest --count {count}" for count in (100, 2_000, 50_000)]
+    for name in ("custom", "three", "cancer"):
+        footpoint(f"data {name} --out rows.npz")
+        scale = result("rows.npz")["x"].std(0) if name == "cancer" else 1
+        for flags in optimal + nearest:
+            footpoint(f"explain --data {name} --rows 0-499 {flags} --out out.npz")
+            arrays = result()
+            distance = np.linalg.norm(arrays["delta"] / scale, axis=1).mean()
+            share, remoteness = arrays["negative_share"].mean(), np.median(arrays["remoteness"])
+            print(f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, median remoteness {remoteness:.2g}")

@@ -1,0 +1,16 @@
+"""The benchmarks. scripts/bench installs what they need and starts this."""
+
+import sys
+
+import quality
+import speed
+
+PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.scaling]
+PARTS += [quality.coverage, quality.baselines, speed.browser]
+
+if __name__ == "__main__":
+    by_name = {part.__name__: part for part in PARTS}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"there is no part {', '.join(unknown)}; the parts are {', '.join(by_name)}")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

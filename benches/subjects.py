@@ -1,0 +1,83 @@
+"""The models and data that both sides work on."""
+
+import functools
+import warnings
+
+import numpy as np
+import timm
+import torch
+from harness import FOLDER, footpoint, result
+from torch import Tensor, nn
+
+IMAGE = (1, 91, 109)
+# Multiply-adds of the paper's CNN on one image: its four convolutions and its dense layers.
+CNN_MULTIPLY_ADDS = 87 * 105 * 200 + 83 * 101 * 3200 + 39 * 48 * 4608 + 37 * 46 * 9216 + 13248 * 256 + 257 * 64
+
+
+def export(model: nn.Module, shape: tuple[int, ...], name: str) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(model.eval(), (torch.zeros(1, *shape),), FOLDER / name, verbose=False)
+    model.requires_grad_(False)
+
+
+def fit(model: nn.Module, x: Tensor, y: Tensor, epochs: int, batch: int, rate: float) -> nn.Module:
+    optimizer = torch.optim.AdamW(model.train().parameters(), rate, fused=True)
+    for _ in range(epochs):
+        for rows in torch.randperm(len(x)).split(batch):
+            optimizer.zero_grad()
+            nn.functional.binary_cross_entropy_with_logits(model(x[rows])[:, 0], y[rows].float()).backward()
+            optimizer.step()
+    return model.eval()
+
+
+@functools.cache
+def mlp() -> tuple[nn.Module, Tensor]:
+    """The paper's MLP, trained on Custom by the paper's recipe, as mlp.onnx and custom.npz."""
+    footpoint("data custom --out custom.npz")
+    x, y = (torch.from_numpy(result("custom.npz")[name]) for name in "xy")
+    torch.manual_seed(0)
+    hidden = [layer for inputs in (2, 10, 10, 10) for layer in (nn.Linear(inputs, 10), nn.ReLU(inplace=True))]
+    model = fit(nn.Sequential(*hidden, nn.Linear(10, 1)), x, y, 15, 16, 1e-3)
+    export(model, (2,), "mlp.onnx")
+    return model, x
+
+
+def images(count: int) -> tuple[Tensor, Tensor]:
+    """Blurred noise of the size of the paper's brain images, in which the classes differ at 53 pixels."""
+    random = torch.Generator().manual_seed(0)
+    signal = torch.zeros(91 * 109)
+    signal[torch.randperm(91 * 109, generator=random)[:53]] = 2.5
+    y = torch.arange(count) % 2
+    noise = torch.randn(count, *IMAGE, generator=random) + (2 * y - 1).view(-1, 1, 1, 1) * signal.view(IMAGE)
+    return 4 * nn.functional.avg_pool2d(noise, 3, 1, 1), y
+
+
+def untrained_cnn() -> nn.Module:
+    torch.manual_seed(0)
+    layers: list[nn.Module] = []
+    for inputs, middle, outputs, side in [(1, 8, 16, 5), (16, 32, 32, 3)]:
+        layers += [nn.Conv2d(inputs, middle, side), nn.ReLU(True), nn.Conv2d(middle, outputs, side), nn.ReLU(True)]
+        layers.append(nn.MaxPool2d(2))
+    dense = [nn.Linear(13248, 256), nn.ReLU(True), nn.Linear(256, 64), nn.ReLU(True), nn.Dropout(0.4), nn.Linear(64, 1)]
+    return nn.Sequential(*layers, nn.Flatten(), *dense)
+
+
+@functools.cache
+def cnn() -> tuple[nn.Module, Tensor]:
+    """The paper's CNN, briefly trained, as cnn.onnx and images.npy."""
+    x, y = images(320)
+    model = fit(untrained_cnn(), x, y, 1, 16, 3e-4)
+    export(model, IMAGE, "cnn.onnx")
+    np.save(FOLDER / "images.npy", x[:24].numpy())
+    return model, x[:24]
+
+
+def resnet() -> tuple[nn.Module, Tensor]:
+    """A pretrained ResNet-18, as resnet.onnx, and smooth random pictures, as pictures.npy."""
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True)
+    export(model, (3, 224, 224), "resnet.onnx")
+    torch.manual_seed(0)
+    x = sum(nn.functional.interpolate(torch.randn(2, 3, side, side), 224, mode="bicubic") for side in (4, 16, 64)) / 2
+    np.save(FOLDER / "pictures.npy", np.asarray(x))
+    return model, x

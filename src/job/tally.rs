@@ -1,0 +1,60 @@
+//! What a run's explanations add up to, counted as they pass.
+
+use std::collections::BTreeMap;
+
+use super::Note;
+use crate::attribution::Explanation;
+use crate::numeric::norm;
+use crate::words::{count, counted};
+
+/// The mean cosine between rows' attributions and their mean, above which they share one profile.
+const ONE_PROFILE: f64 = 0.98;
+const LEAST_PROFILES: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Tally {
+    rows: usize,
+    /// The rows that have each warning's headline, or each reason for no explanation.
+    doubts: BTreeMap<String, usize>,
+    /// The sum of the attributions' unit vectors, and their number.
+    profile: Vec<f64>,
+    profiles: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, explanation: &Explanation) {
+        self.rows += 1;
+        for text in explanation.warnings.iter().map(String::as_str).chain(explanation.outcome.split().err()) {
+            let headline = text.split(':').next().unwrap_or(text).trim_end_matches('.');
+            match self.doubts.get_mut(headline) {
+                Some(rows) => *rows += 1,
+                None => drop(self.doubts.insert(headline.to_owned(), 1)),
+            }
+        }
+        let assessed = explanation
+            .attribution()
+            .into_iter()
+            .flat_map(|numbers| &numbers.attributions)
+            .filter(|value| !value.is_nan())
+            .map(|&value| f64::from(value));
+        let length = assessed.clone().map(|value| value * value).sum::<f64>().sqrt();
+        if length > 0.0 {
+            self.profile.resize(assessed.clone().count(), 0.0);
+            self.profile.iter_mut().zip(assessed).for_each(|(sum, value)| *sum += value / length);
+            self.profiles += 1;
+        }
+    }
+
+    pub fn doubts(&self) -> impl Iterator<Item = Note> {
+        self.doubts.iter().map(|(headline, &rows)| {
+            Note::warning(format!("{headline} ({} of {}).", count(rows), counted(self.rows, "row")))
+        })
+    }
+
+    /// Whether all rows divide their attribution among the features in nearly the same way.
+    pub fn shares_one_profile(&self) -> bool {
+        self.profiles >= LEAST_PROFILES
+            && self.profile.len() > 1
+            && norm(&self.profile) / self.profiles as f64 > ONE_PROFILE
+    }
+}
