@@ -28,7 +28,9 @@ def coverage() -> None:
                 found = json.loads((FOLDER / "b.json").read_text())
                 share = has_neighbour(inner, np.array(found["baselines"]), 0.01 * width).mean()
                 arrived, steps = len(found["steps"]) / count, np.mean(found["steps"])
-                print(f"{name}, {schedule}, {count:,} walks: {arrived:.2%} arrive in {steps:.1f} steps and cover {share:.1%}")
+                print(
+                    f"{name}, {schedule}, {count:,} walks: {arrived:.2%} arrive in {steps:.1f} steps and cover {share:.1%}"
+                )
 
 
 def baselines() -> None:
@@ -43,4 +45,6 @@ def baselines() -> None:
             arrays = result()
             distance = np.linalg.norm(arrays["delta"] / scale, axis=1).mean()
             share, remoteness = arrays["negative_share"].mean(), np.median(arrays["remoteness"])
-            print(f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, median remoteness {remoteness:.2g}")
+            print(
+                f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, median remoteness {remoteness:.2g}"
+            )

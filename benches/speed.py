@@ -31,15 +31,17 @@ def search() -> None:
 
 def compare_integrals(work: str, ours: Usage, model: nn.Module, x: Tensor, mean: Tensor, batches: list[int]) -> None:
     arrays, is_image = result(), x.dim() == 4
-    pairs = torch.from_numpy(np.stack([arrays["target"], arrays["against"]], 1))
+    pairs = torch.from_numpy(np.stack([arrays["target"], arrays["against"]], 1)).long()
     tuned = copy.deepcopy(model).to(memory_format=torch.channels_last) if is_image else model
     runs = (functools.partial(peers.integrated_gradients, tuned, x, mean, pairs, batch) for batch in batches)
     seconds, theirs = fastest(*runs, repeats=1 if is_image else 2)
-    few = 2 if is_image else 2_000
+    few = 2 if is_image else 250
     for layer in model.modules():
         layer.inplace = False
     slow_seconds, slow = fastest(lambda: peers.captum(model, x[:few], mean, pairs[:few], 10 if is_image else None))
-    error = max(need_agreement(arrays["attributions"], theirs, 0.01), need_agreement(arrays["attributions"][:few], slow, 0.01))
+    error = max(
+        need_agreement(arrays["attributions"], theirs, 0.01), need_agreement(arrays["attributions"][:few], slow, 0.01)
+    )
     scale, unit = (1e3, "ms an image") if is_image else (1e6, "µs a sample")
     others = {"PyTorch": scale * seconds / len(x), "Captum": scale * slow_seconds / few}
     report(work, scale * ours.seconds / len(x), unit, others, f"They differ by {error:.0e}; {ours.megabytes:.0f} MB.")
@@ -82,11 +84,16 @@ def training() -> None:
         return subjects.fit(subjects.untrained_cnn().to(memory_format=layout), x[:850], y[:850], 1, 16, 3e-4)
 
     seconds, model = fastest(lambda: fit(torch.channels_last), lambda: fit(torch.contiguous_format), repeats=1)
-    accuracies = [float(re.findall(r"accuracy ([\d.]+),", ours.log)[0]), ((model(x[850:])[:, 0] > 0) == y[850:]).float().mean()]
+    accuracies = [
+        float(re.findall(r"accuracy ([\d.]+),", ours.log)[0]),
+        ((model(x[850:])[:, 0] > 0) == y[850:]).float().mean(),
+    ]
     if min(accuracies) < 0.9:
         raise AssertionError(f"one side has not learnt: {accuracies}")
     remark = f"Holdout accuracy {accuracies[0]:.2f} and {accuracies[1]:.2f}."
-    report("Training the paper's CNN", 1e3 * ours.seconds / 850, "ms an image", {"PyTorch": 1e3 * seconds / 850}, remark)
+    report(
+        "Training the paper's CNN", 1e3 * ours.seconds / 850, "ms an image", {"PyTorch": 1e3 * seconds / 850}, remark
+    )
 
 
 def scaling() -> None:
@@ -98,7 +105,9 @@ def scaling() -> None:
         print(f"MLP, {count:,} samples: {run.seconds:.2f} s, {run.megabytes:.0f} MB", flush=True)
     np.save(FOLDER / "all.npy", subjects.images(2_500)[0].numpy())
     for count in (250, 2_500):
-        run = footpoint(f"explain --data all.npy --model cnn.onnx --rows 0-{count - 1} --baseline mean --steps 8 --out out.npz")
+        run = footpoint(
+            f"explain --data all.npy --model cnn.onnx --rows 0-{count - 1} --baseline mean --steps 8 --out out.npz"
+        )
         print(f"CNN, {count:,} of 2,500 images, 8 nodes: {run.seconds:.1f} s, {run.megabytes:.0f} MB", flush=True)
 
 

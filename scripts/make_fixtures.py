@@ -4,7 +4,7 @@
     python scripts/make_fixtures.py
 
 Each NAME.onnx has a NAME.json with a few rows, their class probabilities, and the gradient of logit[1] - logit[0].
-A model under refused/ must not load.
+A model under refused/ must be refused, or warned of.
 """
 
 import copy
@@ -87,7 +87,9 @@ def torch_cases() -> dict[str, tuple[tuple[int, ...], list[nn.Module]]]:
             image, Apply(lambda x, a, b: torch.cat([a(x), b(x)], 1), nn.AdaptiveAvgPool2d(1), nn.AdaptiveMaxPool2d(1))
         ),
         "squeeze_excite": shaped(
-            image, nn.BatchNorm2d(2), Apply(lambda x, a: x * a(x.mean((2, 3))).sigmoid()[:, :, None, None], nn.Linear(2, 2))
+            image,
+            nn.BatchNorm2d(2),
+            Apply(lambda x, a: x * a(x.mean((2, 3))).sigmoid()[:, :, None, None], nn.Linear(2, 2)),
         ),
         "reshapes": shaped(
             image,
@@ -99,13 +101,21 @@ def torch_cases() -> dict[str, tuple[tuple[int, ...], list[nn.Module]]]:
         "one_logit": ((4,), [nn.Linear(4, 1), Apply(lambda x: x.squeeze(-1))]),
         "final_sigmoid": ((4,), [nn.Linear(4, 1), nn.Sigmoid()]),
         "final_softmax": ((4,), [nn.Linear(4, 2), nn.Softmax(1)]),
+        "final_column": ((4,), [nn.Linear(4, 2), nn.Softmax(1), Apply(lambda p: p[:, 1])]),
         "final_log_softmax": ((4,), [nn.Linear(4, 5), nn.LogSoftmax(-1)]),
     }
 
 
 def save(name: str, model: onnx.ModelProto, answers: dict[str, Any] | None) -> None:
     """Drops what exporters record about the machine that they ran on."""
-    for part in [model, model.graph, *model.graph.node, *model.graph.initializer, *model.graph.input, *model.graph.output]:
+    for part in [
+        model,
+        model.graph,
+        *model.graph.node,
+        *model.graph.initializer,
+        *model.graph.input,
+        *model.graph.output,
+    ]:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     model.graph.ClearField("value_info")
@@ -140,7 +150,7 @@ def torch_answers(model: nn.Sequential, shape: tuple[int, ...]) -> dict[str, Any
     rows = torch.stack([(torch.randn(shape) * 128).round() / 64, torch.zeros(shape), torch.randint(0, 2, shape)])
     x = rows.double().requires_grad_()
     y = copy.deepcopy(model).double()(x).reshape(3, -1)
-    if isinstance(model[-1], nn.Sigmoid | nn.Softmax):
+    if isinstance(model[1], nn.Sigmoid | nn.Softmax):
         y = y.logit() if y.shape[1] == 1 else y.log()
     logits = functional.pad(y, (1, 0)) if y.shape[1] == 1 else y
     (gradients,) = torch.autograd.grad((logits[:, 1] - logits[:, 0]).sum(), x)
@@ -164,7 +174,13 @@ def make_torch() -> None:
         (FOLDER / f"{name}.legacy.json").rename(FOLDER / f"{name}.json")
         if name == "relu":
             moved = onnx.load(FOLDER / "relu.default.onnx")
-            onnx.save(moved, FOLDER / "side" / "model.onnx", save_as_external_data=True, location="model.onnx.data", size_threshold=0)
+            onnx.save(
+                moved,
+                FOLDER / "side" / "model.onnx",
+                save_as_external_data=True,
+                location="model.onnx.data",
+                size_threshold=0,
+            )
         if name == "reshapes":
             save(f"{name}.batch4", export(model, shape, 4, 17), None)
             save(f"{name}.dynamic", export(model, shape, None, 17), None)
@@ -172,6 +188,8 @@ def make_torch() -> None:
         "multi_label": ((4,), [nn.Linear(4, 3), nn.Sigmoid()]),
         "clamped_sigmoid": ((4,), [nn.Linear(4, 1), nn.Sigmoid(), nn.Hardtanh(0.01, 0.99)]),
         "inner_softmax": ((4,), [nn.Linear(4, 3), nn.Softmax(1), nn.Linear(3, 2)]),
+        "own_sigmoid": ((4,), [nn.Linear(4, 1), Apply(lambda z: 1 / (1 + (-z).exp()))]),
+        "own_softmax": ((4,), [nn.Linear(4, 3), Apply(lambda z: z.exp() / z.exp().sum(1, keepdim=True))]),
         "sine": ((4,), [nn.Linear(4, 3), Apply(torch.sin), nn.Linear(3, 2)]),
         "volume": ((1, 3, 3, 3), [nn.Conv3d(1, 1, 2), nn.Flatten(), nn.Linear(8, 2)]),
         "batch_mean": ((4,), [Apply(lambda x: x - x.mean(0)), nn.Linear(4, 2)]),
@@ -211,7 +229,9 @@ def make_scikit() -> None:
     }
     for name, (model, labels, zipmap) in cases.items():
         model.fit(x, labels)
-        answers = numeric_answers(model.predict_proba, x[:3], 1e-6) | {"classes": [str(label) for label in model.classes_]}
+        answers = numeric_answers(model.predict_proba, x[:3], 1e-6) | {
+            "classes": [str(label) for label in model.classes_]
+        }
         save(f"scikit_{name}", to_onnx(model, x[:1].astype("float32"), options={"zipmap": zipmap}), answers)
         # An example in float64 makes skl2onnx spell the same model in standard operators.
         save(f"scikit_{name}.double", to_onnx(model, x[:1], options={"zipmap": False}), None)
@@ -230,7 +250,11 @@ def make_scikit() -> None:
         post_transform="LOGISTIC",
     )
     normalizer = helper.make_node("Normalizer", ["scores"], ["y"], domain="ai.onnx.ml", norm="L1")
-    save("scikit_logistic_rest", assemble([classifier, normalizer], (3,), {}), numeric_answers(rest.predict_proba, x[:3], 1e-6))
+    save(
+        "scikit_logistic_rest",
+        assemble([classifier, normalizer], (3,), {}),
+        numeric_answers(rest.predict_proba, x[:3], 1e-6),
+    )
 
 
 def assemble(nodes: list[onnx.NodeProto], shape: tuple[int, ...], weights: dict[str, Array]) -> onnx.ModelProto:
@@ -256,13 +280,23 @@ def make_by_hand() -> None:
         helper.make_node("Gemm", ["d", "weight", "bias"], ["e"], alpha=0.5, beta=2.0),
         helper.make_node("Softmax", ["e"], ["y"]),
     ]
-    weights = {"kernel": random.normal(size=(1, 1, 2, 2)), "weight": random.normal(size=(9, 2)), "bias": random.normal(size=(1, 2))}
+    weights = {
+        "kernel": random.normal(size=(1, 1, 2, 2)),
+        "weight": random.normal(size=(9, 2)),
+        "bias": random.normal(size=(1, 2)),
+    }
     model = assemble(nodes, (1, 5, 4), weights)
     runtime = onnxruntime.InferenceSession(model.SerializeToString())
     rows = np.round(random.normal(size=(2, 1, 5, 4)), 2)
     # The margin is linear, so a long step is exact.
-    save("attributes", model, numeric_answers(lambda x: np.asarray(runtime.run(None, {"x": x.astype("float32")})[0]), rows, 1.0))
-    save("refused/attribute", assemble([helper.make_node("Relu", ["x"], ["y"], name="first", slope=2.0)], (2,), {}), None)
+    save(
+        "attributes",
+        model,
+        numeric_answers(lambda x: np.asarray(runtime.run(None, {"x": x.astype("float32")})[0]), rows, 1.0),
+    )
+    save(
+        "refused/attribute", assemble([helper.make_node("Relu", ["x"], ["y"], name="first", slope=2.0)], (2,), {}), None
+    )
 
 
 if __name__ == "__main__":

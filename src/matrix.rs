@@ -84,12 +84,25 @@ impl Matrix {
         debug_assert!(self.values.len().is_multiple_of(self.columns));
     }
 
+    /// One row for each share of the way from `from` to `to`.
+    pub(crate) fn push_between(&mut self, from: &[f32], to: &[f32], shares: impl ExactSizeIterator<Item = f64>) {
+        let start = self.values.len();
+        self.values.resize(start + shares.len() * self.columns, 0.0);
+        for (row, t) in self.values[start..].chunks_exact_mut(self.columns).zip(shares) {
+            row.iter_mut().zip(between(from, to, t)).for_each(|(value, between)| *value = between);
+        }
+    }
+
     pub(crate) fn append(&mut self, other: &Self) {
         self.values.extend_from_slice(&other.values);
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.values.clear();
+    pub(crate) fn rows_mut(&mut self) -> std::slice::ChunksExactMut<'_, f32> {
+        self.values.chunks_exact_mut(self.columns)
+    }
+
+    pub(crate) fn truncate(&mut self, rows: usize) {
+        self.values.truncate(rows * self.columns);
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {

@@ -5,6 +5,20 @@ pub(crate) fn sigmoid(z: f64) -> f64 {
     1.0 / (1.0 + libm::exp(-z))
 }
 
+/// `exp(−|z|)` to float32's precision, without a branch, for loops over millions of margins.
+#[inline]
+pub(crate) fn tail(z: f64) -> f64 {
+    // Adding 1.5 · 2⁵² rounds to a whole number, which is then the sum's low bits.
+    const ROUNDER: f64 = 6_755_399_441_055_744.0;
+    let power = (-z.abs()).max(-700.0) * std::f64::consts::LOG2_E;
+    let rounded = power + ROUNDER;
+    let r = (power - (rounded - ROUNDER)) * std::f64::consts::LN_2;
+    let square = r * r;
+    let low = (1.0 + r) + square * (1.0 / 2.0 + r * (1.0 / 6.0));
+    let high = (1.0 / 24.0 + r * (1.0 / 120.0)) + square * (1.0 / 720.0 + r * (1.0 / 5040.0));
+    (low + square * square * high) * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
+}
+
 pub(crate) fn logit(probability: f64) -> f64 {
     libm::log(probability / (1.0 - probability))
 }
@@ -57,4 +71,14 @@ pub(crate) fn quantile<T: Copy + Into<f64>>(sorted: &[T], share: f64) -> f64 {
 /// The smallest and the largest value.
 pub(crate) fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_tail_is_the_exponential() {
+        for z in (-7_000..7_000).map(|step| f64::from(step) * 0.0997) {
+            assert!((super::tail(z) / (-z.abs()).exp() - 1.0).abs() < 1e-8, "{z}");
+        }
+    }
 }

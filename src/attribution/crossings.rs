@@ -22,7 +22,7 @@ impl Crossings {
     /// Takes in the logits at the path's next point.
     #[inline]
     pub fn see<T: Copy + PartialOrd + Into<f64>>(&mut self, logits: &[T]) {
-        let top = argmax(logits);
+        let top = if let [first, second] = logits { usize::from(second > first) } else { argmax(logits) };
         if self.current == Some(top) || logits[top].into() - logits[argmax_except(logits, top)].into() <= self.neutral {
             return;
         }

@@ -1,5 +1,6 @@
 //! Explains rows: finds their baselines, integrates, and measures the result.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -12,7 +13,7 @@ use super::{Attribution, Baseline, ExplainSettings, Explanation, Outcome, PathPo
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Query, Search};
 use crate::data::{Dataset, Domain, Metric, Schema};
 use crate::error::ensure;
-use crate::matrix::{batch_rows, between};
+use crate::matrix::batch_rows;
 use crate::model::{ClassPair, Classifier, check_rows};
 use crate::numeric::{argmax, argmax_except, logit};
 use crate::progress::{self, Pace, pieces};
@@ -297,10 +298,12 @@ impl Explainer {
                 .all(|&value| (value as f32).is_finite())
                 .then(|| values.iter().map(|&value| value as f32).collect::<Vec<f32>>())
         };
-        let (mut reported, mut cumulated_gradients, mut free_gradient) =
-            (narrowed(&attributions)?, narrowed(&integral.cumulated_gradients)?, gradient.to_vec());
+        let (mut reported, mut cumulated_gradients) =
+            (narrowed(&attributions)?, narrowed(&integral.cumulated_gradients)?);
+        let mut free_gradient = Cow::from(gradient);
         for &feature in &self.settings.fixed {
-            (reported[feature], cumulated_gradients[feature], free_gradient[feature]) = (f32::NAN, f32::NAN, 0.0);
+            (reported[feature], cumulated_gradients[feature], free_gradient.to_mut()[feature]) =
+                (f32::NAN, f32::NAN, 0.0);
         }
         let step = self.domain.embed_step(|feature| delta[feature]);
         let remoteness = self.baselines.remoteness(&self.spacing, &self.domain, chosen);
@@ -334,7 +337,7 @@ impl Explainer {
         let Some(count) = self.settings.path_points else { return Ok(Vec::new()) };
         let positions = (0..count).map(|index| index as f64 / (count - 1) as f64);
         let mut points = Matrix::empty(decision.features());
-        positions.clone().for_each(|position| points.push(between(path.baseline, path.sample, position)));
+        points.push_between(path.baseline, path.sample, positions.clone());
         let (logits, gradients) = decision.logits_and_gradients(&points, &vec![path.pair; count])?;
         let point = |(position, (logits, gradient)): (f64, (&[f32], &[f32]))| {
             let margin = path.pair.margin(logits) + decision.offset(path.pair);

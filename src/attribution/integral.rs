@@ -11,7 +11,7 @@ use gauss_quad::GaussLegendre;
 use super::Score;
 use super::crossings::Crossings;
 use crate::boundary::Decision;
-use crate::matrix::{batch_rows, between};
+use crate::matrix::batch_rows;
 use crate::model::ClassPair;
 use crate::numeric::norm;
 use crate::{Matrix, Result};
@@ -170,12 +170,13 @@ impl Integrator {
             (Matrix::empty(decision.features()), Vec::new(), Vec::<(usize, &[(f64, f64)])>::new());
         let (batch, mut remaining) =
             (batch_rows(decision.features()), integrals.iter().map(|integral| integral.nodes).sum::<usize>());
+        let mut weights = Vec::new();
         for (index, path) in paths.iter().enumerate() {
             let mut nodes = rule_of(index).as_slice();
             while !nodes.is_empty() {
                 let run;
                 (run, nodes) = nodes.split_at(nodes.len().min(batch - pairs.len()));
-                run.iter().for_each(|&(t, _)| points.push(between(path.baseline, path.sample, t)));
+                points.push_between(path.baseline, path.sample, run.iter().map(|&(t, _)| t));
                 pairs.resize(pairs.len() + run.len(), path.pair);
                 runs.push((index, run));
                 remaining -= run.len();
@@ -183,20 +184,25 @@ impl Integrator {
                     continue;
                 }
                 let (logits, gradients) = decision.logits_and_gradients(&points, &pairs)?;
-                let mut evaluated = logits.rows().zip(gradients.rows());
+                let mut first = 0;
                 for (index, run) in runs.drain(..) {
                     let (integral, pair) = (&mut integrals[index], paths[index].pair);
-                    for (&(_, weight), (logits, gradient)) in run.iter().zip(&mut evaluated) {
-                        let weight = weight * score.slope(pair.margin(logits) + decision.offset(pair));
+                    let (offset, logits) = (decision.offset(pair), logits.rows().skip(first).take(run.len()));
+                    // One short loop for each step, so that the processor can overlap the nodes.
+                    weights.clear();
+                    weights.extend(logits.clone().map(|logits| pair.margin(logits) + offset));
+                    weights.iter_mut().zip(run).for_each(|(value, (_, weight))| *value = weight * score.slope(*value));
+                    for (weight, gradient) in weights.iter().zip(gradients.rows().skip(first)) {
                         integral
                             .cumulated_gradients
                             .iter_mut()
                             .zip(gradient)
                             .for_each(|(sum, &gradient)| *sum += weight * f64::from(gradient));
-                        integral.crossings.see(logits);
                     }
+                    logits.for_each(|logits| integral.crossings.see(logits));
+                    first += run.len();
                 }
-                points.clear();
+                points.truncate(0);
                 pairs.clear();
             }
         }

@@ -108,7 +108,11 @@ impl<'a> Reader<'a> {
             Column::Number { feature, .. } => {
                 self.is_two_valued(feature) && !self.sorted(feature).contains(&attribution.baseline[feature])
             }
-            Column::Category(_) => column.describe(&attribution.baseline).is_none(),
+            Column::Category(group) => !self
+                .data
+                .rows
+                .rows()
+                .any(|row| group.features.iter().all(|&feature| row[feature] == attribution.baseline[feature])),
         };
         let blended: Vec<String> =
             moved.iter().filter(is_between_categories).map(|column| shortened(column.name(), 60)).collect();

@@ -64,7 +64,8 @@ impl Score {
         match (self, value) {
             (Self::Logit, _) => format!("{:.2}", (value * 100.0).round() / 100.0 + 0.0),
             (_, 0.9995..) => "over 0.999".into(),
-            (_, ..0.0005) => "under 0.001".into(),
+            (_, ..0.0001) => "under 0.0001".into(),
+            (_, ..0.01) => words::significant(value, 2),
             _ => format!("{value:.3}"),
         }
     }
@@ -81,7 +82,7 @@ impl Score {
     pub(crate) fn slope(self, margin: f64) -> f64 {
         match self {
             Self::Probability => {
-                let tail = libm::exp(-margin.abs());
+                let tail = crate::numeric::tail(margin);
                 tail / ((1.0 + tail) * (1.0 + tail))
             }
             Self::Logit => 1.0,

@@ -17,7 +17,7 @@ impl Bracket {
     }
 
     /// The place to try next. Late on, every other one is the middle, which a saturated model cannot stall.
-    #[inline]
+    #[inline(always)]
     pub fn guess(&self) -> f64 {
         let [(a, at_a), (b, at_b)] = self.ends;
         let share =
@@ -26,13 +26,11 @@ impl Bracket {
     }
 
     /// Takes in the value at [`Self::guess`]. Returns whether going on can help.
-    #[inline]
+    #[inline(always)]
     pub fn narrow(&mut self, value: f64) -> bool {
         let moved = usize::from((value > 0.0) != (self.ends[0].1 > 0.0));
         self.ends[moved] = (self.guess(), value);
-        if self.last_moved.replace(moved) == Some(moved) {
-            self.ends[1 - moved].1 *= 0.5;
-        }
+        self.ends[1 - moved].1 *= [1.0, 0.5][usize::from(self.last_moved.replace(moved) == Some(moved))];
         self.refinements += 1;
         self.refinements < MOST_REFINEMENTS && (self.ends[0].0 - self.ends[1].0).abs() > 1e-10
     }

@@ -99,7 +99,7 @@ impl<'a> Decision<'a> {
             batch.push(point);
             if batch.values().len() == full {
                 logits.append(&self.logits(&batch)?);
-                batch.clear();
+                batch.truncate(0);
             }
         }
         logits.append(&self.logits(&batch)?);

@@ -24,6 +24,7 @@ const COARSE_STOPS: usize = 8;
 const FINE_STOPS: usize = 48;
 /// A point just short of the boundary is pushed on along its ray by these factors, until it is across.
 const EXTENSIONS: [f64; 6] = [1.0, 1.000_01, 1.001, 1.01, 1.05, 1.3];
+const NEWTON_STEPS: usize = 6;
 /// With a class named, the others must stay this far below the two that tie.
 const THIRD_CLASS_MARGIN: f64 = 0.01;
 
@@ -38,13 +39,14 @@ pub(crate) struct Query<'a> {
 impl Query<'_> {
     /// The boundary to look for from a point with these logits.
     pub fn side(&self, logits: &[f32]) -> Side {
-        match (self.against, argmax(logits)) {
-            (None, predicted) if predicted == self.target => Side { near: predicted, far: None },
-            (None, predicted) => Side { near: predicted, far: Some(self.target) },
-            (Some(against), _) if logits[against] > logits[self.target] => {
-                Side { near: against, far: Some(self.target) }
+        match self.against {
+            Some(against) if logits.len() > 2 => {
+                let (target, against) =
+                    if logits[against] > logits[self.target] { (against, self.target) } else { (self.target, against) };
+                Side::Between(ClassPair { target, against })
             }
-            (Some(against), _) => Side { near: self.target, far: Some(against) },
+            _ if logits.len() == 2 || argmax(logits) == self.target => Side::Leaving(argmax(logits)),
+            _ => Side::Entering(self.target),
         }
     }
 }
@@ -79,8 +81,24 @@ impl Task<'_> {
         }
     }
 
-    fn has_third_class(&self) -> bool {
-        self.side.far.is_some() && self.logits.len() > 2
+    fn needs_named_tie(&self) -> bool {
+        matches!(self.side, Side::Between(_))
+    }
+
+    /// Of the conditions that a descent has to meet, the one furthest from holding, as a margin and an offset.
+    fn most_broken(&self, pair: ClassPair, logits: &[f32]) -> (ClassPair, f64) {
+        match self.side {
+            Side::Leaving(_) => (pair, 0.0),
+            Side::Entering(_) => (self.side.pair(logits), 0.0),
+            Side::Between(_) => {
+                let thirds = (0..logits.len()).filter(|&class| !pair.contains(class));
+                let conditions =
+                    thirds.map(|third| (ClassPair { target: third, against: pair.target }, THIRD_CLASS_MARGIN));
+                conditions.fold((pair, 0.0), |worst, other| {
+                    if other.0.margin(logits) + other.1 > worst.0.margin(logits) + worst.1 { other } else { worst }
+                })
+            }
+        }
     }
 }
 
@@ -197,11 +215,19 @@ impl Projector {
         let roots = self.offer_roots_toward(decision, tasks, aims.clone())?;
         for ((index, aim), root) in aims.into_iter().zip(roots) {
             let task = &tasks[index];
-            let (start, logits) = match &root {
-                Some(root) if !task.has_third_class() => (&root.point, &root.logits),
-                _ => (&aim, &task.logits),
-            };
-            descents.push((index, Descent::new(task.side.pair(logits), task.frame.step_to(start))));
+            let (start, logits) = root
+                .as_ref()
+                .filter(|_| !task.needs_named_tie())
+                .map_or((&aim, &task.logits), |root| (&root.point, &root.logits));
+            let pair = task.side.pair(logits);
+            descents.push((index, Descent::new(pair, task.frame.step_to(start))));
+            // Behind a third class, the tie may be met from its other side.
+            if task.needs_named_tie() {
+                descents.push((
+                    index,
+                    Descent::new(ClassPair { target: pair.against, against: pair.target }, task.frame.step_to(start)),
+                ));
+            }
         }
         self.descend(decision, tasks, &mut descents)?;
         let ends = descents.iter().flat_map(|(index, descent)| {
@@ -214,7 +240,7 @@ impl Projector {
     fn descend(&self, decision: &Decision, tasks: &[Task], descents: &mut Vec<(usize, Descent)>) -> Result<()> {
         for step in 0..MOST_GRADIENTS {
             if let Some(&(_, factor)) = PRUNING.iter().find(|&&(after, _)| after == step) {
-                prune(descents, tasks.len(), factor);
+                prune(descents, tasks, factor);
             }
             let mut active: Vec<_> = descents.iter_mut().filter(|(_, descent)| descent.trial.is_some()).collect();
             if active.is_empty() {
@@ -226,12 +252,10 @@ impl Projector {
             let points = Matrix::from_rows(decision.features(), trials);
             let mut constraints: Vec<(ClassPair, f64)> =
                 active.iter().map(|(_, descent)| (descent.pair, 0.0)).collect();
-            if active.iter().any(|(index, _)| tasks[*index].has_third_class()) {
+            if active.iter().any(|(index, _)| !matches!(tasks[*index].side, Side::Leaving(_))) {
                 let logits = decision.logits(&points)?;
                 for ((constraint, (index, _)), logits) in constraints.iter_mut().zip(&active).zip(logits.rows()) {
-                    if tasks[*index].has_third_class() {
-                        *constraint = most_broken(constraint.0, logits);
-                    }
+                    *constraint = tasks[*index].most_broken(constraint.0, logits);
                 }
             }
             let pairs: Vec<ClassPair> = constraints.iter().map(|&(pair, _)| pair).collect();
@@ -243,7 +267,7 @@ impl Projector {
             }
         }
         // What is clearly farther than the best cannot win, and finishing it would cost a ray.
-        prune(descents, tasks.len(), 1.1);
+        prune(descents, tasks, 1.1);
         Ok(())
     }
 
@@ -280,22 +304,39 @@ impl Projector {
                 _ => true,
             });
         }
-        // Where a third class lies between, the pair may tie beneath it first, so the ray's last stretch is tried too.
-        let mut owners: Vec<usize> = aims.iter().map(|(index, _)| *index).collect();
-        for ray in (0..aims.len()).filter(|&ray| tasks[aims[ray].0].has_third_class()) {
-            let Ray { from, to, side, .. } = &rays[ray];
-            rays.push(Ray {
-                from: between(from, to, 0.95).collect(),
-                to: to.clone(),
-                side: *side,
-                stops: even_stops(1),
-            });
-            owners.push(aims[ray].0);
-        }
-        let mut roots = first_roots(decision, &rays, neutral_margin(FOOT_POINT_TOLERANCE))?;
-        owners.into_iter().zip(&roots).for_each(|(index, root)| root.iter().for_each(|root| tasks[index].offer(root)));
-        roots.truncate(aims.len());
+        let roots = first_roots(decision, &rays, neutral_margin(FOOT_POINT_TOLERANCE))?;
+        aims.iter().zip(&roots).for_each(|((index, _), root)| root.iter().for_each(|root| tasks[*index].offer(root)));
+        self.offer_ties_near(decision, tasks, aims)?;
         Ok(roots)
+    }
+
+    /// A named pair may first tie beneath a third class, where a ray would stop. So Newton's method also settles each aim on the tie.
+    fn offer_ties_near(&self, decision: &Decision, tasks: &mut [Task], mut aims: Vec<(usize, Vec<f32>)>) -> Result<()> {
+        aims.retain(|(index, _)| tasks[*index].needs_named_tie());
+        for _ in 0..NEWTON_STEPS {
+            let pairs: Vec<ClassPair> =
+                aims.iter().map(|(index, _)| tasks[*index].side.pair(&tasks[*index].logits)).collect();
+            let (logits, gradients) = decision.logits_and_gradients(
+                &Matrix::from_rows(decision.features(), aims.iter().map(|(_, aim)| aim)),
+                &pairs,
+            )?;
+            let mut evaluated = logits.rows().zip(gradients.rows());
+            aims.retain_mut(|(index, aim)| {
+                let (Some((logits, gradient)), task) = (evaluated.next(), &mut tasks[*index]) else { return false };
+                let margin = task.side.margin(logits);
+                if margin.abs() <= neutral_margin(FOOT_POINT_TOLERANCE) / 4.0 {
+                    task.offer(&Root { point: aim.clone(), logits: logits.to_vec() });
+                    return false;
+                }
+                let gradient = self.space.gradient(gradient);
+                let length = margin / dot(&gradient, &gradient);
+                *aim = task
+                    .frame
+                    .point(task.frame.step_to(aim).iter().zip(&gradient).map(|(step, along)| step - length * along));
+                length.is_finite()
+            });
+        }
+        Ok(())
     }
 
     /// Looks closely along each chosen path for a thin region of another class.
@@ -321,19 +362,10 @@ fn unsolved<'a, 'b>(tasks: &'a [Task<'b>]) -> impl Iterator<Item = (usize, &'a T
     tasks.iter().enumerate().filter(|(_, task)| task.best.is_none() && task.logits.iter().all(|z| z.is_finite()))
 }
 
-/// Drops the descents that are farther than `factor` times their task's best. One that has yet to reach the boundary goes only if another has.
-fn prune(descents: &mut Vec<(usize, Descent)>, tasks: usize, factor: f64) {
-    let mut best = vec![f64::INFINITY; tasks];
+/// Drops the descents that are farther than `factor` times their task's best. Toward a named tie the nearest may end
+/// off the tie, so there all go on.
+fn prune(descents: &mut Vec<(usize, Descent)>, tasks: &[Task], factor: f64) {
+    let mut best = vec![f64::INFINITY; tasks.len()];
     descents.iter().for_each(|(task, descent)| best[*task] = best[*task].min(descent.distance()));
-    descents.retain(|(task, descent)| descent.distance() <= factor * best[*task]);
-}
-
-/// The pair must tie above all other classes. Of those conditions, the one that is furthest from holding, as a margin and an offset.
-fn most_broken(pair: ClassPair, logits: &[f32]) -> (ClassPair, f64) {
-    let thirds = (0..logits.len())
-        .filter(|&class| !pair.contains(class))
-        .map(|third| (ClassPair { target: third, against: pair.target }, THIRD_CLASS_MARGIN));
-    thirds.fold((pair, 0.0), |worst, other| {
-        if other.0.margin(logits) + other.1 > worst.0.margin(logits) + worst.1 { other } else { worst }
-    })
+    descents.retain(|(task, descent)| tasks[*task].needs_named_tie() || descent.distance() <= factor * best[*task]);
 }

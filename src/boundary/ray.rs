@@ -12,16 +12,23 @@ const SHARP_MARGIN: f64 = 5e-6;
 
 /// The boundary that is sought.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Side {
-    /// The class on this side of it.
-    pub near: usize,
-    /// The class beyond it, or `None` for any.
-    pub far: Option<usize>,
+pub(crate) enum Side {
+    /// Where this class, which wins here, gives way to any other.
+    Leaving(usize),
+    /// Where this class, which loses here, comes to win.
+    Entering(usize),
+    /// Where these two tie above all others. The target leads here.
+    Between(ClassPair),
 }
 
 impl Side {
+    /// The class that leads on this side, against the one beyond.
     pub fn pair(self, logits: &[f32]) -> ClassPair {
-        ClassPair { target: self.near, against: self.far.unwrap_or_else(|| argmax_except(logits, self.near)) }
+        match self {
+            Self::Leaving(class) => ClassPair { target: class, against: argmax_except(logits, class) },
+            Self::Entering(class) => ClassPair { target: argmax_except(logits, class), against: class },
+            Self::Between(pair) => pair,
+        }
     }
 
     /// Positive on this side.
@@ -30,7 +37,10 @@ impl Side {
     }
 
     pub fn admits(self, tie: ClassPair) -> bool {
-        tie.contains(self.near) && self.far.is_none_or(|far| tie.contains(far))
+        match self {
+            Self::Leaving(class) | Self::Entering(class) => tie.contains(class),
+            Self::Between(pair) => tie.contains(pair.target) && tie.contains(pair.against),
+        }
     }
 }
 

@@ -1,23 +1,17 @@
-//! Informed Baseline Search: Algorithm 1 of Morasso et al. (2025), as its prose and Figure 2 describe it.
-//!
-//! A walk starts at a row of the data and steps toward a random row of the losing class, by `|p − ½| · sf(step)` of the
-//! way. Once two of its points lie on opposite sides, a root finder finishes between them. Every point is a blend of
-//! rows, so the samples stay within the data's convex hull.
+//! Informed Baseline Search: its settings and results, and the spreading of its walks over threads.
 
-use rand::Rng;
+use std::ops::Range;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::bracket::Bracket;
-use super::{Decision, neutral_margin};
+use super::walk::Walks;
+use super::{Decision, Pools};
 use crate::data::Dataset;
-use crate::error::{bail, ensure};
-use crate::matrix::{batch_rows, between};
+use crate::error::ensure;
+use crate::matrix::batch_rows;
 use crate::model::ClassPair;
-use crate::numeric::{argmax, argmax_except, sigmoid};
 use crate::progress::{self, Pace, Stage, pieces};
-use crate::random::{Purpose, Stream, stream};
-use crate::words::quoted;
 use crate::{Limits, Matrix, Result};
 
 /// How to search.
@@ -145,66 +139,19 @@ pub struct BoundarySamples {
 }
 
 impl BoundarySamples {
-    fn empty(features: usize) -> Self {
+    pub(super) fn empty(features: usize) -> Self {
         Self { baselines: Matrix::empty(features), samples: Vec::new(), failures: Vec::new(), walks: Vec::new() }
-    }
-}
-
-/// The rows that the model puts in each class, whatever their labels.
-pub(crate) struct Pools {
-    of_class: Vec<Vec<usize>>,
-    /// The classes whose pool is not empty.
-    predicted: Vec<usize>,
-}
-
-impl Pools {
-    /// `logits` are those of the data's rows. `classes` names the classes in a message.
-    pub fn new(logits: &Matrix, classes: &[String]) -> Result<Self> {
-        let mut of_class = vec![Vec::new(); logits.columns()];
-        for (row, logits) in logits.rows().enumerate().filter(|(_, logits)| logits.iter().all(|z| z.is_finite())) {
-            of_class[argmax(logits)].push(row);
-        }
-        let predicted: Vec<usize> = (0..of_class.len()).filter(|&class| !of_class[class].is_empty()).collect();
-        match predicted[..] {
-            [] => bail!(Model, "the model puts out NaN or infinity for every row"),
-            [only] => bail!(
-                NoBoundary,
-                "the model predicts the class {} for every row, so there is no decision boundary within the data. Check the data's scaling and column order, add rows of another class, or use --baseline mean",
-                quoted(&classes.get(only).cloned().unwrap_or(only.to_string()))
-            ),
-            _ => Ok(Self { of_class, predicted }),
-        }
-    }
-
-    fn draw(&self, class: usize, stream: &mut Stream) -> usize {
-        let pool = &self.of_class[class];
-        pool[stream.random_range(0..pool.len() as u32) as usize]
     }
 }
 
 /// Informed Baseline Search over one data set.
 pub struct Search<'a> {
-    decision: &'a Decision<'a>,
-    data: &'a Dataset,
-    settings: &'a SearchSettings,
-    seed: u64,
-    against: Option<usize>,
+    pub(super) decision: &'a Decision<'a>,
+    pub(super) data: &'a Dataset,
+    pub(super) settings: &'a SearchSettings,
+    pub(super) seed: u64,
+    pub(super) against: Option<usize>,
     scaling: Option<&'a (dyn Fn(usize) -> f64 + Sync)>,
-}
-
-struct Walker {
-    stream: Stream,
-    /// It follows the margin between this class and the best of the others.
-    home: usize,
-    /// The class that pulls while `home` wins.
-    rival: usize,
-    /// The margin at the last point of the walk proper.
-    margin: f64,
-    bracket: Option<Bracket>,
-    pulled_by: Option<usize>,
-    steps: usize,
-    end: Option<std::result::Result<(ClassPair, f64), FailureReason>>,
-    record: Vec<WalkStep>,
 }
 
 impl<'a> Search<'a> {
@@ -248,7 +195,8 @@ impl<'a> Search<'a> {
         );
         let batch = batch_rows(features).min(1024).min(50_000_000 / self.decision.cost()).max(4);
         let mut all = BoundarySamples::empty(features);
-        for round in pieces(0..count, batch * rayon::current_num_threads() * if batch == 1024 { 8 } else { 1 }) {
+        all.samples.reserve(count);
+        for round in pieces(0..count, batch * rayon::current_num_threads() * if batch == 1024 { 16 } else { 1 }) {
             pace.report(Stage::Searching, round.start, count).await;
             for part in
                 pieces(round, batch).into_par_iter().map(|walks| self.walk(pools, walks)).collect::<Result<Vec<_>>>()?
@@ -262,122 +210,16 @@ impl<'a> Search<'a> {
         Ok(all)
     }
 
-    fn start(&self, pools: &Pools, walk: usize) -> (Walker, usize) {
-        let mut stream = stream(self.seed, Purpose::Walk, walk as u64);
-        let classes = &pools.predicted;
-        let home = self.against.unwrap_or_else(|| classes[stream.random_range(0..classes.len() as u32) as usize]);
-        let other = classes[stream.random_range(0..classes.len() as u32 - 1) as usize];
-        let rival = if other == home { classes[classes.len() - 1] } else { other };
-        let row = pools.draw(if stream.random() { home } else { rival }, &mut stream);
-        (
-            Walker {
-                stream,
-                home,
-                rival,
-                margin: 0.0,
-                bracket: None,
-                pulled_by: None,
-                steps: 0,
-                end: None,
-                record: Vec::new(),
-            },
-            row,
-        )
+    /// Makes a batch of walks together, with one call of the classifier for each step.
+    fn walk(&self, pools: &Pools, walks: Range<usize>) -> Result<BoundarySamples> {
+        let mut batch = Walks::start(self, pools, walks);
+        let crossed = batch.walk()?;
+        batch.close_in(crossed)?;
+        Ok(batch.into_samples())
     }
 
-    /// Advances a batch of walks together, with one call of the classifier for each step.
-    fn walk(&self, pools: &Pools, walks: std::ops::Range<usize>) -> Result<BoundarySamples> {
-        let (mut walkers, rows): (Vec<Walker>, Vec<usize>) = walks.clone().map(|walk| self.start(pools, walk)).unzip();
-        let mut points = self.data.rows.select(&rows);
-        // Each walk's last point before the boundary and first one beyond it, or its end.
-        let (mut before, mut beyond) = (points.clone(), points.clone());
-        let (mut active, mut next): (Vec<usize>, _) =
-            ((0..walkers.len()).collect(), Matrix::with_capacity(rows.len(), points.columns()));
-        let neutral = neutral_margin(self.settings.tolerance);
-        for step in 0.. {
-            let logits = self.decision.logits(&points)?;
-            let scale = self.scaling.map_or_else(
-                || self.settings.step_scale * libm::pow(self.settings.gamma, step as f64),
-                |function| function(step),
-            );
-            let mut evaluated = points.rows().zip(logits.rows());
-            active.retain(|&index| {
-                let Some((point, logits)) = evaluated.next() else { return false };
-                let walker = &mut walkers[index];
-                let pair = ClassPair { target: walker.home, against: argmax_except(logits, walker.home) };
-                let margin = pair.margin(logits);
-                if self.settings.record {
-                    walker.record.push(WalkStep {
-                        point: point.to_vec(),
-                        probability: sigmoid(margin) as f32,
-                        pulled_by: walker.pulled_by.take(),
-                    });
-                }
-                if margin.abs() <= neutral {
-                    beyond.row_mut(index).copy_from_slice(point);
-                    (walker.end, walker.steps) = (Some(Ok((pair, margin))), step);
-                    return false;
-                }
-                let failure = match &mut walker.bracket {
-                    _ if !margin.is_finite() => Some(FailureReason::NotFinite),
-                    Some(bracket) => (!bracket.narrow(margin)).then_some(FailureReason::Jump),
-                    None if margin * walker.margin < 0.0 => {
-                        beyond.row_mut(index).copy_from_slice(point);
-                        walker.bracket = Some(Bracket::new((0.0, walker.margin), (1.0, margin)));
-                        None
-                    }
-                    None if step >= self.settings.max_steps => Some(FailureReason::StepCap),
-                    None if scale.is_nan() || scale < 1e-7 => Some(FailureReason::Stalled),
-                    None => None,
-                };
-                match (failure, &walker.bracket) {
-                    (Some(reason), _) => walker.end = Some(Err(reason)),
-                    (None, Some(bracket)) => next.push(between(before.row(index), beyond.row(index), bracket.guess())),
-                    (None, None) => {
-                        let losing_class = if margin > 0.0 { walker.rival } else { walker.home };
-                        let target = pools.draw(losing_class, &mut walker.stream);
-                        let magnitude = distance_from_half(margin) * scale;
-                        next.push(between(point, self.data.rows.row(target), magnitude.min(1.0)));
-                        before.row_mut(index).copy_from_slice(point);
-                        (walker.margin, walker.pulled_by) = (margin, Some(self.data.row_numbers[target]));
-                    }
-                }
-                failure.is_none()
-            });
-            if active.is_empty() {
-                break;
-            }
-            std::mem::swap(&mut points, &mut next);
-            next.clear();
-        }
-        Ok(self.collect(walks, walkers, &beyond))
+    pub(super) fn scale(&self, step: usize) -> f64 {
+        let SearchSettings { step_scale, gamma, .. } = self.settings;
+        self.scaling.map_or_else(|| step_scale * libm::pow(*gamma, step as f64), |function| function(step))
     }
-
-    fn collect(&self, walks: std::ops::Range<usize>, walkers: Vec<Walker>, ends: &Matrix) -> BoundarySamples {
-        let mut found = BoundarySamples::empty(ends.columns());
-        for ((walk, walker), end) in walks.zip(walkers).zip(ends.rows()) {
-            match walker.end {
-                Some(Ok((ClassPair { target, against }, margin))) => {
-                    let pair = ClassPair { target: target.max(against), against: target.min(against) };
-                    let score =
-                        sigmoid(if pair.target == target { margin } else { -margin } + self.decision.offset(pair))
-                            as f32;
-                    found.baselines.push(end.iter().copied());
-                    found.samples.push(BoundarySample { walk, pair, score, steps: walker.steps });
-                }
-                Some(Err(reason)) => found.failures.push(Failure { walk, reason }),
-                None => {}
-            }
-            if self.settings.record {
-                found.walks.push(walker.record);
-            }
-        }
-        found
-    }
-}
-
-/// `|p − ½|` for the probability `p` of a margin.
-#[inline]
-fn distance_from_half(margin: f64) -> f64 {
-    f64::from(1.0 / (1.0 + libm::expf(-margin.abs() as f32)) - 0.5)
 }

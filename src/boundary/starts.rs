@@ -6,6 +6,7 @@ use rand_distr::StandardNormal;
 use super::Decision;
 use super::descent::Descent;
 use super::foot_point::{Projector, Task};
+use super::ray::Side;
 use crate::model::ClassPair;
 use crate::numeric::{dot, norm};
 use crate::random::{Purpose, stream};
@@ -77,12 +78,15 @@ impl Projector {
 
     /// Descents from the sample itself, toward the classes whose linearised boundaries are nearest.
     pub(super) fn own_descents(&self, decision: &Decision, task: &Task) -> Result<Vec<Descent>> {
-        let mut rivals: Vec<usize> = (0..decision.classes())
-            .filter(|&class| class != task.side.near && task.side.far.is_none_or(|far| far == class))
-            .collect();
-        rivals.sort_by(|&a, &b| task.logits[b].total_cmp(&task.logits[a]));
-        let mut pairs: Vec<ClassPair> =
-            rivals.into_iter().take(RIVALS).map(|against| ClassPair { target: task.side.near, against }).collect();
+        let mut pairs = match task.side {
+            Side::Leaving(target) => (0..decision.classes())
+                .filter(|&class| class != target)
+                .map(|against| ClassPair { target, against })
+                .collect(),
+            side => vec![side.pair(&task.logits)],
+        };
+        pairs.sort_by(|a, b| a.margin(&task.logits).total_cmp(&b.margin(&task.logits)));
+        pairs.truncate(RIVALS);
         if pairs.len() > RIVAL_STARTS {
             let (_, gradients) = decision.logits_and_gradients(
                 &Matrix::from_rows(decision.features(), pairs.iter().map(|_| &task.anchor)),

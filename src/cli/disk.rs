@@ -11,7 +11,7 @@ use crate::{Error, Limits, Result};
 
 pub(super) struct Disk;
 
-fn failure(error: impl std::fmt::Display) -> Error {
+pub(super) fn failure(error: impl std::fmt::Display) -> Error {
     Error::File(error.to_string())
 }
 

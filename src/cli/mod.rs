@@ -6,6 +6,7 @@ mod disk;
 mod options;
 
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use args::{Arguments, Plan};
@@ -53,21 +54,32 @@ fn run(arguments: Arguments) -> Result<()> {
     }
     let job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request);
     let Some((path, format)) = out else { return print(&report::to_text(&with_progress(job, |_| Ok(()))?)) };
-    let unwritten = |error: std::io::Error| Error::File(error.to_string());
     let new_spool = || Box::new(disk::spool_beside(&path)) as Box<dyn Spool>;
     let mut rows = RowWriter::new(format, &new_spool);
     let job = if format.takes_batches() { job.in_batches() } else { job };
-    let output = with_progress(job, |batch| rows.push(batch).map_err(|error| unwritten(error).within(path.display())))?;
+    let output = while_spooling(job, &mut rows, &path)?;
     disk::write_atomically(&path, |file| match &output {
-        Output::Explanations(last) if format.takes_batches() => rows.finish(last, file).map_err(unwritten),
+        Output::Explanations(last) if format.takes_batches() => rows.finish(last, file).map_err(disk::failure),
         _ => report::write(&output, format, file),
     })?;
     tell(&format!("Wrote {}.", path.display()));
     Ok(())
 }
 
+/// Runs a job while another thread writes its rows away.
+fn while_spooling(job: Job, rows: &mut RowWriter, path: &Path) -> Result<Output> {
+    std::thread::scope(|scope| {
+        let (sender, batches) = std::sync::mpsc::sync_channel::<Box<Results>>(1);
+        let writer = scope.spawn(move || batches.iter().try_for_each(|batch| rows.push(&batch)));
+        let output = with_progress(job, move |batch| sender.send(batch).map_err(disk::failure));
+        // If the writer failed, its error is the cause of the job's.
+        let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        written.map_err(|error| disk::failure(error).within(path.display())).and(output)
+    })
+}
+
 /// The bar draws itself only on a terminal.
-fn with_progress(mut job: Job, mut take_rows: impl FnMut(&Results) -> Result<()>) -> Result<Output> {
+fn with_progress(mut job: Job, mut take_rows: impl FnMut(Box<Results>) -> Result<()>) -> Result<Output> {
     let style = ProgressStyle::with_template("{msg:<22} {wide_bar} {percent:>3}%  {eta} left")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let (bar, mut stage) =
@@ -83,7 +95,7 @@ fn with_progress(mut job: Job, mut take_rows: impl FnMut(&Results) -> Result<()>
                 bar.set_position(progress.done as u64);
             }
             Step::Note(note) => bar.suspend(|| tell(&note.to_string())),
-            Step::Rows(batch) => take_rows(&batch)?,
+            Step::Rows(batch) => take_rows(batch)?,
             Step::Done(output) => return Ok(output),
         }
     }

@@ -66,8 +66,21 @@ fn key(text: &str) -> String {
         Some((whole, fraction)) if number(text).is_some() && fraction.bytes().all(|digit| digit == b'0') => {
             whole.to_owned()
         }
-        _ => folded(text),
+        _ if has_telling_case(text) => text.to_owned(),
+        _ => match folded(text).as_str() {
+            "false" => "0".into(),
+            "true" => "1".into(),
+            folded => folded.into(),
+        },
     }
+}
+
+/// In a genotype (`Aa`, `B/b`, `AaBb`) and in a symbol such as `mM`, the letter case is the meaning.
+fn has_telling_case(text: &str) -> bool {
+    let letters: Vec<char> = text.chars().filter(|&letter| letter != '/').collect();
+    let is_genotype =
+        letters.chunks(2).all(|pair| matches!(pair, [a, b] if a.is_ascii_alphabetic() && a.eq_ignore_ascii_case(b)));
+    is_genotype || letters.windows(2).any(|pair| pair[0].is_lowercase() && pair[1].is_uppercase())
 }
 
 fn number(text: &str) -> Option<f64> {

@@ -68,10 +68,10 @@ impl<'a> Column<'a> {
 }
 
 impl Group {
-    /// The row's category, if exactly one feature is on and the others are off.
+    /// The row's category, unless it is a blend. With all features off it is the one that dummy coding leaves out.
     pub(crate) fn category_of(&self, row: &[f32]) -> Option<&str> {
         let mut not_off = self.features.iter().zip(&self.categories).filter(|(feature, _)| row[**feature] != 0.0);
-        let (&feature, category) = not_off.next()?;
+        let Some((&feature, category)) = not_off.next() else { return Some("(reference)") };
         (row[feature] == 1.0 && not_off.next().is_none()).then_some(category)
     }
 }

@@ -10,7 +10,7 @@ use super::tally::Tally;
 use super::{ExplainTask, Note, Request, Results, Task, expect, load, search};
 use crate::attribution::{Baseline, ExplainSettings, Explainer, Explanation, Reader};
 use crate::boundary::Decision;
-use crate::data::Dataset;
+use crate::data::{Dataset, Schema};
 use crate::error::ensure;
 use crate::progress::Stage;
 use crate::words::listed;
@@ -71,7 +71,7 @@ impl Prepared {
             against: setup.class(task.against.as_deref(), "--against")?,
             steps: task.steps,
             threshold: request.threshold,
-            fixed: fixed.concat(),
+            fixed: whole_columns(&setup.data.schema, &fixed.concat()),
             path_points: task.path_points,
             search: task.search.clone(),
             seed: request.seed,
@@ -176,6 +176,12 @@ impl Prepared {
             explanations: Vec::new(),
         }
     }
+}
+
+/// One category of a column cannot be held while the others move.
+fn whole_columns(schema: &Schema, features: &[usize]) -> Vec<usize> {
+    let touched = schema.groups.iter().filter(|group| group.features.iter().any(|feature| features.contains(feature)));
+    touched.flat_map(|group| &group.features).chain(features).copied().collect()
 }
 
 /// Replaces a row's index by what its file says of it.

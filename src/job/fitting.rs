@@ -4,6 +4,7 @@ use super::Note;
 use crate::data::{Dataset, Labels, Schema, find_class};
 use crate::error::{bail, ensure};
 use crate::model::{Classifier, Model};
+use crate::random::subset;
 use crate::words::{self, counted, names};
 use crate::{Matrix, Result};
 
@@ -47,6 +48,28 @@ pub(super) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result
     Ok(data)
 }
 
+/// A sigmoid or softmax written out by hand is not recognised as one, and its probabilities would pass for logits.
+pub(super) fn check_logits(model: &Model, data: &Dataset, note: impl Fn(Note)) -> Result<()> {
+    let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
+    let logits = model.network.logits(&data.rows.select(&rows))?;
+    if !logits.values().iter().all(|value| (0.0..=1.0).contains(value)) {
+        return Ok(());
+    }
+    let advice = "Export its logits, or end it with its framework's own Sigmoid or Softmax";
+    if model.network.outputs() == 1 {
+        note(Note::warning(format!(
+            "The model's output is read as a logit, but lies between 0 and 1 for every row tried. If it is a probability, all results are wrong. {advice}."
+        )));
+    } else {
+        ensure!(
+            logits.rows().any(|row| (row.iter().sum::<f32>() - 1.0).abs() > 1e-3),
+            Model,
+            "the model puts out probabilities whose logits cannot be recovered. {advice}"
+        );
+    }
+    Ok(())
+}
+
 /// The model's own labels if it has any, else the data's if they are as many as its classes, else indices.
 pub(super) fn classes(model: &Model, labels: Option<&Labels>) -> Vec<String> {
     let count = model.network.classes();
@@ -63,16 +86,20 @@ pub(super) fn place_labels(
 ) -> Result<Option<Vec<usize>>> {
     let by_name: Option<Vec<usize>> = labels.classes.iter().map(|label| find_class(classes, label)).collect();
     let by_index = || {
-        let indices: Vec<usize> = labels
-            .classes
-            .iter()
-            .map(|label| label.parse().ok().filter(|&index| index < classes.len()))
-            .collect::<Option<_>>()?;
+        let numbers: Vec<String> = (0..classes.len()).map(|index| index.to_string()).collect();
+        let indices: Vec<usize> =
+            labels.classes.iter().map(|label| find_class(&numbers, label)).collect::<Option<_>>()?;
         note(Note::plain(format!("The labels are read as indices of the model's classes {}.", names(classes))));
         Some(indices)
     };
     let is_numbered = classes.iter().any(|class| class.parse::<f64>().is_ok());
     if let Some(places) = by_name.or_else(|| if is_numbered { None } else { by_index() }) {
+        if !are_models_own && labels.classes.len() < classes.len() {
+            note(Note::plain(format!(
+                "The model names none of its {} classes, so the labels are read as indices from 0.",
+                classes.len()
+            )));
+        }
         return Ok(Some(labels.of_row.iter().map(|&label| places[label]).collect()));
     }
     let both = format!(

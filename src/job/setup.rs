@@ -12,7 +12,7 @@ use super::{Note, Request, Settings, Task, fitting};
 use crate::boundary::Decision;
 use crate::data::{Builtin, Dataset, Metric, find_class};
 use crate::error::ensure;
-use crate::model::Model;
+use crate::model::{Model, Origin};
 use crate::numeric::argmax;
 use crate::train::{Confusion, TrainSettings, Training, fit};
 use crate::words::{self, counted, names, quoted};
@@ -97,6 +97,7 @@ impl Setup {
                     counted(training.rows, "row"),
                     counted(training.epochs, "epoch")
                 )));
+                setup.report_rare_classes(run);
                 training.holdout.iter().for_each(|holdout| {
                     setup.report(run, holdout, "Holdout accuracy", "Try more --epochs, or check the label column")
                 });
@@ -135,9 +136,23 @@ impl Setup {
             confusion.f1(),
             counted(confusion.total(), "row")
         )));
-        if let Some(doubt) = confusion.doubt() {
+        if let Some(doubt) = confusion.doubt(self.training.is_none()) {
             run.note(Note::warning(format!(
                 "The model's accuracy is {doubt}, so its explanations may mean nothing. {advice}."
+            )));
+        }
+    }
+
+    /// Such a class cannot be learnt, and is often a typing error.
+    fn report_rare_classes(&self, run: &Run) {
+        let mut rows = vec![0; self.classes.len()];
+        self.labels.iter().flatten().for_each(|&class| rows[class] += 1);
+        let rare: Vec<&String> =
+            self.classes.iter().zip(rows).filter(|&(_, rows)| rows < 4).map(|(class, _)| class).collect();
+        if !rare.is_empty() {
+            run.note(Note::warning(format!(
+                "These classes have fewer than 4 rows, too few to learn or to measure: {}.",
+                names(rare)
             )));
         }
     }
@@ -210,6 +225,9 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, St
         (data, loaded)
     };
     let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;
+    if matches!(model.origin, Origin::Imported) {
+        fitting::check_logits(&model, &data, |note| run.note(note)).map_err(|error| error.within(file))?;
+    }
     match (&model.schema, data.is_named) {
         (Some(schema), false) if data.schema.groups.is_empty() => (data.schema, data.is_named) = (schema.clone(), true),
         (None, true) => {

@@ -126,7 +126,7 @@ pub(super) fn margin_seed(outputs: usize, rows: usize, pairs: &[ClassPair]) -> R
         "each row needs one pair of the model's {classes} classes"
     );
     if outputs == 1 {
-        return Ok(pairs.iter().map(|pair| f32::from(pair.target == 1) - f32::from(pair.against == 1)).collect());
+        return Ok(pairs.iter().map(|pair| pair.target as i32 as f32 - pair.against as i32 as f32).collect());
     }
     let mut seed = vec![0.0; rows * outputs];
     for (seed, pair) in seed.chunks_exact_mut(outputs).zip(pairs) {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::classifier::{check_rows, logits_of, margin_seed};
 use super::kernels::WORTH_A_THREAD;
 use super::kernels::chain::Chain;
-use super::layer::{Activation, Engine, Layer};
+use super::layer::{Activation, Engine, Layer, add};
 use super::{ClassPair, Classifier};
 use crate::random::Stream;
 use crate::{Matrix, Result};
@@ -174,7 +174,7 @@ impl Network {
             }
             for (&id, dx) in node.inputs.iter().zip(node.layer.backward(self.engine, &inputs, &y, &dy)?) {
                 gradients[id] = Some(match gradients[id].take() {
-                    Some(earlier) => (earlier + dx)?,
+                    Some(earlier) => add(self.engine, &earlier, &dx)?,
                     None => dx,
                 });
             }

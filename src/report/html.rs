@@ -244,14 +244,14 @@ fn one_attribution(page: &mut Page, results: &Results, explanation: &Explanation
 /// Notes can quote a cell of the data, so the aggregate form gives the model's accuracy without them.
 fn about_the_run(page: &mut Page, results: &Results, shows_rows: bool) {
     let (paragraph, references) = methods(results);
-    let settings = &results.settings;
+    let (settings, is_on_boundary) = (&results.settings, references.len() > 1);
     page.element("h2", "Methods");
     page.element("p", &paragraph);
     page.list("ol class=\"references\"", references);
-    page.element(
-        "p",
-        "A baseline on the decision boundary shows which features carry a row to that boundary most cheaply. It does not show which of the row's values are unusual, and it describes the model, not causes in the world.",
-    );
+    page.element("p", "Attributions describe the model, not causes in the world.");
+    if is_on_boundary {
+        page.element("p", "A baseline on the decision boundary shows which features carry a row to that boundary most cheaply, not which of the row's values are unusual.");
+    }
     page.element("h2", "This run");
     let accuracy = settings
         .confusion

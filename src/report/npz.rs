@@ -11,7 +11,7 @@ use crate::job::{BoundaryResults, DataRows, Results, Settings, Task};
 
 const FLOAT: &str = "<f4";
 const DOUBLE: &str = "<f8";
-const INTEGER: &str = "<i8";
+const INTEGER: &str = "<i4";
 /// The longest status is "no_boundary".
 const STATUS_LENGTH: usize = 11;
 
@@ -48,14 +48,14 @@ impl<W: Write + Seek> Archive<W> {
         self.array(name, FLOAT, shape, |to| values.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes())))
     }
 
-    fn integers(&mut self, name: &str, shape: &[usize], values: impl IntoIterator<Item = i64>) -> Result<()> {
+    fn integers(&mut self, name: &str, shape: &[usize], values: impl IntoIterator<Item = i32>) -> Result<()> {
         self.array(name, INTEGER, shape, |to| {
             values.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes()))
         })
     }
 
     fn indices(&mut self, name: &str, values: impl ExactSizeIterator<Item = usize>) -> Result<()> {
-        self.integers(name, &[values.len()], values.map(|value| value as i64))
+        self.integers(name, &[values.len()], values.map(|value| value as i32))
     }
 
     fn texts(&mut self, name: &str, shape: &[usize], values: &[impl AsRef<str>]) -> Result<()> {
@@ -73,7 +73,7 @@ impl<W: Write + Seek> Archive<W> {
         classes: &[String],
         settings: &Settings,
     ) -> Result<()> {
-        self.integers("format", &[], [format.into()])?;
+        self.integers("format", &[], [format as i32])?;
         self.texts("features", &[features.len()], features)?;
         self.indices("shape", shape.iter().copied())?;
         self.texts("classes", &[classes.len()], classes)?;
@@ -98,8 +98,8 @@ pub(super) fn data(data: &DataRows, to: impl Write + Seek) -> Result<()> {
     match data
         .classes
         .iter()
-        .map(|class| class.parse().ok().filter(|number: &i64| number.to_string() == *class))
-        .collect::<Option<Vec<i64>>>()
+        .map(|class| class.parse().ok().filter(|number: &i32| number.to_string() == *class))
+        .collect::<Option<Vec<i32>>>()
     {
         _ if data.labels.is_empty() => {}
         Some(numbers) => archive.integers("y", &[rows], data.labels.iter().map(|&label| numbers[label]))?,
@@ -171,7 +171,7 @@ impl Field {
         let path = || one.attribution().into_iter().flat_map(|numbers| &numbers.path);
         match self {
             Self::Status => write_text(to, one.outcome.status(), STATUS_LENGTH),
-            Self::Whole(of) => to.write_all(&of(one).map_or(-1, |value| value as i64).to_le_bytes()),
+            Self::Whole(of) => to.write_all(&of(one).map_or(-1, |value| value as i32).to_le_bytes()),
             Self::Real(of) => to.write_all(&one.attribution().and_then(of).unwrap_or(f64::NAN).to_le_bytes()),
             Self::Vector(of) => padded(to, of(one).unwrap_or(&[]).iter().copied(), length, f32::NAN, f32::to_le_bytes),
             Self::Probabilities => padded(to, one.probabilities.iter().copied(), length, f64::NAN, f64::to_le_bytes),

@@ -6,11 +6,11 @@ use super::{Format, csv, npz};
 use crate::job::Results;
 
 /// Scratch space that can be written and then read back.
-pub(crate) trait Spool: Read + Write + Seek {}
+pub(crate) trait Spool: Read + Write + Seek + Send {}
 
-impl<T: Read + Write + Seek> Spool for T {}
+impl<T: Read + Write + Seek + Send> Spool for T {}
 
-pub(crate) type NewSpool<'a> = &'a dyn Fn() -> Box<dyn Spool>;
+pub(crate) type NewSpool<'a> = &'a (dyn Fn() -> Box<dyn Spool> + Sync);
 
 /// Rows wait in spools, so that a run which is stopped leaves no partial file behind.
 pub(crate) struct RowWriter<'a> {

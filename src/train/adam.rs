@@ -1,12 +1,16 @@
 //! Adam with decoupled weight decay (Loshchilov and Hutter, 2019), in one pass over each tensor.
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
+use rayon::prelude::*;
 
 use crate::Result;
+use crate::model::with_values;
 
 const FIRST_DECAY: f32 = 0.9;
 const SECOND_DECAY: f32 = 0.999;
 const EPSILON: f32 = 1e-8;
+/// The fewest weights that are worth a thread.
+const CHUNK: usize = 1 << 16;
 
 #[derive(Default)]
 pub(super) struct Adam {
@@ -35,14 +39,29 @@ impl Adam {
         let (step, unbias_second) = (rate as f32 * unbias(FIRST_DECAY), unbias(SECOND_DECAY));
         for ((weight, gradient), (first, second)) in weights.zip(gradients).zip(&mut self.moments) {
             let kept = if weight.rank() > 1 { (1.0 - rate * weight_decay) as f32 } else { 1.0 };
-            let (mut values, gradient) =
-                (weight.flatten_all()?.to_vec1::<f32>()?, gradient.flatten_all()?.to_vec1::<f32>()?);
-            for (((value, gradient), first), second) in values.iter_mut().zip(gradient).zip(first).zip(second) {
-                *first = flushed(FIRST_DECAY * *first + (1.0 - FIRST_DECAY) * gradient);
-                *second = flushed(SECOND_DECAY * *second + (1.0 - SECOND_DECAY) * gradient * gradient);
-                *value = *value * kept - step * *first / ((*second * unbias_second).sqrt() + EPSILON);
-            }
-            *weight = Tensor::from_vec(values, weight.shape(), weight.device())?;
+            let update = |values: &mut [f32], gradient: &[f32], first: &mut [f32], second: &mut [f32]| {
+                for (((value, gradient), first), second) in values.iter_mut().zip(gradient).zip(first).zip(second) {
+                    *first = flushed(FIRST_DECAY * *first + (1.0 - FIRST_DECAY) * gradient);
+                    *second = flushed(SECOND_DECAY * *second + (1.0 - SECOND_DECAY) * gradient * gradient);
+                    *value = *value * kept - step * *first / ((*second * unbias_second).sqrt() + EPSILON);
+                }
+            };
+            let mut updated = weight.flatten_all()?.to_vec1::<f32>()?;
+            with_values(&gradient.to_device(&Device::Cpu)?, |gradient| {
+                if gradient.len() <= CHUNK {
+                    return update(&mut updated, gradient, first, second);
+                }
+                let chunks = (
+                    updated.par_chunks_mut(CHUNK),
+                    gradient.par_chunks(CHUNK),
+                    first.par_chunks_mut(CHUNK),
+                    second.par_chunks_mut(CHUNK),
+                );
+                chunks
+                    .into_par_iter()
+                    .for_each(|(values, gradient, first, second)| update(values, gradient, first, second));
+            })?;
+            *weight = Tensor::from_vec(updated, weight.shape(), weight.device())?;
         }
         Ok(())
     }

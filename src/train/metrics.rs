@@ -1,7 +1,10 @@
 //! Predictions against labels.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::argmax;
 use crate::words::{count, shortened};
 
 /// The most classes whose matrix is small enough to print.
@@ -54,31 +57,30 @@ impl Confusion {
         self.counts.iter().map(|row| row[class]).sum()
     }
 
-    /// Why the predictions look wrong, if they do. Cohen's κ judges them, since it is 0 at chance however rare a class is.
-    pub(crate) fn doubt(&self) -> Option<&'static str> {
-        let total = self.total() as f64;
-        let by_chance =
-            self.classes().map(|class| self.labelled(class) as f64 * self.predicted(class) as f64).sum::<f64>()
-                / (total * total);
-        let kappa = (self.accuracy() - by_chance) / (1.0 - by_chance);
-        let noise = (by_chance / (1.0 - by_chance) / total).sqrt();
-        let labelled_classes = self.classes().filter(|&class| self.labelled(class) > 0);
-        let best_matched = labelled_classes
-            .clone()
-            .map(|class| crate::numeric::argmax(&self.counts[class]))
-            .collect::<std::collections::BTreeSet<_>>();
-        let recall_if_relabelled =
-            mean(labelled_classes.clone().map(|class| {
-                self.counts[class].iter().copied().max().unwrap_or(0) as f64 / self.labelled(class) as f64
-            }));
-        let is_permuted = best_matched.len() == labelled_classes.clone().count()
-            && recall_if_relabelled > 0.7
-            && labelled_classes.clone().any(|class| crate::numeric::argmax(&self.counts[class]) != class);
-        match labelled_classes.count() {
+    /// Why the predictions look wrong, if they do. The mean recall judges them, which a rare class does not distort.
+    pub(crate) fn doubt(&self, may_be_permuted: bool) -> Option<&'static str> {
+        let classes: Vec<usize> = self.classes().filter(|&class| self.labelled(class) > 0).collect();
+        let mean_recall = |predicted: &dyn Fn(usize) -> usize| {
+            mean(classes.iter().map(|&class| self.counts[class][predicted(class)] as f64 / self.labelled(class) as f64))
+        };
+        let usual = |class: usize| argmax(&self.counts[class]);
+        let is_permuted = may_be_permuted
+            && classes.iter().map(|&class| usual(class)).collect::<BTreeSet<_>>().len() == classes.len()
+            && classes.iter().any(|&class| usual(class) != class)
+            && mean_recall(&usual) > 0.7;
+        // At chance a class's recall is the share of all rows that are predicted as it.
+        let share = |class: usize| self.predicted(class) as f64 / self.total() as f64;
+        let by_chance = mean(classes.iter().map(|&class| share(class)));
+        let noise =
+            (mean(classes.iter().map(|&class| share(class) * (1.0 - share(class)) / self.labelled(class) as f64))
+                / classes.len() as f64)
+                .sqrt();
+        match classes.len() {
             0 | 1 => (self.accuracy() < 0.5).then_some("wrong for most rows"),
             2 if is_permuted => Some("inverted: its classes seem to be in the other order"),
             _ if is_permuted => Some("what it would be with the classes in another order"),
-            _ => (kappa < (2.0 * noise).clamp(0.1, 0.4)).then_some("at or near chance"),
+            _ => (mean_recall(&|class| class) - by_chance < (2.0 * noise).clamp(0.05, 0.2))
+                .then_some("at or near chance"),
         }
     }
 
@@ -121,11 +123,12 @@ mod tests {
 
     #[test]
     fn chance_and_swapped_classes_are_doubted() {
-        assert_eq!(confusion(&[&[90, 10], &[8, 92]]).doubt(), None);
-        assert_eq!(confusion(&[&[980, 10], &[3, 7]]).doubt(), None);
-        assert_eq!(confusion(&[&[990, 0], &[10, 0]]).doubt(), Some("at or near chance"));
-        assert_eq!(confusion(&[&[52, 48], &[47, 53]]).doubt(), Some("at or near chance"));
-        assert!(confusion(&[&[4, 96], &[93, 7]]).doubt().unwrap().starts_with("inverted"));
-        assert!(confusion(&[&[50, 0, 0], &[0, 1, 49], &[0, 48, 2]]).doubt().unwrap().contains("another order"));
+        assert_eq!(confusion(&[&[90, 10], &[8, 92]]).doubt(true), None);
+        assert_eq!(confusion(&[&[980, 10], &[3, 7]]).doubt(true), None);
+        assert_eq!(confusion(&[&[3762, 1188], &[14, 36]]).doubt(true), None);
+        assert_eq!(confusion(&[&[990, 0], &[10, 0]]).doubt(true), Some("at or near chance"));
+        assert_eq!(confusion(&[&[52, 48], &[47, 53]]).doubt(true), Some("at or near chance"));
+        assert!(confusion(&[&[4, 96], &[93, 7]]).doubt(true).unwrap().starts_with("inverted"));
+        assert!(confusion(&[&[50, 0, 0], &[0, 1, 49], &[0, 48, 2]]).doubt(true).unwrap().contains("another order"));
     }
 }

@@ -47,7 +47,19 @@ fn labels_give_a_confusion_matrix_and_inverted_ones_a_warning() {
     assert!(has_note(&right, "one profile, because the model is linear"));
     assert!(has_note(&logistic(&table("healthy", "ill")).unwrap(), "accuracy is inverted"));
     assert!(has_note(&logistic(&table("1", "0")).unwrap(), "Accuracy 1.000"));
+    assert!(has_note(&logistic(&table("True", "False")).unwrap(), "Accuracy 1.000"));
     assert_fails(logistic(&table("sick", "healthy")), &["\"healthy\", \"ill\"", "\"healthy\", \"sick\""]);
+}
+
+#[test]
+fn probabilities_that_were_written_out_by_hand_do_not_pass_for_logits() {
+    let rows = ("t.csv", &b"a,b,c,d\n9,-7,3,1\n-8,6,0,2\n"[..]);
+    let explained = |name: &str| {
+        explain(&fixture(&format!("onnx/{name}.onnx")), rows, &[], |_, task| task.baseline = "mean".into())
+    };
+    assert!(has_note(&explained("refused/own_sigmoid").unwrap(), "If it is a probability"));
+    assert_fails(explained("refused/own_softmax"), &["logits cannot be recovered"]);
+    assert!(!has_note(&explained("final_sigmoid.default").unwrap(), "If it is a probability"));
 }
 
 #[test]

@@ -193,6 +193,23 @@ fn a_named_class_ties_for_the_top() {
 }
 
 #[test]
+fn a_named_tie_is_found_from_its_far_side_too() {
+    // Class 0 wins on two bands. Class 2 covers the first tie with class 1, and the second is met from class 1's side.
+    let model = Formula(2, |x: &[f64]| vec![0.0, 1.0 - (x[0] - 1.0).powi(2), 3.0 - 12.0 * x[0] * x[0]]);
+    let explanation = explain_one(&model, &lattice(2, 17, 4.0), &[-3.0, 1.0], |settings| settings.against = Some(1));
+    assert_close(&numbers(&explanation).baseline, &[2.0, 1.0], 0.03);
+    assert_close(&[numbers(&explanation).baseline_score], &[0.5], 1e-4);
+}
+
+#[test]
+fn a_target_that_does_not_border_the_predicted_class_is_met_at_its_own_boundary() {
+    let bands = Formula(2, |x: &[f64]| vec![-4.0 * (x[0] + 1.0), 0.0, 4.0 * (x[0] - 1.0)]);
+    let explanation = explain_one(&bands, &lattice(2, 9, 4.0), &[-3.0, 0.5], |settings| settings.target = Some(2));
+    assert_close(&numbers(&explanation).baseline, &[1.0, 0.5], 1e-3);
+    assert!(numbers(&explanation).against == 1 && warns(&explanation, "A third class lies between"));
+}
+
+#[test]
 fn a_target_that_is_not_predicted_turns_the_signs() {
     let explanation =
         explain_one(&plane(), &lattice(3, 5, 4.0), &[2.0, 3.0, -1.0], |settings| settings.target = Some(0));

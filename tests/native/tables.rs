@@ -98,6 +98,7 @@ fn labels_sort_by_value_and_differ_by_more_than_spelling() {
             .classes
     };
     assert_eq!(classes("10 2 2.0 -1"), ["-1", "2", "10"]);
+    assert_eq!(classes("aa Aa AA Aa mM mm"), ["AA", "Aa", "aa", "mM", "mm"]);
     assert_eq!(classes("well Ill ill ill WELL well"), ["ill", "well"]);
 }
 

@@ -34,7 +34,14 @@ class NumPyFiles(unittest.TestCase):
 
     def test_every_form_of_labels(self):
         y, texts = np.array([2, 0, 1, 2]), np.array(["é", "b", "ab", "é"])
-        forms = [(y, y), (y.astype(float), y), (y[:, None], y), (np.eye(3)[y], y), (y > 0, [1, 0, 1, 1]), (texts, texts)]
+        forms = [
+            (y, y),
+            (y.astype(float), y),
+            (y[:, None], y),
+            (np.eye(3)[y], y),
+            (y > 0, [1, 0, 1, 1]),
+            (texts, texts),
+        ]
         for saved, wanted in [*forms, (np.array([b"a", b"bc", b"a", b"a"]), ["a", "bc", "a", "a"])]:
             with self.subTest(saved=saved):
                 np.savez_compressed(self.folder / "d.npz", X=np.ones((4, 2)), y=saved)

@@ -3,13 +3,13 @@
 //! A block of rows is turned on its side, so that one vector holds one unit for several rows, and goes forward and back
 //! through all layers without leaving the cache.
 
-use super::product::{Combine, Start, Terms, vectorized};
+use super::product::{Combine, End, Start, Terms, vectorized};
 use crate::Result;
 use crate::model::layer::{Activation, Layer};
 use crate::model::network::Node;
 
 /// Rows in a block: whole tiles for every instruction set.
-const BLOCK: usize = 96;
+const BLOCK: usize = 64;
 /// Past this many weights the layers' own kernels are as fast.
 const MOST_WEIGHTS: usize = 1 << 17;
 
@@ -105,7 +105,7 @@ impl Chain {
                     factor_stride: 1,
                     runs: x,
                     start: Start::Bias(bias),
-                    relu: *relu,
+                    end: if *relu { End::Relu } else { End::Plain },
                     rows: bias.len(),
                     width: lanes,
                     pitch: BLOCK,
@@ -127,14 +127,24 @@ impl Chain {
         }
     }
 
+    /// Each step also undoes the ReLU of the step before it, as it stores its result.
     fn backward(&self, values: &[f32], gradients: &mut [f32], lanes: usize) {
-        for (step, starts) in self.steps.iter().zip(self.starts.windows(3)).rev() {
+        let gates = |step: usize| match self.steps.get(step) {
+            Some(Step::Dense { relu: true, .. } | Step::Affine { relu: true, .. }) => {
+                Some(&values[self.starts[step + 1] * BLOCK..])
+            }
+            _ => None,
+        };
+        let close = |gradients: &mut [f32], gates: &[f32]| {
+            gradients.iter_mut().zip(gates).for_each(|(dy, &y)| *dy = if y > 0.0 { *dy } else { 0.0 })
+        };
+        if let Some(gates) = gates(self.steps.len().wrapping_sub(1)) {
+            close(&mut gradients[self.starts[self.steps.len()] * BLOCK..], gates);
+        }
+        for (index, (step, starts)) in self.steps.iter().zip(self.starts.windows(3)).enumerate().rev() {
             let (dx, dy) =
                 gradients[starts[0] * BLOCK..starts[2] * BLOCK].split_at_mut((starts[1] - starts[0]) * BLOCK);
-            if let Step::Dense { relu: true, .. } | Step::Affine { relu: true, .. } = step {
-                let y = &values[starts[1] * BLOCK..];
-                vectorized(|| dy.iter_mut().zip(y).for_each(|(dy, &y)| *dy = if y > 0.0 { *dy } else { 0.0 }));
-            }
+            let gates = gates(index.wrapping_sub(1));
             match step {
                 Step::Dense { weight, bias, backward, .. } => Combine {
                     terms: backward,
@@ -142,20 +152,21 @@ impl Chain {
                     factor_stride: bias.len(),
                     runs: dy,
                     start: Start::Zero,
-                    relu: false,
+                    end: gates.map_or(End::Plain, End::Gate),
                     rows: starts[1] - starts[0],
                     width: lanes,
                     pitch: BLOCK,
                     out: dx,
                 }
                 .run(),
-                Step::Affine { parameters, .. } => vectorized(|| {
+                Step::Affine { parameters, .. } => {
                     for ((dx, dy), [_, scale, _]) in
                         dx.chunks_exact_mut(BLOCK).zip(dy.chunks_exact(BLOCK)).zip(parameters)
                     {
                         dx[..lanes].iter_mut().zip(dy).for_each(|(dx, dy)| *dx = dy * scale);
                     }
-                }),
+                    gates.into_iter().for_each(|gates| close(dx, gates));
+                }
             }
         }
     }

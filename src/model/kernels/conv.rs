@@ -5,9 +5,8 @@
 
 use std::cell::RefCell;
 
-use super::elementwise::relu_in_place;
 use super::for_each_chunk;
-use super::product::{Combine, Correlate, Start, Terms};
+use super::product::{Combine, Correlate, End, Start, Terms};
 use crate::model::layer::Window;
 
 thread_local! {
@@ -99,7 +98,7 @@ impl Plan {
                     factor_stride: self.depth(),
                     runs: planes,
                     start: Start::Bias(&bias[first_channel..]),
-                    relu: false,
+                    end: if relu { End::Relu } else { End::Plain },
                     rows: self.outputs,
                     width: self.width().next_multiple_of(SLACK),
                     pitch: self.plane + SLACK,
@@ -110,9 +109,6 @@ impl Plan {
                 for (y, sums) in y.chunks_exact_mut(self.window.output_size()).zip(sums.chunks(self.plane + SLACK)) {
                     for (y, sums) in y.chunks_exact_mut(line).zip(sums.chunks(self.pitch)) {
                         y.copy_from_slice(&sums[..line]);
-                    }
-                    if relu {
-                        relu_in_place(y);
                     }
                 }
             });
@@ -126,13 +122,14 @@ impl Plan {
         // Lines that hold nothing but padding need no gradient.
         let first = (self.window.padding[0] / self.window.stride[0] * self.pitch).min(self.plane - 1);
         let end = (self.window.padding[0] + self.window.input[0]).div_ceil(self.window.stride[0]) * self.pitch;
-        let channel = self.phases() * self.plane;
+        let (spaced, width) = (self.plane + SLACK, (end.clamp(first + 1, self.plane) - first).next_multiple_of(SLACK));
+        let channel = self.phases() * spaced;
         for_each_chunk(&mut dx, x_size, dy.len().saturating_mul(self.depth()), |index, dx| {
             SCRATCH.with_borrow_mut(|(planes, spread)| {
                 self.spread(&dy[index * y_size..][..y_size], spread);
                 let planes = at_least(planes, self.inputs * channel);
                 for (phase, terms) in self.backward.iter().enumerate() {
-                    let out = &mut planes[phase * self.plane..];
+                    let out = &mut planes[phase * spaced..];
                     if terms.is_empty() {
                         out.chunks_mut(channel).for_each(|plane| plane[..self.plane].fill(0.0));
                         continue;
@@ -143,15 +140,15 @@ impl Plan {
                         factor_stride: self.window.taps(),
                         runs: &spread[first..],
                         start: Start::Zero,
-                        relu: false,
+                        end: End::Plain,
                         rows: self.inputs,
-                        width: end.clamp(first + 1, self.plane) - first,
+                        width,
                         pitch: channel,
                         out: &mut out[first..],
                     }
                     .run();
                 }
-                self.for_each_line(|image, plane, length| match self.window.stride[1] {
+                self.for_each_line(spaced, |image, plane, length| match self.window.stride[1] {
                     1 => dx[image..][..length].copy_from_slice(&planes[plane..][..length]),
                     stride => dx[image..]
                         .iter_mut()
@@ -200,7 +197,7 @@ impl Plan {
     fn deal(&self, x: &[f32], planes: &mut Vec<f32>) {
         planes.clear();
         planes.resize(self.inputs * self.phases() * self.plane + SLACK, 0.0);
-        self.for_each_line(|image, plane, length| match self.window.stride[1] {
+        self.for_each_line(self.plane, |image, plane, length| match self.window.stride[1] {
             1 => planes[plane..][..length].copy_from_slice(&x[image..][..length]),
             stride => planes[plane..][..length]
                 .iter_mut()
@@ -212,7 +209,7 @@ impl Plan {
     /// Lays an output's gradient out at the planes' pitch, with `reach` zeros before and after each channel.
     fn spread(&self, dy: &[f32], spread: &mut Vec<f32>) {
         spread.clear();
-        spread.resize(self.outputs * self.plane + self.reach, 0.0);
+        spread.resize(self.outputs * self.plane + self.reach + SLACK, 0.0);
         let line = self.window.output[1];
         for (dy, plane) in dy.chunks_exact(self.window.output_size()).zip(spread[self.reach..].chunks_mut(self.plane)) {
             for (dy, out) in dy.chunks_exact(line).zip(plane.chunks_mut(self.pitch)) {
@@ -221,9 +218,9 @@ impl Plan {
         }
     }
 
-    /// Visits each phase of each image line: its start in the image, its start in the planes, and its length there.
+    /// Visits each phase of each image line: its start in the image, its start in planes `spacing` apart, and its length.
     #[inline]
-    fn for_each_line(&self, mut visit: impl FnMut(usize, usize, usize)) {
+    fn for_each_line(&self, spacing: usize, mut visit: impl FnMut(usize, usize, usize)) {
         let Window { input: [height, width], stride: [down, across], padding: [top, left], .. } = self.window;
         let lines = height.min((self.plane / self.pitch * down).saturating_sub(top));
         for x in 0..across.min(width) {
@@ -236,7 +233,7 @@ impl Plan {
                 let (mut phase_y, mut line) = (top % down, top / down);
                 for y in 0..lines {
                     let plane = channel * self.phases() + phase_y * across + phase_x;
-                    visit((channel * height + y) * width + x, plane * self.plane + line * self.pitch + column, length);
+                    visit((channel * height + y) * width + x, plane * spacing + line * self.pitch + column, length);
                     (phase_y, line) = if phase_y + 1 == down { (0, line + 1) } else { (phase_y + 1, line) };
                 }
             }
@@ -245,7 +242,7 @@ impl Plan {
 }
 
 /// Spare room after a run, so that it can end on a whole vector.
-const SLACK: usize = 8;
+const SLACK: usize = 16;
 const STRETCH: usize = 1024;
 
 fn at_least(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {

@@ -2,12 +2,18 @@
 
 use super::elementwise::relu_in_place;
 use super::for_each_chunk;
-use super::product::{Combine, Correlate, Start, Terms};
+use super::product::{Combine, Correlate, End, Start, Terms};
 
-/// Rows that share one pass over the weights.
-const ROW_BLOCK: usize = 32;
+/// The most rows that share one pass over the weights.
+const ROW_BLOCK: usize = 48;
 /// Weights that stay in the second-level cache while a block of rows uses them.
 const WEIGHT_BLOCK: usize = 1 << 14;
+
+/// Few rows still give each thread a block.
+fn row_block(rows: usize) -> usize {
+    let idle_threads = if rayon::current_thread_index().is_some() { 1 } else { rayon::current_num_threads() };
+    rows.div_ceil(idle_threads).clamp(4, ROW_BLOCK)
+}
 
 pub fn forward(x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> {
     let outputs = bias.len();
@@ -16,15 +22,16 @@ pub fn forward(x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> 
     let depth = (WEIGHT_BLOCK / outputs).clamp(16, 1024).min(inputs);
     let terms_of = |depth: usize| (0..depth).map(|k| (k, k * outputs)).collect::<Terms>();
     let (whole, last) = (terms_of(depth), terms_of(inputs % depth));
-    for_each_chunk(&mut y, ROW_BLOCK * outputs, x.len().saturating_mul(outputs), |block, y| {
+    let rows = row_block(x.len() / inputs);
+    for_each_chunk(&mut y, rows * outputs, x.len().saturating_mul(outputs), |block, y| {
         for first in (0..inputs).step_by(depth) {
             Combine {
                 terms: if first + depth <= inputs { &whole } else { &last },
-                factors: &x[block * ROW_BLOCK * inputs + first..],
+                factors: &x[block * rows * inputs + first..],
                 factor_stride: inputs,
                 runs: &weight[first * outputs..],
                 start: Start::Output,
-                relu: false,
+                end: End::Plain,
                 rows: y.len() / outputs,
                 width: outputs,
                 pitch: outputs,
@@ -43,10 +50,11 @@ pub fn backward(dy: &[f32], weight: &[f32], outputs: usize) -> Vec<f32> {
     let inputs = weight.len() / outputs;
     let mut dx = vec![0.0; dy.len() / outputs * inputs];
     let terms: Terms = (0..inputs).map(|input| (input, input * outputs)).collect();
-    for_each_chunk(&mut dx, ROW_BLOCK * inputs, dy.len().saturating_mul(inputs), |block, dx| {
+    let rows = row_block(dy.len() / outputs);
+    for_each_chunk(&mut dx, rows * inputs, dy.len().saturating_mul(inputs), |block, dx| {
         Correlate {
             terms: &terms,
-            left: &dy[block * ROW_BLOCK * outputs..],
+            left: &dy[block * rows * outputs..],
             left_stride: outputs,
             runs: weight,
             rows: dx.len() / inputs,
@@ -69,7 +77,7 @@ pub fn weight_gradient(x: &[f32], dy: &[f32], inputs: usize, outputs: usize) -> 
             factor_stride: 1,
             runs: dy,
             start: Start::Zero,
-            relu: false,
+            end: End::Plain,
             rows: gradient.len() / outputs,
             width: outputs,
             pitch: outputs,

@@ -1,6 +1,8 @@
 //! The element-by-element steps that every network spends time in.
 
-use super::product::vectorized;
+use rayon::prelude::*;
+
+use super::WORTH_A_THREAD;
 
 #[inline]
 pub fn relu_in_place(values: &mut [f32]) {
@@ -8,7 +10,22 @@ pub fn relu_in_place(values: &mut [f32]) {
 }
 
 pub fn relu_backward(x: &[f32], dy: &[f32]) -> Vec<f32> {
-    vectorized(|| x.iter().zip(dy).map(|(&x, &dy)| if x > 0.0 { dy } else { 0.0 }).collect())
+    let gate = |(&x, &dy): (&f32, &f32)| if x > 0.0 { dy } else { 0.0 };
+    // Within the pool, the other threads have chunks of their own.
+    if x.len() < WORTH_A_THREAD || rayon::current_thread_index().is_some() {
+        x.iter().zip(dy).map(gate).collect()
+    } else {
+        x.par_iter().zip(dy).with_min_len(1 << 16).map(gate).collect()
+    }
+}
+
+/// candle would hand a large sum to a thread pool of its own, which then spins against ours.
+pub fn add(a: &[f32], b: &[f32]) -> Vec<f32> {
+    a.iter().zip(b).map(|(a, b)| a + b).collect()
+}
+
+pub fn relu(x: &[f32]) -> Vec<f32> {
+    x.iter().map(|&x| if x < 0.0 { 0.0 } else { x }).collect()
 }
 
 /// Maps each value with the index of its parameter, which moves on after `run` values and wraps at `period`.

@@ -20,7 +20,7 @@ use crate::error::bail;
 pub(super) const WORTH_A_THREAD: usize = 1 << 19;
 
 /// Runs `work` on the numbers of a CPU tensor, without copying them.
-pub(super) fn with_values<T>(tensor: &Tensor, work: impl FnOnce(&[f32]) -> T) -> Result<T> {
+pub(crate) fn with_values<T>(tensor: &Tensor, work: impl FnOnce(&[f32]) -> T) -> Result<T> {
     let tensor = tensor.contiguous()?;
     let (storage, layout) = tensor.storage_and_layout();
     let Storage::Cpu(CpuStorage::F32(values)) = &*storage else {

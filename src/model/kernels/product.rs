@@ -41,6 +41,15 @@ pub(super) enum Start<'a> {
     Output,
 }
 
+/// What becomes of a sum.
+#[derive(Clone, Copy)]
+pub(super) enum End<'a> {
+    Plain,
+    Relu,
+    /// A ReLU's backward pass: zero wherever these values, laid out as the output is, are not positive.
+    Gate(&'a [f32]),
+}
+
 /// `out[m · pitch + p] = start + Σ factors[m · factor_stride + f] · runs[r + p]` over the terms `(f, r)`,
 /// for `m < rows` and `p < width`.
 pub(super) struct Combine<'a> {
@@ -49,7 +58,7 @@ pub(super) struct Combine<'a> {
     pub factor_stride: usize,
     pub runs: &'a [f32],
     pub start: Start<'a>,
-    pub relu: bool,
+    pub end: End<'a>,
     pub rows: usize,
     pub width: usize,
     pub pitch: usize,
@@ -58,7 +67,9 @@ pub(super) struct Combine<'a> {
 
 impl Combine<'_> {
     pub(super) fn run(self) {
-        // `tile` relies on these two bounds.
+        // `tile` relies on these bounds.
+        let end = (self.rows - 1) * self.pitch + self.width;
+        assert!(end <= self.out.len() && !matches!(self.end, End::Gate(gates) if gates.len() < end));
         assert!((self.rows - 1) * self.factor_stride + self.terms.last_factor < self.factors.len());
         assert!(self.terms.last_run + self.width <= self.runs.len());
         ARCH.dispatch(self);
@@ -67,16 +78,28 @@ impl Combine<'_> {
     /// Fills `VECTORS` vectors of every row, from `column` on.
     #[inline(always)]
     fn strip<S: Simd, const VECTORS: usize, const PARTIAL: bool>(&mut self, simd: S, column: usize) {
+        // Six rows of two vectors fill 16 registers. wasm has no fused multiply-add, so its products need some too.
+        let tallest = if cfg!(target_arch = "wasm32") { 4 } else { 6 };
         let mut row = 0;
-        while row + 4 <= self.rows {
-            self.tile::<S, 4, VECTORS, PARTIAL>(simd, row, column);
-            row += 4;
-        }
-        match self.rows - row {
-            3 => self.tile::<S, 3, VECTORS, PARTIAL>(simd, row, column),
-            2 => self.tile::<S, 2, VECTORS, PARTIAL>(simd, row, column),
-            1 => self.tile::<S, 1, VECTORS, PARTIAL>(simd, row, column),
-            _ => {}
+        while row < self.rows {
+            // Two middling tiles at the end are faster than a tall and a flat one.
+            let left = self.rows - row;
+            let height = if left > 2 * tallest {
+                tallest
+            } else if left > tallest {
+                left.div_ceil(2)
+            } else {
+                left
+            };
+            match height {
+                1 => self.tile::<S, 1, VECTORS, PARTIAL>(simd, row, column),
+                2 => self.tile::<S, 2, VECTORS, PARTIAL>(simd, row, column),
+                3 => self.tile::<S, 3, VECTORS, PARTIAL>(simd, row, column),
+                5 if tallest == 6 => self.tile::<S, 5, VECTORS, PARTIAL>(simd, row, column),
+                6 if tallest == 6 => self.tile::<S, 6, VECTORS, PARTIAL>(simd, row, column),
+                _ => self.tile::<S, 4, VECTORS, PARTIAL>(simd, row, column),
+            }
+            row += height;
         }
     }
 
@@ -90,16 +113,25 @@ impl Combine<'_> {
         column: usize,
     ) {
         let length = if PARTIAL { self.width - column } else { S::F32_LANES };
-        let place = |m: usize, v: usize| (row + m) * self.pitch + column + v * S::F32_LANES;
+        let pitch = self.pitch;
+        let place = |m: usize, v: usize| (row + m) * pitch + column + v * S::F32_LANES;
         let zero = simd.splat_f32s(0.0);
         let mut sums = [[zero; VECTORS]; ROWS];
-        for m in 0..ROWS {
-            for v in 0..VECTORS {
-                sums[m][v] = match self.start {
-                    Start::Zero => zero,
-                    Start::Bias(bias) => simd.splat_f32s(bias[row + m]),
-                    Start::Output => load::<S, PARTIAL>(simd, &self.out[place(m, v)..][..length]),
-                };
+        // Deciding outside the loops keeps each of them straight.
+        match self.start {
+            Start::Zero => {}
+            Start::Bias(bias) => {
+                let bias = &bias[row..][..ROWS];
+                for m in 0..ROWS {
+                    sums[m] = [simd.splat_f32s(bias[m]); VECTORS];
+                }
+            }
+            Start::Output => {
+                for m in 0..ROWS {
+                    for v in 0..VECTORS {
+                        sums[m][v] = load::<S, PARTIAL>(simd, &self.out[place(m, v)..][..length]);
+                    }
+                }
             }
         }
         for &(factor, run) in &self.terms.offsets {
@@ -118,14 +150,32 @@ impl Combine<'_> {
                 }
             }
         }
+        match self.end {
+            End::Plain => {}
+            End::Relu => {
+                for sum in sums.as_flattened_mut() {
+                    *sum = simd.max_f32s(zero, *sum);
+                }
+            }
+            End::Gate(gates) => {
+                for m in 0..ROWS {
+                    for v in 0..VECTORS {
+                        // SAFETY: `run` checked that the gates reach the end of the last row.
+                        let gate =
+                            load::<S, PARTIAL>(simd, unsafe { gates.get_unchecked(place(m, v)..place(m, v) + length) });
+                        sums[m][v] = simd.select_f32s(simd.greater_than_f32s(gate, zero), sums[m][v], zero);
+                    }
+                }
+            }
+        }
         for m in 0..ROWS {
             for v in 0..VECTORS {
-                let sum = if self.relu { simd.max_f32s(zero, sums[m][v]) } else { sums[m][v] };
-                let out = &mut self.out[place(m, v)..][..length];
+                // SAFETY: `run` checked that the output reaches the end of the last row.
+                let out = unsafe { self.out.get_unchecked_mut(place(m, v)..place(m, v) + length) };
                 if PARTIAL {
-                    simd.partial_store_f32s(out, sum);
+                    simd.partial_store_f32s(out, sums[m][v]);
                 } else {
-                    S::as_mut_simd_f32s(out).0[0] = sum;
+                    S::as_mut_simd_f32s(out).0[0] = sums[m][v];
                 }
             }
         }
@@ -144,10 +194,9 @@ impl WithSimd for Combine<'_> {
             self.tile::<S, 1, 8, false>(simd, 0, column);
             column += 8 * lanes;
         }
-        // wasm has no fused multiply-add, so its products need registers of their own.
-        while cfg!(not(target_arch = "wasm32")) && column + 3 * lanes <= self.width {
-            self.strip::<S, 3, false>(simd, column);
-            column += 3 * lanes;
+        while S::REGISTER_COUNT >= 32 && cfg!(not(target_arch = "wasm32")) && column + 4 * lanes <= self.width {
+            self.strip::<S, 4, false>(simd, column);
+            column += 4 * lanes;
         }
         while column + 2 * lanes <= self.width {
             self.strip::<S, 2, false>(simd, column);
@@ -231,8 +280,8 @@ impl WithSimd for Correlate<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let (threes, rest) = self.terms.offsets.as_chunks::<3>();
-        for terms in threes {
+        let (pairs, rest) = self.terms.offsets.as_chunks::<2>();
+        for terms in pairs {
             self.strip(simd, terms);
         }
         for &term in rest {

@@ -23,6 +23,7 @@ pub(crate) use pool::{AveragePool, MaxPool};
 pub(crate) use routing::{Concat, Gather};
 pub(crate) use window::Window;
 
+use super::kernels::{elementwise, with_values};
 use crate::Result;
 
 /// Which code computes a layer.
@@ -72,12 +73,15 @@ impl Layer {
             Self::MaxPool(pool) => pool.forward(engine, x),
             Self::AveragePool(pool) => pool.forward(x),
             Self::Affine(affine) => affine.forward(engine, x),
+            Self::Activation(Activation::Relu) if engine.has_kernels() => {
+                batch_like(x, with_values(x, elementwise::relu)?)
+            }
             Self::Activation(activation) => activation.forward(x),
             Self::LayerNorm(norm) => norm.forward(x),
             Self::Mean(mean) => mean.forward(x),
             Self::Gather(gather) => gather.forward(x),
             Self::Concat(concat) => concat.forward(inputs),
-            Self::Add => Ok((x + inputs[1])?),
+            Self::Add => add(engine, x, inputs[1]),
             Self::Multiply => Ok((x * inputs[1])?),
             Self::Select => Ok(x.ne(0.0)?.where_cond(inputs[1], inputs[2])?),
             Self::Dropout(_) => Ok(x.clone()),
@@ -136,6 +140,14 @@ impl Layer {
             Self::Conv(conv) => conv.depth(),
             _ => 4,
         }
+    }
+}
+
+pub(super) fn add(engine: Engine, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+    if engine.has_kernels() {
+        batch_like(a, with_values(a, |a| with_values(b, |b| elementwise::add(a, b)))??)
+    } else {
+        Ok((a + b)?)
     }
 }
 

@@ -231,7 +231,9 @@ impl<'a> Builder<'a> {
     pub fn place_variable(&mut self, x: &Variable, placement: Placement) -> Result<Variable> {
         let shape = placement.shape();
         limits::check(product(&shape), self.context.limits.activations, "activations for one row")?;
-        if product(&shape) == x.size() as u64 && placement.sources().eq(0..x.size()) {
+        // Of two classes' softmax, the second's probability says all.
+        let is_second_class = x.id.is_none() && x.size() == 2 && placement.sources().eq([1]);
+        if is_second_class || product(&shape) == x.size() as u64 && placement.sources().eq(0..x.size()) {
             return Ok(Variable { shape, ..x.clone() });
         }
         ensure!(self.reserve(&shape)? > 0, Model, "its output is empty");

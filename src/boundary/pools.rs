@@ -1,0 +1,54 @@
+//! The rows that a walk starts from and steps toward.
+
+use rand::Rng;
+
+use crate::error::bail;
+use crate::numeric::argmax;
+use crate::random::Stream;
+use crate::words::quoted;
+use crate::{Matrix, Result};
+
+/// The rows that the model puts in each class, whatever their labels.
+pub(crate) struct Pools {
+    of_class: Vec<Vec<usize>>,
+    /// The classes whose pool is not empty.
+    pub(super) predicted: Vec<usize>,
+}
+
+impl Pools {
+    /// `logits` are those of the data's rows. `classes` names the classes in a message.
+    pub fn new(logits: &Matrix, classes: &[String]) -> Result<Self> {
+        let mut of_class = vec![Vec::new(); logits.columns()];
+        for (row, logits) in logits.rows().enumerate().filter(|(_, logits)| logits.iter().all(|z| z.is_finite())) {
+            of_class[argmax(logits)].push(row);
+        }
+        let predicted: Vec<usize> = (0..of_class.len()).filter(|&class| !of_class[class].is_empty()).collect();
+        match predicted[..] {
+            [] => bail!(Model, "the model puts out NaN or infinity for every row"),
+            [only] => bail!(
+                NoBoundary,
+                "the model predicts the class {} for every row, so there is no decision boundary within the data. Check the data's scaling and column order, add rows of another class, or use --baseline mean",
+                quoted(&classes.get(only).cloned().unwrap_or(only.to_string()))
+            ),
+            _ => Ok(Self { of_class, predicted }),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn draw(&self, class: usize, stream: &mut Stream) -> usize {
+        pick(&self.of_class[class], stream)
+    }
+
+    /// A walk's own class, unless that is given, and another.
+    pub(super) fn draw_classes(&self, home: Option<usize>, stream: &mut Stream) -> (usize, usize) {
+        let home = home.unwrap_or_else(|| pick(&self.predicted, stream));
+        let (others, last) = self.predicted.split_at(self.predicted.len() - 1);
+        let other = pick(others, stream);
+        (home, if other == home { last[0] } else { other })
+    }
+}
+
+#[inline(always)]
+fn pick(choices: &[usize], stream: &mut Stream) -> usize {
+    choices[stream.random_range(0..choices.len() as u32) as usize]
+}
