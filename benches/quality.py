@@ -12,7 +12,7 @@ def has_neighbour(points: Array, others: Array, radius: float) -> Array:
 
 
 def coverage() -> None:
-    """The inner boundary is within 5% of the data's width of a row. A sample covers what lies within 1% of that width."""
+    """The inner boundary lies within 5% of the data's width of a row. A sample covers 1% of that width around it."""
     for name in ("custom", "spiral"):
         footpoint(f"data {name} --out rows.npz")
         footpoint(f"map --data {name} --out map.json")
@@ -29,12 +29,12 @@ def coverage() -> None:
                 share = has_neighbour(inner, np.array(found["baselines"]), 0.01 * width).mean()
                 arrived, steps = len(found["steps"]) / count, np.mean(found["steps"])
                 print(
-                    f"{name}, {schedule}, {count:,} walks: {arrived:.2%} arrive in {steps:.1f} steps and cover {share:.1%}"
+                    f"{name}, {schedule}, {count:,} walks: {arrived:.2%} arrive in {steps:.1f} steps, cover {share:.1%}"
                 )
 
 
 def baselines() -> None:
-    """Means over 500 rows. Distances are all in the set's default metric, so that they compare."""
+    """Over 500 rows: means, and the median remoteness. Distances are all in the set's default metric."""
     optimal = [f"--baseline optimal --metric {metric}" for metric in ("euclidean", "standardized", "mahalanobis")]
     nearest = [f"--baseline nearest --count {count}" for count in (100, 2_000, 50_000)]
     for name in ("custom", "three", "cancer"):
@@ -45,6 +45,4 @@ def baselines() -> None:
             arrays = result()
             distance = np.linalg.norm(arrays["delta"] / scale, axis=1).mean()
             share, remoteness = arrays["negative_share"].mean(), np.median(arrays["remoteness"])
-            print(
-                f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, median remoteness {remoteness:.2g}"
-            )
+            print(f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, remoteness {remoteness:.2g}")

@@ -24,7 +24,7 @@ def search() -> None:
     seconds, theirs = fastest(*(functools.partial(peers.search, model, data, 500_000, chunk) for chunk in chunks))
     if len(points) < 499_500 or (model(points).sigmoid() - 0.5).abs().max() > 0.001:
         raise AssertionError("PyTorch does not find the samples on the boundary")
-    histograms = [np.histogram2d(*each.numpy().T, 12, [(-6, 6)] * 2)[0] for each in (points, theirs)]
+    histograms = [np.histogramdd(each.numpy(), 12, [(-6, 6)] * 2)[0] for each in (points, theirs)]
     remark = f"Their histograms differ by {need_agreement(histograms[0], histograms[1], 0.02):.1%}."
     report("500,000 boundary samples", ours.seconds, "s", {"PyTorch": seconds}, remark)
 

@@ -33,7 +33,7 @@ install_packages() {
 }
 
 need_compilers() {
-  has cc && has c++ || install_packages build-essential "gcc gcc-c++ make" base-devel gcc
+  has c++ || install_packages build-essential "gcc gcc-c++ make" base-devel gcc
 }
 
 need_wasm_target() {
@@ -95,7 +95,7 @@ find_chromium() {
 }
 
 need_node_packages() {
-  has node && has npm || install_packages "nodejs npm" "nodejs npm" "nodejs npm" node
+  has npm || install_packages "nodejs npm" "nodejs npm" "nodejs npm" node
   if ! cmp -s package-lock.json node_modules/.installed-lock.json; then
     say "Installing the browser tests' packages with npm"
     npm ci --no-audit --no-fund

@@ -114,8 +114,8 @@ impl Baselines {
         Some(Chosen { point: landmarks.found.baselines.row(index).to_vec(), pair, shared: Some(index) })
     }
 
-    pub fn remoteness(&self, spacing: &Spacing, domain: &Domain, chosen: &Chosen) -> Option<f64> {
-        let measure = || spacing.remoteness(domain, &chosen.point);
+    pub fn remoteness(&self, spacing: &Spacing, chosen: &Chosen) -> Option<f64> {
+        let measure = || spacing.remoteness(&chosen.point);
         chosen.shared.map_or_else(measure, |index| *self.remoteness[index].get_or_init(measure))
     }
 

@@ -70,10 +70,7 @@ impl Explainer {
     ) -> Result<Self> {
         check_rows(decision.classifier, &data.rows)?;
         settings.validate(decision.features(), decision.classes())?;
-        let domain = Domain::new(
-            data,
-            settings.metric.unwrap_or(if data.schema.is_table() { Metric::Standardized } else { Metric::Euclidean }),
-        )?;
+        let domain = Domain::new(data, settings.metric.unwrap_or(Metric::default_for(&data.schema)))?;
         let mut landmarks = None;
         if settings.baseline.is_on_boundary() {
             let pools = match logits {
@@ -85,7 +82,7 @@ impl Explainer {
             landmarks = Some(Landmarks::new(search.run_paced(&pools, limits, pace).await?, &domain));
         }
         Ok(Self {
-            spacing: Spacing::new(&data.rows, &domain, settings.seed),
+            spacing: Spacing::new(data, settings.seed)?,
             baselines: Baselines::new(decision, &domain, &settings, landmarks)?,
             integrator: Integrator::new(settings.score, settings.steps, logit(0.5 + settings.search.tolerance)),
             schema: data.schema.clone(),
@@ -306,7 +303,7 @@ impl Explainer {
                 (f32::NAN, f32::NAN, 0.0);
         }
         let step = self.domain.embed_step(|feature| delta[feature]);
-        let remoteness = self.baselines.remoteness(&self.spacing, &self.domain, chosen);
+        let remoteness = self.baselines.remoteness(&self.spacing, chosen);
         let columns = if self.schema.groups.is_empty() { Vec::new() } else { self.schema.columns() };
         Some(Attribution {
             target: path.pair.target,

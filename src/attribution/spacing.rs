@@ -1,7 +1,7 @@
 //! How far a point is from real rows, relative to how far those are from each other.
 
-use crate::Matrix;
-use crate::data::{Domain, squared_distance};
+use crate::Result;
+use crate::data::{Dataset, Domain, Metric, squared_distance};
 use crate::numeric::quantile;
 use crate::random::subset;
 
@@ -10,6 +10,8 @@ const MOST_ROWS: usize = 1_000;
 const FAR: f64 = 3.0;
 
 pub(super) struct Spacing {
+    /// In the default metric, whichever chose the baseline: raw units would hide a long move in a feature with small values.
+    domain: Domain,
     /// A seeded subset of the rows, in the metric's Euclidean space.
     rows: Vec<Vec<f64>>,
     /// The median distance from one of them to the nearest other that differs from it.
@@ -18,7 +20,8 @@ pub(super) struct Spacing {
 }
 
 impl Spacing {
-    pub fn new(rows: &Matrix, domain: &Domain, seed: u64) -> Self {
+    pub fn new(data: &Dataset, seed: u64) -> Result<Self> {
+        let (rows, domain) = (&data.rows, Domain::new(data, Metric::default_for(&data.schema))?);
         let most = (200_000_000 / rows.columns()).isqrt().clamp(32, MOST_ROWS);
         let rows: Vec<Vec<f64>> =
             subset(seed, rows.len(), most).into_iter().map(|row| domain.embed(rows.row(row))).collect();
@@ -32,12 +35,12 @@ impl Spacing {
         let mut gaps: Vec<f64> = gaps.into_iter().filter(|gap| gap.is_finite()).map(f64::sqrt).collect();
         gaps.sort_by(f64::total_cmp);
         let median = (!gaps.is_empty()).then(|| quantile(&gaps, 0.5));
-        Self { rows, median, far: median.map_or(FAR, |median| FAR.max(quantile(&gaps, 0.99) / median)) }
+        Ok(Self { domain, rows, median, far: median.map_or(FAR, |median| FAR.max(quantile(&gaps, 0.99) / median)) })
     }
 
     /// `None` if the data has no two different rows.
-    pub fn remoteness(&self, domain: &Domain, point: &[f32]) -> Option<f64> {
-        let (median, point) = (self.median?, domain.embed(point));
+    pub fn remoteness(&self, point: &[f32]) -> Option<f64> {
+        let (median, point) = (self.median?, self.domain.embed(point));
         Some(self.rows.iter().map(|row| squared_distance(row, &point)).fold(f64::INFINITY, f64::min).sqrt() / median)
     }
 

@@ -3,8 +3,8 @@
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
-use super::Dataset;
 use super::covariance::shrunk_correlation;
+use super::{Dataset, Schema};
 use crate::error::ensure;
 use crate::numeric::norm;
 use crate::{Error, Result, limits};
@@ -26,6 +26,10 @@ pub enum Metric {
 }
 
 impl Metric {
+    pub(crate) fn default_for(schema: &Schema) -> Self {
+        if schema.is_table() { Self::Standardized } else { Self::Euclidean }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Euclidean => "euclidean",

@@ -186,7 +186,7 @@ impl Setup {
 
     pub fn default_metric(&self) -> Metric {
         let is_synthetic = Builtin::named(&self.key.data.name).is_some_and(Builtin::is_synthetic);
-        if self.data.schema.is_table() && !is_synthetic { Metric::Standardized } else { Metric::Euclidean }
+        if is_synthetic { Metric::Euclidean } else { Metric::default_for(&self.data.schema) }
     }
 
     pub fn settings(&self, run: &Run, task: Task) -> Settings {

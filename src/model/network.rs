@@ -84,7 +84,7 @@ impl Network {
     }
 
     /// The same network on candle's plain operations, which is how it runs on a GPU.
-    #[cfg(test)]
+    #[cfg(all(test, not(target_arch = "wasm32")))]
     pub(crate) fn without_kernels(&self) -> Self {
         Self { engine: Engine::Candle, ..self.clone() }
     }

@@ -5,7 +5,7 @@ use plotters::prelude::DrawingBackend;
 use super::axis::{AXIS_HEIGHT, LINE_HEIGHT, Lines, Scale};
 use super::colors::{self, INK, MUTED};
 use super::sheet::{Figure, Rect, Sheet, Text};
-use crate::attribution::Attribution;
+use crate::attribution::{Attribution, Score};
 use crate::job::Results;
 use crate::words::{counted, significant};
 
@@ -16,6 +16,7 @@ pub(crate) struct Waterfall {
     steps: Vec<(String, f64)>,
     /// The scores at the baseline and at the sample.
     ends: [f64; 2],
+    score: Score,
     quantity: String,
     classes: [usize; 2],
 }
@@ -40,6 +41,7 @@ impl Waterfall {
         Self {
             steps,
             ends: [attribution.baseline_score, attribution.score],
+            score: results.score,
             quantity: results.quantity(attribution.target, attribution.against),
             classes: [attribution.target, attribution.against],
         }
@@ -62,7 +64,7 @@ impl Figure for Waterfall {
         self.steps
             .iter()
             .for_each(|(_, step)| levels.push(levels[levels.len() - 1] + if step.is_nan() { 0.0 } else { *step }));
-        let scale = Scale::covering(levels.iter().copied().chain(self.ends), (lines.left, lines.right - 72.0));
+        let scale = Scale::covering(levels.iter().copied().chain(self.ends), (lines.left, lines.right - 80.0));
         lines.draw_axis(sheet, &scale, &self.quantity);
         for (index, &level) in levels.iter().enumerate() {
             sheet.line(
@@ -86,11 +88,7 @@ impl Figure for Waterfall {
         }
         for (line, score) in [0, self.steps.len() + 1].into_iter().zip(self.ends) {
             sheet.dot((scale.place(score), lines.middle(line)), 4.5, INK);
-            sheet.text(
-                &significant((score * 1e4).round() / 1e4, 4),
-                (scale.place(score) + 9.0, lines.middle(line)),
-                Text::TITLE,
-            );
+            sheet.text(&self.score.written(score), (scale.place(score) + 9.0, lines.middle(line)), Text::TITLE);
         }
     }
 }

@@ -3,7 +3,7 @@
 use html_escape::encode_text;
 
 use super::methods::methods;
-use super::summary::{Cohort, diagnostics};
+use super::summary::{Cohort, diagnostics, not_assessed};
 use super::text::{measures, probabilities, row_title};
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
@@ -110,6 +110,7 @@ fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Res
         return Ok(());
     }
     page.element("h2", "Which features matter");
+    not_assessed(results).iter().for_each(|text| page.element("p", text));
     if !schema.is_table() {
         let means: Vec<_> = by_target
             .iter()
@@ -172,9 +173,9 @@ fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Res
             page.figure(
                 &figure,
                 &format!(
-                    "One dot for each of {} of the {}, coloured by the feature's value.",
-                    count(shown),
-                    counted(cohort.rows.len(), "row")
+                    "One dot for each of {}{}, coloured by the feature's value.",
+                    counted(shown, "row"),
+                    if shown < cohort.rows.len() { " drawn at random" } else { "" }
                 ),
             )?;
         }

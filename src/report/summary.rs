@@ -6,7 +6,7 @@ use rand::Rng;
 
 use crate::attribution::{Attribution, Explanation};
 use crate::data::{Column, Schema};
-use crate::job::Results;
+use crate::job::{Results, Task};
 use crate::numeric::quantile;
 use crate::plot::{Interval, Swarm, SwarmPoint};
 use crate::random::{Purpose, stream, subset};
@@ -136,6 +136,12 @@ impl<'a> Cohort<'a> {
 
 pub(super) fn explained(results: &Results) -> impl Iterator<Item = (&Explanation, &Attribution)> {
     results.explanations.iter().filter_map(|explanation| Some((explanation, explanation.attribution()?)))
+}
+
+/// Summaries leave fixed features out, so they say which those are.
+pub(super) fn not_assessed(results: &Results) -> Option<String> {
+    let Task::Explain(task) = &results.settings.request.task else { return None };
+    (!task.fixed.is_empty()).then(|| format!("Held fixed, and so not assessed: {}.", crate::words::names(&task.fixed)))
 }
 
 /// The median and the largest value of each diagnostic, in words.

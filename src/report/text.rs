@@ -1,6 +1,6 @@
 //! A readable summary for a terminal.
 
-use super::summary::{Cohort, diagnostics};
+use super::summary::{Cohort, diagnostics, not_assessed};
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Column;
 use crate::job::{BoundaryResults, DataRows, Map, Output, Results, Task};
@@ -141,7 +141,7 @@ pub(crate) fn probabilities(results: &Results, explanation: &Explanation) -> Opt
     let listed: Vec<String> = ranked
         .iter()
         .take(MOST_CLASSES)
-        .map(|(class, probability)| format!("{} {probability:.3}", words::class(class)))
+        .map(|(class, probability)| format!("{} ({probability:.3})", words::class(class)))
         .collect();
     (ranked.len() > 2).then(|| format!("Class probabilities: {}.", listed.join(", ")))
 }
@@ -244,6 +244,7 @@ fn summary_lines(results: &Results) -> Vec<String> {
         lines.extend(table(&rows));
         lines.push(String::new());
     }
+    lines.extend(not_assessed(results).map(|text| format!("{text}\n")));
     lines.push(format!("Over {}:", counted(results.explanations.len(), "row")));
     let measures = diagnostics(results).into_iter().map(|(name, median, largest)| vec![name.into(), median, largest]);
     lines.extend(table(&[cells(["", "median", "largest"])].into_iter().chain(measures).collect::<Vec<_>>()));

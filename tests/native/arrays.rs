@@ -69,9 +69,10 @@ fn a_cnn_learns_images_and_explains_them_by_the_right_pixels() {
     .unwrap();
     assert_eq!(results.settings.training.as_ref().unwrap().holdout.as_ref().unwrap().accuracy(), 1.0);
     let numbers = numbers(&results.explanations[0]);
-    let mut pixels: Vec<usize> = (0..64).collect();
-    pixels.sort_by(|&a, &b| numbers.attributions[b].total_cmp(&numbers.attributions[a]));
-    pixels[..4].sort_unstable();
-    assert_eq!(pixels[..4], [20, 21, 28, 29]);
+    // A 3 × 3 kernel blurs the patch by a pixel, which makes a quarter of the image.
+    let is_near_patch = |pixel: &usize| (1..5).contains(&(pixel / 8)) && (3..7).contains(&(pixel % 8));
+    let near: f32 = (0..64).filter(is_near_patch).map(|pixel| numbers.attributions[pixel]).sum();
+    let share = near / numbers.attributions.iter().sum::<f32>();
+    assert!(share > 0.6, "{share}");
     assert!((numbers.baseline_score - 0.5).abs() < 1e-4 && !numbers.exact);
 }

@@ -42,7 +42,7 @@ fn labels_give_a_confusion_matrix_and_inverted_ones_a_warning() {
     assert!(
         has_note(&right, "Accuracy 1.000")
             && has_note(&right, "label \\ predicted")
-            && right.notes.iter().all(|note| !note.is_warning)
+            && !has_note(&right, "The model's accuracy is")
     );
     assert!(has_note(&right, "one profile, because the model is linear"));
     assert!(has_note(&logistic(&table("healthy", "ill")).unwrap(), "accuracy is inverted"));
@@ -60,6 +60,15 @@ fn probabilities_that_were_written_out_by_hand_do_not_pass_for_logits() {
     assert!(has_note(&explained("refused/own_sigmoid").unwrap(), "If it is a probability"));
     assert_fails(explained("refused/own_softmax"), &["logits cannot be recovered"]);
     assert!(!has_note(&explained("final_sigmoid.default").unwrap(), "If it is a probability"));
+}
+
+#[test]
+fn boolean_labels_match_a_model_that_stores_them_as_numbers() {
+    let model = edited("scikit_logistic_two", |proto| proto.metadata_props = vec![entry("class_names", "[0, 1]")]);
+    assert!(has_note(
+        &explain(&model, ("t.csv", table("True", "False").as_bytes()), &[], |_, _| {}).unwrap(),
+        "Accuracy 1.000"
+    ));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The pipeline as a whole.
 
 use footpoint::Limits;
-use footpoint::data::{Builtin, Missing};
+use footpoint::data::{Builtin, Metric, Missing};
 use footpoint::job::{ExplainTask, Job, MapTask, Output, Request, Stage, Step, Task};
 
 use crate::support::*;
@@ -15,6 +15,17 @@ fn cancer_is_learnt_and_every_row_is_explained_from_the_nearest_sample() {
         assert!((numbers.baseline_score - 0.5).abs() <= 0.001);
         assert_close(&[numbers.attributions.iter().sum::<f32>()], &[numbers.score - numbers.baseline_score], 1e-5);
     }
+}
+
+#[test]
+fn raw_units_do_not_hide_a_baseline_that_is_far_from_real_rows() {
+    let results =
+        run_explain(&[], "cancer", |_, task| (task.metric, task.rows) = (Some(Metric::Euclidean), Some(vec![0..=0])))
+            .unwrap();
+    let numbers = numbers(&results.explanations[0]);
+    let in_deviations =
+        numbers.delta.iter().zip(&results.deviations).map(|(delta, deviation)| (delta / deviation).abs());
+    assert!(in_deviations.fold(0.0, f32::max) > 8.0 && numbers.far_from_data, "{:?}", numbers.remoteness);
 }
 
 #[test]
