@@ -65,6 +65,8 @@ pub(super) struct Task<'a> {
     /// At the anchor.
     pub logits: Vec<f32>,
     pub side: Side,
+    /// The nearest boundary sample, once the general method has looked for it.
+    nearest_sample: Option<Vec<f32>>,
     best: Option<Root>,
 }
 
@@ -145,7 +147,7 @@ impl Projector {
         Ok(Self { edges: edges.flatten(), domain, space, landmarks, seed })
     }
 
-    pub fn is_exact(&self) -> bool {
+    fn is_exact(&self) -> bool {
         self.edges.is_some()
     }
 
@@ -166,6 +168,7 @@ impl Projector {
                 frame,
                 logits: logits.to_vec(),
                 side: query.side(logits),
+                nearest_sample: None,
                 best: None,
             })
             .collect();
@@ -179,7 +182,10 @@ impl Projector {
                 unsolved(&tasks).filter_map(|(index, task)| Some((index, self.nearest_on_edges(task)?))).collect();
             self.offer_roots_toward(decision, &mut tasks, exact)?;
             self.solve_in_general(decision, &mut tasks)?;
-            self.pull_back_to_first_roots(decision, &mut tasks)?;
+            if !self.is_exact() {
+                self.look_closely(decision, &mut tasks, |task| task.nearest_sample.as_deref())?;
+                self.look_closely(decision, &mut tasks, |task| Some(&task.best.as_ref()?.point))?;
+            }
         }
         Ok(tasks
             .into_iter()
@@ -212,6 +218,7 @@ impl Projector {
             aims.extend(self.aims(decision, task)?.into_iter().map(|aim| (index, aim)));
             descents.extend(self.own_descents(decision, task)?.into_iter().map(|descent| (index, descent)));
         }
+        aims.chunk_by(|a, b| a.0 == b.0).for_each(|own| tasks[own[0].0].nearest_sample = Some(own[0].1.clone()));
         let roots = self.offer_roots_toward(decision, tasks, aims.clone())?;
         for ((index, aim), root) in aims.into_iter().zip(roots) {
             let task = &tasks[index];
@@ -339,17 +346,22 @@ impl Projector {
         Ok(())
     }
 
-    /// Looks closely along each chosen path for a thin region of another class.
-    fn pull_back_to_first_roots(&self, decision: &Decision, tasks: &mut [Task]) -> Result<()> {
+    /// Tests the ray to one point of each task finely, for a thin region of another class that coarse stops would miss.
+    fn look_closely(
+        &self,
+        decision: &Decision,
+        tasks: &mut [Task],
+        end_of: impl for<'t> Fn(&'t Task) -> Option<&'t [f32]>,
+    ) -> Result<()> {
         let (mut owners, mut rays) = (Vec::new(), Vec::new());
-        for (index, task) in tasks.iter().enumerate().filter(|_| !self.is_exact()) {
-            let Some(best) = task.best.as_ref().filter(|best| best.point != task.anchor) else { continue };
+        for (index, task) in tasks.iter().enumerate() {
+            let Some(end) = end_of(task).filter(|end| *end != task.anchor) else { continue };
             let mut stops = decision
-                .pieces(&task.anchor, &best.point)
+                .pieces(&task.anchor, end)
                 .map_or_else(|| even_stops(FINE_STOPS), |ends| ends.iter().map(|end| end.at[0]).collect());
             stops.pop();
             owners.push(index);
-            rays.push(Ray { from: task.anchor.clone(), to: best.point.clone(), side: task.side, stops });
+            rays.push(Ray { from: task.anchor.clone(), to: end.to_vec(), side: task.side, stops });
         }
         for (index, root) in owners.into_iter().zip(first_roots(decision, &rays, 0.0)?) {
             root.iter().for_each(|root| tasks[index].offer(root));

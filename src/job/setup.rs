@@ -14,7 +14,7 @@ use crate::data::{Builtin, Dataset, Metric, find_class};
 use crate::error::ensure;
 use crate::model::{Model, Origin};
 use crate::numeric::argmax;
-use crate::train::{Confusion, TrainSettings, Training, fit};
+use crate::train::{Confusion, MOST_CLASSES, TrainSettings, Training, fit};
 use crate::words::{self, counted, names, quoted};
 use crate::{Error, Matrix, Result};
 
@@ -101,6 +101,12 @@ impl Setup {
                 training.holdout.iter().for_each(|holdout| {
                     setup.report(run, holdout, "Holdout accuracy", "Try more --epochs, or check the label column")
                 });
+            }
+            (None, Some(_)) if setup.classes.len() > MOST_CLASSES => {
+                run.note(Note::warning(format!(
+                    "The predictions are not checked against the labels, since the model has over {} classes.",
+                    words::count(MOST_CLASSES)
+                )));
             }
             (None, Some(labels)) => {
                 let logits = setup.logits(run, &setup.decision()?).await?;

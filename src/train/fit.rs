@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::adam::Adam;
 use super::recipe::Recipe;
 use super::split::split;
-use super::{Confusion, TrainSettings};
+use super::{Confusion, MOST_CLASSES, TrainSettings};
 use crate::data::Dataset;
 use crate::error::{bail, ensure};
 use crate::model::{Classifier, Model, Network, Origin};
@@ -17,8 +17,6 @@ use crate::progress::{self, Pace, Stage};
 use crate::random::{Purpose, stream};
 use crate::words::{self, quoted};
 use crate::{Limits, Matrix, Result};
-
-const MOST_CLASSES: usize = 1_000;
 
 /// What was trained, and how well it does.
 #[derive(Clone, Debug, Serialize, Deserialize)]

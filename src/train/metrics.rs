@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::numeric::argmax;
 use crate::words::{count, shortened};
 
+/// The most classes that are trained on or measured: the matrix grows with their square.
+pub(crate) const MOST_CLASSES: usize = 1_000;
 /// The most classes whose matrix is small enough to print.
 const MOST_PRINTED_CLASSES: usize = 12;
 

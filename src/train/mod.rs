@@ -9,4 +9,5 @@ mod split;
 pub(crate) use fit::fit;
 pub use fit::{Training, train};
 pub use metrics::Confusion;
+pub(crate) use metrics::MOST_CLASSES;
 pub use recipe::TrainSettings;
