@@ -81,7 +81,7 @@ proptest! {
     #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn convolution_kernels_agree_with_candle(window in windows(), groups in 1..3_usize, inputs in 1..7_usize, outputs in 1..7_usize, count in 1..4_usize, seed: u64) {
+    fn convolution_kernels_agree_with_candle(window in windows(), groups in 1..3_usize, inputs in prop_oneof![1..7_usize, 30..50_usize], outputs in prop_oneof![1..14_usize, 30..50_usize], count in 1..4_usize, seed: u64) {
         let stream = &mut stream(seed, Purpose::Data, 0);
         let weight = coarse(stream, &[groups * outputs, inputs, window.kernel[0], window.kernel[1]]);
         let (features, size) = (groups * inputs * window.input_size(), groups * outputs * window.output_size());

@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 
 use pulp::{Arch, Simd, WithSimd};
 
+/// Terms whose runs stay in the first-level cache while all rows use them: 32 channels of a 3 × 3 kernel.
+const TERM_BLOCK: usize = 288;
+
 static ARCH: LazyLock<Arch> = LazyLock::new(Arch::new);
 
 /// The terms of a sum of products: where each finds its factor and its run of values.
@@ -77,7 +80,12 @@ impl Combine<'_> {
 
     /// Fills `VECTORS` vectors of every row, from `column` on.
     #[inline(always)]
-    fn strip<S: Simd, const VECTORS: usize, const PARTIAL: bool>(&mut self, simd: S, column: usize) {
+    fn strip<S: Simd, const VECTORS: usize, const PARTIAL: bool>(
+        &mut self,
+        simd: S,
+        terms: &[(u32, u32)],
+        column: usize,
+    ) {
         // Six rows of two vectors fill 16 registers. wasm has no fused multiply-add, so its products need some too.
         let tallest = if cfg!(target_arch = "wasm32") { 4 } else { 6 };
         let mut row = 0;
@@ -92,12 +100,12 @@ impl Combine<'_> {
                 left
             };
             match height {
-                1 => self.tile::<S, 1, VECTORS, PARTIAL>(simd, row, column),
-                2 => self.tile::<S, 2, VECTORS, PARTIAL>(simd, row, column),
-                3 => self.tile::<S, 3, VECTORS, PARTIAL>(simd, row, column),
-                5 if tallest == 6 => self.tile::<S, 5, VECTORS, PARTIAL>(simd, row, column),
-                6 if tallest == 6 => self.tile::<S, 6, VECTORS, PARTIAL>(simd, row, column),
-                _ => self.tile::<S, 4, VECTORS, PARTIAL>(simd, row, column),
+                1 => self.tile::<S, 1, VECTORS, PARTIAL>(simd, terms, row, column),
+                2 => self.tile::<S, 2, VECTORS, PARTIAL>(simd, terms, row, column),
+                3 => self.tile::<S, 3, VECTORS, PARTIAL>(simd, terms, row, column),
+                5 if tallest == 6 => self.tile::<S, 5, VECTORS, PARTIAL>(simd, terms, row, column),
+                6 if tallest == 6 => self.tile::<S, 6, VECTORS, PARTIAL>(simd, terms, row, column),
+                _ => self.tile::<S, 4, VECTORS, PARTIAL>(simd, terms, row, column),
             }
             row += height;
         }
@@ -109,6 +117,7 @@ impl Combine<'_> {
     fn tile<S: Simd, const ROWS: usize, const VECTORS: usize, const PARTIAL: bool>(
         &mut self,
         simd: S,
+        terms: &[(u32, u32)],
         row: usize,
         column: usize,
     ) {
@@ -134,7 +143,10 @@ impl Combine<'_> {
                 }
             }
         }
-        for &(factor, run) in &self.terms.offsets {
+        // SAFETY: `row + m < rows`, and `run` checked that the last row's factors exist.
+        let factors: [&[f32]; ROWS] =
+            std::array::from_fn(|m| unsafe { self.factors.get_unchecked((row + m) * self.factor_stride..) });
+        for &(factor, run) in terms {
             let mut values = [zero; VECTORS];
             for v in 0..VECTORS {
                 let first = run as usize + column + v * S::F32_LANES;
@@ -142,9 +154,8 @@ impl Combine<'_> {
                 values[v] = load::<S, PARTIAL>(simd, unsafe { self.runs.get_unchecked(first..first + length) });
             }
             for m in 0..ROWS {
-                // SAFETY: `row + m < rows`, and `run` checked the last factor of the last row.
-                let factor = unsafe { *self.factors.get_unchecked((row + m) * self.factor_stride + factor as usize) };
-                let factor = simd.splat_f32s(factor);
+                // SAFETY: `run` checked the last factor of the last row.
+                let factor = simd.splat_f32s(unsafe { *factors[m].get_unchecked(factor as usize) });
                 for v in 0..VECTORS {
                     sums[m][v] = simd.mul_add_e_f32s(factor, values[v], sums[m][v]);
                 }
@@ -187,27 +198,41 @@ impl WithSimd for Combine<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
+        // Each block of terms goes on from the sums of the one before, so the order of additions stays the same.
+        let (all, end) = (&self.terms.offsets, self.end);
+        let blocks = all.len().div_ceil(TERM_BLOCK);
+        for (index, terms) in all.chunks(TERM_BLOCK).enumerate() {
+            self.end = if index + 1 == blocks { end } else { End::Plain };
+            self.sweep(simd, terms);
+            self.start = Start::Output;
+        }
+    }
+}
+
+impl Combine<'_> {
+    #[inline(always)]
+    fn sweep<S: Simd>(&mut self, simd: S, terms: &[(u32, u32)]) {
         let lanes = S::F32_LANES;
         let mut column = 0;
         // A lone row needs more vectors in flight to hide the latency of a multiply-add.
         while self.rows == 1 && column + 8 * lanes <= self.width {
-            self.tile::<S, 1, 8, false>(simd, 0, column);
+            self.tile::<S, 1, 8, false>(simd, terms, 0, column);
             column += 8 * lanes;
         }
         while S::REGISTER_COUNT >= 32 && cfg!(not(target_arch = "wasm32")) && column + 4 * lanes <= self.width {
-            self.strip::<S, 4, false>(simd, column);
+            self.strip::<S, 4, false>(simd, terms, column);
             column += 4 * lanes;
         }
         while column + 2 * lanes <= self.width {
-            self.strip::<S, 2, false>(simd, column);
+            self.strip::<S, 2, false>(simd, terms, column);
             column += 2 * lanes;
         }
         if column + lanes <= self.width {
-            self.strip::<S, 1, false>(simd, column);
+            self.strip::<S, 1, false>(simd, terms, column);
             column += lanes;
         }
         if column < self.width {
-            self.strip::<S, 1, true>(simd, column);
+            self.strip::<S, 1, true>(simd, terms, column);
         }
     }
 }
