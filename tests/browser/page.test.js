@@ -165,7 +165,7 @@ test("a dropped table is read, a gap in it is named, and its text stays text", a
   const { page, requests } = await site.visit();
   await drop(page, path("lab.csv"));
   assert.equal(await settled(page), "error");
-  assert.match(await page.textContent("#error"), /row 4 \(line 7\), column "<img src=x> dose": the value is missing/);
+  assert.match(await page.textContent("#error"), /row 4 \(line 7\), column "<img src=x> dose": the value is missing.*Drop the row/);
   await page.selectOption("#missing", "drop");
   const result = await shownResult(page);
   assert.deepEqual([result.columns, result.classes], [["<img src=x> dose", "smoker", "visit"], ["ill", "well"]]);

@@ -201,7 +201,7 @@ impl Page {
         (self.point, self.keeps_map) = (None, false);
         state::reset(&state::TIED_TO_DATA);
         state::reset(&state::FOR_DATA);
-        dom::element("row").remove_attribute("max")?;
+        ["max", "placeholder"].into_iter().try_for_each(|name| dom::element("row").remove_attribute(name))?;
         if state::uses_own_data() {
             return self.run("Reading…", |_| Task::Columns, None);
         }

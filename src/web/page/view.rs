@@ -34,9 +34,36 @@ pub(super) fn notes(notes: &[Note]) -> Done {
     })
 }
 
+/// The command line's flags, which messages name, with the controls that do the same here.
+const CONTROLS: [(&str, &str); 19] = [
+    ("--missing drop", "“Missing values: Drop the row”"),
+    ("--missing fill", "“Fill in”"),
+    ("--baseline mean", "“Baseline: Mean of the data”"),
+    ("--decimal point or --decimal comma", "“Decimal mark”"),
+    ("--baseline", "“Baseline”"),
+    ("--label", "“Label column”"),
+    ("--id", "“Id column”"),
+    ("--ignore", "“Ignore columns”"),
+    ("--category", "“Category columns”"),
+    ("--model", "“Open your files”"),
+    ("--resize", "“Resize images”"),
+    ("--pixel-max", "“Pixel max”"),
+    ("--mean", "“Mean to subtract”"),
+    ("--std", "“Std to divide by”"),
+    ("--group", "“Groups”"),
+    ("--threshold", "“Threshold”"),
+    ("--target", "“Target class”"),
+    ("--against", "“Against class”"),
+    ("--fix", "“Fix features”"),
+];
+
+fn in_page_terms(message: &str) -> String {
+    CONTROLS.iter().fold(message.to_owned(), |message, (flag, control)| message.replace(flag, control))
+}
+
 /// The last result is hidden, since it does not belong to the controls any more.
 pub(super) fn error(message: &str) -> Done {
-    dom::set_text("error", message);
+    dom::set_text("error", &in_page_terms(message));
     dom::show("result", false)?;
     set_state("error")
 }
@@ -74,13 +101,16 @@ pub(super) fn result(map: &Map, has_new_background: bool) -> Done {
         .outcome
         .split()
         .err()
-        .map(|reason| format!("No explanation. {reason}")));
+        .map(|reason| format!("No explanation. {}", in_page_terms(reason))));
     dom::set_children("summary", "p", summary.into_iter().chain(probabilities(results, explanation)))?;
     dom::set_children("sentences", "li", reading.iter().flat_map(|reading| &reading.features))?;
     dom::set_children(
         "counterfactual",
         "p",
-        reading.iter().flat_map(|reading| reading.counterfactual.iter().chain(&reading.withheld)),
+        reading
+            .iter()
+            .flat_map(|reading| reading.counterfactual.iter().chain(&reading.withheld))
+            .map(|text| in_page_terms(text)),
     )?;
     dom::set_children(
         "measures",
