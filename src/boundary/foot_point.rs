@@ -321,6 +321,9 @@ impl Projector {
     fn offer_ties_near(&self, decision: &Decision, tasks: &mut [Task], mut aims: Vec<(usize, Vec<f32>)>) -> Result<()> {
         aims.retain(|(index, _)| tasks[*index].needs_named_tie());
         for _ in 0..NEWTON_STEPS {
+            if aims.is_empty() {
+                break;
+            }
             let pairs: Vec<ClassPair> =
                 aims.iter().map(|(index, _)| tasks[*index].side.pair(&tasks[*index].logits)).collect();
             let (logits, gradients) = decision.logits_and_gradients(

@@ -110,8 +110,7 @@ impl<'a> Walks<'a> {
                 let walker = &mut self.walkers[index];
                 let losing_class = [walker.pair.target, walker.rival][usize::from(walker.margin > 0.0)];
                 let target = self.pools.draw(losing_class, &mut walker.stream);
-                let distance_from_half = 1.0 / (1.0 + tail(walker.margin)) - 0.5;
-                let magnitude = (distance_from_half * scale).min(1.0) as f32;
+                let magnitude = (distance_from_half(walker.margin) * scale).min(1.0) as f32;
                 let (current, previous, target_row) =
                     (self.current.row_mut(index), self.previous.row_mut(index), data.rows.row(target));
                 for (((current, previous), point), target) in
@@ -187,7 +186,7 @@ impl<'a> Walks<'a> {
             let pair = ClassPair { target: target.max(against), against: target.min(against) };
             let margin =
                 [-1.0, 1.0][usize::from(pair.target == target)] * walker.margin + self.search.decision.offset(pair);
-            let score = (0.5 + (1.0 / (1.0 + tail(margin)) - 0.5).copysign(margin)) as f32;
+            let score = (0.5 + distance_from_half(margin).copysign(margin)) as f32;
             found.baselines.push(end.iter().copied());
             found.samples.push(BoundarySample { walk, pair, score, steps: walker.steps });
         }
@@ -216,4 +215,10 @@ impl Walker {
         }
         self.margin.abs() > neutral
     }
+}
+
+/// `|p − ½|` for the probability `p` of a margin.
+#[inline(always)]
+fn distance_from_half(margin: f64) -> f64 {
+    1.0 / (1.0 + tail(margin)) - 0.5
 }
