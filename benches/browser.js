@@ -1,6 +1,6 @@
 // Times the built site in Chromium. The argument is a folder with the paper's CNN and its images.
-import { readFileSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { ROOT, openSite, settled } from "../tests/browser/site.js";
 
@@ -17,14 +17,17 @@ function watch(page) {
 }
 
 async function opening(site) {
-  const times = [];
+  const [times, fetched] = [[], new Set(["index.html"])];
   for (let visit = 0; visit < 5; visit++) {
-    const { page } = await site.visit("", {}, watch);
+    const { page, requests } = await site.visit("", {}, watch);
     await settled(page);
+    requests.filter((url) => url !== site.address).forEach((url) => fetched.add(basename(new URL(url).pathname)));
     times.push(await page.evaluate(() => window.times.ready[0]));
     await page.context().close();
   }
   console.log(`Browser, opening to the first explanation, with an empty cache: median ${quantile(times, 0.5).toFixed(0)} ms`);
+  const bytes = [...fetched].reduce((sum, name) => sum + gzipSync(readFileSync(join(ROOT, "dist", name))).length, 0);
+  console.log(`Browser, bytes before the first explanation, gzipped: ${(bytes / 1e6).toFixed(2)} MB in ${fetched.size} files`);
 }
 
 async function dragging(site) {
@@ -75,5 +78,3 @@ await opening(site);
 await dragging(site);
 await gradient(site, process.argv[2]);
 await site.close();
-const sizes = readdirSync(join(ROOT, "dist")).map((name) => gzipSync(readFileSync(join(ROOT, "dist", name))).length);
-console.log(`Browser, the whole site gzipped: ${(sizes.reduce((sum, size) => sum + size) / 1e6).toFixed(2)} MB`);

@@ -28,6 +28,8 @@ def footpoint(line: str, repeats: int = 1) -> Usage:
     """The fastest of some runs of the whole process, with its peak memory."""
     runs = []
     for _ in range(repeats):
+        # Replacing a file also frees the old one, which a first run does not.
+        (FOLDER / "out.npz").unlink(missing_ok=True)
         start, peak = time.perf_counter(), 0.0
         command = [os.environ["FOOTPOINT"], *line.split()]
         with tempfile.TemporaryFile("w+") as log:

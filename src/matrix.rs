@@ -88,9 +88,21 @@ impl Matrix {
     pub(crate) fn push_between(&mut self, from: &[f32], to: &[f32], shares: impl ExactSizeIterator<Item = f64>) {
         let start = self.values.len();
         self.values.resize(start + shares.len() * self.columns, 0.0);
-        for (row, t) in self.values[start..].chunks_exact_mut(self.columns).zip(shares) {
-            row.iter_mut().zip(between(from, to, t)).for_each(|(value, between)| *value = between);
-        }
+        with_width(
+            self.columns,
+            #[inline(always)]
+            |width| {
+                for (row, t) in self.values[start..].chunks_exact_mut(width).zip(shares) {
+                    row.iter_mut()
+                        .zip(between(&from[..width], &to[..width], t))
+                        .for_each(|(value, between)| *value = between);
+                }
+            },
+        );
+    }
+
+    pub(crate) fn reserve(&mut self, rows: usize) {
+        self.values.reserve(rows * self.columns);
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
@@ -107,6 +119,16 @@ impl Matrix {
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         Self::from_rows(self.columns, rows.iter().map(|&index| self.row(index)))
+    }
+}
+
+/// Compiles `work` apart for the narrowest rows, where a loop over a row costs more than its body unless it is unrolled.
+#[inline(always)]
+pub(crate) fn with_width<T>(columns: usize, work: impl FnOnce(usize) -> T) -> T {
+    match columns {
+        2 => work(2),
+        3 => work(3),
+        _ => work(columns),
     }
 }
 

@@ -6,7 +6,7 @@ pub(crate) fn sigmoid(z: f64) -> f64 {
 }
 
 /// `exp(−|z|)` to float32's precision, without a branch, for loops over millions of margins.
-#[inline]
+#[inline(always)]
 pub(crate) fn tail(z: f64) -> f64 {
     // Adding 1.5 · 2⁵² rounds to a whole number, which is then the sum's low bits.
     const ROUNDER: f64 = 6_755_399_441_055_744.0;

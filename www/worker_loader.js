@@ -1,3 +1,4 @@
 // The query names the build. Passing it on keeps a browser from pairing a cached worker with a newer page.
-importScripts(`worker.js${location.search}`);
-wasm_bindgen({ module_or_path: `worker_bg.wasm${location.search}` }).catch(reportError);
+const binary = self.name === "starter" ? "starter" : "worker";
+importScripts(`${binary}.js${location.search}`);
+wasm_bindgen({ module_or_path: `${binary}_bg.wasm${location.search}` }).catch(reportError);

@@ -11,8 +11,8 @@ use gauss_quad::GaussLegendre;
 use super::Score;
 use super::crossings::Crossings;
 use crate::boundary::Decision;
-use crate::matrix::batch_rows;
-use crate::model::ClassPair;
+use crate::matrix::{batch_rows, with_width};
+use crate::model::{ClassPair, vectorized};
 use crate::numeric::norm;
 use crate::{Matrix, Result};
 
@@ -191,14 +191,29 @@ impl Integrator {
                     // One short loop for each step, so that the processor can overlap the nodes.
                     weights.clear();
                     weights.extend(logits.clone().map(|logits| pair.margin(logits) + offset));
-                    weights.iter_mut().zip(run).for_each(|(value, (_, weight))| *value = weight * score.slope(*value));
-                    for (weight, gradient) in weights.iter().zip(gradients.rows().skip(first)) {
-                        integral
-                            .cumulated_gradients
-                            .iter_mut()
-                            .zip(gradient)
-                            .for_each(|(sum, &gradient)| *sum += weight * f64::from(gradient));
-                    }
+                    vectorized(
+                        #[inline(always)]
+                        || {
+                            weights
+                                .iter_mut()
+                                .zip(run)
+                                .for_each(|(value, (_, weight))| *value = weight * score.slope(*value));
+                        },
+                    );
+                    with_width(
+                        gradients.columns(),
+                        #[inline(always)]
+                        |width| {
+                            let sums = &mut integral.cumulated_gradients[..width];
+                            for (weight, gradient) in
+                                weights.iter().zip(gradients.values()[first * width..].chunks_exact(width))
+                            {
+                                sums.iter_mut()
+                                    .zip(gradient)
+                                    .for_each(|(sum, &gradient)| *sum += weight * f64::from(gradient));
+                            }
+                        },
+                    );
                     logits.for_each(|logits| integral.crossings.see(logits));
                     first += run.len();
                 }

@@ -78,7 +78,7 @@ impl Score {
     }
 
     /// The derivative by the margin, in a form that keeps its digits where the sigmoid is flat.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slope(self, margin: f64) -> f64 {
         match self {
             Self::Probability => {

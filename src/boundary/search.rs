@@ -1,7 +1,5 @@
 //! Informed Baseline Search: its settings and results, and the spreading of its walks over threads.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -142,6 +140,20 @@ impl BoundarySamples {
     pub(super) fn empty(features: usize) -> Self {
         Self { baselines: Matrix::empty(features), samples: Vec::new(), failures: Vec::new(), walks: Vec::new() }
     }
+
+    pub(super) fn reserve(&mut self, walks: usize) {
+        self.baselines.reserve(walks);
+        self.samples.reserve(walks);
+    }
+
+    fn extend(&mut self, parts: Vec<Self>) {
+        for part in parts {
+            self.baselines.append(&part.baselines);
+            self.samples.extend(part.samples);
+            self.failures.extend(part.failures);
+            self.walks.extend(part.walks);
+        }
+    }
 }
 
 /// Informed Baseline Search over one data set.
@@ -195,27 +207,20 @@ impl<'a> Search<'a> {
         );
         let batch = batch_rows(features).min(1024).min(50_000_000 / self.decision.cost()).max(4);
         let mut all = BoundarySamples::empty(features);
-        all.samples.reserve(count);
+        all.reserve(count);
+        let mut earlier = Vec::new();
         for round in pieces(0..count, batch * rayon::current_num_threads() * if batch == 1024 { 16 } else { 1 }) {
             pace.report(Stage::Searching, round.start, count).await;
-            for part in
-                pieces(round, batch).into_par_iter().map(|walks| self.walk(pools, walks)).collect::<Result<Vec<_>>>()?
-            {
-                all.baselines.append(&part.baselines);
-                all.samples.extend(part.samples);
-                all.failures.extend(part.failures);
-                all.walks.extend(part.walks);
-            }
+            let walk_all = || {
+                pieces(round, batch)
+                    .into_par_iter()
+                    .map(|walks| Walks::start(self, pools, walks).finish())
+                    .collect::<Result<_>>()
+            };
+            earlier = rayon::join(walk_all, || all.extend(earlier)).0?;
         }
+        all.extend(earlier);
         Ok(all)
-    }
-
-    /// Makes a batch of walks together, with one call of the classifier for each step.
-    fn walk(&self, pools: &Pools, walks: Range<usize>) -> Result<BoundarySamples> {
-        let mut batch = Walks::start(self, pools, walks);
-        let crossed = batch.walk()?;
-        batch.close_in(crossed)?;
-        Ok(batch.into_samples())
     }
 
     pub(super) fn scale(&self, step: usize) -> f64 {

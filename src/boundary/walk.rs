@@ -10,8 +10,8 @@ use rand::Rng;
 
 use super::bracket::Bracket;
 use super::{BoundarySample, BoundarySamples, Failure, FailureReason, Pools, Search, WalkStep, neutral_margin};
-use crate::matrix::between;
-use crate::model::ClassPair;
+use crate::matrix::{between, with_width};
+use crate::model::{ClassPair, vectorized};
 use crate::numeric::{argmax_except, sigmoid, tail};
 use crate::random::{Purpose, Stream, stream};
 use crate::{Matrix, Result};
@@ -31,6 +31,7 @@ struct Walker {
     failure: Option<FailureReason>,
 }
 
+/// A batch of walks, made together with one call of the classifier for each step.
 pub(super) struct Walks<'a> {
     search: &'a Search<'a>,
     pools: &'a Pools,
@@ -74,82 +75,119 @@ impl<'a> Walks<'a> {
         }
     }
 
+    pub fn finish(mut self) -> Result<BoundarySamples> {
+        let crossed = self.walk()?;
+        self.close_in(crossed)?;
+        Ok(self.into_samples())
+    }
+
     /// Steps until each walk has arrived, failed, or crossed the boundary. Returns those that crossed.
-    pub fn walk(&mut self) -> Result<Vec<(usize, Bracket)>> {
+    fn walk(&mut self) -> Result<Vec<(usize, Bracket)>> {
         let (data, mut points) = (self.search.data, self.current.clone());
         let mut active: Vec<usize> = (0..self.walkers.len()).collect();
         let (mut crossed, mut pulled_by) = (Vec::with_capacity(active.len()), vec![None; self.records.len()]);
+        let (mut margins, mut ended) = (vec![0.0; active.len()], vec![(0, 0.0); active.len()]);
         for step in 0.. {
             let (logits, scale) = (self.search.decision.logits(&points)?, self.search.scale(step));
             self.record(active.iter().copied(), &points, &logits, &pulled_by);
+            // Which walks end is a matter of chance, so they are sorted out without a branch to mispredict.
+            let (mut going, mut stopping) = (0, 0);
+            for (place, logits) in logits.rows().enumerate() {
+                let (index, walker) = (active[place], &mut self.walkers[active[place]]);
+                let before = walker.margin;
+                let goes_on = walker.see(logits, self.neutral) & (before * walker.margin >= 0.0);
+                walker.steps = step;
+                (active[going], margins[going], ended[stopping]) = (index, walker.margin, (index, before));
+                (going, stopping) = (going + usize::from(goes_on), stopping + usize::from(!goes_on));
+            }
+            active.truncate(going);
+            for &(index, before) in &ended[..stopping] {
+                let margin = self.walkers[index].margin;
+                if margin.is_finite() && margin.abs() > self.neutral {
+                    crossed.push((index, Bracket::new((0.0, before), (1.0, margin))));
+                }
+            }
             let failure = match scale {
                 _ if step >= self.search.settings.max_steps => Some(FailureReason::StepCap),
                 LEAST_SCALE.. => None,
                 _ => Some(FailureReason::Stalled),
             };
-            let mut evaluated = logits.rows();
-            active.retain(|&index| {
-                let (walker, logits) = (&mut self.walkers[index], evaluated.next().unwrap_or_default());
-                let before = walker.margin;
-                walker.steps = step;
-                if !walker.see(logits, self.neutral) {
-                    return false;
-                }
-                if before * walker.margin < 0.0 {
-                    crossed.push((index, Bracket::new((0.0, before), (1.0, walker.margin))));
-                    return false;
-                }
-                walker.failure = failure;
-                failure.is_none()
-            });
-            if active.is_empty() {
+            if active.is_empty() || failure.is_some() {
+                active.iter().for_each(|&index| self.walkers[index].failure = failure);
                 break;
             }
-            points.truncate(active.len());
-            for (&index, point) in active.iter().zip(points.rows_mut()) {
-                let walker = &mut self.walkers[index];
-                let losing_class = [walker.pair.target, walker.rival][usize::from(walker.margin > 0.0)];
-                let target = self.pools.draw(losing_class, &mut walker.stream);
-                let magnitude = (distance_from_half(walker.margin) * scale).min(1.0) as f32;
-                let (current, previous, target_row) =
-                    (self.current.row_mut(index), self.previous.row_mut(index), data.rows.row(target));
-                for (((current, previous), point), target) in
-                    current.iter_mut().zip(previous).zip(point).zip(target_row)
-                {
-                    *previous = *current;
-                    *current += magnitude * (target - *current);
-                    *point = *current;
-                }
-                if let Some(pulled_by) = pulled_by.get_mut(index) {
-                    *pulled_by = Some(data.row_numbers[target]);
-                }
-            }
+            let magnitudes = &mut margins[..going];
+            vectorized(
+                #[inline(always)]
+                || magnitudes.iter_mut().for_each(|value| *value = (distance_from_half(*value) * scale).min(1.0)),
+            );
+            points.truncate(going);
+            with_width(
+                points.columns(),
+                #[inline(always)]
+                |width| {
+                    for ((&index, point), &magnitude) in active.iter().zip(points.rows_mut()).zip(&*magnitudes) {
+                        let walker = &mut self.walkers[index];
+                        let losing_class = [walker.pair.target, walker.rival][usize::from(walker.margin > 0.0)];
+                        let target = self.pools.draw(losing_class, &mut walker.stream);
+                        let (current, previous) = (self.current.row_mut(index), self.previous.row_mut(index));
+                        let (current, previous, point, target_row) = (
+                            &mut current[..width],
+                            &mut previous[..width],
+                            &mut point[..width],
+                            &data.rows.row(target)[..width],
+                        );
+                        for feature in 0..width {
+                            previous[feature] = current[feature];
+                            current[feature] += magnitude as f32 * (target_row[feature] - current[feature]);
+                            point[feature] = current[feature];
+                        }
+                        if let Some(pulled_by) = pulled_by.get_mut(index) {
+                            *pulled_by = Some(data.row_numbers[target]);
+                        }
+                    }
+                },
+            );
         }
         Ok(crossed)
     }
 
     /// Finds the root between the last two points of each walk that crossed.
-    pub fn close_in(&mut self, mut open: Vec<(usize, Bracket)>) -> Result<()> {
-        let mut points = self.current.clone();
+    fn close_in(&mut self, mut open: Vec<(usize, Bracket)>) -> Result<()> {
+        let (mut points, ahead) = (self.current.clone(), self.current.clone());
         while !open.is_empty() {
             points.truncate(open.len());
-            for ((index, bracket), point) in open.iter().zip(points.rows_mut()) {
-                let guess = between(self.previous.row(*index), self.current.row(*index), bracket.guess());
-                point.iter_mut().zip(guess).for_each(|(value, guess)| *value = guess);
-            }
+            with_width(
+                points.columns(),
+                #[inline(always)]
+                |width| {
+                    for (&(index, bracket), point) in open.iter().zip(points.rows_mut()) {
+                        let guess =
+                            between(&self.previous.row(index)[..width], &ahead.row(index)[..width], bracket.guess());
+                        for ((value, current), guess) in
+                            point[..width].iter_mut().zip(&mut self.current.row_mut(index)[..width]).zip(guess)
+                        {
+                            (*value, *current) = (guess, guess);
+                        }
+                    }
+                },
+            );
             let logits = self.search.decision.logits(&points)?;
             self.record(open.iter().map(|(index, _)| *index), &points, &logits, &[]);
-            let mut evaluated = points.rows().zip(logits.rows());
-            open.retain_mut(|(index, bracket)| {
-                let (walker, (point, logits)) = (&mut self.walkers[*index], evaluated.next().unwrap_or_default());
+            let mut going = 0;
+            for (place, logits) in logits.rows().enumerate() {
+                let (index, mut bracket) = open[place];
+                let walker = &mut self.walkers[index];
                 walker.steps += 1;
-                if !walker.see(logits, self.neutral) {
-                    self.current.row_mut(*index).copy_from_slice(point);
-                    return false;
+                let is_off = walker.see(logits, self.neutral);
+                let can_narrow = bracket.narrow(walker.margin);
+                if !can_narrow && is_off {
+                    walker.failure = Some(FailureReason::Jump);
                 }
-                walker.failure = (!bracket.narrow(walker.margin)).then_some(FailureReason::Jump);
-                walker.failure.is_none()
-            });
+                open[going] = (index, bracket);
+                going += usize::from(is_off & can_narrow);
+            }
+            open.truncate(going);
         }
         Ok(())
     }
@@ -174,9 +212,9 @@ impl<'a> Walks<'a> {
         }
     }
 
-    pub fn into_samples(self) -> BoundarySamples {
+    fn into_samples(self) -> BoundarySamples {
         let mut found = BoundarySamples { walks: self.records, ..BoundarySamples::empty(self.current.columns()) };
-        found.samples.reserve(self.walkers.len());
+        found.reserve(self.walkers.len());
         for ((walk, walker), end) in self.numbers.zip(self.walkers).zip(self.current.rows()) {
             if let Some(reason) = walker.failure {
                 found.failures.push(Failure { walk, reason });

@@ -1,6 +1,7 @@
 //! Data sets, their range and metric, the built-in sets, and readers from bytes.
 
 mod array;
+mod brain;
 mod builtin;
 mod covariance;
 mod dataset;
@@ -9,10 +10,13 @@ mod images;
 mod labels;
 mod missing;
 mod options;
+mod planes;
+mod points;
 mod schema;
 mod table;
 
 pub(crate) use array::{read_array, read_numbers};
+pub(crate) use brain::Brain;
 pub use builtin::Builtin;
 pub use dataset::Dataset;
 pub(crate) use domain::squared_distance;
@@ -20,6 +24,8 @@ pub use domain::{Domain, Metric};
 pub(crate) use images::{is_image, read_images};
 pub(crate) use labels::{Labels, find_class};
 pub use options::{Decimal, Missing, ReadOptions};
+pub(crate) use planes::{Planes, blurred};
+pub(crate) use points::Points;
 pub(crate) use schema::Column;
 pub use schema::{Group, Schema};
 pub(crate) use table::{Expected, Grid, Table};

@@ -28,7 +28,8 @@ pub(super) async fn check(
 ) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
     let sets: Vec<&Dataset> = samples.into_iter().chain([&setup.data]).collect();
-    let (rows, cells) = read(run, name, &sets).map_err(|error| error.within(name))?;
+    let (rows, cells) =
+        (run.workspace.extras()?.read_predictions)(run, name, &sets).map_err(|error| error.within(name))?;
     let expected = interpret(&cells, &setup.classes).map_err(|error| error.within(name))?;
     let logits = match std::ptr::eq(rows, &setup.data) {
         true => setup.logits(run, decision).await?.clone(),
@@ -42,7 +43,10 @@ pub(super) async fn check(
     Ok(())
 }
 
-fn read<'a>(run: &Run, name: &str, sets: &[&'a Dataset]) -> Result<(&'a Dataset, Vec<Vec<String>>)> {
+/// The rows that a file of predictions is for, and its cells.
+pub(super) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
+
+pub(super) fn read<'a>(run: &Run, name: &str, sets: &[&'a Dataset]) -> Result<Saved<'a>> {
     let limits = &run.workspace.limits;
     let bytes = run.workspace.files.read(name, limits)?;
     let (found, length) = if load::is_array(name) {

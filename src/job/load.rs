@@ -4,9 +4,9 @@ use sha2::{Digest, Sha256};
 
 use super::run::{Run, Shared};
 use super::{Columns, DataSource, ModelSource, Note, Request, fitting};
-use crate::data::{Builtin, Dataset, Expected, ReadOptions, Table, is_image, read_array, read_images};
+use crate::data::{Builtin, Dataset, Expected, Points, ReadOptions, Table, is_image, read_array, read_images};
 use crate::model::{Model, OnnxContext};
-use crate::{Result, words};
+use crate::{Error, Result, words};
 
 pub(super) enum Kind {
     Builtin(Builtin),
@@ -44,6 +44,11 @@ pub(super) fn columns(workspace: &Shared, source: &DataSource) -> Result<Columns
     Ok(Columns { names: table.columns(), likely_label: table.likely_label() })
 }
 
+/// The small synthetic set that a request names, if it takes that as it is drawn.
+pub(super) fn drawn_set(request: &Request) -> Option<Points> {
+    Builtin::named(&request.data.name)?.points().filter(|_| request.data.options == ReadOptions::default())
+}
+
 /// The request's data. A `model` decides which of a table's columns are read, and in what order.
 pub(super) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Result<Dataset> {
     let DataSource { name, options } = &request.data;
@@ -53,7 +58,10 @@ pub(super) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Resul
         None if request.model.file.is_some() => Expected::Numbers,
         None => Expected::Anything,
     };
-    let mut data = read(run, name, options, expected, request.seed)?;
+    let mut data = match (drawn_set(request), expected) {
+        (Some(set), Expected::Anything) => set.load(request.seed),
+        _ => (run.workspace.extras()?.read_data)(run, name, options, expected, request.seed)?,
+    };
     for (group, members) in &request.model.groups {
         data.schema.add_group(group, members).map_err(|error| error.within("--group"))?;
     }
@@ -62,11 +70,12 @@ pub(super) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Resul
 
 /// Samples or baselines, with the features of `data`.
 pub(super) fn rows_like(run: &Run, name: &str, request: &Request, data: &Dataset) -> Result<Dataset> {
-    let rows = read(run, name, &request.data.options, Expected::RowsLike(data), request.seed)?;
+    let rows =
+        (run.workspace.extras()?.read_data)(run, name, &request.data.options, Expected::RowsLike(data), request.seed)?;
     fitting::reshaped(rows, &data.schema.shape, "the data has").map_err(|error| error.within(name))
 }
 
-fn read(run: &Run, name: &str, options: &ReadOptions, expected: Expected, seed: u64) -> Result<Dataset> {
+pub(super) fn read(run: &Run, name: &str, options: &ReadOptions, expected: Expected, seed: u64) -> Result<Dataset> {
     let Shared { files, limits, .. } = &*run.workspace;
     let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
     let table = |bytes: &[u8]| Table::parse(bytes, options, limits)?.encode(options, expected, limits);
@@ -76,6 +85,10 @@ fn read(run: &Run, name: &str, options: &ReadOptions, expected: Expected, seed: 
             // As a table, a built-in set obeys --ignore and follows a model's columns like any other.
             match (*options == ReadOptions::default(), expected) {
                 (true, Expected::Anything) => builtin.load(seed),
+                (true, _) if builtin == Builtin::Brain => builtin.load(seed),
+                _ if builtin == Builtin::Brain => {
+                    Err(Error::Settings("the options for reading files do not apply to these images".into()))
+                }
                 _ => builtin.to_csv(seed).and_then(|text| table(text.as_bytes())),
             }
         }

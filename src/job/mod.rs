@@ -20,6 +20,7 @@
 
 mod expect;
 mod explain;
+mod extras;
 mod files;
 mod fitting;
 mod load;

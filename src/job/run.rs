@@ -8,11 +8,12 @@ use std::task::{Context, Poll, Waker};
 use candle_core::Device;
 
 use super::explain::Prepared;
+use super::extras::Extras;
 use super::setup::Setup;
 use super::{DataRows, Files, Note, Output, Request, Results, Task, Trained, explain, load, map, search};
 use crate::error::bail;
 use crate::progress::{Pace, Progress};
-use crate::{Limits, Result};
+use crate::{Error, Limits, Result};
 
 /// Where jobs run. It keeps the last model and search, so that a request for another row costs only that row.
 #[derive(Clone)]
@@ -22,20 +23,31 @@ pub(super) struct Shared {
     pub files: Box<dyn Files>,
     pub device: Device,
     pub limits: Limits,
+    extras: Option<Extras>,
     pub setup: RefCell<Option<Rc<Setup>>>,
     pub prepared: RefCell<Option<Rc<Prepared>>>,
+}
+
+impl Shared {
+    pub fn extras(&self) -> Result<&Extras> {
+        self.extras.as_ref().ok_or_else(|| Error::Settings("this request needs the full worker".into()))
+    }
 }
 
 impl Workspace {
     /// A workspace with nothing kept yet.
     pub fn new(files: impl Files + 'static, device: Device, limits: Limits) -> Self {
-        Self(Rc::new(Shared {
-            files: Box::new(files),
-            device,
-            limits,
-            setup: RefCell::default(),
-            prepared: RefCell::default(),
-        }))
+        Self::with(Box::new(files), device, limits, Some(Extras::ALL))
+    }
+
+    /// One that only maps and explains the small synthetic sets, and so links no reader of files.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn starter(files: impl Files + 'static, device: Device, limits: Limits) -> Self {
+        Self::with(Box::new(files), device, limits, None)
+    }
+
+    fn with(files: Box<dyn Files>, device: Device, limits: Limits, extras: Option<Extras>) -> Self {
+        Self(Rc::new(Shared { files, device, limits, extras, setup: RefCell::default(), prepared: RefCell::default() }))
     }
 
     /// Drops what was kept. Call it when a file changes.
@@ -155,6 +167,14 @@ impl Job {
 
 async fn execute(run: &Run, request: &Request) -> Result<Output> {
     Ok(match &request.task {
+        Task::Explain(task) => Output::Explanations(Box::new(explain::run(run, request, task).await?)),
+        Task::Map(task) => Output::Map(Box::new(map::run(run, request, task).await?)),
+        _ => (run.workspace.extras()?.execute)(run, request).await?,
+    })
+}
+
+pub(super) async fn execute_extra(run: &Run, request: &Request) -> Result<Output> {
+    Ok(match &request.task {
         Task::Columns => Output::Columns(load::columns(&run.workspace, &request.data)?),
         Task::Data => {
             let data = load::data(run, request, None)?;
@@ -169,7 +189,6 @@ async fn execute(run: &Run, request: &Request) -> Result<Output> {
             Output::Model(Trained { file: setup.model.to_bytes()?, training })
         }
         Task::Boundary(task) => Output::Boundary(Box::new(search::run(run, request, task).await?)),
-        Task::Explain(task) => Output::Explanations(Box::new(explain::run(run, request, task).await?)),
-        Task::Map(task) => Output::Map(Box::new(map::run(run, request, task).await?)),
+        Task::Explain(_) | Task::Map(_) => execute(run, request).await?,
     })
 }

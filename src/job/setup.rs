@@ -221,13 +221,16 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, St
         Settings,
         "the training options have no effect with --model"
     );
-    let name = &request.data.name;
-    let (data, (model, hash)) = if matches!(Kind::of(&run.workspace, name)?, Kind::Table | Kind::Builtin(_)) {
-        let loaded = load::model(&run.workspace, file, &request.model, None)?;
+    let (name, read_model) = (&request.data.name, run.workspace.extras()?.read_model);
+    let (data, (model, hash)) = if matches!(
+        Kind::of(&run.workspace, name)?,
+        Kind::Table | Kind::Builtin(Builtin::Custom | Builtin::Spiral | Builtin::Three | Builtin::Cancer)
+    ) {
+        let loaded = read_model(&run.workspace, file, &request.model, None)?;
         (load::data(run, request, Some(&loaded.0))?, loaded)
     } else {
         let data = load::data(run, request, None)?;
-        let loaded = load::model(&run.workspace, file, &request.model, Some(&data.schema.shape))?;
+        let loaded = read_model(&run.workspace, file, &request.model, Some(&data.schema.shape))?;
         (data, loaded)
     };
     let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;

@@ -15,7 +15,7 @@ mod tests;
 pub(crate) use architecture::{Architecture, Stage};
 pub(crate) use classifier::check_rows;
 pub use classifier::{ClassPair, Classifier, ModuleClassifier};
-pub(crate) use kernels::with_values;
+pub(crate) use kernels::{vectorized, with_values};
 pub use named::Model;
 pub(crate) use named::Origin;
 pub use network::Network;

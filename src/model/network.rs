@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use super::classifier::{check_rows, logits_of, margin_seed};
 use super::kernels::WORTH_A_THREAD;
 use super::kernels::chain::Chain;
-use super::layer::{Activation, Engine, Layer, add};
+use super::kernels::dense::LEAST_LANES;
+use super::layer::{Activation, BehindPooling, Engine, Layer, accumulate};
 use super::{ClassPair, Classifier};
 use crate::random::Stream;
 use crate::{Matrix, Result};
@@ -35,6 +36,8 @@ pub struct Network {
     nodes: Vec<Node>,
     /// For each node, whether it applies the ReLU that is the only one to read it.
     applies_relu: Vec<bool>,
+    /// For each node, whether it is the only one to read its first input.
+    is_only_reader: Vec<bool>,
     device: Device,
     engine: Engine,
     chain: Arc<OnceLock<Option<Chain>>>,
@@ -68,19 +71,28 @@ impl Network {
                 node.inputs.iter().for_each(|&id| readers[id] += 1);
             }
         }
-        let (mut kept, mut applies_relu, mut new_ids) = (Vec::<Node>::new(), Vec::new(), vec![0; output + 1]);
+        let (mut kept, mut new_ids) = (Vec::<Node>::new(), vec![0; output + 1]);
+        let (mut applies_relu, mut is_only_reader) = (Vec::new(), Vec::new());
         for (index, mut node) in nodes.into_iter().enumerate().filter(|(index, _)| readers[index + 1] > 0) {
-            let is_only_reader = readers[node.inputs[0]] == 1;
+            is_only_reader.push(readers[node.inputs[0]] == 1);
             node.inputs.iter_mut().for_each(|id| *id = new_ids[*id]);
             if let (Layer::Activation(Activation::Relu), Some(source)) = (&node.layer, node.inputs[0].checked_sub(1)) {
-                applies_relu[source] = is_only_reader && kept[source].layer.fuses_relu();
+                applies_relu[source] = is_only_reader[kept.len()] && kept[source].layer.fuses_relu();
             }
             kept.push(node);
             applies_relu.push(false);
             new_ids[index + 1] = kept.len();
         }
         let engine = if device.is_cpu() { Engine::Kernels } else { Engine::Candle };
-        Self { features, nodes: kept, applies_relu, device: device.clone(), engine, chain: Arc::default() }
+        Self {
+            features,
+            nodes: kept,
+            applies_relu,
+            is_only_reader,
+            device: device.clone(),
+            engine,
+            chain: Arc::default(),
+        }
     }
 
     /// The same network on candle's plain operations, which is how it runs on a GPU.
@@ -151,45 +163,71 @@ impl Network {
         Ok(tape)
     }
 
-    /// Carries `seed` back as far as the value `first`, showing `visit` each node with its input and output gradient.
+    /// Carries `seed` back to the input. With `by_weights` it collects the weights' gradients instead, the last first.
     fn backward(
         &self,
         mut tape: Tape,
         seed: Tensor,
-        first: ValueId,
-        mut visit: impl FnMut(&Node, &Tensor, &Tensor) -> Result<()>,
+        mut by_weights: Option<&mut Vec<[Tensor; 2]>>,
     ) -> Result<Option<Tensor>> {
+        // Training needs no gradient by anything before the first weights.
+        let first_with_weights = self.nodes.iter().position(|node| node.layer.fuses_relu());
+        let first_needed = first_with_weights.filter(|_| by_weights.is_some()).map_or(0, |node| node + 1);
         let mut gradients = vec![None; self.nodes.len()];
         gradients.push(Some(seed));
-        for (index, node) in self.nodes.iter().enumerate().rev() {
+        for (index, mut node) in self.nodes.iter().enumerate().rev() {
             // Popping frees each value as soon as it has served.
             let (Some(y), Some(Some(mut dy))) = (tape.values.pop(), gradients.pop()) else { continue };
             if let Some(mask) = &tape.masks[index] {
                 dy = (dy * mask)?;
             }
             let inputs = tape.inputs(node);
-            visit(node, inputs[0], &dy)?;
-            if index < first {
-                return Ok(None);
-            }
-            for (&id, dx) in node.inputs.iter().zip(node.layer.backward(self.engine, &inputs, &y, &dy)?) {
-                gradients[id] = Some(match gradients[id].take() {
-                    Some(earlier) => add(self.engine, &earlier, &dx)?,
-                    None => dx,
-                });
+            let is_needed = |node: &Node| node.inputs.iter().any(|&id| id >= first_needed);
+            let by_inputs = match self.convolution_behind(index, [inputs[0], &y, &dy])? {
+                Some((source, behind)) => {
+                    node = source;
+                    let x = tape.inputs(node)[0];
+                    if let Some(by_weights) = &mut by_weights {
+                        by_weights.push(behind.weight_gradients(x)?);
+                    }
+                    if is_needed(node) { vec![behind.backward(x)?] } else { Vec::new() }
+                }
+                None => {
+                    if let Some(by_weights) = &mut by_weights {
+                        by_weights.extend(node.layer.weight_gradients(self.engine, inputs[0], &dy)?);
+                    }
+                    if is_needed(node) { node.layer.backward(self.engine, &inputs, &y, &dy)? } else { Vec::new() }
+                }
+            };
+            for (&id, dx) in node.inputs.iter().zip(by_inputs) {
+                accumulate(self.engine, &mut gradients[id], dx)?;
             }
         }
         Ok(gradients.pop().flatten())
     }
 
+    /// If this node max-pools the convolution just before it, with or without a ReLU, a kernel goes back through all of them at once.
+    fn convolution_behind(&self, index: usize, pooled: [&Tensor; 3]) -> Result<Option<(&Node, BehindPooling<'_>)>> {
+        let (Layer::MaxPool(pool), true) = (&self.nodes[index].layer, self.engine.has_kernels()) else {
+            return Ok(None);
+        };
+        let before = |index: usize| {
+            index.checked_sub(1).filter(|_| self.nodes[index].inputs[0] == index && self.is_only_reader[index])
+        };
+        let is_relu = |&index: &usize| matches!(self.nodes[index].layer, Layer::Activation(Activation::Relu));
+        let relu = before(index).filter(is_relu);
+        let Some(source @ Node { layer: Layer::Conv(conv), .. }) =
+            before(relu.unwrap_or(index)).map(|index| &self.nodes[index])
+        else {
+            return Ok(None);
+        };
+        Ok(conv.behind_pooling(pool.window(), pooled, relu.is_some())?.map(|behind| (source, behind)))
+    }
+
     /// The gradient of `Σ seed · output` by each weight and bias.
     pub(crate) fn weight_gradients(&self, tape: Tape, seed: Tensor) -> Result<Vec<Tensor>> {
-        let first_with_weights = self.nodes.iter().position(|node| node.layer.fuses_relu()).unwrap_or(0);
         let mut pairs = Vec::new();
-        self.backward(tape, seed, first_with_weights + 1, |node, x, dy| {
-            pairs.extend(node.layer.weight_gradients(self.engine, x, dy)?);
-            Ok(())
-        })?;
+        self.backward(tape, seed, Some(&mut pairs))?;
         Ok(pairs.into_iter().rev().flatten().collect())
     }
 
@@ -218,7 +256,13 @@ impl Network {
             Engine::Candle => ((1 << 26) / held).max(1),
             Engine::Kernels => {
                 let for_all_threads = rows.div_ceil(rayon::current_num_threads()).max(8 * WORTH_A_THREAD / self.cost());
-                for_all_threads.min((1 << 22) / held).max(1)
+                let in_cache = ((1 << 22) / held).max(1);
+                // Whole vectors of rows, unless one row alone is large.
+                for_all_threads.min(if in_cache < LEAST_LANES / 2 {
+                    in_cache
+                } else {
+                    in_cache.next_multiple_of(LEAST_LANES)
+                })
             }
         }
     }
@@ -232,7 +276,7 @@ impl Network {
         let outputs = tape.output().flatten_all()?.to_vec1()?;
         let Some(seed) = seed else { return Ok((outputs, Vec::new())) };
         let seed = Tensor::from_slice(seed, (rows, self.outputs()), &self.device)?;
-        let gradients = match self.backward(tape, seed, 0, |_, _, _| Ok(()))? {
+        let gradients = match self.backward(tape, seed, None)? {
             Some(gradients) => gradients.flatten_all()?.to_vec1()?,
             None => vec![0.0; x.len()],
         };

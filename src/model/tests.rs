@@ -91,6 +91,20 @@ proptest! {
     }
 
     #[test]
+    fn a_pooled_convolution_agrees_with_candle(window in windows(), blocks in 1..3_usize, outputs in 1..6_usize, side in 1..4_usize, stride in 1..3_usize, has_relu: bool, seed: u64) {
+        let (stream, inputs) = (&mut stream(seed, Purpose::Data, 0), 8 * blocks);
+        let kernel = window.output.map(|size| size.min(side));
+        let output = [0, 1].map(|axis| (window.output[axis] - kernel[axis]) / stride + 1);
+        let pooling = Window { input: window.output, output, kernel, stride: [stride; 2], dilation: [1; 2], padding: [0; 2] };
+        let weight = coarse(stream, &[outputs, inputs, window.kernel[0], window.kernel[1]]);
+        let (features, size) = (inputs * window.input_size(), outputs * window.output_size());
+        let mut layers = vec![(Layer::Conv(Conv::new(window, 1, weight, coarse(stream, &[outputs]))), size)];
+        layers.extend(has_relu.then_some((Layer::Activation(Activation::Relu), size)));
+        layers.push((Layer::MaxPool(MaxPool::new(pooling)), outputs * pooling.output_size()));
+        assert_engines_agree(&sequence(stream, features, layers), &rows(stream, 3, features));
+    }
+
+    #[test]
     fn pooling_kernels_agree_with_candle(window in windows(), channels in 1..4_usize, seed: u64) {
         let stream = &mut stream(seed, Purpose::Data, 0);
         let features = channels * window.input_size();
@@ -117,7 +131,7 @@ fn small_cnn(has_kinks: bool) -> (Network, Matrix) {
     let stream = &mut stream(3, Purpose::Weights, 0);
     let conv = |channels| Stage::Conv { channels, kernel: [3, 3], padding: [1, 0] };
     let mut stages = vec![
-        conv(3),
+        conv(8),
         Stage::Relu,
         conv(5),
         Stage::MaxPool { kernel: [2, 2] },

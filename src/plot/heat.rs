@@ -6,6 +6,7 @@ use plotters::style::RGBColor;
 use super::colors::{self, PAPER, RULE};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::Attribution;
+use crate::data::Planes;
 use crate::numeric::{extent, quantile};
 use crate::words::significant;
 
@@ -24,46 +25,13 @@ struct Panel {
 }
 
 pub(crate) struct HeatMaps {
-    layout: Layout,
+    layout: Planes,
     panels: Vec<Panel>,
 }
 
-/// Where a pixel's channels lie in a flat row.
-#[derive(Clone, Copy)]
-struct Layout {
-    channels: usize,
-    height: usize,
-    width: usize,
-    is_channels_last: bool,
-}
-
-impl Layout {
-    fn new(shape: &[usize]) -> Self {
-        match *shape {
-            [height, width, channels @ ..=4] if height > 4 => Self { channels, height, width, is_channels_last: true },
-            [.., height, width] => Self {
-                channels: shape.iter().product::<usize>() / (height * width),
-                height,
-                width,
-                is_channels_last: false,
-            },
-            _ => Self { channels: 1, height: 1, width: shape.iter().product(), is_channels_last: false },
-        }
-    }
-
-    fn pixels(self) -> std::ops::Range<usize> {
-        0..self.height * self.width
-    }
-
+impl Planes {
     fn channels_of(self, values: &[f32], pixel: usize) -> impl Iterator<Item = f64> + Clone {
-        (0..self.channels).map(move |channel| {
-            values[if self.is_channels_last {
-                pixel * self.channels + channel
-            } else {
-                channel * self.height * self.width + pixel
-            }]
-            .into()
-        })
+        (0..self.channels).map(move |channel| values[self.feature(channel, pixel)].into())
     }
 
     fn picture(self, title: &str, values: &[f32], (low, high): (f64, f64)) -> Panel {
@@ -103,7 +71,7 @@ impl Layout {
 
 impl HeatMaps {
     pub fn of_explanation(shape: &[usize], sample: &[f32], attribution: &Attribution) -> Self {
-        let layout = Layout::new(shape);
+        let layout = Planes::new(shape);
         let range = extent(sample.iter().chain(&attribution.baseline).map(|&value| value.into()));
         let picture = layout.picture("Sample", sample, range);
         let others = [
@@ -117,7 +85,7 @@ impl HeatMaps {
 
     /// One signed map for each title.
     pub fn of_means(shape: &[usize], means: &[(String, Vec<f32>)]) -> Self {
-        let layout = Layout::new(shape);
+        let layout = Planes::new(shape);
         Self { layout, panels: means.iter().map(|(title, values)| layout.signed(title, values, None)).collect() }
     }
 

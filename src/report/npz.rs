@@ -154,25 +154,22 @@ impl Field {
         }
     }
 
-    fn write(self, to: &mut impl Write, one: &Explanation, length: usize) -> Result<()> {
+    fn append(self, to: &mut Vec<u8>, one: &Explanation, length: usize) {
         fn padded<const N: usize, T: Copy>(
-            to: &mut impl Write,
+            to: &mut Vec<u8>,
             values: impl IntoIterator<Item = T>,
             length: usize,
             absent: T,
-            bytes: fn(T) -> [u8; N],
-        ) -> Result<()> {
-            values
-                .into_iter()
-                .chain(std::iter::repeat(absent))
-                .take(length)
-                .try_for_each(|value| to.write_all(&bytes(value)))
+            bytes: impl Fn(T) -> [u8; N],
+        ) {
+            let mut values = values.into_iter();
+            (0..length).for_each(|_| to.extend(bytes(values.next().unwrap_or(absent))));
         }
         let path = || one.attribution().into_iter().flat_map(|numbers| &numbers.path);
         match self {
-            Self::Status => write_text(to, one.outcome.status(), STATUS_LENGTH),
-            Self::Whole(of) => to.write_all(&of(one).map_or(-1, |value| value as i32).to_le_bytes()),
-            Self::Real(of) => to.write_all(&one.attribution().and_then(of).unwrap_or(f64::NAN).to_le_bytes()),
+            Self::Status => padded(to, one.outcome.status().bytes().map(u32::from), STATUS_LENGTH, 0, u32::to_le_bytes),
+            Self::Whole(of) => to.extend(of(one).map_or(-1, |value| value as i32).to_le_bytes()),
+            Self::Real(of) => to.extend(one.attribution().and_then(of).unwrap_or(f64::NAN).to_le_bytes()),
             Self::Vector(of) => padded(to, of(one).unwrap_or(&[]).iter().copied(), length, f32::NAN, f32::to_le_bytes),
             Self::Probabilities => padded(to, one.probabilities.iter().copied(), length, f64::NAN, f64::to_le_bytes),
             Self::PathScores => padded(to, path().map(|point| point.score), length, f64::NAN, f64::to_le_bytes),
@@ -233,11 +230,13 @@ pub(super) struct Stacks {
 
 impl Stacks {
     pub fn push(&mut self, batch: &Results, new_spool: NewSpool) -> Result<()> {
-        let fields = fields(batch);
+        let (fields, mut bytes) = (fields(batch), Vec::new());
         self.spools.resize_with(fields.len(), || BufWriter::with_capacity(1 << 16, new_spool()));
         for ((_, shape, field), spool) in fields.into_iter().zip(&mut self.spools) {
             let length = shape.iter().product();
-            batch.explanations.iter().try_for_each(|one| field.write(spool, one, length))?;
+            bytes.clear();
+            batch.explanations.iter().for_each(|one| field.append(&mut bytes, one, length));
+            spool.write_all(&bytes)?;
         }
         self.ids.extend(batch.explanations.iter().filter_map(|one| one.id.clone()));
         self.rows += batch.explanations.len();

@@ -5,7 +5,7 @@ mod page;
 mod worker;
 
 pub use page::start as start_page;
-pub use worker::start as start_worker;
+pub use worker::{start_starter, start_worker};
 
 use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;

@@ -11,12 +11,14 @@ use web_sys::{DedicatedWorkerGlobalScope, FileReaderSync, MessageChannel, Messag
 
 use super::listen;
 use super::messages::{BUILD, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
-use crate::job::{Job, MemoryFiles, Step, Workspace};
+use crate::job::{Job, MemoryFiles, Output, Step, Workspace};
 use crate::report::{self, Format};
 use crate::{Error, Limits, Result};
 
 /// How long a job works before the worker looks for a newer one.
 const SLICE_MILLISECONDS: f64 = 25.0;
+
+type ToFile = fn(&Output, Format) -> Result<Vec<u8>>;
 
 struct Running {
     id: u32,
@@ -30,19 +32,33 @@ struct Worker {
     wake: MessagePort,
     files: MemoryFiles,
     workspace: Workspace,
+    to_file: ToFile,
     running: RefCell<Option<Running>>,
 }
 
-/// Starts to listen to the page.
-pub fn start() {
+/// Starts the worker that can do everything.
+pub fn start_worker() {
+    start(Workspace::new, |output, format| {
+        let mut file = Cursor::new(Vec::new());
+        report::write(output, format, &mut file).map(|()| file.into_inner())
+    });
+}
+
+/// Starts a worker for the small synthetic sets, which reads and writes no files and is a far smaller download.
+pub fn start_starter() {
+    start(Workspace::starter, |_, _| Err(Error::Settings("saving needs the full worker".into())));
+}
+
+fn start(new_workspace: fn(MemoryFiles, Device, Limits) -> Workspace, to_file: ToFile) {
     console_error_panic_hook::set_once();
     let (files, channel) = (MemoryFiles::default(), MessageChannel::new().unwrap_throw());
-    let workspace = Workspace::new(files.clone(), Device::Cpu, Limits::PAGE);
+    let workspace = new_workspace(files.clone(), Device::Cpu, Limits::PAGE);
     let worker = Rc::new(Worker {
         scope: js_sys::global().unchecked_into(),
         wake: channel.port1(),
         files,
         workspace,
+        to_file,
         running: RefCell::default(),
     });
     // An exception here reaches the page as the worker's error event.
@@ -98,13 +114,10 @@ impl Worker {
                 Ok(Step::Note(note)) => JobEvent::Note(note),
                 Ok(Step::Done(output)) => match running.export {
                     None => JobEvent::Done(output),
-                    Some(format) => {
-                        let mut file = Cursor::new(Vec::new());
-                        report::write(&output, format, &mut file).map_or_else(
-                            |error| JobEvent::Failed(error.to_string()),
-                            |()| JobEvent::Exported(format, file.into_inner()),
-                        )
-                    }
+                    Some(format) => (self.to_file)(&output, format).map_or_else(
+                        |error| JobEvent::Failed(error.to_string()),
+                        |file| JobEvent::Exported(format, file),
+                    ),
                 },
                 Err(error) => JobEvent::Failed(error.to_string()),
             };

@@ -81,7 +81,7 @@ test("with no click it explains a row in a worker, from a sub-path, and asks not
   assert.match(await page.textContent("#notes"), /Holdout accuracy 0\.9.*2,000 of 2,000 walks/);
   assert.ok((await colourCount(page, "#map")) > 200 && (await colourCount(page, "#bars")) > 20);
   assert.equal(page.workers().length, 1);
-  assert.ok(requests.some((url) => url.includes("worker_bg.wasm")));
+  assert.deepEqual(["starter_bg.wasm", "worker_bg.wasm"].map((name) => requests.some((url) => url.includes(name))), [true, false]);
   assert.deepEqual([requests.filter((url) => !url.startsWith(site.address)), errors], [[], []]);
 });
 
@@ -220,7 +220,7 @@ test("a folder of images is learnt and shown as heat maps", async () => {
 });
 
 test("a worker that cannot load gives a message, and the next change starts another", async () => {
-  const { page } = await site.visit("", {}, (page) => page.context().route(/worker_bg/, (route) => route.abort(), { times: 1 }));
+  const { page } = await site.visit("", {}, (page) => page.context().route(/starter_bg/, (route) => route.abort(), { times: 1 }));
   assert.equal(await settled(page), "error");
   await page.selectOption("#baseline", "mean");
   await ready(page);

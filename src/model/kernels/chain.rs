@@ -5,11 +5,13 @@
 
 use super::product::{Combine, End, Start, Terms, vectorized};
 use crate::Result;
+use crate::matrix::with_width;
 use crate::model::layer::{Activation, Layer};
 use crate::model::network::Node;
 
 /// Rows in a block: whole tiles for every instruction set.
 const BLOCK: usize = 64;
+const CACHE_LINE: usize = 64;
 /// Past this many weights the layers' own kernels are as fast.
 const MOST_WEIGHTS: usize = 1 << 17;
 
@@ -76,20 +78,22 @@ impl Chain {
         let (features, last) = (self.starts[1], self.starts[self.steps.len()]);
         let units = self.starts[self.steps.len() + 1];
         let (outputs, rows) = (units - last, x.len() / features);
-        let mut values = vec![0.0; units * BLOCK];
-        let mut gradients = vec![0.0; if seed.is_some() { units * BLOCK } else { 0 }];
+        // A vector that straddles two cache lines takes two loads.
+        let mut scratch = vec![0.0_f32; units * BLOCK * (1 + usize::from(seed.is_some())) + CACHE_LINE / 4];
+        let skipped = scratch.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE / 4);
+        let (values, gradients) = scratch[skipped..].split_at_mut(units * BLOCK);
         let mut y = vec![0.0; rows * outputs];
         let mut dx = vec![0.0; if seed.is_some() { x.len() } else { 0 }];
         for first in (0..rows).step_by(BLOCK) {
             let count = BLOCK.min(rows - first);
             let lanes = count.next_multiple_of(16);
-            to_lanes(&x[first * features..][..count * features], features, &mut values);
-            self.forward(&mut values, lanes);
+            to_lanes(&x[first * features..][..count * features], features, values);
+            self.forward(values, lanes);
             from_lanes(&values[last * BLOCK..], outputs, &mut y[first * outputs..][..count * outputs]);
             if let Some(seed) = seed {
                 to_lanes(&seed[first * outputs..][..count * outputs], outputs, &mut gradients[last * BLOCK..]);
-                self.backward(&values, &mut gradients, lanes);
-                from_lanes(&gradients, features, &mut dx[first * features..][..count * features]);
+                self.backward(values, gradients, lanes);
+                from_lanes(gradients, features, &mut dx[first * features..][..count * features]);
             }
         }
         (y, dx)
@@ -172,14 +176,34 @@ impl Chain {
     }
 }
 
+#[inline(always)]
 fn to_lanes(rows: &[f32], width: usize, lanes: &mut [f32]) {
-    for (unit, lanes) in lanes.chunks_exact_mut(BLOCK).take(width).enumerate() {
-        lanes.iter_mut().zip(rows.chunks_exact(width)).for_each(|(lane, row)| *lane = row[unit]);
+    if width == 1 {
+        return lanes[..rows.len()].copy_from_slice(rows);
     }
+    with_width(
+        width,
+        #[inline(always)]
+        |width| {
+            for (unit, lanes) in lanes.chunks_exact_mut(BLOCK).take(width).enumerate() {
+                lanes.iter_mut().zip(rows.chunks_exact(width)).for_each(|(lane, row)| *lane = row[unit]);
+            }
+        },
+    );
 }
 
+#[inline(always)]
 fn from_lanes(lanes: &[f32], width: usize, rows: &mut [f32]) {
-    for (unit, lanes) in lanes.chunks_exact(BLOCK).take(width).enumerate() {
-        rows.chunks_exact_mut(width).zip(lanes).for_each(|(row, lane)| row[unit] = *lane);
+    if width == 1 {
+        return rows.copy_from_slice(&lanes[..rows.len()]);
     }
+    with_width(
+        width,
+        #[inline(always)]
+        |width| {
+            for (unit, lanes) in lanes.chunks_exact(BLOCK).take(width).enumerate() {
+                rows.chunks_exact_mut(width).zip(lanes).for_each(|(row, lane)| row[unit] = *lane);
+            }
+        },
+    );
 }

@@ -5,7 +5,8 @@
 
 use std::cell::RefCell;
 
-use super::for_each_chunk;
+use super::elementwise::sum;
+use super::filled_in_chunks;
 use super::product::{Combine, Correlate, End, Start, Terms};
 use crate::model::layer::Window;
 
@@ -29,6 +30,8 @@ pub struct Plan {
     forward: Terms,
     /// For each phase, the taps that read it.
     backward: Vec<Terms>,
+    /// Where the first input channel's weight for each of those terms lies.
+    backward_order: Vec<usize>,
 }
 
 impl Plan {
@@ -61,8 +64,23 @@ impl Plan {
             let (phase, offset) = phase_and_offset(tap);
             backward[phase].push((channel * inputs * taps + tap, channel * plane + reach - offset));
         }
-        let backward = backward.into_iter().map(Terms::from_iter).collect();
-        Self { window, groups, inputs, outputs, pitch, plane, reach, forward: forward.collect(), backward }
+        let backward_order = backward.iter().flatten().map(|&(weight, _)| weight).collect();
+        let mut numbers = 0..;
+        let mut numbered =
+            |terms: &Vec<(usize, usize)>| terms.iter().zip(&mut numbers).map(|(&(_, run), k)| (k, run)).collect();
+        let backward = backward.iter().map(&mut numbered).collect();
+        Self {
+            window,
+            groups,
+            inputs,
+            outputs,
+            pitch,
+            plane,
+            reach,
+            forward: forward.collect(),
+            backward,
+            backward_order,
+        }
     }
 
     fn phases(&self) -> usize {
@@ -86,9 +104,8 @@ impl Plan {
 
     pub fn forward(&self, x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> {
         let (x_size, y_size) = self.sizes();
-        let mut y = vec![0.0; x.len() / x_size * y_size];
-        let cost = y.len().saturating_mul(self.depth());
-        for_each_chunk(&mut y, y_size, cost, |index, y| {
+        let total = x.len() / x_size * y_size;
+        filled_in_chunks(total, y_size, total.saturating_mul(self.depth()), |index, y| {
             SCRATCH.with_borrow_mut(|(planes, sums)| {
                 let first_channel = index % self.groups * self.outputs;
                 self.deal(&x[index * x_size..][..x_size], planes);
@@ -112,19 +129,29 @@ impl Plan {
                     }
                 }
             });
-        });
-        y
+        })
     }
 
+    /// The weights as the backward pass reads them: for each input channel, its output channels' taps, phase by phase.
+    pub fn by_input(&self, weight: &[f32]) -> Vec<f32> {
+        let mut by_input = Vec::with_capacity(weight.len());
+        for group in weight.chunks_exact(self.outputs * self.depth()) {
+            for input in 0..self.inputs {
+                by_input.extend(self.backward_order.iter().map(|place| group[place + input * self.window.taps()]));
+            }
+        }
+        by_input
+    }
+
+    /// `weight` is from [`Self::by_input`].
     pub fn backward(&self, dy: &[f32], weight: &[f32]) -> Vec<f32> {
         let (x_size, y_size) = self.sizes();
-        let mut dx = vec![0.0; dy.len() / y_size * x_size];
         // Lines that hold nothing but padding need no gradient.
         let first = (self.window.padding[0] / self.window.stride[0] * self.pitch).min(self.plane - 1);
         let end = (self.window.padding[0] + self.window.input[0]).div_ceil(self.window.stride[0]) * self.pitch;
         let (spaced, width) = (self.plane + SLACK, (end.clamp(first + 1, self.plane) - first).next_multiple_of(SLACK));
         let channel = self.phases() * spaced;
-        for_each_chunk(&mut dx, x_size, dy.len().saturating_mul(self.depth()), |index, dx| {
+        filled_in_chunks(dy.len() / y_size * x_size, x_size, dy.len().saturating_mul(self.depth()), |index, dx| {
             SCRATCH.with_borrow_mut(|(planes, spread)| {
                 self.spread(&dy[index * y_size..][..y_size], spread);
                 let planes = at_least(planes, self.inputs * channel);
@@ -137,7 +164,7 @@ impl Plan {
                     Combine {
                         terms,
                         factors: &weight[index % self.groups * self.outputs * self.depth()..],
-                        factor_stride: self.window.taps(),
+                        factor_stride: self.backward_order.len(),
                         runs: &spread[first..],
                         start: Start::Zero,
                         end: End::Plain,
@@ -157,40 +184,35 @@ impl Plan {
                         .for_each(|(dx, value)| *dx = *value),
                 });
             });
-        });
-        dx
+        })
     }
 
-    /// One gradient for each row, which the caller sums in order.
+    /// For each row and group, the gradient by the weight and then that by the bias.
     pub fn weight_gradients(&self, x: &[f32], dy: &[f32]) -> Vec<f32> {
-        let (x_size, y_size) = self.sizes();
-        let mut gradients = vec![0.0; x.len() / x_size * self.outputs * self.depth()];
-        for_each_chunk(
-            &mut gradients,
-            self.outputs * self.depth(),
-            dy.len().saturating_mul(self.depth()),
-            |index, gradient| {
-                SCRATCH.with_borrow_mut(|(planes, spread)| {
-                    self.deal(&x[index * x_size..][..x_size], planes);
-                    self.spread(&dy[index * y_size..][..y_size], spread);
-                    // Stretches short enough for their operands to stay in the first-level cache.
-                    for first in (0..self.width()).step_by(STRETCH) {
-                        Correlate {
-                            terms: &self.forward,
-                            left: &spread[self.reach + first..],
-                            left_stride: self.plane,
-                            runs: &planes[first..],
-                            rows: self.outputs,
-                            width: STRETCH.min(self.width() - first),
-                            out_stride: self.depth(),
-                            out: gradient,
-                        }
-                        .run();
+        let ((x_size, y_size), size) = (self.sizes(), self.outputs * (self.depth() + 1));
+        filled_in_chunks(x.len() / x_size * size, size, dy.len().saturating_mul(self.depth()), |index, gradients| {
+            let (by_weight, by_bias) = gradients.split_at_mut(size - self.outputs);
+            let dy = &dy[index * y_size..][..y_size];
+            by_bias.iter_mut().zip(dy.chunks_exact(self.window.output_size())).for_each(|(bias, dy)| *bias = sum(dy));
+            SCRATCH.with_borrow_mut(|(planes, spread)| {
+                self.deal(&x[index * x_size..][..x_size], planes);
+                self.spread(dy, spread);
+                // Stretches short enough for their operands to stay in the first-level cache.
+                for first in (0..self.width()).step_by(STRETCH) {
+                    Correlate {
+                        terms: &self.forward,
+                        left: &spread[self.reach + first..],
+                        left_stride: self.plane,
+                        runs: &planes[first..],
+                        rows: self.outputs,
+                        width: STRETCH.min(self.width() - first),
+                        out_stride: self.depth(),
+                        out: by_weight,
                     }
-                });
-            },
-        );
-        gradients
+                    .run();
+                }
+            });
+        })
     }
 
     /// Pads an image and deals it into the planes.

@@ -1,13 +1,17 @@
 //! Dense layers of any width. The weight is `[inputs, outputs]`.
 
 use super::elementwise::relu_in_place;
-use super::for_each_chunk;
-use super::product::{Combine, Correlate, End, Start, Terms};
+use super::filled_in_chunks;
+use super::product::{Combine, End, Start, Terms};
 
 /// The most rows that share one pass over the weights.
 const ROW_BLOCK: usize = 48;
 /// Weights that stay in the second-level cache while a block of rows uses them.
 const WEIGHT_BLOCK: usize = 1 << 14;
+/// The inputs whose gradients are summed at a time.
+const INPUT_BLOCK: usize = 48;
+/// Rows on their side are padded to a multiple of this.
+pub const LEAST_LANES: usize = 8;
 
 /// Few rows still give each thread a block.
 fn row_block(rows: usize) -> usize {
@@ -18,12 +22,12 @@ fn row_block(rows: usize) -> usize {
 pub fn forward(x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> {
     let outputs = bias.len();
     let inputs = weight.len() / outputs;
-    let mut y = bias.repeat(x.len() / inputs);
     let depth = (WEIGHT_BLOCK / outputs).clamp(16, 1024).min(inputs);
     let terms_of = |depth: usize| (0..depth).map(|k| (k, k * outputs)).collect::<Terms>();
     let (whole, last) = (terms_of(depth), terms_of(inputs % depth));
     let rows = row_block(x.len() / inputs);
-    for_each_chunk(&mut y, rows * outputs, x.len().saturating_mul(outputs), |block, y| {
+    filled_in_chunks(x.len() / inputs * outputs, rows * outputs, x.len().saturating_mul(outputs), |block, y| {
+        y.chunks_exact_mut(outputs).for_each(|y| y.copy_from_slice(bias));
         for first in (0..inputs).step_by(depth) {
             Combine {
                 terms: if first + depth <= inputs { &whole } else { &last },
@@ -42,35 +46,49 @@ pub fn forward(x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> 
         if relu {
             relu_in_place(y);
         }
-    });
-    y
+    })
 }
 
+/// A block of rows is turned on its side, so that the weights are read as they lie.
 pub fn backward(dy: &[f32], weight: &[f32], outputs: usize) -> Vec<f32> {
     let inputs = weight.len() / outputs;
-    let mut dx = vec![0.0; dy.len() / outputs * inputs];
-    let terms: Terms = (0..inputs).map(|input| (input, input * outputs)).collect();
-    let rows = row_block(dy.len() / outputs);
-    for_each_chunk(&mut dx, rows * inputs, dy.len().saturating_mul(inputs), |block, dx| {
-        Correlate {
-            terms: &terms,
-            left: &dy[block * rows * outputs..],
-            left_stride: outputs,
-            runs: weight,
-            rows: dx.len() / inputs,
-            width: outputs,
-            out_stride: inputs,
-            out: dx,
+    let rows = row_block(dy.len() / outputs).next_multiple_of(LEAST_LANES);
+    filled_in_chunks(dy.len() / outputs * inputs, rows * inputs, dy.len().saturating_mul(inputs), |block, dx| {
+        let dy = &dy[block * rows * outputs..][..dx.len() / inputs * outputs];
+        let lanes = (dx.len() / inputs).next_multiple_of(LEAST_LANES);
+        let mut sideways = vec![0.0; outputs * lanes];
+        for (row, dy) in dy.chunks_exact(outputs).enumerate() {
+            sideways[row..].iter_mut().step_by(lanes).zip(dy).for_each(|(lane, dy)| *lane = *dy);
         }
-        .run();
-    });
-    dx
+        // After a ReLU, many units have no gradient in any row.
+        let is_live = |unit: &usize| sideways[unit * lanes..][..lanes].iter().any(|&dy| dy != 0.0);
+        let terms: Terms = (0..outputs).filter(is_live).map(|unit| (unit, unit * lanes)).collect();
+        let mut sums = vec![0.0; INPUT_BLOCK * lanes];
+        for first in (0..inputs).step_by(INPUT_BLOCK).filter(|_| !terms.is_empty()) {
+            let count = INPUT_BLOCK.min(inputs - first);
+            Combine {
+                terms: &terms,
+                factors: &weight[first * outputs..],
+                factor_stride: outputs,
+                runs: &sideways,
+                start: Start::Zero,
+                end: End::Plain,
+                rows: count,
+                width: lanes,
+                pitch: lanes,
+                out: &mut sums,
+            }
+            .run();
+            for (row, dx) in dx.chunks_exact_mut(inputs).enumerate() {
+                dx[first..][..count].iter_mut().zip(sums.chunks_exact(lanes)).for_each(|(dx, sums)| *dx = sums[row]);
+            }
+        }
+    })
 }
 
 pub fn weight_gradient(x: &[f32], dy: &[f32], inputs: usize, outputs: usize) -> Vec<f32> {
-    let mut gradient = vec![0.0; inputs * outputs];
     let terms: Terms = (0..x.len() / inputs).map(|row| (row * inputs, row * outputs)).collect();
-    for_each_chunk(&mut gradient, ROW_BLOCK * outputs, x.len().saturating_mul(outputs), |block, gradient| {
+    filled_in_chunks(inputs * outputs, ROW_BLOCK * outputs, x.len().saturating_mul(outputs), |block, gradient| {
         Combine {
             terms: &terms,
             factors: &x[block * ROW_BLOCK..],
@@ -84,6 +102,5 @@ pub fn weight_gradient(x: &[f32], dy: &[f32], inputs: usize, outputs: usize) -> 
             out: gradient,
         }
         .run();
-    });
-    gradient
+    })
 }

@@ -1,8 +1,9 @@
 //! The element-by-element steps that every network spends time in.
 
-use rayon::prelude::*;
+use super::filled_in_chunks;
 
-use super::WORTH_A_THREAD;
+/// Values that fit the first-level cache.
+const CHUNK: usize = 1 << 12;
 
 #[inline]
 pub fn relu_in_place(values: &mut [f32]) {
@@ -10,13 +11,18 @@ pub fn relu_in_place(values: &mut [f32]) {
 }
 
 pub fn relu_backward(x: &[f32], dy: &[f32]) -> Vec<f32> {
-    let gate = |(&x, &dy): (&f32, &f32)| if x > 0.0 { dy } else { 0.0 };
-    // Within the pool, the other threads have chunks of their own.
-    if x.len() < WORTH_A_THREAD || rayon::current_thread_index().is_some() {
-        x.iter().zip(dy).map(gate).collect()
-    } else {
-        x.par_iter().zip(dy).with_min_len(1 << 16).map(gate).collect()
-    }
+    filled_in_chunks(x.len(), CHUNK, 2 * x.len(), |index, dx| {
+        for ((dx, &x), &dy) in dx.iter_mut().zip(&x[index * CHUNK..]).zip(&dy[index * CHUNK..]) {
+            *dx = if x > 0.0 { dy } else { 0.0 };
+        }
+    })
+}
+
+/// Eight running sums, which the compiler can keep in vector registers.
+pub fn sum(values: &[f32]) -> f32 {
+    let (eights, rest) = values.as_chunks::<8>();
+    let sums = eights.iter().fold([0.0; 8], |sums, eight| std::array::from_fn(|lane| sums[lane] + eight[lane]));
+    sums.iter().chain(rest).sum()
 }
 
 /// candle would hand a large sum to a thread pool of its own, which then spins against ours.

@@ -9,8 +9,12 @@ pub(super) mod dense;
 pub(super) mod elementwise;
 pub(super) mod pool;
 mod product;
+pub(super) mod sparse;
+
+use std::mem::MaybeUninit;
 
 use candle_core::{CpuStorage, Storage, Tensor};
+pub(crate) use product::vectorized;
 use rayon::prelude::*;
 
 use crate::Result;
@@ -29,11 +33,32 @@ pub(crate) fn with_values<T>(tensor: &Tensor, work: impl FnOnce(&[f32]) -> T) ->
     Ok(work(&values[layout.start_offset()..][..tensor.elem_count()]))
 }
 
-/// Calls `work` with the index and the contents of each chunk, on several threads if `cost` in all is worth it.
-fn for_each_chunk(values: &mut [f32], length: usize, cost: usize, work: impl Fn(usize, &mut [f32]) + Sync) {
+/// `total` values, of which `work` fills one chunk at a time, on several threads if `cost` in all is worth it.
+///
+/// A chunk is zeroed just before its turn, by the thread that fills it, so it is still in that thread's cache.
+fn filled_in_chunks(total: usize, length: usize, cost: usize, work: impl Fn(usize, &mut [f32]) + Sync) -> Vec<f32> {
+    let mut values = Vec::with_capacity(total);
+    let room = &mut values.spare_capacity_mut()[..total];
+    let fill = |(index, chunk): (usize, &mut [MaybeUninit<f32>])| {
+        chunk.fill(MaybeUninit::new(0.0));
+        // SAFETY: the line above initialised all of it.
+        work(index, unsafe { chunk.assume_init_mut() });
+    };
     if cost < 2 * WORTH_A_THREAD {
-        values.chunks_mut(length).enumerate().for_each(|(index, chunk)| work(index, chunk));
+        room.chunks_mut(length).enumerate().for_each(fill);
     } else {
-        values.par_chunks_mut(length).enumerate().for_each(|(index, chunk)| work(index, chunk));
+        room.par_chunks_mut(length).enumerate().for_each(fill);
+    }
+    // SAFETY: the chunks cover the first `total` values, and `fill` initialised each.
+    unsafe { values.set_len(total) };
+    values
+}
+
+/// What `work` makes of each row, on several threads if `cost` in all is worth it.
+fn map_rows<T: Send>(rows: usize, cost: usize, work: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
+    if cost < 2 * WORTH_A_THREAD {
+        (0..rows).map(work).collect()
+    } else {
+        (0..rows).into_par_iter().map(work).collect()
     }
 }

@@ -1,77 +1,111 @@
 //! Max-pooling, one channel at a time.
 
-use super::for_each_chunk;
+use super::filled_in_chunks;
 use super::product::vectorized;
 use crate::model::layer::Window;
 
 pub fn forward(window: &Window, x: &[f32]) -> Vec<f32> {
-    let mut y = vec![f32::NEG_INFINITY; x.len() / window.input_size() * window.output_size()];
-    for_each_chunk(&mut y, window.output_size(), 4 * x.len(), |channel, y| {
-        let x = &x[channel * window.input_size()..][..window.input_size()];
+    let (x_size, y_size) = (window.input_size(), window.output_size());
+    let larger = |kept: f32, x: f32| if x > kept { x } else { kept };
+    filled_in_chunks(x.len() / x_size * y_size, y_size, 4 * x.len(), |channel, y| {
+        let x = &x[channel * x_size..][..x_size];
         vectorized(
             #[inline(always)]
             || {
-                for_each_run(window, |outputs, first| {
-                    let keep_larger = |(y, &x): (&mut f32, &f32)| *y = if x > *y { x } else { *y };
-                    let y = &mut y[outputs];
-                    match window.stride[1] {
-                        // A constant stride lets the compiler vectorise the usual case.
-                        2 => {
-                            let (last, length) = (y.len() - 1, 2 * (y.len() - 1));
-                            y.iter_mut()
-                                .zip(x[first..][..length].chunks_exact(2).map(|pair| &pair[0]))
-                                .for_each(keep_larger);
-                            keep_larger((&mut y[last], &x[first + length]));
+                if is_two_by_two(window) {
+                    for (line, y) in y.chunks_exact_mut(window.output[1]).enumerate() {
+                        for (y, (above, below)) in y.iter_mut().zip(squares(window, x, line)) {
+                            *y = [above[0], above[1], below[0], below[1]].into_iter().fold(f32::NEG_INFINITY, larger);
                         }
-                        stride => y.iter_mut().zip(x[first..].iter().step_by(stride)).for_each(keep_larger),
                     }
+                    return;
+                }
+                y.fill(f32::NEG_INFINITY);
+                for_each_run(window, |outputs, first| {
+                    let y = &mut y[outputs];
+                    for_each_read(x, first, window.stride[1], y.iter_mut(), |y, _, x| *y = larger(*y, x));
                 });
             },
         );
-    });
-    y
+    })
 }
 
-/// Each output's gradient goes to the first of its inputs that equals it, as in PyTorch.
 pub fn backward(window: &Window, x: &[f32], y: &[f32], dy: &[f32]) -> Vec<f32> {
-    let mut dx = vec![0.0; x.len()];
     let (x_size, y_size) = (window.input_size(), window.output_size());
     let channels = (4096 / y_size).max(1);
-    for_each_chunk(&mut dx, channels * x_size, 4 * x.len(), |block, dx| {
-        let mut winners = vec![0_u32; y_size];
+    filled_in_chunks(x.len(), channels * x_size, 4 * x.len(), |block, dx| {
+        let mut winners = vec![0; y_size];
         for (channel, dx) in (block * channels..).zip(dx.chunks_exact_mut(x_size)) {
-            let (x, y) = (&x[channel * x_size..][..x_size], &y[channel * y_size..][..y_size]);
-            winners.fill(u32::MAX);
-            vectorized(
-                #[inline(always)]
-                || {
-                    for_each_run(window, |outputs, first| {
-                        let (winners, y) = (&mut winners[outputs.clone()], &y[outputs]);
-                        let stride = window.stride[1];
-                        let keep_first = |index: usize, winner: &mut u32, x: f32, y: f32| {
-                            *winner = (*winner).min(if x == y { (first + index * stride) as u32 } else { u32::MAX });
-                        };
-                        let last = y.len() - 1;
-                        let pairs = if stride == 2 { &x[first..][..2 * last] } else { &[] };
-                        for (index, ((winner, &y), pair)) in
-                            winners.iter_mut().zip(y).zip(pairs.chunks_exact(2)).enumerate()
-                        {
-                            keep_first(index, winner, pair[0], y);
-                        }
-                        for index in pairs.len() / 2..=last {
-                            keep_first(index, &mut winners[index], x[first + index * stride], y[index]);
-                        }
-                    });
-                },
-            );
+            find_winners(window, &x[channel * x_size..][..x_size], &y[channel * y_size..][..y_size], &mut winners);
             for (&winner, dy) in winners.iter().zip(&dy[channel * y_size..]) {
                 if let Some(dx) = dx.get_mut(winner as usize) {
                     *dx += dy;
                 }
             }
         }
-    });
-    dx
+    })
+}
+
+/// For each output of one channel, the first of its inputs that equals it, as in PyTorch. `u32::MAX` if none does.
+pub(super) fn find_winners(window: &Window, x: &[f32], y: &[f32], winners: &mut [u32]) {
+    let if_equal = |x: f32, y: f32, place: u32| if x == y { place } else { u32::MAX };
+    vectorized(
+        #[inline(always)]
+        || {
+            if is_two_by_two(window) {
+                let (length, width) = (window.output[1], window.input[1] as u32);
+                for (line, (winners, y)) in winners.chunks_exact_mut(length).zip(y.chunks_exact(length)).enumerate() {
+                    let mut first = 2 * line as u32 * width;
+                    for ((winner, &y), (above, below)) in winners.iter_mut().zip(y).zip(squares(window, x, line)) {
+                        *winner = (if_equal(above[0], y, first).min(if_equal(above[1], y, first + 1)))
+                            .min(if_equal(below[0], y, first + width).min(if_equal(below[1], y, first + width + 1)));
+                        first += 2;
+                    }
+                }
+                return;
+            }
+            winners.fill(u32::MAX);
+            for_each_run(window, |outputs, first| {
+                let outputs = winners[outputs.clone()].iter_mut().zip(&y[outputs]);
+                for_each_read(x, first, window.stride[1], outputs, |(winner, &y), place, x| {
+                    *winner = (*winner).min(if_equal(x, y, place as u32));
+                });
+            });
+        },
+    );
+}
+
+/// The usual pooling: whole squares of four, side by side.
+fn is_two_by_two(window: &Window) -> bool {
+    [window.kernel, window.stride, window.dilation, window.padding] == [[2, 2], [2, 2], [1, 1], [0, 0]]
+        && (0..2).all(|axis| 2 * window.output[axis] <= window.input[axis])
+}
+
+/// The upper and the lower half of each square on a line of the output.
+#[inline(always)]
+fn squares<'a>(window: &Window, x: &'a [f32], line: usize) -> impl Iterator<Item = (&'a [f32; 2], &'a [f32; 2])> {
+    let pairs = |line: usize| x[line * window.input[1]..][..window.input[1]].as_chunks::<2>().0;
+    pairs(2 * line).iter().zip(pairs(2 * line + 1))
+}
+
+/// Shows `visit` each output with the place and the value of the input that it reads.
+#[inline(always)]
+fn for_each_read<T>(
+    x: &[f32],
+    first: usize,
+    stride: usize,
+    mut outputs: impl ExactSizeIterator<Item = T> + DoubleEndedIterator,
+    mut visit: impl FnMut(T, usize, f32),
+) {
+    let Some(last) = outputs.next_back() else { return };
+    let length = outputs.len() * stride;
+    match stride {
+        // A constant stride lets the compiler vectorise.
+        2 => (outputs.zip(x[first..][..length].as_chunks::<2>().0).enumerate())
+            .for_each(|(index, (output, pair))| visit(output, first + 2 * index, pair[0])),
+        _ => outputs.zip((first..).step_by(stride)).for_each(|(output, place)| visit(output, place, x[place])),
+    }
+    visit(last, first + length, x[first + length]);
 }
 
 /// For each tap and output line: the outputs for which the tap is inside the image, and the first input it reads.

@@ -322,6 +322,6 @@ fn load<S: Simd, const PARTIAL: bool>(simd: S, values: &[f32]) -> S::f32s {
 
 /// Runs plain loops compiled for the best instruction set, for the compiler to vectorise.
 #[inline(always)]
-pub(super) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     ARCH.dispatch(work)
 }

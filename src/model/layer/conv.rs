@@ -1,6 +1,6 @@
 //! Convolution with stride, padding, dilation and groups.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use candle_core::Tensor;
 
@@ -8,23 +8,39 @@ use super::window::Unfolding;
 use super::{Engine, Window, batch_like, flat_like};
 use crate::Result;
 use crate::model::kernels::conv::Plan;
-use crate::model::kernels::with_values;
+use crate::model::kernels::{sparse, with_values};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Conv {
     /// `[output channels, input channels / groups, height, width]`
-    pub weight: Tensor,
+    weight: Tensor,
     /// `[output channels]`
-    pub bias: Tensor,
+    bias: Tensor,
     groups: usize,
     unfolding: Unfolding,
     plan: Arc<Plan>,
+    sparse_plan: Option<Arc<sparse::Plan>>,
+    /// The weight in the order of each plan's backward pass.
+    reordered: Arc<[OnceLock<Vec<f32>>; 2]>,
 }
 
 impl Conv {
     pub fn new(window: Window, groups: usize, weight: Tensor, bias: Tensor) -> Self {
-        let plan = Plan::new(window, groups, weight.dims()[1] * groups, weight.dims()[0]);
-        Self { weight, bias, groups, unfolding: Unfolding::new(window), plan: Arc::new(plan) }
+        let (inputs, outputs) = (weight.dims()[1] * groups, weight.dims()[0]);
+        Self {
+            weight,
+            bias,
+            groups,
+            unfolding: Unfolding::new(window),
+            plan: Arc::new(Plan::new(window, groups, inputs, outputs)),
+            sparse_plan: sparse::Plan::new(window, groups, inputs, outputs).map(Arc::new),
+            reordered: Arc::default(),
+        }
+    }
+
+    pub(super) fn weights_mut(&mut self) -> [&mut Tensor; 2] {
+        self.reordered = Arc::default();
+        [&mut self.weight, &mut self.bias]
     }
 
     /// The weights of one output channel.
@@ -61,22 +77,73 @@ impl Conv {
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
         if engine.has_kernels() {
-            return batch_like(
-                dy,
-                with_values(dy, |dy| with_values(&self.weight, |weight| self.plan.backward(dy, weight)))??,
-            );
+            let weight =
+                with_values(&self.weight, |weight| self.reordered[0].get_or_init(|| self.plan.by_input(weight)))?;
+            return batch_like(dy, with_values(dy, |dy| self.plan.backward(dy, weight))?);
         }
         let patches = self.grouped_weight()?.t()?.broadcast_matmul(&self.grouped(dy.dim(0)?, dy)?)?;
         flat_like(dy, &self.unfolding.fold(&patches)?)
     }
 
     pub(super) fn weight_gradients(&self, engine: Engine, x: &Tensor, dy: &Tensor) -> Result<[Tensor; 2]> {
+        if engine.has_kernels() {
+            return self.summed(&with_values(x, |x| with_values(dy, |dy| self.plan.weight_gradients(x, dy)))??);
+        }
         let rows = x.dim(0)?;
-        let of_each_row = match engine.has_kernels() {
-            true => batch_like(x, with_values(x, |x| with_values(dy, |dy| self.plan.weight_gradients(x, dy)))??)?,
-            false => self.grouped(rows, dy)?.matmul(&self.grouped(rows, &self.unfolding.unfold(x, 0.0)?)?.t()?)?,
-        };
+        let of_each_row = self.grouped(rows, dy)?.matmul(&self.grouped(rows, &self.unfolding.unfold(x, 0.0)?)?.t()?)?;
         let by_bias = dy.reshape((rows, self.bias.elem_count(), ()))?.sum(2)?.sum(0)?;
         Ok([of_each_row.sum(0)?.reshape(self.weight.shape())?, by_bias])
+    }
+
+    /// Adds up, in the rows' order, what a kernel gives for each row and group.
+    fn summed(&self, of_each_row: &[f32]) -> Result<[Tensor; 2]> {
+        let mut sums = [&self.weight, &self.bias].map(|like| vec![0.0_f32; like.elem_count()]);
+        let sizes = sums.each_ref().map(|sums| sums.len() / self.groups);
+        for (index, own) in of_each_row.chunks_exact(sizes[0] + sizes[1]).enumerate() {
+            let own: [&[f32]; 2] = own.split_at(sizes[0]).into();
+            for (sums, own) in sums.iter_mut().zip(own) {
+                sums[index % self.groups * own.len()..].iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+            }
+        }
+        let [by_weight, by_bias] = sums;
+        let like = |like: &Tensor, values| Tensor::from_vec(values, like.shape(), like.device());
+        Ok([like(&self.weight, by_weight)?, like(&self.bias, by_bias)?])
+    }
+
+    /// The backward pass through a max-pooling of this layer's output and then this layer, if a kernel has one.
+    ///
+    /// `pooled` holds the pooling's input, its output, and the gradient by that. `relu` lies between the two layers.
+    pub fn behind_pooling(
+        &self,
+        pooling: &Window,
+        pooled: [&Tensor; 3],
+        relu: bool,
+    ) -> Result<Option<BehindPooling<'_>>> {
+        // A reshape is no layer, so the pooling may see other planes than this layer puts out.
+        let plan = self.sparse_plan.as_ref().filter(|_| pooling.input_size() == self.unfolding.window.output_size());
+        let (Some(plan), [x, y, dy]) = (plan, pooled) else { return Ok(None) };
+        let entries =
+            with_values(x, |x| with_values(y, |y| with_values(dy, |dy| plan.entries(pooling, x, y, dy, relu))))???;
+        Ok(Some(BehindPooling { conv: self, plan, entries }))
+    }
+}
+
+/// A convolution with the few gradients that reach it through a max-pooling.
+pub(crate) struct BehindPooling<'a> {
+    conv: &'a Conv,
+    plan: &'a sparse::Plan,
+    entries: sparse::Entries,
+}
+
+impl BehindPooling<'_> {
+    /// The gradient by the convolution's input `x`.
+    pub fn backward(&self, x: &Tensor) -> Result<Tensor> {
+        let Conv { weight, reordered, .. } = self.conv;
+        let weight = with_values(weight, |weight| reordered[1].get_or_init(|| self.plan.channels_last(weight)))?;
+        batch_like(x, self.plan.backward(&self.entries, weight))
+    }
+
+    pub fn weight_gradients(&self, x: &Tensor) -> Result<[Tensor; 2]> {
+        self.conv.summed(&with_values(x, |x| self.plan.weight_gradients(&self.entries, x))?)
     }
 }

@@ -16,7 +16,7 @@ mod window;
 pub(crate) use activation::Activation;
 pub(crate) use affine::Affine;
 use candle_core::Tensor;
-pub(crate) use conv::Conv;
+pub(crate) use conv::{BehindPooling, Conv};
 pub(crate) use dense::Dense;
 pub(crate) use normalize::{LayerNorm, Mean};
 pub(crate) use pool::{AveragePool, MaxPool};
@@ -38,7 +38,7 @@ pub(crate) enum Engine {
 impl Engine {
     /// A browser has only its CPU, and saying so here keeps candle's matrix products out of the download.
     #[inline(always)]
-    fn has_kernels(self) -> bool {
+    pub fn has_kernels(self) -> bool {
         cfg!(target_arch = "wasm32") || self == Self::Kernels
     }
 }
@@ -124,7 +124,8 @@ impl Layer {
     /// The weight and the bias.
     pub fn weights_mut(&mut self) -> Option<[&mut Tensor; 2]> {
         match self {
-            Self::Dense(Dense { weight, bias }) | Self::Conv(Conv { weight, bias, .. }) => Some([weight, bias]),
+            Self::Dense(Dense { weight, bias }) => Some([weight, bias]),
+            Self::Conv(conv) => Some(conv.weights_mut()),
             _ => None,
         }
     }
@@ -143,7 +144,16 @@ impl Layer {
     }
 }
 
-pub(super) fn add(engine: Engine, a: &Tensor, b: &Tensor) -> Result<Tensor> {
+/// Adds one more reader's gradient to a value's.
+pub(super) fn accumulate(engine: Engine, gradient: &mut Option<Tensor>, more: Tensor) -> Result<()> {
+    *gradient = Some(match gradient.take() {
+        Some(earlier) => add(engine, &earlier, &more)?,
+        None => more,
+    });
+    Ok(())
+}
+
+fn add(engine: Engine, a: &Tensor, b: &Tensor) -> Result<Tensor> {
     if engine.has_kernels() {
         batch_like(a, with_values(a, |a| with_values(b, |b| elementwise::add(a, b)))??)
     } else {

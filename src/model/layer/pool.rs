@@ -15,6 +15,10 @@ impl MaxPool {
         Self(Unfolding::new(window))
     }
 
+    pub fn window(&self) -> &Window {
+        &self.0.window
+    }
+
     pub(super) fn forward(&self, engine: Engine, x: &Tensor) -> Result<Tensor> {
         match engine.has_kernels() {
             true => batch_like(x, with_values(x, |x| kernel::forward(&self.0.window, x))?),

@@ -1,7 +1,7 @@
 //! The page's end of the line to the worker.
 
 use wasm_bindgen::JsValue;
-use web_sys::{Event, MessageEvent, Url, Worker};
+use web_sys::{Event, MessageEvent, Url, Worker, WorkerOptions};
 
 use super::dom::{self, Done};
 use crate::job::Request;
@@ -18,6 +18,8 @@ pub(super) enum Signal {
 #[derive(Default)]
 pub(super) struct Link {
     worker: Option<Worker>,
+    /// Whether anything so far has needed more than the starter can do.
+    needs_full_worker: bool,
     /// Messages that wait for the worker to be ready. `None` once it is.
     waiting: Option<Vec<ToWorker>>,
     /// The newest job. What older ones still say is dropped.
@@ -37,7 +39,9 @@ impl Link {
             &format!("worker_loader.js?build={BUILD}"),
             &dom::document().base_uri()?.unwrap_or_default(),
         )?;
-        let worker = Worker::new(&address.href())?;
+        let options = WorkerOptions::new();
+        options.set_name(if self.needs_full_worker { "worker" } else { "starter" });
+        let worker = Worker::new_with_options(&address.href(), &options)?;
         listen(&worker, "message", |event: MessageEvent| {
             super::on_signal(decode(&event).map_or(Signal::Died, Signal::Message))
         });
@@ -56,7 +60,16 @@ impl Link {
         Ok(())
     }
 
+    fn leave_starter(&mut self) {
+        if !std::mem::replace(&mut self.needs_full_worker, true) {
+            self.worker.take().iter().for_each(Worker::terminate);
+        }
+    }
+
     pub fn run(&mut self, request: Request, export: Option<Format>) -> Done {
+        if export.is_some() || !request.suits_starter() {
+            self.leave_starter();
+        }
         self.forget_job();
         self.send(ToWorker::Run { job: self.job, request: Box::new(request), export })
     }
@@ -69,6 +82,7 @@ impl Link {
         let roots: std::collections::HashSet<&str> = files.iter().map(UserFile::root).collect();
         self.files.retain(|file| !roots.contains(file.root()));
         self.files.extend_from_slice(&files);
+        self.leave_starter();
         self.send(ToWorker::AddFiles(files))
     }
 
