@@ -35,9 +35,12 @@ pub mod boundary;
 pub mod data;
 pub mod job;
 pub mod model;
+#[cfg(not(target_arch = "wasm32"))]
+mod paper;
 mod plot;
 pub mod report;
 pub mod train;
+mod view;
 
 #[cfg(not(target_arch = "wasm32"))]
 #[doc(hidden)]

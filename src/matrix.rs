@@ -33,8 +33,9 @@ impl Matrix {
     }
 
     pub(crate) fn from_rows<R: AsRef<[f32]>>(columns: usize, rows: impl IntoIterator<Item = R>) -> Self {
-        let mut matrix = Self::empty(columns);
-        rows.into_iter().for_each(|row| matrix.push(row.as_ref().iter().copied()));
+        let rows = rows.into_iter();
+        let mut matrix = Self::with_capacity(rows.size_hint().0, columns);
+        rows.for_each(|row| matrix.push(row.as_ref().iter().copied()));
         matrix
     }
 
@@ -115,6 +116,10 @@ impl Matrix {
 
     pub(crate) fn truncate(&mut self, rows: usize) {
         self.values.truncate(rows * self.columns);
+    }
+
+    pub(crate) fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        Self { columns: self.columns, values: self.values[rows.start * self.columns..rows.end * self.columns].to_vec() }
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {

@@ -21,6 +21,12 @@ pub enum Stage {
     Searching,
     /// Finding baselines and integrating, counted in rows.
     Explaining,
+    /// Measuring the distances for a map, counted in pairs of points.
+    Measuring,
+    /// Laying points out on a map, counted in epochs.
+    Embedding,
+    /// Comparing baselines or methods, counted in rows explained.
+    Comparing,
 }
 
 impl std::fmt::Display for Stage {
@@ -30,6 +36,9 @@ impl std::fmt::Display for Stage {
             Self::Predicting => "Predicting",
             Self::Searching => "Searching the boundary",
             Self::Explaining => "Explaining",
+            Self::Measuring => "Measuring distances",
+            Self::Embedding => "Laying out the map",
+            Self::Comparing => "Comparing",
         })
     }
 }
@@ -72,12 +81,18 @@ impl Pace {
 
 /// Runs such a computation to its end.
 pub(crate) fn finish<T>(work: impl AsyncFnOnce(&Pace) -> T) -> T {
+    finish_showing(work, |_| ())
+}
+
+/// The same, with each report handed to `show`.
+pub(crate) fn finish_showing<T>(work: impl AsyncFnOnce(&Pace) -> T, mut show: impl FnMut(Progress)) -> T {
     let pace = Pace::default();
     let mut work = pin!(work(&pace));
     loop {
         if let Poll::Ready(result) = work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             return result;
         }
+        pace.take().into_iter().for_each(&mut show);
     }
 }
 

@@ -18,6 +18,13 @@ pub(crate) enum Purpose {
     Probes = 7,
     Subset = 8,
     Bootstrap = 9,
+    Layout = 10,
+    #[cfg(not(target_arch = "wasm32"))]
+    Folds = 11,
+    Baseline = 12,
+    Orders = 13,
+    Axioms = 14,
+    Comparison = 15,
 }
 
 pub(crate) fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {

@@ -1,7 +1,7 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
-use super::integral::{Integral, Integrator, MOST_NODES};
-use super::{Attribution, Baseline, ExplainSettings};
+use super::methods::{Attributed, Integrator, MOST_NODES};
+use super::{Attribution, Baseline, ExplainSettings, Method};
 use crate::boundary::FOOT_POINT_TOLERANCE;
 use crate::data::{Domain, Metric, Schema};
 use crate::numeric::{dot, norm};
@@ -9,6 +9,7 @@ use crate::words::{self, counted, number, percent, quoted};
 
 /// From the foot point, more than this share against the expected sign means that the gradient turned.
 const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
+const NOTABLE_SAMPLING_ERROR: f64 = 0.05;
 
 pub(super) fn negative_share(attributions: &[f64]) -> f64 {
     let total: f64 = attributions.iter().map(|value| value.abs()).sum();
@@ -47,10 +48,13 @@ impl Wording<'_> {
     }
 
     /// `margin` is the baseline's distance from a tie, in logits.
-    pub fn about_path(&self, attribution: &Attribution, integral: &Integral, margin: f64) -> Vec<String> {
+    pub fn about_path(&self, attribution: &Attribution, attributed: &Attributed, margin: f64) -> Vec<String> {
         let is_optimal = self.settings.baseline == Baseline::Optimal;
         let scores = [attribution.baseline_score, attribution.score];
         let mut warnings = Vec::new();
+        if !self.settings.method.takes_baseline() {
+            return warnings;
+        }
         if attribution.delta.iter().all(|&delta| delta == 0.0) {
             warnings.push(match is_optimal {
                 true => {
@@ -65,12 +69,12 @@ impl Wording<'_> {
                 words::significant(scores[0], 5)
             ));
         }
-        match integral.crossings.third {
+        match attributed.crossings.third.filter(|_| self.settings.has_one_baseline()) {
             Some(third) => warnings.push(format!(
                 "A third class lies between the baseline and the sample: the path runs through {}.",
                 quoted(&self.classes[third])
             )),
-            None if attribution.crossings > 0 => {
+            None if attribution.crossings > 0 && self.settings.has_one_baseline() => {
                 warnings.push(format!(
                     "The path crosses the decision boundary: {}, so signs can mislead.",
                     counted(attribution.crossings, "time")
@@ -78,13 +82,20 @@ impl Wording<'_> {
             }
             None => {}
         }
-        if !integral.has_converged {
+        if !attributed.has_converged {
             warnings.push(format!(
                 "The integral did not converge: at the cap of {} nodes the attributions may be off by more than 0.5%.",
                 words::count(MOST_NODES)
             ));
         }
-        if attribution.completeness_gap > 2.0 * Integrator::allowed_gap(scores) {
+        let sampling_share = attributed.sampling_error / norm(&attributed.attributions);
+        if sampling_share > NOTABLE_SAMPLING_ERROR {
+            warnings.push(format!(
+                "The sampled Shapley values are rough: their standard error is {} of their size; ask for more orders, as in shapley:4000.",
+                percent(sampling_share)
+            ));
+        }
+        if self.settings.method.is_complete() && attribution.completeness_gap > 2.0 * Integrator::allowed_gap(scores) {
             let cause = if self.settings.steps.is_some() {
                 "raise --steps, or leave it out"
             } else {
@@ -99,6 +110,7 @@ impl Wording<'_> {
         let opposing =
             if scores[1] >= scores[0] { attribution.negative_share } else { 1.0 - attribution.negative_share };
         if is_optimal
+            && self.settings.method == Method::IntegratedGradients
             && self.domain.metric != Metric::Mahalanobis
             && opposing > NOTABLE_NEGATIVE_SHARE
             && attribution.distance > 0.0

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::baselines::{Baselines, Choice, Chosen, Subject};
 use super::diagnostics::{self, Wording};
-use super::integral::{Integral, Integrator, Path};
+use super::methods::{Attributed, Attributor, Integrator, Path};
 use super::spacing::Spacing;
 use super::{Attribution, Baseline, ExplainSettings, Explanation, Outcome, PathPoint};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Query, Search};
@@ -32,12 +32,8 @@ pub fn explain(
         let explainer = Explainer::new(&decision, data, classes, settings.clone(), None, &Limits::NATIVE, pace).await?;
         let mut explanations = Vec::with_capacity(samples.len());
         for round in explainer.rounds(&decision, samples.len())? {
-            explanations.extend(explainer.explain(
-                &decision,
-                samples,
-                &round.clone().collect::<Vec<_>>(),
-                round.start,
-            )?);
+            let keys: Vec<usize> = round.clone().collect();
+            explanations.extend(explainer.explain(&decision, &samples.slice(round.clone()), &keys, round.start)?);
         }
         Ok(explanations)
     })
@@ -51,7 +47,7 @@ pub(crate) struct Explainer {
     classes: Vec<String>,
     spacing: Spacing,
     baselines: Baselines,
-    integrator: Integrator,
+    attributor: Attributor,
 }
 
 /// The numbers with their warnings, or the reason for none.
@@ -63,13 +59,18 @@ impl Explainer {
         decision: &Decision<'_>,
         data: &Dataset,
         classes: Vec<String>,
-        settings: ExplainSettings,
+        mut settings: ExplainSettings,
         logits: Option<&Matrix>,
         limits: &Limits,
         pace: &Pace,
     ) -> Result<Self> {
         check_rows(decision.classifier, &data.rows)?;
+        if !settings.method.takes_baseline() {
+            settings.baseline = Baseline::Zero;
+        }
         settings.validate(decision.features(), decision.classes())?;
+        let integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + settings.search.tolerance));
+        let attributor = Attributor::new(decision, &data.schema, settings.method.clone(), integrator, settings.seed)?;
         let domain = Domain::new(data, settings.metric.unwrap_or(Metric::default_for(&data.schema)))?;
         let mut landmarks = None;
         if settings.baseline.is_on_boundary() {
@@ -83,8 +84,8 @@ impl Explainer {
         }
         Ok(Self {
             spacing: Spacing::new(data, settings.seed)?,
-            baselines: Baselines::new(decision, &domain, &settings, landmarks)?,
-            integrator: Integrator::new(settings.score, settings.steps, logit(0.5 + settings.search.tolerance)),
+            baselines: Baselines::new(decision, data, &domain, &settings, landmarks)?,
+            attributor,
             schema: data.schema.clone(),
             settings,
             domain,
@@ -98,8 +99,12 @@ impl Explainer {
 
     /// Rows that are explained together: about a tenth of a second's work, and few enough to fit the cache.
     fn batch(&self, decision: &Decision) -> usize {
-        let gradients =
-            if self.settings.baseline == Baseline::Optimal { 500 } else { self.settings.steps.unwrap_or(64) };
+        let for_one_path = self.attributor.passes().or(self.settings.steps).unwrap_or(64);
+        let gradients = match self.settings.baseline {
+            Baseline::Optimal => for_one_path.max(500),
+            Baseline::Expected(rows) => for_one_path.saturating_mul(rows),
+            _ => for_one_path,
+        };
         (100_000_000 / (decision.cost() + 2_000).saturating_mul(gradients))
             .clamp(1, batch_rows(decision.features()) / 8)
     }
@@ -118,32 +123,34 @@ impl Explainer {
         Ok(pieces(0..count, batch * rayon::current_num_threads() * if batch > 1 { 4 } else { 1 }))
     }
 
-    /// Explains these `rows` of `samples`, which follow `first` others in the run.
+    /// Explains the samples of one round, which follow `first` others in the run. Each one's key becomes its `row`.
     pub fn explain(
         &self,
         decision: &Decision,
         samples: &Matrix,
-        rows: &[usize],
+        keys: &[usize],
         first: usize,
     ) -> Result<Vec<Explanation>> {
         check_rows(decision.classifier, samples)?;
-        let batch = self.batch(decision);
-        let explain_batch = |(index, rows): (usize, &[usize])| {
-            self.explain_batch(decision, &samples.select(rows), rows, first + index * batch)
+        let explain_batch = |batch: Range<usize>| {
+            self.explain_batch(decision, &samples.slice(batch.clone()), &keys[batch.clone()], first + batch.start)
         };
-        let batches: Vec<_> = rows.par_chunks(batch).enumerate().map(explain_batch).collect::<Result<_>>()?;
-        Ok(batches.into_iter().flatten().collect())
+        let batches: Vec<_> =
+            pieces(0..keys.len(), self.batch(decision)).into_par_iter().map(explain_batch).collect::<Result<_>>()?;
+        let mut explanations = Vec::with_capacity(keys.len());
+        batches.into_iter().for_each(|batch| explanations.extend(batch));
+        Ok(explanations)
     }
 
     fn explain_batch(
         &self,
         decision: &Decision,
         samples: &Matrix,
-        rows: &[usize],
+        keys: &[usize],
         first: usize,
     ) -> Result<Vec<Explanation>> {
         let logits = decision.logits(samples)?;
-        let (mut explanations, mut subjects) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+        let (mut explanations, mut subjects) = (Vec::with_capacity(keys.len()), Vec::with_capacity(keys.len()));
         for (index, (sample, logits)) in samples.rows().zip(logits.rows()).enumerate() {
             let predicted = logits.iter().all(|z| z.is_finite()).then(|| argmax(logits));
             let mut outcome = Outcome::Failed { reason: String::new() };
@@ -157,13 +164,14 @@ impl Explainer {
                 Some(target) => subjects.push(Subject {
                     query: Query { sample, target, against: self.settings.against },
                     position: first + index,
+                    key: keys[index],
                     logits,
                 }),
                 None => outcome = Outcome::not_finite(),
             }
             let probabilities = if predicted.is_some() { decision.probabilities(logits) } else { Vec::new() };
             explanations.push(Explanation {
-                row: rows[index],
+                row: keys[index],
                 id: None,
                 label: None,
                 predicted,
@@ -173,8 +181,11 @@ impl Explainer {
                 warnings: Vec::new(),
             });
         }
-        let mut assessed =
-            self.assess(decision, &subjects, self.baselines.choose(decision, &self.domain, &subjects)?)?;
+        let mut assessed = self.assess(
+            decision,
+            &subjects,
+            self.baselines.choose(decision, &self.domain, &self.settings, &subjects)?,
+        )?;
         self.add_nearest_where_far(decision, &subjects, &mut assessed)?;
         for ((subject, assessed), is_flat) in subjects.iter().zip(assessed).zip(self.flat_at(decision, &subjects)?) {
             let explanation = &mut explanations[subject.position - first];
@@ -238,7 +249,7 @@ impl Explainer {
         Ok(())
     }
 
-    /// Integrates from each chosen baseline.
+    /// Attributes from each chosen baseline.
     fn assess(&self, decision: &Decision, subjects: &[Subject], choices: Vec<Choice>) -> Result<Vec<Assessed>> {
         let found: Vec<(&Subject, &Chosen)> = subjects
             .iter()
@@ -254,53 +265,53 @@ impl Explainer {
                 sample: subject.query.sample,
                 pair: chosen.pair,
                 logits: [logits, subject.logits],
+                key: subject.key,
             })
             .collect();
-        let mut integrated =
-            self.integrator.integrate(decision, &paths)?.into_iter().zip(paths.iter().zip(gradients.rows()));
+        let mut attributed = self.attribute(decision, &paths)?.into_iter().zip(paths.iter().zip(gradients.rows()));
         let assess_one = |choice: &Choice| {
-            let (chosen, (integral, (path, gradient))) = match choice {
+            let (chosen, (attributed, (path, gradient))) = match choice {
                 Ok(chosen) => {
-                    (chosen, integrated.next().ok_or_else(|| crate::Error::Model("a path was not integrated".into()))?)
+                    (chosen, attributed.next().ok_or_else(|| crate::Error::Model("a path was not integrated".into()))?)
                 }
                 Err(outcome) => return Ok(Err(outcome.clone())),
             };
-            let Some(mut attribution) = self.measure(decision, chosen, path, &integral, gradient) else {
+            let Some(mut attribution) = self.measure(chosen, path, &attributed, gradient) else {
                 return Ok(Err(Outcome::not_finite()));
             };
             attribution.path = self.trace(decision, path)?;
-            let warnings = self.wording().about_path(&attribution, &integral, path.pair.margin(path.logits[0]));
+            let warnings = self.wording().about_path(&attribution, &attributed, path.pair.margin(path.logits[0]));
             Ok(Ok((attribution, warnings)))
         };
         choices.iter().map(assess_one).collect()
     }
 
+    fn attribute(&self, decision: &Decision, paths: &[Path]) -> Result<Vec<Attributed>> {
+        if !matches!(self.settings.baseline, Baseline::Expected(_)) {
+            return self.attributor.attribute(decision, paths);
+        }
+        let with_members =
+            paths.iter().filter_map(|path| Some((path, self.baselines.members(path.sample, &self.settings.fixed)?)));
+        with_members.map(|(path, members)| self.attributor.attribute_from_all(decision, path, &members)).collect()
+    }
+
     /// `None` if a number is not finite. `gradient` is the margin's, at the baseline.
-    fn measure(
-        &self,
-        decision: &Decision,
-        chosen: &Chosen,
-        path: &Path,
-        integral: &Integral,
-        gradient: &[f32],
-    ) -> Option<Attribution> {
+    fn measure(&self, chosen: &Chosen, path: &Path, attributed: &Attributed, gradient: &[f32]) -> Option<Attribution> {
         let delta: Vec<f64> = path.delta().collect();
-        let attributions: Vec<f64> =
-            delta.iter().zip(&integral.cumulated_gradients).map(|(delta, gradient)| delta * gradient + 0.0).collect();
-        let [baseline_score, score] = self.integrator.scores(decision, path);
+        let (attributions, [baseline_score, score]) = (&attributed.attributions, attributed.scores);
         let completeness_gap = (attributions.iter().sum::<f64>() - (score - baseline_score)).abs();
         let narrowed = |values: &[f64]| {
             values
                 .iter()
                 .all(|&value| (value as f32).is_finite())
-                .then(|| values.iter().map(|&value| value as f32).collect::<Vec<f32>>())
+                .then(|| values.iter().map(|&value| value as f32 + 0.0).collect::<Vec<f32>>())
         };
         let (mut reported, mut cumulated_gradients) =
-            (narrowed(&attributions)?, narrowed(&integral.cumulated_gradients)?);
+            (narrowed(attributions)?, narrowed(&attributed.cumulated_gradients)?);
         let mut free_gradient = Cow::from(gradient);
         for &feature in &self.settings.fixed {
-            (reported[feature], cumulated_gradients[feature], free_gradient.to_mut()[feature]) =
-                (f32::NAN, f32::NAN, 0.0);
+            (reported[feature], free_gradient.to_mut()[feature]) = (f32::NAN, 0.0);
+            cumulated_gradients.get_mut(feature).into_iter().for_each(|gradient| *gradient = f32::NAN);
         }
         let step = self.domain.embed_step(|feature| delta[feature]);
         let remoteness = self.baselines.remoteness(&self.spacing, chosen);
@@ -317,13 +328,14 @@ impl Explainer {
             baseline_score,
             completeness_gap: completeness_gap.is_finite().then_some(completeness_gap)?,
             distance: crate::numeric::norm(&step),
-            crossings: integral.crossings.count,
-            angle: diagnostics::angle(&step, &self.domain.embed_gradient(&free_gradient)),
-            negative_share: diagnostics::negative_share(&attributions),
+            crossings: attributed.crossings.count,
+            angle: diagnostics::angle(&step, &self.domain.embed_gradient(&free_gradient))
+                .filter(|_| self.settings.has_one_baseline()),
+            negative_share: diagnostics::negative_share(attributions),
             remoteness,
             far_from_data: remoteness.is_some_and(|remoteness| self.spacing.is_far(remoteness)),
-            exact: integral.is_exact,
-            nodes: integral.nodes,
+            exact: attributed.is_exact,
+            nodes: attributed.nodes,
             path: Vec::new(),
             reading: None,
             nearest: None,

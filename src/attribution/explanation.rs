@@ -85,7 +85,7 @@ impl Outcome {
     }
 }
 
-/// Integrated Gradients for one row, in the user's units. A feature held fixed has NaN, or `null` in JSON, for "not assessed".
+/// The attributions for one row, in the user's units. A feature held fixed has NaN, or `null` in JSON, for "not assessed".
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Attribution {
@@ -93,13 +93,14 @@ pub struct Attribution {
     pub target: usize,
     /// The class that they point away from.
     pub against: usize,
-    /// Where the path starts.
+    /// Where the path starts. For an average over baselines it is their mean, and for a method that takes none, zero.
     pub baseline: Vec<f32>,
     /// The sample less the baseline.
     pub delta: Vec<f32>,
-    /// The score's mean gradient on the path.
+    /// The score's mean gradient on the path. Empty, unless the method is IG from one baseline.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cumulated_gradients: Vec<f32>,
-    /// Delta times the cumulated gradients.
+    /// For IG, Delta times the cumulated gradients.
     pub attributions: Vec<f32>,
     /// The attributions summed for each of the result's `columns`, if the data has category columns.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -122,9 +123,9 @@ pub struct Attribution {
     pub remoteness: Option<f64>,
     /// Whether that is far: over 3, and more than 99% of real rows are from their neighbours.
     pub far_from_data: bool,
-    /// Whether the integral is exact, and not by quadrature.
+    /// Whether the values are exact, and not by quadrature or sampling.
     pub exact: bool,
-    /// The linear pieces or quadrature nodes of the integral.
+    /// The linear pieces or quadrature nodes of the integral, or the points at which another method asked the model.
     pub nodes: usize,
     /// On request: the score and gradient along the path. The first point is the baseline.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

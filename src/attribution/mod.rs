@@ -1,17 +1,23 @@
-//! Integrated Gradients from a chosen baseline, with the measures that say how far to trust it.
+//! Attributions from a chosen baseline, by Integrated Gradients or another method, with the measures that say how far
+//! to trust them.
 
+mod axioms;
 mod baselines;
-mod crossings;
+mod choices;
 mod diagnostics;
 mod explainer;
 mod explanation;
-mod integral;
+mod methods;
+pub(crate) mod quality;
 mod reading;
 mod settings;
 mod spacing;
 
+pub use axioms::{Axiom, Verdict, check_axioms};
+pub use choices::{Baseline, Method, Route};
 pub(crate) use explainer::Explainer;
 pub use explainer::explain;
 pub use explanation::{Attribution, Explanation, Outcome, PathPoint, Reading};
+pub(crate) use methods::from_zero;
 pub(crate) use reading::Reader;
-pub use settings::{Baseline, ExplainSettings, Score};
+pub use settings::{ExplainSettings, Score};

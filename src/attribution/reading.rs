@@ -1,6 +1,6 @@
 //! Puts an explanation into words, in the user's own units.
 
-use super::{Attribution, Explanation, Outcome, Reading, Score};
+use super::{Attribution, ExplainSettings, Explanation, Method, Outcome, Reading, Score};
 use crate::data::{Column, Dataset};
 use crate::words::{counted, distinguishable, listed, shortened};
 
@@ -12,17 +12,16 @@ pub(crate) struct Reader<'a> {
     data: &'a Dataset,
     columns: Vec<Column<'a>>,
     classes: &'a [String],
-    score: Score,
-    is_on_boundary: bool,
+    settings: &'a ExplainSettings,
     /// Each feature's values, sorted when a percentile is first asked for.
     sorted: Vec<std::cell::OnceCell<Vec<f32>>>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(data: &'a Dataset, classes: &'a [String], score: Score, is_on_boundary: bool) -> Self {
+    pub fn new(data: &'a Dataset, classes: &'a [String], settings: &'a ExplainSettings) -> Self {
         let columns = if data.schema.is_table() { data.schema.columns() } else { Vec::new() };
         let sorted = vec![std::cell::OnceCell::new(); if columns.is_empty() { 0 } else { data.rows.columns() }];
-        Self { data, columns, classes, score, is_on_boundary, sorted }
+        Self { data, columns, classes, settings, sorted }
     }
 
     pub fn add_reading(&self, explanation: &mut Explanation) {
@@ -45,10 +44,16 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&self, prediction: &str, sample: &[f32], attribution: &Attribution) -> Reading {
-        let quantity = self.score.quantity(self.classes, attribution.target, attribution.against);
-        let [from, to] = [attribution.baseline_score, attribution.score].map(|score| self.score.written(score));
-        let summary =
-            format!("{prediction} From the baseline to this sample, the {quantity} goes from {from} to {to}.");
+        let quantity = self.settings.score.quantity(self.classes, attribution.target, attribution.against);
+        let [from, to] =
+            [attribution.baseline_score, attribution.score].map(|score| self.settings.score.written(score));
+        let summary = match (self.settings.method.takes_baseline(), self.settings.has_one_baseline()) {
+            (false, _) => format!("{prediction} The {quantity} is explained without a baseline."),
+            (_, false) => format!(
+                "{prediction} From its mean over the baselines to this sample, the {quantity} goes from {from} to {to}."
+            ),
+            _ => format!("{prediction} From the baseline to this sample, the {quantity} goes from {from} to {to}."),
+        };
         let mut ranked: Vec<(Column, f64)> = self
             .columns
             .iter()
@@ -65,8 +70,8 @@ impl<'a> Reader<'a> {
             .map(|&(column, _)| column)
             .filter(|column| column.features().iter().any(|&feature| attribution.delta[feature] != 0.0))
             .collect();
-        let verdict =
-            (self.is_on_boundary && !moved.is_empty()).then(|| self.counterfactual(&moved, sample, attribution));
+        let verdict = (self.settings.baseline.is_on_boundary() && !moved.is_empty())
+            .then(|| self.counterfactual(&moved, sample, attribution));
         Reading {
             summary,
             features,
@@ -81,7 +86,10 @@ impl<'a> Reader<'a> {
         let favoured = self.class(if share > 0.0 { attribution.target } else { attribution.against });
         let weight = format!("{:.0}% of the attribution", 100.0 * share.abs());
         match column {
-            Column::Number { feature, .. } if !self.is_two_valued(feature) => {
+            Column::Number { .. } if self.settings.method == Method::Gradient => {
+                format!("A slightly higher {name} pushes toward {favoured} ({weight}).")
+            }
+            Column::Number { feature, .. } if self.settings.has_one_baseline() && !self.is_two_valued(feature) => {
                 let (own, baseline) = distinguishable(sample[feature], attribution.baseline[feature]);
                 let (side, direction) =
                     if attribution.delta[feature] > 0.0 { ("above", "higher") } else { ("below", "lower") };

@@ -2,34 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Baseline, Method, Route};
 use crate::boundary::SearchSettings;
 use crate::data::Metric;
 use crate::error::ensure;
 use crate::numeric::sigmoid;
-use crate::{Matrix, Result, words};
-
-/// Where the path to the sample starts.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Baseline {
-    /// The nearest point of the decision boundary within the data's range.
-    #[default]
-    Optimal,
-    /// The nearest sample of Informed Baseline Search, as in the paper.
-    Nearest,
-    /// Zero in every feature.
-    Zero,
-    /// The mean of the data.
-    Mean,
-    /// One row for all samples, or one for each.
-    Given(Matrix),
-}
-
-impl Baseline {
-    pub(crate) fn is_on_boundary(&self) -> bool {
-        matches!(self, Self::Optimal | Self::Nearest)
-    }
-}
+use crate::{Result, words};
 
 /// The quantity that is explained.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -103,8 +81,10 @@ impl Score {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ExplainSettings {
-    /// By default [`Baseline::Optimal`].
+    /// By default [`Baseline::Optimal`]. A method that takes none ignores it.
     pub baseline: Baseline,
+    /// By default [`Method::IntegratedGradients`].
+    pub method: Method,
     /// By default standardized for a table, and Euclidean for an image.
     pub metric: Option<Metric>,
     /// By default the probability.
@@ -133,6 +113,7 @@ impl Default for ExplainSettings {
     fn default() -> Self {
         Self {
             baseline: Baseline::default(),
+            method: Method::default(),
             metric: None,
             score: Score::default(),
             target: None,
@@ -177,18 +158,21 @@ impl ExplainSettings {
             "a fixed feature is not among the {features} features"
         );
         ensure!(
-            self.fixed.is_empty() || self.baseline != Baseline::Nearest,
+            self.fixed.is_empty() || !matches!(self.baseline, Baseline::Nearest | Baseline::RandomBoundary),
             Settings,
-            "--baseline nearest cannot hold features fixed, since its samples are shared by all rows; use --baseline optimal"
+            "a sample of the search cannot hold features fixed, since it is shared by all rows; use --baseline optimal"
         );
-        if let Baseline::Given(rows) = &self.baseline {
-            ensure!(
-                rows.columns() == features,
-                Data,
-                "the baseline has {} features, and the samples have {features}",
-                rows.columns()
-            );
-        }
-        Ok(())
+        ensure!(
+            self.fixed.is_empty()
+                || (self.method.takes_baseline() && !matches!(self.method, Method::Path(Route::Through(_)))),
+            Settings,
+            "--fix needs a method that takes a baseline, and a path through no other points"
+        );
+        self.baseline.validate(features)
+    }
+
+    /// Whether the attributions go from one baseline to the sample, so that Delta's sign tells a direction.
+    pub(crate) fn has_one_baseline(&self) -> bool {
+        self.method.takes_baseline() && !matches!(self.baseline, Baseline::Expected(_))
     }
 }

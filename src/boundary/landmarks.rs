@@ -15,6 +15,11 @@ impl Landmarks {
         Self { embedded: found.baselines.rows().flat_map(|row| domain.embed(row)).collect(), found }
     }
 
+    /// The samples of a side's boundary.
+    pub fn admitted(&self, side: Side) -> Vec<usize> {
+        (0..self.found.samples.len()).filter(|&index| side.admits(self.found.samples[index].pair)).collect()
+    }
+
     /// Up to `most` samples of a side's boundary, nearest first.
     pub fn nearest(&self, domain: &Domain, row: &[f32], side: Side, most: usize) -> Vec<usize> {
         let row = domain.embed(row);

@@ -137,11 +137,12 @@ impl<'a> Walks<'a> {
                             &mut point[..width],
                             &data.rows.row(target)[..width],
                         );
-                        for feature in 0..width {
-                            previous[feature] = current[feature];
-                            current[feature] += magnitude as f32 * (target_row[feature] - current[feature]);
-                            point[feature] = current[feature];
-                        }
+                        previous.copy_from_slice(current);
+                        current
+                            .iter_mut()
+                            .zip(target_row)
+                            .for_each(|(value, target)| *value += magnitude as f32 * (target - *value));
+                        point.copy_from_slice(current);
                         if let Some(pulled_by) = pulled_by.get_mut(index) {
                             *pulled_by = Some(data.row_numbers[target]);
                         }

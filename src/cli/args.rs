@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::device;
-use super::options::{Explaining, ModelOptions, Reading, Searching, Training};
+use super::options::{Attributing, Comparing, Explaining, ModelOptions, Reading, Searching, Training};
 use crate::boundary::SearchSettings;
 use crate::error::{bail, ensure};
-use crate::job::{BoundaryTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task};
+use crate::job::{BoundaryTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View};
 use crate::report::Format;
 use crate::{Error, Result, notation};
 
@@ -33,19 +33,32 @@ pub(super) struct Arguments {
 
 #[derive(Args)]
 pub(super) struct Data {
-    /// custom, spiral, three or cancer; or a .csv, .tsv, .npy or .npz file; or a folder of images
+    /// custom, spiral, three, brain or cancer; or a .csv, .tsv, .npy or .npz file; or a folder of images
     #[arg(long, value_name = "NAME|FILE")]
     data: String,
 }
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    #[command(flatten)]
+    Job(Box<JobCommand>),
+    /// Reproduce the paper on Informed Baseline Search: its table, figures and claims
+    #[command(after_help = "Examples:
+  footpoint reproduce --quick --out quick
+  footpoint reproduce --out paper
+  footpoint reproduce --only custom,spiral --out paper")]
+    Reproduce(super::reproduce::Reproducing),
+}
+
+/// The commands that are one job.
+#[derive(Subcommand)]
+pub(super) enum JobCommand {
     /// Write a data set to a file
     #[command(
         after_help = "Examples:\n  footpoint data spiral --seed 3 --out spiral.csv\n  footpoint data cancer --out cancer.npz"
     )]
     Data {
-        /// custom, spiral, three or cancer; or a file, to see how it is read
+        /// custom, spiral, three, brain or cancer; or a file, to see how it is read
         name: String,
         /// A .csv or .npz file [default: a summary]
         #[arg(long, value_name = "FILE")]
@@ -91,10 +104,10 @@ pub(super) enum Command {
         #[command(flatten)]
         reading: Reading,
     },
-    /// Explain predictions with Integrated Gradients
+    /// Explain predictions, with Integrated Gradients or another method
     #[command(after_help = "Examples:
   footpoint explain --data cancer --rows 0,7
-  footpoint explain --data cancer --baseline nearest --out result.json
+  footpoint explain --data cancer --baseline nearest --method shapley --out result.json
   footpoint explain --data table.csv --label diagnosis --model model.onnx --fix age --out report.html")]
     Explain {
         #[command(flatten)]
@@ -118,15 +131,19 @@ pub(super) enum Command {
         #[command(flatten)]
         reading: Reading,
     },
-    /// Draw the model's classes and its exact boundary on a plane
+    /// Draw the model's classes and boundary: on a plane, or by DeepView or UMAP
     #[command(after_help = "Examples:
   footpoint map --data spiral --regions --out spiral.svg
   footpoint map --data cancer --row 7 --out through-row-7.svg
-  footpoint map --data cancer --features 'worst radius,worst texture' --out slice.svg")]
+  footpoint map --data cancer --features 'worst radius,worst texture' --out slice.svg
+  footpoint map --data cancer --view deepview --out deepview.svg")]
     Map {
         #[command(flatten)]
         data: Data,
-        /// Draw this row with its baseline; wide data is sliced through both
+        /// How to flatten the data
+        #[arg(long, value_enum, ignore_case = true, default_value = "plane")]
+        view: View,
+        /// Draw this row with its baseline; a plane passes through both
         #[arg(long, value_name = "N")]
         row: Option<usize>,
         /// Slice wide data along these two features
@@ -135,9 +152,15 @@ pub(super) enum Command {
         /// Also draw the network's linear regions
         #[arg(long)]
         regions: bool,
-        /// The cells along each side of the background
-        #[arg(long, value_name = "N", default_value_t = 160)]
-        grid: usize,
+        /// The cells along each side of the background [default: 160 on a plane; for DeepView, by the model's size]
+        #[arg(long, value_name = "N")]
+        grid: Option<usize>,
+        /// The rows and boundary samples that UMAP lays out [default: 480, and fewer for a large model]
+        #[arg(long, value_name = "N")]
+        points: Option<usize>,
+        /// Keep the distances that UMAP laid out (.json)
+        #[arg(long)]
+        distances: bool,
         /// An .svg or .json file [default: a summary]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
@@ -147,6 +170,42 @@ pub(super) enum Command {
         model: ModelOptions,
         #[command(flatten)]
         reading: Reading,
+    },
+    /// Set baselines or methods side by side on your model
+    #[command(after_help = "Examples:
+  footpoint compare --data cancer
+  footpoint compare --data cancer --methods all --out methods.html
+  footpoint compare --data table.csv --model fold-1.onnx --other-models fold-2.onnx,fold-3.onnx --baselines optimal,mean")]
+    Compare {
+        #[command(flatten)]
+        data: Data,
+        /// The rows to explain, from 0, as in 0,7,20-29 [default: 100 at random, and fewer for a large model]
+        #[arg(long, value_delimiter = ',', value_parser = notation::rows)]
+        rows: Option<Vec<RangeInclusive<usize>>>,
+        /// Take the rows from this file in place of the data
+        #[arg(long, value_name = "FILE")]
+        samples: Option<String>,
+        /// An .html, .json or .csv file [default: the table]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        #[command(flatten)]
+        comparing: Comparing,
+        #[command(flatten)]
+        attributing: Attributing,
+        #[command(flatten)]
+        model: ModelOptions,
+        #[command(flatten)]
+        reading: Reading,
+    },
+    /// Check attribution methods against the six axioms
+    #[command(after_help = "Examples:\n  footpoint axioms\n  footpoint axioms --methods ig,lrp:1e-6 --out axioms.json")]
+    Axioms {
+        /// The methods, as for explain [default: all]
+        #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+        methods: Vec<String>,
+        /// An .html or .json file [default: the table]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
 }
 
@@ -165,7 +224,19 @@ impl Plan {
         task: Task,
         out: Option<PathBuf>,
     ) -> Result<Self> {
-        let formats = Format::for_task(&task);
+        let threshold = model.as_ref().and_then(|model| model.threshold);
+        let request = Request {
+            seed,
+            data: DataSource { name, options: reading.into() },
+            model: model.map(ModelSource::from).unwrap_or_default(),
+            threshold,
+            task,
+        };
+        Self::of(request, out)
+    }
+
+    fn of(request: Request, out: Option<PathBuf>) -> Result<Self> {
+        let formats = Format::for_task(&request.task);
         let with_format = |path: PathBuf| match formats
             .iter()
             .find(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format.extension())))
@@ -178,14 +249,6 @@ impl Plan {
                 formats.iter().map(|format| format.extension()).collect::<Vec<_>>().join(" or .")
             ),
         };
-        let threshold = model.as_ref().and_then(|model| model.threshold);
-        let request = Request {
-            seed,
-            data: DataSource { name, options: reading.into() },
-            model: model.map(ModelSource::from).unwrap_or_default(),
-            threshold,
-            task,
-        };
         Ok(Self { request, out: out.map(with_format).transpose()? })
     }
 
@@ -194,7 +257,7 @@ impl Plan {
     }
 }
 
-impl Command {
+impl JobCommand {
     pub fn into_plan(self, seed: u64) -> Result<Plan> {
         match self {
             Self::Data { name, out, reading } => Plan::new(seed, name, reading, None, Task::Data, out),
@@ -215,7 +278,7 @@ impl Command {
                     data.data,
                     reading,
                     Some(model),
-                    Task::Explain(ExplainTask { rows, samples, ..explaining.into() }),
+                    Task::Explain(ExplainTask { rows, samples, ..explaining.try_into()? }),
                     out,
                 )?;
                 let format = plan.format();
@@ -233,17 +296,44 @@ impl Command {
                 }
                 Ok(plan)
             }
-            Self::Map { data, row, features, regions, grid, out, explaining, model, reading } => {
+            Self::Compare { data, rows, samples, out, comparing, attributing, model, reading } => {
+                let task = comparing.into_task(ExplainTask { rows, samples, ..attributing.into() });
+                Plan::new(seed, data.data, reading, Some(model), Task::Compare(task), out)
+            }
+            Self::Axioms { methods, out } => Plan::of(Request { seed, ..Request::new("", Task::Axioms(methods)) }, out),
+            Self::Map {
+                data,
+                view,
+                row,
+                features,
+                regions,
+                grid,
+                points,
+                distances,
+                out,
+                explaining,
+                model,
+                reading,
+            } => {
                 let features = features
                     .map(|names| names.try_into().map_err(|_| Error::Settings("--features takes two names".into())))
                     .transpose()?;
-                let explain = ExplainTask { rows: row.map(|row| vec![row..=row]), ..explaining.into() };
+                let explain = ExplainTask { rows: row.map(|row| vec![row..=row]), ..explaining.try_into()? };
                 Plan::new(
                     seed,
                     data.data,
                     reading,
                     Some(model),
-                    Task::Map(MapTask { features, explain, picks_row: false, grid: Some(grid), regions }),
+                    Task::Map(MapTask {
+                        view,
+                        points,
+                        distances,
+                        features,
+                        explain,
+                        picks_row: false,
+                        grid: grid.or((view == View::Plane).then_some(160)),
+                        regions,
+                    }),
                     out,
                 )
             }

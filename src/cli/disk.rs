@@ -5,7 +5,7 @@ use std::io::{BufWriter, Read};
 use std::path::Path;
 
 use crate::error::ensure;
-use crate::job::{Files, Request, Task};
+use crate::job::{ExplainTask, Files, Request, Task};
 use crate::words::quoted;
 use crate::{Error, Limits, Result};
 
@@ -69,8 +69,16 @@ impl Files for Disk {
 
 /// Fails now if the output could not be written after the work, or would replace an input.
 pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
+    fn of_explaining(task: &ExplainTask) -> Vec<Option<&String>> {
+        vec![task.samples.as_ref(), Some(&task.baseline), task.via.as_ref()]
+    }
     let of_task = match &request.task {
-        Task::Explain(task) => vec![task.samples.as_ref(), Some(&task.baseline)],
+        Task::Explain(task) => of_explaining(task),
+        Task::Map(task) => of_explaining(&task.explain),
+        Task::Compare(task) => {
+            let own = task.baselines.iter().chain(&task.fill).chain(&task.other_models).chain(&task.truth);
+            of_explaining(&task.explain).into_iter().chain(own.map(Some)).collect()
+        }
         _ => Vec::new(),
     };
     let inputs = [Some(&request.data.name), request.model.file.as_ref(), request.model.expect.as_ref()]

@@ -3,17 +3,19 @@
 mod args;
 mod device;
 mod disk;
+mod meter;
 mod options;
+mod reproduce;
 
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use args::{Arguments, Plan};
+use args::{Arguments, Command, Plan};
 use clap::Parser;
-use indicatif::{ProgressBar, ProgressStyle};
+use meter::Meter;
 
-use crate::job::{Job, Output, Results, Stage, Step, Workspace};
+use crate::job::{Job, Output, Results, Step, Workspace};
 use crate::report::{RowWriter, Spool};
 use crate::{Error, Limits, Result, report};
 
@@ -45,12 +47,15 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result<()> {
     let (device, description) = device::open(arguments.device)?;
     let Some(command) = arguments.command else { return print(&format!("{WELCOME}\nDevice: {description}\n")) };
-    let Plan { request, out } = command.into_plan(arguments.seed)?;
-    if let Some((path, _)) = &out {
-        disk::check_output(path, &request)?;
-    }
     if cfg!(feature = "cuda") {
         tell(&format!("Device: {description}"));
+    }
+    let Plan { request, out } = match command {
+        Command::Job(command) => command.into_plan(arguments.seed)?,
+        Command::Reproduce(reproducing) => return reproducing.run(arguments.seed, device),
+    };
+    if let Some((path, _)) = &out {
+        disk::check_output(path, &request)?;
     }
     let job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request);
     let Some((path, format)) = out else { return print(&report::to_text(&with_progress(job, |_| Ok(()))?)) };
@@ -78,23 +83,12 @@ fn while_spooling(job: Job, rows: &mut RowWriter, path: &Path) -> Result<Output>
     })
 }
 
-/// The bar draws itself only on a terminal.
 fn with_progress(mut job: Job, mut take_rows: impl FnMut(Box<Results>) -> Result<()>) -> Result<Output> {
-    let style = ProgressStyle::with_template("{msg:<22} {wide_bar} {percent:>3}%  {eta} left")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let (bar, mut stage) =
-        (ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear), None::<Stage>);
+    let mut meter = Meter::new();
     loop {
         match job.step()? {
-            Step::Progress(progress) => {
-                if stage.replace(progress.stage) != Some(progress.stage) {
-                    bar.reset();
-                    bar.set_length(progress.total as u64);
-                    bar.set_message(progress.stage.to_string());
-                }
-                bar.set_position(progress.done as u64);
-            }
-            Step::Note(note) => bar.suspend(|| tell(&note.to_string())),
+            Step::Progress(progress) => meter.show(progress),
+            Step::Note(note) => meter.tell(&note.to_string()),
             Step::Rows(batch) => take_rows(batch)?,
             Step::Done(output) => return Ok(output),
         }

@@ -5,7 +5,8 @@ use clap::Args;
 use crate::attribution::Score;
 use crate::boundary::SearchSettings;
 use crate::data::{Decimal, Metric, Missing, ReadOptions};
-use crate::job::{ExplainTask, ModelSource};
+use crate::error::ensure;
+use crate::job::{CompareTask, ExplainTask, Measure, ModelSource};
 use crate::notation;
 use crate::train::TrainSettings;
 
@@ -134,9 +135,38 @@ impl From<Searching> for SearchSettings {
 #[derive(Args)]
 #[command(next_help_heading = "The explanation")]
 pub(super) struct Explaining {
-    /// optimal (the nearest boundary point), nearest (the nearest boundary sample), zero, mean, or a file
-    #[arg(long, value_name = "NAME|FILE", default_value = "optimal")]
-    baseline: String,
+    /// optimal (the nearest boundary point), nearest (the nearest boundary sample), random-boundary, zero, constant:VALUE,
+    /// mean, gaussian[:SDS], uniform, blur[:PIXELS], max-distance, expected[:ROWS], or a file [default: optimal]
+    #[arg(long, value_name = "NAME|FILE")]
+    baseline: Option<String>,
+    /// ig, gradient, gradient-input, perturbation, path, shapley[:ORDERS], deeplift or lrp[:EPSILON]
+    #[arg(long, value_name = "NAME", default_value = "ig")]
+    method: String,
+    /// Also give the score and gradient at N points of the straight path, the first being the baseline (.json, .npz)
+    #[arg(long, value_name = "N")]
+    path: Option<usize>,
+    #[command(flatten)]
+    shared: Attributing,
+}
+
+impl TryFrom<Explaining> for ExplainTask {
+    type Error = crate::Error;
+
+    fn try_from(Explaining { baseline, method, path, shared }: Explaining) -> crate::Result<Self> {
+        let (task, has_baseline) = (Self { method, path_points: path, ..shared.into() }, baseline.is_some());
+        ensure!(
+            task.checked_method()?.takes_baseline() || !has_baseline,
+            Settings,
+            "the method {} takes no --baseline",
+            task.method
+        );
+        Ok(Self { baseline: baseline.unwrap_or(task.baseline), ..task })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The explanation")]
+pub(super) struct Attributing {
     /// What "nearest" means [default: standardized for tables, euclidean for images and synthetic sets]
     #[arg(long, value_enum, ignore_case = true)]
     metric: Option<Metric>,
@@ -155,26 +185,51 @@ pub(super) struct Explaining {
     /// Force Gauss-Legendre quadrature with N nodes [default: exact, or refined to 0.5%]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
-    /// Also give the score and gradient at N points of the path, the first being the baseline (.json, .npz)
-    #[arg(long, value_name = "N")]
-    path: Option<usize>,
+    /// For the method path: move these columns first, in this order
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
+    order: Vec<String>,
+    /// For the method path: go straight through the rows of this file
+    #[arg(long, value_name = "FILE")]
+    via: Option<String>,
     #[command(flatten)]
     search: Searching,
 }
 
-impl From<Explaining> for ExplainTask {
-    fn from(Explaining { baseline, metric, score, target, against, fix, steps, path, search }: Explaining) -> Self {
-        Self {
-            baseline,
-            metric,
-            score,
-            target,
-            against,
-            fixed: fix,
-            steps,
-            path_points: path,
-            search: search.into(),
-            ..Self::default()
-        }
+impl From<Attributing> for ExplainTask {
+    fn from(Attributing { metric, score, target, against, fix, steps, order, via, search }: Attributing) -> Self {
+        Self { metric, score, target, against, fixed: fix, steps, order, via, search: search.into(), ..Self::default() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The comparison")]
+pub(super) struct Comparing {
+    /// The baselines, as for explain, or all [default: all; with --methods, optimal]
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    baselines: Vec<String>,
+    /// The methods, as for explain, or all [default: ig]
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
+    methods: Vec<String>,
+    /// The baseline whose values fill deleted features, for every entry [default: mean]
+    #[arg(long, value_name = "NAME|FILE")]
+    fill: Option<String>,
+    /// Other models of the same data, such as folds, to measure agreement with
+    #[arg(long, value_name = "FILE,…", value_delimiter = ',')]
+    other_models: Vec<String>,
+    /// Train N more models for that [default: 2, if a small model is trained anyway]
+    #[arg(long, value_name = "N")]
+    retrain: Option<usize>,
+    /// The features known to matter, or a file whose one row is not zero in them [default: known for brain]
+    #[arg(long, value_name = "COLUMN,…|FILE", value_delimiter = ',')]
+    truth: Vec<String>,
+    /// Leave these measures out; instability, agreement and randomized each explain all rows again
+    #[arg(long, value_enum, ignore_case = true, value_name = "MEASURE,…", value_delimiter = ',')]
+    skip: Vec<Measure>,
+}
+
+impl Comparing {
+    pub fn into_task(self, explain: ExplainTask) -> CompareTask {
+        let Self { baselines, methods, fill, other_models, retrain, truth, skip } = self;
+        CompareTask { baselines, methods, explain, fill, other_models, retrain, truth, skip }
     }
 }

@@ -79,14 +79,6 @@ impl Dataset {
         Self { labels, is_named: shape.len() == 1, ..Self::unchecked(Schema::unnamed(shape), rows) }
     }
 
-    /// These rows alone, each with its number and label.
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let pick = |values: &[usize]| rows.iter().map(|&row| values[row]).collect();
-        let labels = self.labels.as_ref().map(|all| Labels { classes: all.classes.clone(), of_row: pick(&all.of_row) });
-        let selected = Self::unchecked(self.schema.clone(), self.rows.select(rows));
-        Self { labels, row_numbers: pick(&self.row_numbers), is_named: self.is_named, ..selected }
-    }
-
     pub(super) fn set_labels<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
         let (labels, merged) = Labels::from_texts(texts);
         self.notes.extend(

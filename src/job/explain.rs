@@ -1,29 +1,31 @@
 //! The `explain` task.
 
-use std::ops::RangeInclusive;
+use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::embedded::Embedded;
 use super::output::FORMAT;
+use super::resolve::{self, select};
 use super::run::Run;
 use super::setup::Setup;
 use super::tally::Tally;
 use super::{ExplainTask, Note, Request, Results, Task, expect, load, search};
-use crate::attribution::{Baseline, ExplainSettings, Explainer, Explanation, Reader};
+use crate::attribution::{Baseline, Explainer, Explanation, Reader};
 use crate::boundary::Decision;
-use crate::data::{Dataset, Schema};
-use crate::error::ensure;
+use crate::data::Dataset;
 use crate::progress::Stage;
 use crate::words::listed;
-use crate::{Error, Matrix, Result};
+use crate::{Matrix, Result};
 
 /// All that a task needs before its first row.
 pub(super) struct Prepared {
     /// The task without its rows.
     key: ExplainTask,
     pub explainer: Explainer,
+    pub embedded: RefCell<Option<Rc<Embedded>>>,
     samples: Option<Dataset>,
     sample_labels: Option<Vec<usize>>,
-    baseline_hash: Option<String>,
+    file_hashes: [Option<String>; 2],
     notes: Vec<Note>,
 }
 
@@ -56,27 +58,9 @@ impl Prepared {
         // A wrong row number should not wait for the search.
         select(samples.as_ref().unwrap_or(&setup.data), task.rows.as_deref())?;
         expect::check(run, request.model.expect.as_deref(), setup, decision, samples.as_ref()).await?;
-        let (baseline, baseline_hash) = baseline(run, request, setup, &task.baseline)?;
-        let fixed: Vec<Vec<usize>> = task
-            .fixed
-            .iter()
-            .map(|name| setup.data.schema.features_named(name).map_err(|error| error.within("--fix")))
-            .collect::<Result<_>>()?;
-        let logits = if baseline.is_on_boundary() { Some(setup.logits(run, decision).await?) } else { None };
-        let settings = ExplainSettings {
-            baseline,
-            metric: task.metric.or(Some(setup.default_metric())),
-            score: task.score,
-            target: setup.class(task.target.as_deref(), "--target")?,
-            against: setup.class(task.against.as_deref(), "--against")?,
-            steps: task.steps,
-            threshold: request.threshold,
-            fixed: whole_columns(&setup.data.schema, &fixed.concat()),
-            path_points: task.path_points,
-            search: task.search.clone(),
-            seed: request.seed,
-            ..ExplainSettings::default()
-        };
+        let resolved = resolve::settings(run, request, setup, task)?;
+        let (settings, file_hashes) = (resolved.settings, resolved.file_hashes);
+        let logits = if settings.baseline.is_on_boundary() { Some(setup.logits(run, decision).await?) } else { None };
         let explainer = Explainer::new(
             decision,
             &setup.data,
@@ -95,8 +79,15 @@ impl Prepared {
                 .inspect_err(|error| run.note(Note::warning(format!("The samples' labels are not used: {error}."))))
                 .ok()?
         });
-        let prepared =
-            Self { key, explainer, samples, sample_labels, baseline_hash, notes: run.notes_since(earlier_notes) };
+        let prepared = Self {
+            key,
+            explainer,
+            embedded: RefCell::default(),
+            samples,
+            sample_labels,
+            file_hashes,
+            notes: run.notes_since(earlier_notes),
+        };
         Ok(run.workspace.prepared.borrow_mut().insert(Rc::new(prepared)).clone())
     }
 
@@ -120,11 +111,12 @@ impl Prepared {
         };
         let rows = select(source, task.rows.as_deref().filter(|_| point.is_none()))?;
         let settings = &self.explainer.settings;
-        let reader = Reader::new(&setup.data, &setup.classes, settings.score, settings.baseline.is_on_boundary());
+        let reader = Reader::new(&setup.data, &setup.classes, settings);
         let (mut results, mut tally) = (self.empty_results(run, setup, task), Tally::default());
         for round in self.explainer.rounds(decision, rows.len())? {
             run.pace.report(Stage::Explaining, round.start, rows.len()).await;
-            let mut explanations = self.explainer.explain(decision, &source.rows, &rows[round.clone()], round.start)?;
+            let keys = &rows[round.clone()];
+            let mut explanations = self.explainer.explain(decision, &source.rows.select(keys), keys, round.start)?;
             for explanation in &mut explanations {
                 identify(explanation, source, labels.as_deref());
                 if task.readings {
@@ -153,10 +145,13 @@ impl Prepared {
     fn empty_results(&self, run: &Run, setup: &Setup, task: &ExplainTask) -> Results {
         let (domain, schema) = (&self.explainer.domain, &setup.data.schema);
         let mut resolved = ExplainTask { metric: Some(domain.metric), ..task.clone() };
+        if !self.explainer.settings.method.takes_baseline() {
+            (resolved.baseline, resolved.baseline_point) = ("zero".into(), None);
+        }
         resolved.search.count = Some(task.search.count_for(schema.features.len()));
         let mut settings = setup.settings(run, Task::Explain(resolved));
-        (settings.samples_sha256, settings.baseline_sha256) =
-            (self.samples.as_ref().map(Dataset::hash), self.baseline_hash.clone());
+        settings.samples_sha256 = self.samples.as_ref().map(Dataset::hash);
+        [settings.baseline_sha256, settings.via_sha256] = self.file_hashes.clone();
         Results {
             format: FORMAT,
             features: schema.features.clone(),
@@ -169,6 +164,7 @@ impl Prepared {
             },
             classes: setup.classes.clone(),
             deviations: domain.deviation.iter().map(|&deviation| deviation as f32).collect(),
+            method: task.method.trim().to_ascii_lowercase(),
             score: task.score,
             metric: domain.metric,
             settings,
@@ -176,12 +172,6 @@ impl Prepared {
             explanations: Vec::new(),
         }
     }
-}
-
-/// One category of a column cannot be held while the others move.
-fn whole_columns(schema: &Schema, features: &[usize]) -> Vec<usize> {
-    let touched = schema.groups.iter().filter(|group| group.features.iter().any(|feature| features.contains(feature)));
-    touched.flat_map(|group| &group.features).chain(features).copied().collect()
 }
 
 /// Replaces a row's index by what its file says of it.
@@ -197,41 +187,4 @@ fn identify(explanation: &mut Explanation, source: &Dataset, labels: Option<&[us
             listed(&filled)
         ));
     }
-}
-
-/// The baseline of a name, with the hash of its rows if it is a file.
-fn baseline(run: &Run, request: &Request, setup: &Setup, name: &str) -> Result<(Baseline, Option<String>)> {
-    let named = match name.to_ascii_lowercase().as_str() {
-        "optimal" => Baseline::Optimal,
-        "nearest" => Baseline::Nearest,
-        "zero" => Baseline::Zero,
-        "mean" => Baseline::Mean,
-        _ => {
-            let rows = load::rows_like(run, name, request, &setup.data).map_err(|error| match error {
-                Error::File(message) if !name.contains(['.', '/']) => {
-                    Error::Settings(format!("--baseline takes optimal, nearest, zero, mean or a file; {message}"))
-                }
-                other => other,
-            })?;
-            let hash = rows.hash();
-            return Ok((Baseline::Given(rows.rows), Some(hash)));
-        }
-    };
-    Ok((named, None))
-}
-
-/// The indices of the rows with these numbers. A range may span rows that were dropped, but must hold one that was not.
-fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<Vec<usize>> {
-    let numbers = &source.row_numbers;
-    let Some(ranges) = ranges else { return Ok((0..numbers.len()).collect()) };
-    let mut indices = Vec::new();
-    for range in ranges {
-        let last = numbers[numbers.len() - 1];
-        ensure!(*range.end() <= last, Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
-        let found = numbers.partition_point(|number| number < range.start())
-            ..numbers.partition_point(|number| number <= range.end());
-        ensure!(!found.is_empty(), Data, "row {} was left out for its missing values", range.start());
-        indices.extend(found);
-    }
-    Ok(indices)
 }

@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::embedded::Embedded;
 use super::explain::Prepared;
+use super::field::Field;
 use super::output::FORMAT;
 use super::run::Run;
 use super::setup::Setup;
 use super::slice::Slice;
-use super::{ExplainTask, MapTask, Request, Results};
-use crate::boundary::{Decision, ExactBoundary, Plane};
+use super::{EmbeddingChecks, ExplainTask, MapTask, Request, Results, View};
+use crate::boundary::{Decision, ExactBoundary};
 use crate::data::Domain;
 use crate::error::{bail, ensure};
-use crate::numeric::{argmax, argmax_except, sigmoid};
-use crate::progress::{Stage, pieces};
+use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
 use crate::words::quoted;
 use crate::{Matrix, Result};
@@ -22,25 +23,27 @@ const MOST_BOUNDARY_SAMPLES: usize = 400;
 /// Cells along each side of the grid, for a model that is cheap enough.
 const FINEST_GRID: usize = 160;
 
-/// A model on a plane.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A model and its data in two dimensions.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Map {
     /// The version of this format.
     pub format: u32,
+    /// How the data is flattened.
+    pub view: View,
     /// The names of the horizontal and the vertical axis.
     pub axes: [String; 2],
-    /// What the plane is, if it is a slice of wider data.
+    /// What the map is, unless it is the data's own plane.
     pub slice: Option<String>,
     /// The range of each axis.
     pub extent: [(f64, f64); 2],
-    /// The input at `(u, v)` is `origin + u · directions[0] + v · directions[1]`.
+    /// On a plane, the input at `(u, v)` is `origin + u · directions[0] + v · directions[1]`.
     pub origin: Vec<f64>,
     /// See `origin`.
     pub directions: [Vec<f64>; 2],
     /// The classes' names.
     pub classes: Vec<String>,
-    /// The cells along each side of the grid, whose lines run from the top down.
+    /// The cells along each side of the grid, whose lines run from the top down. Plain UMAP has none.
     pub grid_size: usize,
     /// The class predicted in each cell.
     pub grid_classes: Vec<u16>,
@@ -61,6 +64,8 @@ pub struct Map {
     pub segments: Option<Vec<[[f64; 2]; 2]>>,
     /// On request, that network's linear regions.
     pub regions: Vec<Vec<[f64; 2]>>,
+    /// For UMAP and DeepView, how far the layout can be trusted.
+    pub embedding: Option<EmbeddingChecks>,
     /// Where the explained row and its baseline lie.
     pub path: Option<MapPath>,
     /// That row's explanation.
@@ -79,10 +84,21 @@ pub struct MapPath {
 
 pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<Map> {
     ensure!(task.grid.is_none_or(|size| (1..=2_000).contains(&size)), Settings, "--grid must be from 1 to 2,000");
+    let is_plane = task.view == View::Plane;
+    ensure!(
+        !is_plane || (task.points.is_none() && !task.distances),
+        Settings,
+        "--points and --distances need --view deepview or umap"
+    );
+    ensure!(
+        is_plane || (task.features.is_none() && !task.regions),
+        Settings,
+        "--features and --regions need --view plane"
+    );
     let setup = Setup::get(run, request).await?;
     let (decision, data) = (setup.decision()?, &setup.data);
     let prepared = Prepared::get(run, request, &setup, &decision, &task.explain).await?;
-    let (logits, domain) = (setup.logits(run, &decision).await?, &prepared.explainer.domain);
+    let logits = setup.logits(run, &decision).await?;
     let picked = || {
         task.picks_row
             .then(|| data.row_numbers[telling_row(logits, setup.labels.as_deref())])
@@ -100,60 +116,109 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
     let explanation = results.as_ref().map(|results| &results.explanations[0]);
     let (sample, baseline) = (
         explanation.map(|one| &one.sample[..]),
-        explanation.and_then(|one| one.attribution()).map(|numbers| &numbers.baseline[..]),
+        explanation
+            .and_then(|one| one.attribution())
+            .filter(|_| prepared.explainer.settings.method.takes_baseline())
+            .map(|numbers| &numbers.baseline[..]),
     );
 
-    let shown = subset(request.seed, data.rows.len(), MOST_ROWS.min(2_000_000 / decision.features()).max(16));
-    let rows = data.rows.select(&shown);
-    let mut slice = choose_slice(&setup, domain, task, &rows, sample, baseline)?;
-    let points: Vec<[f32; 2]> = rows.rows().map(|row| slice.project(row)).collect();
-    let path = sample.map(|sample| MapPath {
-        sample: slice.project(sample),
-        baseline: baseline.map(|baseline| slice.project(baseline)),
-    });
-    // On the data's own plane the frame is its whole range, so that it stays put from one row to the next.
-    let corners = [&domain.low, &domain.high]
-        .into_iter()
-        .filter(|_| slice.description.is_none())
-        .map(|corner| slice.project(corner));
-    slice.frame(
-        &points
-            .iter()
-            .copied()
-            .chain(corners)
-            .chain(path.iter().flat_map(|path| path.baseline.into_iter().chain([path.sample])))
-            .collect::<Vec<_>>(),
-    );
-
-    let grid_size = task.grid.unwrap_or((500_000_000 / decision.cost()).isqrt().clamp(1, FINEST_GRID));
-    let (grid_classes, grid_confidence) = grid(run, &decision, &slice.plane, grid_size).await?;
-    let (segments, regions) =
-        ExactBoundary::new(&decision, &slice.plane).map(|exact| (exact.segments, exact.regions)).unzip();
-    let found = prepared.explainer.boundary_samples().into_iter().flat_map(|found| found.baselines.rows());
+    let scene = Scene { setup: &setup, prepared: &prepared, decision: &decision, task, sample, baseline };
+    let (shown, map) = if is_plane { scene.sliced(run).await? } else { scene.embedded(run).await? };
+    let class = |row: usize| setup.labels.as_ref().map_or_else(|| argmax(logits.row(row)), |labels| labels[row]);
     Ok(Map {
         format: FORMAT,
+        view: task.view,
         classes: setup.classes.clone(),
-        grid_size,
-        grid_classes,
-        grid_confidence,
+        grid_size: map.grid_classes.len().isqrt(),
         rows: shown.iter().map(|&row| data.row_numbers[row]).collect(),
-        points,
-        point_classes: shown
-            .iter()
-            .map(|&row| setup.labels.as_ref().map_or_else(|| argmax(logits.row(row)), |labels| labels[row]))
-            .collect(),
+        point_classes: shown.iter().map(|&row| class(row)).collect(),
         last_row: data.row_numbers[data.rows.len() - 1],
-        boundary_samples: found.take(MOST_BOUNDARY_SAMPLES).map(|point| slice.project(point)).collect(),
-        segments: segments.map(|segments| segments.iter().map(|segment| segment.ends).collect()),
-        regions: regions.filter(|_| task.regions).unwrap_or_default(),
-        path,
         results,
-        axes: slice.axes,
-        slice: slice.description,
-        extent: slice.plane.extent,
-        origin: slice.plane.origin,
-        directions: slice.plane.axes,
+        ..map
     })
+}
+
+/// What a map shows. Each view gives the indices of its rows, and the parts of a [`Map`] that depend on the view.
+struct Scene<'a> {
+    setup: &'a Setup,
+    prepared: &'a Prepared,
+    decision: &'a Decision<'a>,
+    task: &'a MapTask,
+    sample: Option<&'a [f32]>,
+    baseline: Option<&'a [f32]>,
+}
+
+impl Scene<'_> {
+    async fn sliced(&self, run: &Run) -> Result<(Vec<usize>, Map)> {
+        let Self { setup, decision, task, sample, baseline, .. } = *self;
+        let (explainer, data) = (&self.prepared.explainer, &setup.data);
+        let most = MOST_ROWS.min(2_000_000 / decision.features()).max(16);
+        let (shown, domain) = (subset(explainer.settings.seed, data.rows.len(), most), &explainer.domain);
+        let rows = data.rows.select(&shown);
+        let mut slice = choose_slice(setup, domain, task, &rows, sample, baseline)?;
+        let points: Vec<[f32; 2]> = rows.rows().map(|row| slice.project(row)).collect();
+        let path = sample.map(|sample| MapPath {
+            sample: slice.project(sample),
+            baseline: baseline.map(|baseline| slice.project(baseline)),
+        });
+        // On the data's own plane the frame is its whole range, so that it stays put from one row to the next.
+        let corners = [&domain.low[..], &domain.high].into_iter().filter(|_| slice.description.is_none());
+        let framed: Vec<[f32; 2]> = corners.chain(sample).chain(baseline).map(|row| slice.project(row)).collect();
+        slice.frame(&[&points[..], &framed].concat());
+
+        let (plane, cost) = (&slice.plane, decision.cost());
+        let size = task.grid.unwrap_or((500_000_000 / cost).isqrt().clamp(1, FINEST_GRID));
+        let input_at = |at| plane.point(at).map(|value| value as f32);
+        let field = Field::of_grid(run, decision, plane.extent, size, cost, input_at).await?;
+        let (segments, regions) =
+            ExactBoundary::new(decision, plane).map(|exact| (exact.segments, exact.regions)).unzip();
+        let found = explainer.boundary_samples().into_iter().flat_map(|found| found.baselines.rows());
+        let map = Map {
+            grid_classes: field.classes,
+            grid_confidence: field.confidence,
+            points,
+            boundary_samples: found.take(MOST_BOUNDARY_SAMPLES).map(|point| slice.project(point)).collect(),
+            segments: segments.map(|segments| segments.iter().map(|segment| segment.ends).collect()),
+            regions: regions.filter(|_| task.regions).unwrap_or_default(),
+            path,
+            axes: slice.axes,
+            slice: slice.description,
+            extent: slice.plane.extent,
+            origin: slice.plane.origin,
+            directions: slice.plane.axes,
+            ..Map::default()
+        };
+        Ok((shown, map))
+    }
+
+    async fn embedded(&self, run: &Run) -> Result<(Vec<usize>, Map)> {
+        let Self { setup, prepared, decision, task, .. } = *self;
+        let embedded = Embedded::get(run, setup, prepared, decision, task).await?;
+        let (embedding, narrowed) = (&embedded.embedding, |place: &[f64; 2]| place.map(|value| value as f32));
+        let place = |row: &[f32]| embedding.place(decision, &prepared.explainer.domain, row).map(|at| narrowed(&at));
+        let [sample, baseline] = [self.sample, self.baseline].map(|row| row.map(place).transpose());
+        let (baseline, (rows, samples)) = (baseline?, embedding.places.split_at(embedded.rows.len()));
+        let distances = if task.distances { embedding.distances().to_vec() } else { Vec::new() };
+        let description = match task.view {
+            View::DeepView => {
+                "DeepView: rows lie close if they are alike and the prediction holds between them. The colour is the prediction for a blend of the points nearby."
+            }
+            _ => "UMAP: rows lie close if they are alike. Gaps between clusters mean little.",
+        };
+        let map = Map {
+            axes: ["UMAP 1", "UMAP 2"].map(str::to_owned),
+            slice: Some(description.into()),
+            extent: embedded.extent,
+            grid_classes: embedded.field.classes.clone(),
+            grid_confidence: embedded.field.confidence.clone(),
+            points: rows.iter().map(narrowed).collect(),
+            boundary_samples: samples.iter().map(narrowed).collect(),
+            path: sample?.map(|sample| MapPath { sample, baseline }),
+            embedding: Some(EmbeddingChecks { distances, ..embedded.checks.clone() }),
+            ..Map::default()
+        };
+        Ok((embedded.rows.clone(), map))
+    }
 }
 
 fn choose_slice(
@@ -194,23 +259,4 @@ fn telling_row(logits: &Matrix, labels: Option<&[usize]>) -> usize {
         (0..logits.len()).filter(|&row| labels.is_none_or(|labels| labels[row] == argmax(logits.row(row)))).collect();
     rows.sort_by(|&a, &b| lead(a).total_cmp(&lead(b)));
     rows.get(rows.len() * 2 / 5).copied().unwrap_or(0)
-}
-
-async fn grid(run: &Run, decision: &Decision<'_>, plane: &Plane, size: usize) -> Result<(Vec<u16>, Vec<u8>)> {
-    let [(left, right), (bottom, top)] = plane.extent;
-    let centre = |cell: usize| {
-        let [across, down] = [cell % size, cell / size].map(|index| (index as f64 + 0.5) / size as f64);
-        plane.point([left + across * (right - left), top - down * (top - bottom)]).map(|value| value as f32)
-    };
-    let (mut classes, mut confidence) = (Vec::new(), Vec::new());
-    for cells in pieces(0..size * size, (100_000_000 / decision.cost()).max(4)) {
-        run.pace.report(Stage::Predicting, cells.start, size * size).await;
-        for logits in decision.logits_of(cells.map(centre))?.rows() {
-            let class = argmax(logits);
-            classes.push(class as u16);
-            confidence
-                .push((510.0 * (sigmoid((logits[class] - logits[argmax_except(logits, class)]).into()) - 0.5)) as u8);
-        }
-    }
-    Ok((classes, confidence))
 }

@@ -18,25 +18,36 @@
 //! # Ok::<(), footpoint::Error>(())
 //! ```
 
+mod axioms;
+mod compare;
+mod embedded;
 mod expect;
 mod explain;
 mod extras;
+mod field;
 mod files;
 mod fitting;
 mod load;
 mod map;
 mod output;
 mod request;
+mod resolve;
 mod run;
 mod search;
 mod setup;
 mod slice;
 mod tally;
 
+pub use axioms::{AxiomRow, AxiomTable};
+pub use compare::{Comparison, Curves, Entry, Estimate, Measure};
+pub use embedded::{EmbeddingChecks, PaleBand};
 pub use files::{Files, MemoryFiles};
 pub use map::{Map, MapPath};
 pub use output::{BoundaryResults, Columns, DataRows, Note, Output, Results, Settings, Trained};
-pub use request::{BoundaryTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task};
+pub use request::{BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View};
 pub use run::{Job, Step, Workspace};
+
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use slice::square_around;
 
 pub use crate::progress::{Progress, Stage};

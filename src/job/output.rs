@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Map, Request};
+use super::{AxiomTable, Comparison, Map, Request};
 use crate::Matrix;
-use crate::attribution::{Explanation, Score};
+use crate::attribution::{Explanation, Method, Score};
 use crate::boundary::BoundarySamples;
 use crate::data::{Group, Metric, Schema};
 use crate::train::{Confusion, Training};
@@ -28,6 +28,10 @@ pub enum Output {
     Explanations(Box<Results>),
     /// A map.
     Map(Box<Map>),
+    /// Baselines or methods side by side.
+    Comparison(Box<Comparison>),
+    /// Methods against the axioms.
+    Axioms(AxiomTable),
 }
 
 /// Something that the user should know about a whole run.
@@ -111,6 +115,9 @@ pub struct Settings {
     /// Of the values in a file of baselines.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline_sha256: Option<String>,
+    /// Of the values in a file of a path's points.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via_sha256: Option<String>,
     /// How the model was trained, if this run trained it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub training: Option<Training>,
@@ -139,6 +146,8 @@ pub struct Results {
     pub classes: Vec<String>,
     /// Each feature's standard deviation in the data.
     pub deviations: Vec<f32>,
+    /// The attribution method's name.
+    pub method: String,
     /// The quantity that is explained.
     pub score: Score,
     /// The metric of the distances.
@@ -162,11 +171,16 @@ impl Results {
             columns: self.columns.clone(),
             classes: self.classes.clone(),
             deviations: self.deviations.clone(),
+            method: self.method.clone(),
             settings: self.settings.clone(),
             notes: self.notes.clone(),
             explanations,
             ..*self
         }
+    }
+
+    pub(crate) fn method(&self) -> Method {
+        Method::named(&self.method).unwrap_or_default()
     }
 
     pub(crate) fn schema(&self) -> Schema {

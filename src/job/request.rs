@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use super::Measure;
 use crate::attribution::Score;
 use crate::boundary::SearchSettings;
 use crate::data::{Metric, ReadOptions};
@@ -84,6 +85,10 @@ pub enum Task {
     Explain(ExplainTask),
     /// The model on a plane.
     Map(MapTask),
+    /// Baselines or methods side by side.
+    Compare(CompareTask),
+    /// The methods of these names against the axioms, or all if there are none. It needs no data.
+    Axioms(Vec<String>),
 }
 
 /// A search for the boundary.
@@ -108,8 +113,16 @@ pub struct ExplainTask {
     pub rows: Option<Vec<RangeInclusive<usize>>>,
     /// One point to explain in place of any row.
     pub point: Option<Vec<f32>>,
-    /// `optimal`, `nearest`, `zero`, `mean`, or a file.
+    /// A baseline's name, such as `optimal` or `blur:2`, or a file.
     pub baseline: String,
+    /// One point to start from in place of that.
+    pub baseline_point: Option<Vec<f32>>,
+    /// A method's name, such as `ig` or `shapley:100`.
+    pub method: String,
+    /// For the method `path`: the columns that move first, in this order.
+    pub order: Vec<String>,
+    /// For the method `path`: a file of the points to pass through.
+    pub via: Option<String>,
     /// What "nearest" means.
     pub metric: Option<Metric>,
     /// The quantity that is explained.
@@ -137,6 +150,10 @@ impl Default for ExplainTask {
             rows: None,
             point: None,
             baseline: "optimal".into(),
+            baseline_point: None,
+            method: "ig".into(),
+            order: Vec::new(),
+            via: None,
             metric: None,
             score: Score::default(),
             target: None,
@@ -150,11 +167,55 @@ impl Default for ExplainTask {
     }
 }
 
-/// The model on a plane: the data's own if it has two features, and otherwise a slice.
+/// A comparison of each of some baselines under each of some methods.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CompareTask {
+    /// The baselines' names. Without any: all that suit the data or, if methods are named, `optimal`.
+    pub baselines: Vec<String>,
+    /// The methods' names, or `all` for those that suit the model. Without any, `ig`.
+    pub methods: Vec<String>,
+    /// The rows, and the settings that all share. Without rows, a seeded subset.
+    pub explain: ExplainTask,
+    /// The baseline whose values fill deleted features. By default `mean`.
+    pub fill: Option<String>,
+    /// Files of other models of the same data, to measure agreement with.
+    pub other_models: Vec<String>,
+    /// How many more models to train for that. By default 2, if a small model is trained anyway.
+    pub retrain: Option<usize>,
+    /// The features that are known to matter: their names, or one file whose row is not zero in them.
+    pub truth: Vec<String>,
+    /// Measures to leave out.
+    pub skip: Vec<Measure>,
+}
+
+/// How a map flattens the data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum), value(rename_all = "lower"))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum View {
+    /// The data's own plane if it has two features, and otherwise a flat slice
+    #[default]
+    Plane,
+    /// UMAP by a distance that counts changes of prediction, over the model's classes
+    DeepView,
+    /// UMAP by the metric alone
+    Umap,
+}
+
+/// The model and the data in two dimensions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct MapTask {
+    /// How to flatten the data.
+    pub view: View,
+    /// The rows and boundary samples that UMAP lays out. Without it, as many as are quick to compute.
+    pub points: Option<usize>,
+    /// Whether to keep the distances that UMAP laid out.
+    pub distances: bool,
     /// Slices along these two features, with the others at the explained row's values or at their means.
     pub features: Option<[String; 2]>,
     /// If this names a row, it is explained and drawn, and the default slice passes through it and its baseline.

@@ -10,7 +10,9 @@ use candle_core::Device;
 use super::explain::Prepared;
 use super::extras::Extras;
 use super::setup::Setup;
-use super::{DataRows, Files, Note, Output, Request, Results, Task, Trained, explain, load, map, search};
+use super::{
+    DataRows, Files, Note, Output, Request, Results, Task, Trained, axioms, compare, explain, load, map, search,
+};
 use crate::error::bail;
 use crate::progress::{Pace, Progress};
 use crate::{Error, Limits, Result};
@@ -189,6 +191,8 @@ pub(super) async fn execute_extra(run: &Run, request: &Request) -> Result<Output
             Output::Model(Trained { file: setup.model.to_bytes()?, training })
         }
         Task::Boundary(task) => Output::Boundary(Box::new(search::run(run, request, task).await?)),
+        Task::Compare(task) => Output::Comparison(Box::new(compare::run(run, request, task).await?)),
+        Task::Axioms(methods) => Output::Axioms(axioms::table(methods, request.seed)?),
         Task::Explain(_) | Task::Map(_) => execute(run, request).await?,
     })
 }

@@ -208,6 +208,7 @@ impl Setup {
             model_sha256: self.model_hash.clone(),
             samples_sha256: None,
             baseline_sha256: None,
+            via_sha256: None,
             training: self.training.clone(),
             confusion: self.confusion.clone(),
         }

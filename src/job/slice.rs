@@ -79,18 +79,21 @@ impl Slice {
         self.duals.each_ref().map(|dual| step().zip(dual).map(|(step, dual)| step * dual).sum::<f64>() as f32)
     }
 
-    /// Makes the plane a square, in the metric, around these points, so that a right angle looks like one.
+    /// Makes the plane a square in the metric, so that a right angle looks like one.
     pub fn frame(&mut self, points: &[[f32; 2]]) {
-        let ranges = [0, 1].map(|axis| extent(points.iter().map(|point| point[axis].into())));
-        let widest = (0..2).map(|axis| (ranges[axis].1 - ranges[axis].0) / self.units[axis]).fold(0.0, f64::max);
-        self.plane.extent = [0, 1].map(|axis| {
-            let (middle, half) = (
-                f64::midpoint(ranges[axis].0, ranges[axis].1),
-                self.units[axis] * if widest > 0.0 { widest * (0.5 + PADDING) } else { 1.0 },
-            );
-            (middle - half, middle + half)
-        });
+        self.plane.extent = square_around(points.iter().map(|point| point.map(f64::from)), self.units);
     }
+}
+
+/// The ranges of a square around the points, where `units` are equally long.
+pub(crate) fn square_around(points: impl Iterator<Item = [f64; 2]> + Clone, units: [f64; 2]) -> [(f64, f64); 2] {
+    let ranges = [0, 1].map(|axis| extent(points.clone().map(|point| point[axis])));
+    let widest = (0..2).map(|axis| (ranges[axis].1 - ranges[axis].0) / units[axis]).fold(0.0, f64::max);
+    [0, 1].map(|axis| {
+        let middle = f64::midpoint(ranges[axis].0, ranges[axis].1);
+        let half = units[axis] * if widest > 0.0 { widest * (0.5 + PADDING) } else { 1.0 };
+        (middle - half, middle + half)
+    })
 }
 
 fn unit(vector: Vec<f64>) -> Option<Vec<f64>> {

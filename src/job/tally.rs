@@ -51,6 +51,18 @@ impl Tally {
         })
     }
 
+    /// The doubts that no measure of a comparison shows: rows without an explanation, and rough numbers.
+    pub fn doubts_about_numbers(&self) -> impl Iterator<Item = Note> {
+        const SHOWN: [&str; 5] = [
+            "The path crosses",
+            "A third class",
+            "The gradient turns",
+            "The baseline is far",
+            "The attributions do not add",
+        ];
+        self.doubts().filter(|doubt| !SHOWN.iter().any(|start| doubt.text.starts_with(start)))
+    }
+
     /// Whether all rows divide their attribution among the features in nearly the same way.
     pub fn shares_one_profile(&self) -> bool {
         self.profiles >= LEAST_PROFILES

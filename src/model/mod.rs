@@ -9,15 +9,19 @@ mod named;
 mod network;
 mod onnx;
 mod piecewise;
+mod propagation;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
+mod variants;
 
 pub(crate) use architecture::{Architecture, Stage};
 pub(crate) use classifier::check_rows;
 pub use classifier::{ClassPair, Classifier, ModuleClassifier};
-pub(crate) use kernels::{vectorized, with_values};
+pub(crate) use kernels::{filled_in_chunks, vectorized, with_values};
+pub(crate) use layer::Activation;
 pub use named::Model;
 pub(crate) use named::Origin;
 pub use network::Network;
 pub(crate) use onnx::OnnxContext;
 pub(crate) use piecewise::{Piecewise, Vertex};
+pub(crate) use variants::Unit;

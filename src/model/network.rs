@@ -120,6 +120,10 @@ impl Network {
         &self.device
     }
 
+    pub(super) fn engine(&self) -> Engine {
+        self.engine
+    }
+
     pub(crate) fn outputs(&self) -> usize {
         self.nodes.last().map_or(self.features, |node| node.size)
     }

@@ -1,6 +1,7 @@
-//! One explanation as bars: IG beside the two factors whose product it is.
+//! One explanation as bars: the attributions and, for IG, the two factors whose product they are.
 
 use plotters::prelude::DrawingBackend;
+use plotters::style::RGBColor;
 
 use super::axis::{LINE_HEIGHT, Lines, Scale};
 use super::colors::{self, MUTED, NEUTRAL};
@@ -17,25 +18,27 @@ const LEAST_WIDTH_ABREAST: f64 = 400.0;
 
 struct Line {
     name: String,
-    /// IG, Delta and cumulated gradients. `None` is not defined, and NaN is not assessed.
+    /// One for each panel. `None` is not defined, and NaN is not assessed.
     values: [Option<f64>; 3],
 }
 
 pub(crate) struct Bars {
     lines: Vec<Line>,
-    subtitles: [String; 3],
-    /// The classes that a positive and a negative value favour.
-    classes: [usize; 2],
+    /// Each panel's title and subtitle.
+    panels: Vec<[String; 2]>,
+    /// The colours of a positive and a negative value in the first panel.
+    colors: [RGBColor; 2],
+    line_height: f64,
 }
 
 impl Bars {
     /// Where the features' units differ, Delta and the gradients are per standard deviation.
     pub fn new(results: &Results, attribution: &Attribution) -> Self {
-        let schema = results.schema();
+        let (schema, has_factors) = (results.schema(), !attribution.cumulated_gradients.is_empty());
         let is_standardized = results.metric != Metric::Euclidean;
         let line = |column: &Column| {
             let factors = match *column {
-                Column::Number { feature, .. } => {
+                Column::Number { feature, .. } if has_factors => {
                     let deviation = f64::from(results.deviations[feature]);
                     let unit = if is_standardized && deviation > 0.0 { deviation } else { 1.0 };
                     let gradient = f64::from(attribution.cumulated_gradients[feature]);
@@ -44,7 +47,7 @@ impl Bars {
                         Some(gradient * unit),
                     ]
                 }
-                Column::Category(_) => [None, None],
+                _ => [None, None],
             };
             Line {
                 name: column.name().to_owned(),
@@ -65,16 +68,38 @@ impl Bars {
             });
         }
         lines.extend(held.into_iter().take(MOST_LINES));
-        let subtitles = [
-            format!("toward {}", words::class(&results.classes[attribution.target])),
-            if is_standardized { "in SDs" } else { "sample − baseline" }.into(),
-            if is_standardized { "cumulated, per SD" } else { "cumulated on path" }.into(),
+        let toward = format!("toward {}", words::class(&results.classes[attribution.target]));
+        let panels = [
+            [results.method().title(), &toward],
+            ["= Delta", if is_standardized { "in SDs" } else { "sample − baseline" }],
+            ["× gradients", if is_standardized { "cumulated, per SD" } else { "cumulated on path" }],
         ];
-        Self { lines, subtitles, classes: [attribution.target, attribution.against] }
+        Self {
+            lines,
+            panels: panels[..if has_factors { 3 } else { 1 }].iter().map(|panel| panel.map(str::to_owned)).collect(),
+            colors: [attribution.target, attribution.against].map(colors::class),
+            line_height: LINE_HEIGHT,
+        }
+    }
+
+    /// Three quantities of a few unnamed features, each with its title and subtitle. The first gets the colour.
+    /// The lines share the `height`.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn of_quantities(quantities: [([&str; 2], &[f32]); 3], color: RGBColor, height: f64) -> Self {
+        let line = |feature: usize| Line {
+            name: format!("x{}", feature + 1),
+            values: quantities.map(|(_, values)| Some(values[feature].into())),
+        };
+        Self {
+            lines: (0..quantities[0].1.len()).map(line).collect(),
+            panels: quantities.map(|(titles, _)| titles.map(str::to_owned)).to_vec(),
+            colors: [color; 2],
+            line_height: height / quantities[0].1.len() as f64,
+        }
     }
 
     fn panel_height(&self) -> f64 {
-        HEADER + self.lines.len() as f64 * LINE_HEIGHT + 10.0
+        HEADER + self.lines.len() as f64 * self.line_height + 10.0
     }
 
     fn draw_panel<B: DrawingBackend>(
@@ -84,13 +109,13 @@ impl Bars {
         lines: &Lines,
         (left, right): (f64, f64),
     ) {
-        let title = ["IG", "= Delta", "× gradients"][panel];
+        let [title, subtitle] = &self.panels[panel];
         sheet.text(title, (left, lines.top - 30.0), Text::TITLE);
-        sheet.text(&Text::NOTE.fitted(&self.subtitles[panel], right - left), (left, lines.top - 13.0), Text::NOTE);
+        sheet.text(&Text::NOTE.fitted(subtitle, right - left), (left, lines.top - 13.0), Text::NOTE);
         let values = || self.lines.iter().filter_map(|line| line.values[panel]);
         let room_for_numbers = values().map(|value| Text::NOTE.width(&significant(value, 2))).fold(0.0, f64::max) + 4.0;
         let scale = Scale::covering(values().chain([0.0]), (left, right - room_for_numbers));
-        let zero = scale.place(0.0);
+        let (zero, half) = (scale.place(0.0), 0.29 * self.line_height);
         for (index, value) in
             self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.values[panel]?)))
         {
@@ -99,8 +124,8 @@ impl Bars {
                 sheet.text(if panel == 0 { "not assessed" } else { "–" }, (zero + 5.0, middle), Text::NOTE);
                 continue;
             }
-            let color = if panel == 0 { colors::class(self.classes[usize::from(value < 0.0)]) } else { NEUTRAL };
-            sheet.fill(Rect::spanning((zero, middle - 7.0), (scale.place(value), middle + 7.0)), color);
+            let color = if panel == 0 { self.colors[usize::from(value < 0.0)] } else { NEUTRAL };
+            sheet.fill(Rect::spanning((zero, middle - half), (scale.place(value), middle + half)), color);
             sheet.text(&significant(value, 2), (scale.place(value.max(0.0)) + 5.0, middle), Text::NOTE);
         }
         sheet.line([(zero, lines.top), (zero, lines.bottom())], MUTED, 1.0);
@@ -109,21 +134,21 @@ impl Bars {
 
 impl Figure for Bars {
     fn height(&self, width: f64) -> f64 {
-        self.panel_height() * if self.is_abreast(width) { 1.0 } else { 3.0 }
+        self.panel_height() * if self.is_abreast(width) { 1.0 } else { self.panels.len() as f64 }
     }
 
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
         let names: Vec<&str> = self.lines.iter().map(|line| line.name.as_str()).collect();
         if self.is_abreast(sheet.width) {
-            let lines = Lines::draw(sheet, &names, HEADER, LINE_HEIGHT);
-            let width = (sheet.width - lines.left) / 3.0;
-            for panel in 0..3 {
+            let lines = Lines::draw(sheet, &names, HEADER, self.line_height);
+            let width = (sheet.width - lines.left) / self.panels.len() as f64;
+            for panel in 0..self.panels.len() {
                 let left = lines.left + panel as f64 * width;
                 self.draw_panel(sheet, panel, &lines, (left, left + width - 10.0));
             }
         } else {
-            for panel in 0..3 {
-                let lines = Lines::draw(sheet, &names, panel as f64 * self.panel_height() + HEADER, LINE_HEIGHT);
+            for panel in 0..self.panels.len() {
+                let lines = Lines::draw(sheet, &names, panel as f64 * self.panel_height() + HEADER, self.line_height);
                 self.draw_panel(sheet, panel, &lines, (lines.left, lines.right));
             }
         }

@@ -30,6 +30,11 @@ pub fn class(index: usize) -> RGBColor {
     CLASSES[index % CLASSES.len()]
 }
 
+/// For curves, which are not classes. It skips the grey, which stands for chance.
+pub fn series(index: usize) -> RGBColor {
+    CLASSES[[0, 1, 2, 3, 4, 5, 6, 8, 9][index % 9]]
+}
+
 pub fn blend(from: RGBColor, to: RGBColor, share: f64) -> RGBColor {
     let mix = |from: u8, to: u8| (f64::from(from) + share * (f64::from(to) - f64::from(from))).round() as u8;
     RGBColor(mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2))

@@ -3,9 +3,9 @@
 use plotters::prelude::DrawingBackend;
 use plotters::style::RGBColor;
 
-use super::colors::{self, PAPER, RULE};
+use super::colors::{self, INK, PAPER, RULE};
 use super::sheet::{Figure, Rect, Sheet, Text};
-use crate::attribution::Attribution;
+use crate::attribution::{Attribution, Method};
 use crate::data::Planes;
 use crate::numeric::{extent, quantile};
 use crate::words::significant;
@@ -22,11 +22,15 @@ struct Panel {
     pixels: Vec<RGBColor>,
     /// The value at the end of a signed scale.
     limit: Option<f64>,
+    /// Pixels to ring, each with a letter.
+    labels: Vec<(usize, String)>,
 }
 
 pub(crate) struct HeatMaps {
     layout: Planes,
     panels: Vec<Panel>,
+    /// A panel is no wider than if there were this many.
+    least_abreast: usize,
 }
 
 impl Planes {
@@ -43,7 +47,7 @@ impl Planes {
                 RGBColor(grey, grey, grey)
             }
         };
-        Panel { title: title.into(), pixels: self.pixels().map(pixel).collect(), limit: None }
+        Panel { title: title.into(), pixels: self.pixels().map(pixel).collect(), limit: None, labels: Vec::new() }
     }
 
     /// The sum over the channels, on white or over a faded picture.
@@ -65,28 +69,65 @@ impl Planes {
             });
             colors::blend(ground, colors::signed(sum.signum()), (sum.abs() / limit).min(1.0))
         };
-        Panel { title: title.into(), pixels: sums.iter().enumerate().map(pixel).collect(), limit: Some(limit) }
+        Panel {
+            title: title.into(),
+            pixels: sums.iter().enumerate().map(pixel).collect(),
+            limit: Some(limit),
+            labels: Vec::new(),
+        }
     }
 }
 
+/// The values that are drawn black and white. A flat background of the lowest value is left out, so that what lies on it keeps its contrast.
+fn shades<const N: usize>(pictures: [&[f32]; N]) -> (f64, f64) {
+    let values = || pictures.into_iter().flatten().map(|&value| f64::from(value));
+    let (low, high) = extent(values());
+    let next = extent(values().filter(|&value| value > low)).0;
+    let has_background = 5 * values().filter(|&value| value == low).count() > values().count() && next < high;
+    (if has_background { low.max(next - 0.1 * (high - next)) } else { low }, high)
+}
+
 impl HeatMaps {
-    pub fn of_explanation(shape: &[usize], sample: &[f32], attribution: &Attribution) -> Self {
-        let layout = Planes::new(shape);
-        let range = extent(sample.iter().chain(&attribution.baseline).map(|&value| value.into()));
+    pub fn of_explanation(shape: &[usize], sample: &[f32], attribution: &Attribution, method: &Method) -> Self {
+        let (layout, range) = (Planes::new(shape), shades([sample, &attribution.baseline]));
         let picture = layout.picture("Sample", sample, range);
+        let (has_baseline, gradients) = (method.takes_baseline(), &attribution.cumulated_gradients);
         let others = [
-            layout.picture("Baseline", &attribution.baseline, range),
-            layout.signed("Delta", &attribution.delta, None),
-            layout.signed("Cumul. gradients", &attribution.cumulated_gradients, None),
-            layout.signed("IG", &attribution.attributions, Some(&picture)),
+            has_baseline.then(|| layout.picture("Baseline", &attribution.baseline, range)),
+            has_baseline.then(|| layout.signed("Delta", &attribution.delta, None)),
+            (!gradients.is_empty()).then(|| layout.signed("Cumul. gradients", gradients, None)),
+            Some(layout.signed(method.title(), &attribution.attributions, Some(&picture))),
         ];
-        Self { layout, panels: [picture].into_iter().chain(others).collect() }
+        Self { layout, panels: [picture].into_iter().chain(others.into_iter().flatten()).collect(), least_abreast: 3 }
+    }
+
+    /// Pictures on one scale of shades, and then signed maps. The labelled pixels are ringed in each.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn of_panels(
+        shape: &[usize],
+        shaded_like: &[f32],
+        pictures: &[(&str, &[f32])],
+        maps: &[(&str, &[f32])],
+        labels: &[(usize, String)],
+    ) -> Self {
+        let (layout, range) = (Planes::new(shape), shades([shaded_like]));
+        let pictures = pictures.iter().map(|(title, values)| layout.picture(title, values, range));
+        let panels = pictures.chain(maps.iter().map(|(title, values)| layout.signed(title, values, None)));
+        Self {
+            layout,
+            panels: panels.map(|panel| Panel { labels: labels.to_vec(), ..panel }).collect(),
+            least_abreast: 1,
+        }
     }
 
     /// One signed map for each title.
     pub fn of_means(shape: &[usize], means: &[(String, Vec<f32>)]) -> Self {
         let layout = Planes::new(shape);
-        Self { layout, panels: means.iter().map(|(title, values)| layout.signed(title, values, None)).collect() }
+        Self {
+            layout,
+            panels: means.iter().map(|(title, values)| layout.signed(title, values, None)).collect(),
+            least_abreast: 3,
+        }
     }
 
     /// The panels in a line, and each one's width and height.
@@ -95,7 +136,7 @@ impl HeatMaps {
         let abreast = if aspect < 0.2 {
             1
         } else {
-            (((width + GAP) / (LEAST_PANEL_WIDTH + GAP)) as usize).clamp(1, self.panels.len().max(3))
+            (((width + GAP) / (LEAST_PANEL_WIDTH + GAP)) as usize).clamp(1, self.panels.len().max(self.least_abreast))
         };
         let panel = (width - 2.0 + GAP) / abreast as f64 - GAP;
         (abreast, panel, panel * aspect.clamp(0.06, 3.0))
@@ -120,6 +161,16 @@ impl Figure for HeatMaps {
             sheet.text(&Text::TITLE.fitted(&panel.title, width + GAP), (place.left, place.top - 11.0), Text::TITLE);
             sheet.raster(place, self.layout.width, panel.pixels.iter().copied(), false);
             sheet.outline(place, RULE);
+            for (pixel, letter) in &panel.labels {
+                let (column, line) =
+                    ((pixel % self.layout.width) as f64 + 0.5, (pixel / self.layout.width) as f64 + 0.5);
+                let (x, y) = (
+                    place.left + width * column / self.layout.width as f64,
+                    place.top + height * line / self.layout.height as f64,
+                );
+                sheet.ring((x, y), 7.0, INK);
+                sheet.text(letter, (x + 9.0, y - 7.0), Text::TITLE);
+            }
             let Some(limit) = panel.limit else { continue };
             let bar = Rect { top: place.bottom() + 6.0, height: 7.0, ..place };
             sheet.raster(bar, 33, (-16..=16).map(|step| colors::signed(f64::from(step) / 16.0)), true);

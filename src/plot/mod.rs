@@ -3,16 +3,23 @@
 mod axis;
 mod bars;
 mod beeswarm;
-mod colors;
+mod chart;
+pub(crate) mod colors;
+mod frame;
 mod heat;
 mod intervals;
 mod map;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) mod paper;
 mod sheet;
 mod svg;
 mod waterfall;
 
 pub(crate) use bars::Bars;
 pub(crate) use beeswarm::{Beeswarm, Swarm, SwarmPoint};
+pub(crate) use chart::Chart;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use chart::Series;
 pub(crate) use heat::HeatMaps;
 pub(crate) use intervals::{Interval, Intervals};
 pub(crate) use map::{Layers, MapFigure};

@@ -36,6 +36,10 @@ impl Rect {
     pub(super) fn bottom(&self) -> f64 {
         self.top + self.height
     }
+
+    pub(super) fn contains(&self, (x, y): Point) -> bool {
+        (self.left..self.right()).contains(&x) && (self.top..self.bottom()).contains(&y)
+    }
 }
 
 /// RGBA pixels to be stretched over a place.
@@ -137,6 +141,22 @@ impl<B: DrawingBackend> Sheet<B> {
     pub(super) fn line(&mut self, points: impl IntoIterator<Item = Point>, color: impl Color, width: f64) {
         let points: Vec<_> = points.into_iter().map(|point| self.pixel(point)).collect();
         self.keep_failure(self.area.draw(&PathElement::new(points, color.stroke_width(self.length(width)))));
+    }
+
+    pub(super) fn dashes(&mut self, [from, to]: [Point; 2], color: RGBColor, width: f64) {
+        let steps = ((to.0 - from.0).hypot(to.1 - from.1) / 4.0).clamp(1.0, 1e3) as usize | 1;
+        let along = |step: usize| step as f64 / steps as f64;
+        let point = |step: usize| (from.0 + along(step) * (to.0 - from.0), from.1 + along(step) * (to.1 - from.1));
+        (0..steps).step_by(2).for_each(|step| self.line([point(step), point(step + 1)], color, width));
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(super) fn arrow(&mut self, from: Point, to: Point, color: RGBColor, width: f64) {
+        let (heading, head) = ((to.1 - from.1).atan2(to.0 - from.0), 4.0 * width);
+        let behind =
+            |turn: f64, length: f64| (to.0 - length * (heading + turn).cos(), to.1 - length * (heading + turn).sin());
+        self.line([from, behind(0.0, 0.7 * head)], color, width);
+        self.polygon([to, behind(0.45, head), behind(-0.45, head)], color);
     }
 
     pub(super) fn fill(&mut self, rect: Rect, color: impl Color) {

@@ -20,6 +20,8 @@ pub(crate) fn to_svg(figure: &impl Figure, width: f64, title: &str) -> Result<St
     let rasters =
         Sheet::render(figure, SVGBackend::with_string(&mut drawn, size), width, SCALE, SCALE * FONT_SHRINKAGE)?;
     let marks = drawn.split_once('>').map_or("</svg>", |(_, marks)| marks);
+    // A scatter plot is thousands of dots, each of which would spell out these defaults.
+    let marks = marks.replace(" stroke=\"none\" stroke-width=\"1\"/>", "/>");
     Ok(format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {} {}\" role=\"img\" stroke-linecap=\"round\">\n\
          <title>{}</title>\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}{marks}",

@@ -6,7 +6,7 @@ use csv::Writer;
 
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Column;
-use crate::job::{BoundaryResults, DataRows, Results};
+use crate::job::{BoundaryResults, Comparison, DataRows, Results};
 
 const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "status", "target", "against"];
 const FEATURE_FIELDS: [&str; 6] = ["feature", "sample", "baseline", "delta", "cumulated_gradients", "attributions"];
@@ -56,6 +56,26 @@ pub(super) fn boundary(results: &BoundaryResults, to: impl Write) -> Result<()> 
             number(sample.score),
             sample.steps.to_string(),
         ]))?;
+    }
+    writer.flush()
+}
+
+/// One line for each entry and measure.
+pub(super) fn comparison(comparison: &Comparison, to: impl Write) -> Result<()> {
+    let mut writer = Writer::from_writer(to);
+    writer.write_record(["method", "baseline", "measure", "mean", "error", "rows", "is_beaten"])?;
+    for entry in &comparison.entries {
+        for (measure, estimate) in &entry.measures {
+            writer.write_record([
+                text(&entry.method),
+                text(entry.baseline.as_deref().unwrap_or("")),
+                measure.name(),
+                number(estimate.mean),
+                estimate.error.map(number).unwrap_or_default(),
+                estimate.rows.to_string(),
+                estimate.is_beaten.to_string(),
+            ])?;
+        }
     }
     writer.flush()
 }
@@ -110,7 +130,7 @@ fn feature_fields(column: &Column, sample: &[f32], attribution: &Attribution) ->
     let [sample, baseline, delta, gradient] = match *column {
         Column::Number { feature, .. } => {
             [sample, &attribution.baseline, &attribution.delta, &attribution.cumulated_gradients]
-                .map(|values| number(values[feature]))
+                .map(|values| values.get(feature).map(|&value| number(value)).unwrap_or_default())
         }
         Column::Category(group) => [group.category_of(sample), group.category_of(&attribution.baseline), None, None]
             .map(|category| text(category.unwrap_or(""))),

@@ -1,63 +1,21 @@
 //! One self-contained HTML report.
 
-use html_escape::encode_text;
-
 use super::methods::methods;
+use super::page::Page;
 use super::summary::{Cohort, diagnostics, not_assessed};
+use super::table::Table;
 use super::text::{measures, probabilities, row_title};
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
+use crate::data::Schema;
 use crate::job::Results;
-use crate::plot::{Bars, Beeswarm, Figure, HeatMaps, Intervals, Waterfall, to_svg};
+use crate::plot::{Bars, Beeswarm, HeatMaps, Intervals, Waterfall};
 use crate::words::{self, count, counted, percent};
 
-const FIGURE_WIDTH: f64 = 720.0;
 const MOST_ROWS: usize = 20;
 const MOST_CLASSES: usize = 10;
 /// A mean over fewer rows than this says too much about each of them for a report that holds no row.
 const LEAST_AGGREGATED_ROWS: usize = 5;
-
-/// Appends elements, escaping all text.
-#[derive(Default)]
-struct Page(String);
-
-impl Page {
-    fn element(&mut self, tag: &str, text: &str) {
-        self.0 += &format!("<{tag}>{}</{}>\n", encode_text(text), tag.split(' ').next().unwrap_or(tag));
-    }
-
-    fn within(&mut self, tag: &str, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        self.0 += &format!("<{tag}>\n");
-        fill(self)?;
-        self.0 += &format!("</{}>\n", tag.split(' ').next().unwrap_or(tag));
-        Ok(())
-    }
-
-    fn list(&mut self, tag: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
-        let items: String = items.into_iter().map(|item| format!("<li>{}</li>", encode_text(item.as_ref()))).collect();
-        if !items.is_empty() {
-            self.0 += &format!("<{tag}>{items}</{}>\n", tag.split(' ').next().unwrap_or(tag));
-        }
-    }
-
-    fn table<const N: usize>(&mut self, header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-        let line = |tag: &str, cells: [String; N]| {
-            format!("<tr>{}</tr>", cells.map(|cell| format!("<{tag}>{}</{tag}>", encode_text(&cell))).concat())
-        };
-        let body: String = rows.into_iter().map(|cells| line("td", cells)).collect();
-        self.0 +=
-            &format!("<div class=\"scroll\"><table>{}{body}</table></div>\n", line("th", header.map(str::to_owned)));
-    }
-
-    fn figure(&mut self, figure: &impl Figure, caption: &str) -> Result<()> {
-        let svg = to_svg(figure, FIGURE_WIDTH, caption)?;
-        self.0 += &format!(
-            "<figure><div class=\"scroll\">{svg}</div><figcaption>{} <button type=\"button\">Save as SVG</button></figcaption></figure>\n",
-            encode_text(caption)
-        );
-        Ok(())
-    }
-}
 
 /// Without `shows_rows`, the report holds no single row's values, id or explanation.
 pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
@@ -86,19 +44,13 @@ pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
         let rows = diagnostics(results)
             .into_iter()
             .map(|(name, median, largest)| [name.into(), median, if shows_rows { largest } else { "withheld".into() }]);
-        page.table(["Measure", "Median", "Largest"], rows);
+        page.table(&Table::new(["Measure", "Median", "Largest"], rows));
     }
     if shows_rows {
         single_rows(&mut page, results)?;
     }
     about_the_run(&mut page, results, shows_rows);
-    Ok(format!(
-        "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>footpoint: explanation report</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n{}</style>\n</head>\n<body>\n<main>\n{}</main>\n<script>\n{}</script>\n</body>\n</html>\n",
-        include_str!("report.css"),
-        page.0,
-        include_str!("report.js")
-    ))
+    Ok(page.finish("explanation report", false))
 }
 
 fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Result<()> {
@@ -138,34 +90,7 @@ fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Res
     }
     page.element("h2", "In which direction");
     for cohort in Cohort::with_fixed_class(results).into_iter().filter(large).take(MOST_CLASSES) {
-        let (intervals, shares): (Vec<_>, Vec<_>) = cohort.directions(&schema).into_iter().unzip();
-        let figure = Intervals {
-            intervals: &intervals,
-            quantity: format!("mean gradient toward {}, per standard deviation", name(&cohort)),
-            class: cohort.class,
-        };
-        page.figure(
-            &figure,
-            &format!("Right of zero, a higher value pushes toward {}; left of it, a lower one does.", name(&cohort)),
-        )?;
-        page.within("details", |page| {
-            page.element("summary", "The share of rows that agree with each direction");
-            let direction = |mean: f64| {
-                if mean > 0.0 {
-                    "higher"
-                } else if mean < 0.0 {
-                    "lower"
-                } else {
-                    "neither"
-                }
-            };
-            let rows = intervals
-                .iter()
-                .zip(shares)
-                .map(|(interval, share)| [interval.name.clone(), direction(interval.mean).into(), percent(share)]);
-            page.table(["Feature", &format!("Pushes toward {}", name(&cohort)), "Rows"], rows);
-            Ok(())
-        })?;
+        directions(page, &cohort, &schema, &name(&cohort))?;
         if least_rows < LEAST_AGGREGATED_ROWS {
             let figure =
                 Beeswarm { swarms: cohort.swarms(&schema), quantity: format!("attribution toward {}", name(&cohort)) };
@@ -181,6 +106,41 @@ fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Res
         }
     }
     Ok(())
+}
+
+/// Only IG from one baseline has the gradients that tell a direction.
+fn directions(page: &mut Page, cohort: &Cohort, schema: &Schema, class: &str) -> Result<()> {
+    let (intervals, shares): (Vec<_>, Vec<_>) = cohort.directions(schema).into_iter().unzip();
+    if intervals.is_empty() {
+        return Ok(());
+    }
+    let figure = Intervals {
+        intervals: &intervals,
+        quantity: format!("mean gradient toward {class}, per standard deviation"),
+        class: cohort.class,
+    };
+    page.figure(
+        &figure,
+        &format!("Right of zero, a higher value pushes toward {class}; left of it, a lower one does."),
+    )?;
+    page.within("details", |page| {
+        page.element("summary", "The share of rows that agree with each direction");
+        let direction = |mean: f64| {
+            if mean > 0.0 {
+                "higher"
+            } else if mean < 0.0 {
+                "lower"
+            } else {
+                "neither"
+            }
+        };
+        let rows = intervals
+            .iter()
+            .zip(shares)
+            .map(|(interval, share)| [interval.name.clone(), direction(interval.mean).into(), percent(share)]);
+        page.table(&Table::new(["Feature", &format!("Pushes toward {class}"), "Rows"], rows));
+        Ok(())
+    })
 }
 
 fn single_rows(page: &mut Page, results: &Results) -> Result<()> {
@@ -223,17 +183,25 @@ fn one_attribution(page: &mut Page, results: &Results, explanation: &Explanation
         reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| page.element("p", text));
     }
     if results.shape.len() == 1 {
-        page.figure(
-            &Waterfall::new(results, &explanation.sample, numbers),
-            "From the baseline's score to the sample's.",
-        )?;
-        page.figure(&Bars::new(results, numbers), "Each attribution is Delta times the cumulated gradient.")?;
+        if results.method().is_complete() {
+            page.figure(
+                &Waterfall::new(results, &explanation.sample, numbers),
+                "From the baseline's score to the sample's.",
+            )?;
+        }
+        let has_factors = !numbers.cumulated_gradients.is_empty();
+        let caption =
+            if has_factors { "Each attribution is Delta times the cumulated gradient." } else { "The attributions." };
+        page.figure(&Bars::new(results, numbers), caption)?;
     } else {
         let caption = format!(
-            "In the IG map, red pushes toward {} and blue away from it. Channels are summed.",
+            "In the last map, red pushes toward {} and blue away from it. Channels are summed.",
             words::class(&results.classes[numbers.target])
         );
-        page.figure(&HeatMaps::of_explanation(&results.shape, &explanation.sample, numbers), &caption)?;
+        page.figure(
+            &HeatMaps::of_explanation(&results.shape, &explanation.sample, numbers, &results.method()),
+            &caption,
+        )?;
     }
     page.list(
         "ul class=\"measures\"",
@@ -245,7 +213,7 @@ fn one_attribution(page: &mut Page, results: &Results, explanation: &Explanation
 /// Notes can quote a cell of the data, so the aggregate form gives the model's accuracy without them.
 fn about_the_run(page: &mut Page, results: &Results, shows_rows: bool) {
     let (paragraph, references) = methods(results);
-    let (settings, is_on_boundary) = (&results.settings, references.len() > 1);
+    let (settings, is_on_boundary) = (&results.settings, references.contains(&super::methods::IBS));
     page.element("h2", "Methods");
     page.element("p", &paragraph);
     page.list("ol class=\"references\"", references);

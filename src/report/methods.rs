@@ -1,13 +1,15 @@
 //! A paragraph that says how the results were made, for a paper's methods section.
 
 use super::summary::explained;
-use crate::attribution::Score;
+use crate::attribution::{Baseline, Method, Score};
 use crate::data::Metric;
 use crate::job::{ExplainTask, Results, Task};
 use crate::words::{self, count, counted, names};
 
 const IG: &str = "Sundararajan M, Taly A, Yan Q. Axiomatic Attribution for Deep Networks. ICML 2017. arXiv:1703.01365.";
-const IBS: &str = "Morasso C, Dolci G, Boscolo Galazzo I, Plis SM, Menegaz G. Guidelines For The Choice Of The Baseline in XAI Attribution Methods. 2025. arXiv:2503.19813.";
+pub(super) const IBS: &str = "Morasso C, Dolci G, Boscolo Galazzo I, Plis SM, Menegaz G. Guidelines For The Choice Of The Baseline in XAI Attribution Methods. 2025. arXiv:2503.19813.";
+const DEEP_LIFT: &str = "Shrikumar A, Greenside P, Kundaje A. Learning Important Features Through Propagating Activation Differences. 2017. arXiv:1704.02685.";
+const LRP: &str = "Binder A, Montavon G, Bach S, Müller KR, Samek W. Layer-Wise Relevance Propagation for Neural Networks with Local Renormalization Layers. 2016. arXiv:1604.00825.";
 
 /// The paragraph, and the references that its numbers in brackets point to.
 pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
@@ -21,26 +23,12 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
         }
         (Score::Logit, _) => "the difference between the logits of the target class and a second class",
     };
-    let metric = match results.metric {
-        Metric::Euclidean => "Euclidean distance",
-        Metric::Standardized => "Euclidean distance over features divided by their standard deviations",
-        Metric::Mahalanobis => "Mahalanobis distance under a Ledoit-Wolf shrunk covariance",
+    let (method, mut references) = (results.method(), Vec::new());
+    let mut cite = |reference: &'static str| {
+        references.push(reference);
+        format!("[{}]", references.len())
     };
-    let search = format!(
-        "Informed Baseline Search [2] ({}, tolerance {})",
-        counted(task.search.count.unwrap_or(0), "walk"),
-        task.search.tolerance
-    );
-    let baseline = match task.baseline.to_ascii_lowercase().as_str() {
-        "optimal" => format!(
-            "the nearest point found on the decision boundary within the range of the data, by {metric}, using {search} followed by a projection"
-        ),
-        "nearest" => format!("the nearest, by {metric}, of the decision boundary samples drawn by {search}"),
-        "zero" => "zero in every feature".into(),
-        "mean" => "the mean of the data".into(),
-        _ => "given by the user".into(),
-    };
-    let references = if baseline.contains("[2]") { vec![IG, IBS] } else { vec![IG] };
+    let (method_words, baseline) = (method_words(results, task, &mut cite), baseline_words(results, task, &mut cite));
     let most_nodes = explained(results).map(|(_, numbers)| numbers.nodes).max().unwrap_or(0);
     let integral = match task.steps {
         Some(steps) => format!("by Gauss-Legendre quadrature with {}", counted(steps, "node")),
@@ -55,15 +43,16 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
     let target = task.target.as_ref().map_or("each row's predicted class".into(), |target| words::class(target));
     let mut sentences = vec![
         format!(
-            "Predictions for {} were explained with Integrated Gradients [1], using footpoint {} with seed {}.",
+            "Predictions for {} were explained with {method_words}, using footpoint {} with seed {}.",
             counted(explained(results).count(), "row"),
             settings.version,
             request.seed
         ),
         format!("The explained quantity was {quantity}, and the target was {target}."),
-        format!("The baseline was {baseline}."),
-        format!("The path integral was computed {integral}."),
     ];
+    sentences.extend(method.takes_baseline().then(|| format!("The baseline was {baseline}.")));
+    let has_integral = method == Method::IntegratedGradients || task.via.is_some();
+    sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
     sentences.extend(request.threshold.map(|threshold| {
         format!("The decision threshold was a probability of {threshold} for {}.", words::class(&results.classes[1]))
@@ -79,4 +68,64 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
             .then(|| "Intervals are 95% percentile bootstrap intervals over rows, for this one model.".into()),
     );
     (sentences.join(" "), references)
+}
+
+fn method_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&'static str) -> String) -> String {
+    match results.method() {
+        Method::IntegratedGradients => format!("Integrated Gradients {}", cite(IG)),
+        Method::Gradient => "the gradient at the sample".into(),
+        Method::GradientTimesInput => "the gradient times the input".into(),
+        Method::Perturbation => "the loss in score when one feature alone takes the baseline's value".into(),
+        Method::Path(_) if task.via.is_some() => format!("gradients integrated along a given polyline {}", cite(IG)),
+        Method::Path(_) => {
+            let first =
+                if task.order.is_empty() { String::new() } else { format!("{} first and then ", names(&task.order)) };
+            format!("gradients integrated along one feature at a time {}, {first}in the data's order", cite(IG))
+        }
+        Method::Shapley(_) if explained(results).all(|(_, numbers)| numbers.exact) => "exact Shapley values".into(),
+        Method::Shapley(_) => "Shapley values estimated from random feature orders and their reverses".into(),
+        Method::DeepLift => format!("DeepLIFT under the Rescale rule {}", cite(DEEP_LIFT)),
+        Method::Lrp(epsilon) => {
+            format!("layer-wise relevance propagation {} under the ε rule (ε = {epsilon})", cite(LRP))
+        }
+    }
+}
+
+fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&'static str) -> String) -> String {
+    let metric = match results.metric {
+        Metric::Euclidean => "Euclidean distance",
+        Metric::Standardized => "Euclidean distance over features divided by their standard deviations",
+        Metric::Mahalanobis => "Mahalanobis distance under a Ledoit-Wolf shrunk covariance",
+    };
+    let walks = counted(task.search.count.unwrap_or(0), "walk");
+    let mut search =
+        || format!("Informed Baseline Search {} ({walks}, tolerance {})", cite(IBS), task.search.tolerance);
+    match Baseline::named(&task.baseline).ok().flatten().filter(|_| task.baseline_point.is_none()) {
+        Some(Baseline::Optimal) => format!(
+            "the nearest point found on the decision boundary within the range of the data, by {metric}, using {} followed by a projection",
+            search()
+        ),
+        Some(Baseline::Nearest) => {
+            format!("the nearest, by {metric}, of the decision boundary samples drawn by {}", search())
+        }
+        Some(Baseline::RandomBoundary) => {
+            format!("a random one of the decision boundary samples drawn by {}", search())
+        }
+        Some(Baseline::Zero) => "zero in every feature".into(),
+        Some(Baseline::Constant(value)) => format!("{value} in every feature"),
+        Some(Baseline::Mean) => "the mean of the data".into(),
+        Some(Baseline::Gaussian(size)) => format!(
+            "the sample plus Gaussian noise of {size} times each feature's standard deviation, clipped to the range of the data"
+        ),
+        Some(Baseline::Uniform) => "uniform noise over the range of the data".into(),
+        Some(Baseline::Blur(size)) => {
+            format!("the sample under a Gaussian blur with a standard deviation of {size} pixels")
+        }
+        Some(Baseline::MaxDistance) => "the corner of the data's range that is farthest from the sample".into(),
+        Some(Baseline::Expected(rows)) => format!(
+            "each of up to {} drawn from the data in turn, and the attributions were averaged",
+            counted(rows, "row")
+        ),
+        Some(Baseline::Given(_)) | None => "given by the user".into(),
+    }
 }

@@ -1,12 +1,16 @@
 //! Writes a job's output: as JSON, CSV, NumPy arrays, an HTML report, an SVG, or text for a terminal.
 
+pub(crate) mod axioms;
+pub(crate) mod comparison;
 mod csv;
 mod html;
 mod json;
 mod methods;
 mod npz;
+pub(crate) mod page;
 mod rows;
 mod summary;
+pub(crate) mod table;
 mod text;
 
 use std::io::{Cursor, Seek, Write};
@@ -17,7 +21,7 @@ pub(crate) use rows::Spool;
 use serde::{Deserialize, Serialize};
 pub use text::to_text;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use text::{measures, probabilities, row_title};
+pub(crate) use text::{embedding_checks, measures, probabilities, row_title};
 
 use crate::error::bail;
 use crate::job::{Output, Task};
@@ -66,6 +70,8 @@ impl Format {
             Task::Boundary(_) => &[Self::Json, Self::Csv, Self::Npz],
             Task::Explain(_) => &[Self::Json, Self::Csv, Self::Npz, Self::Html],
             Task::Map(_) => &[Self::Svg, Self::Json],
+            Task::Compare(_) => &[Self::Html, Self::Json, Self::Csv],
+            Task::Axioms(_) => &[Self::Html, Self::Json],
         }
     }
 }
@@ -85,6 +91,11 @@ pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Resu
         (Output::Explanations(results), Format::Html | Format::AggregateHtml) => {
             to.write_all(html::report(results, format == Format::Html)?.as_bytes())
         }
+        (Output::Comparison(compared), Format::Json) => json::write(compared, &mut to),
+        (Output::Comparison(compared), Format::Csv) => csv::comparison(compared, &mut to),
+        (Output::Comparison(compared), Format::Html) => to.write_all(comparison::report(compared)?.as_bytes()),
+        (Output::Axioms(table), Format::Json) => json::write(table, &mut to),
+        (Output::Axioms(table), Format::Html) => to.write_all(axioms::report(table).as_bytes()),
         (Output::Map(map), Format::Json) => json::write(map, &mut to),
         (Output::Map(map), Format::Svg) => to.write_all(
             to_svg(

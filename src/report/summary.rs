@@ -71,6 +71,7 @@ impl<'a> Cohort<'a> {
     }
 
     /// Each leading feature's mean gradient toward the class, per standard deviation, with the share of rows that have its sign.
+    /// A method without cumulated gradients has none.
     pub fn directions(&self, schema: &Schema) -> Vec<(Interval, f64)> {
         let direction = |feature: usize| {
             let deviation = f64::from(self.results.deviations[feature]);
@@ -82,7 +83,11 @@ impl<'a> Cohort<'a> {
         self.leading(schema)
             .iter()
             .flat_map(|column| column.features().to_vec())
-            .take(2 * MOST_FEATURES)
+            .take(if self.rows.iter().any(|(_, numbers)| numbers.cumulated_gradients.is_empty()) {
+                0
+            } else {
+                2 * MOST_FEATURES
+            })
             .map(direction)
             .collect()
     }

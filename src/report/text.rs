@@ -1,9 +1,11 @@
 //! A readable summary for a terminal.
 
 use super::summary::{Cohort, diagnostics, not_assessed};
-use crate::attribution::{Attribution, Explanation};
+use super::table::aligned;
+use super::{axioms, comparison};
+use crate::attribution::{Attribution, Explanation, Method};
 use crate::data::Column;
-use crate::job::{BoundaryResults, DataRows, Map, Output, Results, Task};
+use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Results, Task};
 use crate::words::{self, count, counted, names, number, percent, shortened, significant};
 
 /// More rows than this are summarised, and not shown one by one.
@@ -24,19 +26,10 @@ pub fn to_text(output: &Output) -> String {
             results.explanations.iter().flat_map(|explanation| row_lines(results, explanation)).collect()
         }
         Output::Map(map) => map_lines(map),
+        Output::Comparison(compared) => comparison::lines(compared),
+        Output::Axioms(table) => axioms::lines(table),
     };
     format!("{}\n", lines.join("\n").trim_end())
-}
-
-/// Columns padded to one width: the first to the left, the others to the right.
-fn table(rows: &[Vec<String>]) -> Vec<String> {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-    };
-    let cell = |(column, cell): (usize, &String)| {
-        if column == 0 { format!("  {cell:<0$}", width(0)) } else { format!("  {cell:>0$}", width(column)) }
-    };
-    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned()).collect()
 }
 
 fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
@@ -53,7 +46,7 @@ fn data_lines(data: &DataRows) -> Vec<String> {
         vec![shortened(class, 40), count(data.labels.iter().filter(|&&label| label == index).count())]
     };
     let classes: Vec<_> = data.classes.iter().enumerate().take(20).map(class).collect();
-    [vec![format!("{} of {features}", counted(data.rows.len(), "row"))], table(&classes)].concat()
+    [vec![format!("{} of {features}", counted(data.rows.len(), "row"))], aligned(&classes)].concat()
 }
 
 fn boundary_lines(results: &BoundaryResults) -> Vec<String> {
@@ -77,10 +70,26 @@ fn boundary_lines(results: &BoundaryResults) -> Vec<String> {
         "{}, after {steps:.1} steps on average. The first ones (--out saves all):",
         counted(found.samples.len(), "boundary sample")
     );
-    [vec![title], table(&[header.collect()].into_iter().chain(rows).collect::<Vec<_>>())].concat()
+    [vec![title], aligned(&[header.collect()].into_iter().chain(rows).collect::<Vec<_>>())].concat()
+}
+
+/// How far an embedding can be trusted, in words.
+pub(crate) fn embedding_checks(checks: &EmbeddingChecks) -> String {
+    let trust = checks.trustworthiness.map(|trust| format!("Trustworthiness of the neighbourhoods: {trust:.3}."));
+    let pale = checks.pale_band.map(|pale| {
+        format!(
+            "In the pale band: {:.0}% of the boundary samples, and {:.0}% of the rows.",
+            100.0 * pale.left_out,
+            100.0 * pale.rows
+        )
+    });
+    trust.into_iter().chain(pale).collect::<Vec<_>>().join(" ")
 }
 
 fn map_lines(map: &Map) -> Vec<String> {
+    if let Some(checks) = &map.embedding {
+        return map.slice.iter().cloned().chain([embedding_checks(checks), "--out map.svg draws it.".into()]).collect();
+    }
     let axis = |axis: usize| {
         format!("{} from {} to {}", map.axes[axis], number(map.extent[axis].0), number(map.extent[axis].1))
     };
@@ -114,23 +123,23 @@ pub(crate) fn row_title(results: &Results, explanation: &Explanation) -> String 
 /// One explanation's diagnostics, each with its name.
 pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'static str, String)> {
     let or_none = |value: Option<String>| value.unwrap_or("none".into());
-    vec![
+    let (method, has_baseline) = (results.method(), results.method().takes_baseline());
+    let work = match (&method, numbers.exact) {
+        (Method::IntegratedGradients, true) => ("integral", format!("exact, {}", counted(numbers.nodes, "piece"))),
+        (Method::IntegratedGradients, false) => ("integral", counted(numbers.nodes, "node")),
+        (_, is_exact) => (if is_exact { "exact, from" } else { "estimated from" }, counted(numbers.nodes, "point")),
+    };
+    let about_baseline = [
         ("baseline's score", format!("{:.4}", (numbers.baseline_score * 1e4).round() / 1e4 + 0.0)),
         ("distance", format!("{} ({})", number(numbers.distance), results.metric.name())),
         ("crossings", numbers.crossings.to_string()),
         ("angle to the gradient", or_none(numbers.angle.map(|angle| format!("{angle:.1}°")))),
-        ("negative share", percent(numbers.negative_share)),
         ("from real rows", or_none(numbers.remoteness.map(|remoteness| format!("{remoteness:.1} spacings")))),
-        ("completeness gap", significant(numbers.completeness_gap, 1)),
-        (
-            "integral",
-            if numbers.exact {
-                format!("exact, {}", counted(numbers.nodes, "piece"))
-            } else {
-                counted(numbers.nodes, "node")
-            },
-        ),
-    ]
+    ];
+    let gap = if has_baseline { "completeness gap" } else { "completeness gap from zero" };
+    let about_values =
+        [("negative share", percent(numbers.negative_share)), (gap, significant(numbers.completeness_gap, 1)), work];
+    about_baseline.into_iter().filter(|_| has_baseline).chain(about_values).collect()
 }
 
 /// The most probable classes, where there are more than two.
@@ -175,7 +184,7 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
         let [own, baseline] =
             [sample, &numbers.baseline].map(|row| shortened(&column.describe(row).unwrap_or("a blend".into()), 20));
         let [delta, gradient] = [&numbers.delta, &numbers.cumulated_gradients].map(|values| match column {
-            Column::Number { feature, .. } if !value.is_nan() => number(values[feature]),
+            Column::Number { feature, .. } if !value.is_nan() && !values.is_empty() => number(values[feature]),
             _ => String::new(),
         });
         let bar = (if value < 0.0 { "-" } else { "+" })
@@ -191,7 +200,8 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
             format!("{bar:<0$}", BAR_WIDTH as usize),
         ]
     };
-    let mut rows = vec![cells(["feature", "sample", "baseline", "Delta", "cumul. grad.", "IG"])];
+    let method = results.method();
+    let mut rows = vec![cells(["feature", "sample", "baseline", "Delta", "cumul. grad.", method.title()])];
     rows.extend(columns.iter().take(MOST_FEATURES).map(row));
     if let Some(rest) = columns.get(MOST_FEATURES..).filter(|rest| !rest.is_empty()) {
         rows.push(cells([
@@ -204,6 +214,9 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
         ]));
     }
     rows.extend(held.iter().take(MOST_FEATURES).map(row));
+    let unused =
+        if method.takes_baseline() { 4 } else { 2 }..if numbers.cumulated_gradients.is_empty() { 5 } else { 4 };
+    rows.iter_mut().for_each(|row| drop(row.drain(unused.clone())));
     let sentences = numbers.reading.iter().flat_map(|reading| {
         [&reading.summary].into_iter().chain(&reading.features).chain(&reading.counterfactual).chain(&reading.withheld)
     });
@@ -213,7 +226,7 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
     [
         sentences.map(|sentence| format!("  {sentence}")).collect(),
         blank(),
-        table(&rows),
+        aligned(&rows),
         blank(),
         measures.chunks(4).map(|line| format!("  {}", line.join(" · "))).collect(),
     ]
@@ -225,9 +238,14 @@ fn summary_lines(results: &Results) -> Vec<String> {
     let mut lines = Vec::new();
     for cohort in Cohort::by_target(results).iter().take(MOST_CLASSES).filter(|_| schema.is_table()) {
         let class = words::class(&results.classes[cohort.class]);
-        lines.push(format!("Toward {class}, {}:", counted(cohort.rows.len(), "row")));
+        lines.push(format!("{} toward {class}, {}:", results.method().title(), counted(cohort.rows.len(), "row")));
         let directions = cohort.directions(&schema);
-        let mut rows = vec![cells(["feature", "mean IG", "95% interval", "pushes toward it"])];
+        let mut rows = vec![cells([
+            "feature",
+            "mean",
+            "95% interval",
+            if directions.is_empty() { "" } else { "pushes toward it" },
+        ])];
         rows.extend(cohort.mean_attributions(&schema).iter().take(MOST_FEATURES).map(|mean| {
             let direction =
                 directions.iter().find(|(direction, _)| direction.name == mean.name && direction.mean != 0.0);
@@ -241,13 +259,13 @@ fn summary_lines(results: &Results) -> Vec<String> {
                 direction.unwrap_or_default(),
             ]
         }));
-        lines.extend(table(&rows));
+        lines.extend(aligned(&rows));
         lines.push(String::new());
     }
     lines.extend(not_assessed(results).map(|text| format!("{text}\n")));
     lines.push(format!("Over {}:", counted(results.explanations.len(), "row")));
     let measures = diagnostics(results).into_iter().map(|(name, median, largest)| vec![name.into(), median, largest]);
-    lines.extend(table(&[cells(["", "median", "largest"])].into_iter().chain(measures).collect::<Vec<_>>()));
+    lines.extend(aligned(&[cells(["", "median", "largest"])].into_iter().chain(measures).collect::<Vec<_>>()));
     lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
     lines
 }

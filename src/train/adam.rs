@@ -1,16 +1,26 @@
-//! Adam with decoupled weight decay (Loshchilov and Hutter, 2019), in one pass over each tensor.
+//! Adam, in one pass over each tensor.
+
+use std::sync::{Mutex, PoisonError};
 
 use candle_core::{Device, Tensor};
-use rayon::prelude::*;
 
 use crate::Result;
-use crate::model::with_values;
+use crate::model::{filled_in_chunks, vectorized, with_values};
 
 const FIRST_DECAY: f32 = 0.9;
 const SECOND_DECAY: f32 = 0.999;
 const EPSILON: f32 = 1e-8;
-/// The fewest weights that are worth a thread.
-const CHUNK: usize = 1 << 16;
+/// The weights that one thread updates at a time.
+const CHUNK: usize = 1 << 13;
+
+/// The rates of the two kinds of weight decay.
+#[derive(Clone, Copy)]
+pub(super) struct Decay {
+    /// Shrinks the weights, but not the biases (Loshchilov and Hutter, 2019).
+    pub decoupled: f64,
+    /// Adds to every gradient, as in PyTorch's `Adam`.
+    pub coupled: f32,
+}
 
 #[derive(Default)]
 pub(super) struct Adam {
@@ -20,13 +30,12 @@ pub(super) struct Adam {
 }
 
 impl Adam {
-    /// Biases, which have one axis, do not decay.
     pub fn update<'a>(
         &mut self,
         weights: impl Iterator<Item = &'a mut Tensor>,
         gradients: &[Tensor],
         rate: f64,
-        weight_decay: f64,
+        decay: Decay,
     ) -> Result<()> {
         if self.updates == 0 {
             self.moments = gradients
@@ -38,29 +47,30 @@ impl Adam {
         let unbias = |decay: f32| (1.0 - libm::pow(decay.into(), self.updates.into())).recip() as f32;
         let (step, unbias_second) = (rate as f32 * unbias(FIRST_DECAY), unbias(SECOND_DECAY));
         for ((weight, gradient), (first, second)) in weights.zip(gradients).zip(&mut self.moments) {
-            let kept = if weight.rank() > 1 { (1.0 - rate * weight_decay) as f32 } else { 1.0 };
-            let update = |values: &mut [f32], gradient: &[f32], first: &mut [f32], second: &mut [f32]| {
-                for (((value, gradient), first), second) in values.iter_mut().zip(gradient).zip(first).zip(second) {
-                    *first = flushed(FIRST_DECAY * *first + (1.0 - FIRST_DECAY) * gradient);
-                    *second = flushed(SECOND_DECAY * *second + (1.0 - SECOND_DECAY) * gradient * gradient);
-                    *value = *value * kept - step * *first / ((*second * unbias_second).sqrt() + EPSILON);
-                }
+            let kept = if weight.rank() > 1 { (1.0 - rate * decay.decoupled) as f32 } else { 1.0 };
+            let mut update = |old: &[f32], gradient: &[f32]| {
+                let chunks: Vec<_> = first.chunks_mut(CHUNK).zip(second.chunks_mut(CHUNK)).map(Mutex::new).collect();
+                filled_in_chunks(old.len(), CHUNK, 8 * old.len(), |chunk, new| {
+                    let (first, second) = &mut *chunks[chunk].lock().unwrap_or_else(PoisonError::into_inner);
+                    let (moments, known) = (
+                        first.iter_mut().zip(&mut **second),
+                        old[chunk * CHUNK..].iter().zip(&gradient[chunk * CHUNK..]),
+                    );
+                    vectorized(
+                        #[inline(always)]
+                        move || {
+                            for ((new, (first, second)), (old, gradient)) in new.iter_mut().zip(moments).zip(known) {
+                                let gradient = gradient + decay.coupled * old;
+                                *first = flushed(FIRST_DECAY * *first + (1.0 - FIRST_DECAY) * gradient);
+                                *second = flushed(SECOND_DECAY * *second + (1.0 - SECOND_DECAY) * gradient * gradient);
+                                *new = old * kept - step * *first / ((*second * unbias_second).sqrt() + EPSILON);
+                            }
+                        },
+                    );
+                })
             };
-            let mut updated = weight.flatten_all()?.to_vec1::<f32>()?;
-            with_values(&gradient.to_device(&Device::Cpu)?, |gradient| {
-                if gradient.len() <= CHUNK {
-                    return update(&mut updated, gradient, first, second);
-                }
-                let chunks = (
-                    updated.par_chunks_mut(CHUNK),
-                    gradient.par_chunks(CHUNK),
-                    first.par_chunks_mut(CHUNK),
-                    second.par_chunks_mut(CHUNK),
-                );
-                chunks
-                    .into_par_iter()
-                    .for_each(|(values, gradient, first, second)| update(values, gradient, first, second));
-            })?;
+            let (old, gradient) = (weight.to_device(&Device::Cpu)?, gradient.to_device(&Device::Cpu)?);
+            let updated = with_values(&old, |old| with_values(&gradient, |gradient| update(old, gradient)))??;
             *weight = Tensor::from_vec(updated, weight.shape(), weight.device())?;
         }
         Ok(())
@@ -68,7 +78,7 @@ impl Adam {
 }
 
 /// A dead unit's moments decay into subnormal numbers, on which some processors are a hundred times slower.
-#[inline]
+#[inline(always)]
 fn flushed(value: f32) -> f32 {
     if value.abs() < 1e-30 { 0.0 } else { value }
 }

@@ -1,13 +1,18 @@
 //! Fitting a default model, and measuring a classifier against labels.
 
 mod adam;
+mod descent;
 mod fit;
+#[cfg(not(target_arch = "wasm32"))]
+mod folds;
 mod metrics;
 mod recipe;
 mod split;
 
 pub(crate) use fit::fit;
 pub use fit::{Training, train};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use folds::{Fold, Folds};
 pub use metrics::Confusion;
 pub(crate) use metrics::MOST_CLASSES;
 pub use recipe::TrainSettings;

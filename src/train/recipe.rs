@@ -39,6 +39,16 @@ pub(super) struct Recipe {
     pub batch_size: usize,
     pub learning_rate: f64,
     pub weight_decay: f64,
+    pub schedule: Schedule,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Schedule {
+    /// The rate falls to zero along a cosine, and weight decay is decoupled.
+    Cosine,
+    /// The rate is constant, and weight decay is coupled.
+    #[cfg(not(target_arch = "wasm32"))]
+    Paper,
 }
 
 impl TrainSettings {
@@ -96,6 +106,7 @@ impl TrainSettings {
             architecture: Architecture(stages),
             epochs: self.epochs.unwrap_or((updates * batch_size).div_ceil(rows).max(least_epochs)),
             batch_size,
+            schedule: Schedule::Cosine,
             learning_rate: self.learning_rate.unwrap_or(if is_table { 0.01 } else { 0.001 }),
             weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { (500.0 / rows as f64).min(1.0) }),
         })

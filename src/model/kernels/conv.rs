@@ -108,7 +108,7 @@ impl Plan {
         filled_in_chunks(total, y_size, total.saturating_mul(self.depth()), |index, y| {
             SCRATCH.with_borrow_mut(|(planes, sums)| {
                 let first_channel = index % self.groups * self.outputs;
-                self.deal(&x[index * x_size..][..x_size], planes);
+                let planes = self.deal(&x[index * x_size..], planes);
                 Combine {
                     terms: &self.forward,
                     factors: &weight[first_channel * self.depth()..],
@@ -195,7 +195,7 @@ impl Plan {
             let dy = &dy[index * y_size..][..y_size];
             by_bias.iter_mut().zip(dy.chunks_exact(self.window.output_size())).for_each(|(bias, dy)| *bias = sum(dy));
             SCRATCH.with_borrow_mut(|(planes, spread)| {
-                self.deal(&x[index * x_size..][..x_size], planes);
+                let planes = self.deal(&x[index * x_size..], planes);
                 self.spread(dy, spread);
                 // Stretches short enough for their operands to stay in the first-level cache.
                 for first in (0..self.width()).step_by(STRETCH) {
@@ -215,10 +215,16 @@ impl Plan {
         })
     }
 
-    /// Pads an image and deals it into the planes.
-    fn deal(&self, x: &[f32], planes: &mut Vec<f32>) {
+    /// Pads the first image of `x` and deals it into the planes. What lies past them reaches only wasted columns.
+    fn deal<'a>(&self, x: &'a [f32], planes: &'a mut Vec<f32>) -> &'a [f32] {
+        let length = self.inputs * self.phases() * self.plane + SLACK;
+        let is_dealt =
+            self.phases() == 1 && self.window.padding == [0, 0] && Self::plane_shape(&self.window) == self.window.input;
+        if is_dealt && x.len() >= length {
+            return &x[..length];
+        }
         planes.clear();
-        planes.resize(self.inputs * self.phases() * self.plane + SLACK, 0.0);
+        planes.resize(length, 0.0);
         self.for_each_line(self.plane, |image, plane, length| match self.window.stride[1] {
             1 => planes[plane..][..length].copy_from_slice(&x[image..][..length]),
             stride => planes[plane..][..length]
@@ -226,6 +232,7 @@ impl Plan {
                 .zip(x[image..].iter().step_by(stride))
                 .for_each(|(value, x)| *value = *x),
         });
+        planes
     }
 
     /// Lays an output's gradient out at the planes' pitch, with `reach` zeros before and after each channel.

@@ -36,7 +36,12 @@ pub(crate) fn with_values<T>(tensor: &Tensor, work: impl FnOnce(&[f32]) -> T) ->
 /// `total` values, of which `work` fills one chunk at a time, on several threads if `cost` in all is worth it.
 ///
 /// A chunk is zeroed just before its turn, by the thread that fills it, so it is still in that thread's cache.
-fn filled_in_chunks(total: usize, length: usize, cost: usize, work: impl Fn(usize, &mut [f32]) + Sync) -> Vec<f32> {
+pub(crate) fn filled_in_chunks(
+    total: usize,
+    length: usize,
+    cost: usize,
+    work: impl Fn(usize, &mut [f32]) + Sync,
+) -> Vec<f32> {
     let mut values = Vec::with_capacity(total);
     let room = &mut values.spare_capacity_mut()[..total];
     let fill = |(index, chunk): (usize, &mut [MaybeUninit<f32>])| {

@@ -1,6 +1,7 @@
 //! Turns what the user does into requests, and the worker's answers into what the user sees. It computes nothing.
 
 mod canvas;
+mod comparing;
 mod dom;
 mod files;
 mod link;
@@ -9,6 +10,7 @@ mod view;
 
 use std::cell::RefCell;
 
+use comparing::Question;
 use dom::Done;
 use files::Role;
 use link::{Link, Signal};
@@ -40,6 +42,9 @@ struct Page {
     keeps_map: bool,
     /// Where the sample has been dragged to, if it is no row any more.
     point: Option<Vec<f32>>,
+    /// What was last asked of the comparison panel, and the answer on show, which is for the present settings.
+    question: Option<Question>,
+    answer: Option<(Question, Output)>,
     /// What the running job has said.
     notes: Vec<Note>,
 }
@@ -71,6 +76,10 @@ pub fn start() {
             match id {
                 "dataset" => page.choose_data(false),
                 "row" => page.move_sample(None),
+                "baseline" => {
+                    state::reset(&["amount"]);
+                    page.explain()
+                }
                 _ => page.explain(),
             }
         });
@@ -78,6 +87,15 @@ pub fn start() {
     for (id, format, is_of_all_rows) in DOWNLOADS {
         on(&dom::element(id), "click", move |page, _: Event| page.export(format, is_of_all_rows));
     }
+    for (id, question) in Question::ALL {
+        on(&dom::element(id), "click", move |page, _: Event| page.ask(question, None));
+    }
+    on(&dom::element("save-comparison"), "click", |page, _: Event| {
+        page.answer
+            .as_ref()
+            .map(|&(question, _)| question)
+            .map_or(Ok(()), |question| page.ask(question, Some(Format::Html)))
+    });
     for id in ["open-files", "open-folder"] {
         on(&dom::element(id), "change", move |page, _: Event| {
             let input: HtmlInputElement = dom::by_id(id);
@@ -117,9 +135,7 @@ impl Page {
     }
 
     fn run(&mut self, status: &str, task: impl FnOnce(ExplainTask) -> Task, export: Option<Format>) -> Done {
-        dom::show("data-options", state::uses_own_data())?;
-        dom::show("model-options", !dom::value("model").is_empty())?;
-        dom::show("save-model", dom::value("model").is_empty())?;
+        state::show_what_applies()?;
         state::write_fragment()?;
         self.notes.clear();
         match state::request(task) {
@@ -131,7 +147,18 @@ impl Page {
         }
     }
 
+    fn ask(&mut self, question: Question, export: Option<Format>) -> Done {
+        self.question = Some(question);
+        self.run("Comparing…", |task| question.task(task), export)
+    }
+
+    /// After a change of settings.
     fn explain(&mut self) -> Done {
+        self.answer = None;
+        self.refresh()
+    }
+
+    fn refresh(&mut self) -> Done {
         self.keeps_map = false;
         let point = self.point.clone();
         self.run("Starting…", |task| state::map_task(ExplainTask { point, ..task }), None)
@@ -143,7 +170,7 @@ impl Page {
         if self.keeps_map && (point.is_some() || !dom::value("row").is_empty()) {
             self.run("Explaining…", |task| Task::Explain(ExplainTask { point, ..task }), None)
         } else {
-            self.explain()
+            self.refresh()
         }
     }
 
@@ -170,7 +197,10 @@ impl Page {
         let place = |row: &[f32]| [row[0], row[1]];
         map.path = Some(MapPath {
             sample: place(&explanation.sample),
-            baseline: explanation.attribution().map(|numbers| place(&numbers.baseline)),
+            baseline: explanation
+                .attribution()
+                .filter(|_| results.method().takes_baseline())
+                .map(|numbers| place(&numbers.baseline)),
         });
         // The row's warnings stand beside it, so the run's count of them is left out.
         self.notes = map.results.take().map(|earlier| earlier.notes).unwrap_or_default();
@@ -245,7 +275,8 @@ impl Page {
 
     fn redraw(&self, has_new_background: bool) -> Done {
         view::notes(&self.notes)?;
-        self.shown.as_deref().map_or(Ok(()), |map| view::result(map, has_new_background))
+        self.shown.as_deref().map_or(Ok(()), |map| view::result(map, has_new_background))?;
+        if has_new_background { comparing::show(self.answer.as_ref()) } else { Ok(()) }
     }
 
     fn on_job_event(&mut self, event: JobEvent) -> Done {
@@ -268,11 +299,15 @@ impl Page {
                 self.redraw(true).and_then(|()| view::set_state("ready"))
             }
             JobEvent::Done(Output::Explanations(results)) => self.show_on_kept_map(*results),
-            JobEvent::Done(_) => Ok(()),
+            JobEvent::Done(output) => {
+                self.answer = self.question.map(|question| (question, output));
+                // The comparison may have dropped a job whose result was not drawn yet.
+                self.refresh()
+            }
             JobEvent::Exported(format, bytes) => {
                 dom::download(&format!("footpoint.{}", format.extension()), &bytes)?;
                 // The download may have dropped a job whose result was not drawn yet.
-                self.explain()
+                self.refresh()
             }
             JobEvent::Failed(message) => {
                 (self.shown, self.keeps_map) = (None, false);

@@ -7,20 +7,61 @@ use wasm_bindgen::JsValue;
 use web_sys::{HtmlInputElement, HtmlSelectElement};
 
 use super::dom::{self, Done};
+use crate::attribution::Method;
 use crate::data::{Builtin, ReadOptions};
 use crate::job::{ExplainTask, MapTask, Request, Task};
 use crate::notation;
 use crate::words::quoted;
 
 /// The keys of the fragment, each of which is the id of its control.
-pub(super) const LINKED: [&str; 10] =
-    ["dataset", "seed", "baseline", "row", "metric", "score", "target", "against", "threshold", "fix"];
+pub(super) const LINKED: [&str; 14] = [
+    "dataset",
+    "seed",
+    "baseline",
+    "amount",
+    "method",
+    "order",
+    "view",
+    "row",
+    "metric",
+    "score",
+    "target",
+    "against",
+    "threshold",
+    "fix",
+];
 /// The controls that say how to read the user's data and feed the user's model.
 pub(super) const FOR_DATA: [&str; 8] =
     ["label", "id", "ignore", "category", "missing", "decimal", "resize", "pixel-max"];
 pub(super) const FOR_MODEL: [&str; 4] = ["model", "mean", "std", "group"];
 /// The controls that name a row, class or feature, and so mean nothing for other data.
-pub(super) const TIED_TO_DATA: [&str; 4] = ["row", "target", "against", "fix"];
+pub(super) const TIED_TO_DATA: [&str; 5] = ["row", "target", "against", "fix", "order"];
+/// The baselines that take a number, each with what that is and its default.
+const AMOUNTS: [[&str; 3]; 4] = [
+    ["constant", "Value", "1"],
+    ["gaussian", "Noise, in SDs", "1"],
+    ["blur", "Pixels", "5"],
+    ["expected", "Rows", "32"],
+];
+
+fn amount() -> Option<[&'static str; 3]> {
+    AMOUNTS.into_iter().find(|[baseline, ..]| *baseline == dom::value("baseline"))
+}
+
+/// Hides or disables the controls that the others leave without a meaning.
+pub(super) fn show_what_applies() -> Done {
+    let has_baseline = Method::named(&dom::value("method")).is_ok_and(|method| method.takes_baseline());
+    dom::element("baseline").toggle_attribute_with_force("disabled", !has_baseline)?;
+    dom::show("amount-control", has_baseline && amount().is_some())?;
+    if let Some([_, name, default]) = amount() {
+        dom::set_text("amount-name", name);
+        dom::element("amount").set_attribute("placeholder", default)?;
+    }
+    dom::show("order-control", dom::value("method") == "path")?;
+    dom::show("data-options", uses_own_data())?;
+    dom::show("model-options", !dom::value("model").is_empty())?;
+    dom::show("save-model", dom::value("model").is_empty())
+}
 
 pub(super) fn reset(ids: &[&str]) {
     ids.iter().for_each(|id| dom::set_value(id, &dom::default_value(id)));
@@ -69,7 +110,11 @@ pub(super) fn write_fragment() -> Done {
 pub(super) fn request(task: impl FnOnce(ExplainTask) -> Task) -> Result<Request, String> {
     let explain = ExplainTask {
         rows: number("row")?.map(|row| vec![row..=row]),
-        baseline: dom::value("baseline"),
+        baseline: amount().map_or(dom::value("baseline"), |[name, _, default]| {
+            format!("{name}:{}", text("amount").unwrap_or(default.into()))
+        }),
+        method: dom::value("method"),
+        order: if dom::value("method") == "path" { list("order") } else { Vec::new() },
         metric: choice("metric"),
         score: choice("score").unwrap_or_default(),
         target: text("target"),
@@ -106,7 +151,7 @@ pub(super) fn request(task: impl FnOnce(ExplainTask) -> Task) -> Result<Request,
 }
 
 pub(super) fn map_task(explain: ExplainTask) -> Task {
-    Task::Map(MapTask { explain, picks_row: true, ..MapTask::default() })
+    Task::Map(MapTask { view: choice("view").unwrap_or_default(), explain, picks_row: true, ..MapTask::default() })
 }
 
 fn text(id: &str) -> Option<String> {

@@ -5,7 +5,7 @@ use super::dom::{self, Done};
 use crate::attribution::{Attribution, Explanation};
 use crate::job::{Map, Note, Progress, Results, Task};
 use crate::plot::{Bars, HeatMaps, Layers, MapFigure};
-use crate::report::{measures, probabilities, row_title};
+use crate::report::{embedding_checks, measures, probabilities, row_title};
 
 /// `busy`, `ready` or `error`.
 pub(super) fn set_state(state: &str) -> Done {
@@ -35,7 +35,7 @@ pub(super) fn notes(notes: &[Note]) -> Done {
 }
 
 /// The command line's flags, which messages name, with the controls that do the same here.
-const CONTROLS: [(&str, &str); 19] = [
+const CONTROLS: [(&str, &str); 20] = [
     ("--missing drop", "“Missing values: Drop the row”"),
     ("--missing fill", "“Fill in”"),
     ("--baseline mean", "“Baseline: Mean of the data”"),
@@ -54,6 +54,7 @@ const CONTROLS: [(&str, &str); 19] = [
     ("--threshold", "“Threshold”"),
     ("--target", "“Target class”"),
     ("--against", "“Against class”"),
+    ("--order", "“Features first”"),
     ("--fix", "“Fix features”"),
 ];
 
@@ -78,13 +79,15 @@ pub(super) fn result(map: &Map, has_new_background: bool) -> Done {
     };
     let is_table = results.shape.len() == 1;
     dom::show("result", true)?;
-    dom::show("map-panel", is_table && results.features.len() > 1)?;
-    dom::element("result").toggle_attribute_with_force("data-wide", !is_table || results.features.len() == 1)?;
+    let has_map = map.embedding.is_some() || (is_table && results.features.len() > 1);
+    dom::show("map-panel", has_map)?;
+    dom::element("result").toggle_attribute_with_force("data-wide", !has_map)?;
     dom::set_text(
         "map-caption",
         &format!(
-            "{} Click a point to explain it{}.",
+            "{} {}Click a point to explain it{}.",
             map.slice.as_deref().unwrap_or("The colour is the model's prediction, paler where it is unsure."),
+            map.embedding.as_ref().map(|checks| embedding_checks(checks) + " ").unwrap_or_default(),
             if map.slice.is_none() { ", or drag the sample" } else { "" }
         ),
     );
@@ -121,7 +124,7 @@ pub(super) fn result(map: &Map, has_new_background: bool) -> Done {
     let nearest = numbers.and_then(|numbers| numbers.nearest.as_deref());
     dom::show("bars", numbers.is_some())?;
     dom::show("nearest", nearest.is_some())?;
-    if is_table {
+    if has_map {
         draw_map(map, has_new_background)?;
     }
     [("bars", numbers), ("nearest-bars", nearest)].into_iter().try_for_each(|(id, numbers)| {
@@ -143,6 +146,8 @@ fn draw_map(map: &Map, has_new_background: bool) -> Done {
 fn draw_attribution(id: &str, results: &Results, explanation: &Explanation, numbers: &Attribution) -> Done {
     match results.shape.len() {
         1 => canvas::draw(id, &Bars::new(results, numbers)),
-        _ => canvas::draw(id, &HeatMaps::of_explanation(&results.shape, &explanation.sample, numbers)),
+        _ => {
+            canvas::draw(id, &HeatMaps::of_explanation(&results.shape, &explanation.sample, numbers, &results.method()))
+        }
     }
 }

@@ -4,10 +4,12 @@ use crate::model::ClassPair;
 use crate::numeric::{argmax, argmax_except};
 
 #[derive(Clone, Copy)]
-pub(super) struct Crossings {
+pub(in crate::attribution) struct Crossings {
     pair: ClassPair,
     /// A lead below this is no class at all, so a baseline on the boundary does not count as a crossing.
     neutral: f64,
+    /// The first class seen, and the last.
+    first: Option<usize>,
     current: Option<usize>,
     pub count: usize,
     /// A class outside the pair that is predicted somewhere on the path.
@@ -16,7 +18,15 @@ pub(super) struct Crossings {
 
 impl Crossings {
     pub fn new(pair: ClassPair, neutral: f64) -> Self {
-        Self { pair, neutral, current: None, count: 0, third: None }
+        Self { pair, neutral, first: None, current: None, count: 0, third: None }
+    }
+
+    /// Takes in the path's next leg.
+    pub fn go_on(&mut self, leg: &Self) {
+        let changes_at_corner = self.current.zip(leg.first).is_some_and(|(before, after)| before != after);
+        self.count += leg.count + usize::from(changes_at_corner);
+        (self.first, self.current) = (self.first.or(leg.first), leg.current.or(self.current));
+        self.third = leg.third.or(self.third);
     }
 
     /// Takes in the logits at the path's next point.
@@ -26,6 +36,7 @@ impl Crossings {
         if self.current == Some(top) || logits[top].into() - logits[argmax_except(logits, top)].into() <= self.neutral {
             return;
         }
+        self.first = self.first.or(Some(top));
         self.count += usize::from(self.current.replace(top).is_some());
         if !self.pair.contains(top) {
             self.third = Some(top);

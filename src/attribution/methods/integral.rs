@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 
 use gauss_quad::GaussLegendre;
 
-use super::Score;
 use super::crossings::Crossings;
+use crate::attribution::Score;
 use crate::boundary::Decision;
 use crate::matrix::{batch_rows, with_width};
 use crate::model::{ClassPair, vectorized};
@@ -18,7 +18,7 @@ use crate::{Matrix, Result};
 
 const FIRST_NODES: usize = 16;
 const DOUBLINGS: usize = 8;
-pub(super) const MOST_NODES: usize = FIRST_NODES << DOUBLINGS;
+pub(in crate::attribution) const MOST_NODES: usize = FIRST_NODES << DOUBLINGS;
 /// The completeness gap as a share of the change in score, and the change in attributions as a share of their length.
 const RELATIVE_TOLERANCE: f64 = 0.005;
 /// The floor under both, in units of the score: float32 logits carry no more.
@@ -27,12 +27,15 @@ const ABSOLUTE_TOLERANCE: f64 = 5e-6;
 /// Places on the path with their weights, in order.
 type Rule = Vec<(f64, f64)>;
 
-pub(super) struct Path<'a> {
+#[derive(Clone, Copy)]
+pub(in crate::attribution) struct Path<'a> {
     pub baseline: &'a [f32],
     pub sample: &'a [f32],
     pub pair: ClassPair,
     /// The decision's logits at the baseline and at the sample.
     pub logits: [&'a [f32]; 2],
+    /// What keys the randomness of a method that samples.
+    pub key: usize,
 }
 
 impl Path<'_> {
@@ -40,7 +43,7 @@ impl Path<'_> {
         self.sample.iter().zip(self.baseline).map(|(&sample, &baseline)| f64::from(sample) - f64::from(baseline))
     }
 
-    fn attributions(&self, integral: &Integral) -> Vec<f64> {
+    pub(super) fn attributions(&self, integral: &Integral) -> Vec<f64> {
         self.delta().zip(&integral.cumulated_gradients).map(|(delta, gradient)| delta * gradient).collect()
     }
 }
@@ -54,10 +57,10 @@ pub(super) struct Integral {
     pub has_converged: bool,
 }
 
-pub(super) struct Integrator {
+pub(in crate::attribution) struct Integrator {
     pub score: Score,
     /// The margin within which a point counts as on the boundary.
-    neutral: f64,
+    pub neutral: f64,
     forced: Option<Rule>,
     doubled: [OnceLock<Rule>; DOUBLINGS + 1],
 }
@@ -78,7 +81,7 @@ impl Integrator {
             .max(ABSOLUTE_TOLERANCE * baseline.abs().max(sample.abs()).max(1.0))
     }
 
-    pub fn integrate(&self, decision: &Decision, paths: &[Path]) -> Result<Vec<Integral>> {
+    pub(super) fn integrate(&self, decision: &Decision, paths: &[Path]) -> Result<Vec<Integral>> {
         let paths: Vec<&Path> = paths.iter().collect();
         match &self.forced {
             Some(rule) => self.sum(decision, &paths, |_| rule, self.score),

@@ -1,0 +1,197 @@
+//! The `compare` task: baselines or methods side by side, on the same rows.
+
+mod bench;
+mod estimates;
+mod output;
+mod witnesses;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use bench::Bench;
+pub use output::{Comparison, Curves, Entry, Estimate, Measure};
+use witnesses::Witness;
+
+use super::output::FORMAT;
+use super::run::Run;
+use super::setup::Setup;
+use super::tally::Tally;
+use super::{CompareTask, ExplainTask, Note, Request, Task, expect, load, resolve};
+use crate::attribution::quality::MovingColumns;
+use crate::attribution::{Baseline, ExplainSettings, Explanation, Method};
+use crate::data::{Dataset, Domain, Metric};
+use crate::error::ensure;
+use crate::random::subset;
+use crate::{Error, Result};
+
+/// The rows that are explained by default, for a large and for a small model.
+const DEFAULT_ROWS: (usize, usize) = (8, 100);
+
+/// One baseline under one method.
+struct Candidate {
+    name: String,
+    task: ExplainTask,
+    settings: ExplainSettings,
+    /// Whether it is here only because all were asked for, and so may be left out if it does not suit the model.
+    is_optional: bool,
+}
+
+pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Result<Comparison> {
+    task.methods.iter().filter(|name| !is_all(name)).try_for_each(|name| Method::named(name).map(drop))?;
+    let setup = Setup::get(run, request).await?;
+    let (decision, wants) = (setup.decision()?, |measure| !task.skip.contains(&measure));
+    let samples =
+        task.explain.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
+    expect::check(run, request.model.expect.as_deref(), &setup, &decision, samples.as_ref()).await?;
+    let source = samples.as_ref().unwrap_or(&setup.data);
+    let keys = match &task.explain.rows {
+        Some(rows) => resolve::select(source, Some(rows))?,
+        None => subset(
+            request.seed,
+            source.rows.len(),
+            (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, DEFAULT_ROWS.1),
+        ),
+    };
+    let candidates = candidates(run, request, &setup, task)?;
+    let fill = task.fill.clone().unwrap_or("mean".into());
+    // The fill needs only its baselines, so it gets the cheapest integral.
+    let filling = ExplainTask { baseline: fill.clone(), steps: Some(1), ..with_method(&task.explain, "ig") };
+    let filling = resolve::settings(run, request, &setup, &filling).map_err(|error| error.within("--fill"))?.settings;
+    let domain = Domain::new(&setup.data, Metric::Euclidean)?;
+    let columns = MovingColumns::new(&setup.data.schema, &domain, &filling.fixed);
+    ensure!(columns.len() > 0, Data, "every feature is constant or fixed, so there is nothing to compare");
+    let truth = witnesses::truth(run, request, &setup, task)?.filter(|_| wants(Measure::Localization));
+    let others =
+        if wants(Measure::Agreement) { Witness::others(run, request, &setup, task).await? } else { Vec::new() };
+    let (others, other_models) = others.into_iter().unzip();
+    let bench = Bench {
+        run,
+        setup: &setup,
+        decision: &decision,
+        domain,
+        truth: truth.map(|truth| columns.marked(&truth)),
+        columns,
+        samples: source.rows.select(&keys),
+        keys,
+        seed: request.seed,
+        skip: &task.skip,
+        others,
+        shuffled: if wants(Measure::Randomized) { Some(Witness::shuffled(run, request, &setup).await?) } else { None },
+        progress: Cell::default(),
+    };
+    bench.progress.set((0, bench.keys.len() * (1 + candidates.len() * bench.runs())));
+
+    let has_curves = wants(Measure::Deletion) || wants(Measure::Insertion);
+    let filled = if has_curves { bench.own(&filling).await?.1 } else { Vec::new() };
+    let fills: Vec<_> = filled.iter().map(|one| Some(one.attribution()?.baseline.clone())).collect();
+    let (random_order, chance) = by_chance(&bench, &filled, &fills)?;
+    let entries = entries(&bench, candidates, &fills).await?;
+    let mut settings = setup.settings(run, Task::Compare(task.clone()));
+    settings.samples_sha256 = samples.as_ref().map(Dataset::hash);
+    Ok(Comparison {
+        format: FORMAT,
+        settings,
+        notes: run.notes_since(0),
+        rows: bench.keys.iter().map(|&key| source.row_numbers[key]).collect(),
+        fill,
+        other_models,
+        shares: bench.columns.curve_stops().iter().map(|&stop| stop as f64 / bench.columns.len() as f64).collect(),
+        random_order,
+        chance,
+        entries,
+    })
+}
+
+fn is_all(name: &str) -> bool {
+    name.eq_ignore_ascii_case("all")
+}
+
+/// The shared settings under one method. A route belongs to `path` alone.
+fn with_method(shared: &ExplainTask, method: &str) -> ExplainTask {
+    let task = ExplainTask { method: method.into(), baseline_point: None, path_points: None, ..shared.clone() };
+    match Method::named(method) {
+        Ok(Method::Path(_)) => task,
+        _ => ExplainTask { order: Vec::new(), via: None, ..task },
+    }
+}
+
+fn candidates(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -> Result<Vec<Candidate>> {
+    let listed = |names: &[String], all: &[&str], default: &str| -> Vec<(String, bool)> {
+        let names = if names.is_empty() { &[default.to_owned()] } else { names };
+        let expand = |name: &String| match is_all(name) {
+            true => all.iter().map(|&name| (name.to_owned(), true)).collect(),
+            false => vec![(name.trim().to_owned(), false)],
+        };
+        names.iter().flat_map(expand).collect()
+    };
+    let suits = |name: &&str| *name != "blur" || !setup.data.schema.is_table();
+    let all_baselines: Vec<&str> = Baseline::NAMES.into_iter().filter(suits).collect();
+    let baselines = listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { "optimal" });
+    let methods = listed(&task.methods, &Method::NAMES, "ig");
+    let mut candidates = Vec::<Candidate>::new();
+    for ((method, is_any_method), (baseline, is_any_baseline)) in
+        methods.iter().flat_map(|method| baselines.iter().map(move |baseline| (method, baseline)))
+    {
+        let name = match (methods.len(), baselines.len()) {
+            _ if !Method::named(method)?.takes_baseline() => method.clone(),
+            (1, _) => baseline.clone(),
+            (_, 1) => method.clone(),
+            _ => format!("{method} from {baseline}"),
+        };
+        if candidates.iter().all(|earlier| earlier.name != name) {
+            let task = ExplainTask { baseline: baseline.clone(), ..with_method(&task.explain, method) };
+            let settings = resolve::settings(run, request, setup, &task)?.settings;
+            candidates.push(Candidate { name, task, settings, is_optional: *is_any_method || *is_any_baseline });
+        }
+    }
+    Ok(candidates)
+}
+
+/// The curves of a random order, and what random attributions would score.
+fn by_chance(
+    bench: &Bench,
+    filled: &[Explanation],
+    fills: &[Option<Vec<f32>>],
+) -> Result<(Curves, BTreeMap<Measure, f64>)> {
+    let ranking = |row: usize| Some((bench.random_ranking(row), filled.get(row)?.attribution()?.target));
+    let (_, curves) = bench.curves(&(0..bench.keys.len()).map(ranking).collect::<Vec<_>>(), fills)?;
+    let areas = [(Measure::Deletion, &curves.deletion), (Measure::Insertion, &curves.insertion)];
+    let areas = areas
+        .into_iter()
+        .filter(|(_, curve)| !curve.is_empty())
+        .map(|(measure, curve)| (measure, bench.columns.area(curve)));
+    let share = |truth: &Vec<bool>| truth.iter().filter(|&&matters| matters).count() as f64 / truth.len() as f64;
+    let chance = areas.chain(bench.truth.iter().map(|truth| (Measure::Localization, share(truth)))).collect();
+    Ok((curves, chance))
+}
+
+async fn entries(bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<Vec<f32>>]) -> Result<Vec<Entry>> {
+    let (mut entries, mut values, mut refusal) = (Vec::new(), Vec::new(), None);
+    for Candidate { name, task, settings, is_optional } in candidates {
+        let (explainer, explanations) = match bench.own(&settings).await {
+            Err(error) if is_optional => {
+                bench.run.note(Note::warning(format!("{name} is left out: {error}.")));
+                refusal = refusal.or(Some(error));
+                continue;
+            }
+            own => own.map_err(|error| error.within(&name))?,
+        };
+        let mut tally = Tally::default();
+        explanations.iter().for_each(|explanation| tally.add(explanation));
+        for doubt in tally.doubts_about_numbers() {
+            bench.run.note(Note::warning(format!("{name}: {}", doubt.text)));
+        }
+        let (own, curves) = bench.measure(&explainer, &explanations, fills).await?;
+        values.push(own);
+        entries.push(Entry {
+            name,
+            baseline: settings.method.takes_baseline().then_some(task.baseline),
+            method: task.method,
+            explained: explanations.iter().filter_map(Explanation::attribution).count(),
+            measures: BTreeMap::new(),
+            curves,
+        });
+    }
+    entries.iter_mut().zip(&values).for_each(|(entry, own)| entry.measures = estimates::estimates(own, &values));
+    refusal.filter(|_| entries.is_empty()).map_or(Ok(entries), Err::<_, Error>)
+}

@@ -1,0 +1,106 @@
+//! What a comparison holds the attributions against: other models, a model that has learnt nothing, and the ground truth.
+
+use sha2::{Digest, Sha256};
+
+use crate::boundary::Decision;
+use crate::data::{Brain, Builtin};
+use crate::error::ensure;
+use crate::job::run::Run;
+use crate::job::setup::Setup;
+use crate::job::{CompareTask, Note, Request, load};
+use crate::model::{Classifier, Network};
+use crate::random::{Purpose, stream};
+use crate::train::fit;
+use crate::{Matrix, Result, words};
+
+/// Up to this many multiply-adds a row, training more models is quick.
+const SMALL_MODEL: usize = 2_000_000;
+
+/// A network with its decision's logits for the data.
+pub(super) struct Witness {
+    pub network: Network,
+    pub logits: Matrix,
+}
+
+impl Witness {
+    async fn new(run: &Run, request: &Request, setup: &Setup, network: Network) -> Result<Self> {
+        let logits = Decision::new(&network, request.threshold)?.logits_paced(&setup.data.rows, &run.pace).await?;
+        Ok(Self { network, logits })
+    }
+
+    /// The other models, each with its hash.
+    pub async fn others(
+        run: &Run,
+        request: &Request,
+        setup: &Setup,
+        task: &CompareTask,
+    ) -> Result<Vec<(Self, String)>> {
+        let is_quick =
+            setup.training.is_some() && task.other_models.is_empty() && setup.model.network.cost() <= SMALL_MODEL;
+        let (retrain, mut others) = (task.retrain.unwrap_or(if is_quick { 2 } else { 0 }), Vec::new());
+        ensure!(retrain <= 100, Settings, "--retrain must be at most 100");
+        ensure!(
+            retrain == 0 || setup.training.is_some(),
+            Settings,
+            "--retrain cannot go with --model; use --other-models"
+        );
+        for file in &task.other_models {
+            let (model, hash) = load::model(&run.workspace, file, &request.model, Some(&setup.data.schema.shape))?;
+            let own = &setup.model.network;
+            let is_alike = (model.network.features(), model.network.classes()) == (own.features(), own.classes())
+                && model.schema.as_ref().is_none_or(|schema| schema.features == setup.data.schema.features)
+                && model.classes.as_ref().is_none_or(|classes| *classes == setup.classes);
+            ensure!(
+                is_alike,
+                Model,
+                "{file}: its features or classes are not those of the first model, in the same order"
+            );
+            others.push((Self::new(run, request, setup, model.network).await?, hash));
+        }
+        for turn in 1..=retrain as u64 {
+            let (seed, workspace) = (request.seed.wrapping_add(turn), &run.workspace);
+            let (model, _) =
+                fit(&setup.data, &request.model.training, seed, &workspace.device, &workspace.limits, &run.pace)
+                    .await?;
+            let hash = words::hex(&Sha256::digest(model.to_bytes()?));
+            others.push((Self::new(run, request, setup, model.network).await?, hash));
+        }
+        run.note(Note::plain(match others.len() {
+            0 => "Agreement is not measured; --other-models or --retrain gives it models to compare with.".to_owned(),
+            count => format!("Agreement is measured with {}.", words::counted(count, "other model")),
+        }));
+        Ok(others)
+    }
+
+    /// The model with its weights shuffled. Its logits are centred on the data, so that it still has a boundary there.
+    pub async fn shuffled(run: &Run, request: &Request, setup: &Setup) -> Result<Self> {
+        let network = setup.model.network.shuffled(&mut stream(request.seed, Purpose::Weights, 1))?;
+        let Self { network, mut logits } = Self::new(run, request, setup, network).await?;
+        let mean = |class| (logits.column(class).map(f64::from).sum::<f64>() / logits.len() as f64) as f32;
+        let means: Vec<f32> = (0..logits.columns()).map(mean).collect();
+        logits.rows_mut().for_each(|row| row.iter_mut().zip(&means).for_each(|(logit, mean)| *logit -= mean));
+        Ok(Self { network: network.less(&means)?, logits })
+    }
+}
+
+/// For each feature, whether it is known to matter.
+pub(super) fn truth(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -> Result<Option<Vec<bool>>> {
+    let schema = &setup.data.schema;
+    let is_file = |name: &str| schema.features_named(name).is_err() && name.contains('.');
+    let features = match &task.truth[..] {
+        [] if Builtin::named(&request.data.name) == Some(Builtin::Brain) => Brain::new(request.seed).near_informative(),
+        [] => return Ok(None),
+        [name] if is_file(name) => {
+            let mask = load::rows_like(run, name, request, &setup.data)?.rows;
+            ensure!(mask.len() == 1, Data, "{name}: --truth needs one row, and this has {}", mask.len());
+            (0..mask.columns()).filter(|&feature| mask.row(0)[feature] != 0.0).collect()
+        }
+        names => {
+            let of_each = names.iter().map(|name| schema.features_named(name).map_err(|error| error.within("--truth")));
+            of_each.collect::<Result<Vec<_>>>()?.concat()
+        }
+    };
+    let mut matters = vec![false; schema.features.len()];
+    features.into_iter().for_each(|feature| matters[feature] = true);
+    Ok(Some(matters))
+}

@@ -1,0 +1,104 @@
+//! Turns the names in a task into the settings and the rows that they stand for.
+
+use std::ops::RangeInclusive;
+
+use super::run::Run;
+use super::setup::Setup;
+use super::{ExplainTask, Request, load};
+use crate::attribution::{Baseline, ExplainSettings, Method, Route};
+use crate::data::{Dataset, Schema};
+use crate::error::ensure;
+use crate::{Error, Matrix, Result};
+
+pub(super) struct Resolved {
+    pub settings: ExplainSettings,
+    /// Of the baseline's file and of the path's, where those are files.
+    pub file_hashes: [Option<String>; 2],
+}
+
+pub(super) fn settings(run: &Run, request: &Request, setup: &Setup, task: &ExplainTask) -> Result<Resolved> {
+    let schema = &setup.data.schema;
+    let features = |names: &[String], flag: &str| -> Result<Vec<usize>> {
+        let of_each = names.iter().map(|name| schema.features_named(name).map_err(|error| error.within(flag)));
+        Ok(of_each.collect::<Result<Vec<_>>>()?.concat())
+    };
+    let via = task.via.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
+    let via_hash = via.as_ref().map(Dataset::hash);
+    let method = match (task.checked_method()?, via) {
+        (Method::Path(_), Some(points)) => Method::Path(Route::Through(points.rows)),
+        (Method::Path(_), None) => Method::Path(Route::Order(features(&task.order, "--order")?)),
+        (method, _) => method,
+    };
+    let (baseline, baseline_hash) = match &task.baseline_point {
+        _ if !method.takes_baseline() => (Baseline::Zero, None),
+        Some(point) => {
+            (Baseline::Given(Dataset::new(Matrix::new(point.len(), point.clone())?, &schema.shape)?.rows), None)
+        }
+        None => baseline(run, request, setup, &task.baseline)?,
+    };
+    let settings = ExplainSettings {
+        baseline,
+        method,
+        metric: task.metric.or(Some(setup.default_metric())),
+        score: task.score,
+        target: setup.class(task.target.as_deref(), "--target")?,
+        against: setup.class(task.against.as_deref(), "--against")?,
+        steps: task.steps,
+        threshold: request.threshold,
+        fixed: whole_columns(schema, &features(&task.fixed, "--fix")?),
+        path_points: task.path_points,
+        search: task.search.clone(),
+        seed: request.seed,
+        ..ExplainSettings::default()
+    };
+    Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash] })
+}
+
+impl ExplainTask {
+    /// The method, without its route, unless the task has settings that are for another.
+    pub(crate) fn checked_method(&self) -> Result<Method> {
+        let (method, has_order) = (Method::named(&self.method)?, !self.order.is_empty());
+        let is_path = matches!(method, Method::Path(_));
+        ensure!(is_path || (!has_order && self.via.is_none()), Settings, "--order and --via need the method path");
+        ensure!(!has_order || self.via.is_none(), Settings, "a path takes --order or --via, not both");
+        Ok(method)
+    }
+}
+
+/// The baseline of a name, with the hash of its rows if it is a file.
+fn baseline(run: &Run, request: &Request, setup: &Setup, name: &str) -> Result<(Baseline, Option<String>)> {
+    if let Some(named) = Baseline::named(name)? {
+        return Ok((named, None));
+    }
+    let rows = load::rows_like(run, name, request, &setup.data).map_err(|error| match error {
+        Error::File(message) if !name.contains(['.', '/']) => Error::Settings(format!(
+            "--baseline takes {}, constant:VALUE or a file; {message}",
+            Baseline::NAMES.join(", ")
+        )),
+        other => other,
+    })?;
+    let hash = rows.hash();
+    Ok((Baseline::Given(rows.rows), Some(hash)))
+}
+
+/// One category of a column cannot be held while the others move.
+fn whole_columns(schema: &Schema, features: &[usize]) -> Vec<usize> {
+    let touched = schema.groups.iter().filter(|group| group.features.iter().any(|feature| features.contains(feature)));
+    touched.flat_map(|group| &group.features).chain(features).copied().collect()
+}
+
+/// The indices of the rows with these numbers. A range may span rows that were dropped, but must hold one that was not.
+pub(super) fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<Vec<usize>> {
+    let numbers = &source.row_numbers;
+    let Some(ranges) = ranges else { return Ok((0..numbers.len()).collect()) };
+    let mut indices = Vec::new();
+    for range in ranges {
+        let last = numbers[numbers.len() - 1];
+        ensure!(*range.end() <= last, Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
+        let found = numbers.partition_point(|number| number < range.start())
+            ..numbers.partition_point(|number| number <= range.end());
+        ensure!(!found.is_empty(), Data, "row {} was left out for its missing values", range.start());
+        indices.extend(found);
+    }
+    Ok(indices)
+}

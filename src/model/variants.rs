@@ -1,0 +1,50 @@
+//! Networks made to test an attribution method: small ones written out by hand, and a model with its weights shuffled.
+
+use candle_core::{Device, Tensor};
+use rand::seq::SliceRandom;
+
+use super::layer::{Activation, Affine, Dense, Layer};
+use super::network::Node;
+use super::{Classifier, Network};
+use crate::Result;
+use crate::random::Stream;
+
+/// A unit's weights on the layer before it, and then its bias.
+pub(crate) type Unit = Vec<f32>;
+
+impl Network {
+    /// Dense layers with the activation between each two.
+    pub(crate) fn of_units(layers: &[Vec<Unit>], activation: Activation) -> Result<Self> {
+        let mut nodes = Vec::new();
+        for units in layers {
+            let (inputs, size) = (units[0].len() - 1, units.len());
+            let table = Tensor::from_vec(units.concat(), (size, inputs + 1), &Device::Cpu)?.t()?;
+            let dense =
+                Dense { weight: table.narrow(0, 0, inputs)?.contiguous()?, bias: table.get(inputs)?.contiguous()? };
+            for layer in [Layer::Dense(dense), Layer::Activation(activation)] {
+                nodes.push(Node { layer, inputs: vec![nodes.len()], size });
+            }
+        }
+        Ok(Self::new(layers[0][0].len() - 1, nodes, 2 * layers.len() - 1, &Device::Cpu))
+    }
+
+    /// With the entries of each weight and bias in a random order, which keeps their scale and nothing that was learnt.
+    pub(crate) fn shuffled(&self, stream: &mut Stream) -> Result<Self> {
+        let mut network = self.clone();
+        for weight in network.weights_mut() {
+            let mut values = weight.flatten_all()?.to_vec1::<f32>()?;
+            values.shuffle(stream);
+            *weight = Tensor::from_vec(values, weight.shape(), weight.device())?;
+        }
+        Ok(network)
+    }
+
+    /// With these taken from the logits. A network with one output has only the second.
+    pub(crate) fn less(&self, logits: &[f32]) -> Result<Self> {
+        let parameters: Vec<_> =
+            logits[logits.len() - self.outputs()..].iter().map(|&center| [center, 1.0, 0.0]).collect();
+        let (mut nodes, layer) = (self.nodes().to_vec(), Layer::Affine(Affine::new(&parameters, 1, self.device())?));
+        nodes.push(Node { layer, inputs: vec![nodes.len()], size: self.outputs() });
+        Ok(Self::new(self.features(), nodes, self.nodes().len() + 1, self.device()))
+    }
+}

@@ -1,0 +1,102 @@
+//! Curves over one axis.
+
+use plotters::prelude::DrawingBackend;
+use plotters::style::RGBColor;
+
+use super::axis::Scale;
+use super::colors::{self, INK, MUTED, NEUTRAL};
+use super::frame::{Frame, Mark};
+use super::sheet::{Figure, Sheet, Text};
+use crate::job::{Comparison, Curves};
+use crate::numeric::extent;
+
+pub(crate) struct Series {
+    pub name: String,
+    pub color: RGBColor,
+    pub width: f64,
+    pub points: Vec<[f64; 2]>,
+}
+
+pub(crate) struct Chart {
+    pub titles: [String; 2],
+    pub series: Vec<Series>,
+    /// Places on the horizontal axis to mark with a line, each with a word.
+    pub events: Vec<(f64, String)>,
+    /// Values that the vertical axis must reach, beside the curves' own.
+    pub reach: Vec<f64>,
+    pub aspect: f64,
+}
+
+impl Chart {
+    /// The deletion and the insertion curves of a comparison, if it has them.
+    pub fn of_comparison(comparison: &Comparison) -> Option<[Self; 2]> {
+        let chart = |done: &str, of: fn(&Curves) -> &[f64]| {
+            let series = |name: &str, color, width, curves| Series {
+                name: crate::words::shortened(name, 30),
+                color,
+                width,
+                points: comparison.shares.iter().zip(of(curves)).map(|(&share, &value)| [share, value]).collect(),
+            };
+            let entries = comparison.entries.iter().enumerate().map(|(index, entry)| match index {
+                0 => series(&entry.name, INK, 2.6, &entry.curves),
+                _ => series(&entry.name, colors::series(index - 1), 1.5, &entry.curves),
+            });
+            Self {
+                titles: [format!("share of the features {done}"), "probability of the target".into()],
+                series: entries
+                    .chain([series(
+                        "random order",
+                        colors::blend(colors::PAPER, NEUTRAL, 0.45),
+                        4.0,
+                        &comparison.random_order,
+                    )])
+                    .collect(),
+                events: Vec::new(),
+                reach: vec![0.0, 1.0],
+                aspect: 0.62,
+            }
+        };
+        let has_curves = !comparison.random_order.deletion.is_empty();
+        has_curves.then(|| [chart("deleted", |curves| &curves.deletion), chart("put back", |curves| &curves.insertion)])
+    }
+
+    fn frame(&self, width: f64) -> Frame {
+        let along = |axis: usize| self.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
+        let up = Scale::covering(along(1).chain(self.reach.iter().copied()), (0.0, 1.0));
+        Frame::new(width, self.aspect, [extent(along(0)), up.values])
+    }
+
+    fn legend_entries(&self) -> Vec<(Mark, String)> {
+        self.series
+            .iter()
+            .map(|series| (Mark::Line(series.color, series.width.max(2.2)), series.name.clone()))
+            .collect()
+    }
+}
+
+impl Figure for Chart {
+    fn height(&self, width: f64) -> f64 {
+        self.frame(width).legend(self.legend_entries()).bottom
+    }
+
+    fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
+        let frame = self.frame(sheet.width);
+        let (rect, zero) = (frame.rect, frame.up.place(0.0));
+        if (rect.top..rect.bottom()).contains(&zero) {
+            sheet.line([(rect.left, zero), (rect.right(), zero)], colors::RULE, 1.0);
+        }
+        for (at, word) in &self.events {
+            let x = frame.across.place(*at);
+            sheet.dashes([(x, rect.top), (x, rect.bottom())], MUTED, 1.0);
+            match x + 6.0 + Text::NOTE.width(word) < rect.right() {
+                true => sheet.text(word, (x + 6.0, rect.top + 11.0), Text::NOTE),
+                false => sheet.text(word, (x - 6.0, rect.top + 11.0), Text::NOTE.right()),
+            }
+        }
+        for series in self.series.iter().rev() {
+            sheet.line(series.points.iter().map(|&point| frame.place(point)), series.color, series.width);
+        }
+        frame.draw_axes(sheet, self.titles.each_ref().map(String::as_str));
+        frame.legend(self.legend_entries()).draw(sheet);
+    }
+}

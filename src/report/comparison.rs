@@ -1,0 +1,177 @@
+//! A comparison as a table, in words, and as a report.
+
+use super::page::Page;
+use super::table::{Cell, Table, Tone};
+use crate::Result;
+use crate::attribution::Score;
+use crate::job::{Comparison, Entry, Measure, Task};
+use crate::plot::Chart;
+use crate::words::{counted, listed, percent, shortened, significant};
+
+pub(crate) const BOLD: &str = "Bold means that no other entry is better on the same rows by two standard errors and by 0.01. The arrows point toward better.";
+
+impl Measure {
+    /// Its name in a JSON or CSV result.
+    pub(super) fn name(self) -> String {
+        self.title().replace(' ', "_")
+    }
+
+    fn title(self) -> &'static str {
+        self.words().0
+    }
+
+    /// Its title, and what it is.
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Neutrality => ("neutrality", "how far the baseline's probability is from a tie"),
+            Self::Crossings => ("crossings", "the share of rows whose path crosses the boundary"),
+            Self::NegativeShare => ("negative share", "the negative attributions' share of all magnitudes"),
+            Self::Completeness => ("completeness", "how far the attributions' sum is from the change in score"),
+            Self::Deletion => {
+                ("deletion", "the target's mean probability as features are deleted, the highest attribution first")
+            }
+            Self::Insertion => ("insertion", "the same as features are put back"),
+            Self::Instability => {
+                ("instability", "the attributions' relative change under noise of 2% of a standard deviation")
+            }
+            Self::Agreement => ("agreement", "the rank correlation with other models' attributions"),
+            Self::Randomized => {
+                ("randomized", "the rank correlation of the magnitudes with those of a model with shuffled weights")
+            }
+            Self::Localization => {
+                ("localization", "the share of the magnitudes that falls on the features known to matter")
+            }
+        }
+    }
+
+    fn written(self, value: f64) -> String {
+        match self {
+            Self::Crossings | Self::NegativeShare => percent(value),
+            Self::Completeness => significant(value, 1),
+            _ => format!("{:.2}", (value * 100.0).round() / 100.0 + 0.0),
+        }
+    }
+}
+
+/// A good cell is one that no other entry beats.
+pub(crate) fn table(comparison: &Comparison) -> Table {
+    let measures = comparison.measures();
+    let heading =
+        |measure: &Measure| format!("{}\u{a0}{}", measure.title(), if measure.should_be_high() { '↑' } else { '↓' });
+    let row = |name: &str, value: &dyn Fn(&Measure) -> Option<(f64, Tone)>| {
+        let cell = |measure: &Measure| {
+            value(measure).map_or("–".to_owned().into(), |(value, tone)| Cell { text: measure.written(value), tone })
+        };
+        [Cell::from(shortened(name, 40))].into_iter().chain(measures.iter().map(cell)).collect::<Vec<_>>()
+    };
+    let entries = comparison.entries.iter().map(|entry| {
+        row(&entry.name, &|measure| {
+            let estimate = entry.measures.get(measure)?;
+            let is_telling =
+                comparison.entries.iter().filter_map(|other| other.measures.get(measure)).any(|other| other.is_beaten);
+            Some((estimate.mean, if is_telling && !estimate.is_beaten { Tone::Good } else { Tone::Plain }))
+        })
+    });
+    let chance = (!comparison.chance.is_empty())
+        .then(|| row("by chance", &|measure| Some((*comparison.chance.get(measure)?, Tone::Plain))));
+    Table::new([String::new()].into_iter().chain(measures.iter().map(heading)), entries.chain(chance))
+}
+
+/// What was compared.
+pub(crate) fn lead(comparison: &Comparison) -> String {
+    let shared = |of: fn(&Entry) -> Option<&String>| {
+        let names: std::collections::BTreeSet<_> = comparison.entries.iter().filter_map(of).collect();
+        names.first().filter(|_| names.len() == 1).map(|name| shortened(name, 60))
+    };
+    let what = match (shared(|entry| Some(&entry.method)), shared(|entry| entry.baseline.as_ref())) {
+        (Some(method), _) => format!("Baselines under the method {method}"),
+        (_, Some(baseline)) => format!("Methods, from the baseline {baseline} where they take one"),
+        _ => "Methods and baselines".into(),
+    };
+    let score =
+        if let Task::Compare(task) = &comparison.settings.request.task { task.explain.score } else { Score::default() };
+    format!("{what}: means over {}, explaining the {}.", counted(comparison.rows.len(), "row"), score.name())
+}
+
+/// Where the first entry from `optimal`, or else the first of all, is beaten, and by what.
+pub(crate) fn findings(comparison: &Comparison) -> Vec<String> {
+    let is_optimal =
+        |entry: &&Entry| entry.baseline.as_ref().is_some_and(|baseline| baseline.eq_ignore_ascii_case("optimal"));
+    let own = comparison.entries.iter().find(is_optimal).or(comparison.entries.first());
+    let Some(own) = own.filter(|_| comparison.entries.len() > 1) else { return Vec::new() };
+    let loss = |(&measure, estimate): (&Measure, &crate::job::Estimate)| {
+        let merit = |mean: f64| if measure.should_be_high() { mean } else { -mean };
+        let others = comparison.entries.iter().filter(|other| other.name != own.name);
+        let (best, mean) = others
+            .filter_map(|other| Some((other, other.measures.get(&measure)?.mean)))
+            .max_by(|a, b| merit(a.1).total_cmp(&merit(b.1)))?;
+        let [theirs, ours] = [mean, estimate.mean].map(|value| measure.written(value));
+        let [own, best] = [own, best].map(|entry| shortened(&entry.name, 40));
+        Some(format!("{own} loses on {}: {ours}, against {theirs} for {best}.", measure.title()))
+    };
+    let (beaten, unbeaten): (Vec<_>, Vec<_>) = own.measures.iter().partition(|(_, estimate)| estimate.is_beaten);
+    let unbeaten: Vec<String> = unbeaten.iter().map(|(measure, _)| measure.title().to_owned()).collect();
+    let rest = (!unbeaten.is_empty())
+        .then(|| format!("Nothing here is clearly better than {} on {}.", shortened(&own.name, 40), listed(&unbeaten)));
+    beaten.into_iter().filter_map(loss).chain(rest).collect()
+}
+
+/// What the measures are, and how to read them.
+pub(crate) fn key(comparison: &Comparison) -> Vec<String> {
+    let measures = comparison.measures();
+    let fill = format!(
+        "Every entry's deleted features are filled from the baseline {}, so deletion and insertion favour that baseline.",
+        shortened(&comparison.fill, 60)
+    );
+    let cautions = [
+        (!comparison.random_order.deletion.is_empty()).then_some(fill),
+        measures.contains(&Measure::NegativeShare).then(|| {
+            "optimal is built to win on neutrality, crossings and negative share, so those show that it was found, not that it is right.".into()
+        }),
+    ];
+    measures
+        .iter()
+        .map(|measure| format!("{}: {}.", measure.title(), measure.words().1))
+        .chain(cautions.into_iter().flatten())
+        .collect()
+}
+
+pub(super) fn lines(comparison: &Comparison) -> Vec<String> {
+    let marks = "* No other entry is better by two standard errors and 0.01. ↓ Lower is better.".to_owned();
+    let blank = || vec![String::new()];
+    let table = table(comparison).lines(true);
+    [vec![lead(comparison)], blank(), table, blank(), findings(comparison), blank(), vec![marks], key(comparison)]
+        .concat()
+}
+
+pub(super) fn report(comparison: &Comparison) -> Result<String> {
+    let mut page = Page::default();
+    page.element("h1", "Comparison");
+    page.element("p class=\"lead\"", &lead(comparison));
+    let notes =
+        |is_warning| comparison.notes.iter().filter(move |note| note.is_warning == is_warning).map(|note| &note.text);
+    page.list("ul class=\"warnings\"", notes(true));
+    page.table(&table(comparison));
+    page.element("p class=\"lead\"", BOLD);
+    page.list("ul", findings(comparison));
+    page.element("h2", "The measures");
+    page.list("ul", key(comparison));
+    if let Some([deletion, insertion]) = Chart::of_comparison(comparison) {
+        page.element("h2", "Deletion and insertion");
+        page.figure(&deletion, "Deletion: a good ranking brings the probability down early.")?;
+        page.figure(&insertion, "Insertion: a good ranking brings it back early.")?;
+    }
+    page.element("h2", "This run");
+    notes(false).for_each(|note| page.element(if note.contains('\n') { "pre" } else { "p" }, note));
+    let settings = &comparison.settings;
+    let version = format!("footpoint {}, seed {}", settings.version, settings.request.seed);
+    page.list(
+        "ul class=\"hashes\"",
+        [
+            version,
+            format!("Data SHA-256: {}", settings.data_sha256),
+            format!("Model SHA-256: {}", settings.model_sha256),
+        ],
+    );
+    Ok(page.finish("comparison", true))
+}
