@@ -1,9 +1,12 @@
-"""How well the search covers the boundary, and what each baseline gives."""
+"""How well the search covers the boundary, what each baseline gives, and how far the maps can be trusted."""
 
 import json
+import warnings
 
 import numpy as np
-from harness import FOLDER, Array, footpoint, result
+from harness import FOLDER, Array, footpoint, need_agreement, result
+from sklearn.manifold import trustworthiness
+from umap import UMAP
 
 
 def has_neighbour(points: Array, others: Array, radius: float) -> Array:
@@ -46,3 +49,19 @@ def baselines() -> None:
             distance = np.linalg.norm(arrays["delta"] / scale, axis=1).mean()
             share, remoteness = arrays["negative_share"].mean(), np.median(arrays["remoteness"])
             print(f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, remoteness {remoteness:.2g}")
+
+
+def umap() -> None:
+    """Both layouts of the same distances, each scored by scikit-learn."""
+    for name, view in [("custom", "deepview"), ("three", "deepview"), ("cancer", "deepview"), ("cancer", "umap")]:
+        footpoint(f"map --data {name} --view {view} --distances --out map.json")
+        found = json.loads((FOLDER / "map.json").read_text())
+        places = np.array(found["points"] + found["boundary_samples"])
+        distances = np.array(found["embedding"]["distances"]).reshape(len(places), -1)
+        with warnings.catch_warnings(action="ignore"):
+            peer = UMAP(n_neighbors=30, min_dist=0.1, metric="precomputed", random_state=0).fit_transform(distances)
+        ours, theirs = (trustworthiness(distances, each, n_neighbors=10, metric="precomputed") for each in (places, peer))
+        need_agreement(np.array(found["embedding"]["trustworthiness"]), np.array(ours), 1e-3)
+        print(f"{name}, {view}: trustworthiness {ours:.3f}; umap-learn {theirs:.3f}")
+        if ours < theirs - 0.02:
+            raise AssertionError("that is over 0.02 below umap-learn's")

@@ -19,6 +19,9 @@ pub enum Error {
     /// The input is past one of the stated [`Limits`](crate::Limits).
     #[error("{0}")]
     Limit(String),
+    /// The GPU has too little memory, even for one row.
+    #[error("{0}")]
+    Memory(String),
     /// A file cannot be opened or written.
     #[error("{0}")]
     File(String),
@@ -35,6 +38,7 @@ impl Error {
         | Self::Settings(message)
         | Self::NoBoundary(message)
         | Self::Limit(message)
+        | Self::Memory(message)
         | Self::File(message)) = &mut self;
         *message = format!("{place}: {message}");
         self
@@ -43,7 +47,12 @@ impl Error {
 
 impl From<candle_core::Error> for Error {
     fn from(error: candle_core::Error) -> Self {
-        Self::Model(format!("a tensor operation failed: {error}"))
+        // candle boxes the driver's and cuBLAS's errors, and leaves only their names to tell them by.
+        let message = error.to_string();
+        match ["CUDA_ERROR_OUT_OF_MEMORY", "CUBLAS_STATUS_ALLOC_FAILED"].iter().any(|name| message.contains(name)) {
+            true => Self::Memory("the GPU is out of memory; free some, or use --device cpu".into()),
+            false => Self::Model(format!("a tensor operation failed: {message}")),
+        }
     }
 }
 

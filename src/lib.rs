@@ -28,6 +28,7 @@ mod notation;
 mod numeric;
 mod progress;
 mod random;
+mod table;
 mod words;
 
 pub mod attribution;

@@ -27,3 +27,12 @@ pub(crate) fn group(text: &str) -> Result<(String, Vec<String>), String> {
         .ok_or("a group is NAME=FEATURE,FEATURE or NAME=PREFIX*")?;
     Ok((name.to_owned(), members.split(',').map(|member| member.trim().to_owned()).collect()))
 }
+
+/// `3/8`.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn shard(text: &str) -> Result<[usize; 2], String> {
+    match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
+        Some((Ok(index), Ok(count))) if index < count => Ok([index, count]),
+        _ => Err("a shard is I/N with I from 0 to N − 1, as in 0/8".into()),
+    }
+}

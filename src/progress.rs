@@ -55,6 +55,25 @@ pub struct Progress {
     pub total: usize,
 }
 
+/// Tells from a stage's progress so far how long it will take.
+#[derive(Default)]
+pub(crate) struct Forecast {
+    /// The stage's first report, with its time.
+    start: Option<(Progress, f64)>,
+    last_done: usize,
+}
+
+impl Forecast {
+    /// The units a second and the seconds left, once the stage has run for a second. `now` is in seconds.
+    pub fn see(&mut self, progress: Progress, now: f64) -> Option<(f64, f64)> {
+        let goes_on = std::mem::replace(&mut self.last_done, progress.done) <= progress.done;
+        self.start.take_if(|(first, _)| !goes_on || (first.stage, first.total) != (progress.stage, progress.total));
+        let (first, then) = *self.start.get_or_insert((progress, now));
+        let rate = (progress.done - first.done) as f64 / (now - then);
+        (now - then >= 1.0 && rate > 0.0).then(|| (rate, progress.total.saturating_sub(progress.done) as f64 / rate))
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Pace {
     latest: Cell<Option<Progress>>,
@@ -99,4 +118,18 @@ pub(crate) fn finish_showing<T>(work: impl AsyncFnOnce(&Pace) -> T, mut show: im
 /// Cuts `0..total` into runs of `length`.
 pub(crate) fn pieces(range: std::ops::Range<usize>, length: usize) -> Vec<std::ops::Range<usize>> {
     range.clone().step_by(length).map(|first| first..range.end.min(first + length)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forecast_counts_only_the_work_that_it_has_seen() {
+        let (mut forecast, at) = (Forecast::default(), |stage, done| Progress { stage, done, total: 1_000 });
+        assert_eq!(forecast.see(at(Stage::Training, 0), 0.0), None);
+        // A resumed run starts far along.
+        assert_eq!(forecast.see(at(Stage::Explaining, 600), 10.0), None);
+        assert_eq!(forecast.see(at(Stage::Explaining, 700), 15.0), Some((20.0, 15.0)));
+    }
 }

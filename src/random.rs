@@ -27,9 +27,17 @@ pub(crate) enum Purpose {
     Comparison = 15,
 }
 
+fn scramble(key: u64) -> u64 {
+    rand::RngCore::next_u64(&mut SplitMix64::seed_from_u64(key))
+}
+
+/// What the streams of one purpose share.
+pub(crate) fn stream_key(seed: u64, purpose: Purpose) -> u64 {
+    scramble(scramble(seed) ^ purpose as u64)
+}
+
 pub(crate) fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {
-    let scramble = |key: u64| rand::RngCore::next_u64(&mut SplitMix64::seed_from_u64(key));
-    Stream::seed_from_u64(scramble(scramble(scramble(seed) ^ purpose as u64) ^ index))
+    Stream::seed_from_u64(scramble(stream_key(seed, purpose) ^ index))
 }
 
 /// At most `most` of the indices below `count`, in ascending order.

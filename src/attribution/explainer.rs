@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -9,7 +10,7 @@ use super::baselines::{Baselines, Choice, Chosen, Subject};
 use super::diagnostics::{self, Wording};
 use super::methods::{Attributed, Attributor, Integrator, Path};
 use super::spacing::Spacing;
-use super::{Attribution, Baseline, ExplainSettings, Explanation, Outcome, PathPoint};
+use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Outcome, PathPoint, Route};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Query, Search};
 use crate::data::{Dataset, Domain, Metric, Schema};
 use crate::error::ensure;
@@ -31,7 +32,7 @@ pub fn explain(
     progress::finish(async |pace| {
         let explainer = Explainer::new(&decision, data, classes, settings.clone(), None, &Limits::NATIVE, pace).await?;
         let mut explanations = Vec::with_capacity(samples.len());
-        for round in explainer.rounds(&decision, samples.len())? {
+        for round in explainer.rounds(&decision, samples.len(), 0..samples.len())? {
             let keys: Vec<usize> = round.clone().collect();
             explanations.extend(explainer.explain(&decision, &samples.slice(round.clone()), &keys, round.start)?);
         }
@@ -45,13 +46,18 @@ pub(crate) struct Explainer {
     pub domain: Domain,
     schema: Schema,
     classes: Vec<String>,
-    spacing: Spacing,
-    baselines: Baselines,
+    spacing: Arc<Spacing>,
+    baselines: Arc<Baselines>,
     attributor: Attributor,
 }
 
 /// The numbers with their warnings, or the reason for none.
 type Assessed = std::result::Result<(Attribution, Vec<String>), Outcome>;
+
+fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) -> Result<Attributor> {
+    let integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + settings.search.tolerance));
+    Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
+}
 
 impl Explainer {
     /// Searches the boundary if the baseline lies on it. `logits` are those of the data, if they are known.
@@ -69,8 +75,7 @@ impl Explainer {
             settings.baseline = Baseline::Zero;
         }
         settings.validate(decision.features(), decision.classes())?;
-        let integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + settings.search.tolerance));
-        let attributor = Attributor::new(decision, &data.schema, settings.method.clone(), integrator, settings.seed)?;
+        let attributor = attributor(decision, &data.schema, &settings)?;
         let domain = Domain::new(data, settings.metric.unwrap_or(Metric::default_for(&data.schema)))?;
         let mut landmarks = None;
         if settings.baseline.is_on_boundary() {
@@ -83,14 +88,43 @@ impl Explainer {
             landmarks = Some(Landmarks::new(search.run_paced(&pools, limits, pace).await?, &domain));
         }
         Ok(Self {
-            spacing: Spacing::new(data, settings.seed)?,
-            baselines: Baselines::new(decision, data, &domain, &settings, landmarks)?,
+            spacing: Arc::new(Spacing::new(data, settings.seed)?),
+            baselines: Arc::new(Baselines::new(decision, data, &domain, &settings, landmarks)?),
             attributor,
             schema: data.schema.clone(),
             settings,
             domain,
             classes,
         })
+    }
+
+    /// The same from another baseline or through a corner, without a new search. `None` if neither is given.
+    pub fn rerouted(
+        &self,
+        decision: &Decision,
+        data: &Dataset,
+        start: Option<Matrix>,
+        corner: Option<Matrix>,
+    ) -> Result<Option<Self>> {
+        if (start.is_none() && corner.is_none()) || !self.settings.method.takes_baseline() {
+            return Ok(None);
+        }
+        let (mut settings, mut baselines) = (self.settings.clone(), self.baselines.clone());
+        if let Some(start) = start {
+            settings.baseline = Baseline::Given(start);
+            baselines = Arc::new(Baselines::new(decision, data, &self.domain, &settings, None)?);
+        }
+        settings.method = corner.map_or(settings.method, |corner| Method::Path(Route::Through(corner)));
+        settings.validate(decision.features(), decision.classes())?;
+        Ok(Some(Self {
+            attributor: attributor(decision, &self.schema, &settings)?,
+            settings,
+            baselines,
+            domain: self.domain.clone(),
+            schema: self.schema.clone(),
+            classes: self.classes.clone(),
+            spacing: self.spacing.clone(),
+        }))
     }
 
     pub fn boundary_samples(&self) -> Option<&BoundarySamples> {
@@ -105,12 +139,12 @@ impl Explainer {
             Baseline::Expected(rows) => for_one_path.saturating_mul(rows),
             _ => for_one_path,
         };
-        (100_000_000 / (decision.cost() + 2_000).saturating_mul(gradients))
+        (100_000_000 / (decision.effort() + 2_000).saturating_mul(gradients))
             .clamp(1, batch_rows(decision.features()) / 8)
     }
 
-    /// Cuts `count` samples into rounds that each keep all threads busy.
-    pub fn rounds(&self, decision: &Decision, count: usize) -> Result<Vec<Range<usize>>> {
+    /// Cuts some of `count` samples into rounds that each keep all threads busy.
+    pub fn rounds(&self, decision: &Decision, count: usize, some: Range<usize>) -> Result<Vec<Range<usize>>> {
         if let Baseline::Given(given) = &self.settings.baseline {
             ensure!(
                 given.len() == 1 || given.len() == count,
@@ -120,7 +154,7 @@ impl Explainer {
             );
         }
         let batch = self.batch(decision);
-        Ok(pieces(0..count, batch * rayon::current_num_threads() * if batch > 1 { 4 } else { 1 }))
+        Ok(pieces(some, batch * rayon::current_num_threads() * if batch > 1 { 4 } else { 1 }))
     }
 
     /// Explains the samples of one round, which follow `first` others in the run. Each one's key becomes its `row`.
@@ -133,13 +167,38 @@ impl Explainer {
     ) -> Result<Vec<Explanation>> {
         check_rows(decision.classifier, samples)?;
         let explain_batch = |batch: Range<usize>| {
-            self.explain_batch(decision, &samples.slice(batch.clone()), &keys[batch.clone()], first + batch.start)
+            self.explain_or_isolate(decision, &samples.slice(batch.clone()), &keys[batch.clone()], first + batch.start)
         };
         let batches: Vec<_> =
             pieces(0..keys.len(), self.batch(decision)).into_par_iter().map(explain_batch).collect::<Result<_>>()?;
         let mut explanations = Vec::with_capacity(keys.len());
         batches.into_iter().for_each(|batch| explanations.extend(batch));
         Ok(explanations)
+    }
+
+    /// A row that the classifier fails on gets that as its outcome, unless it now fails on the data's mean too.
+    fn explain_or_isolate(
+        &self,
+        decision: &Decision,
+        samples: &Matrix,
+        keys: &[usize],
+        first: usize,
+    ) -> Result<Vec<Explanation>> {
+        let failure = match self.explain_batch(decision, samples, keys, first) {
+            Err(failure @ (crate::Error::Model(_) | crate::Error::Data(_))) => failure,
+            other => return other,
+        };
+        let mean = Matrix::from_rows(samples.columns(), [self.domain.mean_row()]);
+        decision.logits_and_gradients(&mean, &[ClassPair { target: 1, against: 0 }])?;
+        if let &[row] = keys {
+            let outcome =
+                Outcome::Failed { reason: format!("The model failed at this row or on its path: {failure}.") };
+            return Ok(vec![Explanation::new(row, samples.row(0), outcome)]);
+        }
+        let alone = |index: usize| {
+            self.explain_or_isolate(decision, &samples.slice(index..index + 1), &keys[index..=index], first + index)
+        };
+        Ok((0..keys.len()).map(alone).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn explain_batch(
@@ -171,14 +230,9 @@ impl Explainer {
             }
             let probabilities = if predicted.is_some() { decision.probabilities(logits) } else { Vec::new() };
             explanations.push(Explanation {
-                row: keys[index],
-                id: None,
-                label: None,
                 predicted,
                 probabilities,
-                sample: sample.to_vec(),
-                outcome,
-                warnings: Vec::new(),
+                ..Explanation::new(keys[index], sample, outcome)
             });
         }
         let mut assessed = self.assess(

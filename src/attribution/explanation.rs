@@ -28,6 +28,19 @@ pub struct Explanation {
 }
 
 impl Explanation {
+    pub(super) fn new(row: usize, sample: &[f32], outcome: Outcome) -> Self {
+        Self {
+            row,
+            id: None,
+            label: None,
+            predicted: None,
+            probabilities: Vec::new(),
+            sample: sample.to_vec(),
+            outcome,
+            warnings: Vec::new(),
+        }
+    }
+
     /// The numbers, if the row has them.
     pub fn attribution(&self) -> Option<&Attribution> {
         self.outcome.split().ok()
@@ -55,7 +68,7 @@ pub enum Outcome {
         /// Why, in words.
         reason: String,
     },
-    /// The model put out NaN or infinity.
+    /// The model put out NaN or infinity, or failed on this row.
     Failed {
         /// Why, in words.
         reason: String,
@@ -98,12 +111,13 @@ pub struct Attribution {
     /// The sample less the baseline.
     pub delta: Vec<f32>,
     /// The score's mean gradient on the path. Empty, unless the method is IG from one baseline.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "with_gaps")]
     pub cumulated_gradients: Vec<f32>,
     /// For IG, Delta times the cumulated gradients.
+    #[serde(deserialize_with = "with_gaps")]
     pub attributions: Vec<f32>,
     /// The attributions summed for each of the result's `columns`, if the data has category columns.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "with_gaps")]
     pub column_attributions: Vec<f32>,
     /// The score at the sample.
     pub score: f64,
@@ -147,6 +161,7 @@ pub struct PathPoint {
     /// The score there.
     pub score: f64,
     /// The score's gradient there.
+    #[serde(deserialize_with = "with_gaps")]
     pub gradient: Vec<f32>,
 }
 
@@ -162,4 +177,9 @@ pub struct Reading {
     pub counterfactual: Option<String>,
     /// Why there is no counterfactual although the baseline is on the boundary.
     pub withheld: Option<String>,
+}
+
+/// JSON has `null` for NaN.
+fn with_gaps<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<f32>, D::Error> {
+    Ok(Vec::<Option<f32>>::deserialize(from)?.into_iter().map(|value| value.unwrap_or(f32::NAN)).collect())
 }

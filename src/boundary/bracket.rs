@@ -1,7 +1,7 @@
 //! Closes in on a root between two points of opposite sign, by regula falsi with the Illinois rule.
 
 /// Enough for bisection alone to use up float32.
-const MOST_REFINEMENTS: u32 = 80;
+pub(super) const MOST_REFINEMENTS: u32 = 80;
 
 #[derive(Clone, Copy)]
 pub(super) struct Bracket {

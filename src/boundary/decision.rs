@@ -2,7 +2,7 @@
 
 use crate::error::ensure;
 use crate::matrix::batch_rows;
-use crate::model::{ClassPair, Classifier, Piecewise, Vertex, check_rows};
+use crate::model::{ClassPair, Classifier, Network, Piecewise, Vertex, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, Stage, pieces};
 use crate::{Matrix, Result};
@@ -52,13 +52,22 @@ impl<'a> Decision<'a> {
         self.classifier.network().map_or(self.features().saturating_mul(100), |network| network.cost())
     }
 
+    pub(crate) fn network_on_gpu(&self) -> Option<&'a Network> {
+        self.classifier.network().filter(|network| network.is_on_gpu())
+    }
+
+    /// The cost in terms of a CPU's time. It sizes batches, and so must decide nothing that changes a result.
+    pub(crate) fn effort(&self) -> usize {
+        self.cost().div_ceil(if self.network_on_gpu().is_some() { 300 } else { 1 })
+    }
+
     /// What to add to a margin of shifted logits to get the model's own.
     #[inline]
     pub(crate) fn offset(&self, pair: ClassPair) -> f64 {
         if pair.target == 1 { self.shift } else { -self.shift }
     }
 
-    fn shifted(&self, mut logits: Matrix, rows: usize) -> Result<Matrix> {
+    pub(super) fn shifted(&self, mut logits: Matrix, rows: usize) -> Result<Matrix> {
         ensure!(
             (logits.len(), logits.columns()) == (rows, self.classes()),
             Model,
@@ -110,7 +119,7 @@ impl<'a> Decision<'a> {
     pub(crate) async fn logits_paced(&self, rows: &Matrix, pace: &Pace) -> Result<Matrix> {
         check_rows(self.classifier, rows)?;
         let mut logits = Matrix::empty(self.classes());
-        for piece in pieces(0..rows.len(), (500_000_000 / self.cost()).clamp(2, 1 << 16)) {
+        for piece in pieces(0..rows.len(), (500_000_000 / self.effort()).clamp(2, 1 << 16)) {
             pace.report(Stage::Predicting, piece.start, rows.len()).await;
             logits.append(&self.logits_of(piece.map(|row| rows.row(row).iter().copied()))?);
         }

@@ -10,7 +10,7 @@ use crate::{Matrix, Result};
 
 /// The rows that the model puts in each class, whatever their labels.
 pub(crate) struct Pools {
-    of_class: Vec<Vec<usize>>,
+    pub(super) of_class: Vec<Vec<usize>>,
     /// The classes whose pool is not empty.
     pub(super) predicted: Vec<usize>,
 }

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::walk::Walks;
-use super::{Decision, Pools};
+use super::on_gpu::GpuSearch;
+use super::positions::OnHost;
+use super::{Decision, Pools, walk};
 use crate::data::Dataset;
 use crate::error::ensure;
 use crate::matrix::batch_rows;
@@ -146,6 +147,12 @@ impl BoundarySamples {
         self.samples.reserve(walks);
     }
 
+    #[inline(always)]
+    pub(super) fn push(&mut self, point: &[f32], sample: BoundarySample) {
+        self.baselines.push(point.iter().copied());
+        self.samples.push(sample);
+    }
+
     fn extend(&mut self, parts: Vec<Self>) {
         for part in parts {
             self.baselines.append(&part.baselines);
@@ -158,8 +165,8 @@ impl BoundarySamples {
 
 /// Informed Baseline Search over one data set.
 pub struct Search<'a> {
-    pub(super) decision: &'a Decision<'a>,
-    pub(super) data: &'a Dataset,
+    pub(crate) decision: &'a Decision<'a>,
+    pub(crate) data: &'a Dataset,
     pub(super) settings: &'a SearchSettings,
     pub(super) seed: u64,
     pub(super) against: Option<usize>,
@@ -208,19 +215,36 @@ impl<'a> Search<'a> {
         let batch = batch_rows(features).min(1024).min(50_000_000 / self.decision.cost()).max(4);
         let mut all = BoundarySamples::empty(features);
         all.reserve(count);
+        if let Some(network) = self.decision.network_on_gpu() {
+            let on_gpu = GpuSearch::new(self, pools, network, count)?;
+            for round in pieces(0..count, on_gpu.walks_at_once()?) {
+                pace.report(Stage::Searching, round.start, count).await;
+                all.extend(on_gpu.walk(round)?);
+            }
+            return Ok(all);
+        }
         let mut earlier = Vec::new();
         for round in pieces(0..count, batch * rayon::current_num_threads() * if batch == 1024 { 16 } else { 1 }) {
             pace.report(Stage::Searching, round.start, count).await;
             let walk_all = || {
-                pieces(round, batch)
-                    .into_par_iter()
-                    .map(|walks| Walks::start(self, pools, walks).finish())
-                    .collect::<Result<_>>()
+                pieces(round, batch).into_par_iter().map(|walks| self.walk_on_host(pools, walks)).collect::<Result<_>>()
             };
             earlier = rayon::join(walk_all, || all.extend(earlier)).0?;
         }
         all.extend(earlier);
         Ok(all)
+    }
+
+    /// The walk of one number alone, with every step.
+    pub(crate) fn recorded_walk(&self, pools: &Pools, number: usize) -> Result<BoundarySamples> {
+        self.settings.validate()?;
+        let settings = SearchSettings { record: true, ..self.settings.clone() };
+        ensure!(number < 1_000_000, Settings, "a walk's number must be under 1,000,000");
+        Search { settings: &settings, ..*self }.walk_on_host(pools, number..number + 1)
+    }
+
+    fn walk_on_host(&self, pools: &Pools, numbers: std::ops::Range<usize>) -> Result<BoundarySamples> {
+        walk::make(self, pools, numbers, |starts| Ok(OnHost::new(&self.data.rows, starts)))
     }
 
     pub(super) fn scale(&self, step: usize) -> f64 {

@@ -9,15 +9,15 @@ use std::ops::Range;
 use rand::Rng;
 
 use super::bracket::Bracket;
+use super::positions::Positions;
 use super::{BoundarySample, BoundarySamples, Failure, FailureReason, Pools, Search, WalkStep, neutral_margin};
-use crate::matrix::{between, with_width};
 use crate::model::{ClassPair, vectorized};
 use crate::numeric::{argmax_except, sigmoid, tail};
 use crate::random::{Purpose, Stream, stream};
 use crate::{Matrix, Result};
 
 /// A scaling function below this moves no float32.
-const LEAST_SCALE: f64 = 1e-7;
+pub(super) const LEAST_SCALE: f64 = 1e-7;
 
 struct Walker {
     stream: Stream,
@@ -32,26 +32,27 @@ struct Walker {
 }
 
 /// A batch of walks, made together with one call of the classifier for each step.
-pub(super) struct Walks<'a> {
+struct Walks<'a, P> {
     search: &'a Search<'a>,
     pools: &'a Pools,
-    numbers: Range<usize>,
     walkers: Vec<Walker>,
-    /// Each walk's last point, and the one before it.
-    current: Matrix,
-    previous: Matrix,
+    positions: P,
     records: Vec<Vec<WalkStep>>,
     neutral: f64,
 }
 
-impl<'a> Walks<'a> {
-    pub fn start(search: &'a Search<'a>, pools: &'a Pools, numbers: Range<usize>) -> Self {
-        let mut current = Matrix::with_capacity(numbers.len(), search.data.rows.columns());
-        let start = |walk: usize| {
-            let mut stream = stream(search.seed, Purpose::Walk, walk as u64);
-            let (home, rival) = pools.draw_classes(search.against, &mut stream);
-            let row = pools.draw([home, rival][usize::from(stream.random::<bool>())], &mut stream);
-            current.push(search.data.rows.row(row).iter().copied());
+/// Makes the walks of these numbers. `place` puts them at their first rows.
+pub(super) fn make<P: Positions>(
+    search: &Search,
+    pools: &Pools,
+    numbers: Range<usize>,
+    place: impl FnOnce(&[usize]) -> Result<P>,
+) -> Result<BoundarySamples> {
+    let start = |walk: usize| {
+        let mut stream = stream(search.seed, Purpose::Walk, walk as u64);
+        let (home, rival) = pools.draw_classes(search.against, &mut stream);
+        let row = pools.draw([home, rival][usize::from(stream.random::<bool>())], &mut stream);
+        (
             Walker {
                 stream,
                 pair: ClassPair { target: home, against: rival },
@@ -59,37 +60,52 @@ impl<'a> Walks<'a> {
                 rival,
                 steps: 0,
                 failure: None,
-            }
-        };
-        let walkers = numbers.clone().map(start).collect();
-        let records = vec![Vec::new(); if search.settings.record { numbers.len() } else { 0 }];
-        Self {
-            search,
-            pools,
-            numbers,
-            walkers,
-            previous: current.clone(),
-            current,
-            records,
-            neutral: neutral_margin(search.settings.tolerance),
+            },
+            row,
+        )
+    };
+    let (walkers, rows): (Vec<_>, Vec<_>) = numbers.clone().map(start).unzip();
+    let records = vec![Vec::new(); if search.settings.record { numbers.len() } else { 0 }];
+    let neutral = neutral_margin(search.settings.tolerance);
+    let mut walks = Walks { search, pools, walkers, positions: place(&rows)?, records, neutral };
+    let crossed = walks.walk()?;
+    walks.close_in(crossed)?;
+
+    let ends = walks.positions.into_ends()?;
+    let mut found = BoundarySamples { walks: walks.records, ..BoundarySamples::empty(ends.columns()) };
+    found.reserve(numbers.len());
+    for ((walk, walker), end) in numbers.zip(walks.walkers).zip(ends.rows()) {
+        match walker.failure {
+            Some(reason) => found.failures.push(Failure { walk, reason }),
+            None => found.push(end, arrival(search, walk, walker.pair, walker.margin, walker.steps)),
         }
     }
+    Ok(found)
+}
 
-    pub fn finish(mut self) -> Result<BoundarySamples> {
-        let crossed = self.walk()?;
-        self.close_in(crossed)?;
-        Ok(self.into_samples())
-    }
+/// `margin` is the pair's, of the decision's logits.
+#[inline(always)]
+pub(super) fn arrival(
+    search: &Search,
+    walk: usize,
+    ClassPair { target, against }: ClassPair,
+    margin: f64,
+    steps: usize,
+) -> BoundarySample {
+    let pair = ClassPair { target: target.max(against), against: target.min(against) };
+    let margin = [-1.0, 1.0][usize::from(pair.target == target)] * margin + search.decision.offset(pair);
+    BoundarySample { walk, pair, score: (0.5 + distance_from_half(margin).copysign(margin)) as f32, steps }
+}
 
+impl<P: Positions> Walks<'_, P> {
     /// Steps until each walk has arrived, failed, or crossed the boundary. Returns those that crossed.
     fn walk(&mut self) -> Result<Vec<(usize, Bracket)>> {
-        let (data, mut points) = (self.search.data, self.current.clone());
         let mut active: Vec<usize> = (0..self.walkers.len()).collect();
-        let (mut crossed, mut pulled_by) = (Vec::with_capacity(active.len()), vec![None; self.records.len()]);
+        let (mut crossed, mut targets) = (Vec::with_capacity(active.len()), Vec::with_capacity(active.len()));
         let (mut margins, mut ended) = (vec![0.0; active.len()], vec![(0, 0.0); active.len()]);
         for step in 0.. {
-            let (logits, scale) = (self.search.decision.logits(&points)?, self.search.scale(step));
-            self.record(active.iter().copied(), &points, &logits, &pulled_by);
+            let (logits, scale) = (self.positions.logits_of_moved(self.search.decision)?, self.search.scale(step));
+            self.record(active.iter().copied(), &logits, &targets)?;
             // Which walks end is a matter of chance, so they are sorted out without a branch to mispredict.
             let (mut going, mut stopping) = (0, 0);
             for (place, logits) in logits.rows().enumerate() {
@@ -107,6 +123,7 @@ impl<'a> Walks<'a> {
                     crossed.push((index, Bracket::new((0.0, before), (1.0, margin))));
                 }
             }
+
             let failure = match scale {
                 _ if step >= self.search.settings.max_steps => Some(FailureReason::StepCap),
                 LEAST_SCALE.. => None,
@@ -116,65 +133,29 @@ impl<'a> Walks<'a> {
                 active.iter().for_each(|&index| self.walkers[index].failure = failure);
                 break;
             }
+
             let magnitudes = &mut margins[..going];
             vectorized(
                 #[inline(always)]
                 || magnitudes.iter_mut().for_each(|value| *value = (distance_from_half(*value) * scale).min(1.0)),
             );
-            points.truncate(going);
-            with_width(
-                points.columns(),
-                #[inline(always)]
-                |width| {
-                    for ((&index, point), &magnitude) in active.iter().zip(points.rows_mut()).zip(&*magnitudes) {
-                        let walker = &mut self.walkers[index];
-                        let losing_class = [walker.pair.target, walker.rival][usize::from(walker.margin > 0.0)];
-                        let target = self.pools.draw(losing_class, &mut walker.stream);
-                        let (current, previous) = (self.current.row_mut(index), self.previous.row_mut(index));
-                        let (current, previous, point, target_row) = (
-                            &mut current[..width],
-                            &mut previous[..width],
-                            &mut point[..width],
-                            &data.rows.row(target)[..width],
-                        );
-                        previous.copy_from_slice(current);
-                        current
-                            .iter_mut()
-                            .zip(target_row)
-                            .for_each(|(value, target)| *value += magnitude as f32 * (target - *value));
-                        point.copy_from_slice(current);
-                        if let Some(pulled_by) = pulled_by.get_mut(index) {
-                            *pulled_by = Some(data.row_numbers[target]);
-                        }
-                    }
-                },
-            );
+            targets.clear();
+            targets.extend(active.iter().map(|&index| {
+                let walker = &mut self.walkers[index];
+                let losing_class = [walker.pair.target, walker.rival][usize::from(walker.margin > 0.0)];
+                self.pools.draw(losing_class, &mut walker.stream)
+            }));
+            self.positions.pull(&active, &targets, magnitudes)?;
         }
         Ok(crossed)
     }
 
     /// Finds the root between the last two points of each walk that crossed.
     fn close_in(&mut self, mut open: Vec<(usize, Bracket)>) -> Result<()> {
-        let (mut points, ahead) = (self.current.clone(), self.current.clone());
         while !open.is_empty() {
-            points.truncate(open.len());
-            with_width(
-                points.columns(),
-                #[inline(always)]
-                |width| {
-                    for (&(index, bracket), point) in open.iter().zip(points.rows_mut()) {
-                        let guess =
-                            between(&self.previous.row(index)[..width], &ahead.row(index)[..width], bracket.guess());
-                        for ((value, current), guess) in
-                            point[..width].iter_mut().zip(&mut self.current.row_mut(index)[..width]).zip(guess)
-                        {
-                            (*value, *current) = (guess, guess);
-                        }
-                    }
-                },
-            );
-            let logits = self.search.decision.logits(&points)?;
-            self.record(open.iter().map(|(index, _)| *index), &points, &logits, &[]);
+            self.positions.guess(&open)?;
+            let logits = self.positions.logits_of_moved(self.search.decision)?;
+            self.record(open.iter().map(|(index, _)| *index), &logits, &[])?;
             let mut going = 0;
             for (place, logits) in logits.rows().enumerate() {
                 let (index, mut bracket) = open[place];
@@ -193,43 +174,17 @@ impl<'a> Walks<'a> {
         Ok(())
     }
 
-    fn record(
-        &mut self,
-        indices: impl Iterator<Item = usize>,
-        points: &Matrix,
-        logits: &Matrix,
-        pulled_by: &[Option<usize>],
-    ) {
+    /// `targets` are the rows that pulled these walks, if any did.
+    fn record(&mut self, indices: impl Iterator<Item = usize>, logits: &Matrix, targets: &[usize]) -> Result<()> {
         if !self.search.settings.record {
-            return;
+            return Ok(());
         }
-        for (index, (point, logits)) in indices.zip(points.rows().zip(logits.rows())) {
-            let probability = sigmoid(self.walkers[index].pair_at(logits).margin(logits)) as f32;
-            self.records[index].push(WalkStep {
-                point: point.to_vec(),
-                probability,
-                pulled_by: pulled_by.get(index).copied().flatten(),
-            });
+        for (place, (index, point)) in indices.zip(self.positions.moved()?.rows()).enumerate() {
+            let probability = sigmoid(self.walkers[index].pair_at(logits.row(place)).margin(logits.row(place))) as f32;
+            let pulled_by = targets.get(place).map(|&target| self.search.data.row_numbers[target]);
+            self.records[index].push(WalkStep { point: point.to_vec(), probability, pulled_by });
         }
-    }
-
-    fn into_samples(self) -> BoundarySamples {
-        let mut found = BoundarySamples { walks: self.records, ..BoundarySamples::empty(self.current.columns()) };
-        found.reserve(self.walkers.len());
-        for ((walk, walker), end) in self.numbers.zip(self.walkers).zip(self.current.rows()) {
-            if let Some(reason) = walker.failure {
-                found.failures.push(Failure { walk, reason });
-                continue;
-            }
-            let ClassPair { target, against } = walker.pair;
-            let pair = ClassPair { target: target.max(against), against: target.min(against) };
-            let margin =
-                [-1.0, 1.0][usize::from(pair.target == target)] * walker.margin + self.search.decision.offset(pair);
-            let score = (0.5 + distance_from_half(margin).copysign(margin)) as f32;
-            found.baselines.push(end.iter().copied());
-            found.samples.push(BoundarySample { walk, pair, score, steps: walker.steps });
-        }
-        found
+        Ok(())
     }
 }
 

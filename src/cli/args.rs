@@ -1,7 +1,7 @@
 //! The commands, and the request that each makes.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 
@@ -9,7 +9,7 @@ use super::device;
 use super::options::{Attributing, Comparing, Explaining, ModelOptions, Reading, Searching, Training};
 use crate::boundary::SearchSettings;
 use crate::error::{bail, ensure};
-use crate::job::{BoundaryTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View};
+use crate::job::{BoundaryTask, ExplainTask, MapTask, ModelSource, Request, Shard, Task, View};
 use crate::report::Format;
 use crate::{Error, Result, notation};
 
@@ -48,6 +48,12 @@ pub(super) enum Command {
   footpoint reproduce --out paper
   footpoint reproduce --only custom,spiral --out paper")]
     Reproduce(super::reproduce::Reproducing),
+    /// Join the shards of explain into one result
+    #[command(after_help = "Examples:
+  footpoint explain --data table.csv --model model.onnx --shard 0/2 --out part-0.json
+  footpoint explain --data table.csv --model model.onnx --shard 1/2 --out part-1.json
+  footpoint merge part-*.json --out result.npz")]
+    Merge(super::merge::Merging),
 }
 
 /// The commands that are one job.
@@ -118,7 +124,13 @@ pub(super) enum JobCommand {
         /// Explain the rows of this file in place of the data's
         #[arg(long, value_name = "FILE")]
         samples: Option<String>,
-        /// A .json, .csv, .npz or .html file [default: a summary]
+        /// Explain this one point in place of any row
+        #[arg(long, value_name = "VALUE,…", value_delimiter = ',', allow_hyphen_values = true, conflicts_with_all = ["rows", "samples"])]
+        point: Option<Vec<f32>>,
+        /// Explain only part I, from 0, of N equal parts of the rows, for `merge` to join (needs --model and .json)
+        #[arg(long, value_name = "I/N", value_parser = notation::shard, requires = "model", conflicts_with = "point")]
+        shard: Option<[usize; 2]>,
+        /// A .json, .csv, .npz or .html file; an interrupted run resumes from FILE.partial [default: a summary]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
         /// Leave every single row out of the .html report
@@ -209,6 +221,16 @@ pub(super) enum JobCommand {
     },
 }
 
+/// The format that a file's ending names.
+pub(super) fn format_of(path: &Path, task: &Task) -> Result<Format> {
+    let formats = Format::for_task(task);
+    let endings: Vec<&str> = formats.iter().map(|format| format.extension()).collect();
+    match endings.iter().position(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))) {
+        Some(index) => Ok(formats[index]),
+        None => bail!(Settings, "--out {} must end in .{}", path.display(), endings.join(" or .")),
+    }
+}
+
 /// A request, and where its output goes.
 pub(super) struct Plan {
     pub request: Request,
@@ -227,7 +249,7 @@ impl Plan {
         let threshold = model.as_ref().and_then(|model| model.threshold);
         let request = Request {
             seed,
-            data: DataSource { name, options: reading.into() },
+            data: reading.into_source(name),
             model: model.map(ModelSource::from).unwrap_or_default(),
             threshold,
             task,
@@ -236,20 +258,8 @@ impl Plan {
     }
 
     fn of(request: Request, out: Option<PathBuf>) -> Result<Self> {
-        let formats = Format::for_task(&request.task);
-        let with_format = |path: PathBuf| match formats
-            .iter()
-            .find(|format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format.extension())))
-        {
-            Some(&format) => Ok((path, format)),
-            None => bail!(
-                Settings,
-                "--out {} must end in .{}",
-                path.display(),
-                formats.iter().map(|format| format.extension()).collect::<Vec<_>>().join(" or .")
-            ),
-        };
-        Ok(Self { request, out: out.map(with_format).transpose()? })
+        let out = out.map(|path| format_of(&path, &request.task).map(|format| (path, format))).transpose()?;
+        Ok(Self { request, out })
     }
 
     fn format(&self) -> Option<Format> {
@@ -272,13 +282,19 @@ impl JobCommand {
                 ensure!(!record || plan.format() == Some(Format::Json), Settings, "--record needs --out FILE.json");
                 Ok(plan)
             }
-            Self::Explain { data, rows, samples, out, aggregate, explaining, model, reading } => {
+            Self::Explain { data, rows, samples, point, shard, out, aggregate, explaining, model, reading } => {
                 let mut plan = Plan::new(
                     seed,
                     data.data,
                     reading,
                     Some(model),
-                    Task::Explain(ExplainTask { rows, samples, ..explaining.try_into()? }),
+                    Task::Explain(ExplainTask {
+                        rows,
+                        samples,
+                        point,
+                        shard: shard.map(|[index, count]| Shard { index, count }),
+                        ..explaining.try_into()?
+                    }),
                     out,
                 )?;
                 let format = plan.format();
@@ -290,6 +306,11 @@ impl JobCommand {
                         "--path needs --out FILE.json or FILE.npz"
                     );
                 }
+                ensure!(
+                    shard.is_none() || format == Some(Format::Json),
+                    Settings,
+                    "--shard needs --out FILE.json; merge writes the other formats"
+                );
                 if aggregate {
                     ensure!(format == Some(Format::Html), Settings, "--aggregate needs --out FILE.html");
                     plan.out = plan.out.map(|(path, _)| (path, Format::AggregateHtml));
@@ -330,9 +351,10 @@ impl JobCommand {
                         distances,
                         features,
                         explain,
-                        picks_row: false,
+
                         grid: grid.or((view == View::Plane).then_some(160)),
                         regions,
+                        ..MapTask::default()
                     }),
                     out,
                 )

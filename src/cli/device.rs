@@ -46,7 +46,8 @@ fn cuda(index: usize) -> Result<(Device, String)> {
         Model,
         "this build has no CUDA; rebuild it with --features cuda, or use --device cpu"
     );
-    let device = Device::new_cuda(index)
+    // With its default stream for each thread, candle would not order one thread's work after another's.
+    let device = Device::new_cuda_with_stream(index)
         .map_err(|error| Error::Model(format!("the GPU cuda:{index} cannot be opened: {error}")))?;
     Ok((device, format!("cuda:{index}")))
 }

@@ -9,6 +9,9 @@ use crate::job::{ExplainTask, Files, Request, Task};
 use crate::words::quoted;
 use crate::{Error, Limits, Result};
 
+/// How the name of a file starts until it is whole.
+pub(super) const TEMPORARY: &str = ".footpoint-";
+
 pub(super) struct Disk;
 
 pub(super) fn failure(error: impl std::fmt::Display) -> Error {
@@ -26,7 +29,7 @@ fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
@@ -85,7 +88,11 @@ pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
         .into_iter()
         .chain(of_task)
         .flatten();
-    let mut existing = inputs.filter_map(|input| Path::new(input).canonicalize().ok());
+    check_output_against(path, inputs)
+}
+
+pub(super) fn check_output_against(path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    let mut existing = inputs.into_iter().filter_map(|input| input.as_ref().canonicalize().ok());
     ensure!(
         !path.canonicalize().is_ok_and(|out| existing.any(|input| input == out)),
         Settings,
@@ -93,28 +100,32 @@ pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
         path.display()
     );
     ensure!(!path.is_dir(), File, "{} is a folder", path.display());
-    temporary_beside(path).map(drop)
+    temporary_in(folder_of(path), path).map(drop)
 }
 
-fn temporary_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
+fn temporary_in(folder: &Path, path: &Path) -> Result<tempfile::NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     // A temporary file is private by default, and a result should follow the user's umask.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     builder
-        .prefix(".footpoint-")
-        .tempfile_in(folder_of(path))
+        .prefix(TEMPORARY)
+        .tempfile_in(folder)
         .map_err(|error| Error::File(format!("{} cannot be written: {}", path.display(), error.kind())))
-}
-
-/// Scratch space in memory that moves to a nameless file as it grows: beside the output, since `/tmp` is often memory too.
-pub(super) fn spool_beside(path: &Path) -> tempfile::SpooledTempFile {
-    tempfile::spooled_tempfile_in(1 << 21, folder_of(path))
 }
 
 /// The file appears whole or not at all, and one that was there stays until then.
 pub(super) fn write_atomically(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
-    let temporary = temporary_beside(path)?;
+    write_atomically_via(folder_of(path), path, write)
+}
+
+/// The same, with the unfinished file in a folder on the same file system.
+pub(super) fn write_atomically_via(
+    folder: &Path,
+    path: &Path,
+    write: impl FnOnce(BufWriter<&File>) -> Result<()>,
+) -> Result<()> {
+    let temporary = temporary_in(folder, path)?;
     let written = write(BufWriter::with_capacity(1 << 16, temporary.as_file()))
         .and_then(|()| temporary.as_file().sync_all().map_err(failure));
     written

@@ -1,28 +1,48 @@
-//! The progress bar, which draws itself only on a terminal.
+//! Shows progress: as a bar on a terminal, and otherwise as a line now and then, for a cluster's log.
+
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::job::Progress;
+use crate::progress::Forecast;
+use crate::words::{count, duration, significant};
+
+/// The seconds before a log's first line. They double up to the second number.
+const LOG_INTERVALS: (f64, f64) = (5.0, 300.0);
 
 pub(super) struct Meter {
     bar: ProgressBar,
-    last: Option<Progress>,
+    forecast: Forecast,
+    started: Instant,
+    next_line: f64,
 }
 
 impl Meter {
     pub fn new() -> Self {
-        let style = ProgressStyle::with_template("{msg:<22} {wide_bar} {percent:>3}%  {eta} left")
+        let style = ProgressStyle::with_template("{prefix:<22} {wide_bar} {percent:>3}% {msg:<30}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
-        Self { bar: ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear), last: None }
+        let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+        Self { bar, forecast: Forecast::default(), started: Instant::now(), next_line: LOG_INTERVALS.0 }
     }
 
-    pub fn show(&mut self, progress: Progress) {
-        if self.last.replace(progress).is_none_or(|last| last.stage != progress.stage || last.done > progress.done) {
-            self.bar.reset();
-            self.bar.set_message(progress.stage.to_string());
+    pub fn show(&mut self, progress @ Progress { stage, done, total }: Progress) {
+        let now = self.started.elapsed().as_secs_f64();
+        let outlook = self
+            .forecast
+            .see(progress, now)
+            .map(|(rate, left)| format!("{} a second, {} left", significant(rate, 2), duration(left)));
+        if !self.bar.is_hidden() {
+            self.bar.update(|state| {
+                state.set_len(total as u64);
+                state.set_pos(done as u64);
+            });
+            self.bar.set_prefix(stage.to_string());
+            self.bar.set_message(outlook.unwrap_or_default());
+        } else if let Some(outlook) = outlook.filter(|_| now >= self.next_line) {
+            super::tell(&format!("{stage}: {} of {}, {outlook}.", count(done), count(total)));
+            self.next_line = now + now.min(LOG_INTERVALS.1);
         }
-        self.bar.set_length(progress.total as u64);
-        self.bar.set_position(progress.done as u64);
     }
 
     /// A line above the bar.

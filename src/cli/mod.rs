@@ -3,20 +3,23 @@
 mod args;
 mod device;
 mod disk;
+mod journal;
+mod merge;
 mod meter;
 mod options;
 mod reproduce;
 
 use std::io::Write;
-use std::path::Path;
+
 use std::process::ExitCode;
 
 use args::{Arguments, Command, Plan};
 use clap::Parser;
+use journal::Journal;
 use meter::Meter;
 
-use crate::job::{Job, Output, Results, Step, Workspace};
-use crate::report::{RowWriter, Spool};
+use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
+use crate::words::counted;
 use crate::{Error, Limits, Result, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
@@ -45,51 +48,65 @@ pub fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<()> {
-    let (device, description) = device::open(arguments.device)?;
-    let Some(command) = arguments.command else { return print(&format!("{WELCOME}\nDevice: {description}\n")) };
-    if cfg!(feature = "cuda") {
-        tell(&format!("Device: {description}"));
-    }
-    let Plan { request, out } = match command {
-        Command::Job(command) => command.into_plan(arguments.seed)?,
-        Command::Reproduce(reproducing) => return reproducing.run(arguments.seed, device),
+    let open_device = || {
+        let (device, description) = device::open(arguments.device)?;
+        if cfg!(feature = "cuda") {
+            tell(&format!("Device: {description}"));
+        }
+        Ok::<_, Error>(device)
     };
-    if let Some((path, _)) = &out {
-        disk::check_output(path, &request)?;
+    match arguments.command {
+        None => print(&format!("{WELCOME}\nDevice: {}\n", device::open(arguments.device)?.1)),
+        Some(Command::Job(command)) => run_job(command.into_plan(arguments.seed)?, open_device()?),
+        Some(Command::Reproduce(reproducing)) => reproducing.run(arguments.seed, open_device()?),
+        Some(Command::Merge(merging)) => merging.run(),
     }
-    let job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request);
+}
+
+fn run_job(Plan { request, out }: Plan, device: candle_core::Device) -> Result<()> {
+    out.iter().try_for_each(|(path, _)| disk::check_output(path, &request))?;
+    let is_explaining = matches!(request.task, Task::Explain(_));
+    let mut job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request);
     let Some((path, format)) = out else { return print(&report::to_text(&with_progress(job, |_| Ok(()))?)) };
-    let new_spool = || Box::new(disk::spool_beside(&path)) as Box<dyn Spool>;
-    let mut rows = RowWriter::new(format, &new_spool);
-    let job = if format.takes_batches() { job.in_batches() } else { job };
-    let output = while_spooling(job, &mut rows, &path)?;
-    disk::write_atomically(&path, |file| match &output {
-        Output::Explanations(last) if format.takes_batches() => rows.finish(last, file).map_err(disk::failure),
-        _ => report::write(&output, format, file),
-    })?;
+    let write = |output: &Output| disk::write_atomically(&path, |file| report::write(output, format, file));
+    if is_explaining {
+        let (mut journal, checkpoint) = Journal::open(&path, format)?;
+        if let Some(checkpoint) = checkpoint {
+            tell(&format!("Resuming after {}.", counted(checkpoint.tally.rows(), "row")));
+            job = job.resuming(checkpoint.results, checkpoint.tally);
+        }
+        match while_writing(job.in_batches(), &mut journal)? {
+            Output::Explanations(last) if journal.holds_rows() => journal.finish(&last)?,
+            all => write(&all)?,
+        }
+    } else {
+        write(&with_progress(job, |_| Ok(()))?)?;
+    }
     tell(&format!("Wrote {}.", path.display()));
     Ok(())
 }
 
+/// Some rows, with the tally of all up to their last.
+type Batch = (Box<Results>, Tally);
+
 /// Runs a job while another thread writes its rows away.
-fn while_spooling(job: Job, rows: &mut RowWriter, path: &Path) -> Result<Output> {
+fn while_writing(job: Job, journal: &mut Journal) -> Result<Output> {
     std::thread::scope(|scope| {
-        let (sender, batches) = std::sync::mpsc::sync_channel::<Box<Results>>(1);
-        let writer = scope.spawn(move || batches.iter().try_for_each(|batch| rows.push(&batch)));
+        let (sender, batches) = std::sync::mpsc::sync_channel::<Batch>(1);
+        let writer = scope.spawn(move || batches.iter().try_for_each(|(batch, tally)| journal.push(&batch, tally)));
         let output = with_progress(job, move |batch| sender.send(batch).map_err(disk::failure));
         // If the writer failed, its error is the cause of the job's.
-        let written = writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        written.map_err(|error| disk::failure(error).within(path.display())).and(output)
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(output)
     })
 }
 
-fn with_progress(mut job: Job, mut take_rows: impl FnMut(Box<Results>) -> Result<()>) -> Result<Output> {
+fn with_progress(mut job: Job, mut take_rows: impl FnMut(Batch) -> Result<()>) -> Result<Output> {
     let mut meter = Meter::new();
     loop {
         match job.step()? {
             Step::Progress(progress) => meter.show(progress),
             Step::Note(note) => meter.tell(&note.to_string()),
-            Step::Rows(batch) => take_rows(batch)?,
+            Step::Rows(batch) => take_rows((batch, job.tally()))?,
             Step::Done(output) => return Ok(output),
         }
     }

@@ -4,11 +4,11 @@ use clap::Args;
 
 use crate::attribution::Score;
 use crate::boundary::SearchSettings;
-use crate::data::{Decimal, Metric, Missing, ReadOptions};
+use crate::data::{Decimal, Draw, Metric, Missing, ReadOptions};
 use crate::error::ensure;
-use crate::job::{CompareTask, ExplainTask, Measure, ModelSource};
+use crate::job::{CompareTask, DataSource, ExplainTask, GIVEN_POINT, Measure, ModelSource};
 use crate::notation;
-use crate::train::TrainSettings;
+use crate::train::{Activation, TrainSettings};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading data")]
@@ -37,11 +37,19 @@ pub(super) struct Reading {
     /// The value of a white pixel [default: 1]
     #[arg(long, value_name = "VALUE")]
     pixel_max: Option<f32>,
+    /// Draw this many rows of a synthetic set [default: the paper's]
+    #[arg(long, value_name = "N")]
+    size: Option<usize>,
+    /// Draw it with this multiple of the paper's noise [default: 1]
+    #[arg(long, value_name = "FACTOR")]
+    noise: Option<f64>,
 }
 
-impl From<Reading> for ReadOptions {
-    fn from(Reading { label, id, ignore, category, missing, decimal, resize, pixel_max }: Reading) -> Self {
-        Self { label, id, ignore, categories: category, missing, decimal, resize, pixel_max }
+impl Reading {
+    pub fn into_source(self, name: String) -> DataSource {
+        let Self { label, id, ignore, category, missing, decimal, resize, pixel_max, size, noise } = self;
+        let options = ReadOptions { label, id, ignore, categories: category, missing, decimal, resize, pixel_max };
+        DataSource { name, options, draw: Draw { size, noise } }
     }
 }
 
@@ -51,6 +59,12 @@ pub(super) struct Training {
     /// The widths of the hidden dense layers
     #[arg(long, value_name = "WIDTH,…", value_delimiter = ',')]
     hidden: Option<Vec<usize>>,
+    /// For images: one pooled 3×3 convolution for each of these, in place of the paper's
+    #[arg(long, value_name = "N,…", value_delimiter = ',')]
+    channels: Option<Vec<usize>>,
+    /// What follows each hidden layer
+    #[arg(long, value_enum, ignore_case = true, default_value = "relu")]
+    activation: Activation,
     /// Passes over the training rows
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
@@ -69,8 +83,10 @@ pub(super) struct Training {
 }
 
 impl From<Training> for TrainSettings {
-    fn from(Training { hidden, epochs, batch_size, learning_rate, weight_decay, holdout }: Training) -> Self {
-        Self { hidden, epochs, batch_size, learning_rate, weight_decay, holdout }
+    fn from(
+        Training { hidden, channels, activation, epochs, batch_size, learning_rate, weight_decay, holdout }: Training,
+    ) -> Self {
+        Self { hidden, channels, activation, epochs, batch_size, learning_rate, weight_decay, holdout }
     }
 }
 
@@ -139,6 +155,18 @@ pub(super) struct Explaining {
     /// mean, gaussian[:SDS], uniform, blur[:PIXELS], max-distance, expected[:ROWS], or a file [default: optimal]
     #[arg(long, value_name = "NAME|FILE")]
     baseline: Option<String>,
+    /// Start from this point in place of a named baseline
+    #[arg(
+        long,
+        value_name = "VALUE,…",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        conflicts_with = "baseline"
+    )]
+    baseline_point: Option<Vec<f32>>,
+    /// For the method path: go straight through this one point
+    #[arg(long, value_name = "VALUE,…", value_delimiter = ',', allow_hyphen_values = true)]
+    via_point: Option<Vec<f32>>,
     /// ig, gradient, gradient-input, perturbation, path, shapley[:ORDERS], deeplift or lrp[:EPSILON]
     #[arg(long, value_name = "NAME", default_value = "ig")]
     method: String,
@@ -152,8 +180,12 @@ pub(super) struct Explaining {
 impl TryFrom<Explaining> for ExplainTask {
     type Error = crate::Error;
 
-    fn try_from(Explaining { baseline, method, path, shared }: Explaining) -> crate::Result<Self> {
-        let (task, has_baseline) = (Self { method, path_points: path, ..shared.into() }, baseline.is_some());
+    fn try_from(
+        Explaining { baseline, baseline_point, via_point, method, path, shared }: Explaining,
+    ) -> crate::Result<Self> {
+        let baseline = baseline.or(baseline_point.as_ref().map(|_| GIVEN_POINT.into()));
+        let (task, has_baseline) =
+            (Self { method, baseline_point, via_point, path_points: path, ..shared.into() }, baseline.is_some());
         ensure!(
             task.checked_method()?.takes_baseline() || !has_baseline,
             Settings,

@@ -5,7 +5,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use super::Dataset;
+use super::{Dataset, Draw};
 use crate::Matrix;
 use crate::numeric::dot;
 use crate::random::{Purpose, stream};
@@ -36,7 +36,7 @@ struct Cluster {
 }
 
 impl Brain {
-    pub const IMAGES: usize = 2_500;
+    const IMAGES: usize = 2_500;
     pub const SHAPE: [usize; 3] = [1, HEIGHT, WIDTH];
 
     pub fn new(seed: u64) -> Self {
@@ -52,18 +52,21 @@ impl Brain {
     }
 
     /// The first images. The classes alternate.
-    pub fn load(&self, images: usize) -> Dataset {
+    pub fn load(&self, draw: Draw) -> Dataset {
+        let images = draw.size.unwrap_or(Self::IMAGES);
         let mut rows = Matrix::with_capacity(images, HEIGHT * WIDTH);
         for some in crate::progress::pieces(0..images, 64) {
-            let drawn: Vec<Vec<f32>> = some.into_par_iter().map(|image| self.image(image)).collect();
+            let drawn: Vec<Vec<f32>> = some.into_par_iter().map(|image| self.image(image, draw.noise())).collect();
             drawn.into_iter().for_each(|image| rows.push(image));
         }
         Dataset::synthetic(rows, &Self::SHAPE, (0..images).map(|image| image % 2).collect())
     }
 
-    fn image(&self, number: usize) -> Vec<f32> {
+    fn image(&self, number: usize, spread: f64) -> Vec<f32> {
         let (Cluster { centre, mixing }, mut image) = (&self.clusters[number % 2], vec![0.0; HEIGHT * WIDTH]);
-        let mut noise = stream(self.seed, Purpose::Data, 1 + number as u64).sample_iter::<f64, _>(StandardNormal);
+        let mut noise = stream(self.seed, Purpose::Data, 1 + number as u64)
+            .sample_iter::<f64, _>(StandardNormal)
+            .map(|noise| spread * noise);
         self.mask.iter().zip(&mut noise).for_each(|(&pixel, noise)| image[pixel] = (SHIFT + noise) as f32);
         let shared: Vec<f64> = noise.take(INFORMATIVE_PIXELS).collect();
         for ((&pixel, centre), weights) in self.informative.iter().zip(centre).zip(mixing.chunks(INFORMATIVE_PIXELS)) {
@@ -75,6 +78,7 @@ impl Brain {
     }
 
     /// The informative pixels in which the classes' centres differ. In the others only the covariance does.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn differing(&self) -> Vec<usize> {
         let centres = self.clusters[0].centre.iter().zip(&self.clusters[1].centre);
         self.informative.iter().zip(centres).filter(|(_, (a, b))| a != b).map(|(&pixel, _)| pixel).collect()
@@ -103,4 +107,32 @@ fn mask() -> Vec<usize> {
     let mut mask: Vec<usize> = pixels[..MASK_PIXELS].iter().map(|&(_, pixel)| pixel).collect();
     mask.sort_unstable();
     mask
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_images_follow_the_recipe() {
+        let brain = Brain::new(3);
+        let (data, mask) = (brain.load(Draw { size: Some(200), noise: None }), &brain.mask);
+        assert_eq!((mask.len(), brain.informative.len(), data.rows.columns()), (5_290, 53, 91 * 109));
+        assert!(brain.informative.iter().all(|pixel| mask.contains(pixel)));
+        assert!(
+            data.rows
+                .rows()
+                .all(|image| (0..image.len()).filter(|&pixel| image[pixel] != 0.0).eq(mask.iter().copied()))
+        );
+
+        // The classes' centres are 5 apart, and a blur of 2 leaves 1 / 8π of that in the pixel itself.
+        let difference =
+            |pixel| data.rows.column(pixel).zip([-0.01, 0.01].iter().cycle()).map(|(a, b)| a * b).sum::<f32>();
+        let mean_size =
+            |pixels: Vec<usize>| pixels.iter().map(|&pixel| difference(pixel).abs()).sum::<f32>() / pixels.len() as f32;
+        let near = brain.near_informative();
+        let far = mask.iter().copied().filter(|pixel| !near.contains(pixel)).collect();
+        assert!((mean_size(brain.differing()) - 5.0 / (8.0 * std::f32::consts::PI)).abs() < 0.04);
+        assert!(mean_size(far) < 0.03);
+    }
 }

@@ -1,6 +1,6 @@
 //! The data sets that need no file: the paper's synthetic ones, and one real table.
 
-use super::{Brain, Dataset, Points, ReadOptions};
+use super::{Brain, Dataset, Draw, Points, ReadOptions};
 use crate::Result;
 
 /// A built-in data set.
@@ -51,9 +51,13 @@ impl Builtin {
 
     /// The rows. The seed draws a synthetic set, and leaves a real one alone.
     pub fn load(self, seed: u64) -> Result<Dataset> {
+        self.drawn(seed, Draw::default())
+    }
+
+    pub(crate) fn drawn(self, seed: u64, draw: Draw) -> Result<Dataset> {
         match self.points() {
-            Some(points) => Ok(points.load(seed)),
-            None if self == Self::Brain => Ok(Brain::new(seed).load(Brain::IMAGES)),
+            Some(points) => Ok(points.load(seed, draw)),
+            None if self == Self::Brain => Ok(Brain::new(seed).load(draw)),
             None => Dataset::from_csv(CANCER, &ReadOptions::default()),
         }
     }
@@ -68,8 +72,8 @@ impl Builtin {
     }
 
     /// The set as a table, whose numbers read back exactly.
-    pub(crate) fn to_csv(self, seed: u64) -> Result<String> {
-        let data = self.load(seed)?;
+    pub(crate) fn to_csv(self, seed: u64, draw: Draw) -> Result<String> {
+        let data = self.drawn(seed, draw)?;
         let (classes, labels) = data.labels().unwrap_or_default();
         let line = |(row, &label): (&[f32], &usize)| {
             format!("{}{}\n", row.iter().map(|value| format!("{value},")).collect::<String>(), classes[label])

@@ -104,6 +104,15 @@ impl Dataset {
         self.labels.as_ref().map(|labels| (labels.classes.as_slice(), labels.of_row.as_slice()))
     }
 
+    pub(crate) fn hash_of_ids(&self) -> Option<String> {
+        let mut hasher = Sha256::new();
+        self.row_numbers
+            .iter()
+            .zip(self.ids.as_ref()?)
+            .for_each(|(number, id)| hasher.update(format!("{number} {id}\0")));
+        Some(words::hex(&hasher.finalize()))
+    }
+
     /// SHA-256 of the values and labels as read, so that a table has one hash however it was saved.
     pub(crate) fn hash(&self) -> String {
         let mut hasher = Sha256::new();

@@ -8,18 +8,22 @@ use super::output::FORMAT;
 use super::resolve::{self, select};
 use super::run::Run;
 use super::setup::Setup;
-use super::tally::Tally;
+use super::tally::one_profile;
 use super::{ExplainTask, Note, Request, Results, Task, expect, load, search};
+use crate::Result;
 use crate::attribution::{Baseline, Explainer, Explanation, Reader};
 use crate::boundary::Decision;
 use crate::data::Dataset;
+use crate::error::bail;
 use crate::progress::Stage;
 use crate::words::listed;
-use crate::{Matrix, Result};
+
+/// Enough for two baselines side by side.
+const KEPT: usize = 2;
 
 /// All that a task needs before its first row.
 pub(super) struct Prepared {
-    /// The task without its rows.
+    /// The task without its rows and points.
     key: ExplainTask,
     pub explainer: Explainer,
     pub embedded: RefCell<Option<Rc<Embedded>>>,
@@ -33,9 +37,13 @@ pub(super) async fn run(run: &Run, request: &Request, task: &ExplainTask) -> Res
     let setup = Setup::get(run, request).await?;
     let decision = setup.decision()?;
     let prepared = Prepared::get(run, request, &setup, &decision, task).await?;
-    let (mut results, tally) = prepared.explain(run, &setup, &decision, task).await?;
-    tally.doubts().for_each(|doubt| run.note(doubt));
-    results.notes = run.notes_since(0);
+    let mut results = prepared.explain(run, &setup, &decision, task).await?;
+    let conclusions = run.tally.borrow().conclusions(&results);
+    run.repeat(&conclusions);
+    // A shard's are left to the merge, which draws them from all rows.
+    if task.shard.is_none() {
+        results.notes.extend(conclusions);
+    }
     Ok(results)
 }
 
@@ -48,8 +56,10 @@ impl Prepared {
         decision: &Decision<'_>,
         task: &ExplainTask,
     ) -> Result<Rc<Self>> {
-        let key = ExplainTask { rows: None, point: None, ..task.clone() };
-        if let Some(kept) = run.workspace.prepared.borrow().as_ref().filter(|kept| kept.key == key) {
+        task.checked_method()?;
+        let key =
+            ExplainTask { rows: None, shard: None, point: None, baseline_point: None, via_point: None, ..task.clone() };
+        if let Some(kept) = run.workspace.prepared.borrow().iter().find(|kept| kept.key == key) {
             run.repeat(&kept.notes);
             return Ok(kept.clone());
         }
@@ -88,7 +98,10 @@ impl Prepared {
             file_hashes,
             notes: run.notes_since(earlier_notes),
         };
-        Ok(run.workspace.prepared.borrow_mut().insert(Rc::new(prepared)).clone())
+        let mut kept = run.workspace.prepared.borrow_mut();
+        kept.truncate(KEPT - 1);
+        kept.insert(0, Rc::new(prepared));
+        Ok(kept[0].clone())
     }
 
     /// Explains the rows or the point that `task` names.
@@ -98,33 +111,45 @@ impl Prepared {
         setup: &Setup,
         decision: &Decision<'_>,
         task: &ExplainTask,
-    ) -> Result<(Results, Tally)> {
-        let point = task
-            .point
-            .as_ref()
-            .map(|point| Dataset::new(Matrix::new(point.len(), point.clone())?, &setup.data.schema.shape))
-            .transpose()?;
+    ) -> Result<Results> {
+        let [point, start, corner] =
+            [(&task.point, "--point"), (&task.baseline_point, "--baseline-point"), (&task.via_point, "--via-point")]
+                .map(|(values, flag)| resolve::point(values.as_ref(), &setup.data.schema, flag));
+        let (point, [start, corner]) = (point?, [start?, corner?].map(|point| point.map(|point| point.rows)));
+        let rerouted = self.explainer.rerouted(decision, &setup.data, start, corner)?;
+        let explainer = rerouted.as_ref().unwrap_or(&self.explainer);
         let (source, labels) = match (&point, &self.samples) {
             (Some(point), _) => (point, &None),
             (None, Some(samples)) => (samples, &self.sample_labels),
             (None, None) => (&setup.data, &setup.labels),
         };
         let rows = select(source, task.rows.as_deref().filter(|_| point.is_none()))?;
-        let settings = &self.explainer.settings;
+        let settings = &explainer.settings;
         let reader = Reader::new(&setup.data, &setup.classes, settings);
-        let (mut results, mut tally) = (self.empty_results(run, setup, task), Tally::default());
-        for round in self.explainer.rounds(decision, rows.len())? {
-            run.pace.report(Stage::Explaining, round.start, rows.len()).await;
+        let mut results = self.empty_results(run, setup, task, source, rows.len());
+        let share = task.shard.map_or(Ok(0..rows.len()), |shard| shard.of(rows.len()))?;
+        if let Some(earlier) = run.earlier.take() {
+            let other_shard = (earlier.shard() != task.shard).then(|| "they are different shards".to_owned());
+            if let Some(difference) = earlier.difference(&results).or(other_shard) {
+                bail!(
+                    Data,
+                    "the interrupted run for this --out had other inputs or settings: {difference}. Repeat its command, or delete the folder that ends in .partial to start afresh"
+                );
+            }
+        }
+        let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
+        for round in explainer.rounds(decision, rows.len(), left)? {
+            run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
             let keys = &rows[round.clone()];
-            let mut explanations = self.explainer.explain(decision, &source.rows.select(keys), keys, round.start)?;
+            let mut explanations = explainer.explain(decision, &source.rows.select(keys), keys, round.start)?;
             for explanation in &mut explanations {
                 identify(explanation, source, labels.as_deref());
                 if task.readings {
                     reader.add_reading(explanation);
                 }
-                tally.add(explanation);
+                run.tally.borrow_mut().add(explanation);
             }
-            if run.gives_batches.get() && round.end < rows.len() {
+            if run.gives_batches.get() && round.end < share.end {
                 run.batch.set(Some(Box::new(results.with_explanations(explanations))));
             } else {
                 results.explanations.extend(explanations);
@@ -132,25 +157,26 @@ impl Prepared {
         }
         let is_linear =
             decision.piecewise.as_ref().is_some_and(|network| network.is_linear()) && setup.classes.len() == 2;
-        if settings.baseline == Baseline::Optimal && (is_linear || tally.shares_one_profile()) {
-            run.note(Note::plain(format!(
-                "All rows share nearly one profile, {}: the attributions say which features reach the boundary most cheaply, not which of a row's values are unusual.",
-                if is_linear { "because the model is linear" } else { "as they would under a linear model" }
-            )));
+        if settings.baseline == Baseline::Optimal && is_linear {
+            run.note(one_profile("because the model is linear"));
         }
         results.notes = run.notes_since(0);
-        Ok((results, tally))
+        Ok(results)
     }
 
-    fn empty_results(&self, run: &Run, setup: &Setup, task: &ExplainTask) -> Results {
+    fn empty_results(&self, run: &Run, setup: &Setup, task: &ExplainTask, source: &Dataset, rows: usize) -> Results {
         let (domain, schema) = (&self.explainer.domain, &setup.data.schema);
         let mut resolved = ExplainTask { metric: Some(domain.metric), ..task.clone() };
+        if task.baseline_point.is_some() {
+            resolved.baseline = resolve::GIVEN_POINT.into();
+        }
         if !self.explainer.settings.method.takes_baseline() {
             (resolved.baseline, resolved.baseline_point) = ("zero".into(), None);
         }
         resolved.search.count = Some(task.search.count_for(schema.features.len()));
         let mut settings = setup.settings(run, Task::Explain(resolved));
         settings.samples_sha256 = self.samples.as_ref().map(Dataset::hash);
+        (settings.ids_sha256, settings.rows_in_all) = (source.hash_of_ids(), task.shard.map(|_| rows));
         [settings.baseline_sha256, settings.via_sha256] = self.file_hashes.clone();
         Results {
             format: FORMAT,

@@ -7,14 +7,14 @@ use std::pin::Pin;
 use super::run::{Run, Shared, execute_extra};
 use super::{ModelSource, Output, Request, expect, load};
 use crate::Result;
-use crate::data::{Dataset, Expected, ReadOptions};
+use crate::data::{Dataset, Expected};
 use crate::model::Model;
 
 pub(super) type Work<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + 'a>>;
 type Loaded = Result<(Model, String)>;
 
 pub(super) struct Extras {
-    pub read_data: fn(&Run, &str, &ReadOptions, Expected, u64) -> Result<Dataset>,
+    pub read_data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
     pub read_model: fn(&Shared, &str, &ModelSource, Option<&[usize]>) -> Loaded,
     pub read_predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<expect::Saved<'a>>,
     pub execute: for<'a> fn(&'a Run, &'a Request) -> Work<'a, Output>,
@@ -34,7 +34,7 @@ impl Request {
     #[cfg(target_arch = "wasm32")]
     pub(crate) fn suits_starter(&self) -> bool {
         load::drawn_set(self).is_some()
-            && self.model == ModelSource::default()
+            && self.model == ModelSource { training: self.model.training.clone(), ..ModelSource::default() }
             && matches!(self.task, super::Task::Explain(_) | super::Task::Map(_))
     }
 }

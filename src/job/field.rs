@@ -18,21 +18,23 @@ impl Field {
     pub async fn of_grid<P: IntoIterator<Item = f32>>(
         run: &Run,
         decision: &Decision<'_>,
-        [(left, right), (bottom, top)]: [(f64, f64); 2],
+        extent: [(f64, f64); 2],
         size: usize,
         cost: usize,
         input_at: impl Fn([f64; 2]) -> P,
     ) -> Result<Self> {
-        let centre = |cell: usize| {
-            let [across, down] = [cell % size, cell / size].map(|index| (index as f64 + 0.5) / size as f64);
-            input_at([left + across * (right - left), top - down * (top - bottom)])
-        };
+        let centre = |cell: usize| input_at(Self::centre(extent, size, cell));
         let mut field = Self::default();
         for cells in pieces(0..size * size, (100_000_000 / cost).max(8 * rayon::current_num_threads())) {
             run.pace.report(Stage::Predicting, cells.start, size * size).await;
             field.extend(&decision.logits_of(cells.map(centre))?);
         }
         Ok(field)
+    }
+
+    pub fn centre([(left, right), (bottom, top)]: [(f64, f64); 2], size: usize, cell: usize) -> [f64; 2] {
+        let [across, down] = [cell % size, cell / size].map(|index| (index as f64 + 0.5) / size as f64);
+        [left + across * (right - left), top - down * (top - bottom)]
     }
 
     pub fn extend(&mut self, logits: &Matrix) {

@@ -4,9 +4,12 @@ use sha2::{Digest, Sha256};
 
 use super::run::{Run, Shared};
 use super::{Columns, DataSource, ModelSource, Note, Request, fitting};
-use crate::data::{Builtin, Dataset, Expected, Points, ReadOptions, Table, is_image, read_array, read_images};
+use crate::data::{
+    Brain, Builtin, Dataset, Draw, Expected, Points, ReadOptions, Table, is_image, read_array, read_images,
+};
+use crate::error::ensure;
 use crate::model::{Model, OnnxContext};
-use crate::{Error, Result, words};
+use crate::{Error, Limits, Result, words};
 
 pub(super) enum Kind {
     Builtin(Builtin),
@@ -51,7 +54,8 @@ pub(super) fn drawn_set(request: &Request) -> Option<Points> {
 
 /// The request's data. A `model` decides which of a table's columns are read, and in what order.
 pub(super) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Result<Dataset> {
-    let DataSource { name, options } = &request.data;
+    let DataSource { name, draw, .. } = &request.data;
+    check_draw(&request.data, &run.workspace.limits)?;
     let expected = match model.map(|model| &model.schema) {
         Some(Some(schema)) => Expected::Features(schema),
         Some(None) => Expected::Numbers,
@@ -59,8 +63,8 @@ pub(super) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Resul
         None => Expected::Anything,
     };
     let mut data = match (drawn_set(request), expected) {
-        (Some(set), Expected::Anything) => set.load(request.seed),
-        _ => (run.workspace.extras()?.read_data)(run, name, options, expected, request.seed)?,
+        (Some(set), Expected::Anything) => set.load(request.seed, *draw),
+        _ => (run.workspace.extras()?.read_data)(run, name, request, expected)?,
     };
     for (group, members) in &request.model.groups {
         data.schema.add_group(group, members).map_err(|error| error.within("--group"))?;
@@ -68,14 +72,22 @@ pub(super) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Resul
     Ok(data)
 }
 
+fn check_draw(source: &DataSource, limits: &Limits) -> Result<()> {
+    let set = Builtin::named(&source.name).filter(|set| set.is_synthetic());
+    ensure!(set.is_some() || source.draw == Draw::default(), Settings, "--size and --noise are for the synthetic sets");
+    source.draw.validate()?;
+    let features = if set == Some(Builtin::Brain) { crate::limits::product(&Brain::SHAPE) } else { 3 };
+    limits.check_data(source.draw.size.unwrap_or(0) as u64, features).map_err(|error| error.within("--size"))
+}
+
 /// Samples or baselines, with the features of `data`.
 pub(super) fn rows_like(run: &Run, name: &str, request: &Request, data: &Dataset) -> Result<Dataset> {
-    let rows =
-        (run.workspace.extras()?.read_data)(run, name, &request.data.options, Expected::RowsLike(data), request.seed)?;
+    let rows = (run.workspace.extras()?.read_data)(run, name, request, Expected::RowsLike(data))?;
     fitting::reshaped(rows, &data.schema.shape, "the data has").map_err(|error| error.within(name))
 }
 
-pub(super) fn read(run: &Run, name: &str, options: &ReadOptions, expected: Expected, seed: u64) -> Result<Dataset> {
+pub(super) fn read(run: &Run, name: &str, request: &Request, expected: Expected) -> Result<Dataset> {
+    let (options, seed, draw) = (&request.data.options, request.seed, request.data.draw);
     let Shared { files, limits, .. } = &*run.workspace;
     let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
     let table = |bytes: &[u8]| Table::parse(bytes, options, limits)?.encode(options, expected, limits);
@@ -84,12 +96,12 @@ pub(super) fn read(run: &Run, name: &str, options: &ReadOptions, expected: Expec
             builtin.credit().into_iter().for_each(|credit| run.note(Note::plain(format!("Data: {credit}"))));
             // As a table, a built-in set obeys --ignore and follows a model's columns like any other.
             match (*options == ReadOptions::default(), expected) {
-                (true, Expected::Anything) => builtin.load(seed),
-                (true, _) if builtin == Builtin::Brain => builtin.load(seed),
+                (true, Expected::Anything) => builtin.drawn(seed, draw),
+                (true, _) if builtin == Builtin::Brain => builtin.drawn(seed, draw),
                 _ if builtin == Builtin::Brain => {
                     Err(Error::Settings("the options for reading files do not apply to these images".into()))
                 }
-                _ => builtin.to_csv(seed).and_then(|text| table(text.as_bytes())),
+                _ => builtin.to_csv(seed, draw).and_then(|text| table(text.as_bytes())),
             }
         }
         Kind::Table => files.read(name, limits).and_then(|bytes| table(&bytes)),

@@ -1,7 +1,5 @@
 //! The `map` task: the model's classes on a plane, with the data, the boundary and one explanation.
 
-use serde::{Deserialize, Serialize};
-
 use super::embedded::Embedded;
 use super::explain::Prepared;
 use super::field::Field;
@@ -9,9 +7,9 @@ use super::output::FORMAT;
 use super::run::Run;
 use super::setup::Setup;
 use super::slice::Slice;
-use super::{EmbeddingChecks, ExplainTask, MapTask, Request, Results, View};
-use crate::boundary::{Decision, ExactBoundary};
-use crate::data::Domain;
+use super::{EmbeddingChecks, ExplainTask, Map, MapPath, MapTask, Request, Results, Space, View, replay};
+use crate::boundary::{Decision, ExactBoundary, Pools, Search};
+use crate::data::{Brain, Builtin, Domain};
 use crate::error::{bail, ensure};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
@@ -22,65 +20,6 @@ const MOST_ROWS: usize = 2_000;
 const MOST_BOUNDARY_SAMPLES: usize = 400;
 /// Cells along each side of the grid, for a model that is cheap enough.
 const FINEST_GRID: usize = 160;
-
-/// A model and its data in two dimensions.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Map {
-    /// The version of this format.
-    pub format: u32,
-    /// How the data is flattened.
-    pub view: View,
-    /// The names of the horizontal and the vertical axis.
-    pub axes: [String; 2],
-    /// What the map is, unless it is the data's own plane.
-    pub slice: Option<String>,
-    /// The range of each axis.
-    pub extent: [(f64, f64); 2],
-    /// On a plane, the input at `(u, v)` is `origin + u · directions[0] + v · directions[1]`.
-    pub origin: Vec<f64>,
-    /// See `origin`.
-    pub directions: [Vec<f64>; 2],
-    /// The classes' names.
-    pub classes: Vec<String>,
-    /// The cells along each side of the grid, whose lines run from the top down. Plain UMAP has none.
-    pub grid_size: usize,
-    /// The class predicted in each cell.
-    pub grid_classes: Vec<u16>,
-    /// Its probability against the runner-up, from 0 at a tie to 255 at certainty.
-    #[serde(with = "serde_bytes")]
-    pub grid_confidence: Vec<u8>,
-    /// The numbers of the rows shown: all, or a seeded subset.
-    pub rows: Vec<usize>,
-    /// Where those rows lie.
-    pub points: Vec<[f32; 2]>,
-    /// Their labels or, without labels, their predicted classes.
-    pub point_classes: Vec<usize>,
-    /// The number of the data's last row.
-    pub last_row: usize,
-    /// Some samples of Informed Baseline Search.
-    pub boundary_samples: Vec<[f32; 2]>,
-    /// The exact boundary, for a piecewise-linear dense network.
-    pub segments: Option<Vec<[[f64; 2]; 2]>>,
-    /// On request, that network's linear regions.
-    pub regions: Vec<Vec<[f64; 2]>>,
-    /// For UMAP and DeepView, how far the layout can be trusted.
-    pub embedding: Option<EmbeddingChecks>,
-    /// Where the explained row and its baseline lie.
-    pub path: Option<MapPath>,
-    /// That row's explanation.
-    pub results: Option<Results>,
-}
-
-/// An explanation's ends on a map.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct MapPath {
-    /// The sample.
-    pub sample: [f32; 2],
-    /// Its baseline, if it has one.
-    pub baseline: Option<[f32; 2]>,
-}
 
 pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<Map> {
     ensure!(task.grid.is_none_or(|size| (1..=2_000).contains(&size)), Settings, "--grid must be from 1 to 2,000");
@@ -95,6 +34,8 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
         Settings,
         "--features and --regions need --view plane"
     );
+    let is_a_range = |&(low, high): &(f64, f64)| low < high && (high - low).is_finite();
+    ensure!(task.extent.iter().flatten().all(is_a_range), Settings, "the map's extent needs two rising ranges");
     let setup = Setup::get(run, request).await?;
     let (decision, data) = (setup.decision()?, &setup.data);
     let prepared = Prepared::get(run, request, &setup, &decision, &task.explain).await?;
@@ -108,9 +49,9 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
     let results = match (explain.rows.as_deref(), &explain.point) {
         (None, None) => None,
         (Some([rows]), None) if rows.start() == rows.end() => {
-            Some(prepared.explain(run, &setup, &decision, &explain).await?.0)
+            Some(prepared.explain(run, &setup, &decision, &explain).await?)
         }
-        (_, Some(_)) => Some(prepared.explain(run, &setup, &decision, &explain).await?.0),
+        (_, Some(_)) => Some(prepared.explain(run, &setup, &decision, &explain).await?),
         _ => bail!(Settings, "a map shows one explained row"),
     };
     let explanation = results.as_ref().map(|results| &results.explanations[0]);
@@ -122,7 +63,15 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
             .map(|numbers| &numbers.baseline[..]),
     );
 
-    let scene = Scene { setup: &setup, prepared: &prepared, decision: &decision, task, sample, baseline };
+    let scene = Scene {
+        setup: &setup,
+        prepared: &prepared,
+        decision: &decision,
+        task,
+        results: results.as_ref(),
+        sample,
+        baseline,
+    };
     let (shown, map) = if is_plane { scene.sliced(run).await? } else { scene.embedded(run).await? };
     let class = |row: usize| setup.labels.as_ref().map_or_else(|| argmax(logits.row(row)), |labels| labels[row]);
     Ok(Map {
@@ -133,6 +82,10 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
         rows: shown.iter().map(|&row| data.row_numbers[row]).collect(),
         point_classes: shown.iter().map(|&row| class(row)).collect(),
         last_row: data.row_numbers[data.rows.len() - 1],
+        informative: match Builtin::named(&request.data.name) {
+            Some(Builtin::Brain) => Brain::new(request.seed).informative,
+            _ => Vec::new(),
+        },
         results,
         ..map
     })
@@ -144,6 +97,7 @@ struct Scene<'a> {
     prepared: &'a Prepared,
     decision: &'a Decision<'a>,
     task: &'a MapTask,
+    results: Option<&'a Results>,
     sample: Option<&'a [f32]>,
     baseline: Option<&'a [f32]>,
 }
@@ -157,14 +111,12 @@ impl Scene<'_> {
         let rows = data.rows.select(&shown);
         let mut slice = choose_slice(setup, domain, task, &rows, sample, baseline)?;
         let points: Vec<[f32; 2]> = rows.rows().map(|row| slice.project(row)).collect();
-        let path = sample.map(|sample| MapPath {
-            sample: slice.project(sample),
-            baseline: baseline.map(|baseline| slice.project(baseline)),
-        });
+        let path = self.results.and_then(|results| MapPath::new(results, |row| slice.project(row)));
         // On the data's own plane the frame is its whole range, so that it stays put from one row to the next.
         let corners = [&domain.low[..], &domain.high].into_iter().filter(|_| slice.description.is_none());
         let framed: Vec<[f32; 2]> = corners.chain(sample).chain(baseline).map(|row| slice.project(row)).collect();
         slice.frame(&[&points[..], &framed].concat());
+        slice.plane.extent = task.extent.unwrap_or(slice.plane.extent);
 
         let (plane, cost) = (&slice.plane, decision.cost());
         let size = task.grid.unwrap_or((500_000_000 / cost).isqrt().clamp(1, FINEST_GRID));
@@ -173,11 +125,26 @@ impl Scene<'_> {
         let (segments, regions) =
             ExactBoundary::new(decision, plane).map(|exact| (exact.segments, exact.regions)).unzip();
         let found = explainer.boundary_samples().into_iter().flat_map(|found| found.baselines.rows());
+        let found = Matrix::from_rows(decision.features(), found.take(MOST_BOUNDARY_SAMPLES));
+        let (settings, is_own_plane) = (&explainer.settings, decision.features() == 2);
+        let mut walk = None;
+        if let Some(number) = task.walk.filter(|_| is_own_plane) {
+            let pools = Pools::new(setup.logits(run, decision).await?, &setup.classes)?;
+            let search = Search::new(decision, data, &settings.search, settings.seed);
+            walk = Some(replay::walk(search, &pools, number, |row| slice.project(row))?);
+        }
         let map = Map {
+            walk,
+            training: if task.training {
+                replay::training(run, setup, settings.threshold, plane, &shown).await?
+            } else {
+                Vec::new()
+            },
             grid_classes: field.classes,
             grid_confidence: field.confidence,
             points,
-            boundary_samples: found.take(MOST_BOUNDARY_SAMPLES).map(|point| slice.project(point)).collect(),
+            boundary_samples: found.rows().map(|point| slice.project(point)).collect(),
+            space: (data.schema.shape == [3]).then_some(Space { rows, boundary_samples: found }),
             segments: segments.map(|segments| segments.iter().map(|segment| segment.ends).collect()),
             regions: regions.filter(|_| task.regions).unwrap_or_default(),
             path,
@@ -213,7 +180,7 @@ impl Scene<'_> {
             grid_confidence: embedded.field.confidence.clone(),
             points: rows.iter().map(narrowed).collect(),
             boundary_samples: samples.iter().map(narrowed).collect(),
-            path: sample?.map(|sample| MapPath { sample, baseline }),
+            path: sample?.map(|sample| MapPath { sample, baseline, corner: None, is_whole: true }),
             embedding: Some(EmbeddingChecks { distances, ..embedded.checks.clone() }),
             ..Map::default()
         };

@@ -29,7 +29,12 @@ mod files;
 mod fitting;
 mod load;
 mod map;
+mod map_output;
+#[cfg(not(target_arch = "wasm32"))]
+mod merge;
 mod output;
+mod parts;
+mod replay;
 mod request;
 mod resolve;
 mod run;
@@ -37,15 +42,25 @@ mod search;
 mod setup;
 mod slice;
 mod tally;
+mod values;
 
 pub use axioms::{AxiomRow, AxiomTable};
 pub use compare::{Comparison, Curves, Entry, Estimate, Measure};
 pub use embedded::{EmbeddingChecks, PaleBand};
 pub use files::{Files, MemoryFiles};
-pub use map::{Map, MapPath};
+pub use map_output::{Map, MapPath, Space};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use merge::Merger;
+pub(crate) use output::FORMAT;
 pub use output::{BoundaryResults, Columns, DataRows, Note, Output, Results, Settings, Trained};
+pub use parts::Shard;
+pub use replay::{MapStep, MapWalk, TrainingFrame};
 pub use request::{BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View};
+pub(crate) use resolve::GIVEN_POINT;
 pub use run::{Job, Step, Workspace};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use tally::Tally;
+pub use values::FeatureValues;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use slice::square_around;

@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AxiomTable, Comparison, Map, Request};
+use super::{AxiomTable, Comparison, FeatureValues, Map, Request};
 use crate::Matrix;
-use crate::attribution::{Explanation, Method, Score};
+use crate::attribution::{Attribution, Explanation, Method, Score};
 use crate::boundary::BoundarySamples;
 use crate::data::{Group, Metric, Schema};
 use crate::train::{Confusion, Training};
 
 /// The version of the result formats.
-pub(super) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 /// The result of a [`Task`](super::Task).
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub enum Output {
     Boundary(Box<BoundaryResults>),
     /// Explanations.
     Explanations(Box<Results>),
+    /// One feature's values.
+    Values(FeatureValues),
     /// A map.
     Map(Box<Map>),
     /// Baselines or methods side by side.
@@ -118,6 +120,12 @@ pub struct Settings {
     /// Of the values in a file of a path's points.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via_sha256: Option<String>,
+    /// Of the explained file's row numbers and ids, if it has ids.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ids_sha256: Option<String>,
+    /// In a shard, the rows of all shards together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows_in_all: Option<usize>,
     /// How the model was trained, if this run trained it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub training: Option<Training>,
@@ -177,6 +185,29 @@ impl Results {
             explanations,
             ..*self
         }
+    }
+
+    /// Whether every length and index fits, as they may not in a file that was edited.
+    pub(crate) fn validate(&self) -> crate::Result<()> {
+        self.schema().validate()?;
+        let (features, classes) = (self.features.len(), self.classes.len());
+        crate::error::ensure!(
+            self.deviations.len() == features && classes >= 2,
+            Data,
+            "its deviations or its classes are damaged"
+        );
+        let fits = |numbers: &Attribution| {
+            [&numbers.baseline, &numbers.delta, &numbers.attributions].iter().all(|values| values.len() == features)
+                && [0, features].contains(&numbers.cumulated_gradients.len())
+                && numbers.target.max(numbers.against) < classes
+        };
+        for one in &self.explanations {
+            let is_whole = one.sample.len() == features
+                && one.label.iter().chain(&one.predicted).all(|&class| class < classes)
+                && one.attribution().is_none_or(|numbers| fits(numbers) && numbers.nearest.as_deref().is_none_or(fits));
+            crate::error::ensure!(is_whole, Data, "row {} does not fit the result's features and classes", one.row);
+        }
+        Ok(())
     }
 
     pub(crate) fn method(&self) -> Method {

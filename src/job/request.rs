@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::Measure;
+use super::{Measure, Shard};
 use crate::attribution::Score;
 use crate::boundary::SearchSettings;
-use crate::data::{Metric, ReadOptions};
+use crate::data::{Draw, Metric, ReadOptions};
 use crate::train::TrainSettings;
 
 /// One job.
@@ -31,7 +31,7 @@ impl Request {
     pub fn new(data: &str, task: Task) -> Self {
         Self {
             seed: 0,
-            data: DataSource { name: data.to_owned(), options: ReadOptions::default() },
+            data: DataSource { name: data.to_owned(), options: ReadOptions::default(), draw: Draw::default() },
             model: ModelSource::default(),
             threshold: None,
             task,
@@ -47,6 +47,9 @@ pub struct DataSource {
     pub name: String,
     /// How to read it.
     pub options: ReadOptions,
+    /// For a synthetic set, how to draw it.
+    #[serde(default)]
+    pub draw: Draw,
 }
 
 /// Where the model comes from.
@@ -83,6 +86,8 @@ pub enum Task {
     Boundary(BoundaryTask),
     /// Explanations of rows.
     Explain(ExplainTask),
+    /// The values of the feature of this index, class by class.
+    Values(usize),
     /// The model on a plane.
     Map(MapTask),
     /// Baselines or methods side by side.
@@ -111,6 +116,8 @@ pub struct ExplainTask {
     pub samples: Option<String>,
     /// The numbers of the rows to explain, from 0. Without it, all.
     pub rows: Option<Vec<RangeInclusive<usize>>>,
+    /// Explains only one part of those rows.
+    pub shard: Option<Shard>,
     /// One point to explain in place of any row.
     pub point: Option<Vec<f32>>,
     /// A baseline's name, such as `optimal` or `blur:2`, or a file.
@@ -123,6 +130,8 @@ pub struct ExplainTask {
     pub order: Vec<String>,
     /// For the method `path`: a file of the points to pass through.
     pub via: Option<String>,
+    /// For the method `path`: one point to pass through.
+    pub via_point: Option<Vec<f32>>,
     /// What "nearest" means.
     pub metric: Option<Metric>,
     /// The quantity that is explained.
@@ -148,12 +157,14 @@ impl Default for ExplainTask {
         Self {
             samples: None,
             rows: None,
+            shard: None,
             point: None,
             baseline: "optimal".into(),
             baseline_point: None,
             method: "ig".into(),
             order: Vec::new(),
             via: None,
+            via_point: None,
             metric: None,
             score: Score::default(),
             target: None,
@@ -226,4 +237,10 @@ pub struct MapTask {
     pub grid: Option<usize>,
     /// Whether to keep the linear regions.
     pub regions: bool,
+    /// The range of each axis of a plane. Without it, a square around the data.
+    pub extent: Option<[(f64, f64); 2]>,
+    /// With two features, also gives the walk of this number.
+    pub walk: Option<usize>,
+    /// With two features and a small model that is trained here, also gives the map at some points of its training.
+    pub training: bool,
 }

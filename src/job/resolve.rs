@@ -10,6 +10,9 @@ use crate::data::{Dataset, Schema};
 use crate::error::ensure;
 use crate::{Error, Matrix, Result};
 
+/// What a result calls a baseline that was given as a point.
+pub(crate) const GIVEN_POINT: &str = "(point)";
+
 pub(super) struct Resolved {
     pub settings: ExplainSettings,
     /// Of the baseline's file and of the path's, where those are files.
@@ -29,12 +32,9 @@ pub(super) fn settings(run: &Run, request: &Request, setup: &Setup, task: &Expla
         (Method::Path(_), None) => Method::Path(Route::Order(features(&task.order, "--order")?)),
         (method, _) => method,
     };
-    let (baseline, baseline_hash) = match &task.baseline_point {
-        _ if !method.takes_baseline() => (Baseline::Zero, None),
-        Some(point) => {
-            (Baseline::Given(Dataset::new(Matrix::new(point.len(), point.clone())?, &schema.shape)?.rows), None)
-        }
-        None => baseline(run, request, setup, &task.baseline)?,
+    let (baseline, baseline_hash) = match method.takes_baseline() && task.baseline != GIVEN_POINT {
+        true => baseline(run, request, setup, &task.baseline)?,
+        false => (Baseline::Zero, None),
     };
     let settings = ExplainSettings {
         baseline,
@@ -59,10 +59,20 @@ impl ExplainTask {
     pub(crate) fn checked_method(&self) -> Result<Method> {
         let (method, has_order) = (Method::named(&self.method)?, !self.order.is_empty());
         let is_path = matches!(method, Method::Path(_));
-        ensure!(is_path || (!has_order && self.via.is_none()), Settings, "--order and --via need the method path");
-        ensure!(!has_order || self.via.is_none(), Settings, "a path takes --order or --via, not both");
+        let routes =
+            [has_order, self.via.is_some(), self.via_point.is_some()].into_iter().filter(|&is_given| is_given).count();
+        ensure!(is_path || routes == 0, Settings, "--order, --via and --via-point need the method path");
+        ensure!(routes <= 1, Settings, "a path takes only one of --order, --via and --via-point");
         Ok(method)
     }
+}
+
+/// A point that was typed or dragged, as a data set of one row.
+pub(super) fn point(values: Option<&Vec<f32>>, schema: &Schema, flag: &str) -> Result<Option<Dataset>> {
+    let Some(values) = values else { return Ok(None) };
+    let (given, wanted) = (values.len(), schema.features.len());
+    ensure!(given == wanted, Data, "{flag} has {given} values, and the data has {wanted} features");
+    Dataset::new(Matrix::new(wanted, values.clone())?, &schema.shape).map(Some).map_err(|error| error.within(flag))
 }
 
 /// The baseline of a name, with the hash of its rows if it is a file.

@@ -10,8 +10,9 @@ use candle_core::Device;
 use super::explain::Prepared;
 use super::extras::Extras;
 use super::setup::Setup;
+use super::tally::Tally;
 use super::{
-    DataRows, Files, Note, Output, Request, Results, Task, Trained, axioms, compare, explain, load, map, search,
+    DataRows, Files, Note, Output, Request, Results, Task, Trained, axioms, compare, explain, load, map, search, values,
 };
 use crate::error::bail;
 use crate::progress::{Pace, Progress};
@@ -27,7 +28,8 @@ pub(super) struct Shared {
     pub limits: Limits,
     extras: Option<Extras>,
     pub setup: RefCell<Option<Rc<Setup>>>,
-    pub prepared: RefCell<Option<Rc<Prepared>>>,
+    /// The newest first.
+    pub prepared: RefCell<Vec<Rc<Prepared>>>,
 }
 
 impl Shared {
@@ -81,6 +83,10 @@ pub(super) struct Run {
     pub gives_batches: Cell<bool>,
     /// Rows to hand out at the next pause.
     pub batch: Cell<Option<Box<Results>>>,
+    /// Of the rows explained so far, those of an interrupted run included.
+    pub tally: RefCell<Tally>,
+    /// That run's results without their rows, which this one must agree with.
+    pub earlier: Cell<Option<Box<Results>>>,
 }
 
 impl Run {
@@ -116,6 +122,8 @@ impl Job {
             notes: RefCell::default(),
             gives_batches: Cell::default(),
             batch: Cell::default(),
+            tally: RefCell::default(),
+            earlier: Cell::default(),
         });
         let for_work = run.clone();
         Self {
@@ -130,6 +138,20 @@ impl Job {
     pub fn in_batches(self) -> Self {
         self.run.gives_batches.set(true);
         self
+    }
+
+    /// Goes on after the rows of an interrupted run, given its results without them and their tally.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn resuming(self, earlier: Results, tally: Tally) -> Self {
+        self.run.earlier.set(Some(Box::new(earlier)));
+        self.run.tally.replace(tally);
+        self
+    }
+
+    /// Of all rows that have been handed out.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn tally(&self) -> Tally {
+        self.run.tally.borrow().clone()
     }
 
     /// Does a small piece of the work.
@@ -192,6 +214,7 @@ pub(super) async fn execute_extra(run: &Run, request: &Request) -> Result<Output
         }
         Task::Boundary(task) => Output::Boundary(Box::new(search::run(run, request, task).await?)),
         Task::Compare(task) => Output::Comparison(Box::new(compare::run(run, request, task).await?)),
+        &Task::Values(feature) => Output::Values(values::run(run, request, feature).await?),
         Task::Axioms(methods) => Output::Axioms(axioms::table(methods, request.seed)?),
         Task::Explain(_) | Task::Map(_) => execute(run, request).await?,
     })

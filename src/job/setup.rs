@@ -14,7 +14,7 @@ use crate::data::{Builtin, Dataset, Metric, find_class};
 use crate::error::ensure;
 use crate::model::{Model, Origin};
 use crate::numeric::argmax;
-use crate::train::{Confusion, MOST_CLASSES, TrainSettings, Training, fit};
+use crate::train::{Confusion, Fitted, MOST_CLASSES, Snapshot, TrainSettings, Training, fit};
 use crate::words::{self, counted, names, quoted};
 use crate::{Error, Matrix, Result};
 
@@ -27,6 +27,7 @@ pub(super) struct Setup {
     /// Each row's label as an index into `classes`.
     pub labels: Option<Vec<usize>>,
     pub training: Option<Training>,
+    pub snapshots: Vec<Snapshot>,
     confusion: Option<Confusion>,
     logits: OnceCell<Matrix>,
     data_hash: String,
@@ -43,7 +44,7 @@ impl Setup {
             return Ok(kept.clone());
         }
         run.workspace.setup.take();
-        run.workspace.prepared.take();
+        run.workspace.prepared.borrow_mut().clear();
         let earlier_notes = run.notes.borrow().len();
         let mut setup = Self::new(run, key).await?;
         setup.notes = run.notes_since(earlier_notes);
@@ -51,10 +52,10 @@ impl Setup {
     }
 
     async fn new(run: &Run, request: Request) -> Result<Self> {
-        let (data, model, model_hash, training) = match &request.model.file {
+        let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
                 let (data, model, hash) = given(run, &request, file)?;
-                (data, model, hash, None)
+                (data, model, hash, None, Vec::new())
             }
             None => {
                 let source = &request.model;
@@ -67,11 +68,11 @@ impl Setup {
                 let trained =
                     fit(&data, &source.training, request.seed, &run.workspace.device, &run.workspace.limits, &run.pace)
                         .await;
-                let (model, training) = trained.map_err(|error| {
+                let Fitted { model, training, snapshots } = trained.map_err(|error| {
                     if matches!(error, Error::Data(_)) { error.within(&request.data.name) } else { error }
                 })?;
                 let hash = words::hex(&Sha256::digest(model.to_bytes()?));
-                (data, model, hash, Some(training))
+                (data, model, hash, Some(training), snapshots)
             }
         };
         let classes = fitting::classes(&model, data.labels.as_ref());
@@ -83,6 +84,7 @@ impl Setup {
             classes,
             labels: None,
             training,
+            snapshots,
             confusion: None,
             logits,
             data_hash,
@@ -209,6 +211,8 @@ impl Setup {
             samples_sha256: None,
             baseline_sha256: None,
             via_sha256: None,
+            ids_sha256: None,
+            rows_in_all: None,
             training: self.training.clone(),
             confusion: self.confusion.clone(),
         }

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::Note;
-use crate::attribution::Explanation;
+use serde::{Deserialize, Serialize};
+
+use super::{Note, Results, Task};
+use crate::attribution::{Baseline, Explanation};
 use crate::numeric::norm;
 use crate::words::{count, counted};
 
 /// The mean cosine between rows' attributions and their mean, above which they share one profile.
 const ONE_PROFILE: f64 = 0.98;
 const LEAST_PROFILES: usize = 5;
+const SHARED: &str = "All rows share nearly one profile";
 
-#[derive(Default)]
-pub(super) struct Tally {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
     rows: usize,
     /// The rows that have each warning's headline, or each reason for no explanation.
     doubts: BTreeMap<String, usize>,
@@ -21,7 +24,25 @@ pub(super) struct Tally {
     profiles: usize,
 }
 
+pub(super) fn one_profile(cause: &str) -> Note {
+    Note::plain(format!(
+        "{SHARED}, {cause}: the attributions say which features reach the boundary most cheaply, not which of a row's values are unusual."
+    ))
+}
+
 impl Tally {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// What there is to say of a whole run, beyond the notes that it has.
+    pub fn conclusions(&self, results: &Results) -> Vec<Note> {
+        let is_optimal = matches!(&results.settings.request.task, Task::Explain(task) if matches!(Baseline::named(&task.baseline), Ok(Some(Baseline::Optimal))));
+        let is_news =
+            is_optimal && self.shares_one_profile() && !results.notes.iter().any(|note| note.text.starts_with(SHARED));
+        is_news.then(|| one_profile("as they would under a linear model")).into_iter().chain(self.doubts()).collect()
+    }
+
     pub fn add(&mut self, explanation: &Explanation) {
         self.rows += 1;
         for text in explanation.warnings.iter().map(String::as_str).chain(explanation.outcome.split().err()) {
@@ -64,7 +85,7 @@ impl Tally {
     }
 
     /// Whether all rows divide their attribution among the features in nearly the same way.
-    pub fn shares_one_profile(&self) -> bool {
+    fn shares_one_profile(&self) -> bool {
         self.profiles >= LEAST_PROFILES
             && self.profile.len() > 1
             && norm(&self.profile) / self.profiles as f64 > ONE_PROFILE

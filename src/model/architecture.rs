@@ -33,6 +33,11 @@ pub(crate) enum Stage {
         kernel: [usize; 2],
     },
     Relu,
+    LeakyRelu {
+        slope: f64,
+    },
+    Tanh,
+    Sigmoid,
     Dropout {
         rate: f32,
     },
@@ -118,6 +123,9 @@ impl Architecture {
                     Layer::MaxPool(MaxPool::new(window))
                 }
                 Stage::Relu => Layer::Activation(Activation::Relu),
+                Stage::LeakyRelu { slope } => Layer::Activation(Activation::LeakyRelu(slope)),
+                Stage::Tanh => Layer::Activation(Activation::Tanh),
+                Stage::Sigmoid => Layer::Activation(Activation::Sigmoid),
                 Stage::Dropout { rate } => Layer::Dropout(rate),
             };
             activations += product(&shape);

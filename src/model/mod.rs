@@ -1,8 +1,10 @@
 //! Classifiers: the trait that the methods see, networks with their own backward pass, and model files.
 
 mod architecture;
+mod batches;
 mod classifier;
 mod file;
+pub(crate) mod gpu;
 mod kernels;
 mod layer;
 mod named;
@@ -19,6 +21,8 @@ pub(crate) use classifier::check_rows;
 pub use classifier::{ClassPair, Classifier, ModuleClassifier};
 pub(crate) use kernels::{filled_in_chunks, vectorized, with_values};
 pub(crate) use layer::Activation;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+pub(crate) use layer::Engine;
 pub use named::Model;
 pub(crate) use named::Origin;
 pub use network::Network;

@@ -7,16 +7,13 @@ use std::sync::{Arc, OnceLock};
 
 use candle_core::{Device, Tensor};
 use rand::Rng;
-use rayon::prelude::*;
 
-use super::classifier::{check_rows, logits_of, margin_seed};
-use super::kernels::WORTH_A_THREAD;
 use super::kernels::chain::Chain;
-use super::kernels::dense::LEAST_LANES;
+
 use super::layer::{Activation, BehindPooling, Engine, Layer, accumulate};
-use super::{ClassPair, Classifier};
+
+use crate::Result;
 use crate::random::Stream;
-use crate::{Matrix, Result};
 
 /// Value 0 is the network's input, and value `i + 1` is the output of node `i`.
 pub(crate) type ValueId = usize;
@@ -32,7 +29,7 @@ pub(crate) struct Node {
 /// A neural network whose layers footpoint knows: one that it trained, or one imported from ONNX.
 #[derive(Clone, Debug)]
 pub struct Network {
-    features: usize,
+    pub(super) features: usize,
     nodes: Vec<Node>,
     /// For each node, whether it applies the ReLU that is the only one to read it.
     applies_relu: Vec<bool>,
@@ -40,7 +37,7 @@ pub struct Network {
     is_only_reader: Vec<bool>,
     device: Device,
     engine: Engine,
-    chain: Arc<OnceLock<Option<Chain>>>,
+    pub(super) chain: Arc<OnceLock<Option<Chain>>>,
 }
 
 /// Every value of one forward pass.
@@ -83,7 +80,11 @@ impl Network {
             applies_relu.push(false);
             new_ids[index + 1] = kept.len();
         }
-        let engine = if device.is_cpu() { Engine::Kernels } else { Engine::Candle };
+        let engine = match device {
+            Device::Cpu => Engine::Kernels,
+            Device::Cuda(_) => Engine::Gpu,
+            Device::Metal(_) => Engine::Candle,
+        };
         Self {
             features,
             nodes: kept,
@@ -95,10 +96,9 @@ impl Network {
         }
     }
 
-    /// The same network on candle's plain operations, which is how it runs on a GPU.
     #[cfg(all(test, not(target_arch = "wasm32")))]
-    pub(crate) fn without_kernels(&self) -> Self {
-        Self { engine: Engine::Candle, ..self.clone() }
+    pub(crate) fn with_engine(&self, engine: Engine) -> Self {
+        Self { engine, ..self.clone() }
     }
 
     /// The same network behind one more layer, which keeps the size.
@@ -122,6 +122,11 @@ impl Network {
 
     pub(super) fn engine(&self) -> Engine {
         self.engine
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_on_gpu(&self) -> bool {
+        self.engine.is_gpu()
     }
 
     pub(crate) fn outputs(&self) -> usize {
@@ -168,7 +173,7 @@ impl Network {
     }
 
     /// Carries `seed` back to the input. With `by_weights` it collects the weights' gradients instead, the last first.
-    fn backward(
+    pub(super) fn backward(
         &self,
         mut tape: Tape,
         seed: Tensor,
@@ -233,91 +238,5 @@ impl Network {
         let mut pairs = Vec::new();
         self.backward(tape, seed, Some(&mut pairs))?;
         Ok(pairs.into_iter().rev().flatten().collect())
-    }
-
-    /// The outputs for some rows and, with a seed, the gradients by them. Memory is that of one chunk for each thread.
-    fn run(&self, rows: &Matrix, seed: Option<&[f32]>) -> Result<(Vec<f32>, Vec<f32>)> {
-        check_rows(self, rows)?;
-        let chunk = self.chunk_rows(rows.len());
-        let run_chunk = |index: usize| {
-            let (first, count) = (index * chunk, chunk.min(rows.len() - index * chunk));
-            let seed = seed.map(|seed| &seed[first * self.outputs()..][..count * self.outputs()]);
-            self.run_chunk(&rows.values()[first * self.features..][..count * self.features], seed)
-        };
-        let chunks = rows.len().div_ceil(chunk);
-        let parts: Vec<_> = match (chunks, self.engine) {
-            (1, _) => return run_chunk(0),
-            (_, Engine::Kernels) => (0..chunks).into_par_iter().map(run_chunk).collect::<Result<_>>()?,
-            (_, Engine::Candle) => (0..chunks).map(run_chunk).collect::<Result<_>>()?,
-        };
-        let (outputs, gradients): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        Ok((outputs.concat(), gradients.concat()))
-    }
-
-    fn chunk_rows(&self, rows: usize) -> usize {
-        let held: usize = self.features + self.nodes.iter().map(|node| node.size).sum::<usize>();
-        match self.engine {
-            Engine::Candle => ((1 << 26) / held).max(1),
-            Engine::Kernels => {
-                let for_all_threads = rows.div_ceil(rayon::current_num_threads()).max(8 * WORTH_A_THREAD / self.cost());
-                let in_cache = ((1 << 22) / held).max(1);
-                // Whole vectors of rows, unless one row alone is large.
-                for_all_threads.min(if in_cache < LEAST_LANES / 2 {
-                    in_cache
-                } else {
-                    in_cache.next_multiple_of(LEAST_LANES)
-                })
-            }
-        }
-    }
-
-    fn run_chunk(&self, x: &[f32], seed: Option<&[f32]>) -> Result<(Vec<f32>, Vec<f32>)> {
-        if let Some(chain) = self.chain()? {
-            return Ok(chain.run(x, seed));
-        }
-        let rows = x.len() / self.features;
-        let tape = self.forward(Tensor::from_slice(x, (rows, self.features), &self.device)?, None)?;
-        let outputs = tape.output().flatten_all()?.to_vec1()?;
-        let Some(seed) = seed else { return Ok((outputs, Vec::new())) };
-        let seed = Tensor::from_slice(seed, (rows, self.outputs()), &self.device)?;
-        let gradients = match self.backward(tape, seed, None)? {
-            Some(gradients) => gradients.flatten_all()?.to_vec1()?,
-            None => vec![0.0; x.len()],
-        };
-        Ok((outputs, gradients))
-    }
-
-    fn chain(&self) -> Result<Option<&Chain>> {
-        if self.engine == Engine::Candle {
-            return Ok(None);
-        }
-        if let Some(chain) = self.chain.get() {
-            return Ok(chain.as_ref());
-        }
-        let chain = Chain::new(self.features, &self.nodes)?;
-        Ok(self.chain.get_or_init(|| chain).as_ref())
-    }
-}
-
-impl Classifier for Network {
-    fn features(&self) -> usize {
-        self.features
-    }
-
-    fn classes(&self) -> usize {
-        self.outputs().max(2)
-    }
-
-    fn logits(&self, rows: &Matrix) -> Result<Matrix> {
-        logits_of(self.outputs(), self.run(rows, None)?.0)
-    }
-
-    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)> {
-        let (outputs, gradients) = self.run(rows, Some(&margin_seed(self.outputs(), rows.len(), pairs)?))?;
-        Ok((logits_of(self.outputs(), outputs)?, Matrix::new(self.features, gradients)?))
-    }
-
-    fn network(&self) -> Option<&Network> {
-        Some(self)
     }
 }

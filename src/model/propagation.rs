@@ -86,6 +86,7 @@ impl Network {
 
     /// DeepLIFT's multipliers of each pair's margin, by the Rescale rule (Shrikumar, Greenside and Kundaje, 2017).
     pub(crate) fn deep_lift(&self, samples: &Matrix, baselines: &Matrix, pairs: &[ClassPair]) -> Result<Matrix> {
+        let _turn = super::gpu::take_turn(self.device());
         let (own, other) = (self.values(samples)?, self.values(baselines)?);
         self.propagate(self.seed(pairs)?, |node, output, above| {
             let back = |values: &[Tensor], above: &Tensor| {
@@ -112,6 +113,7 @@ impl Network {
 
     /// Each feature's relevance to each pair's margin, by the ε rule (Bach et al., 2015). Biases keep their share.
     pub(crate) fn relevance(&self, samples: &Matrix, pairs: &[ClassPair], epsilon: f64) -> Result<Matrix> {
+        let _turn = super::gpu::take_turn(self.device());
         let values = self.values(samples)?;
         self.propagate((self.seed(pairs)? * &values[values.len() - 1])?, |node, output, above| {
             let (x, y) = (inputs(node, &values), &values[output]);

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rand::Rng;
 
-use super::layer::{Activation, Conv, Dense, Layer, MaxPool, Window};
+use super::layer::{Activation, Conv, Dense, Engine, Layer, MaxPool, Window};
 use super::network::Node;
 use super::{Architecture, ClassPair, Classifier, Network, Stage};
 use crate::random::{Purpose, Stream, stream};
@@ -14,7 +14,7 @@ use crate::{Limits, Matrix};
 const PAIR: ClassPair = ClassPair { target: 1, against: 0 };
 
 /// Sixteenths: sums of their products are exact in any order, so ties and kinks are the same for both engines.
-fn coarse(stream: &mut Stream, shape: &[usize]) -> Tensor {
+pub(super) fn coarse(stream: &mut Stream, shape: &[usize]) -> Tensor {
     let values = (0..shape.iter().product()).map(|_: usize| stream.random_range(-8..=8) as f32 / 16.0);
     Tensor::from_iter(values, &Device::Cpu).unwrap().reshape(shape).unwrap()
 }
@@ -23,7 +23,7 @@ fn flat(tensor: &Tensor) -> Vec<f32> {
     tensor.flatten_all().unwrap().to_vec1().unwrap()
 }
 
-fn rows(stream: &mut Stream, count: usize, features: usize) -> Matrix {
+pub(super) fn rows(stream: &mut Stream, count: usize, features: usize) -> Matrix {
     Matrix::new(features, flat(&coarse(stream, &[count, features]))).unwrap()
 }
 
@@ -52,14 +52,14 @@ fn everything(network: &Network, rows: &Matrix) -> Vec<f32> {
 }
 
 fn assert_engines_agree(network: &Network, rows: &Matrix) {
-    let (fast, plain) = (everything(network, rows), everything(&network.without_kernels(), rows));
+    let (fast, plain) = (everything(network, rows), everything(&network.with_engine(Engine::Candle), rows));
     assert_eq!(fast.len(), plain.len());
     for (index, (fast, plain)) in fast.iter().zip(&plain).enumerate() {
         assert!((fast - plain).abs() <= 1e-4 * (1.0 + plain.abs()), "value {index}: {fast} against {plain}");
     }
 }
 
-fn windows() -> impl Strategy<Value = Window> {
+pub(super) fn windows() -> impl Strategy<Value = Window> {
     let axis = (1..4_usize, 1..4_usize, 1..3_usize, 0..20_usize, 0..3_usize, 0..3_usize).prop_map(
         |(kernel, stride, dilation, extra, before, after)| {
             let input = (kernel - 1) * dilation + 1 + extra;

@@ -9,7 +9,7 @@ use super::{Experiment, Host, REPORT, Setting, figures};
 use crate::Result;
 use crate::report::comparison;
 use crate::report::page::Page;
-use crate::report::table::{Cell, Table, Tone};
+use crate::table::{Cell, Table, Tone};
 
 const DEPARTURES: [&str; 11] = [
     "Batches hold 16 rows, as in the authors' code. The paper says 128.",

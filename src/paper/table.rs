@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Host, Setting};
 use crate::Result;
-use crate::data::{Brain, Dataset};
+use crate::data::{Brain, Dataset, Draw};
 use crate::numeric::{extent, mean_and_deviation};
 use crate::progress::{finish, finish_showing};
 use crate::train::{Confusion, Fold, Folds};
@@ -68,9 +68,17 @@ pub(super) fn cross_validate(
     let is_brain = experiment == Experiment::Brain;
     let (count, epochs) = setting.size((10, EPOCHS), if is_brain { (1, 6) } else { (3, EPOCHS) });
     let data = match is_brain {
-        true => Brain::new(setting.seed).load(setting.size(Brain::IMAGES, QUICK_IMAGES)),
+        true => Brain::new(setting.seed).load(Draw { size: setting.size(None, Some(QUICK_IMAGES)), noise: None }),
         false => experiment.set().load(setting.seed)?,
     };
+    // A GPU would spend its time starting kernels for batches of 16 rows and layers of 10 units.
+    if !is_brain && !device.is_cpu() {
+        host.tell(&format!(
+            "{}: its small networks are trained on the CPU, which is faster for them.",
+            experiment.title()
+        ));
+    }
+    let device = if is_brain { device } else { &Device::Cpu };
     let (folds, mut results) = (Folds::new(&data, setting.seed)?, Vec::<Fold>::new());
     for fold in 0..count {
         let (file, model_file) = (format!("progress/{}-{fold}.json", experiment.name()), model_file(experiment, fold));

@@ -60,6 +60,56 @@ impl Chart {
         has_curves.then(|| [chart("deleted", |curves| &curves.deletion), chart("put back", |curves| &curves.insertion)])
     }
 
+    /// The gradient along a path, for the features that matter most. `None` without the path's points.
+    #[cfg(target_arch = "wasm32")]
+    pub fn along_path(results: &crate::job::Results, numbers: &crate::attribution::Attribution) -> Option<Self> {
+        let (path, is_standardized) = (&numbers.path, results.metric != crate::data::Metric::Euclidean);
+        let mut features: Vec<usize> =
+            (0..results.features.len()).filter(|&feature| !numbers.attributions[feature].is_nan()).collect();
+        if features.len() > 3 {
+            features.sort_by(|&a, &b| numbers.attributions[b].abs().total_cmp(&numbers.attributions[a].abs()));
+        }
+        let series = |(&feature, color): (&usize, RGBColor)| {
+            let unit = if is_standardized { results.deviations[feature] } else { 1.0 };
+            let points = path.iter().map(|point| [point.position, (unit * point.gradient[feature]).into()]).collect();
+            Series {
+                name: format!("by {}", crate::words::shortened(&results.features[feature], 24)),
+                color,
+                width: 2.0,
+                points,
+            }
+        };
+        let tie = results.score.of(results.settings.request.threshold.map_or(0.0, crate::numeric::logit)
+            * if numbers.target == 1 { 1.0 } else { -1.0 });
+        let crossings = path.get(1..)?.windows(2).filter(|ends| (ends[0].score > tie) != (ends[1].score > tie));
+        let event = |(index, ends): (usize, &[crate::attribution::PathPoint])| {
+            (f64::midpoint(ends[0].position, ends[1].position), if index == 0 { "crosses" } else { "" }.to_owned())
+        };
+        Some(Self {
+            titles: [
+                "from the baseline (0) to the sample (1)",
+                if is_standardized { "gradient, per SD" } else { "gradient" },
+            ]
+            .map(str::to_owned),
+            series: features.iter().zip([INK, colors::series(2), colors::series(6)]).map(series).collect(),
+            events: crossings.enumerate().map(event).collect(),
+            reach: vec![0.0],
+            aspect: 0.3,
+        })
+    }
+
+    /// The series share their places on the horizontal axis.
+    #[cfg(target_arch = "wasm32")]
+    pub fn table(&self) -> crate::table::Table {
+        let places = self.series.first().map_or(&[][..], |series| &series.points);
+        let row = |(index, [across, _]): (usize, &[f64; 2])| {
+            let values = self.series.iter().filter_map(move |series| Some(series.points.get(index)?[1]));
+            [*across].into_iter().chain(values).map(crate::words::number)
+        };
+        let header = [&self.titles[0]].into_iter().chain(self.series.iter().map(|series| &series.name));
+        crate::table::Table::new(header, places.iter().enumerate().map(row))
+    }
+
     fn frame(&self, width: f64) -> Frame {
         let along = |axis: usize| self.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
         let up = Scale::covering(along(1).chain(self.reach.iter().copied()), (0.0, 1.0));

@@ -44,3 +44,11 @@ pub fn blend(from: RGBColor, to: RGBColor, share: f64) -> RGBColor {
 pub fn signed(value: f64) -> RGBColor {
     blend(PAPER, if value < 0.0 { NEGATIVE } else { POSITIVE }, value.abs().min(1.0))
 }
+
+/// The same hue at the opposite lightness, over the page's dark ground.
+pub fn in_the_dark(RGBColor(red, green, blue): RGBColor) -> RGBColor {
+    const GROUND: [i32; 3] = [22, 25, 31];
+    let shift = 255 - i32::from(red.max(green).max(blue)) - i32::from(red.min(green).min(blue));
+    let turned = |value: u8, ground: i32| (ground + (i32::from(value) + shift) * (255 - ground) / 255) as u8;
+    RGBColor(turned(red, GROUND[0]), turned(green, GROUND[1]), turned(blue, GROUND[2]))
+}

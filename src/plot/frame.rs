@@ -75,6 +75,7 @@ pub(super) enum Mark {
     /// With its width.
     Line(RGBColor, f64),
     Sample,
+    Corner,
     /// With the colours of its edge and its inside.
     Baseline(RGBColor, RGBColor),
 }
@@ -88,6 +89,10 @@ impl Mark {
             Self::Sample => {
                 sheet.dot(at, 7.0, PAPER);
                 sheet.dot(at, 5.2, INK);
+            }
+            Self::Corner => {
+                sheet.dot(at, 5.5, INK);
+                sheet.dot(at, 3.2, PAPER);
             }
             Self::Baseline(edge, inside) => {
                 sheet.polygon(diamond(7.5), edge);

@@ -22,7 +22,7 @@ struct Panel {
     pixels: Vec<RGBColor>,
     /// The value at the end of a signed scale.
     limit: Option<f64>,
-    /// Pixels to ring, each with a letter.
+    /// Pixels to ring. One without a letter gets a small green ring.
     labels: Vec<(usize, String)>,
 }
 
@@ -130,6 +130,27 @@ impl HeatMaps {
         }
     }
 
+    /// The same with these pixels ringed in every panel.
+    #[cfg(target_arch = "wasm32")]
+    pub fn labelled(mut self, labels: &[(usize, String)]) -> Self {
+        self.panels.iter_mut().for_each(|panel| panel.labels = labels.to_vec());
+        self
+    }
+
+    /// The pixel that is drawn at a place, in any panel.
+    #[cfg(target_arch = "wasm32")]
+    pub fn pixel_at(&self, width: f64, at @ (x, y): super::sheet::Point) -> Option<usize> {
+        let place = (0..self.panels.len()).map(|index| self.place(width, index)).find(|place| place.contains(at))?;
+        let line = ((y - place.top) / place.height * self.layout.height as f64) as usize;
+        Some(line * self.layout.width + ((x - place.left) / place.width * self.layout.width as f64) as usize)
+    }
+
+    fn place(&self, width: f64, index: usize) -> Rect {
+        let (abreast, width, height) = self.grid(width);
+        let (column, line) = ((index % abreast) as f64, (index / abreast) as f64);
+        Rect { left: 1.0 + column * (width + GAP), top: line * (ABOVE + height + BELOW) + ABOVE, width, height }
+    }
+
     /// The panels in a line, and each one's width and height.
     fn grid(&self, width: f64) -> (usize, f64, f64) {
         let aspect = self.layout.height as f64 / self.layout.width as f64;
@@ -150,16 +171,11 @@ impl Figure for HeatMaps {
     }
 
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
-        let (abreast, width, height) = self.grid(sheet.width);
         for (index, panel) in self.panels.iter().enumerate() {
-            let place = Rect {
-                left: 1.0 + (index % abreast) as f64 * (width + GAP),
-                top: (index / abreast) as f64 * (ABOVE + height + BELOW) + ABOVE,
-                width,
-                height,
-            };
+            let place @ Rect { width, height, .. } = self.place(sheet.width, index);
             sheet.text(&Text::TITLE.fitted(&panel.title, width + GAP), (place.left, place.top - 11.0), Text::TITLE);
-            sheet.raster(place, self.layout.width, panel.pixels.iter().copied(), false);
+            let paint = if panel.limit.is_some() { Sheet::raster } else { Sheet::bitmap };
+            paint(sheet, place, self.layout.width, panel.pixels.iter().copied(), false);
             sheet.outline(place, RULE);
             for (pixel, letter) in &panel.labels {
                 let (column, line) =
@@ -168,6 +184,11 @@ impl Figure for HeatMaps {
                     place.left + width * column / self.layout.width as f64,
                     place.top + height * line / self.layout.height as f64,
                 );
+                if letter.is_empty() {
+                    sheet.ring((x, y), (width / 50.0).clamp(2.5, 5.0), colors::BOUNDARY_SAMPLE);
+                    continue;
+                }
+                sheet.ring((x, y), 8.0, PAPER);
                 sheet.ring((x, y), 7.0, INK);
                 sheet.text(letter, (x + 9.0, y - 7.0), Text::TITLE);
             }

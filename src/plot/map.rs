@@ -58,7 +58,9 @@ impl MapFigure<'_> {
         let others = [
             (map.path.is_some(), Mark::Sample, "sample"),
             (map.path.is_some_and(|path| path.baseline.is_some()), BASELINE, "baseline"),
+            (map.path.is_some_and(|path| path.corner.is_some()), Mark::Corner, "corner of the path"),
             (map.segments.is_some(), Mark::Line(INK, 1.2), "exact boundary"),
+            (!map.regions.is_empty(), Mark::Line(MUTED, 0.6), "linear regions"),
             (!map.boundary_samples.is_empty(), Mark::Dot(BOUNDARY_SAMPLE, 3.0), "boundary samples"),
         ];
         classes
@@ -77,7 +79,11 @@ impl MapFigure<'_> {
             sheet.raster(frame.rect, map.grid_size, tints, true);
         }
         for region in &map.regions {
-            sheet.line(region.iter().chain(region.first()).map(|&at| frame.place(at)), MUTED.mix(0.25), 0.6);
+            sheet.line(
+                region.iter().chain(region.first()).map(|&at| frame.place(at)),
+                MUTED.mix(if map.regions.len() < 10 { 0.7 } else { 0.25 }),
+                0.6,
+            );
         }
         let scale = (frame.rect.width / 520.0).clamp(0.7, 1.0);
         for (&at, &class) in map.points.iter().zip(&map.point_classes) {
@@ -108,8 +114,15 @@ impl Figure for MapFigure<'_> {
         let Some(path) = self.0.path.filter(|_| self.1.path) else { return };
         let sample = self.place(sheet.width, path.sample);
         if let Some(baseline) = path.baseline.map(|baseline| self.place(sheet.width, baseline)) {
-            sheet.line([baseline, sample], PAPER, 5.0);
-            sheet.line([baseline, sample], INK, 2.2);
+            let corner = path.corner.map(|corner| self.place(sheet.width, corner));
+            let stops = || [baseline].into_iter().chain(corner).chain([sample]);
+            sheet.line(stops(), PAPER, 5.0);
+            if path.is_whole {
+                sheet.line(stops(), INK, 2.2)
+            } else {
+                sheet.dashes([baseline, sample], INK, 1.6)
+            }
+            corner.into_iter().for_each(|corner| Mark::Corner.draw(sheet, corner));
             BASELINE.draw(sheet, baseline);
         }
         Mark::Sample.draw(sheet, sample);

@@ -4,15 +4,19 @@ mod axis;
 mod bars;
 mod beeswarm;
 mod chart;
+mod cloud;
 pub(crate) mod colors;
 mod frame;
 mod heat;
+mod histograms;
 mod intervals;
 mod map;
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) mod paper;
+mod montage;
 mod sheet;
 mod svg;
+mod trails;
+mod walk;
 mod waterfall;
 
 pub(crate) use bars::Bars;
@@ -20,11 +24,19 @@ pub(crate) use beeswarm::{Beeswarm, Swarm, SwarmPoint};
 pub(crate) use chart::Chart;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use chart::Series;
+pub(crate) use cloud::{Cloud, Viewpoint};
 pub(crate) use heat::HeatMaps;
+pub(crate) use histograms::{Histograms, Pointer};
 pub(crate) use intervals::{Interval, Intervals};
 pub(crate) use map::{Layers, MapFigure};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use montage::Panel;
 pub(crate) use sheet::Figure;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use sheet::{Raster, Sheet};
+pub(crate) use sheet::{Look, Raster, Sheet};
 pub(crate) use svg::to_svg;
+pub(crate) use trails::Trail;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use trails::Trails;
+pub(crate) use walk::Walk;
 pub(crate) use waterfall::Waterfall;

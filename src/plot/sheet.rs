@@ -101,22 +101,27 @@ impl Text {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Look {
+    /// The backend's pixels in one CSS pixel.
+    pub scale: f64,
+    /// The same for font sizes, which the SVG backend shrinks.
+    pub font_scale: f64,
+    pub is_dark: bool,
+}
+
 pub(crate) struct Sheet<B: DrawingBackend> {
     area: DrawingArea<B, Shift>,
     pub(super) width: f64,
-    /// The backend's pixels in one CSS pixel.
-    scale: f64,
-    /// The same for font sizes, which the SVG backend shrinks.
-    font_scale: f64,
+    look: Look,
     rasters: Vec<Raster>,
     failure: Option<String>,
 }
 
 impl<B: DrawingBackend> Sheet<B> {
     /// Draws a figure `width` CSS pixels wide, and returns the bitmaps that belong beneath it.
-    pub fn render(figure: &impl Figure, backend: B, width: f64, scale: f64, font_scale: f64) -> Result<Vec<Raster>> {
-        let mut sheet =
-            Self { area: backend.into_drawing_area(), width, scale, font_scale, rasters: Vec::new(), failure: None };
+    pub fn render(figure: &impl Figure, backend: B, width: f64, look: Look) -> Result<Vec<Raster>> {
+        let mut sheet = Self { area: backend.into_drawing_area(), width, look, rasters: Vec::new(), failure: None };
         figure.draw(&mut sheet);
         match sheet.failure.or(sheet.area.present().err().map(|error| error.to_string())) {
             Some(failure) => Err(Error::File(format!("the figure could not be drawn: {failure}"))),
@@ -126,12 +131,18 @@ impl<B: DrawingBackend> Sheet<B> {
 
     fn pixel(&self, (x, y): Point) -> (i32, i32) {
         // Far outside any figure, and safe from overflow in the backend.
-        let scaled = |value: f64| (value * self.scale).round().clamp(-1e6, 1e6) as i32;
+        let scaled = |value: f64| (value * self.look.scale).round().clamp(-1e6, 1e6) as i32;
         (scaled(x), scaled(y))
     }
 
     fn length(&self, length: f64) -> u32 {
-        ((length * self.scale).round() as u32).max(1)
+        ((length * self.look.scale).round() as u32).max(1)
+    }
+
+    fn shown(&self, color: impl Color) -> RGBAColor {
+        let (red, green, blue) = color.rgb();
+        let own = RGBColor(red, green, blue);
+        if self.look.is_dark { super::colors::in_the_dark(own) } else { own }.mix(color.alpha())
     }
 
     fn keep_failure(&mut self, drawn: std::result::Result<(), impl std::fmt::Display>) {
@@ -140,7 +151,9 @@ impl<B: DrawingBackend> Sheet<B> {
 
     pub(super) fn line(&mut self, points: impl IntoIterator<Item = Point>, color: impl Color, width: f64) {
         let points: Vec<_> = points.into_iter().map(|point| self.pixel(point)).collect();
-        self.keep_failure(self.area.draw(&PathElement::new(points, color.stroke_width(self.length(width)))));
+        self.keep_failure(
+            self.area.draw(&PathElement::new(points, self.shown(color).stroke_width(self.length(width)))),
+        );
     }
 
     pub(super) fn dashes(&mut self, [from, to]: [Point; 2], color: RGBColor, width: f64) {
@@ -150,7 +163,6 @@ impl<B: DrawingBackend> Sheet<B> {
         (0..steps).step_by(2).for_each(|step| self.line([point(step), point(step + 1)], color, width));
     }
 
-    #[cfg(not(target_arch = "wasm32"))]
     pub(super) fn arrow(&mut self, from: Point, to: Point, color: RGBColor, width: f64) {
         let (heading, head) = ((to.1 - from.1).atan2(to.0 - from.0), 4.0 * width);
         let behind =
@@ -161,7 +173,7 @@ impl<B: DrawingBackend> Sheet<B> {
 
     pub(super) fn fill(&mut self, rect: Rect, color: impl Color) {
         let corners = [self.pixel((rect.left, rect.top)), self.pixel((rect.right(), rect.bottom()))];
-        self.keep_failure(self.area.draw(&Rectangle::new(corners, color.filled())));
+        self.keep_failure(self.area.draw(&Rectangle::new(corners, self.shown(color).filled())));
     }
 
     pub(super) fn outline(&mut self, rect: Rect, color: impl Color) {
@@ -171,18 +183,22 @@ impl<B: DrawingBackend> Sheet<B> {
 
     pub(super) fn polygon(&mut self, points: impl IntoIterator<Item = Point>, color: impl Color) {
         let points: Vec<_> = points.into_iter().map(|point| self.pixel(point)).collect();
-        self.keep_failure(self.area.draw(&Polygon::new(points, color.filled())));
+        self.keep_failure(self.area.draw(&Polygon::new(points, self.shown(color).filled())));
     }
 
     pub(super) fn dot(&mut self, at: Point, radius: f64, color: impl Color) {
-        self.keep_failure(self.area.draw(&Circle::new(self.pixel(at), self.length(radius), color.filled())));
+        self.keep_failure(self.area.draw(&Circle::new(
+            self.pixel(at),
+            self.length(radius),
+            self.shown(color).filled(),
+        )));
     }
 
     pub(super) fn ring(&mut self, at: Point, radius: f64, color: impl Color) {
         self.keep_failure(self.area.draw(&Circle::new(
             self.pixel(at),
             self.length(radius),
-            color.stroke_width(self.length(1.2)),
+            self.shown(color).stroke_width(self.length(1.2)),
         )));
     }
 
@@ -190,13 +206,13 @@ impl<B: DrawingBackend> Sheet<B> {
     pub(super) fn text(&mut self, text: &str, at: Point, style: Text) {
         let font = FontDesc::new(
             FontFamily::Name(FONT),
-            style.size * self.font_scale,
+            style.size * self.look.font_scale,
             if style.is_bold { FontStyle::Bold } else { FontStyle::Normal },
         );
         let font = if style.is_upright { font.transform(FontTransform::Rotate270) } else { font };
         let drawn = self.area.draw_text(
             &shortened(text, 200),
-            &font.color(&style.color).pos(Pos::new(style.align, VPos::Center)),
+            &font.color(&self.shown(style.color)).pos(Pos::new(style.align, VPos::Center)),
             self.pixel(at),
         );
         self.keep_failure(drawn);
@@ -209,11 +225,24 @@ impl<B: DrawingBackend> Sheet<B> {
         colors: impl Iterator<Item = RGBColor>,
         is_smooth: bool,
     ) {
-        self.rasters.push(Raster {
+        let is_dark = self.look.is_dark;
+        self.bitmap(
             place,
             width,
-            pixels: colors.flat_map(|color| [color.0, color.1, color.2, 255]).collect(),
+            colors.map(|color| if is_dark { super::colors::in_the_dark(color) } else { color }),
             is_smooth,
-        });
+        );
+    }
+
+    /// A raster that keeps its own colours in the dark, as a photograph must.
+    pub(super) fn bitmap(
+        &mut self,
+        place: Rect,
+        width: usize,
+        colors: impl Iterator<Item = RGBColor>,
+        is_smooth: bool,
+    ) {
+        let pixels = colors.flat_map(|color| [color.0, color.1, color.2, 255]).collect();
+        self.rasters.push(Raster { place, width, pixels, is_smooth });
     }
 }

@@ -5,7 +5,7 @@ use image::ImageEncoder;
 use image::codecs::png::PngEncoder;
 use plotters::prelude::SVGBackend;
 
-use super::sheet::{Figure, Raster, Sheet};
+use super::sheet::{Figure, Look, Raster, Sheet};
 use crate::{Error, Result};
 
 /// Units of the drawing in one CSS pixel, so that whole units place marks finely.
@@ -17,8 +17,12 @@ const FONT_SHRINKAGE: f64 = 1.24;
 pub(crate) fn to_svg(figure: &impl Figure, width: f64, title: &str) -> Result<String> {
     let height = figure.height(width).ceil();
     let (mut drawn, size) = (String::new(), ((width * SCALE) as u32, (height * SCALE) as u32));
-    let rasters =
-        Sheet::render(figure, SVGBackend::with_string(&mut drawn, size), width, SCALE, SCALE * FONT_SHRINKAGE)?;
+    let rasters = Sheet::render(
+        figure,
+        SVGBackend::with_string(&mut drawn, size),
+        width,
+        Look { scale: SCALE, font_scale: SCALE * FONT_SHRINKAGE, is_dark: false },
+    )?;
     let marks = drawn.split_once('>').map_or("</svg>", |(_, marks)| marks);
     // A scatter plot is thousands of dots, each of which would spell out these defaults.
     let marks = marks.replace(" stroke=\"none\" stroke-width=\"1\"/>", "/>");

@@ -46,6 +46,17 @@ impl Waterfall {
             classes: [attribution.target, attribution.against],
         }
     }
+
+    #[cfg(target_arch = "wasm32")]
+    pub fn table(&self) -> crate::table::Table {
+        let [from, to] =
+            [("baseline", self.ends[0]), ("sample", self.ends[1])].map(|(name, score)| (name.to_owned(), score));
+        let lines = [&from].into_iter().chain(&self.steps).chain([&to]);
+        let row = |(name, value): &(String, f64)| {
+            [name.clone(), if value.is_nan() { "not assessed".into() } else { significant(*value, 4) }]
+        };
+        crate::table::Table::new(["step", &self.quantity], lines.map(row))
+    }
 }
 
 impl Figure for Waterfall {

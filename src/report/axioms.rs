@@ -1,9 +1,9 @@
 //! The table of methods against axioms, with the example behind each violation.
 
 use super::page::Page;
-use super::table::{Cell, Table, Tone};
 use crate::attribution::{Axiom, Verdict};
 use crate::job::AxiomTable;
+use crate::table::{Cell, Table, Tone};
 use crate::words::{shortened, significant};
 
 pub(crate) const LEAD: &str = "Each method is tried on small networks, some written out and some random, from a baseline of zero. \"holds\" means that no case broke the axiom, which is no proof. A number is the size of a violation.";

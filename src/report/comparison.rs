@@ -1,11 +1,11 @@
 //! A comparison as a table, in words, and as a report.
 
 use super::page::Page;
-use super::table::{Cell, Table, Tone};
 use crate::Result;
 use crate::attribution::Score;
 use crate::job::{Comparison, Entry, Measure, Task};
 use crate::plot::Chart;
+use crate::table::{Cell, Table, Tone};
 use crate::words::{counted, listed, percent, shortened, significant};
 
 pub(crate) const BOLD: &str = "Bold means that no other entry is better on the same rows by two standard errors and by 0.01. The arrows point toward better.";
@@ -35,9 +35,10 @@ impl Measure {
                 ("instability", "the attributions' relative change under noise of 2% of a standard deviation")
             }
             Self::Agreement => ("agreement", "the rank correlation with other models' attributions"),
-            Self::Randomized => {
-                ("randomized", "the rank correlation of the magnitudes with those of a model with shuffled weights")
-            }
+            Self::Randomized => (
+                "randomized",
+                "the size of the magnitudes' rank correlation with those of a model with shuffled weights",
+            ),
             Self::Localization => {
                 ("localization", "the share of the magnitudes that falls on the features known to matter")
             }

@@ -80,12 +80,16 @@ pub(super) fn comparison(comparison: &Comparison, to: impl Write) -> Result<()> 
     writer.flush()
 }
 
-/// One line for each row and column. A row without an explanation has one line, with its reason.
-pub(super) fn explanations(results: &Results, has_header: bool, to: impl Write) -> Result<()> {
+pub(super) fn explanations_header(to: impl Write) -> Result<()> {
     let mut writer = Writer::from_writer(to);
-    if has_header {
-        writer.write_record(ROW_FIELDS.iter().chain(&FEATURE_FIELDS).chain(&MEASURE_FIELDS).chain(&["note"]))?;
-    }
+    writer.write_record(ROW_FIELDS.iter().chain(&FEATURE_FIELDS).chain(&MEASURE_FIELDS).chain(&["note"]))?;
+    writer.flush()
+}
+
+/// One line for each row and column. A row without an explanation has one line, with its reason.
+pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
+    let mut writer = Writer::from_writer(to);
+
     let schema = results.schema();
     let columns = schema.columns();
     for explanation in &results.explanations {
@@ -97,7 +101,7 @@ pub(super) fn explanations(results: &Results, has_header: bool, to: impl Write) 
                     row.iter()
                         .map(String::as_str)
                         .chain([""; FEATURE_FIELDS.len() + MEASURE_FIELDS.len()])
-                        .chain([reason]),
+                        .chain([&*text(reason)]),
                 )?;
                 continue;
             }

@@ -3,13 +3,13 @@
 use super::methods::methods;
 use super::page::Page;
 use super::summary::{Cohort, diagnostics, not_assessed};
-use super::table::Table;
 use super::text::{measures, probabilities, row_title};
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Schema;
 use crate::job::Results;
 use crate::plot::{Bars, Beeswarm, HeatMaps, Intervals, Waterfall};
+use crate::table::Table;
 use crate::words::{self, count, counted, percent};
 
 const MOST_ROWS: usize = 20;

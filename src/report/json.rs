@@ -2,14 +2,44 @@
 
 use std::io::{Result, Write};
 
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::boundary::{Failure, WalkStep};
-use crate::job::{BoundaryResults, Settings};
+use crate::error::ensure;
+use crate::job::{BoundaryResults, FORMAT, Results, Settings};
 
-pub(super) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
+pub(crate) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
     serde_json::to_writer(&mut *to, value)?;
     to.write_all(b"\n")
+}
+
+/// Reads the JSON file of `explain`.
+pub fn read_results(bytes: &[u8]) -> crate::Result<Results> {
+    let results: Results = read(bytes, "result of explain")?;
+    results.validate()?;
+    Ok(results)
+}
+
+/// Any of our JSON files. Its format is looked at first, since a newer one may have another shape.
+pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8], what: &str) -> crate::Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let damaged = |error: serde_json::Error| {
+        crate::Error::Data(format!(
+            "this is no whole JSON {what} ({})",
+            crate::words::shortened(&error.to_string(), 200)
+        ))
+    };
+    let Version { format } = serde_json::from_slice(bytes).map_err(damaged)?;
+    ensure!(
+        format <= FORMAT,
+        Data,
+        "it has format {format}, and this footpoint reads up to {FORMAT}; upgrade footpoint"
+    );
+    serde_json::from_slice(bytes).map_err(damaged)
 }
 
 /// One list for each field, over the walks that reached the boundary.

@@ -51,7 +51,7 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
         format!("The explained quantity was {quantity}, and the target was {target}."),
     ];
     sentences.extend(method.takes_baseline().then(|| format!("The baseline was {baseline}.")));
-    let has_integral = method == Method::IntegratedGradients || task.via.is_some();
+    let has_integral = method == Method::IntegratedGradients || task.via.is_some() || task.via_point.is_some();
     sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
     sentences.extend(request.threshold.map(|threshold| {
@@ -76,7 +76,9 @@ fn method_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&'s
         Method::Gradient => "the gradient at the sample".into(),
         Method::GradientTimesInput => "the gradient times the input".into(),
         Method::Perturbation => "the loss in score when one feature alone takes the baseline's value".into(),
-        Method::Path(_) if task.via.is_some() => format!("gradients integrated along a given polyline {}", cite(IG)),
+        Method::Path(_) if task.via.is_some() || task.via_point.is_some() => {
+            format!("gradients integrated along a given polyline {}", cite(IG))
+        }
         Method::Path(_) => {
             let first =
                 if task.order.is_empty() { String::new() } else { format!("{} first and then ", names(&task.order)) };

@@ -1,23 +1,24 @@
 //! Writes a job's output: as JSON, CSV, NumPy arrays, an HTML report, an SVG, or text for a terminal.
 
 pub(crate) mod axioms;
+#[cfg(target_arch = "wasm32")]
+pub(crate) mod command;
 pub(crate) mod comparison;
 mod csv;
 mod html;
-mod json;
+pub(crate) mod json;
 mod methods;
 mod npz;
 pub(crate) mod page;
 mod rows;
 mod summary;
-pub(crate) mod table;
+
 mod text;
 
 use std::io::{Cursor, Seek, Write};
 
+pub use json::read_results;
 pub(crate) use rows::RowWriter;
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use rows::Spool;
 use serde::{Deserialize, Serialize};
 pub use text::to_text;
 #[cfg(target_arch = "wasm32")]
@@ -64,7 +65,7 @@ impl Format {
     /// The formats that a task's output can take.
     pub fn for_task(task: &Task) -> &'static [Self] {
         match task {
-            Task::Columns => &[],
+            Task::Columns | Task::Values(_) => &[],
             Task::Data => &[Self::Csv, Self::Npz],
             Task::Train => &[Self::Safetensors],
             Task::Boundary(_) => &[Self::Json, Self::Csv, Self::Npz],
@@ -85,8 +86,9 @@ pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Resu
         (Output::Boundary(results), Format::Json) => json::boundary(results, &mut to),
         (Output::Boundary(results), Format::Csv) => csv::boundary(results, &mut to),
         (Output::Boundary(results), Format::Npz) => npz::boundary(results, &mut to),
-        (Output::Explanations(results), _) if format.takes_batches() => {
-            RowWriter::new(format, &|| Box::new(Cursor::new(Vec::new()))).finish(results, &mut to)
+        (Output::Explanations(results), Format::Json | Format::Csv | Format::Npz) => {
+            RowWriter::new(format, results, 0, |_| Ok(Cursor::new(Vec::new())))
+                .and_then(|rows| rows.finish(results, &mut to))
         }
         (Output::Explanations(results), Format::Html | Format::AggregateHtml) => {
             to.write_all(html::report(results, format == Format::Html)?.as_bytes())

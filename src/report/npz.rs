@@ -1,11 +1,10 @@
 //! `.npz` archives that NumPy opens without pickles.
 
-use std::io::{BufWriter, Result, Seek, Write};
+use std::io::{BufWriter, Read, Result, Seek, Write};
 
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use super::rows::{NewSpool, Spool, unspool};
 use crate::attribution::{Attribution, Explanation};
 use crate::job::{BoundaryResults, DataRows, Results, Settings, Task};
 
@@ -220,40 +219,39 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, Field)> {
     fields
 }
 
-/// An archive holds one array after another, while rows bring a little of each. So each array waits in a spool.
-#[derive(Default)]
-pub(super) struct Stacks {
-    spools: Vec<BufWriter<Box<dyn Spool>>>,
-    ids: Vec<String>,
-    rows: usize,
+pub(super) fn array_count(results: &Results) -> usize {
+    fields(results).len()
 }
 
-impl Stacks {
-    pub fn push(&mut self, batch: &Results, new_spool: NewSpool) -> Result<()> {
-        let (fields, mut bytes) = (fields(batch), Vec::new());
-        self.spools.resize_with(fields.len(), || BufWriter::with_capacity(1 << 16, new_spool()));
-        for ((_, shape, field), spool) in fields.into_iter().zip(&mut self.spools) {
-            let length = shape.iter().product();
-            bytes.clear();
-            batch.explanations.iter().for_each(|one| field.append(&mut bytes, one, length));
-            spool.write_all(&bytes)?;
-        }
-        self.ids.extend(batch.explanations.iter().filter_map(|one| one.id.clone()));
-        self.rows += batch.explanations.len();
-        Ok(())
+/// An archive holds one array after another, while rows bring a little of each. So each array waits in a spool.
+pub(super) fn stack(batch: &Results, spools: &mut [impl Write]) -> Result<()> {
+    let mut bytes = Vec::new();
+    for ((_, shape, field), spool) in fields(batch).into_iter().zip(spools) {
+        let length = shape.iter().product();
+        bytes.clear();
+        batch.explanations.iter().for_each(|one| field.append(&mut bytes, one, length));
+        spool.write_all(&bytes)?;
     }
+    Ok(())
+}
 
-    pub fn finish(self, results: &Results, to: impl Write + Seek) -> Result<()> {
-        let mut archive = Archive(ZipWriter::new(to));
-        archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
-        for (name, texts) in
-            [("columns", &results.columns), ("id", &self.ids)].into_iter().filter(|(_, texts)| !texts.is_empty())
-        {
-            archive.texts(name, &[texts.len()], texts)?;
-        }
-        for ((name, shape, field), spool) in fields(results).into_iter().zip(self.spools) {
-            archive.array(name, &field.kind(), &[&[self.rows], &shape[..]].concat(), |to| unspool(spool, to))?;
-        }
-        archive.finish()
+pub(super) fn explanations(
+    results: &Results,
+    rows: usize,
+    ids: &Vec<String>,
+    spools: Vec<impl Read>,
+    to: impl Write + Seek,
+) -> Result<()> {
+    let mut archive = Archive(ZipWriter::new(to));
+    archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
+    for (name, texts) in [("columns", &results.columns), ("id", ids)].into_iter().filter(|(_, texts)| !texts.is_empty())
+    {
+        archive.texts(name, &[texts.len()], texts)?;
     }
+    for ((name, shape, field), mut spool) in fields(results).into_iter().zip(spools) {
+        archive.array(name, &field.kind(), &[&[rows], &shape[..]].concat(), |to| {
+            std::io::copy(&mut spool, to).map(drop)
+        })?;
+    }
+    archive.finish()
 }

@@ -2,9 +2,9 @@
 
 use html_escape::encode_text;
 
-use super::table::Table;
 use crate::Result;
 use crate::plot::{Figure, to_svg};
+use crate::table::Table;
 
 const FIGURE_WIDTH: f64 = 720.0;
 

@@ -1,79 +1,89 @@
 //! Writes explanations batch by batch, so that memory does not grow with their number.
 
-use std::io::{BufWriter, Read, Result, Seek, Write};
+use std::io::{BufReader, BufWriter, Read, Result, Seek, Write};
 
-use super::{Format, csv, npz};
+use serde::de::DeserializeOwned;
+
+use super::{Format, csv, html, npz};
 use crate::job::Results;
 
-/// Scratch space that can be written and then read back.
-pub(crate) trait Spool: Read + Write + Seek + Send {}
-
-impl<T: Read + Write + Seek + Send> Spool for T {}
-
-pub(crate) type NewSpool<'a> = &'a (dyn Fn() -> Box<dyn Spool> + Sync);
-
-/// Rows wait in spools, so that a run which is stopped leaves no partial file behind.
-pub(crate) struct RowWriter<'a> {
+/// Rows wait in spools, in the form that their file needs, until all are there.
+pub(crate) struct RowWriter<S: Write> {
     format: Format,
-    new_spool: NewSpool<'a>,
-    text: BufWriter<Box<dyn Spool>>,
-    stacks: npz::Stacks,
-    has_rows: bool,
+    /// The first holds text: lines of CSV or JSON or, for NumPy, the ids. Each further one is one of NumPy's arrays.
+    spools: Vec<BufWriter<S>>,
+    rows: usize,
 }
 
-impl Format {
-    /// A report sums over all rows, so it needs them at once.
-    pub(crate) fn takes_batches(self) -> bool {
-        matches!(self, Self::Json | Self::Csv | Self::Npz)
-    }
-}
-
-impl<'a> RowWriter<'a> {
-    /// The format is one that [`Format::takes_batches`].
-    pub fn new(format: Format, new_spool: NewSpool<'a>) -> Self {
-        Self {
-            format,
-            new_spool,
-            text: BufWriter::with_capacity(1 << 16, new_spool()),
-            stacks: npz::Stacks::default(),
-            has_rows: false,
-        }
+impl<S: Read + Write + Seek> RowWriter<S> {
+    /// `open` gives the spool of each number, at its end. They hold `rows` rows of a run like `results` already.
+    pub fn new(format: Format, results: &Results, rows: usize, open: impl FnMut(usize) -> Result<S>) -> Result<Self> {
+        let count = 1 + if format == Format::Npz { npz::array_count(results) } else { 0 };
+        let spools = (0..count).map(open).map(|spool| Ok(BufWriter::with_capacity(1 << 16, spool?)));
+        Ok(Self { format, spools: spools.collect::<Result<_>>()?, rows })
     }
 
     pub fn push(&mut self, batch: &Results) -> Result<()> {
+        let (text, explanations) = (&mut self.spools[0], batch.explanations.iter());
         match self.format {
-            Format::Npz => self.stacks.push(batch, self.new_spool)?,
-            Format::Csv => csv::explanations(batch, !self.has_rows, &mut self.text)?,
-            _ => {
-                for (index, explanation) in batch.explanations.iter().enumerate() {
-                    self.text.write_all(if self.has_rows || index > 0 { b",\n" } else { b"\n" })?;
-                    serde_json::to_writer(&mut self.text, explanation)?;
-                }
+            Format::Npz => {
+                push_items(text, self.rows, explanations.filter_map(|one| one.id.as_ref()))?;
+                npz::stack(batch, &mut self.spools[1..])?;
             }
+            Format::Csv => csv::explanations(batch, text)?,
+            _ => push_items(text, self.rows, explanations)?,
         }
-        self.has_rows |= !batch.explanations.is_empty();
+        self.rows += batch.explanations.len();
         Ok(())
+    }
+
+    /// The spools, with all that was pushed in them.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn flushed(&mut self) -> Result<Vec<&S>> {
+        self.spools.iter_mut().try_for_each(Write::flush)?;
+        Ok(self.spools.iter().map(BufWriter::get_ref).collect())
     }
 
     /// Writes the file, with the explanations that `results` still holds as its last.
     pub fn finish(mut self, results: &Results, mut to: impl Write + Seek) -> Result<()> {
         self.push(results)?;
+        let rewound = |spool: BufWriter<S>| {
+            let mut spool = spool.into_inner().map_err(|error| error.into_error())?;
+            spool.rewind().map(|()| spool)
+        };
+        let mut arrays: Vec<S> = self.spools.into_iter().map(rewound).collect::<Result<_>>()?;
+        let mut text = arrays.remove(0);
         match self.format {
-            Format::Npz => self.stacks.finish(results, &mut to)?,
-            Format::Csv => unspool(self.text, &mut to)?,
-            _ => {
+            Format::Npz => npz::explanations(results, self.rows, &items(text)?, arrays, &mut to)?,
+            Format::Csv => {
+                csv::explanations_header(&mut to)?;
+                std::io::copy(&mut text, &mut to)?;
+            }
+            Format::Json => {
                 let others = serde_json::to_string(&results.with_explanations(Vec::new()))?;
                 write!(to, "{},\"explanations\":[", &others[..others.len() - 1])?;
-                unspool(self.text, &mut to)?;
+                std::io::copy(&mut text, &mut to)?;
                 to.write_all(b"\n]}\n")?;
+            }
+            // A report sums over all rows, so it needs them at once.
+            _ => {
+                let report = html::report(&results.with_explanations(items(text)?), self.format == Format::Html);
+                to.write_all(report.map_err(std::io::Error::other)?.as_bytes())?;
             }
         }
         to.flush()
     }
 }
 
-pub(super) fn unspool(spool: BufWriter<Box<dyn Spool>>, to: &mut impl Write) -> Result<()> {
-    let mut spool = spool.into_inner().map_err(|error| error.into_error())?;
-    spool.rewind()?;
-    std::io::copy(&mut spool, to).map(drop)
+/// Continues the inside of a JSON list that has `earlier` items, with one on each line.
+fn push_items(to: &mut impl Write, earlier: usize, items: impl Iterator<Item = impl serde::Serialize>) -> Result<()> {
+    for (index, item) in (earlier..).zip(items) {
+        to.write_all(if index > 0 { b",\n" } else { b"\n" })?;
+        serde_json::to_writer(&mut *to, &item)?;
+    }
+    Ok(())
+}
+
+fn items<T: DeserializeOwned>(inside: impl Read) -> Result<Vec<T>> {
+    Ok(serde_json::from_reader(BufReader::new(b"[".chain(inside).chain(&b"]"[..])))?)
 }

@@ -1,11 +1,11 @@
 //! A readable summary for a terminal.
 
 use super::summary::{Cohort, diagnostics, not_assessed};
-use super::table::aligned;
 use super::{axioms, comparison};
 use crate::attribution::{Attribution, Explanation, Method};
 use crate::data::Column;
 use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Results, Task};
+use crate::table::aligned;
 use crate::words::{self, count, counted, names, number, percent, shortened, significant};
 
 /// More rows than this are summarised, and not shown one by one.
@@ -25,6 +25,7 @@ pub fn to_text(output: &Output) -> String {
         Output::Explanations(results) => {
             results.explanations.iter().flat_map(|explanation| row_lines(results, explanation)).collect()
         }
+        Output::Values(values) => vec![counted(values.of_class.iter().map(Vec::len).sum(), "value")],
         Output::Map(map) => map_lines(map),
         Output::Comparison(compared) => comparison::lines(compared),
         Output::Axioms(table) => axioms::lines(table),
@@ -122,7 +123,6 @@ pub(crate) fn row_title(results: &Results, explanation: &Explanation) -> String 
 
 /// One explanation's diagnostics, each with its name.
 pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'static str, String)> {
-    let or_none = |value: Option<String>| value.unwrap_or("none".into());
     let (method, has_baseline) = (results.method(), results.method().takes_baseline());
     let work = match (&method, numbers.exact) {
         (Method::IntegratedGradients, true) => ("integral", format!("exact, {}", counted(numbers.nodes, "piece"))),
@@ -133,13 +133,14 @@ pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'stati
         ("baseline's score", format!("{:.4}", (numbers.baseline_score * 1e4).round() / 1e4 + 0.0)),
         ("distance", format!("{} ({})", number(numbers.distance), results.metric.name())),
         ("crossings", numbers.crossings.to_string()),
-        ("angle to the gradient", or_none(numbers.angle.map(|angle| format!("{angle:.1}°")))),
-        ("from real rows", or_none(numbers.remoteness.map(|remoteness| format!("{remoteness:.1} spacings")))),
     ];
+    let about_baseline = (about_baseline.into_iter())
+        .chain(numbers.angle.map(|angle| ("angle to the gradient", format!("{angle:.1}°"))))
+        .chain(numbers.remoteness.map(|remoteness| ("from real rows", format!("{remoteness:.1} spacings"))));
     let gap = if has_baseline { "completeness gap" } else { "completeness gap from zero" };
     let about_values =
         [("negative share", percent(numbers.negative_share)), (gap, significant(numbers.completeness_gap, 1)), work];
-    about_baseline.into_iter().filter(|_| has_baseline).chain(about_values).collect()
+    about_baseline.filter(|_| has_baseline).chain(about_values).collect()
 }
 
 /// The most probable classes, where there are more than two.

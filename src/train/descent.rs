@@ -12,6 +12,16 @@ use crate::progress::{Pace, Stage};
 use crate::random::{Purpose, stream};
 use crate::{Matrix, Result};
 
+const SNAPSHOTS: usize = 30;
+/// A network of more multiply-adds is not worth keeping so many times.
+const MOST_SNAPSHOT_COST: usize = 100_000;
+
+/// A network during its training.
+pub(crate) struct Snapshot {
+    pub updates: usize,
+    pub network: Network,
+}
+
 pub(super) struct Descent<'a> {
     rows: &'a Matrix,
     targets: &'a [usize],
@@ -21,11 +31,22 @@ pub(super) struct Descent<'a> {
     order: Vec<usize>,
     /// Those made so far.
     updates: usize,
+    /// Kept for a small network on a plane, and closest together at the start, where it changes most.
+    pub snapshots: Vec<Snapshot>,
 }
 
 impl<'a> Descent<'a> {
     pub fn new(rows: &'a Matrix, targets: &'a [usize], recipe: &'a Recipe, seed: u64) -> Self {
-        Self { rows, targets, recipe, seed, adam: Adam::default(), order: (0..rows.len()).collect(), updates: 0 }
+        Self {
+            rows,
+            targets,
+            recipe,
+            seed,
+            adam: Adam::default(),
+            order: (0..rows.len()).collect(),
+            updates: 0,
+            snapshots: Vec::new(),
+        }
     }
 
     /// One pass over the rows.
@@ -35,9 +56,15 @@ impl<'a> Descent<'a> {
         let total = recipe.epochs.saturating_mul(batches);
         let updates_per_report = (20_000_000 / network.cost().saturating_mul(recipe.batch_size)).clamp(1, 100);
         self.order.shuffle(&mut stream(seed, Purpose::Batches, (self.updates / batches) as u64));
+        let keeps_snapshots = rows.columns() == 2 && network.cost() <= MOST_SNAPSHOT_COST;
         for batch in self.order.chunks(recipe.batch_size) {
             if self.updates.is_multiple_of(updates_per_report) {
                 pace.report(Stage::Training, self.updates, total).await;
+            }
+            if keeps_snapshots
+                && self.updates as f64 >= total as f64 * (self.snapshots.len() as f64 / SNAPSHOTS as f64).powi(3)
+            {
+                self.snapshots.push(Snapshot { updates: self.updates, network: network.clone() });
             }
             let x = Tensor::from_slice(rows.select(batch).values(), (batch.len(), rows.columns()), network.device())?;
             let tape = network.forward(x, Some(&mut stream(seed, Purpose::Dropout, self.updates as u64)))?;
@@ -53,6 +80,9 @@ impl<'a> Descent<'a> {
             };
             self.adam.update(network.weights_mut(), &gradients, recipe.learning_rate * share, decay)?;
             self.updates += 1;
+        }
+        if keeps_snapshots && self.updates == total {
+            self.snapshots.push(Snapshot { updates: total, network: network.clone() });
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use candle_core::{Device, Tensor};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::descent::Descent;
+use super::descent::{Descent, Snapshot};
 use super::recipe::Recipe;
 use super::split::split;
 use super::{Confusion, MOST_CLASSES, TrainSettings};
@@ -37,7 +37,14 @@ pub struct Training {
 
 /// Trains an MLP on a table or a CNN on images. The same seed gives the same model.
 pub fn train(data: &Dataset, settings: &TrainSettings, seed: u64, device: &Device) -> Result<(Model, Training)> {
-    progress::finish(async |pace| fit(data, settings, seed, device, &Limits::NATIVE, pace).await)
+    let fitted = progress::finish(async |pace| fit(data, settings, seed, device, &Limits::NATIVE, pace).await)?;
+    Ok((fitted.model, fitted.training))
+}
+
+pub(crate) struct Fitted {
+    pub model: Model,
+    pub training: Training,
+    pub snapshots: Vec<Snapshot>,
 }
 
 pub(crate) async fn fit(
@@ -47,7 +54,7 @@ pub(crate) async fn fit(
     device: &Device,
     limits: &Limits,
     pace: &Pace,
-) -> Result<(Model, Training)> {
+) -> Result<Fitted> {
     settings.validate()?;
     let Some(labels) = &data.labels else {
         bail!(Data, "training needs labels. Name their column with --label, or give a trained model with --model");
@@ -77,10 +84,11 @@ pub(crate) async fn fit(
         descent.epoch(&mut network, pace).await?;
     }
 
+    let snapshots = descent.snapshots;
     let holdout = (!holdout_rows.is_empty()).then(|| confusion(&network, data, labels, &holdout_rows)).transpose()?;
     let Recipe { epochs, batch_size, learning_rate, weight_decay, .. } = recipe;
     let training = Training { rows: training_rows.len(), epochs, batch_size, learning_rate, weight_decay, holdout };
-    Ok((finished_model(network, data, labels, recipe), training))
+    Ok(Fitted { model: finished_model(network, data, labels, recipe), training, snapshots })
 }
 
 pub(super) fn training_set(data: &Dataset, rows: &[usize]) -> Result<Dataset> {

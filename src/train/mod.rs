@@ -9,10 +9,11 @@ mod metrics;
 mod recipe;
 mod split;
 
-pub(crate) use fit::fit;
+pub(crate) use descent::Snapshot;
+pub(crate) use fit::{Fitted, fit};
 pub use fit::{Training, train};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use folds::{Fold, Folds};
 pub use metrics::Confusion;
 pub(crate) use metrics::MOST_CLASSES;
-pub use recipe::TrainSettings;
+pub use recipe::{Activation, TrainSettings};

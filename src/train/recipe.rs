@@ -14,6 +14,10 @@ use crate::model::{Architecture, Stage};
 pub struct TrainSettings {
     /// The widths of the hidden dense layers.
     pub hidden: Option<Vec<usize>>,
+    /// For images and signals: one pooled 3 × 3 convolution for each of these numbers of channels.
+    pub channels: Option<Vec<usize>>,
+    /// What follows each hidden layer. By default ReLU.
+    pub activation: Activation,
     /// Passes over the training rows.
     pub epochs: Option<usize>,
     /// Rows in one update.
@@ -28,7 +32,44 @@ pub struct TrainSettings {
 
 impl Default for TrainSettings {
     fn default() -> Self {
-        Self { hidden: None, epochs: None, batch_size: None, learning_rate: None, weight_decay: None, holdout: 0.15 }
+        Self {
+            hidden: None,
+            channels: None,
+            activation: Activation::default(),
+            epochs: None,
+            batch_size: None,
+            learning_rate: None,
+            weight_decay: None,
+            holdout: 0.15,
+        }
+    }
+}
+
+/// A hidden layer's function. Only with the first two are the boundary and IG exact.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Activation {
+    /// Zero below zero
+    #[default]
+    Relu,
+    /// A slope of 0.1 below zero
+    LeakyRelu,
+    /// The hyperbolic tangent
+    Tanh,
+    /// The logistic function
+    Sigmoid,
+}
+
+impl Activation {
+    fn stage(self) -> Stage {
+        match self {
+            Self::Relu => Stage::Relu,
+            Self::LeakyRelu => Stage::LeakyRelu { slope: 0.1 },
+            Self::Tanh => Stage::Tanh,
+            Self::Sigmoid => Stage::Sigmoid,
+        }
     }
 }
 
@@ -75,6 +116,11 @@ impl TrainSettings {
             Settings,
             "--hidden needs widths of at least 1"
         );
+        ensure!(
+            !self.channels.iter().flatten().any(|&count| count == 0),
+            Settings,
+            "--channels needs numbers of at least 1"
+        );
         Ok(())
     }
 
@@ -83,17 +129,23 @@ impl TrainSettings {
         let (rows, shape) = (training.rows.len(), training.schema.shape.as_slice());
         ensure!(shape.len() <= 3, Data, "a row has {} axes; 3-D volumes are not supported", shape.len());
         let is_table = training.schema.is_table();
+        ensure!(
+            !is_table || self.channels.is_none(),
+            Settings,
+            "--channels is for images and signals, and this is a table"
+        );
         // With few features there is little to overfit, and a boundary may have to bend a lot.
         let is_narrow = is_table && shape[0] <= 3;
         let mut stages = vec![standardization(training)?];
         let (convolutions, hidden) = match shape {
             [_] => (Vec::new(), if is_narrow { vec![10; 4] } else { vec![32, 16] }),
-            _ => convolutions(shape),
+            _ => convolutions(shape, self.channels.as_deref()),
         };
         stages.extend(convolutions);
         for &units in self.hidden.as_ref().unwrap_or(&hidden) {
             stages.extend([Stage::Dense { units }, Stage::Relu]);
         }
+        stages.iter_mut().filter(|stage| **stage == Stage::Relu).for_each(|stage| *stage = self.activation.stage());
         if !is_table {
             stages.push(Stage::Dropout { rate: 0.4 });
         }
@@ -125,12 +177,12 @@ fn standardization(training: &Dataset) -> Result<Stage> {
 }
 
 /// The paper's convolutions and dense widths, or smaller ones for an image that those would use up.
-fn convolutions(shape: &[usize]) -> (Vec<Stage>, Vec<usize>) {
+fn convolutions(shape: &[usize], channels: Option<&[usize]>) -> (Vec<Stage>, Vec<usize>) {
     let (mut stages, mut size) = match *shape {
         [height, width, ..=4] if height > 4 => (vec![Stage::ChannelsFirst], [height, width]),
         _ => (Vec::new(), [shape[shape.len() - 2], shape[shape.len() - 1]]),
     };
-    if size[0].min(size[1]) >= 32 {
+    if channels.is_none() && size[0].min(size[1]) >= 32 {
         for (channels, side) in [([8, 16], 5), ([32, 32], 3)] {
             stages.extend(
                 channels
@@ -141,7 +193,7 @@ fn convolutions(shape: &[usize]) -> (Vec<Stage>, Vec<usize>) {
         }
         return (stages, vec![256, 64]);
     }
-    for channels in [16, 32] {
+    for &channels in channels.unwrap_or(&[16, 32]) {
         let kernel = size.map(|side| side.min(2));
         stages.extend([
             Stage::Conv { channels, kernel: [3, 3], padding: [1, 1] },

@@ -63,7 +63,7 @@ fn without_arguments_it_shows_how_to_start_and_each_help_has_examples() {
     let shell = Shell::new();
     let welcome = shell.ok("").stdout;
     assert!(welcome.contains("footpoint explain --data cancer") && welcome.contains("Device: "));
-    for command in ["", "data", "train", "boundary", "explain", "map"] {
+    for command in ["", "data", "train", "boundary", "explain", "map", "compare", "axioms", "reproduce", "merge"] {
         assert!(shell.ok(&format!("{command} --help")).stdout.contains("Examples:"));
     }
 }
@@ -138,7 +138,7 @@ fn failures_exit_with_1_and_usage_errors_with_2_and_neither_touches_the_output()
         ("explain --data custom --device cuda:99 --out x.json", 1, "cuda"),
         ("explain --data custom --out x.txt", 2, ".json or .csv or .npz or .html"),
         ("explain --data t.csv --out t.csv", 2, "would replace an input"),
-        ("explain --data custom --baseline optimum --out x.json", 2, "optimal, nearest, zero, mean"),
+        ("explain --data custom --baseline optimum --out x.json", 2, "optimal, nearest, random-boundary, zero, mean"),
         ("explain --data custom --rows 5-2 --out x.json", 2, "rising ranges"),
         ("explain --data custom --steps 0 --out x.json", 2, "--steps"),
         ("boundary --data custom --gamma 1.5 --out x.json", 2, "--gamma"),
@@ -177,4 +177,35 @@ fn a_side_file_is_read_beside_the_model_but_not_through_a_link_that_leaves_its_f
     assert!(inner().contains("\"m.onnx.data\", which must lie beside it"));
     std::os::unix::fs::symlink("../m.onnx.data", shell.0.path().join("inner/m.onnx.data")).unwrap();
     assert!(inner().contains("own folder"));
+}
+
+#[test]
+fn a_small_reproduction_resumes_where_it_stopped_and_refuses_another_seed() {
+    let (shell, line) = (Shell::new(), "--device cpu reproduce --quick --only custom,three --out paper");
+    let summary = shell.ok(line).stdout;
+    assert!(summary.contains("Not run yet: Spiral and Brain.") && summary.contains("quick mode"));
+    let (results, report) =
+        (shell.json("paper/results.json"), String::from_utf8(shell.read("paper/report.html")).unwrap());
+    for (set, measure) in [("custom", "accuracy"), ("custom", "f1"), ("three", "accuracy"), ("three", "f1")] {
+        let [mean, std] = ["mean", "std"].map(|field| results["table1"][set][measure][field].as_f64().unwrap());
+        assert!(mean > 0.95 && std < 0.02, "{set} {measure}: {mean} ± {std}");
+    }
+    for number in ["1", "2", "3", "4", "6a", "7a", "8", "9"] {
+        assert!(shell.read(&format!("paper/figures/figure-{number}.svg")).len() > 10_000);
+        assert!(report.contains(&format!("Figure {number}. ")));
+    }
+    let claims = results["experiments"]["three"]["claims"].as_array().unwrap();
+    let failed: Vec<_> = claims.iter().filter(|claim| claim["holds"] == false).collect();
+    assert!(!failed.is_empty() && failed.iter().all(|claim| summary.contains(claim["claim"].as_str().unwrap())));
+
+    // As after an interruption in Three's last fold.
+    ["three", "three-2"]
+        .iter()
+        .for_each(|name| std::fs::remove_file(shell.0.path().join(format!("paper/progress/{name}.json"))).unwrap());
+    let log = shell.ok(line).stderr;
+    assert!(log.contains("Custom: done already") && !log.contains("fold 2 of") && log.contains("Three, fold 3 of"));
+    assert_eq!(shell.json("paper/results.json"), results);
+
+    let other = shell.run(&format!("{line} --seed 1"));
+    assert!(other.code == 2 && other.stderr.contains("--seed 0"));
 }

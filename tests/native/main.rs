@@ -3,12 +3,16 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 mod arrays;
+mod axioms;
+mod batches;
 mod cli;
 mod damage;
 mod feeding;
 mod foot_point;
 mod integral;
 mod jobs;
+mod maps;
+mod methods;
 mod onnx;
 mod reports;
 mod search;

@@ -71,7 +71,7 @@ pub struct Verdict {
     pub holds: bool,
     /// By how much the example breaks it, in units of the output.
     pub violation: f64,
-    /// The first case that breaks it or, if none does, the one that comes closest.
+    /// A case that breaks it, written out if one of those does. If none does, the one that comes closest.
     pub example: String,
 }
 
@@ -81,6 +81,7 @@ pub fn check_axioms(method: impl Fn(&Network, &[f32]) -> Result<Vec<f64>>, seed:
         let mut trial =
             Trial { method: &method, stream: stream(seed, Purpose::Axioms, axiom as u64), found: Vec::new() };
         trial.written_cases(axiom)?;
+        trial.found.sort_by(|a, b| b.0.total_cmp(&a.0));
         (0..RANDOM_CASES).try_for_each(|case| trial.random_case(axiom, case))?;
         let breaks = |violation: f64| violation.is_nan() || violation > TOLERANCE;
         let first_broken = trial.found.iter().find(|(violation, _)| breaks(*violation));

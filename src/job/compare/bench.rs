@@ -72,7 +72,7 @@ impl Bench<'_> {
         samples: &Matrix,
     ) -> Result<Vec<Explanation>> {
         let mut explanations = Vec::new();
-        for round in explainer.rounds(decision, samples.len())? {
+        for round in explainer.rounds(decision, samples.len(), 0..samples.len())? {
             let (done, total) = self.progress.get();
             self.run.pace.report(Stage::Comparing, done, total).await;
             let keys = &self.keys[round.clone()];
@@ -153,7 +153,9 @@ impl Bench<'_> {
         if let Some(shuffled) = &self.shuffled {
             let shuffled = self.witnessed(shuffled, settings).await?;
             let sizes = |numbers: &Attribution| sums(numbers).iter().map(|sum| sum.abs()).collect::<Vec<_>>();
-            put(Measure::Randomized, &|row, own| rank_correlation(&sizes(own), &sizes(shuffled[row].as_ref()?)));
+            put(Measure::Randomized, &|row, own| {
+                rank_correlation(&sizes(own), &sizes(shuffled[row].as_ref()?)).map(f64::abs)
+            });
         }
         Ok((values, curves))
     }

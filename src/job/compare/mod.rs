@@ -108,7 +108,13 @@ fn is_all(name: &str) -> bool {
 
 /// The shared settings under one method. A route belongs to `path` alone.
 fn with_method(shared: &ExplainTask, method: &str) -> ExplainTask {
-    let task = ExplainTask { method: method.into(), baseline_point: None, path_points: None, ..shared.clone() };
+    let task = ExplainTask {
+        method: method.into(),
+        baseline_point: None,
+        via_point: None,
+        path_points: None,
+        ..shared.clone()
+    };
     match Method::named(method) {
         Ok(Method::Path(_)) => task,
         _ => ExplainTask { order: Vec::new(), via: None, ..task },

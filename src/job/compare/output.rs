@@ -28,7 +28,7 @@ pub enum Measure {
     Instability,
     /// The rank correlation with other models' attributions
     Agreement,
-    /// The rank correlation of the magnitudes with those of a model with shuffled weights
+    /// The size of the magnitudes' rank correlation with those of a model with shuffled weights
     Randomized,
     /// The share of the magnitudes that falls on the features known to matter
     Localization,

@@ -10,7 +10,7 @@ use crate::job::setup::Setup;
 use crate::job::{CompareTask, Note, Request, load};
 use crate::model::{Classifier, Network};
 use crate::random::{Purpose, stream};
-use crate::train::fit;
+use crate::train::{Fitted, fit};
 use crate::{Matrix, Result, words};
 
 /// Up to this many multiply-adds a row, training more models is quick.
@@ -59,7 +59,7 @@ impl Witness {
         }
         for turn in 1..=retrain as u64 {
             let (seed, workspace) = (request.seed.wrapping_add(turn), &run.workspace);
-            let (model, _) =
+            let Fitted { model, .. } =
                 fit(&setup.data, &request.model.training, seed, &workspace.device, &workspace.limits, &run.pace)
                     .await?;
             let hash = words::hex(&Sha256::digest(model.to_bytes()?));

@@ -14,6 +14,8 @@ const BLOCK: usize = 64;
 const CACHE_LINE: usize = 64;
 /// Past this many weights the layers' own kernels are as fast.
 const MOST_WEIGHTS: usize = 1 << 17;
+/// Past these a GPU's thread runs out of registers, and compiling takes longer than it saves.
+const MOST_WRITTEN: (usize, usize) = (64, 4096);
 
 #[derive(Debug)]
 enum Step {
@@ -97,6 +99,38 @@ impl Chain {
             }
         }
         (y, dx)
+    }
+
+    /// The forward pass as a C++ function with the weights written in, if they are few and finite.
+    pub fn as_source(&self) -> Option<String> {
+        let (mut lines, mut weights): (Vec<String>, _) =
+            ((0..self.starts[1]).map(|unit| format!("float v{unit} = x[{unit}];")).collect(), 0);
+        let literal = |value: f32| value.is_finite().then(|| format!("({value:e}f)"));
+        for (step, starts) in self.steps.iter().zip(self.starts.windows(3)) {
+            let (inputs, units) = (starts[0]..starts[1], starts[2] - starts[1]);
+            weights += units * if matches!(step, Step::Dense { .. }) { inputs.len() } else { 1 };
+            if inputs.len().max(units) > MOST_WRITTEN.0 || weights > MOST_WRITTEN.1 {
+                return None;
+            }
+            for (index, unit) in (starts[1]..starts[2]).enumerate() {
+                let (sum, relu) = match step {
+                    Step::Dense { weight, bias, relu, .. } => {
+                        let terms = inputs.clone().zip(weight[index..].iter().step_by(units));
+                        let terms = terms.map(|(input, &weight)| Some(format!(" + {} * v{input}", literal(weight)?)));
+                        (literal(bias[index])? + &terms.collect::<Option<String>>()?, relu)
+                    }
+                    Step::Affine { parameters, relu } => {
+                        let [center, scale, shift] = parameters[index].map(literal);
+                        (format!("(v{} - {}) * {} + {}", inputs.start + index, center?, scale?, shift?), relu)
+                    }
+                };
+                lines.push(format!("float v{unit} = {sum};"));
+                lines.extend(relu.then(|| format!("if (v{unit} < 0.f) v{unit} = 0.f;")));
+            }
+        }
+        let outputs = self.starts[self.steps.len()]..self.starts[self.steps.len() + 1];
+        lines.extend(outputs.enumerate().map(|(index, unit)| format!("out[{index}] = v{unit};")));
+        Some(format!("__device__ inline void forward(const float* x, float* out) {{\n{}\n}}\n", lines.join("\n")))
     }
 
     fn forward(&self, values: &mut [f32], lanes: usize) {

@@ -7,6 +7,7 @@ use candle_core::Tensor;
 use super::window::Unfolding;
 use super::{Engine, Window, batch_like, flat_like};
 use crate::Result;
+use crate::model::gpu::windows::{Pass, convolve};
 use crate::model::kernels::conv::Plan;
 use crate::model::kernels::{sparse, with_values};
 
@@ -66,6 +67,14 @@ impl Conv {
                 with_values(x, |x| with_values(&self.weight, |weight| self.plan.forward(x, weight, &bias, relu)))??,
             );
         }
+        if engine.is_gpu() {
+            return convolve(
+                &self.unfolding.window,
+                self.groups,
+                [x, &self.weight, &self.bias],
+                Pass::Forward { relu },
+            );
+        }
         let patches = self.grouped(x.dim(0)?, &self.unfolding.unfold(x, 0.0)?)?;
         let y = self.grouped_weight()?.broadcast_matmul(&patches)?.broadcast_add(&self.bias.reshape((
             self.groups,
@@ -80,6 +89,9 @@ impl Conv {
             let weight =
                 with_values(&self.weight, |weight| self.reordered[0].get_or_init(|| self.plan.by_input(weight)))?;
             return batch_like(dy, with_values(dy, |dy| self.plan.backward(dy, weight))?);
+        }
+        if engine.is_gpu() {
+            return convolve(&self.unfolding.window, self.groups, [dy, &self.weight, &self.bias], Pass::Backward);
         }
         let patches = self.grouped_weight()?.t()?.broadcast_matmul(&self.grouped(dy.dim(0)?, dy)?)?;
         flat_like(dy, &self.unfolding.fold(&patches)?)

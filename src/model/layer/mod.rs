@@ -33,6 +33,8 @@ pub(crate) enum Engine {
     Candle,
     /// The CPU kernels, where a layer has one.
     Kernels,
+    /// Our GPU kernels where a layer has one, and candle's operations elsewhere.
+    Gpu,
 }
 
 impl Engine {
@@ -40,6 +42,11 @@ impl Engine {
     #[inline(always)]
     pub fn has_kernels(self) -> bool {
         cfg!(target_arch = "wasm32") || self == Self::Kernels
+    }
+
+    #[inline(always)]
+    pub fn is_gpu(self) -> bool {
+        !self.has_kernels() && self == Self::Gpu
     }
 }
 
@@ -95,7 +102,7 @@ impl Layer {
             Self::Dense(dense) => vec![dense.backward(engine, dy)?],
             Self::Conv(conv) => vec![conv.backward(engine, dy)?],
             Self::MaxPool(pool) => vec![pool.backward(engine, x, y, dy)?],
-            Self::AveragePool(pool) => vec![pool.backward(dy)?],
+            Self::AveragePool(pool) => vec![pool.backward(engine, dy)?],
             Self::Affine(affine) => vec![affine.backward(engine, dy)?],
             Self::Activation(activation) => vec![activation.backward(engine, x, y, dy)?],
             Self::LayerNorm(norm) => vec![norm.backward(x, y, dy)?],

@@ -5,6 +5,7 @@ use candle_core::{DType, Device, Tensor};
 use super::window::Unfolding;
 use super::{Engine, Window, batch_like, flat_like};
 use crate::Result;
+use crate::model::gpu::windows as gpu;
 use crate::model::kernels::{pool as kernel, with_values};
 
 #[derive(Clone, Debug)]
@@ -22,6 +23,7 @@ impl MaxPool {
     pub(super) fn forward(&self, engine: Engine, x: &Tensor) -> Result<Tensor> {
         match engine.has_kernels() {
             true => batch_like(x, with_values(x, |x| kernel::forward(&self.0.window, x))?),
+            false if engine.is_gpu() => gpu::max_pool(&self.0.window, x),
             false => flat_like(x, &self.0.unfold(x, f32::NEG_INFINITY)?.max(1)?),
         }
     }
@@ -34,6 +36,9 @@ impl MaxPool {
                 x,
                 with_values(x, |x| with_values(y, |y| with_values(dy, |dy| kernel::backward(window, x, y, dy))))???,
             );
+        }
+        if engine.is_gpu() {
+            return gpu::max_pool_backward(window, x, y, dy);
         }
         let per_plane = |values: &Tensor| values.reshape(((), 1, window.output_size()));
         let is_largest = self.0.unfold(x, f32::NEG_INFINITY)?.broadcast_eq(&per_plane(y)?)?.to_dtype(DType::F32)?;
@@ -77,9 +82,12 @@ impl AveragePool {
         flat_like(x, &self.unfolding.unfold(x, 0.0)?.sum(1)?.broadcast_mul(&self.shares)?)
     }
 
-    pub(super) fn backward(&self, dy: &Tensor) -> Result<Tensor> {
+    pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
         let window = &self.unfolding.window;
         let shared = dy.reshape(((), 1, window.output_size()))?.broadcast_mul(&self.shares)?;
+        if engine.is_gpu() {
+            return gpu::spread(window, &flat_like(dy, &shared)?);
+        }
         let taps = shared.broadcast_as((shared.dim(0)?, window.taps(), window.output_size()))?;
         flat_like(dy, &self.unfolding.fold(&taps)?)
     }

@@ -6,7 +6,7 @@ use crate::attribution::Baseline;
 use crate::data::Brain;
 use crate::paper::lab::Lab;
 use crate::plot::HeatMaps;
-use crate::plot::paper::{Histograms, Panel, Pointer};
+use crate::plot::{Histograms, Panel, Pointer};
 use crate::words::percent;
 
 const WIDTH: f64 = 960.0;
@@ -84,6 +84,7 @@ pub(super) fn attributions(lab: &Lab) -> Result<Drawing> {
         });
         let figure = Histograms {
             title: "value".into(),
+            classes: [0, 1].map(|class| (class, class.to_string())),
             of_class: of_class(*pixel),
             sample: sample[*pixel].into(),
             pointers: pointers.collect(),

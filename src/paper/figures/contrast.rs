@@ -7,8 +7,8 @@ use crate::attribution::{Attribution, Baseline};
 use crate::job::Map;
 use crate::paper::exactness::Inner;
 use crate::paper::lab::Lab;
-use crate::plot::paper::{Cloud, Panel, Trail, Trails};
 use crate::plot::{Bars, Chart, Figure, Series, colors};
+use crate::plot::{Cloud, Panel, Trail, Trails, Viewpoint};
 use crate::words::{counted, percent};
 use crate::{Error, Matrix, Result};
 
@@ -132,13 +132,22 @@ impl Contrast {
     }
 
     pub fn in_space(&self, lab: &Lab) -> Result<Drawing> {
-        let (trails, labels) =
-            (trails(&[&self.projection, &self.nearest, &self.faulty]), lab.data.labels().unwrap_or_default().1);
+        let (trails, (classes, labels)) =
+            (trails(&[&self.projection, &self.nearest, &self.faulty]), lab.data.labels().unwrap_or_default());
         let boundary_samples = &self.boundary_samples;
         self.beside(
             "9",
             "Three",
-            &Cloud { rows: lab.data.rows(), labels, boundary_samples, sample: &self.sample, trails: &trails },
+            &Cloud {
+                schema: lab.data.schema(),
+                classes,
+                viewpoint: Viewpoint::default(),
+                rows: lab.data.rows(),
+                labels,
+                boundary_samples,
+                sample: &self.sample,
+                trails: &trails,
+            },
         )
     }
 

@@ -14,7 +14,7 @@ use super::Experiment;
 use super::lab::Lab;
 use crate::Result;
 use crate::job::Map;
-use crate::plot::paper::Panel;
+use crate::plot::Panel;
 use crate::plot::{Layers, MapFigure};
 
 /// The baselines' names and colours, which differ from the classes' and from each other in lightness too.
@@ -37,7 +37,7 @@ impl Drawing {
 }
 
 fn drawn(map: &Map) -> MapFigure<'_> {
-    MapFigure(map, Layers { background: true, path: false })
+    MapFigure(map, Layers { background: true, path: true })
 }
 
 fn capitalised(name: &str) -> String {

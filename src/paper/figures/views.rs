@@ -6,7 +6,7 @@ use crate::job::{Map, square_around};
 use crate::paper::Experiment;
 use crate::paper::lab::Lab;
 use crate::plot::HeatMaps;
-use crate::plot::paper::{Cloud, Panel};
+use crate::plot::{Cloud, Panel, Viewpoint};
 use crate::{Matrix, Result};
 
 const MOST_ROWS: usize = 3_000;
@@ -26,9 +26,19 @@ pub(in crate::paper) fn data_sets(seed: u64) -> Result<Drawing> {
         };
         Panel::new(title, &drawn(&map), 400.0)
     };
-    let (three, brain) = (Builtin::Three.load(seed)?, Brain::new(seed).load(1));
+    let (three, brain) =
+        (Builtin::Three.load(seed)?, Brain::new(seed).load(crate::data::Draw { size: Some(1), noise: None }));
     let labels = three.labels().unwrap_or_default().1;
-    let cloud = Cloud { rows: three.rows(), labels, boundary_samples: &Matrix::empty(3), sample: &[], trails: &[] };
+    let cloud = Cloud {
+        schema: three.schema(),
+        classes: three.labels().unwrap_or_default().0,
+        viewpoint: Viewpoint::default(),
+        rows: three.rows(),
+        labels,
+        boundary_samples: &Matrix::empty(3),
+        sample: &[],
+        trails: &[],
+    };
     let image = brain.rows().row(0);
     let image = HeatMaps::of_panels(&Brain::SHAPE, image, &[("d   Brain", image)], &[], &[]);
     let panel = Panel::column([

@@ -4,7 +4,7 @@ use super::{Drawing, drawn};
 use crate::boundary::{SearchSettings, WalkStep};
 use crate::job::Map;
 use crate::paper::lab::Lab;
-use crate::plot::paper::{Panel, Walk};
+use crate::plot::{Panel, Walk};
 use crate::{Error, Result};
 
 /// The steps toward a row that the figure shows, as the paper's does.
@@ -39,7 +39,12 @@ pub(super) fn steps(lab: &Lab, plane: &Map) -> Result<Drawing> {
         let points = steps.iter().map(|step| place(&step.point)).collect();
         Panel::new(
             &title,
-            &Walk { map: drawn(plane), points, pulled_by: pulled_by.map(|row| place(lab.data.rows().row(row))) },
+            &Walk {
+                map: drawn(plane),
+                points,
+                has_arrived: pulled_by.is_none(),
+                pulled_by: pulled_by.map(|row| place(lab.data.rows().row(row))),
+            },
             420.0,
         )
     };

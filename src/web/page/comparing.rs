@@ -4,8 +4,8 @@ use super::canvas;
 use super::dom::{self, Done};
 use crate::job::{CompareTask, ExplainTask, Output, Task};
 use crate::plot::Chart;
-use crate::report::table::Table;
 use crate::report::{axioms, comparison};
+use crate::table::Table;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Question {

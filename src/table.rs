@@ -7,6 +7,7 @@ pub(crate) enum Tone {
     Good,
     Bad,
     /// Running text, set to the left.
+    #[cfg(not(target_arch = "wasm32"))]
     Prose,
 }
 
@@ -17,6 +18,7 @@ impl Tone {
             Self::Plain => "plain",
             Self::Good => "good",
             Self::Bad => "bad",
+            #[cfg(not(target_arch = "wasm32"))]
             Self::Prose => "prose",
         }
     }
@@ -63,7 +65,7 @@ impl Table {
 }
 
 /// Columns padded to one width: the first to the left, the others to the right.
-pub(super) fn aligned(rows: &[Vec<String>]) -> Vec<String> {
+pub(crate) fn aligned(rows: &[Vec<String>]) -> Vec<String> {
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
     };

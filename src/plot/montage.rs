@@ -2,9 +2,9 @@
 
 use plotters::prelude::DrawingBackend;
 
+use super::sheet::{Figure, Sheet, Text};
+use super::to_svg;
 use crate::Result;
-use crate::plot::sheet::{Figure, Sheet, Text};
-use crate::plot::to_svg;
 
 const GAP: f64 = 14.0;
 

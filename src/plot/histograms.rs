@@ -3,10 +3,10 @@
 use plotters::prelude::{Color, DrawingBackend};
 use plotters::style::RGBColor;
 
-use crate::plot::axis::Scale;
-use crate::plot::colors::{self, INK};
-use crate::plot::frame::{Frame, Mark};
-use crate::plot::sheet::{Figure, Sheet};
+use super::axis::Scale;
+use super::colors::{self, INK};
+use super::frame::{Frame, Mark};
+use super::sheet::{Figure, Sheet};
 
 const BINS: usize = 32;
 const ARROW: f64 = 24.0;
@@ -22,6 +22,8 @@ pub(crate) struct Pointer {
 
 pub(crate) struct Histograms {
     pub title: String,
+    /// Each with its index and its name.
+    pub classes: [(usize, String); 2],
     pub of_class: [Vec<f64>; 2],
     pub sample: f64,
     pub pointers: Vec<Pointer>,
@@ -29,7 +31,16 @@ pub(crate) struct Histograms {
 
 impl Histograms {
     fn counts(&self) -> ((f64, f64), [[f64; BINS]; 2]) {
-        let (low, high) = Scale::covering(self.of_class.iter().flatten().copied(), (0.0, 1.0)).values;
+        let (low, high) = Scale::covering(
+            self.of_class
+                .iter()
+                .flatten()
+                .copied()
+                .chain(self.pointers.iter().map(|pointer| pointer.value))
+                .chain([self.sample]),
+            (0.0, 1.0),
+        )
+        .values;
         let counts = self.of_class.each_ref().map(|values| {
             let mut counts = [0.0; BINS];
             values
@@ -38,6 +49,17 @@ impl Histograms {
             counts
         });
         ((low, high), counts)
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    pub fn table(&self) -> crate::table::Table {
+        let ((low, high), counts) = self.counts();
+        let row = |bin: usize| {
+            let edge = crate::words::significant(low + (high - low) * bin as f64 / BINS as f64, 4);
+            [edge, counts[0][bin].to_string(), counts[1][bin].to_string()]
+        };
+        let classes = self.classes.iter().map(|(_, name)| crate::words::class(name));
+        crate::table::Table::new(["from".to_owned()].into_iter().chain(classes), (0..BINS).map(row))
     }
 
     fn frame(&self, width: f64) -> Frame {
@@ -50,7 +72,8 @@ impl Histograms {
     }
 
     fn legend_entries(&self) -> Vec<(Mark, String)> {
-        let classes = (0..2).map(|class| (Mark::Dot(colors::class(class), 4.0), format!("class {class}")));
+        let classes =
+            self.classes.iter().map(|(class, name)| (Mark::Dot(colors::class(*class), 4.0), crate::words::class(name)));
         let baselines = self.pointers.iter().map(|pointer| (Mark::Baseline(INK, pointer.color), pointer.name.clone()));
         classes.chain([(Mark::Sample, "sample".into())]).chain(baselines).collect()
     }
@@ -64,7 +87,7 @@ impl Figure for Histograms {
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
         let (frame, ((low, high), counts)) = (self.frame(sheet.width), self.counts());
         let edge = |bin: usize| low + (high - low) * bin as f64 / BINS as f64;
-        for (class, counts) in counts.iter().enumerate() {
+        for (&(class, _), counts) in self.classes.iter().zip(&counts) {
             let tops = counts.iter().enumerate().flat_map(|(bin, &count)| [[edge(bin), count], [edge(bin + 1), count]]);
             let outline: Vec<_> =
                 [[low, 0.0]].into_iter().chain(tops).chain([[high, 0.0]]).map(|at| frame.place(at)).collect();

@@ -3,10 +3,9 @@
 use plotters::prelude::DrawingBackend;
 use plotters::style::RGBColor;
 
-use crate::plot::MapFigure;
-use crate::plot::colors::{INK, PAPER};
-use crate::plot::frame::Mark;
-use crate::plot::sheet::{Figure, Point, Sheet};
+use super::colors::{INK, PAPER};
+use super::frame::Mark;
+use super::sheet::{Point, Sheet};
 
 /// A baseline with its name and colour.
 #[derive(Clone)]
@@ -39,19 +38,22 @@ pub(super) fn draw<B: DrawingBackend>(
 }
 
 /// Trails on the map of two features.
+#[cfg(not(target_arch = "wasm32"))]
 pub(crate) struct Trails<'a> {
-    pub map: MapFigure<'a>,
+    pub map: super::MapFigure<'a>,
     pub sample: &'a [f32],
     pub trails: &'a [Trail],
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 impl Trails<'_> {
     fn legend_entries(&self) -> Vec<(Mark, String)> {
         self.map.legend_entries().into_iter().chain(legend_entries(self.trails)).collect()
     }
 }
 
-impl Figure for Trails<'_> {
+#[cfg(not(target_arch = "wasm32"))]
+impl super::Figure for Trails<'_> {
     fn height(&self, width: f64) -> f64 {
         self.map.frame(width).legend(self.legend_entries()).bottom
     }

@@ -1,0 +1,164 @@
+//! The folder `OUT.partial`, where the rows of a long run wait, so that the same command can go on after an interruption.
+//!
+//! Rows are only ever appended. A checkpoint says how many bytes of each spool had reached the disk, and the rest is cut off.
+
+use std::fs::{File, TryLockError};
+use std::io::{ErrorKind, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::disk::{TEMPORARY, failure, write_atomically, write_atomically_via};
+use crate::error::bail;
+use crate::job::{FORMAT, Results, Tally};
+use crate::report::{Format, RowWriter, json};
+use crate::{Error, Result};
+
+const CHECKPOINT: &str = "checkpoint.json";
+const LOCK: &str = "lock";
+const SPOOL: &str = "rows-";
+const INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Checkpoint {
+    format: u32,
+    /// Without their rows.
+    pub results: Results,
+    pub tally: Tally,
+    lengths: Vec<u64>,
+}
+
+pub(super) struct Journal<'a> {
+    out: &'a Path,
+    format: Format,
+    folder: PathBuf,
+    /// A short run has neither, and never makes the folder.
+    lock: Option<File>,
+    rows: Option<RowWriter<File>>,
+    saved_at: Instant,
+}
+
+impl<'a> Journal<'a> {
+    /// Also gives the checkpoint of an interrupted run, if there is one.
+    pub fn open(out: &'a Path, format: Format) -> Result<(Self, Option<Checkpoint>)> {
+        let folder = out.with_added_extension("partial");
+        let mut journal = Self { out, format, folder, lock: None, rows: None, saved_at: Instant::now() };
+        if !journal.folder.exists() {
+            return Ok((journal, None));
+        }
+        journal.take_lock()?;
+        let checkpoint: Checkpoint = match std::fs::read(journal.folder.join(CHECKPOINT)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok((journal, None)),
+            bytes => bytes
+                .map_err(failure)
+                .and_then(|bytes| json::read(&bytes, "checkpoint"))
+                .map_err(|error| journal.damaged(error))?,
+        };
+        let open = |number: usize| {
+            let mut spool = File::options().read(true).write(true).open(journal.spool(number))?;
+            let found = spool.metadata()?.len();
+            let length = checkpoint
+                .lengths
+                .get(number)
+                .filter(|&&length| length <= found)
+                .ok_or(std::io::Error::other("rows are missing"))?;
+            spool.set_len(*length).and_then(|()| spool.seek(SeekFrom::End(0))).map(|_| spool)
+        };
+        let rows = RowWriter::new(format, &checkpoint.results, checkpoint.tally.rows(), open);
+        journal.rows = Some(rows.map_err(|error| journal.damaged(failure(error)))?);
+        Ok((journal, Some(checkpoint)))
+    }
+
+    fn spool(&self, number: usize) -> PathBuf {
+        self.folder.join(format!("{SPOOL}{number}"))
+    }
+
+    fn damaged(&self, error: Error) -> Error {
+        Error::File(format!("{} cannot be resumed: {error}. Delete that folder to start afresh", self.folder.display()))
+    }
+
+    /// Some clusters' file systems have no locks, which is no reason to stop.
+    fn take_lock(&mut self) -> Result<()> {
+        let lock = std::fs::create_dir_all(&self.folder).and_then(|()| File::create(self.folder.join(LOCK)));
+        let lock = lock.map_err(|error| failure(error).within(self.folder.display()))?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            bail!(File, "another run is writing {}", self.out.display());
+        }
+        self.lock = Some(lock);
+        Ok(())
+    }
+
+    /// `tally` is of all rows up to the last of this batch.
+    pub fn push(&mut self, batch: &Results, tally: Tally) -> Result<()> {
+        if self.lock.is_none() {
+            self.take_lock()?;
+        }
+        self.append(batch, tally).map_err(|error| self.interrupted(error))
+    }
+
+    fn append(&mut self, batch: &Results, tally: Tally) -> Result<()> {
+        let create =
+            |number| File::options().read(true).write(true).create(true).truncate(true).open(self.spool(number));
+        let fresh =
+            self.rows.is_none().then(|| RowWriter::new(self.format, batch, 0, create)).transpose().map_err(failure)?;
+        self.rows = self.rows.take().or(fresh);
+        let Some(rows) = &mut self.rows else { return Ok(()) };
+        rows.push(batch).map_err(failure)?;
+        if self.saved_at.elapsed() < INTERVAL {
+            return Ok(());
+        }
+        let synced = |spool: &File| spool.sync_data().and_then(|()| Ok(spool.metadata()?.len()));
+        let lengths = rows.flushed().and_then(|spools| spools.into_iter().map(synced).collect()).map_err(failure)?;
+        let checkpoint = Checkpoint { format: FORMAT, results: batch.with_explanations(Vec::new()), tally, lengths };
+        write_atomically(&self.folder.join(CHECKPOINT), |mut file| {
+            json::write(&checkpoint, &mut file).and_then(|()| std::io::Write::flush(&mut file)).map_err(failure)
+        })?;
+        self.saved_at = Instant::now();
+        Ok(())
+    }
+
+    fn has_checkpoint(&self) -> bool {
+        self.folder.join(CHECKPOINT).exists()
+    }
+
+    fn interrupted(&self, error: Error) -> Error {
+        let advice = if self.has_checkpoint() { ". The same command goes on from the last checkpoint" } else { "" };
+        Error::File(format!("{}: {error}{advice}", self.folder.display()))
+    }
+
+    pub fn holds_rows(&self) -> bool {
+        self.rows.is_some()
+    }
+
+    /// Writes the output, with the explanations that `results` still holds as its last.
+    pub fn finish(mut self, results: &Results) -> Result<()> {
+        let Some(rows) = self.rows.take() else { return Ok(()) };
+        let written = write_atomically_via(&self.folder, self.out, |file| rows.finish(results, file).map_err(failure));
+        written
+            .and_then(|()| self.remove(|name| name == CHECKPOINT).map_err(failure))
+            .map_err(|error| self.interrupted(error))
+    }
+
+    fn remove(&self, is_ours: impl Fn(&str) -> bool) -> std::io::Result<()> {
+        for entry in std::fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            if is_ours(&entry.file_name().to_string_lossy()) {
+                std::fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Without a checkpoint the folder is of no use. Whatever else a user has put there stays.
+impl Drop for Journal<'_> {
+    fn drop(&mut self) {
+        if self.lock.is_some() && !self.has_checkpoint() {
+            let is_spool = |name: &str| name.strip_prefix(SPOOL).is_some_and(|number| number.parse::<usize>().is_ok());
+            let removed = self.remove(|name| name == LOCK || is_spool(name) || name.starts_with(TEMPORARY));
+            (self.rows, self.lock) = (None, None);
+            drop(removed.and_then(|()| std::fs::remove_dir(&self.folder)));
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The `merge` command. It holds one part in memory at a time.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::disk::{check_output_against, failure, folder_of, write_atomically};
+use crate::Result;
+use crate::error::ensure;
+use crate::job::{ExplainTask, Merger, Results, Task};
+use crate::report::{Format, RowWriter, read_results};
+
+#[derive(Args)]
+pub(super) struct Merging {
+    /// The .json files of all shards, in any order
+    #[arg(required = true, value_name = "PART")]
+    parts: Vec<PathBuf>,
+    /// A .json, .csv, .npz or .html file
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Leave every single row out of the .html report
+    #[arg(long)]
+    aggregate: bool,
+}
+
+fn read(part: &Path) -> Result<Results> {
+    std::fs::read(part)
+        .map_err(failure)
+        .and_then(|bytes| read_results(&bytes))
+        .map_err(|error| error.within(part.display()))
+}
+
+impl Merging {
+    pub fn run(self) -> Result<()> {
+        let format = super::args::format_of(&self.out, &Task::Explain(ExplainTask::default()))?;
+        ensure!(!self.aggregate || format == Format::Html, Settings, "--aggregate needs --out FILE.html");
+        let format = if self.aggregate { Format::AggregateHtml } else { format };
+        check_output_against(&self.out, &self.parts)?;
+
+        let header = |part: &PathBuf| Ok((read(part)?.with_explanations(Vec::new()), part.display().to_string()));
+        let headers = self.parts.iter().map(header).collect::<Result<Vec<_>>>()?;
+        let (mut merger, order) = Merger::new(&headers)?;
+        let unwritten = |error| failure(error).within(self.out.display());
+        let mut rows = RowWriter::new(format, &headers[0].0, 0, |_| tempfile::tempfile_in(folder_of(&self.out)))
+            .map_err(unwritten)?;
+        for path in order.into_iter().map(|place| &self.parts[place]) {
+            let part = read(path)?;
+            merger.add(&part).map_err(|error| error.within(path.display()))?;
+            rows.push(&part).map_err(unwritten)?;
+        }
+        let whole = merger.finish();
+        whole.notes.iter().filter(|note| note.is_warning).for_each(|note| super::tell(&note.to_string()));
+        write_atomically(&self.out, |file| rows.finish(&whole, file).map_err(failure))?;
+        super::tell(&format!("Wrote {}.", self.out.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! Runs a network on any number of rows, in chunks that suit the CPU's cache or the GPU's memory.
+
+use std::ops::Range;
+
+use candle_core::Tensor;
+use rayon::prelude::*;
+
+use super::classifier::{check_rows, logits_of, margin_seed};
+use super::kernels::WORTH_A_THREAD;
+use super::kernels::chain::Chain;
+use super::kernels::dense::LEAST_LANES;
+use super::{ClassPair, Classifier, Network, gpu};
+use crate::{Matrix, Result};
+
+/// The outputs, and the gradients if they were asked for.
+type Answers = (Vec<f32>, Vec<f32>);
+
+impl Network {
+    /// The outputs for some rows and, with a seed, the gradients by them. Memory is that of one chunk for each thread.
+    fn run(&self, rows: &Matrix, seed: Option<&[f32]>) -> Result<Answers> {
+        check_rows(self, rows)?;
+        let run_chunk = |chunk: Range<usize>| {
+            let x = &rows.values()[chunk.start * self.features..chunk.end * self.features];
+            let seed = seed.map(|seed| &seed[chunk.start * self.outputs()..chunk.end * self.outputs()]);
+            match self.chain()?.filter(|_| self.engine().has_kernels()) {
+                Some(chain) => Ok(chain.run(x, seed)),
+                None => self.run_layers(Tensor::from_slice(x, (chunk.len(), self.features), self.device())?, seed),
+            }
+        };
+        if !self.engine().has_kernels() {
+            return self.within_memory(rows.len(), run_chunk);
+        }
+        match self.chunk_rows(rows.len()) {
+            chunk if (1..=chunk).contains(&rows.len()) => run_chunk(0..rows.len()),
+            chunk => Ok(joined(
+                crate::progress::pieces(0..rows.len(), chunk).into_par_iter().map(run_chunk).collect::<Result<_>>()?,
+            )),
+        }
+    }
+
+    /// The logits of rows that are on the network's device already.
+    pub(crate) fn logits_of_tensor(&self, rows: &Tensor) -> Result<Matrix> {
+        let run_chunk = |chunk: Range<usize>| self.run_layers(rows.narrow(0, chunk.start, chunk.len())?, None);
+        logits_of(self.outputs(), self.within_memory(rows.dim(0)?, run_chunk)?.0)
+    }
+
+    fn within_memory(&self, rows: usize, run_chunk: impl FnMut(Range<usize>) -> Result<Answers>) -> Result<Answers> {
+        let _turn = gpu::take_turn(self.device());
+        Ok(joined(gpu::in_shrinking_chunks(0..rows, gpu::rows_that_fit(self.device(), self.held())?, run_chunk)?))
+    }
+
+    /// The values of one row's forward pass.
+    fn held(&self) -> usize {
+        self.features + self.nodes().iter().map(|node| node.size).sum::<usize>()
+    }
+
+    fn chunk_rows(&self, rows: usize) -> usize {
+        let for_all_threads = rows.div_ceil(rayon::current_num_threads()).max(8 * WORTH_A_THREAD / self.cost()).max(1);
+        let in_cache = ((1 << 22) / self.held()).max(1);
+        // Whole vectors of rows, unless one row alone is large.
+        for_all_threads.min(if in_cache < LEAST_LANES / 2 { in_cache } else { in_cache.next_multiple_of(LEAST_LANES) })
+    }
+
+    fn run_layers(&self, x: Tensor, seed: Option<&[f32]>) -> Result<Answers> {
+        let (rows, tape) = (x.dim(0)?, self.forward(x, None)?);
+        let outputs = tape.output().flatten_all()?.to_vec1()?;
+        let Some(seed) = seed else { return Ok((outputs, Vec::new())) };
+        let gradients =
+            match self.backward(tape, Tensor::from_slice(seed, (rows, self.outputs()), self.device())?, None)? {
+                Some(gradients) => gradients.flatten_all()?.to_vec1()?,
+                None => vec![0.0; rows * self.features],
+            };
+        Ok((outputs, gradients))
+    }
+
+    /// For a GPU kernel: the C++ function `forward(x, out)`, if the network is a very small chain.
+    pub(crate) fn as_source(&self) -> Result<Option<String>> {
+        Ok(self.chain()?.and_then(Chain::as_source))
+    }
+
+    fn chain(&self) -> Result<Option<&Chain>> {
+        if let Some(chain) = self.chain.get() {
+            return Ok(chain.as_ref());
+        }
+        let chain = Chain::new(self.features, self.nodes())?;
+        Ok(self.chain.get_or_init(|| chain).as_ref())
+    }
+}
+
+fn joined(parts: Vec<Answers>) -> Answers {
+    let (outputs, gradients): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+    (outputs.concat(), gradients.concat())
+}
+
+impl Classifier for Network {
+    fn features(&self) -> usize {
+        self.features
+    }
+
+    fn classes(&self) -> usize {
+        self.outputs().max(2)
+    }
+
+    fn logits(&self, rows: &Matrix) -> Result<Matrix> {
+        logits_of(self.outputs(), self.run(rows, None)?.0)
+    }
+
+    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)> {
+        let (outputs, gradients) = self.run(rows, Some(&margin_seed(self.outputs(), rows.len(), pairs)?))?;
+        Ok((logits_of(self.outputs(), outputs)?, Matrix::new(self.features, gradients)?))
+    }
+
+    fn network(&self) -> Option<&Network> {
+        Some(self)
+    }
+}

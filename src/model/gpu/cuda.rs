@@ -1,0 +1,77 @@
+//! Compiles a kernel with NVRTC, and launches it on candle's stream.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use candle_core::cuda_backend::WrapErr;
+use candle_core::cuda_backend::cudarc::driver::{LaunchConfig, PushKernelArg};
+use candle_core::cuda_backend::cudarc::nvrtc::compile_ptx;
+use candle_core::op::BackpropOp;
+use candle_core::{CudaDevice, CudaStorage, Storage, Tensor};
+
+use crate::error::bail;
+use crate::{Error, Result};
+
+const BLOCK: usize = 128;
+const ENTRY: &str = r#"
+extern "C" __global__ void run(const float* __restrict__ a, const float* __restrict__ b, const float* __restrict__ c,
+                               float* __restrict__ out, long long threads) {
+  const long long thread = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (thread < threads) work(thread, a, b, c, out);
+}
+"#;
+
+pub(super) struct Compiled {
+    /// What candle keeps the loaded module under.
+    name: String,
+    ptx: String,
+}
+
+/// This needs no GPU.
+pub(super) fn compiled(source: &str) -> Result<Arc<Compiled>> {
+    static KEPT: Mutex<BTreeMap<String, Arc<Compiled>>> = Mutex::new(BTreeMap::new());
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(compiled) = kept.get(source) {
+        return Ok(compiled.clone());
+    }
+    let ptx = compile_ptx(format!("{source}{ENTRY}"))
+        .map_err(|error| Error::Model(format!("a GPU kernel does not compile: {error}")))?;
+    let compiled = Arc::new(Compiled { name: format!("footpoint-{}", kept.len()), ptx: ptx.to_src() });
+    kept.insert(source.to_owned(), compiled.clone());
+    Ok(compiled)
+}
+
+pub(super) fn launch(
+    device: &CudaDevice,
+    source: &str,
+    inputs: &[Tensor; 3],
+    threads: usize,
+    shape: (usize, usize),
+) -> Result<Tensor> {
+    let compiled = compiled(source)?;
+    let function = device.get_or_load_custom_func("run", &compiled.name, &compiled.ptx)?;
+    let (storages, mut views) = (inputs.each_ref().map(Tensor::storage_and_layout), Vec::new());
+    for (storage, layout) in &storages {
+        let Storage::Cuda(storage) = &**storage else {
+            bail!(Model, "a GPU kernel was given a tensor that is not on the GPU")
+        };
+        views.push(storage.as_cuda_slice::<f32>()?.slice(layout.start_offset()..));
+    }
+    // SAFETY: the kernel writes every value before anything reads it.
+    let mut out = unsafe { device.alloc::<f32>(shape.0 * shape.1) }?;
+    let (count, mut arguments) = (threads as i64, function.builder());
+    arguments.arg(&views[0]).arg(&views[1]).arg(&views[2]).arg(&mut out).arg(&count);
+    let config = LaunchConfig {
+        grid_dim: (threads.div_ceil(BLOCK) as u32, 1, 1),
+        block_dim: (BLOCK as u32, 1, 1),
+        shared_mem_bytes: 0,
+    };
+    // SAFETY: the arguments are those of `ENTRY`, and the tests check each kernel's reads and writes against these sizes.
+    unsafe { arguments.launch(config) }.w()?;
+    let storage = Storage::Cuda(CudaStorage::wrap_cuda_slice(out, device.clone()));
+    Ok(Tensor::from_storage(storage, shape, BackpropOp::none(), false))
+}
+
+pub(super) fn free_bytes(device: &CudaDevice) -> Result<usize> {
+    Ok(device.cuda_stream().context().mem_get_info().w()?.0)
+}
