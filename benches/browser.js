@@ -33,7 +33,7 @@ async function opening(site) {
 async function dragging(site) {
   const { page } = await site.visit("#dataset=spiral", {}, watch);
   await settled(page);
-  const [handle, map] = [await page.locator("#handle").boundingBox(), await page.locator("#map").boundingBox()];
+  const [handle, map] = [await page.locator("#sample-handle").boundingBox(), await page.locator("#map").boundingBox()];
   await page.mouse.move(handle.x + handle.width / 2, handle.y + handle.height / 2);
   await page.mouse.down();
   const times = [];
@@ -73,8 +73,31 @@ async function gradient(site, folder) {
   console.log(`Browser, one gradient of the paper's CNN: median ${quantile(times, 0.5).toFixed(1)} ms`);
 }
 
+/** The longest stretch for which the page's own thread is busy, from the moment that its code is loaded. */
+async function blocking(site) {
+  const observe = (page) =>
+    page.addInitScript(() => {
+      let last;
+      window.longest = 0;
+      const beat = () => {
+        if (last) window.longest = Math.max(window.longest, performance.now() - last);
+        last = performance.now();
+        setTimeout(beat);
+      };
+      addEventListener("TrunkApplicationStarted", beat);
+    });
+  for (const view of ["dataset=spiral", "dataset=spiral&play=training", "dataset=three", "dataset=cancer&view=deepview", "dataset=cancer&compare=baselines", "dataset=brain"]) {
+    const { page } = await site.visit(`#${view}`, {}, observe);
+    await settled(page);
+    const [seconds, longest] = await page.evaluate(() => [performance.now() / 1e3, window.longest]);
+    console.log(`Browser, ${view}: drawn after ${seconds.toFixed(1)} s; the page's thread was held for at most ${longest.toFixed(0)} ms`);
+    await page.context().close();
+  }
+}
+
 const site = await openSite();
 await opening(site);
 await dragging(site);
+await blocking(site);
 await gradient(site, process.argv[2]);
 await site.close();

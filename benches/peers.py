@@ -16,10 +16,10 @@ def search(model: nn.Module, data: Tensor, count: int, chunk: int) -> Tensor:
 
     def draw(from_second: Tensor) -> Tensor:
         size = torch.where(from_second, sizes[1], sizes[0])
-        return pooled[(torch.rand(len(size)) * size).long() + from_second * sizes[0]]
+        return pooled[(torch.rand(len(size), device=data.device) * size).long() + from_second * sizes[0]]
 
     for first in range(0, count, chunk):
-        x = draw(torch.rand(min(chunk, count - first)) < 0.5)
+        x = draw(torch.rand(min(chunk, count - first), device=data.device) < 0.5)
         z, brackets = model(x), []
         while len(x):
             ahead = torch.lerp(x, draw(z[:, 0] < 0), 0.5 * (z.sigmoid() - 0.5).abs())
@@ -48,7 +48,7 @@ def margin(outputs: Tensor, pairs: Tensor) -> Tensor:
 
 def integrated_gradients(model: nn.Module, x: Tensor, baseline: Tensor, pairs: Tensor, batch: int) -> Array:
     """Of the probability, with 50 Gauss-Legendre nodes, in batches of about `batch` points."""
-    nodes, weights = (torch.tensor(values, dtype=torch.float32) for values in np.polynomial.legendre.leggauss(50))
+    nodes, weights = (x.new_tensor(values) for values in np.polynomial.legendre.leggauss(50))
     rules = list(zip(((nodes + 1) / 2).split(batch), (weights / 2).split(batch), strict=True))
     attributions = []
     for samples, classes in zip(x.split(max(1, batch // 50)), pairs.split(max(1, batch // 50)), strict=True):
@@ -62,7 +62,7 @@ def integrated_gradients(model: nn.Module, x: Tensor, baseline: Tensor, pairs: T
             (gradients,) = torch.autograd.grad(scores.sum(), points)
             cumulated += (shares @ gradients.reshape(len(places), -1)).view_as(delta)
         attributions.append(delta * cumulated)
-    return torch.cat(attributions).numpy()
+    return torch.cat(attributions).cpu().numpy()
 
 
 def captum(model: nn.Module, x: Tensor, baseline: Tensor, pairs: Tensor, batch: int | None) -> Array:

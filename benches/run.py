@@ -2,6 +2,7 @@
 
 import sys
 
+import gpu
 import quality
 import speed
 
@@ -9,8 +10,8 @@ PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed
 PARTS += [quality.coverage, quality.baselines, quality.umap, speed.browser]
 
 if __name__ == "__main__":
-    by_name = {part.__name__: part for part in PARTS}
+    by_name = {part.__name__: part for part in [*PARTS, gpu.gpu]}
     if unknown := set(sys.argv[1:]) - set(by_name):
         sys.exit(f"there is no part {', '.join(unknown)}; the parts are {', '.join(by_name)}")
-    for name in sys.argv[1:] or by_name:
+    for name in sys.argv[1:] or [part.__name__ for part in PARTS]:
         by_name[name]()

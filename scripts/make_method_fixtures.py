@@ -23,8 +23,15 @@ def dense(activation: type[nn.Module]) -> nn.Module:
     return nn.Sequential(nn.Linear(5, 8), activation(), nn.Linear(8, 6), activation(), nn.Linear(6, 1))
 
 
+class Copy(nn.Module):
+    """Where a ReLU's output is itself a pooling's input, Captum's DeepLIFT does not add up. A copy parts their hooks."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.clone()
+
+
 def convolutional() -> nn.Module:
-    windows = [nn.Conv2d(1, 3, 2), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(3, 2, 2, padding=1), nn.Sigmoid()]
+    windows = [nn.Conv2d(1, 3, 2), nn.ReLU(), Copy(), nn.MaxPool2d(2), nn.Conv2d(3, 2, 2, padding=1), nn.Sigmoid()]
     return nn.Sequential(*windows, nn.AvgPool2d(2), nn.Flatten(), nn.Linear(4, 1))
 
 
@@ -37,6 +44,7 @@ def answers(model: nn.Module, rows: Tensor, baseline: Tensor) -> dict[str, Tenso
         "perturbation": attr.FeatureAblation(model).attribute(rows, baseline, 0),
         "deeplift": attr.DeepLift(model).attribute(rows, baseline, 0),
     }
+    torch.testing.assert_close(found["deeplift"].flatten(1).sum(1), (model(rows) - model(baseline))[:, 0])
     if rows.dim() == 2:
         found["shapley"] = attr.ShapleyValues(model).attribute(rows, baseline, 0)
         for layer in model.modules():

@@ -94,6 +94,17 @@ find_chromium() {
   [ -n "$CHROMIUM" ]
 }
 
+# Sets FIREFOX, unless the caller has.
+need_firefox() {
+  find_firefox || { install_packages firefox-esr firefox firefox firefox && find_firefox; }
+}
+
+find_firefox() {
+  FIREFOX="${FIREFOX:-$(command -v firefox firefox-esr | head -n 1 || true)}"
+  export FIREFOX
+  [ -n "$FIREFOX" ]
+}
+
 need_node_packages() {
   has npm || install_packages "nodejs npm" "nodejs npm" "nodejs npm" node
   if ! cmp -s package-lock.json node_modules/.installed-lock.json; then
@@ -112,6 +123,32 @@ need_venv() {
     "$TOOLS/$1/bin/pip" install --quiet --requirement "$2"
     cp "$2" "$TOOLS/$1/requirements.txt"
   fi
+}
+
+has_gpu() {
+  nvidia-smi --list-gpus 2>/dev/null | grep -q '^GPU'
+}
+
+need_cuda() {
+  local toolkit="$TOOLS/cuda" stubs
+  if ! has nvcc; then
+    if [ ! -x "$toolkit/bin/nvcc" ]; then
+      say "Installing the CUDA toolkit 13.0 in $toolkit"
+      micromamba create --yes --quiet --prefix "$toolkit" --channel conda-forge cuda-version=13.0 cuda-nvcc=13.0 \
+        cuda-cudart-dev=13.0 cuda-nvrtc-dev=13.0 libcublas-dev libcurand-dev cuda-driver-dev
+    fi
+    CUDA_ROOT=$(echo "$toolkit"/targets/*-linux)
+    export CUDA_ROOT CUDA_PATH="$CUDA_ROOT" NVCC="$toolkit/bin/nvcc" PATH="$PATH:$toolkit/bin"
+    export LIBRARY_PATH="$CUDA_ROOT/lib:$CUDA_ROOT/lib/stubs${LIBRARY_PATH:+:$LIBRARY_PATH}"
+    export LD_LIBRARY_PATH="$CUDA_ROOT/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+  fi
+  has_gpu && return
+  # The binary links the driver, whose stub must stand in for it under its full name.
+  export CUDA_COMPUTE_CAP="${CUDA_COMPUTE_CAP:-90}"
+  stubs="$TOOLS/cuda-stubs"
+  mkdir -p "$stubs"
+  ln -sf "$(find -L "${CUDA_ROOT:-$(dirname "$(command -v nvcc)")/..}" -path '*/stubs/libcuda.so' | head -n 1)" "$stubs/libcuda.so.1"
+  export LD_LIBRARY_PATH="$stubs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 }
 
 # The full path of a file in cargo's target folder.

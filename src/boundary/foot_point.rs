@@ -24,6 +24,8 @@ const COARSE_STOPS: usize = 8;
 const FINE_STOPS: usize = 48;
 /// A point just short of the boundary is pushed on along its ray by these factors, until it is across.
 const EXTENSIONS: [f64; 6] = [1.0, 1.000_01, 1.001, 1.01, 1.05, 1.3];
+/// After the first few, a point that is itself on the boundary stays: its ray only grazes a corner, and the next root lies far behind.
+const SLIGHT_EXTENSIONS: usize = 3;
 const NEWTON_STEPS: usize = 6;
 /// With a class named, the others must stay this far below the two that tie.
 const THIRD_CLASS_MARGIN: f64 = 0.01;
@@ -180,7 +182,7 @@ impl Projector {
         if !self.space.free.is_empty() {
             let exact =
                 unsolved(&tasks).filter_map(|(index, task)| Some((index, self.nearest_on_edges(task)?))).collect();
-            self.offer_roots_toward(decision, &mut tasks, exact)?;
+            self.offer_roots_toward(decision, &mut tasks, exact, &EXTENSIONS[..SLIGHT_EXTENSIONS])?;
             self.solve_in_general(decision, &mut tasks)?;
             if !self.is_exact() {
                 self.look_closely(decision, &mut tasks, |task| task.nearest_sample.as_deref())?;
@@ -219,7 +221,7 @@ impl Projector {
             descents.extend(self.own_descents(decision, task)?.into_iter().map(|descent| (index, descent)));
         }
         aims.chunk_by(|a, b| a.0 == b.0).for_each(|own| tasks[own[0].0].nearest_sample = Some(own[0].1.clone()));
-        let roots = self.offer_roots_toward(decision, tasks, aims.clone())?;
+        let roots = self.offer_roots_toward(decision, tasks, aims.clone(), &EXTENSIONS)?;
         for ((index, aim), root) in aims.into_iter().zip(roots) {
             let task = &tasks[index];
             let (start, logits) = root
@@ -240,7 +242,7 @@ impl Projector {
         let ends = descents.iter().flat_map(|(index, descent)| {
             descent.results().map(|step| (*index, tasks[*index].frame.point(step.iter().copied())))
         });
-        self.offer_roots_toward(decision, tasks, ends.collect()).map(drop)
+        self.offer_roots_toward(decision, tasks, ends.collect(), &EXTENSIONS).map(drop)
     }
 
     /// Advances all descents together, with one batch of gradients for each step.
@@ -284,6 +286,7 @@ impl Projector {
         decision: &Decision,
         tasks: &mut [Task],
         aims: Vec<(usize, Vec<f32>)>,
+        extensions: &[f64],
     ) -> Result<Vec<Option<Root>>> {
         let mut rays: Vec<Ray> = aims
             .iter()
@@ -295,7 +298,9 @@ impl Projector {
             })
             .collect();
         let mut short: Vec<usize> = (0..rays.len()).collect();
-        for factor in EXTENSIONS {
+        let (neutral, mut is_on_boundary) = (neutral_margin(FOOT_POINT_TOLERANCE), vec![false; rays.len()]);
+        for (tried, &factor) in extensions.iter().enumerate() {
+            short.retain(|&ray| tried < SLIGHT_EXTENSIONS || !is_on_boundary[ray]);
             let extended = |&ray: &usize| {
                 let task = &tasks[aims[ray].0];
                 task.frame.point(task.frame.step_to(&between(&task.anchor, &aims[ray].1, factor).collect::<Vec<_>>()))
@@ -308,10 +313,14 @@ impl Projector {
                     rays[ray].to = end;
                     false
                 }
+                Some((_, logits)) if tried == 0 => {
+                    is_on_boundary[ray] = rays[ray].side.margin(logits) <= neutral;
+                    true
+                }
                 _ => true,
             });
         }
-        let roots = first_roots(decision, &rays, neutral_margin(FOOT_POINT_TOLERANCE))?;
+        let roots = first_roots(decision, &rays, neutral)?;
         aims.iter().zip(&roots).for_each(|((index, _), root)| root.iter().for_each(|root| tasks[*index].offer(root)));
         self.offer_ties_near(decision, tasks, aims)?;
         Ok(roots)

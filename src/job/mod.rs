@@ -56,6 +56,7 @@ pub use output::{BoundaryResults, Columns, DataRows, Note, Output, Results, Sett
 pub use parts::Shard;
 pub use replay::{MapStep, MapWalk, TrainingFrame};
 pub use request::{BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View};
+#[cfg(not(target_arch = "wasm32"))]
 pub(crate) use resolve::GIVEN_POINT;
 pub use run::{Job, Step, Workspace};
 #[cfg(not(target_arch = "wasm32"))]

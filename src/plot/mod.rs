@@ -21,9 +21,7 @@ mod waterfall;
 
 pub(crate) use bars::Bars;
 pub(crate) use beeswarm::{Beeswarm, Swarm, SwarmPoint};
-pub(crate) use chart::Chart;
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use chart::Series;
+pub(crate) use chart::{Chart, Series};
 pub(crate) use cloud::{Cloud, Viewpoint};
 pub(crate) use heat::HeatMaps;
 pub(crate) use histograms::{Histograms, Pointer};

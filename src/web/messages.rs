@@ -35,6 +35,8 @@ pub(super) enum ToWorker {
     AddFiles(Vec<UserFile>),
     /// Drops the running job and starts this one. With `export`, the answer is a file.
     Run { job: u32, request: Box<Request>, export: Option<Format> },
+    /// Drops the running job.
+    Stop,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -92,6 +92,10 @@ impl Worker {
                 self.workspace.forget();
                 Ok(())
             }
+            ToWorker::Stop => {
+                self.running.take();
+                Ok(())
+            }
             ToWorker::Run { job, request, export } => {
                 match self.running.replace(Some(Running { id: job, job: Job::new(&self.workspace, *request), export }))
                 {

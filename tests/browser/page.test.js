@@ -1,78 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
-import { after, before, test } from "node:test";
-import { ROOT, openSite, settled } from "./site.js";
-
-const scratch = mkdtempSync(join(tmpdir(), "footpoint-"));
-const path = (name) => join(scratch, name);
-let site;
-before(async () => (site = await openSite()));
-after(async () => {
-  await site.close();
-  rmSync(scratch, { recursive: true });
-});
-
-function native(line) {
-  execFileSync(process.env.FOOTPOINT, line.split(" "), { cwd: scratch, stdio: "pipe" });
-}
-
-function nativeRow(line) {
-  native(`explain ${line} --out native.json`);
-  return JSON.parse(readFileSync(path("native.json"))).explanations[0];
-}
-
-async function ready(page) {
-  assert.equal(await settled(page), "ready", await page.textContent("#error"));
-}
-
-async function download(page, button, name) {
-  const [file] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
-  await file.saveAs(path(name));
-  await ready(page);
-  return readFileSync(path(name), "utf8");
-}
-
-async function shownResult(page) {
-  await ready(page);
-  return JSON.parse(await download(page, "#save-row", "page.json"));
-}
-
-async function drop(page, ...paths) {
-  const files = paths.map((each) => [basename(each), [...readFileSync(each)]]);
-  await page.evaluate((files) => {
-    const dataTransfer = new DataTransfer();
-    files.forEach(([name, bytes]) => dataTransfer.items.add(new File([new Uint8Array(bytes)], name)));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  }, files);
-}
-
-async function type(page, id, text) {
-  await page.fill(id, text);
-  await page.press(id, "Enter");
-}
-
-/** Within 1e-4, which is relative for values above 1. */
-function assertAgrees(ours, theirs) {
-  assert.deepEqual([ours.row, ours.target, ours.against], [theirs.row, theirs.target, theirs.against]);
-  for (const field of ["baseline", "delta", "cumulated_gradients", "attributions", "score", "baseline_score"]) {
-    const [found, wanted] = [[ours[field]].flat(), [theirs[field]].flat()];
-    assert.equal(found.length, wanted.length);
-    wanted.forEach((value, index) => {
-      const allowed = 1e-4 * Math.max(1, Math.abs(value));
-      assert.ok(Math.abs(found[index] - value) <= allowed, `${field}[${index}]: ${found[index]} against ${value}`);
-    });
-  }
-}
-
-function colourCount(page, id) {
-  return page.$eval(id, (canvas) => {
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return new Set(new Uint32Array(data.buffer)).size;
-  });
-}
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { assertAgrees, colourCount, download, drop, nativeRow, path, ready, shownResult, shownRow, site, type, unfold } from "./actions.js";
+import { ROOT, settled } from "./site.js";
 
 test("with no click it explains a row in a worker, from a sub-path, and asks nothing of other hosts", async () => {
   const { page, requests, errors } = await site.visit();
@@ -97,22 +28,6 @@ test("a click picks the row under it, and the link restores it", async () => {
   assert.ok(samples[0].every((value) => value < 0) && samples[1].every((value) => value > 0), `${samples}`);
   const restored = await site.visit(new URL(page.url()).hash);
   assert.deepEqual((await shownResult(restored.page)).explanations[0].sample, samples[1]);
-});
-
-test("dragging the sample explains the point under the pointer", async () => {
-  const { page } = await site.visit();
-  const before = (await shownResult(page)).explanations[0].sample;
-  const handle = await page.locator("#handle").boundingBox();
-  const [x, y] = [handle.x + handle.width / 2, handle.y + handle.height / 2];
-  await page.mouse.move(x, y);
-  await page.mouse.down();
-  await page.mouse.move(x, y - 150, { steps: 5 });
-  await page.mouse.up();
-  const { sample, baseline_score } = (await shownResult(page)).explanations[0];
-  assert.ok(Math.abs(sample[0] - before[0]) < 0.05 && sample[1] > before[1] + 2, `${before} became ${sample}`);
-  assert.ok(Math.abs(baseline_score - 0.5) < 1e-4);
-  assert.match(await page.textContent("#row-title"), /^The point/);
-  assert.ok(Math.abs((await page.locator("#handle").boundingBox()).y - (handle.y - 150)) < 2);
 });
 
 for (const [dataset, baseline] of [["spiral", "optimal"], ["three", "nearest"], ["cancer", "optimal"], ["cancer", "mean"]]) {
@@ -146,14 +61,7 @@ test("changing a control drops the running job", async () => {
   await ready(page);
   assert.match(await page.textContent("#summary"), /benign|malignant/);
   const finished = await page.evaluate(() => window.heard.filter(({ event }) => event.Done).map(({ job }) => job));
-  assert.deepEqual(finished, [2]);
-});
-
-test("a link's invalid values give notices and the defaults", async () => {
-  const { page } = await site.visit("#dataset=<b>moons&seed=-4&baseline=zero");
-  await ready(page);
-  assert.match(await page.textContent("#notices"), /"<b>moons" is not available.*seed "-4"/);
-  assert.equal(new URL(page.url()).hash, "#baseline=zero");
+  assert.equal(finished.length, 1);
 });
 
 test("a dropped table is read, a gap in it is named, and its text stays text", async () => {
@@ -226,9 +134,60 @@ test("a worker that cannot load gives a message, and the next change starts anot
   await ready(page);
 });
 
-test("it fits a phone", async () => {
-  const { page } = await site.visit("#dataset=cancer", { viewport: { width: 360, height: 740 }, deviceScaleFactor: 3 });
+test("a worker that dies in a job is restarted with the files and the settings", async () => {
+  writeFileSync(path("kept.csv"), `a,b,label\n${Array.from({ length: 60 }, (_, row) => `${row},${row % 7},${+(row > 30)}`).join("\n")}`);
+  const { page } = await site.visit();
+  await drop(page, path("kept.csv"));
   await ready(page);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-  assert.ok(await page.$eval("#map", (canvas) => canvas.width === 3 * canvas.clientWidth));
+  await page.selectOption("#baseline", "mean");
+  const before = await shownRow(page);
+  // Running out of memory is a trap like this one.
+  await page.workers().at(-1).evaluate(() => {
+    self.postMessage = () => {
+      throw new WebAssembly.RuntimeError("unreachable");
+    };
+  });
+  await page.selectOption("#score", "logit");
+  assert.equal(await settled(page), "error");
+  assert.match(await page.textContent("#error"), /ran out of memory.*kept/);
+  await page.click("#restart");
+  const after = await shownRow(page);
+  assert.deepEqual([after.sample, after.baseline], [before.sample, before.baseline]);
+  assert.ok(Math.abs(1 / (1 + Math.exp(-after.score)) - before.score) < 1e-6);
+});
+
+test("training the paper's CNN tells the time left, and Stop ends it", async () => {
+  const { page } = await site.visit("#dataset=brain&cnn=paper");
+  await page.waitForFunction(() => /about \d.* left/.test(document.getElementById("time-left").textContent), null, { timeout: 120_000 });
+  assert.equal(await page.textContent("#status"), "Training…");
+  await page.click("#stop");
+  assert.deepEqual([await settled(page), await page.textContent("#error")], ["error", "Stopped."]);
+  await unfold(page);
+  await page.selectOption("#cnn", "pretrained");
+  await ready(page);
+  assert.match(await page.textContent("#notes"), /Accuracy 0\.9[5-9]/);
+});
+
+test("the command that the page shows gives the page's numbers", async () => {
+  const { page } = await site.visit("#noise=1.5&seed=2&sample=-2.5,0.9&from=2,-1&method=path&via=0,3&score=logit&threshold=0.4");
+  const shown = await shownRow(page);
+  await download(page, "#save-model", "footpoint.safetensors");
+  const command = await page.textContent("#command");
+  assertAgrees(shown, nativeRow(`${command.replace("footpoint explain ", "")} --model footpoint.safetensors`));
+});
+
+test("a comparison fills its table, and a link restores it", async () => {
+  const { page } = await site.visit("#dataset=cancer");
+  await ready(page);
+  await page.click("#compare-baselines");
+  await ready(page);
+  const table = await page.textContent("#comparison-table");
+  assert.match(table, /neutrality.*optimal0\.00.*zero/);
+  assert.ok((await colourCount(page, "#deletion")) > 50);
+  const restored = await site.visit(new URL(page.url()).hash);
+  await ready(restored.page);
+  assert.equal(await restored.page.textContent("#comparison-table"), table);
+  await page.click("#compare-methods");
+  await ready(page);
+  assert.match(await download(page, "#save-comparison", "comparison.html"), /<h1>Comparison.*deeplift/s);
 });

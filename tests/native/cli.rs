@@ -1,62 +1,13 @@
 //! The binary, as a user runs it.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use footpoint::job::Output;
 use footpoint::report::Format;
-use serde_json::Value;
-use tempfile::TempDir;
 
 use crate::onnx::with_side_file;
+use crate::shell::Shell;
 use crate::support::{run_explain, written};
-
-struct Shell(TempDir);
-
-struct Finished {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
-
-impl Shell {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_footpoint"));
-        command.args(line.split_whitespace()).current_dir(self.0.path());
-        command
-    }
-
-    fn run(&self, line: &str) -> Finished {
-        let output = self.command(line).output().unwrap();
-        Finished {
-            code: output.status.code().unwrap(),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
-    }
-
-    #[track_caller]
-    fn ok(&self, line: &str) -> Finished {
-        let finished = self.run(line);
-        assert_eq!(finished.code, 0, "{line}: {}", finished.stderr);
-        finished
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn json(&self, name: &str) -> Value {
-        serde_json::from_slice(&self.read(name)).unwrap()
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        std::fs::write(self.0.path().join(name), bytes).unwrap();
-    }
-}
 
 #[test]
 fn without_arguments_it_shows_how_to_start_and_each_help_has_examples() {

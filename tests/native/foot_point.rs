@@ -49,6 +49,18 @@ fn at_a_corner_it_is_the_corner() {
 }
 
 #[test]
+fn a_corner_that_the_ray_only_grazes_is_not_passed_over() {
+    // A thin wedge with its tip at (3, 0) opens up and to the right. The ray along x1 touches it there, and meets a wall at 3.6.
+    let wedge = |x: &[f64]| (x[1] - 0.5 * (x[0] - 3.0)).min(2.0 * (x[0] - 3.0) - x[1]);
+    let model = Formula(2, |x: &[f64]| vec![0.0, wedge(x).max(x[0] - 3.6)]);
+    assert_close(
+        &numbers(&explain_one(&model, &lattice(2, 17, 4.0), &[0.0, 0.0], euclidean)).baseline,
+        &[3.0, 0.0],
+        5e-3,
+    );
+}
+
+#[test]
 fn it_stops_at_the_datas_range() {
     // Without the range it would be (−2.5, 4.5).
     let line = Formula(2, |x: &[f64]| vec![0.0, x[0] + x[1] - 2.0]);

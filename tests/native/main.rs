@@ -9,6 +9,8 @@ mod cli;
 mod damage;
 mod feeding;
 mod foot_point;
+#[cfg(feature = "cuda")]
+mod gpu;
 mod integral;
 mod jobs;
 mod maps;
@@ -16,5 +18,6 @@ mod methods;
 mod onnx;
 mod reports;
 mod search;
+mod shell;
 mod support;
 mod tables;

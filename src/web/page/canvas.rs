@@ -1,24 +1,43 @@
 //! Draws a figure on a canvas, sharply at any pixel density.
 
 use plotters_canvas::CanvasBackend;
+use wasm_bindgen::closure::Closure;
 use wasm_bindgen::{Clamped, JsCast, JsValue};
-use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, ImageData};
+use web_sys::{Blob, CanvasRenderingContext2d, HtmlCanvasElement, ImageData};
 
 use super::dom::{self, Done};
-use crate::plot::{Figure, Raster, Sheet};
+use crate::plot::{Figure, Look, Raster, Sheet};
 
 /// plotters places marks on whole pixels, so even a plain screen gets two for each of its own.
 const LEAST_SCALE: f64 = 2.0;
+/// About 300 dots an inch.
+const PRINT_SCALE: f64 = 3.0;
+pub(super) const PREFERS_DARK: &str = "(prefers-color-scheme: dark)";
 
 pub(super) fn width(id: &str) -> f64 {
     f64::from(dom::element(id).client_width()).max(200.0)
 }
 
 pub(super) fn draw(id: &str, figure: &impl Figure) -> Done {
-    let (canvas, width) = (dom::by_id::<HtmlCanvasElement>(id), width(id));
-    let scale = dom::window().device_pixel_ratio().max(LEAST_SCALE);
-    let (context, size) =
-        (context(&canvas)?, ((width * scale).round() as u32, (figure.height(width) * scale).ceil() as u32));
+    let (scale, theme) = (dom::window().device_pixel_ratio().max(LEAST_SCALE), dom::value("theme"));
+    let is_dark = theme == "dark" || (theme.is_empty() && dom::matches_media(PREFERS_DARK));
+    paint(&dom::by_id(id), figure, width(id), Look { scale, font_scale: scale, is_dark })
+}
+
+/// On white, whatever the theme.
+pub(super) fn download_png(name: String, figure: &impl Figure, width: f64) -> Done {
+    let canvas = new_canvas()?;
+    paint(&canvas, figure, width, Look { scale: PRINT_SCALE, font_scale: PRINT_SCALE, is_dark: false })?;
+    let context = context(&canvas)?;
+    context.set_fill_style_str("white");
+    context.fill_rect(0.0, 0.0, canvas.width().into(), canvas.height().into());
+    canvas.to_blob(Closure::once_into_js(move |png: Blob| dom::download(&name, &png)).unchecked_ref())
+}
+
+/// What is drawn after this goes beneath the figure.
+fn paint(canvas: &HtmlCanvasElement, figure: &impl Figure, width: f64, look: Look) -> Done {
+    let context = context(canvas)?;
+    let size = ((width * look.scale).round() as u32, (figure.height(width) * look.scale).ceil() as u32);
     // Setting a size allocates the canvas anew, even if it is the same.
     if size != (canvas.width(), canvas.height()) {
         canvas.set_width(size.0);
@@ -27,10 +46,14 @@ pub(super) fn draw(id: &str, figure: &impl Figure) -> Done {
     context.clear_rect(0.0, 0.0, size.0.into(), size.1.into());
     context.set_global_composite_operation("source-over")?;
     context.set_line_cap("round");
-    let backend = CanvasBackend::with_canvas_object(canvas).ok_or("the canvas has no 2-D context")?;
-    let rasters = Sheet::render(figure, backend, width, scale, scale).map_err(|error| error.to_string())?;
+    let backend = CanvasBackend::with_canvas_object(canvas.clone()).ok_or("the canvas has no 2-D context")?;
+    let rasters = Sheet::render(figure, backend, width, look).map_err(|error| error.to_string())?;
     context.set_global_composite_operation("destination-over")?;
-    rasters.iter().try_for_each(|raster| stretch(&context, raster, scale))
+    rasters.iter().try_for_each(|raster| stretch(&context, raster, look.scale))
+}
+
+fn new_canvas() -> Result<HtmlCanvasElement, JsValue> {
+    Ok(dom::document().create_element("canvas")?.unchecked_into())
 }
 
 fn context(canvas: &HtmlCanvasElement) -> Result<CanvasRenderingContext2d, JsValue> {
@@ -38,7 +61,7 @@ fn context(canvas: &HtmlCanvasElement) -> Result<CanvasRenderingContext2d, JsVal
 }
 
 fn stretch(target: &CanvasRenderingContext2d, raster: &Raster, scale: f64) -> Done {
-    let source: HtmlCanvasElement = dom::document().create_element("canvas")?.unchecked_into();
+    let source = new_canvas()?;
     source.set_width(raster.width as u32);
     source.set_height(raster.height() as u32);
     context(&source)?.put_image_data(

@@ -1,11 +1,8 @@
 //! The panel that sets baselines or methods side by side, or checks the axioms.
 
-use super::canvas;
 use super::dom::{self, Done};
 use crate::job::{CompareTask, ExplainTask, Output, Task};
-use crate::plot::Chart;
 use crate::report::{axioms, comparison};
-use crate::table::Table;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Question {
@@ -15,12 +12,19 @@ pub(super) enum Question {
 }
 
 impl Question {
-    /// Each with its button.
-    pub const ALL: [(&str, Self); 3] =
-        [("compare-baselines", Self::Baselines), ("compare-methods", Self::Methods), ("check-axioms", Self::Axioms)];
+    /// Each with its value of the control `compare`, and its button.
+    pub const ALL: [(Self, &str, &str); 3] = [
+        (Self::Baselines, "baselines", "compare-baselines"),
+        (Self::Methods, "methods", "compare-methods"),
+        (Self::Axioms, "axioms", "check-axioms"),
+    ];
+
+    pub fn asked() -> Option<Self> {
+        Self::ALL.into_iter().find(|(_, value, _)| *value == dom::value("compare")).map(|(question, ..)| question)
+    }
 
     /// All baselines under the chosen method, or all methods from the chosen baseline.
-    pub fn task(self, chosen: ExplainTask) -> Task {
+    pub fn task(self, chosen: &ExplainTask) -> Task {
         let has_baseline = chosen.checked_method().is_ok_and(|method| method.takes_baseline());
         let (baselines, methods) = match self {
             Self::Baselines => ("all", if has_baseline { chosen.method.as_str() } else { "ig" }),
@@ -30,59 +34,32 @@ impl Question {
         Task::Compare(CompareTask {
             baselines: vec![baselines.into()],
             methods: vec![methods.into()],
-            explain: ExplainTask { rows: None, ..chosen },
+            explain: chosen.unplaced(),
             ..CompareTask::default()
         })
     }
 }
 
-pub(super) fn show(answer: Option<&(Question, Output)>) -> Done {
-    for (id, question) in Question::ALL {
-        let is_shown = answer.is_some_and(|(asked, _)| *asked == question);
-        dom::element(id).set_attribute("aria-pressed", if is_shown { "true" } else { "false" })?;
+pub(super) fn show(answer: Option<&Output>) -> Done {
+    for (question, _, id) in Question::ALL {
+        dom::element(id).set_attribute("aria-pressed", &(Question::asked() == Some(question)).to_string())?;
     }
     dom::show("comparison", answer.is_some())?;
-    let (lead, table, findings, key, charts) = match answer {
-        Some((_, Output::Comparison(compared))) => {
+    let (lead, table, findings, key) = match answer {
+        Some(Output::Comparison(compared)) => {
             let warnings = compared.notes.iter().filter(|note| note.is_warning).map(|note| note.text.clone());
             (
                 format!("{} {}", comparison::lead(compared), comparison::BOLD),
                 comparison::table(compared),
                 comparison::findings(compared).into_iter().chain(warnings).collect(),
                 comparison::key(compared),
-                Chart::of_comparison(compared),
             )
         }
-        Some((_, Output::Axioms(table))) => {
-            (axioms::LEAD.into(), axioms::table(table), axioms::examples(table), Vec::new(), None)
-        }
+        Some(Output::Axioms(table)) => (axioms::LEAD.into(), axioms::table(table), axioms::examples(table), Vec::new()),
         _ => return Ok(()),
     };
     dom::set_text("comparison-lead", &lead);
-    fill_table(&table)?;
-    dom::set_children("findings", "li", findings)?;
-    dom::show("comparison-key", !key.is_empty())?;
-    dom::set_children("comparison-key", "li", key)?;
-    dom::show("curves", charts.is_some())?;
-    ["deletion", "insertion"]
-        .into_iter()
-        .zip(charts.iter().flatten())
-        .try_for_each(|(id, chart)| canvas::draw(id, chart))
-}
-
-fn fill_table(table: &Table) -> Done {
-    dom::set_text("comparison-table", "");
-    let line = || dom::append(&dom::element("comparison-table"), "tr", "");
-    let header = line()?;
-    table
-        .header
-        .iter()
-        .try_for_each(|text| dom::append(&header, if text.is_empty() { "td" } else { "th" }, text).map(drop))?;
-    for row in &table.rows {
-        let line = line()?;
-        for (column, cell) in row.iter().enumerate() {
-            dom::append(&line, if column == 0 { "th" } else { "td" }, &cell.text)?.set_class_name(cell.tone.class());
-        }
-    }
-    Ok(())
+    dom::set_table("comparison-table", &table)?;
+    dom::set_children("findings", "li", findings.into_iter().map(super::status::in_page_terms))?;
+    dom::set_children("comparison-key", "li", key)
 }

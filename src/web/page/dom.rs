@@ -1,10 +1,13 @@
 //! The page's elements, by their ids. Text always goes in as text.
 
+use js_sys::Reflect;
 use wasm_bindgen::{JsCast, JsValue, UnwrapThrowExt};
 use web_sys::{
     Blob, BlobPropertyBag, Document, Element, HtmlAnchorElement, HtmlInputElement, HtmlOptionElement,
     HtmlSelectElement, Url, Window,
 };
+
+use crate::table::Table;
 
 /// A failure here is a fault of the browser or of `index.html`, never of the user.
 pub(super) type Done = Result<(), JsValue>;
@@ -25,8 +28,25 @@ pub(super) fn element(id: &str) -> Element {
     by_id(id)
 }
 
+pub(super) fn all(selector: &str) -> Vec<Element> {
+    let found = document().query_selector_all(selector).expect_throw(selector);
+    (0..found.length()).filter_map(|index| found.get(index)).map(JsCast::unchecked_into).collect()
+}
+
+pub(super) fn matches_media(query: &str) -> bool {
+    window().match_media(query).ok().flatten().is_some_and(|media| media.matches())
+}
+
+pub(super) fn set_flag(id: &str, attribute: &str, is_set: bool) -> Done {
+    element(id).toggle_attribute_with_force(attribute, is_set).map(drop)
+}
+
 pub(super) fn show(id: &str, is_shown: bool) -> Done {
-    element(id).toggle_attribute_with_force("hidden", !is_shown).map(drop)
+    set_flag(id, "hidden", !is_shown)
+}
+
+pub(super) fn is_shown(id: &str) -> bool {
+    !element(id).has_attribute("hidden")
 }
 
 pub(super) fn set_text(id: &str, text: &str) {
@@ -47,48 +67,82 @@ pub(super) fn set_children(id: &str, tag: &str, texts: impl IntoIterator<Item = 
     texts.into_iter().try_for_each(|text| append(&parent, tag, text.as_ref()).map(drop))
 }
 
-pub(super) fn value(id: &str) -> String {
-    match element(id).dyn_into::<HtmlSelectElement>() {
-        Ok(select) => select.value(),
-        Err(input) => input.unchecked_into::<HtmlInputElement>().value(),
+pub(super) fn set_table(id: &str, table: &Table) -> Done {
+    set_text(id, "");
+    let line = || append(&element(id), "tr", "");
+    let header = line()?;
+    for text in &table.header {
+        append(&header, if text.is_empty() { "td" } else { "th" }, text)?;
     }
+    for row in &table.rows {
+        let line = line()?;
+        for (column, cell) in row.iter().enumerate() {
+            append(&line, if column == 0 { "th" } else { "td" }, &cell.text)?.set_class_name(cell.tone.class());
+        }
+    }
+    Ok(())
+}
+
+fn checkbox(id: &str) -> Option<HtmlInputElement> {
+    element(id).dyn_into::<HtmlInputElement>().ok().filter(|input| input.type_() == "checkbox")
+}
+
+fn switch(is_on: bool) -> String {
+    if is_on { "on" } else { "off" }.into()
+}
+
+/// A checkbox is `on` or `off`.
+pub(super) fn value(id: &str) -> String {
+    let typed = || Reflect::get(&element(id), &"value".into()).ok()?.as_string();
+    checkbox(id).map(|input| switch(input.checked())).or_else(typed).unwrap_or_default()
+}
+
+pub(super) fn is_on(id: &str) -> bool {
+    value(id) == "on"
 }
 
 pub(super) fn set_value(id: &str, value: &str) {
-    match element(id).dyn_into::<HtmlSelectElement>() {
-        Ok(select) => select.set_value(value),
-        Err(input) => input.unchecked_into::<HtmlInputElement>().set_value(value),
+    match checkbox(id) {
+        Some(input) => input.set_checked(value == "on"),
+        None => drop(Reflect::set(&element(id), &"value".into(), &value.into())),
     }
 }
 
-/// What a control holds when the page has just loaded: a list's first option, or an input's `value` attribute.
+/// What a control holds when the page has just loaded: a list's first option, or what an input's attributes say.
 pub(super) fn default_value(id: &str) -> String {
-    match element(id).dyn_into::<HtmlSelectElement>() {
-        Ok(select) => select.item(0).and_then(|option| option.get_attribute("value")).unwrap_or_default(),
-        Err(input) => input.get_attribute("value").unwrap_or_default(),
+    let holder = element(id).dyn_into::<HtmlSelectElement>().map_or_else(Some, |select| select.item(0));
+    let written = || holder?.get_attribute("value");
+    checkbox(id).map(|input| switch(input.default_checked())).or_else(written).unwrap_or_default()
+}
+
+/// Keeps the options that `index.html` gives a list, and follows them with these. The choice stays if it can.
+pub(super) fn set_options<'a>(id: &str, values: impl IntoIterator<Item = &'a str>) -> Done {
+    let (select, chosen) = (by_id::<HtmlSelectElement>(id), value(id));
+    all(&format!("#{id} > [data-added]")).iter().for_each(Element::remove);
+    for value in values {
+        let option = HtmlOptionElement::new_with_text_and_value(&crate::words::shortened(value, 60), value)?;
+        option.toggle_attribute("data-added")?;
+        select.add_with_html_option_element(&option)?;
     }
+    select.set_value(&chosen);
+    select.set_selected_index(select.selected_index().max(0));
+    Ok(())
 }
 
-/// Keeps a list's first `kept` options, and follows them with these.
-pub(super) fn set_options<'a>(id: &str, kept: u32, values: impl IntoIterator<Item = &'a str>) -> Done {
-    let select: HtmlSelectElement = by_id(id);
-    select.set_length(kept);
-    values.into_iter().try_for_each(|value| {
-        select.add_with_html_option_element(&HtmlOptionElement::new_with_text_and_value(
-            &crate::words::shortened(value, 60),
-            value,
-        )?)
-    })
-}
-
-pub(super) fn download(name: &str, bytes: &[u8]) -> Done {
+pub(super) fn blob(parts: &[JsValue]) -> Result<Blob, JsValue> {
     let options = BlobPropertyBag::new();
     options.set_type("application/octet-stream");
-    let blob =
-        Blob::new_with_u8_array_sequence_and_options(&js_sys::Array::of1(&js_sys::Uint8Array::from(bytes)), &options)?;
+    Blob::new_with_blob_sequence_and_options(&parts.iter().collect::<js_sys::Array>(), &options)
+}
+
+pub(super) fn download_bytes(name: &str, bytes: &[u8]) -> Done {
+    download(name, &blob(&[js_sys::Uint8Array::from(bytes).into()])?)
+}
+
+pub(super) fn download(name: &str, blob: &Blob) -> Done {
     let link: HtmlAnchorElement = by_id("download-link");
     Url::revoke_object_url(&link.href())?;
-    link.set_href(&Url::create_object_url_with_blob(&blob)?);
+    link.set_href(&Url::create_object_url_with_blob(blob)?);
     link.set_download(name);
     link.click();
     Ok(())

@@ -1,52 +1,65 @@
 //! Turns what the user does into requests, and the worker's answers into what the user sees. It computes nothing.
+//!
+//! The [`controls`] hold the state, and [`address`] mirrors it in a link. After any change [`work`] asks for what is
+//! missing, and [`view`] draws what has come.
 
+mod address;
 mod canvas;
 mod comparing;
+mod controls;
 mod dom;
+mod embed;
+mod events;
+mod figures;
 mod files;
+mod gestures;
+mod lesson;
 mod link;
-mod state;
+mod painting;
+mod player;
+mod request;
+mod saving;
+mod scene;
+mod share;
+mod shelf;
+mod site;
+mod status;
+mod tables;
 mod view;
+mod work;
 
 use std::cell::RefCell;
 
-use comparing::Question;
+use address::Query;
 use dom::Done;
 use files::Role;
+use lesson::Lesson;
 use link::{Link, Signal};
-use wasm_bindgen::JsCast;
-use web_sys::{DragEvent, Event, EventTarget, HtmlInputElement, MouseEvent, PointerEvent};
+use shelf::{Shelf, name_of};
+use view::Extent;
 
-use super::listen;
-use super::messages::{JobEvent, UserFile};
-use crate::data::Builtin;
-use crate::job::{Columns, ExplainTask, Map, MapPath, Note, Output, Results, Task};
-use crate::plot::MapFigure;
-use crate::report::Format;
-
-/// Each download's button and format, and whether it explains every row.
-const DOWNLOADS: [(&str, Format, bool); 6] = [
-    ("save-row", Format::Json, false),
-    ("save-csv", Format::Csv, true),
-    ("save-json", Format::Json, true),
-    ("save-report", Format::Html, true),
-    ("save-aggregate", Format::AggregateHtml, true),
-    ("save-model", Format::Safetensors, false),
-];
+use super::messages::UserFile;
 
 #[derive(Default)]
 struct Page {
     link: Link,
-    shown: Option<Box<Map>>,
-    /// Whether the map on show is the data's own plane under the present settings, so that only the sample can change.
-    keeps_map: bool,
-    /// Where the sample has been dragged to, if it is no row any more.
-    point: Option<Vec<f32>>,
-    /// What was last asked of the comparison panel, and the answer on show, which is for the present settings.
-    question: Option<Question>,
-    answer: Option<(Question, Output)>,
-    /// What the running job has said.
-    notes: Vec<Note>,
+    shelf: Shelf,
+    lesson: Option<Lesson>,
+    held: work::Held,
+    undrawn: Extent,
+    running: Option<work::Running>,
+    saving: Option<work::Saving>,
+    /// The path of the file that is on its way.
+    fetching: Option<String>,
+    /// Counts the links followed, so that a slow lesson does not replace a later one.
+    links_followed: u32,
+    /// Whether a link's lesson is on its way, and the controls are not set yet.
+    is_following_link: bool,
+    /// Whether the controls are as a link set them, and have given no result yet.
+    is_from_link: bool,
+    gesture: Option<gestures::Gesture>,
+    /// While a replay is playing.
+    timer: Option<i32>,
 }
 
 thread_local! {
@@ -55,264 +68,140 @@ thread_local! {
 
 fn with_page(act: impl FnOnce(&mut Page) -> Done) {
     if let Err(fault) = PAGE.with_borrow_mut(act) {
-        drop(view::error(&format!("The page failed: {fault:?}")));
+        drop(status::error(&fault.as_string().unwrap_or_else(|| format!("The page failed: {fault:?}")), true));
     }
 }
 
-fn on<E: JsCast>(target: &EventTarget, event: &str, mut act: impl FnMut(&mut Page, E) -> Done + 'static) {
-    listen(target, event, move |event| with_page(|page| act(page, event)));
-}
-
-fn on_signal(signal: Signal) {
-    with_page(|page| page.link.receive(signal)?.map_or(Ok(()), |event| page.on_job_event(event)));
+fn on_signal(from: &web_sys::Worker, signal: Signal) {
+    with_page(|page| page.link.receive(from, signal)?.map_or(Ok(()), |event| page.on_job_event(event)));
 }
 
 /// Wires the controls, and starts the job that the link describes.
 pub fn start() {
     console_error_panic_hook::set_once();
-    for id in state::LINKED.into_iter().chain(state::FOR_DATA).chain(state::FOR_MODEL) {
-        on(&dom::element(id), "change", move |page, _: Event| {
-            dom::set_text("notices", "");
-            match id {
-                "dataset" => page.choose_data(false),
-                "row" => page.move_sample(None),
-                "baseline" => {
-                    state::reset(&["amount"]);
-                    page.explain()
-                }
-                _ => page.explain(),
-            }
-        });
+    let follow_link = || with_page(|page| page.follow(address::of_location(), false));
+    if let Err(fault) = events::connect().and_then(|()| embed::when_seen(follow_link)) {
+        with_page(|_| Err(fault));
     }
-    for (id, format, is_of_all_rows) in DOWNLOADS {
-        on(&dom::element(id), "click", move |page, _: Event| page.export(format, is_of_all_rows));
-    }
-    for (id, question) in Question::ALL {
-        on(&dom::element(id), "click", move |page, _: Event| page.ask(question, None));
-    }
-    on(&dom::element("save-comparison"), "click", |page, _: Event| {
-        page.answer
-            .as_ref()
-            .map(|&(question, _)| question)
-            .map_or(Ok(()), |question| page.ask(question, Some(Format::Html)))
-    });
-    for id in ["open-files", "open-folder"] {
-        on(&dom::element(id), "change", move |page, _: Event| {
-            let input: HtmlInputElement = dom::by_id(id);
-            let files = files::from_list(input.files());
-            // Opening the same file again, after mending it, must count as a change.
-            input.set_value("");
-            page.open(files)
-        });
-    }
-    let window = dom::window();
-    on(&dom::element("map"), "click", Page::pick_row);
-    on(&dom::element("handle"), "pointerdown", |_, event: PointerEvent| {
-        dom::element("handle").set_pointer_capture(event.pointer_id())
-    });
-    on(&dom::element("handle"), "pointermove", Page::drag);
-    on(&window, "hashchange", |page, _: Event| page.follow_link());
-    on(&window, "resize", |page, _: Event| page.redraw(true));
-    listen(&window, "dragover", |event: DragEvent| event.prevent_default());
-    listen(&window, "drop", |event: DragEvent| {
-        event.prevent_default();
-        let Some(files) = event.data_transfer().map(|transfer| files::from_drop(&transfer)) else { return };
-        drop(view::start("Reading…"));
-        wasm_bindgen_futures::spawn_local(async {
-            let files = files.await;
-            with_page(|page| page.open(files?));
-        });
-    });
-    with_page(Page::follow_link);
 }
 
 impl Page {
-    fn follow_link(&mut self) -> Done {
-        dom::set_children("notices", "p", state::read_fragment()?)?;
-        state::reset(&state::FOR_MODEL);
-        self.point = None;
-        self.explain()
+    /// Sets the whole view from a link, once its lesson is there.
+    fn follow(&mut self, query: Query, is_new_entry: bool) -> Done {
+        self.links_followed += 1;
+        let name = query.get("lesson").unwrap_or_default().to_owned();
+        if name.is_empty() || self.lesson.as_ref().is_some_and(|lesson| lesson.name == name) {
+            let lesson = self.lesson.take().filter(|_| !name.is_empty());
+            return self.arrive(&query, lesson.map(Ok), is_new_entry);
+        }
+        let opened = self.shelf.get(name_of(&name)).filter(|entry| entry.is_opened);
+        let (opened, number) = (opened.and_then(|entry| entry.files.first().cloned()), self.links_followed);
+        self.is_following_link = true;
+        wasm_bindgen_futures::spawn_local(async move {
+            let lesson = Lesson::load(&name, opened).await;
+            with_page(|page| {
+                if page.links_followed == number { page.arrive(&query, Some(lesson), is_new_entry) } else { Ok(()) }
+            });
+        });
+        self.drop_job().and_then(|()| status::busy("Loading the lesson…", true))
     }
 
-    fn run(&mut self, status: &str, task: impl FnOnce(ExplainTask) -> Task, export: Option<Format>) -> Done {
-        state::show_what_applies()?;
-        state::write_fragment()?;
-        self.notes.clear();
-        match state::request(task) {
-            Ok(request) => view::start(status).and_then(|()| self.link.run(request, export)),
-            Err(message) => {
-                self.link.forget_job();
-                view::error(&message)
+    fn arrive(&mut self, query: &Query, lesson: Option<Result<Lesson, String>>, is_new_entry: bool) -> Done {
+        let mut notices: Vec<String> = lesson.clone().and_then(Result::err).into_iter().collect();
+        self.lesson = lesson.and_then(Result::ok);
+        if let Some(lesson) = &mut self.lesson {
+            let step = query.get("step").unwrap_or("1");
+            notices.extend((!lesson.turn_to(step)).then(|| address::unusable("step", step)));
+            if !lesson::built_in().contains(&lesson.name) {
+                self.shelf.expect(&lesson.name, Role::Lesson)?;
             }
         }
+        let view = query.over(self.lesson.as_ref().map(Lesson::view).unwrap_or_default());
+        notices.extend(address::apply(&view, &mut self.shelf)?);
+        dom::set_children("notices", "p", notices)?;
+        self.held.columns().map_or(Ok(()), view::offer_columns)?;
+        lesson::show(self.lesson.as_ref())?;
+        share::follow_page();
+        self.pause();
+        (self.is_following_link, self.is_from_link, self.undrawn) = (false, true, Extent::All);
+        self.update(is_new_entry)
     }
 
-    fn ask(&mut self, question: Question, export: Option<Format>) -> Done {
-        self.question = Some(question);
-        self.run("Comparing…", |task| question.task(task), export)
+    /// To a step of a lesson, in the same dress.
+    fn go_to(&mut self, query: Query) -> Done {
+        let kept = controls::OF_THE_HOST.into_iter().filter(|key| !controls::is_default(key));
+        self.follow(kept.fold(query, |query, key| query.with(key, &dom::value(key))), true)
     }
 
-    /// After a change of settings.
-    fn explain(&mut self) -> Done {
-        self.answer = None;
-        self.refresh()
+    fn leave_lesson(&mut self) -> Done {
+        self.lesson = None;
+        lesson::show(None).and_then(|()| self.changed())
     }
 
-    fn refresh(&mut self) -> Done {
-        self.keeps_map = false;
-        let point = self.point.clone();
-        self.run("Starting…", |task| state::map_task(ExplainTask { point, ..task }), None)
-    }
-
-    /// To a point, or else to the row that its control names.
-    fn move_sample(&mut self, point: Option<Vec<f32>>) -> Done {
-        self.point.clone_from(&point);
-        if self.keeps_map && (point.is_some() || !dom::value("row").is_empty()) {
-            self.run("Explaining…", |task| Task::Explain(ExplainTask { point, ..task }), None)
-        } else {
-            self.refresh()
+    fn on_change(&mut self, id: &str) -> Done {
+        match id {
+            "dataset" => return self.choose_data(false),
+            "row" => controls::reset(&["sample"]),
+            "baseline" => controls::reset(&["amount", "from"]),
+            "method" | "order" => controls::reset(&["via"]),
+            "theme" | "boundary" | "chart" | "truth" | "view" | "compare" => self.undrawn = Extent::All,
+            _ => {}
         }
+        // Any other change gives a new replay, which starts at its beginning.
+        if !matches!(id, "theme" | "boundary" | "compare") {
+            self.pause();
+            controls::reset(&["frame"]);
+        }
+        self.changed()
     }
 
-    fn drag(&mut self, event: PointerEvent) -> Done {
-        let Some(map) = self
-            .shown
-            .as_ref()
-            .filter(|_| self.keeps_map && dom::element("handle").has_pointer_capture(event.pointer_id()))
-        else {
-            return Ok(());
-        };
-        let frame = dom::element("map").get_bounding_client_rect();
-        let point = MapFigure(map, view::PATH_LAYER).point_at(
-            canvas::width("map"),
-            (f64::from(event.client_x()) - frame.left(), f64::from(event.client_y()) - frame.top()),
-        );
-        dom::set_value("row", "");
-        self.move_sample(Some(point.to_vec()))
+    /// After the user has changed something.
+    fn changed(&mut self) -> Done {
+        dom::set_text("notices", "");
+        (self.is_from_link, self.is_following_link, self.saving) = (false, false, None);
+        self.links_followed += 1;
+        self.update(true)
     }
 
-    /// On the data's own plane, a row is its own place on the map.
-    fn show_on_kept_map(&mut self, mut results: Results) -> Done {
-        let (Some(map), Some(explanation)) = (&mut self.shown, results.explanations.first()) else { return Ok(()) };
-        let place = |row: &[f32]| [row[0], row[1]];
-        map.path = Some(MapPath {
-            sample: place(&explanation.sample),
-            baseline: explanation
-                .attribution()
-                .filter(|_| results.method().takes_baseline())
-                .map(|numbers| place(&numbers.baseline)),
-        });
-        // The row's warnings stand beside it, so the run's count of them is left out.
-        self.notes = map.results.take().map(|earlier| earlier.notes).unwrap_or_default();
-        results.notes.clone_from(&self.notes);
-        map.results = Some(results);
-        self.redraw(false).and_then(|()| view::set_state("ready"))
+    fn update(&mut self, is_new_entry: bool) -> Done {
+        controls::settle()?;
+        embed::dress()?;
+        self.record(is_new_entry).and_then(|()| self.advance())
     }
 
-    fn export(&mut self, format: Format, is_of_all_rows: bool) -> Done {
-        let shown_row = self.shown.as_ref().and_then(|map| Some(map.results.as_ref()?.explanations.first()?.row));
-        let point = self.point.clone().filter(|_| !is_of_all_rows);
-        let rows = shown_row.filter(|_| !is_of_all_rows).map(|row| vec![row..=row]);
-        self.run(
-            "Preparing the file…",
-            |task| {
-                if format == Format::Safetensors {
-                    Task::Train
-                } else {
-                    Task::Explain(ExplainTask { rows, point, ..task })
-                }
-            },
-            Some(format),
-        )
+    fn record(&self, is_new_entry: bool) -> Done {
+        address::record(&self.shelf, self.lesson.as_ref(), is_new_entry)?;
+        share::show(&self.shelf, self.lesson.as_ref())
     }
 
     /// Other data starts with fresh settings. A model is kept for the user's own data, which may arrive after it.
     fn choose_data(&mut self, has_new_model: bool) -> Done {
-        (self.point, self.keeps_map) = (None, false);
-        state::reset(&state::TIED_TO_DATA);
-        state::reset(&state::FOR_DATA);
+        self.pause();
+        controls::reset(&controls::TIED_TO_DATA);
+        controls::reset(&controls::FOR_DATA);
         ["max", "placeholder"].into_iter().try_for_each(|name| dom::element("row").remove_attribute(name))?;
-        if state::uses_own_data() {
-            return self.run("Reading…", |_| Task::Columns, None);
+        if controls::own_data().is_none() && !has_new_model {
+            controls::reset(&controls::FOR_MODEL);
         }
-        if !has_new_model {
-            state::reset(&state::FOR_MODEL);
-        }
-        self.explain()
+        self.changed()
     }
 
     fn open(&mut self, files: Vec<UserFile>) -> Done {
         let newest =
             |role: Role| files.iter().map(UserFile::root).rfind(|name| Role::of(name) == role).map(str::to_owned);
-        let (data, model) = (newest(Role::Data), newest(Role::Model));
-        let chosen = ["dataset", "model"].map(dom::value);
-        self.link.add_files(files)?;
-        let named = |role: Role| self.link.roots().into_iter().filter(move |name| Role::of(name) == role);
-        dom::set_options("dataset", Builtin::ALL.len() as u32, named(Role::Data))?;
-        dom::set_options("model", 1, named(Role::Model))?;
-        dom::set_value("dataset", data.as_ref().unwrap_or(&chosen[0]));
-        dom::set_value("model", model.as_ref().unwrap_or(&chosen[1]));
-        dom::show("model-control", named(Role::Model).next().is_some())?;
-        dom::set_text("notices", "");
+        let [data, model, lesson] = [Role::Data, Role::Model, Role::Lesson].map(newest);
+        let chosen = dom::value("dataset");
+        self.shelf.open(&files, Role::of)?;
+        self.send_files(files)?;
+        if let Some(name) = lesson {
+            self.lesson = None;
+            let own = [("data", data), ("model", model)].into_iter().filter_map(|(key, name)| Some((key, name?)));
+            return self
+                .go_to(own.fold(Query::default().with("lesson", &name), |query, (key, name)| query.with(key, &name)));
+        }
+        data.iter().for_each(|name| dom::set_value("dataset", name));
+        model.iter().for_each(|name| dom::set_value("model", name));
         // A mended file of the same name keeps its settings.
-        if data.is_some_and(|data| data != chosen[0] || dom::value("label").is_empty()) {
-            self.choose_data(model.is_some())
-        } else {
-            self.explain()
-        }
-    }
-
-    fn pick_row(&mut self, click: MouseEvent) -> Done {
-        let place = (click.offset_x().into(), click.offset_y().into());
-        let Some(row) =
-            self.shown.as_ref().and_then(|map| MapFigure(map, view::PATH_LAYER).row_at(canvas::width("map"), place))
-        else {
-            return Ok(());
-        };
-        dom::set_value("row", &row.to_string());
-        self.move_sample(None)
-    }
-
-    fn redraw(&self, has_new_background: bool) -> Done {
-        view::notes(&self.notes)?;
-        self.shown.as_deref().map_or(Ok(()), |map| view::result(map, has_new_background))?;
-        if has_new_background { comparing::show(self.answer.as_ref()) } else { Ok(()) }
-    }
-
-    fn on_job_event(&mut self, event: JobEvent) -> Done {
-        match event {
-            JobEvent::Progress(progress) => view::notes(&self.notes).and_then(|()| view::progress(progress)),
-            JobEvent::Note(note) => {
-                self.notes.push(note);
-                Ok(())
-            }
-            JobEvent::Done(Output::Columns(Columns { names, likely_label })) => {
-                ["label", "id"]
-                    .into_iter()
-                    .try_for_each(|id| dom::set_options(id, 1, names.iter().map(String::as_str)))?;
-                dom::set_value("label", &likely_label.unwrap_or_default());
-                self.explain()
-            }
-            JobEvent::Done(Output::Map(map)) => {
-                self.keeps_map = map.slice.is_none();
-                self.shown = Some(map);
-                self.redraw(true).and_then(|()| view::set_state("ready"))
-            }
-            JobEvent::Done(Output::Explanations(results)) => self.show_on_kept_map(*results),
-            JobEvent::Done(output) => {
-                self.answer = self.question.map(|question| (question, output));
-                // The comparison may have dropped a job whose result was not drawn yet.
-                self.refresh()
-            }
-            JobEvent::Exported(format, bytes) => {
-                dom::download(&format!("footpoint.{}", format.extension()), &bytes)?;
-                // The download may have dropped a job whose result was not drawn yet.
-                self.refresh()
-            }
-            JobEvent::Failed(message) => {
-                (self.shown, self.keeps_map) = (None, false);
-                view::notes(&self.notes).and_then(|()| view::error(&message))
-            }
-        }
+        if data.is_some_and(|data| data != chosen) { self.choose_data(model.is_some()) } else { self.changed() }
     }
 }

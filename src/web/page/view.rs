@@ -1,153 +1,133 @@
-//! Shows the state of the work and its results.
+//! Lays the results out, and puts them into words.
 
-use super::canvas;
 use super::dom::{self, Done};
-use crate::attribution::{Attribution, Explanation};
-use crate::job::{Map, Note, Progress, Results, Task};
-use crate::plot::{Bars, HeatMaps, Layers, MapFigure};
+use super::figures::{self, Action, Explained, PANELS};
+use super::player::Replay;
+use super::scene::Solid;
+use super::status::{self, in_page_terms};
+use super::{Page, comparing, controls, painting};
+use crate::job::{Columns, Map, Results, Task};
 use crate::report::{embedding_checks, measures, probabilities, row_title};
+use crate::words::{percent, shortened};
 
-/// `busy`, `ready` or `error`.
-pub(super) fn set_state(state: &str) -> Done {
-    dom::element("body").set_attribute("data-state", state)?;
-    dom::element("result").set_attribute("aria-busy", if state == "busy" { "true" } else { "false" })?;
-    dom::show("error", state == "error")
+/// How much has to be drawn anew.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    #[default]
+    Nothing,
+    /// All but the map's background.
+    Panels,
+    All,
 }
 
-pub(super) fn start(status: &str) -> Done {
-    dom::set_text("status", status);
-    dom::element("progress").remove_attribute("value")?;
-    set_state("busy")
+pub(super) fn offer_columns(Columns { names, likely_label }: &Columns) -> Done {
+    for id in ["label", "id"] {
+        // A link's name that is no column stays, so that the worker can say so.
+        let chosen = controls::text(id).filter(|name| name != super::request::NO_LABEL && !names.contains(name));
+        dom::set_options(id, names.iter().chain(&chosen).map(String::as_str))?;
+    }
+    let guess = likely_label.as_deref().map_or("none".into(), |name| shortened(name, 40));
+    dom::set_text("label-guess", &format!("Guess: {guess}"));
+    Ok(())
 }
 
-pub(super) fn progress(progress: Progress) -> Done {
-    dom::set_text("status", &format!("{}…", progress.stage));
-    dom::element("progress").set_attribute("value", &(progress.done as f64 / progress.total as f64).to_string())
+impl Page {
+    /// Draws at least this much, and whatever else has changed since the last time.
+    pub(super) fn draw(&mut self, least: Extent) -> Done {
+        let (extent, held) = (std::mem::take(&mut self.undrawn).max(least), &self.held);
+        let map = held.map.as_deref();
+        if extent == Extent::Nothing || (map.is_none() && (!controls::is_painted() || painting::is_enough())) {
+            return Ok(());
+        }
+        let (replay, has_picture) = (map.and_then(Replay::of), map.is_none_or(figures::has_picture));
+        let results = map.and_then(|map| map.results.as_ref()).filter(|_| replay.is_none());
+        let explained = results.and_then(Explained::of);
+        let is_own_plane = map.is_some_and(|map| map.slice.is_none());
+        let has_regions = map.is_some_and(|map| map.segments.is_some() && Solid::of(map).is_none());
+        let advice = painting::advice().filter(|_| controls::is_painted());
+        dom::set_flag("result", "data-wide", !has_picture)?;
+        for (id, is_shown) in [
+            ("result", true),
+            ("map-figure", has_picture),
+            ("explanation", results.is_some()),
+            ("replay", replay.is_some()),
+            ("player", replay.is_some()),
+            ("play-control", is_own_plane),
+            ("training-option", controls::text("model").is_none()),
+            ("boundary-control", has_regions),
+            ("regions-control", has_regions),
+            ("snap-control", self.can_snap()),
+            ("chart-control", explained.is_some_and(Explained::suits_waterfall)),
+            ("image-tools", explained.is_some_and(Explained::is_image)),
+            ("bars-heading", held.versus().is_some()),
+            ("truth-control", map.is_some_and(|map| !map.informative.is_empty())),
+            ("more", map.is_some()),
+        ] {
+            dom::show(id, is_shown)?;
+        }
+        dom::set_children("advice", "p", advice)?;
+        status::notes(&held.notes)?;
+        map.zip(results).map_or(Ok(()), |(map, results)| explanation(map, results, held.versus()))?;
+        map.zip(replay).map_or(Ok(()), |(map, replay)| replay.show(map))?;
+        if has_picture {
+            dom::set_text("map-caption", &map.map(caption).unwrap_or_default());
+            figures::draw_map(held, extent == Extent::All)?;
+            self.place_handles()?;
+        }
+        // A comparison does not follow the sample, and would slow a drag down.
+        let keeps_comparison = self.is_dragging() && held.answer().is_some();
+        if !keeps_comparison {
+            comparing::show(held.answer())?;
+        }
+        let panels = &PANELS[..PANELS.len() - if keeps_comparison { 2 } else { 0 }];
+        panels.iter().try_for_each(|id| figures::act(held, Action::Draw, id))?;
+        self.show_command()
+    }
 }
 
-pub(super) fn notes(notes: &[Note]) -> Done {
-    dom::set_children("run-warnings", "p", notes.iter().filter(|note| note.is_warning).map(|note| &note.text))?;
-    dom::set_text("notes", "");
-    let mut plain = notes.iter().filter(|note| !note.is_warning);
-    plain.try_for_each(|note| {
-        dom::append(&dom::element("notes"), if note.text.contains('\n') { "pre" } else { "p" }, &note.text).map(drop)
-    })
+fn caption(map: &Map) -> String {
+    let checks = map.embedding.as_ref().map(|checks| embedding_checks(checks) + " ").unwrap_or_default();
+    match (Replay::of(map), &map.slice) {
+        (Some(Replay::Walk(_)), _) => "One walk of Informed Baseline Search, from a row to the boundary.".into(),
+        (Some(Replay::Training(_)), _) => "The network's predictions while it learns.".into(),
+        _ if Solid::of(map).is_some() => "Drag to turn the data, and click a point to explain it.".into(),
+        (_, Some(slice)) => format!("{slice} {checks}Click a point to explain it."),
+        _ if controls::is_painted() => "Paint on the map. The network learns your dots when you let go.".into(),
+        _ => "The colour is the prediction, paler where the network is unsure. Drag the sample ● or its baseline ◇."
+            .into(),
+    }
 }
 
-/// The command line's flags, which messages name, with the controls that do the same here.
-const CONTROLS: [(&str, &str); 20] = [
-    ("--missing drop", "“Missing values: Drop the row”"),
-    ("--missing fill", "“Fill in”"),
-    ("--baseline mean", "“Baseline: Mean of the data”"),
-    ("--decimal point or --decimal comma", "“Decimal mark”"),
-    ("--baseline", "“Baseline”"),
-    ("--label", "“Label column”"),
-    ("--id", "“Id column”"),
-    ("--ignore", "“Ignore columns”"),
-    ("--category", "“Category columns”"),
-    ("--model", "“Open your files”"),
-    ("--resize", "“Resize images”"),
-    ("--pixel-max", "“Pixel max”"),
-    ("--mean", "“Mean to subtract”"),
-    ("--std", "“Std to divide by”"),
-    ("--group", "“Groups”"),
-    ("--threshold", "“Threshold”"),
-    ("--target", "“Target class”"),
-    ("--against", "“Against class”"),
-    ("--order", "“Features first”"),
-    ("--fix", "“Fix features”"),
-];
-
-fn in_page_terms(message: &str) -> String {
-    CONTROLS.iter().fold(message.to_owned(), |message, (flag, control)| message.replace(flag, control))
+/// "From the baseline “Zero”: 12.0% of the attribution is negative."
+fn heading(id: &str, results: &Results) -> String {
+    let name = dom::all(&format!("#{id} :checked")).first().and_then(|option| option.text_content());
+    let outcome = results.explanations.first().map(|explanation| match explanation.outcome.split() {
+        Ok(numbers) => format!("{} of the attribution is negative", percent(numbers.negative_share)),
+        Err(reason) => in_page_terms(reason),
+    });
+    format!("From the baseline “{}”: {}", name.unwrap_or_default(), outcome.unwrap_or_default())
 }
 
-/// The last result is hidden, since it does not belong to the controls any more.
-pub(super) fn error(message: &str) -> Done {
-    dom::set_text("error", &in_page_terms(message));
-    dom::show("result", false)?;
-    set_state("error")
-}
-
-pub(super) const PATH_LAYER: Layers = Layers { background: false, path: true };
-
-pub(super) fn result(map: &Map, has_new_background: bool) -> Done {
-    let Some((results, explanation)) =
-        map.results.as_ref().and_then(|results| Some((results, results.explanations.first()?)))
-    else {
-        return Ok(());
-    };
-    let is_table = results.shape.len() == 1;
-    dom::show("result", true)?;
-    let has_map = map.embedding.is_some() || (is_table && results.features.len() > 1);
-    dom::show("map-panel", has_map)?;
-    dom::element("result").toggle_attribute_with_force("data-wide", !has_map)?;
-    dom::set_text(
-        "map-caption",
-        &format!(
-            "{} {}Click a point to explain it{}.",
-            map.slice.as_deref().unwrap_or("The colour is the model's prediction, paler where it is unsure."),
-            map.embedding.as_ref().map(|checks| embedding_checks(checks) + " ").unwrap_or_default(),
-            if map.slice.is_none() { ", or drag the sample" } else { "" }
-        ),
-    );
-    dom::element("row").set_attribute("max", &map.last_row.to_string())?;
+fn explanation(map: &Map, results: &Results, versus: Option<&Results>) -> Done {
+    let Some(explanation) = results.explanations.first() else { return Ok(()) };
     let is_a_row = !matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some());
+    dom::element("row").set_attribute("max", &map.last_row.to_string())?;
     dom::element("row")
         .set_attribute("placeholder", &if is_a_row { explanation.row.to_string() } else { String::new() })?;
     dom::set_text("row-title", &row_title(results, explanation));
-    dom::set_children("warnings", "p", &explanation.warnings)?;
-
+    let versus_warnings = versus.iter().flat_map(|versus| &versus.explanations).flat_map(|one| &one.warnings);
+    dom::set_children("warnings", "p", explanation.warnings.iter().map(in_page_terms))?;
+    dom::set_children("versus-warnings", "p", versus_warnings.map(in_page_terms))?;
+    dom::set_text("bars-heading", &heading("baseline", results));
+    dom::set_children("versus-heading", "h3", versus.map(|versus| heading("versus", versus)))?;
     let numbers = explanation.attribution();
     let reading = numbers.and_then(|numbers| numbers.reading.as_ref());
-    let summary = reading.map(|reading| reading.summary.clone()).or(explanation
-        .outcome
-        .split()
-        .err()
-        .map(|reason| format!("No explanation. {}", in_page_terms(reason))));
+    let refusal = explanation.outcome.split().err().map(|reason| format!("No explanation. {}", in_page_terms(reason)));
+    let summary = reading.map(|reading| reading.summary.clone()).or(refusal);
     dom::set_children("summary", "p", summary.into_iter().chain(probabilities(results, explanation)))?;
     dom::set_children("sentences", "li", reading.iter().flat_map(|reading| &reading.features))?;
-    dom::set_children(
-        "counterfactual",
-        "p",
-        reading
-            .iter()
-            .flat_map(|reading| reading.counterfactual.iter().chain(&reading.withheld))
-            .map(|text| in_page_terms(text)),
-    )?;
-    dom::set_children(
-        "measures",
-        "li",
-        numbers.iter().flat_map(|numbers| measures(results, numbers)).map(|(name, value)| format!("{name}: {value}")),
-    )?;
-
-    let nearest = numbers.and_then(|numbers| numbers.nearest.as_deref());
-    dom::show("bars", numbers.is_some())?;
-    dom::show("nearest", nearest.is_some())?;
-    if has_map {
-        draw_map(map, has_new_background)?;
-    }
-    [("bars", numbers), ("nearest-bars", nearest)].into_iter().try_for_each(|(id, numbers)| {
-        numbers.map_or(Ok(()), |numbers| draw_attribution(id, results, explanation, numbers))
-    })
-}
-
-fn draw_map(map: &Map, has_new_background: bool) -> Done {
-    if has_new_background {
-        canvas::draw("map", &MapFigure(map, Layers { background: true, path: false }))?;
-    }
-    let figure = MapFigure(map, PATH_LAYER);
-    canvas::draw("map-path", &figure)?;
-    let (x, y) = map.path.map_or((0.0, 0.0), |path| figure.place(canvas::width("map"), path.sample));
-    dom::element("handle").set_attribute("style", &format!("left: {x}px; top: {y}px"))?;
-    dom::show("handle", map.slice.is_none())
-}
-
-fn draw_attribution(id: &str, results: &Results, explanation: &Explanation, numbers: &Attribution) -> Done {
-    match results.shape.len() {
-        1 => canvas::draw(id, &Bars::new(results, numbers)),
-        _ => {
-            canvas::draw(id, &HeatMaps::of_explanation(&results.shape, &explanation.sample, numbers, &results.method()))
-        }
-    }
+    let verdicts = reading.iter().flat_map(|reading| reading.counterfactual.iter().chain(&reading.withheld));
+    dom::set_children("counterfactual", "p", verdicts.map(in_page_terms))?;
+    let measures = numbers.iter().flat_map(|numbers| measures(results, numbers));
+    dom::set_children("measures", "li", measures.map(|(name, value)| format!("{name}: {value}")))
 }

@@ -1,0 +1,175 @@
+//! The controls are the page's whole state. A control's id is its key in a link.
+
+use std::str::FromStr;
+
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlInputElement, HtmlSelectElement};
+
+use super::dom::{self, Done};
+use super::painting;
+use crate::attribution::Method;
+use crate::data::Builtin;
+use crate::words::quoted;
+
+/// What a link's values may be chosen from, beside the files and the lesson.
+#[rustfmt::skip]
+pub(super) const KEYS: [&str; 53] = [
+    "dataset", "seed", "noise", "paint", "brush", "cnn", "layers", "width", "activation",
+    "label", "id", "ignore", "category", "missing", "decimal", "resize", "pixel-max", "mean", "std", "group",
+    "row", "sample", "baseline", "amount", "from", "snap", "versus", "method", "order", "via",
+    "metric", "score", "target", "against", "threshold", "fix", "gamma", "tolerance",
+    "view", "turn", "boundary", "regions", "play", "walk", "frame", "chart", "truth", "pixel", "compare",
+    "hide", "theme", "steps", "count",
+];
+/// What belongs to the place where the page is shown, and so lasts through a lesson.
+pub(super) const OF_THE_HOST: [&str; 2] = ["hide", "theme"];
+/// How to read the user's data, and how to feed the user's model.
+pub(super) const FOR_DATA: [&str; 8] =
+    ["label", "id", "ignore", "category", "missing", "decimal", "resize", "pixel-max"];
+pub(super) const FOR_MODEL: [&str; 4] = ["model", "mean", "std", "group"];
+/// What names a row, a point, a class or a feature, or takes long, and so is not carried over to other data.
+#[rustfmt::skip]
+pub(super) const TIED_TO_DATA: [&str; 13] =
+    ["row", "sample", "from", "via", "target", "against", "fix", "order", "pixel", "play", "frame", "compare", "threshold"];
+
+pub(super) const PAINTED: &str = "painted";
+/// The baseline that has been dragged.
+pub(super) const DRAGGED: &str = "point";
+
+/// The baselines that take a number, each with what that is and its default.
+const AMOUNTS: [[&str; 3]; 4] = [
+    ["constant", "Value", "1"],
+    ["gaussian", "Noise, in SDs", "1"],
+    ["blur", "Pixels", "5"],
+    ["expected", "Rows", "32"],
+];
+
+pub(super) fn amount() -> Option<[&'static str; 3]> {
+    AMOUNTS.into_iter().find(|[baseline, ..]| *baseline == dom::value("baseline"))
+}
+
+pub(super) fn builtin() -> Option<Builtin> {
+    Builtin::named(&dom::value("dataset"))
+}
+
+pub(super) fn is_painted() -> bool {
+    dom::value("dataset") == PAINTED
+}
+
+pub(super) fn own_data() -> Option<String> {
+    text("dataset").filter(|_| builtin().is_none() && !is_painted())
+}
+
+fn chooses_cnn() -> bool {
+    builtin() == Some(Builtin::Brain) && text("model").is_none()
+}
+
+pub(super) fn uses_pretrained() -> bool {
+    chooses_cnn() && dom::value("cnn") == "pretrained"
+}
+
+pub(super) fn shapes_network() -> bool {
+    text("model").is_none() && !chooses_cnn()
+}
+
+pub(super) fn draws_points() -> bool {
+    builtin().is_some_and(|set| set.points().is_some())
+}
+
+pub(super) fn reset(ids: &[&str]) {
+    ids.iter().for_each(|id| dom::set_value(id, &dom::default_value(id)));
+}
+
+pub(super) fn is_default(id: &str) -> bool {
+    dom::value(id) == dom::default_value(id)
+}
+
+/// Sets a control to a value from outside, or to its default if it cannot hold that. True if it can.
+pub(super) fn try_set(id: &str, value: &str) -> bool {
+    // A table's columns are not known before it is read.
+    if matches!(id, "label" | "id") && !value.is_empty() && value != super::request::NO_LABEL {
+        drop(dom::set_options(id, [value]));
+    }
+    dom::set_value(id, value);
+    let is_valid = match (id, dom::element(id).dyn_into::<HtmlSelectElement>()) {
+        (_, Ok(select)) => select.selected_index() >= 0,
+        ("sample" | "from" | "via" | "turn", _) => value.is_empty() || pair(id).is_some(),
+        ("paint", _) => painting::dots().is_some(),
+        ("frame", _) => value.parse::<usize>().is_ok(),
+        ("compare", _) => value.is_empty() || super::comparing::Question::asked().is_some(),
+        ("hide", _) => list(id).iter().all(|name| super::embed::parts().contains(name)),
+        (_, Err(input)) => {
+            let (held, input) = (dom::value(id), input.unchecked_into::<HtmlInputElement>());
+            let is_same_number = held.parse::<f64>().is_ok_and(|held| Ok(held) == value.parse());
+            (held == value || is_same_number) && input.check_validity()
+        }
+    };
+    if !is_valid {
+        reset(&[id]);
+    }
+    is_valid
+}
+
+/// Makes the controls agree with each other, and hides or disables those that are left without a meaning.
+pub(super) fn settle() -> Done {
+    match (text("from").is_some(), dom::value("baseline") == DRAGGED) {
+        (true, _) => dom::set_value("baseline", DRAGGED),
+        (false, true) => reset(&["baseline"]),
+        (false, false) => {}
+    }
+    dom::show("dragged-option", text("from").is_some())?;
+    let has_baseline = Method::named(&dom::value("method")).is_ok_and(|method| method.takes_baseline());
+    dom::set_flag("baseline", "disabled", !has_baseline)?;
+    if let Some([_, name, default]) = amount() {
+        dom::set_text("amount-name", name);
+        dom::element("amount").set_attribute("placeholder", default)?;
+    }
+    for (id, applies) in [
+        ("amount-control", has_baseline && amount().is_some()),
+        ("order-control", dom::value("method") == "path"),
+        ("data-options", own_data().is_some()),
+        ("file-options", own_data().is_some()),
+        ("model-options", text("model").is_some()),
+        ("network-options", shapes_network()),
+        ("noise-control", draws_points()),
+        ("cnn-control", chooses_cnn()),
+        ("seed-control", !uses_pretrained()),
+        ("paint-tools", is_painted()),
+    ] {
+        dom::show(id, applies)?;
+    }
+    show_slider_values();
+    Ok(())
+}
+
+pub(super) fn show_slider_values() {
+    ["noise", "gamma"].into_iter().for_each(|id| dom::set_text(&format!("{id}-value"), &dom::value(id)));
+}
+
+pub(super) fn text(id: &str) -> Option<String> {
+    Some(dom::value(id).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+pub(super) fn list(id: &str) -> Vec<String> {
+    dom::value(id).split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+}
+
+fn parsed<T: FromStr>(id: &str, text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| format!("{} is not a valid {id}", quoted(text)))
+}
+
+pub(super) fn number<T: FromStr>(id: &str) -> Result<Option<T>, String> {
+    text(id).map(|text| parsed(id, &text)).transpose()
+}
+
+pub(super) fn numbers(id: &str) -> Result<Vec<f32>, String> {
+    list(id).iter().map(|value| parsed(id, value)).collect()
+}
+
+pub(super) fn pair(id: &str) -> Option<[f32; 2]> {
+    <[f32; 2]>::try_from(numbers(id).ok()?).ok().filter(|pair| pair.iter().all(|value| value.is_finite()))
+}
+
+pub(super) fn set_pair(id: &str, [first, second]: [f32; 2]) {
+    dom::set_value(id, &format!("{first},{second}"));
+}

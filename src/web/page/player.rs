@@ -1,0 +1,171 @@
+//! Plays back one walk or the training, frame by frame. The control `frame` says which is on show.
+
+use wasm_bindgen::JsCast;
+use wasm_bindgen::closure::Closure;
+
+use super::dom::{self, Done};
+use super::view::Extent;
+use super::{Page, controls, status, with_page};
+use crate::job::{Map, MapWalk, TrainingFrame};
+use crate::plot::{Chart, Series, colors};
+use crate::words::{self, counted, percent};
+
+/// A long walk speeds up, so that it takes no longer than this, in milliseconds.
+const LONGEST_PLAY: usize = 12_000;
+/// The milliseconds that a frame is shown: at least, and at most.
+const FRAME_TIMES: (usize, usize) = (40, 700);
+
+#[derive(Clone, Copy)]
+pub(super) enum Replay<'a> {
+    Walk(&'a MapWalk),
+    Training(&'a [TrainingFrame]),
+}
+
+impl<'a> Replay<'a> {
+    pub fn of(map: &'a Map) -> Option<Self> {
+        let training = (!map.training.is_empty()).then_some(Self::Training(&map.training));
+        map.walk.as_ref().map(Self::Walk).or(training).filter(|replay| map.slice.is_none() && replay.len() > 0)
+    }
+
+    fn len(self) -> usize {
+        match self {
+            Self::Walk(walk) => walk.steps.len(),
+            Self::Training(frames) => frames.len(),
+        }
+    }
+
+    pub fn frame(self) -> usize {
+        controls::number("frame").ok().flatten().unwrap_or(0).min(self.len() - 1)
+    }
+
+    pub fn is_at_end(self) -> bool {
+        self.frame() + 1 == self.len()
+    }
+
+    /// A heading, and what happens in this frame.
+    fn words(self, map: &Map) -> (String, String) {
+        let frame = self.frame();
+        let walk = match self {
+            Self::Walk(walk) => walk,
+            Self::Training(frames) => {
+                let TrainingFrame { updates, accuracy, .. } = frames[frame];
+                let text = format!("The network classifies {} of these rows correctly.", percent(accuracy));
+                return (format!("After {}", counted(updates, "update")), text);
+            }
+        };
+        let step = walk.steps[frame];
+        let class = words::class(&map.classes[step.class]);
+        let verdict = format!("Here the network says {class}, with probability {:.3}.", step.probability);
+        let text = match (frame, self.is_at_end(), walk.failure, step.pulled_by) {
+            (_, true, Some(reason), _) => format!("{verdict} The walk has failed: it {reason}."),
+            (_, true, None, _) => format!("{verdict} That is ½ within the tolerance, so this is a boundary sample."),
+            (0, ..) => format!("The walk starts at a row of the data. {verdict}"),
+            (.., Some(_)) => {
+                format!(
+                    "A random row of the losing class has pulled it. The surer the network was, the longer the step. {verdict}"
+                )
+            }
+            _ => format!("The boundary lies between two earlier points, and the walk closes in on it. {verdict}"),
+        };
+        (format!("Step {frame} of {}", self.len() - 1), status::in_page_terms(text))
+    }
+
+    /// Up to the frame on show.
+    pub fn chart(self, map: &Map) -> Chart {
+        let (titles, name, points, reach): (_, _, Vec<[f64; 2]>, _) = match self {
+            Self::Walk(walk) => {
+                let first = walk.steps[0].class;
+                let of_first = |class, probability: f32| if class == first { probability } else { 1.0 - probability };
+                let steps = (0..).zip(&walk.steps);
+                let points = steps.map(|(index, step)| [index.into(), of_first(step.class, step.probability).into()]);
+                (["step", "probability"], words::class(&map.classes[first]), points.collect(), [0.5, 1.0])
+            }
+            Self::Training(frames) => {
+                let points = frames.iter().map(|frame| [frame.updates as f64, frame.accuracy]);
+                (["updates", "accuracy"], "on the rows shown".into(), points.collect(), [0.5, 1.0])
+            }
+        };
+        let half = [points[0][0], points[points.len() - 1][0].max(1.0)].map(|across| [across, 0.5]).to_vec();
+        let half_name = if matches!(self, Self::Walk(_)) { "undecided" } else { "one half" };
+        Chart {
+            titles: titles.map(str::to_owned),
+            series: vec![
+                Series { name, color: colors::INK, width: 2.0, points: points[..=self.frame()].to_vec() },
+                Series { name: half_name.into(), color: colors::BOUNDARY_SAMPLE, width: 1.0, points: half },
+            ],
+            events: Vec::new(),
+            reach: reach.to_vec(),
+            aspect: 0.5,
+        }
+    }
+
+    pub fn show(self, map: &Map) -> Done {
+        let (title, text) = self.words(map);
+        dom::set_text("replay-title", &title);
+        dom::set_text("replay-text", &text);
+        dom::element("scrubber").set_attribute("max", &(self.len() - 1).to_string())?;
+        dom::set_value("scrubber", &self.frame().to_string());
+        dom::show("another-walk", matches!(self, Self::Walk(_)))
+    }
+}
+
+impl Page {
+    pub(super) fn replay(&self) -> Option<Replay<'_>> {
+        Replay::of(self.held.map.as_ref()?)
+    }
+
+    /// For a new map. Nothing moves by itself for a user who asks for less motion, or in a link to one frame.
+    pub(super) fn start_replay(&mut self) -> Done {
+        self.pause();
+        let may_move = !dom::matches_media("(prefers-reduced-motion: reduce)") && controls::is_default("frame");
+        if may_move { self.play() } else { Ok(()) }
+    }
+
+    fn play(&mut self) -> Done {
+        let Some(replay) = self.replay() else { return Ok(()) };
+        if replay.is_at_end() {
+            controls::reset(&["frame"]);
+        }
+        let slowest = if matches!(replay, Replay::Walk(_)) { FRAME_TIMES.1 } else { FRAME_TIMES.1 / 3 };
+        let period = (LONGEST_PLAY / replay.len()).clamp(FRAME_TIMES.0, slowest);
+        let tick = Closure::<dyn FnMut()>::new(|| with_page(Self::tick)).into_js_value();
+        let timer =
+            dom::window().set_interval_with_callback_and_timeout_and_arguments_0(tick.unchecked_ref(), period as i32);
+        self.timer = Some(timer?);
+        dom::set_text("play-pause", "Pause");
+        dom::element("replay-words").set_attribute("aria-live", "off")
+    }
+
+    pub(super) fn pause(&mut self) {
+        self.timer.take().into_iter().for_each(|timer| dom::window().clear_interval_with_handle(timer));
+        dom::set_text("play-pause", "Play");
+        drop(dom::element("replay-words").set_attribute("aria-live", "polite"));
+    }
+
+    fn tick(&mut self) -> Done {
+        match self.replay() {
+            Some(replay) if !replay.is_at_end() => self.show_frame(replay.frame() + 1),
+            _ => self.step_by(0),
+        }
+    }
+
+    fn show_frame(&mut self, frame: usize) -> Done {
+        dom::set_value("frame", &frame.to_string());
+        self.draw(if matches!(self.replay(), Some(Replay::Walk(_))) { Extent::Panels } else { Extent::All })
+    }
+
+    pub(super) fn play_or_pause(&mut self) -> Done {
+        if self.timer.is_some() { self.step_by(0) } else { self.play().and_then(|()| self.draw(Extent::All)) }
+    }
+
+    pub(super) fn step_by(&mut self, frames: isize) -> Done {
+        let frame =
+            self.replay().map_or(0, |replay| replay.frame().saturating_add_signed(frames).min(replay.len() - 1));
+        self.pause_at(frame)
+    }
+
+    pub(super) fn pause_at(&mut self, frame: usize) -> Done {
+        self.pause();
+        self.show_frame(frame).and_then(|()| self.record(false))
+    }
+}

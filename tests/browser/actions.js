@@ -1,0 +1,100 @@
+// What a user does in the page, and what the tests compare it with.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { after } from "node:test";
+import { openSite, settled } from "./site.js";
+
+const scratch = mkdtempSync(join(tmpdir(), "footpoint-"));
+export const path = (name) => join(scratch, name);
+export const site = await openSite(scratch);
+after(async () => {
+  await site.close();
+  rmSync(scratch, { recursive: true });
+});
+
+export function native(line) {
+  execFileSync(process.env.FOOTPOINT, line.split(" "), { cwd: scratch, stdio: "pipe" });
+}
+
+export function nativeRow(line) {
+  native(`explain ${line} --out native.json`);
+  return JSON.parse(readFileSync(path("native.json"))).explanations[0];
+}
+
+export async function ready(page) {
+  assert.equal(await settled(page), "ready", await page.textContent("#error"));
+}
+
+export async function download(page, button, name) {
+  await unfold(page);
+  const [file] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
+  await file.saveAs(path(name));
+  await ready(page);
+  return readFileSync(path(name), "utf8");
+}
+
+export async function shownResult(page) {
+  await ready(page);
+  return JSON.parse(await download(page, "#save-row", "page.json"));
+}
+
+export async function drop(page, ...paths) {
+  const files = paths.map((each) => [basename(each), [...readFileSync(each)]]);
+  await page.evaluate((files) => {
+    const dataTransfer = new DataTransfer();
+    files.forEach(([name, bytes]) => dataTransfer.items.add(new File([new Uint8Array(bytes)], name)));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  }, files);
+}
+
+export async function type(page, id, text) {
+  await page.fill(id, text);
+  await page.press(id, "Enter");
+}
+
+/** Within 1e-4, which is relative for values above 1. */
+export function assertAgrees(ours, theirs) {
+  assert.deepEqual([ours.row, ours.target, ours.against], [theirs.row, theirs.target, theirs.against]);
+  for (const field of ["baseline", "delta", "cumulated_gradients", "attributions", "score", "baseline_score"]) {
+    const [found, wanted] = [[ours[field] ?? []].flat(), [theirs[field] ?? []].flat()];
+    assert.equal(found.length, wanted.length);
+    wanted.forEach((value, index) => {
+      const allowed = 1e-4 * Math.max(1, Math.abs(value));
+      assert.ok(Math.abs(found[index] - value) <= allowed, `${field}[${index}]: ${found[index]} against ${value}`);
+    });
+  }
+}
+
+export function colourCount(page, id) {
+  return page.$eval(id, (canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return new Set(new Uint32Array(data.buffer)).size;
+  });
+}
+
+export function unfold(page) {
+  return page.$$eval("details", (folds) => folds.forEach((fold) => (fold.open = true)));
+}
+
+export async function middle(page, selector) {
+  await page.locator(selector).scrollIntoViewIfNeeded();
+  const { x, y, width, height } = await page.locator(selector).boundingBox();
+  return [x + width / 2, y + height / 2];
+}
+
+/** From an element's middle, by so many pixels. `whileHeld` runs before the button is let go. */
+export async function dragBy(page, selector, across, down, whileHeld = async () => {}) {
+  const [x, y] = await middle(page, selector);
+  await page.mouse.move(x, y);
+  await page.mouse.down();
+  await page.mouse.move(x + across, y + down, { steps: 8 });
+  await whileHeld();
+  await page.mouse.up();
+}
+
+export async function shownRow(page) {
+  return (await shownResult(page)).explanations[0];
+}
