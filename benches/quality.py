@@ -60,7 +60,9 @@ def umap() -> None:
         distances = np.array(found["embedding"]["distances"]).reshape(len(places), -1)
         with warnings.catch_warnings(action="ignore"):
             peer = UMAP(n_neighbors=30, min_dist=0.1, metric="precomputed", random_state=0).fit_transform(distances)
-        ours, theirs = (trustworthiness(distances, each, n_neighbors=10, metric="precomputed") for each in (places, peer))
+        ours, theirs = (
+            trustworthiness(distances, each, n_neighbors=10, metric="precomputed") for each in (places, peer)
+        )
         need_agreement(np.array(found["embedding"]["trustworthiness"]), np.array(ours), 1e-3)
         print(f"{name}, {view}: trustworthiness {ours:.3f}; umap-learn {theirs:.3f}")
         if ours < theirs - 0.02:

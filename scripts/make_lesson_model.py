@@ -1,7 +1,7 @@
 """Makes the axioms lesson's files: a network that computes min(1, x1 + x2), and a lattice of rows for it.
 
-    pip install onnx
-    python scripts/make_lesson_model.py
+pip install onnx
+python scripts/make_lesson_model.py
 """
 
 from pathlib import Path

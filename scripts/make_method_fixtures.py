@@ -24,7 +24,7 @@ def dense(activation: type[nn.Module]) -> nn.Module:
 
 
 class Copy(nn.Module):
-    """Where a ReLU's output is itself a pooling's input, Captum's DeepLIFT does not add up. A copy parts their hooks."""
+    """Where a ReLU feeds a pooling directly, Captum's DeepLIFT does not add up. A copy parts their hooks."""
 
     def forward(self, x: Tensor) -> Tensor:
         return x.clone()

@@ -18,6 +18,9 @@
 //! ```
 //!
 //! The methods see only a [`model::Classifier`]. [`job`] is the whole pipeline as the command line and the page run it.
+//!
+//! What is documented here keeps working in later releases. Settings and results may gain fields, and enums may gain
+//! variants, so start settings from their `Default` and end a `match` with `_`.
 
 #![warn(missing_docs)]
 

@@ -54,6 +54,14 @@ pub(super) enum Command {
   footpoint explain --data table.csv --model model.onnx --shard 1/2 --out part-1.json
   footpoint merge part-*.json --out result.npz")]
     Merge(super::merge::Merging),
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Examples:
+  footpoint completions bash > ~/.local/share/bash-completion/completions/footpoint
+  footpoint completions fish > ~/.config/fish/completions/footpoint.fish")]
+    Completions {
+        #[arg(value_enum, ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 /// The commands that are one job.

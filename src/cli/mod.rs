@@ -14,7 +14,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use args::{Arguments, Command, Plan};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use journal::Journal;
 use meter::Meter;
 
@@ -60,6 +60,11 @@ fn run(arguments: Arguments) -> Result<()> {
         Some(Command::Job(command)) => run_job(command.into_plan(arguments.seed)?, open_device()?),
         Some(Command::Reproduce(reproducing)) => reproducing.run(arguments.seed, open_device()?),
         Some(Command::Merge(merging)) => merging.run(),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "footpoint", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
     }
 }
 

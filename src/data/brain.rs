@@ -109,7 +109,7 @@ fn mask() -> Vec<usize> {
     mask
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests {
     use super::*;
 

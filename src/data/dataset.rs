@@ -104,6 +104,17 @@ impl Dataset {
         self.labels.as_ref().map(|labels| (labels.classes.as_slice(), labels.of_row.as_slice()))
     }
 
+    /// The sets of a table's features that vary, and are equal in every row.
+    pub(crate) fn twin_features(&self) -> Vec<Vec<&str>> {
+        let column = |feature: &usize| self.rows.column(*feature).map(f32::to_bits);
+        let varies = |feature: &usize| column(feature).any(|bits| Some(bits) != column(feature).next());
+        let mut features: Vec<usize> =
+            (0..self.rows.columns()).filter(|_| self.schema.is_table()).filter(varies).collect();
+        features.sort_by(|a, b| column(a).cmp(column(b)));
+        let twins = features.chunk_by(|a, b| column(a).eq(column(b))).filter(|twins| twins.len() > 1);
+        twins.map(|twins| twins.iter().map(|&feature| self.schema.features[feature].as_str()).collect()).collect()
+    }
+
     pub(crate) fn hash_of_ids(&self) -> Option<String> {
         let mut hasher = Sha256::new();
         self.row_numbers

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::covariance::shrunk_correlation;
 use super::{Dataset, Schema};
 use crate::error::ensure;
-use crate::numeric::norm;
 use crate::{Error, Result, limits};
 
 const MOST_MAHALANOBIS_FEATURES: u64 = 1_000;
@@ -41,7 +40,7 @@ impl Metric {
 
 /// The box of the data's per-feature ranges, with a metric.
 #[derive(Clone, Debug)]
-pub struct Domain {
+pub(crate) struct Domain {
     pub(crate) low: Vec<f32>,
     pub(crate) high: Vec<f32>,
     pub(crate) mean: Vec<f64>,
@@ -145,11 +144,6 @@ impl Domain {
     /// The inverse of the correlation between the varying features, if the metric uses it.
     pub(crate) fn precision(&self) -> Option<DMatrix<f64>> {
         self.factors.as_ref().map(|(_, inverse)| inverse.tr_mul(inverse))
-    }
-
-    /// The distance between two rows.
-    pub fn distance(&self, a: &[f32], b: &[f32]) -> f64 {
-        norm(&self.embed_step(|feature| f64::from(a[feature]) - f64::from(b[feature])))
     }
 
     /// The features in which a row lies outside the data's range.

@@ -16,10 +16,11 @@ use crate::boundary::Decision;
 use crate::data::Dataset;
 use crate::error::bail;
 use crate::progress::Stage;
-use crate::words::listed;
+use crate::words::{counted, listed, shortened};
 
 /// Enough for two baselines side by side.
 const KEPT: usize = 2;
+const MIXED_VERSIONS: &str = "The rows are from different versions";
 
 /// All that a task needs before its first row.
 pub(super) struct Prepared {
@@ -128,7 +129,18 @@ impl Prepared {
         let reader = Reader::new(&setup.data, &setup.classes, settings);
         let mut results = self.empty_results(run, setup, task, source, rows.len());
         let share = task.shard.map_or(Ok(0..rows.len()), |shard| shard.of(rows.len()))?;
-        if let Some(earlier) = run.earlier.take() {
+        if let Some(mut earlier) = run.earlier.take() {
+            let version = std::mem::replace(&mut earlier.settings.version, results.settings.version.clone());
+            let made_by = |note: &&Note| note.text.starts_with(MIXED_VERSIONS);
+            run.repeat(&earlier.notes.iter().filter(made_by).cloned().collect::<Vec<_>>());
+            if version != results.settings.version {
+                let rows = counted(run.tally.borrow().rows(), "row");
+                run.note(Note::warning(format!(
+                    "{MIXED_VERSIONS}: after {rows}, footpoint {} took over from {}.",
+                    results.settings.version,
+                    shortened(&version, 20)
+                )));
+            }
             let other_shard = (earlier.shard() != task.shard).then(|| "they are different shards".to_owned());
             if let Some(difference) = earlier.difference(&results).or(other_shard) {
                 bail!(
@@ -136,6 +148,8 @@ impl Prepared {
                     "the interrupted run for this --out had other inputs or settings: {difference}. Repeat its command, or delete the folder that ends in .partial to start afresh"
                 );
             }
+            // A checkpoint carries these to the next continuation.
+            results.notes = run.notes_since(0).into_iter().filter(|note| made_by(&note)).collect();
         }
         let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
         for round in explainer.rounds(decision, rows.len(), left)? {

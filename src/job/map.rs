@@ -3,11 +3,12 @@
 use super::embedded::Embedded;
 use super::explain::Prepared;
 use super::field::Field;
+use super::map_output::Space;
 use super::output::FORMAT;
 use super::run::Run;
 use super::setup::Setup;
 use super::slice::Slice;
-use super::{EmbeddingChecks, ExplainTask, Map, MapPath, MapTask, Request, Results, Space, View, replay};
+use super::{EmbeddingChecks, ExplainTask, Map, MapPath, MapTask, Request, Results, View, replay};
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
 use crate::data::{Brain, Builtin, Domain};
 use crate::error::{bail, ensure};

@@ -41,7 +41,7 @@ pub struct Map {
     /// Their labels or, without labels, their predicted classes.
     pub point_classes: Vec<usize>,
     /// The number of the data's last row.
-    pub last_row: usize,
+    pub(crate) last_row: usize,
     /// Some samples of Informed Baseline Search.
     pub boundary_samples: Vec<[f32; 2]>,
     /// The exact boundary, for a piecewise-linear dense network.
@@ -51,13 +51,13 @@ pub struct Map {
     /// For UMAP and DeepView, how far the layout can be trusted.
     pub embedding: Option<EmbeddingChecks>,
     /// With three features, the rows themselves.
-    pub space: Option<Space>,
+    pub(crate) space: Option<Space>,
     /// On request, one walk.
-    pub walk: Option<MapWalk>,
+    pub(crate) walk: Option<MapWalk>,
     /// On request, the map during training.
-    pub training: Vec<TrainingFrame>,
+    pub(crate) training: Vec<TrainingFrame>,
     /// The features that are known to tell the classes apart, as they are for `brain`.
-    pub informative: Vec<usize>,
+    pub(crate) informative: Vec<usize>,
     /// Where the explained row and its baseline lie.
     pub path: Option<MapPath>,
     /// That row's explanation.
@@ -80,8 +80,7 @@ pub struct MapPath {
 
 /// Data of three features, for a view that needs no slice.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Space {
+pub(crate) struct Space {
     /// The rows that the map shows.
     pub rows: Matrix,
     /// Its boundary samples.

@@ -48,20 +48,22 @@ pub use axioms::{AxiomRow, AxiomTable};
 pub use compare::{Comparison, Curves, Entry, Estimate, Measure};
 pub use embedded::{EmbeddingChecks, PaleBand};
 pub use files::{Files, MemoryFiles};
-pub use map_output::{Map, MapPath, Space};
+#[cfg(target_arch = "wasm32")]
+pub(crate) use map_output::Space;
+pub use map_output::{Map, MapPath};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use merge::Merger;
-pub(crate) use output::FORMAT;
-pub use output::{BoundaryResults, Columns, DataRows, Note, Output, Results, Settings, Trained};
+pub use output::{BoundaryResults, DataRows, Note, Output, Results, Settings, Trained};
+pub(crate) use output::{Columns, FORMAT};
 pub use parts::Shard;
-pub use replay::{MapStep, MapWalk, TrainingFrame};
+pub(crate) use replay::{MapWalk, TrainingFrame};
 pub use request::{BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use resolve::GIVEN_POINT;
 pub use run::{Job, Step, Workspace};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use tally::Tally;
-pub use values::FeatureValues;
+pub(crate) use values::FeatureValues;
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use slice::square_around;

@@ -17,6 +17,7 @@ pub(crate) const FORMAT: u32 = 1;
 #[non_exhaustive]
 pub enum Output {
     /// A table's columns.
+    #[doc(hidden)]
     Columns(Columns),
     /// The data.
     Data(DataRows),
@@ -27,6 +28,7 @@ pub enum Output {
     /// Explanations.
     Explanations(Box<Results>),
     /// One feature's values.
+    #[doc(hidden)]
     Values(FeatureValues),
     /// A map.
     Map(Box<Map>),

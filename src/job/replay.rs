@@ -14,8 +14,7 @@ const FRAME_GRID: usize = 56;
 
 /// One walk of Informed Baseline Search on the data's own plane.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct MapWalk {
+pub(crate) struct MapWalk {
     /// From its start on.
     pub steps: Vec<MapStep>,
     /// Why it did not reach the boundary, if it did not.
@@ -24,8 +23,7 @@ pub struct MapWalk {
 
 /// One point of a walk.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct MapStep {
+pub(crate) struct MapStep {
     /// Where it lies.
     pub at: [f32; 2],
     /// The class predicted there.
@@ -38,8 +36,7 @@ pub struct MapStep {
 
 /// The map at one point of the training.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct TrainingFrame {
+pub(crate) struct TrainingFrame {
     /// The updates made so far.
     pub updates: usize,
     /// On the rows that the map shows.

@@ -77,6 +77,7 @@ pub struct ModelSource {
 #[non_exhaustive]
 pub enum Task {
     /// A table's column names, without reading its values.
+    #[doc(hidden)]
     Columns,
     /// The data as it is read.
     Data,
@@ -87,6 +88,7 @@ pub enum Task {
     /// Explanations of rows.
     Explain(ExplainTask),
     /// The values of the feature of this index, class by class.
+    #[doc(hidden)]
     Values(usize),
     /// The model on a plane.
     Map(MapTask),
@@ -232,15 +234,15 @@ pub struct MapTask {
     /// If this names a row, it is explained and drawn, and the default slice passes through it and its baseline.
     pub explain: ExplainTask,
     /// Explains a row that is worth looking at if none is named.
-    pub picks_row: bool,
+    pub(crate) picks_row: bool,
     /// The cells along each side of the background. Without it, as many as are quick to compute.
     pub grid: Option<usize>,
     /// Whether to keep the linear regions.
     pub regions: bool,
     /// The range of each axis of a plane. Without it, a square around the data.
-    pub extent: Option<[(f64, f64); 2]>,
+    pub(crate) extent: Option<[(f64, f64); 2]>,
     /// With two features, also gives the walk of this number.
-    pub walk: Option<usize>,
+    pub(crate) walk: Option<usize>,
     /// With two features and a small model that is trained here, also gives the map at some points of its training.
-    pub training: bool,
+    pub(crate) training: bool,
 }

@@ -124,6 +124,7 @@ impl Setup {
             }
             (None, None) => {}
         }
+        setup.report_twin_features(run);
         Ok(setup)
     }
 
@@ -147,6 +148,19 @@ impl Setup {
         if let Some(doubt) = confusion.doubt(self.training.is_none()) {
             run.note(Note::warning(format!(
                 "The model's accuracy is {doubt}, so its explanations may mean nothing. {advice}."
+            )));
+        }
+    }
+
+    /// A few rows can be equal by chance.
+    fn report_twin_features(&self, run: &Run) {
+        let sets = if self.data.rows.len() < 20 { Vec::new() } else { self.data.twin_features() };
+        if let Some(first) = sets.first() {
+            let more =
+                if sets.len() > 1 { format!(", and {} more", counted(sets.len() - 1, "set")) } else { String::new() };
+            run.note(Note::warning(format!(
+                "Some features are equal in every row: {}{more}. How the attribution is split between them is an accident of training.",
+                names(first)
             )));
         }
     }

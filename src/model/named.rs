@@ -78,6 +78,16 @@ impl Model {
         &self.network
     }
 
+    /// The shape of the row that it takes, such as `[features]` or `[channels, height, width]`.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The features that it takes, in their order, if it names them.
+    pub fn features(&self) -> Option<&[String]> {
+        self.schema.as_ref().map(|schema| schema.features.as_slice())
+    }
+
     /// The classes' names, if the model has them.
     pub fn classes(&self) -> Option<&[String]> {
         self.classes.as_deref()

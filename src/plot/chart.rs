@@ -60,14 +60,14 @@ impl Chart {
         has_curves.then(|| [chart("deleted", |curves| &curves.deletion), chart("put back", |curves| &curves.insertion)])
     }
 
-    /// The gradient along a path, for the features that matter most. `None` without the path's points.
+    /// The gradient along a path. `None` without the path's points, or with over three features that move.
     #[cfg(target_arch = "wasm32")]
     pub fn along_path(results: &crate::job::Results, numbers: &crate::attribution::Attribution) -> Option<Self> {
         let (path, is_standardized) = (&numbers.path, results.metric != crate::data::Metric::Euclidean);
-        let mut features: Vec<usize> =
+        let features: Vec<usize> =
             (0..results.features.len()).filter(|&feature| !numbers.attributions[feature].is_nan()).collect();
         if features.len() > 3 {
-            features.sort_by(|&a, &b| numbers.attributions[b].abs().total_cmp(&numbers.attributions[a].abs()));
+            return None;
         }
         let series = |(&feature, color): (&usize, RGBColor)| {
             let unit = if is_standardized { results.deviations[feature] } else { 1.0 };

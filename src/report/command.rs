@@ -44,6 +44,7 @@ fn flags(request: &Request, task: &ExplainTask) -> Vec<(&'static str, String)> {
         ("channels", typed(&training.channels)),
         ("activation", typed(training.activation)),
         ("epochs", typed(training.epochs)),
+        ("holdout", typed(training.holdout)),
         ("learning-rate", typed(training.learning_rate)),
         ("threshold", typed(request.threshold)),
         ("rows", typed(rows.filter(|_| task.point.is_none()).collect::<Vec<_>>())),

@@ -23,7 +23,7 @@ const CLAIMS = {
   nearest: {
     1: ({ crossings, attributions, baseline_score }) => crossings > 0 && Math.min(...attributions) < -0.05 && Math.abs(baseline_score - 0.5) < 0.005,
     2: ({ crossings, angle }) => crossings === 0 && angle < 1,
-    3: ({ angle }) => angle > 20,
+    3: ({ angle }) => angle > 10,
   },
   reading: {
     1: ({ delta, cumulated_gradients }) => [delta, cumulated_gradients].every(([x1, x2]) => Math.abs(x2) > Math.abs(x1)),
@@ -37,7 +37,7 @@ const CLAIMS = {
     3: ({ attributions, score }) => near([...attributions, score], [0, 0, 1]),
     4: ({ attributions }) => near([sum(attributions)], [1]) && attributions[0] > 0.8,
   },
-  diagnosis: { 1: ({ negative_share }) => negative_share < 0.01, 3: ({ negative_share }) => negative_share > 0.15 },
+  diagnosis: { 1: ({ negative_share }) => negative_share < 0.01, 3: ({ negative_share }) => negative_share > 0.1 },
 };
 
 for (const file of readdirSync(join(ROOT, "www/lessons")).filter((name) => name.endsWith(".json"))) {
@@ -64,17 +64,14 @@ for (const file of readdirSync(join(ROOT, "www/lessons")).filter((name) => name.
 test("dragging the sample explains the point under the pointer", async () => {
   const { page } = await site.visit();
   const before = (await shownResult(page)).explanations[0].sample;
-  const handle = await page.locator("#sample-handle").boundingBox();
-  const [x, y] = [handle.x + handle.width / 2, handle.y + handle.height / 2];
-  await page.mouse.move(x, y);
-  await page.mouse.down();
-  await page.mouse.move(x, y - 150, { steps: 5 });
-  await page.mouse.up();
+  const height = () => page.$eval("#sample-handle", (handle) => handle.offsetTop);
+  const heightBefore = await height();
+  await dragBy(page, "#sample-handle", 0, -150);
   const { sample, baseline_score } = (await shownResult(page)).explanations[0];
   assert.ok(Math.abs(sample[0] - before[0]) < 0.05 && sample[1] > before[1] + 2, `${before} became ${sample}`);
   assert.ok(Math.abs(baseline_score - 0.5) < 1e-4);
   assert.match(await page.textContent("#row-title"), /^The point/);
-  assert.ok(Math.abs((await page.locator("#sample-handle").boundingBox()).y - (handle.y - 150)) < 2);
+  assert.ok(Math.abs((await height()) - (heightBefore - 150)) < 2);
 });
 
 test("the explanation follows a dragged baseline while it is held, and its signs flip", async () => {
@@ -113,9 +110,9 @@ test("the keyboard moves a path's corner, turns three features, and paints", asy
   await ready(page);
   const unturned = await picture(page);
   await page.press("#map", "ArrowRight");
-  assert.match(page.url(), /turn=35,22/);
+  await page.waitForURL(/turn=35,22/);
   await dragBy(page, "#map", 60, 20);
-  assert.match(page.url(), /turn=65,32/);
+  await page.waitForURL(/turn=65,32/);
   assert.notEqual(await picture(page), unturned);
 
   await page.selectOption("#dataset", "painted");

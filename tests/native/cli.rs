@@ -14,8 +14,18 @@ fn without_arguments_it_shows_how_to_start_and_each_help_has_examples() {
     let shell = Shell::new();
     let welcome = shell.ok("").stdout;
     assert!(welcome.contains("footpoint explain --data cancer") && welcome.contains("Device: "));
-    for command in ["", "data", "train", "boundary", "explain", "map", "compare", "axioms", "reproduce", "merge"] {
+    for command in
+        ["", "data", "train", "boundary", "explain", "map", "compare", "axioms", "reproduce", "merge", "completions"]
+    {
         assert!(shell.ok(&format!("{command} --help")).stdout.contains("Examples:"));
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_flags() {
+    for name in ["bash", "zsh", "fish", "powershell"] {
+        let script = Shell::new().ok(&format!("completions {name}")).stdout;
+        assert!(script.contains("reproduce") && script.contains("baseline-point"), "{name}");
     }
 }
 

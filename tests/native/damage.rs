@@ -3,6 +3,7 @@
 use footpoint::data::Builtin;
 use footpoint::job::{Job, Request, Task};
 use footpoint::model::{ClassPair, Classifier};
+use footpoint::report::Format;
 use footpoint::{Limits, Matrix};
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -72,6 +73,20 @@ fn model_files() {
     .unwrap()
     .0;
     survives(&[trained(Builtin::Custom).1.to_bytes().unwrap(), cnn.to_bytes().unwrap()], 4_000, runs_as_model);
+}
+
+#[test]
+fn results() {
+    let merges = |bytes: &[u8]| {
+        footpoint::report::read_results(bytes).is_ok_and(|results| {
+            let output = footpoint::job::Output::Explanations(Box::new(results));
+            let formats = [Format::Csv, Format::Npz, Format::Html];
+            formats
+                .into_iter()
+                .all(|format| footpoint::report::write(&output, format, std::io::Cursor::new(Vec::new())).is_ok())
+        })
+    };
+    survives(&[fixture("format-1/shard-0.json")], 1_000, merges);
 }
 
 #[test]

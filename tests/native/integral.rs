@@ -111,7 +111,7 @@ fn exact_integrals_match_very_fine_quadrature() {
 }
 
 #[test]
-fn a_candle_module_is_explained_and_its_faulty_pooling_gradient_is_caught() {
+fn a_candle_module_is_explained_and_its_faulty_gradients_are_caught() {
     let data = Dataset::new(Matrix::new(4, vec![0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 4.0]).unwrap(), &[1, 2, 2]).unwrap();
     let explained = |module: fn(&Tensor) -> footpoint::candle_core::Result<Tensor>| {
         explain_one(
@@ -124,7 +124,18 @@ fn a_candle_module_is_explained_and_its_faulty_pooling_gradient_is_caught() {
     let squares = explained(|x| x.sqr()?.flatten_from(1)?.sum(1));
     assert_close(&numbers(&squares).attributions, &[1.0, 4.0, 9.0, 16.0], 1e-4);
     assert!(!warns(&squares, "The attributions do not add up"));
-    assert!(warns(&explained(|x| x.max_pool2d(2)), "The attributions do not add up"));
+    let faulty: [fn(&Tensor) -> footpoint::candle_core::Result<Tensor>; 3] = [
+        |x| x.max_pool2d(2),
+        |x| {
+            x.flatten_from(1)?.sum(1)?
+                + (candle_nn::ops::softmax_last_dim(&x.flatten_from(1)?)?.narrow(1, 3, 1)?.sum(1)? * 9.0)?
+        },
+        |x| {
+            let (x, ones) = (x.flatten_from(1)?, Tensor::ones(4, x.dtype(), x.device())?);
+            x.sum(1)? + candle_nn::ops::layer_norm(&x, &ones, &ones, 1e-5)?.narrow(1, 3, 1)?.sum(1)?
+        },
+    ];
+    assert!(faulty.into_iter().all(|module| warns(&explained(module), "The attributions do not add up")));
 }
 
 #[test]

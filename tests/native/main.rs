@@ -7,8 +7,10 @@ mod axioms;
 mod batches;
 mod cli;
 mod damage;
+mod edges;
 mod feeding;
 mod foot_point;
+mod formats;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod integral;

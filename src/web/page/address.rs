@@ -116,7 +116,11 @@ pub(super) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Query {
             note(key, own.unwrap_or(paths), String::new());
         }
     }
-    for key in KEYS.into_iter().filter(|&key| key != "dataset" || controls::own_data().is_none()) {
+    let is_implied = |key: &str| match key {
+        "dataset" => controls::own_data().is_some(),
+        _ => key == "baseline" && dom::value(key) == controls::DRAGGED,
+    };
+    for key in KEYS.into_iter().filter(|key| !is_implied(key)) {
         let leaves_own_data = key == "dataset" && base.get("data").is_some();
         note(key, dom::value(key), if leaves_own_data { String::new() } else { dom::default_value(key) });
     }

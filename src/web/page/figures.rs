@@ -116,10 +116,6 @@ impl<'a> Explained<'a> {
         !self.is_image() && self.results.features.len() > 3 && self.results.method().is_complete()
     }
 
-    fn is_waterfall(self) -> bool {
-        self.suits_waterfall() && dom::value("chart") == "waterfall"
-    }
-
     /// The pixel whose first channel the control `pixel` names.
     fn picked_pixel(self) -> Option<usize> {
         let (planes, feature) = (Planes::new(&self.results.shape), controls::number::<usize>("pixel").ok()??);
@@ -138,7 +134,7 @@ impl<'a> Explained<'a> {
         let table = || tables::of_attribution(results, sample, numbers);
         if self.is_image() {
             action.on(id, &self.heat_maps(map), table)
-        } else if self.is_waterfall() {
+        } else if self.suits_waterfall() && dom::value("chart") == "waterfall" {
             let waterfall = Waterfall::new(results, sample, numbers);
             action.on(id, &waterfall, || waterfall.table())
         } else {
@@ -182,7 +178,7 @@ pub(super) fn act(held: &Held, action: Action, id: &str) -> Done {
             "bars" => own?.act(action, id, map),
             "nearest-bars" => Explained { numbers: own?.numbers.nearest.as_deref()?, ..own? }.act(action, id, map),
             "versus-bars" => versus?.act(action, id, map),
-            "gradients" => chart(Chart::along_path(own?.results, own.filter(|own| !own.is_waterfall())?.numbers)?),
+            "gradients" => chart(Chart::along_path(own?.results, own?.numbers)?),
             "histograms" => {
                 let histograms = own?.histograms(versus, held.values()?);
                 action.on(id, &histograms, || histograms.table())

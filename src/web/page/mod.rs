@@ -148,7 +148,7 @@ impl Page {
             _ => {}
         }
         // Any other change gives a new replay, which starts at its beginning.
-        if !matches!(id, "theme" | "boundary" | "compare") {
+        if !matches!(id, "theme" | "boundary" | "regions" | "compare") {
             self.pause();
             controls::reset(&["frame"]);
         }

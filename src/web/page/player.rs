@@ -6,6 +6,7 @@ use wasm_bindgen::closure::Closure;
 use super::dom::{self, Done};
 use super::view::Extent;
 use super::{Page, controls, status, with_page};
+use crate::attribution::Score;
 use crate::job::{Map, MapWalk, TrainingFrame};
 use crate::plot::{Chart, Series, colors};
 use crate::words::{self, counted, percent};
@@ -55,7 +56,8 @@ impl<'a> Replay<'a> {
         };
         let step = walk.steps[frame];
         let class = words::class(&map.classes[step.class]);
-        let verdict = format!("Here the network says {class}, with probability {:.3}.", step.probability);
+        let probability = Score::Probability.written(step.probability.into());
+        let verdict = format!("Here the network says {class}, with probability {probability}.");
         let text = match (frame, self.is_at_end(), walk.failure, step.pulled_by) {
             (_, true, Some(reason), _) => format!("{verdict} The walk has failed: it {reason}."),
             (_, true, None, _) => format!("{verdict} That is ½ within the tolerance, so this is a boundary sample."),

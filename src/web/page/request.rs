@@ -20,14 +20,16 @@ pub(super) struct Wanted {
     /// With no task of its own.
     request: Request,
     pub explain: ExplainTask,
-    is_table: bool,
+    /// Only a few features' gradients are worth a chart.
+    may_be_narrow: bool,
 }
 
 impl Wanted {
     /// `columns` are those of the user's own data. The error says which control is wrong.
     pub fn new(columns: Option<&Columns>) -> Result<Self, String> {
-        let is_table = columns.map_or(controls::builtin() != Some(Builtin::Brain), |columns| !columns.names.is_empty());
-        Ok(Self { request: data_and_model(columns)?, explain: explaining()?, is_table })
+        let is_wide = matches!(controls::builtin(), Some(Builtin::Brain | Builtin::Cancer));
+        let may_be_narrow = columns.map_or(!is_wide, |columns| !columns.names.is_empty());
+        Ok(Self { request: data_and_model(columns)?, explain: explaining()?, may_be_narrow })
     }
 
     pub fn with(&self, task: Task) -> Request {
@@ -36,7 +38,7 @@ impl Wanted {
 
     pub fn map_task(&self) -> MapTask {
         let is_straight = self.explain.method == "ig" && !self.explain.baseline.starts_with("expected");
-        let path_points = (self.is_table && is_straight).then_some(PATH_POINTS);
+        let path_points = (self.may_be_narrow && is_straight).then_some(PATH_POINTS);
         let (view, play) = (choice("view").unwrap_or_default(), dom::value("play"));
         let is_plane = view == crate::job::View::Plane;
         MapTask {
@@ -146,6 +148,8 @@ fn training() -> Result<TrainSettings, String> {
     Ok(TrainSettings {
         hidden: layers.or(width).map(|_| vec![width.unwrap_or(10); layers.unwrap_or(4)]),
         activation: choice("activation").unwrap_or_default(),
+        // A painter expects every dot to count.
+        holdout: if controls::is_painted() { 0.0 } else { defaults.holdout },
         ..defaults
     })
 }

@@ -36,7 +36,9 @@ pub(super) fn staged(map: Option<&Map>) -> Option<Map> {
             let frame = frames[replay.frame()].clone();
             (staged.grid_size, staged.segments) = (frame.grid_classes.len().isqrt(), frame.segments);
             (staged.grid_classes, staged.grid_confidence) = (frame.grid_classes, frame.grid_confidence);
-            staged.regions.clear();
+            if !replay.is_at_end() {
+                staged.regions.clear();
+            }
         }
     }
     if controls::is_painted() && staged.embedding.is_none() {

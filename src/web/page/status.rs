@@ -6,7 +6,7 @@ use crate::progress::Forecast;
 use crate::words::duration;
 
 /// The words of the command line that messages use, each with the control that does the same here and its name.
-pub(super) const CONTROLS: [[&str; 3]; 38] = [
+pub(super) const CONTROLS: [[&str; 3]; 39] = [
     ["--missing drop", "", "“Missing values: Drop the row”"],
     ["--missing fill", "", "“Fill in”"],
     ["--baseline mean", "", "“Baseline: Mean of the data”"],
@@ -16,6 +16,7 @@ pub(super) const CONTROLS: [[&str; 3]; 38] = [
     [" (raise --max-steps or --step-scale)", "", ""],
     ["there is no row", "row", "there is no row"],
     ["there is no pixel", "pixel", "there is no pixel"],
+    ["the baseline blur", "baseline", "the baseline blur"],
     ["--baseline-point", "from", "the dragged baseline"],
     ["--via-point", "via", "the path's corner"],
     ["--point", "sample", "the dragged sample"],
