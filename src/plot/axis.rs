@@ -51,6 +51,8 @@ impl Scale {
 }
 
 pub(super) const LINE_HEIGHT: f64 = 24.0;
+/// The most of a figure's width that its labels take.
+pub(super) const LABEL_SHARE: f64 = 0.4;
 /// The room that [`Lines::draw_axis`] takes beneath the lines.
 pub(super) const AXIS_HEIGHT: f64 = 44.0;
 
@@ -65,7 +67,8 @@ pub(super) struct Lines {
 
 impl Lines {
     pub fn draw<B: DrawingBackend>(sheet: &mut Sheet<B>, labels: &[&str], top: f64, line_height: f64) -> Self {
-        let widest = labels.iter().map(|label| Text::LABEL.width(label)).fold(0.0, f64::max).min(0.4 * sheet.width);
+        let widest =
+            labels.iter().map(|label| Text::LABEL.width(label)).fold(0.0, f64::max).min(LABEL_SHARE * sheet.width);
         let lines = Self { top, line_height, count: labels.len(), left: widest + 12.0, right: sheet.width - 12.0 };
         for (index, label) in labels.iter().enumerate() {
             sheet.text(&Text::LABEL.fitted(label, widest), (widest, lines.middle(index)), Text::LABEL.right());

@@ -3,7 +3,7 @@
 use plotters::prelude::DrawingBackend;
 use plotters::style::RGBColor;
 
-use super::axis::{LINE_HEIGHT, Lines, Scale};
+use super::axis::{LABEL_SHARE, LINE_HEIGHT, Lines, Scale};
 use super::colors::{self, MUTED, NEUTRAL};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::Attribution;
@@ -157,7 +157,8 @@ impl Figure for Bars {
 
 impl Bars {
     fn is_abreast(&self, width: f64) -> bool {
-        let names = self.lines.iter().map(|line| Text::LABEL.width(&line.name)).fold(0.0, f64::max).min(0.4 * width);
+        let names =
+            self.lines.iter().map(|line| Text::LABEL.width(&line.name)).fold(0.0, f64::max).min(LABEL_SHARE * width);
         width - names >= LEAST_WIDTH_ABREAST
     }
 }

@@ -10,6 +10,8 @@ use super::sheet::{Figure, Sheet, Text};
 use crate::job::{Comparison, Curves};
 use crate::numeric::extent;
 
+const LEAST_HEIGHT: f64 = 130.0;
+
 pub(crate) struct Series {
     pub name: String,
     pub color: RGBColor,
@@ -69,13 +71,13 @@ impl Chart {
         if features.len() > 3 {
             return None;
         }
-        let series = |(&feature, color): (&usize, RGBColor)| {
+        let series = |(&feature, (color, width)): (&usize, (RGBColor, f64))| {
             let unit = if is_standardized { results.deviations[feature] } else { 1.0 };
             let points = path.iter().map(|point| [point.position, (unit * point.gradient[feature]).into()]).collect();
             Series {
                 name: format!("by {}", crate::words::shortened(&results.features[feature], 24)),
                 color,
-                width: 2.0,
+                width,
                 points,
             }
         };
@@ -86,12 +88,14 @@ impl Chart {
             (f64::midpoint(ends[0].position, ends[1].position), if index == 0 { "crosses" } else { "" }.to_owned())
         };
         Some(Self {
-            titles: [
-                "from the baseline (0) to the sample (1)",
-                if is_standardized { "gradient, per SD" } else { "gradient" },
-            ]
-            .map(str::to_owned),
-            series: features.iter().zip([INK, colors::series(2), colors::series(6)]).map(series).collect(),
+            titles: ["from baseline (0) to sample (1)", if is_standardized { "gradient, per SD" } else { "gradient" }]
+                .map(str::to_owned),
+            // Where two curves are the same, the wider one shows beneath the other.
+            series: features
+                .iter()
+                .zip([(INK, 1.5), (colors::series(2), 3.5), (colors::series(6), 2.2)])
+                .map(series)
+                .collect(),
             events: crossings.enumerate().map(event).collect(),
             reach: vec![0.0],
             aspect: 0.3,
@@ -113,7 +117,7 @@ impl Chart {
     fn frame(&self, width: f64) -> Frame {
         let along = |axis: usize| self.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
         let up = Scale::covering(along(1).chain(self.reach.iter().copied()), (0.0, 1.0));
-        Frame::new(width, self.aspect, [extent(along(0)), up.values])
+        Frame::new(width, self.aspect.max(LEAST_HEIGHT / width), [extent(along(0)), up.values])
     }
 
     fn legend_entries(&self) -> Vec<(Mark, String)> {

@@ -130,10 +130,14 @@ impl HeatMaps {
         }
     }
 
-    /// The same with these pixels ringed in every panel.
+    /// The same with these pixels ringed: those with a letter in every panel, and the others in the first and the last.
     #[cfg(target_arch = "wasm32")]
     pub fn labelled(mut self, labels: &[(usize, String)]) -> Self {
-        self.panels.iter_mut().for_each(|panel| panel.labels = labels.to_vec());
+        let ends = [0, self.panels.len() - 1];
+        for (index, panel) in self.panels.iter_mut().enumerate() {
+            panel.labels =
+                labels.iter().filter(|(_, letter)| ends.contains(&index) || !letter.is_empty()).cloned().collect();
+        }
         self
     }
 

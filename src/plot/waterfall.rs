@@ -2,7 +2,7 @@
 
 use plotters::prelude::DrawingBackend;
 
-use super::axis::{AXIS_HEIGHT, LINE_HEIGHT, Lines, Scale};
+use super::axis::{AXIS_HEIGHT, LABEL_SHARE, LINE_HEIGHT, Lines, Scale};
 use super::colors::{self, INK, MUTED};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::{Attribution, Score};
@@ -12,8 +12,8 @@ use crate::words::{counted, significant};
 const MOST_LINES: usize = 10;
 
 pub(crate) struct Waterfall {
-    /// Each step's name and size. NaN is not assessed.
-    steps: Vec<(String, f64)>,
+    /// Each step's label, in full and without the value, and its size. NaN is not assessed.
+    steps: Vec<([String; 2], f64)>,
     /// The scores at the baseline and at the sample.
     ends: [f64; 2],
     score: Score,
@@ -27,7 +27,7 @@ impl Waterfall {
         let steps = schema.columns().into_iter().map(|column| {
             let name = crate::words::shortened(column.name(), 26);
             (
-                column.describe(sample).map_or(name.clone(), |value| format!("{name} = {value}")),
+                [column.describe(sample).map_or(name.clone(), |value| format!("{name} = {value}")), name],
                 f64::from(column.sum(&attribution.attributions)),
             )
         });
@@ -35,7 +35,8 @@ impl Waterfall {
         steps.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         if steps.len() > MOST_LINES + 1 {
             let rest = steps.split_off(MOST_LINES);
-            steps.push((counted(rest.len(), "other feature"), rest.iter().map(|(_, value)| value).sum()));
+            let others = counted(rest.len(), "other feature");
+            steps.push(([others.clone(), others], rest.iter().map(|(_, value)| value).sum()));
         }
         steps.extend(held.into_iter().take(MOST_LINES));
         Self {
@@ -49,10 +50,10 @@ impl Waterfall {
 
     #[cfg(target_arch = "wasm32")]
     pub fn table(&self) -> crate::table::Table {
-        let [from, to] =
-            [("baseline", self.ends[0]), ("sample", self.ends[1])].map(|(name, score)| (name.to_owned(), score));
+        let [from, to] = [("baseline", self.ends[0]), ("sample", self.ends[1])]
+            .map(|(name, score)| ([name; 2].map(str::to_owned), score));
         let lines = [&from].into_iter().chain(&self.steps).chain([&to]);
-        let row = |(name, value): &(String, f64)| {
+        let row = |([name, _], value): &([String; 2], f64)| {
             [name.clone(), if value.is_nan() { "not assessed".into() } else { significant(*value, 4) }]
         };
         crate::table::Table::new(["step", &self.quantity], lines.map(row))
@@ -65,9 +66,11 @@ impl Figure for Waterfall {
     }
 
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
+        // A value that is cut off would read as another number.
+        let fits = |label: &str| Text::LABEL.width(label) <= LABEL_SHARE * sheet.width;
         let names: Vec<&str> = ["baseline"]
             .into_iter()
-            .chain(self.steps.iter().map(|(name, _)| name.as_str()))
+            .chain(self.steps.iter().map(|([full, short], _)| if fits(full) { full } else { short }.as_str()))
             .chain(["sample"])
             .collect();
         let lines = Lines::draw(sheet, &names, 0.0, LINE_HEIGHT);

@@ -96,7 +96,7 @@ impl Page {
             Ok(next) => next,
             Err(message) => return self.fail(&message),
         };
-        if next.as_ref().is_none_or(|(need, _)| *need >= Need::Answer) {
+        if next.as_ref().is_none_or(|(need, _)| *need > Need::Sample) {
             self.draw(Extent::Nothing)?;
         }
         let Some((need, request)) = next else {
@@ -120,7 +120,7 @@ impl Page {
             Need::Answer => "Comparing…",
             Need::File(_) => "Preparing the file…",
         };
-        status::busy(status, need < Need::Answer && !self.is_dragging())?;
+        status::busy(status, need <= Need::Sample && !self.is_dragging())?;
         let sent = match (need, &request.task) {
             (Need::Sample, Task::Map(task)) => Request { task: Task::Explain(task.explain.clone()), ..request.clone() },
             _ => request.clone(),
