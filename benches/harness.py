@@ -25,8 +25,8 @@ class Usage:
 
 
 def footpoint(line: str, repeats: int = 1) -> Usage:
-    """The fastest of some runs of the whole process, with its peak memory."""
-    runs = []
+    """The fastest of some runs of the whole process. Only the first has its memory watched, which takes CPU time."""
+    runs: list[Usage] = []
     for _ in range(repeats):
         # Replacing a file also frees the old one, which a first run does not.
         (FOLDER / "out.npz").unlink(missing_ok=True)
@@ -35,13 +35,14 @@ def footpoint(line: str, repeats: int = 1) -> Usage:
         with tempfile.TemporaryFile("w+") as log:
             process = subprocess.Popen(command, cwd=FOLDER, stdout=log, stderr=log)
             # A child's own accounting starts from this large process's peak, so the kernel's mark is read instead.
-            while not ended(process):
+            while not runs and not ended(process):
                 peak = max(peak, high_water_mark(process.pid))
+            process.wait()
             log.seek(0)
             runs.append(Usage(time.perf_counter() - start, peak, log.read()))
         if process.returncode:
             raise RuntimeError(runs[-1].log)
-    return min(runs, key=lambda run: run.seconds)
+    return Usage(min(run.seconds for run in runs), runs[0].megabytes, runs[0].log)
 
 
 def ended(process: subprocess.Popen[bytes]) -> bool:

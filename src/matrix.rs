@@ -70,6 +70,10 @@ impl Matrix {
         &self.values
     }
 
+    pub(crate) fn values_mut(&mut self) -> &mut [f32] {
+        &mut self.values
+    }
+
     #[inline]
     pub(crate) fn row_mut(&mut self, index: usize) -> &mut [f32] {
         &mut self.values[index * self.columns..][..self.columns]

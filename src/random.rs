@@ -37,7 +37,12 @@ pub(crate) fn stream_key(seed: u64, purpose: Purpose) -> u64 {
 }
 
 pub(crate) fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {
-    Stream::seed_from_u64(scramble(stream_key(seed, purpose) ^ index))
+    keyed_stream(stream_key(seed, purpose), index)
+}
+
+#[inline]
+pub(crate) fn keyed_stream(key: u64, index: u64) -> Stream {
+    Stream::seed_from_u64(scramble(key ^ index))
 }
 
 /// At most `most` of the indices below `count`, in ascending order.

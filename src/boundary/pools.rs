@@ -40,6 +40,7 @@ impl Pools {
     }
 
     /// A walk's own class, unless that is given, and another.
+    #[inline(always)]
     pub(super) fn draw_classes(&self, home: Option<usize>, stream: &mut Stream) -> (usize, usize) {
         let home = home.unwrap_or_else(|| pick(&self.predicted, stream));
         let (others, last) = self.predicted.split_at(self.predicted.len() - 1);

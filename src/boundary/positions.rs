@@ -44,11 +44,12 @@ impl Positions for OnHost<'_> {
             self.rows.columns(),
             #[inline(always)]
             |width| {
+                let (all, previous, rows) = (self.current.values_mut(), self.previous.values_mut(), self.rows.values());
                 for (((&walk, &target), &share), point) in
-                    walks.iter().zip(targets).zip(shares).zip(self.moved.rows_mut())
+                    walks.iter().zip(targets).zip(shares).zip(self.moved.values_mut().chunks_exact_mut(width))
                 {
-                    let (current, target) = (&mut self.current.row_mut(walk)[..width], &self.rows.row(target)[..width]);
-                    self.previous.row_mut(walk)[..width].copy_from_slice(current);
+                    let (current, target) = (&mut all[walk * width..][..width], &rows[target * width..][..width]);
+                    previous[walk * width..][..width].copy_from_slice(current);
                     current
                         .iter_mut()
                         .zip(target)

@@ -11,9 +11,10 @@ use rand::Rng;
 use super::bracket::Bracket;
 use super::positions::Positions;
 use super::{BoundarySample, BoundarySamples, Failure, FailureReason, Pools, Search, WalkStep, neutral_margin};
+use crate::matrix::with_width;
 use crate::model::{ClassPair, vectorized};
 use crate::numeric::{argmax_except, sigmoid, tail};
-use crate::random::{Purpose, Stream, stream};
+use crate::random::{Purpose, Stream, keyed_stream, stream_key};
 use crate::{Matrix, Result};
 
 /// A scaling function below this moves no float32.
@@ -48,8 +49,9 @@ pub(super) fn make<P: Positions>(
     numbers: Range<usize>,
     place: impl FnOnce(&[usize]) -> Result<P>,
 ) -> Result<BoundarySamples> {
+    let key = stream_key(search.seed, Purpose::Walk);
     let start = |walk: usize| {
-        let mut stream = stream(search.seed, Purpose::Walk, walk as u64);
+        let mut stream = keyed_stream(key, walk as u64);
         let (home, rival) = pools.draw_classes(search.against, &mut stream);
         let row = pools.draw([home, rival][usize::from(stream.random::<bool>())], &mut stream);
         (
@@ -108,14 +110,20 @@ impl<P: Positions> Walks<'_, P> {
             self.record(active.iter().copied(), &logits, &targets)?;
             // Which walks end is a matter of chance, so they are sorted out without a branch to mispredict.
             let (mut going, mut stopping) = (0, 0);
-            for (place, logits) in logits.rows().enumerate() {
-                let (index, walker) = (active[place], &mut self.walkers[active[place]]);
-                let before = walker.margin;
-                let goes_on = walker.see(logits, self.neutral) & (before * walker.margin >= 0.0);
-                walker.steps = step;
-                (active[going], margins[going], ended[stopping]) = (index, walker.margin, (index, before));
-                (going, stopping) = (going + usize::from(goes_on), stopping + usize::from(!goes_on));
-            }
+            with_width(
+                logits.columns(),
+                #[inline(always)]
+                |classes| {
+                    for (place, logits) in logits.values().chunks_exact(classes).enumerate() {
+                        let (index, walker) = (active[place], &mut self.walkers[active[place]]);
+                        let before = walker.margin;
+                        let goes_on = walker.see(logits, self.neutral) & (before * walker.margin >= 0.0);
+                        walker.steps = step;
+                        (active[going], margins[going], ended[stopping]) = (index, walker.margin, (index, before));
+                        (going, stopping) = (going + usize::from(goes_on), stopping + usize::from(!goes_on));
+                    }
+                },
+            );
             active.truncate(going);
             for &(index, before) in &ended[..stopping] {
                 let margin = self.walkers[index].margin;
@@ -157,18 +165,24 @@ impl<P: Positions> Walks<'_, P> {
             let logits = self.positions.logits_of_moved(self.search.decision)?;
             self.record(open.iter().map(|(index, _)| *index), &logits, &[])?;
             let mut going = 0;
-            for (place, logits) in logits.rows().enumerate() {
-                let (index, mut bracket) = open[place];
-                let walker = &mut self.walkers[index];
-                walker.steps += 1;
-                let is_off = walker.see(logits, self.neutral);
-                let can_narrow = bracket.narrow(walker.margin);
-                if !can_narrow && is_off {
-                    walker.failure = Some(FailureReason::Jump);
-                }
-                open[going] = (index, bracket);
-                going += usize::from(is_off & can_narrow);
-            }
+            with_width(
+                logits.columns(),
+                #[inline(always)]
+                |classes| {
+                    for (place, logits) in logits.values().chunks_exact(classes).enumerate() {
+                        let (index, mut bracket) = open[place];
+                        let walker = &mut self.walkers[index];
+                        walker.steps += 1;
+                        let is_off = walker.see(logits, self.neutral);
+                        let can_narrow = bracket.narrow(walker.margin);
+                        if !can_narrow && is_off {
+                            walker.failure = Some(FailureReason::Jump);
+                        }
+                        open[going] = (index, bracket);
+                        going += usize::from(is_off & can_narrow);
+                    }
+                },
+            );
             open.truncate(going);
         }
         Ok(())

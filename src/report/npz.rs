@@ -13,6 +13,7 @@ const DOUBLE: &str = "<f8";
 const INTEGER: &str = "<i4";
 /// The longest status is "no_boundary".
 const STATUS_LENGTH: usize = 11;
+const BUFFER: usize = 1 << 18;
 
 struct Archive<W: Write + Seek>(ZipWriter<W>);
 
@@ -30,7 +31,7 @@ impl<W: Write + Seek> Archive<W> {
         let sizes: String = shape.iter().map(|size| format!("{size},")).collect();
         let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({sizes}), }}");
         let length = (header.len() + 11).next_multiple_of(64) - 10;
-        let mut to = BufWriter::with_capacity(1 << 16, &mut self.0);
+        let mut to = BufWriter::with_capacity(BUFFER, &mut self.0);
         to.write_all(
             &[
                 b"\x93NUMPY\x01\x00",
@@ -44,13 +45,11 @@ impl<W: Write + Seek> Archive<W> {
     }
 
     fn floats(&mut self, name: &str, shape: &[usize], values: impl IntoIterator<Item = f32>) -> Result<()> {
-        self.array(name, FLOAT, shape, |to| values.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes())))
+        self.array(name, FLOAT, shape, |to| write_words(to, values.into_iter().map(f32::to_le_bytes)))
     }
 
     fn integers(&mut self, name: &str, shape: &[usize], values: impl IntoIterator<Item = i32>) -> Result<()> {
-        self.array(name, INTEGER, shape, |to| {
-            values.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes()))
-        })
+        self.array(name, INTEGER, shape, |to| write_words(to, values.into_iter().map(i32::to_le_bytes)))
     }
 
     fn indices(&mut self, name: &str, values: impl ExactSizeIterator<Item = usize>) -> Result<()> {
@@ -81,6 +80,17 @@ impl<W: Write + Seek> Archive<W> {
 
     fn finish(self) -> Result<()> {
         Ok(self.0.finish().map(drop)?)
+    }
+}
+
+/// In blocks, since a call for each value would cost more than the disk.
+fn write_words(to: &mut impl Write, mut words: impl Iterator<Item = [u8; 4]>) -> Result<()> {
+    let mut block = vec![[0; 4]; BUFFER / 4];
+    loop {
+        match block.iter_mut().zip(&mut words).map(|(place, word)| *place = word).count() {
+            0 => return Ok(()),
+            count => to.write_all(block[..count].as_flattened())?,
+        }
     }
 }
 
@@ -161,8 +171,9 @@ impl Field {
             absent: T,
             bytes: impl Fn(T) -> [u8; N],
         ) {
-            let mut values = values.into_iter();
-            (0..length).for_each(|_| to.extend(bytes(values.next().unwrap_or(absent))));
+            let (mut values, start) = (values.into_iter(), to.len());
+            to.resize(start + N * length, 0);
+            to[start..].as_chunks_mut().0.iter_mut().for_each(|place| *place = bytes(values.next().unwrap_or(absent)));
         }
         let path = || one.attribution().into_iter().flat_map(|numbers| &numbers.path);
         match self {
