@@ -31,6 +31,10 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    pub(crate) fn out_of_memory() -> Self {
+        Self::Memory("the GPU is out of memory; free some, use --device cpu or, in training, lower --batch-size".into())
+    }
+
     /// The same error, with the file or node that it concerns in front.
     pub(crate) fn within(mut self, place: impl std::fmt::Display) -> Self {
         let (Self::Data(message)
@@ -50,7 +54,7 @@ impl From<candle_core::Error> for Error {
         // candle boxes the driver's and cuBLAS's errors, and leaves only their names to tell them by.
         let message = error.to_string();
         match ["CUDA_ERROR_OUT_OF_MEMORY", "CUBLAS_STATUS_ALLOC_FAILED"].iter().any(|name| message.contains(name)) {
-            true => Self::Memory("the GPU is out of memory; free some, or use --device cpu".into()),
+            true => Self::out_of_memory(),
             false => Self::Model(format!("a tensor operation failed: {message}")),
         }
     }

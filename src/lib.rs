@@ -20,7 +20,8 @@
 //! The methods see only a [`model::Classifier`]. [`job`] is the whole pipeline as the command line and the page run it.
 //!
 //! What is documented here keeps working in later releases. Settings and results may gain fields, and enums may gain
-//! variants, so start settings from their `Default` and end a `match` with `_`.
+//! variants, so start settings from their `Default` and end a `match` with `_`. That some enums implement clap's
+//! `ValueEnum` serves the command line, and is no promise.
 
 #![warn(missing_docs)]
 

@@ -7,9 +7,24 @@ use crate::error::ensure;
 
 /// A row-major matrix. An image is one flat row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct Matrix {
     columns: usize,
     values: Vec<f32>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    columns: usize,
+    values: Vec<f32>,
+}
+
+impl TryFrom<Unchecked> for Matrix {
+    type Error = crate::Error;
+
+    fn try_from(Unchecked { columns, values }: Unchecked) -> Result<Self> {
+        Self::new(columns, values)
+    }
 }
 
 impl Matrix {

@@ -68,6 +68,12 @@ pub(crate) fn quantile<T: Copy + Into<f64>>(sorted: &[T], share: f64) -> f64 {
     below + position.fract() * (above - below)
 }
 
+/// The share of the sorted values that lie below `value`, with those that equal it counted by half.
+pub(crate) fn mid_rank<T: PartialOrd>(sorted: &[T], value: &T) -> f64 {
+    let below = sorted.partition_point(|other| other < value);
+    (below + sorted.partition_point(|other| other <= value)) as f64 / (2 * sorted.len()) as f64
+}
+
 /// The mean of one value or more, and the sample standard deviation of two or more.
 pub(crate) fn mean_and_deviation(values: &[f64]) -> Option<(f64, Option<f64>)> {
     let count = values.len() as f64;

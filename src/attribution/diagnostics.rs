@@ -11,6 +11,22 @@ use crate::words::{self, counted, number, percent, quoted};
 const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
 const NOTABLE_SAMPLING_ERROR: f64 = 0.05;
 
+const NOT_NEUTRAL: &str = "The baseline is not quite neutral";
+const THIRD_CLASS: &str = "A third class lies between the baseline and the sample";
+const CROSSES: &str = "The path crosses the decision boundary";
+const INCOMPLETE: &str = "The attributions do not add up to the change in score";
+const TURNS: &str = "The gradient turns along the path";
+const FAR: &str = "The baseline is far from real rows";
+/// The headlines of warnings that only restate a measure.
+pub(crate) const MEASURED_DOUBTS: [&str; 5] = [THIRD_CLASS, CROSSES, INCOMPLETE, TURNS, FAR];
+
+/// One warning for those of the nearest sample that stands in for a far foot point. Its remoteness is shown with it.
+pub(super) fn about_fallback(warnings: &[String]) -> Option<String> {
+    let applies = |warning: &&str| ![NOT_NEUTRAL, TURNS, FAR].iter().any(|headline| warning.starts_with(headline));
+    let doubts: Vec<&str> = warnings.iter().map(String::as_str).filter(applies).collect();
+    (!doubts.is_empty()).then(|| format!("The nearest sample's explanation is in doubt too: {}", doubts.join(" ")))
+}
+
 pub(super) fn negative_share(attributions: &[f64]) -> f64 {
     let total: f64 = attributions.iter().map(|value| value.abs()).sum();
     if total > 0.0 { attributions.iter().map(|value| (-value).max(0.0)).sum::<f64>() / total } else { 0.0 }
@@ -65,20 +81,16 @@ impl Wording<'_> {
         }
         if is_optimal && margin.abs() > crate::numeric::logit(0.5 + FOOT_POINT_TOLERANCE) {
             warnings.push(format!(
-                "The baseline is not quite neutral: the boundary is too steep for float32, and the score there is {}.",
+                "{NOT_NEUTRAL}: the boundary is too steep for float32, and the score there is {}.",
                 words::significant(scores[0], 5)
             ));
         }
         match attributed.crossings.third.filter(|_| self.settings.has_one_baseline()) {
-            Some(third) => warnings.push(format!(
-                "A third class lies between the baseline and the sample: the path runs through {}.",
-                quoted(&self.classes[third])
-            )),
+            Some(third) => {
+                warnings.push(format!("{THIRD_CLASS}: the path runs through {}.", quoted(&self.classes[third])))
+            }
             None if attribution.crossings > 0 && self.settings.has_one_baseline() => {
-                warnings.push(format!(
-                    "The path crosses the decision boundary: {}, so signs can mislead.",
-                    counted(attribution.crossings, "time")
-                ));
+                warnings.push(format!("{CROSSES}: {}, so signs can mislead.", counted(attribution.crossings, "time")));
             }
             None => {}
         }
@@ -102,7 +114,7 @@ impl Wording<'_> {
                 "the score may jump, or the classifier's gradients may be wrong"
             };
             warnings.push(format!(
-                "The attributions do not add up to the change in score: they miss its {} by {}; {cause}.",
+                "{INCOMPLETE}: they miss its {} by {}; {cause}.",
                 number(scores[1] - scores[0]),
                 number(attribution.completeness_gap)
             ));
@@ -115,13 +127,12 @@ impl Wording<'_> {
             && opposing > NOTABLE_NEGATIVE_SHARE
             && attribution.distance > 0.0
         {
-            warnings.push(format!(
-                "The gradient turns along the path: {} of the attribution points the other way.",
-                percent(opposing)
-            ));
+            warnings.push(format!("{TURNS}: {} of the attribution points the other way.", percent(opposing)));
         }
         if let (true, Some(remoteness)) = (attribution.far_from_data, attribution.remoteness) {
-            warnings.push(format!("The baseline is far from real rows: {remoteness:.1} times as far as they are from each other, so the model is untested there."));
+            warnings.push(format!(
+                "{FAR}: {remoteness:.1} times as far as they are from each other, so the model is untested there."
+            ));
         }
         warnings
     }

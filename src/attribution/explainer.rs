@@ -11,7 +11,7 @@ use super::diagnostics::{self, Wording};
 use super::methods::{Attributed, Attributor, Integrator, Path};
 use super::spacing::Spacing;
 use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Outcome, PathPoint, Route};
-use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Query, Search};
+use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Query, Search, SearchSettings};
 use crate::data::{Dataset, Domain, Metric, Schema};
 use crate::error::ensure;
 use crate::matrix::batch_rows;
@@ -55,7 +55,10 @@ pub(crate) struct Explainer {
 type Assessed = std::result::Result<(Attribution, Vec<String>), Outcome>;
 
 fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) -> Result<Attributor> {
-    let integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + settings.search.tolerance));
+    // A boundary sample may lie on the far side by the search's tolerance, which is no crossing.
+    let is_sampled = matches!(settings.baseline, Baseline::Nearest | Baseline::RandomBoundary);
+    let tie = if is_sampled { settings.search.tolerance } else { SearchSettings::default().tolerance };
+    let integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + tie));
     Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
 }
 
@@ -283,7 +286,7 @@ impl Explainer {
             return Ok(());
         }
         let (mut far, mut queries, mut choices) = (Vec::new(), Vec::new(), Vec::new());
-        for (subject, (attribution, _)) in
+        for (subject, (attribution, warnings)) in
             subjects.iter().zip(assessed).filter_map(|(subject, assessed)| Some((subject, assessed.as_mut().ok()?)))
         {
             let query = Query { against: Some(attribution.against), ..subject.query };
@@ -292,13 +295,16 @@ impl Explainer {
                 .then(|| self.baselines.nearest(&self.domain, &query, subject.logits))
                 .flatten()
             {
-                far.push(attribution);
+                far.push((attribution, warnings));
                 queries.push(Subject { query, ..*subject });
                 choices.push(Ok(chosen));
             }
         }
-        for (attribution, nearest) in far.into_iter().zip(self.assess(decision, &queries, choices)?) {
-            attribution.nearest = nearest.ok().map(|(nearest, _)| Box::new(nearest));
+        for ((attribution, warnings), nearest) in far.into_iter().zip(self.assess(decision, &queries, choices)?) {
+            if let Ok((nearest, own_warnings)) = nearest {
+                attribution.nearest = Some(Box::new(nearest));
+                warnings.extend(diagnostics::about_fallback(&own_warnings));
+            }
         }
         Ok(())
     }
@@ -403,7 +409,7 @@ impl Explainer {
         points.push_between(path.baseline, path.sample, positions.clone());
         let (logits, gradients) = decision.logits_and_gradients(&points, &vec![path.pair; count])?;
         let point = |(position, (logits, gradient)): (f64, (&[f32], &[f32]))| {
-            let margin = path.pair.margin(logits) + decision.offset(path.pair);
+            let margin = decision.margin(path.pair, logits);
             let slope = self.settings.score.slope(margin);
             PathPoint {
                 position,

@@ -59,16 +59,19 @@ pub enum Outcome {
     /// It could.
     Ok(Box<Attribution>),
     /// No boundary is in reach.
+    #[non_exhaustive]
     NoBoundary {
         /// Why, in words.
         reason: String,
     },
     /// The settings leave nothing to explain for this row.
+    #[non_exhaustive]
     Skipped {
         /// Why, in words.
         reason: String,
     },
     /// The model put out NaN or infinity, or failed on this row.
+    #[non_exhaustive]
     Failed {
         /// Why, in words.
         reason: String,

@@ -15,6 +15,7 @@ mod spacing;
 
 pub use axioms::{Axiom, Verdict, check_axioms};
 pub use choices::{Baseline, Method, Route};
+pub(crate) use diagnostics::MEASURED_DOUBTS;
 pub(crate) use explainer::Explainer;
 pub use explainer::explain;
 pub use explanation::{Attribution, Explanation, Outcome, PathPoint, Reading};

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::boundary::Decision;
 use crate::data::{Domain, Schema, squared_distance};
-use crate::numeric::{dot, norm};
+use crate::numeric::{dot, mid_rank, norm};
 
 /// A curve has at most this many steps.
 const CURVE_STEPS: usize = 20;
@@ -81,12 +81,7 @@ pub(crate) fn rank_correlation(a: &[f64], b: &[f64]) -> Option<f64> {
     let [a, b] = [a, b].map(|values| {
         let mut sorted: Vec<f64> = values.to_vec();
         sorted.sort_by(f64::total_cmp);
-        let centred_rank = |&value: &f64| {
-            let (below, not_above) =
-                (sorted.partition_point(|&other| other < value), sorted.partition_point(|&other| other <= value));
-            (below + not_above) as f64 - sorted.len() as f64
-        };
-        values.iter().map(centred_rank).collect::<Vec<_>>()
+        values.iter().map(|value| mid_rank(&sorted, value) - 0.5).collect::<Vec<_>>()
     });
     Some(dot(&a, &b) / (norm(&a) * norm(&b))).filter(|correlation| correlation.is_finite())
 }

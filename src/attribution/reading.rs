@@ -173,12 +173,11 @@ impl<'a> Reader<'a> {
 
     fn percentile(&self, feature: usize, value: f32) -> String {
         let sorted = self.sorted(feature);
-        let (below, not_above) =
-            (sorted.partition_point(|&other| other < value), sorted.partition_point(|&other| other <= value));
-        let rank = ((50.0 * (below + not_above) as f64 / sorted.len() as f64).round() as usize).clamp(1, 99);
+        let share = crate::numeric::mid_rank(sorted, &value);
+        let rank = ((100.0 * share).round() as usize).clamp(1, 99);
         match (rank % 10, rank / 10) {
-            _ if not_above == 0 => "below all rows".into(),
-            _ if below == sorted.len() => "above all rows".into(),
+            _ if share == 0.0 => "below all rows".into(),
+            _ if share == 1.0 => "above all rows".into(),
             (last @ 1..=3, tens) if tens != 1 => format!("{rank}{} percentile", ["st", "nd", "rd"][last - 1]),
             _ => format!("{rank}th percentile"),
         }

@@ -100,6 +100,7 @@ pub struct ExplainSettings {
     /// Features that keep each sample's own value, and are not assessed.
     pub fixed: Vec<usize>,
     /// Whether a piecewise-linear network on a plane gets its foot points from the exact boundary. By default it does.
+    #[doc(hidden)]
     pub exact_boundary: bool,
     /// Also gives the score and gradient at this many even points of the path, from the baseline to the sample.
     pub path_points: Option<usize>,
@@ -140,7 +141,7 @@ impl ExplainSettings {
         ensure!(
             self.path_points.is_none_or(|points| (2..=1_000).contains(&points)),
             Settings,
-            "--path must be from 2 to 1,000 points"
+            "--path-points must be from 2 to 1,000 points"
         );
         ensure!(
             self.target.iter().chain(&self.against).all(|&class| class < classes),

@@ -67,6 +67,12 @@ impl<'a> Decision<'a> {
         if pair.target == 1 { self.shift } else { -self.shift }
     }
 
+    /// The model's own margin, from shifted logits.
+    #[inline]
+    pub(crate) fn margin(&self, pair: ClassPair, logits: &[f32]) -> f64 {
+        pair.margin(logits) + self.offset(pair)
+    }
+
     pub(super) fn shifted(&self, mut logits: Matrix, rows: usize) -> Result<Matrix> {
         ensure!(
             (logits.len(), logits.columns()) == (rows, self.classes()),

@@ -18,7 +18,7 @@ use crate::{Limits, Matrix, Result};
 #[serde(default)]
 #[non_exhaustive]
 pub struct SearchSettings {
-    /// The number of walks. By default 2,000, and fewer for images.
+    /// The number of walks. By default 2,000; 256 above 256 features, and 48 above 4,096.
     pub count: Option<usize>,
     /// A walk ends where its probability is this close to ½. By default 0.001.
     pub tolerance: f64,

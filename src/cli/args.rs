@@ -9,7 +9,7 @@ use super::device;
 use super::options::{Attributing, Comparing, Explaining, ModelOptions, Reading, Searching, Training};
 use crate::boundary::SearchSettings;
 use crate::error::{bail, ensure};
-use crate::job::{BoundaryTask, ExplainTask, MapTask, ModelSource, Request, Shard, Task, View};
+use crate::job::{AxiomsTask, BoundaryTask, ExplainTask, MapTask, ModelSource, Request, Shard, Task, View};
 use crate::report::Format;
 use crate::{Error, Result, notation};
 
@@ -311,7 +311,7 @@ impl JobCommand {
                     ensure!(
                         task.path_points.is_none() || matches!(format, Some(Format::Json | Format::Npz)),
                         Settings,
-                        "--path needs --out FILE.json or FILE.npz"
+                        "--path-points needs --out FILE.json or FILE.npz"
                     );
                 }
                 ensure!(
@@ -329,7 +329,9 @@ impl JobCommand {
                 let task = comparing.into_task(ExplainTask { rows, samples, ..attributing.into() });
                 Plan::new(seed, data.data, reading, Some(model), Task::Compare(task), out)
             }
-            Self::Axioms { methods, out } => Plan::of(Request { seed, ..Request::new("", Task::Axioms(methods)) }, out),
+            Self::Axioms { methods, out } => {
+                Plan::of(Request { seed, ..Request::new("", Task::Axioms(AxiomsTask { methods })) }, out)
+            }
             Self::Map {
                 data,
                 view,
@@ -348,7 +350,8 @@ impl JobCommand {
                     .map(|names| names.try_into().map_err(|_| Error::Settings("--features takes two names".into())))
                     .transpose()?;
                 let explain = ExplainTask { rows: row.map(|row| vec![row..=row]), ..explaining.try_into()? };
-                Plan::new(
+                let needs_json = distances || explain.path_points.is_some();
+                let plan = Plan::new(
                     seed,
                     data.data,
                     reading,
@@ -359,13 +362,15 @@ impl JobCommand {
                         distances,
                         features,
                         explain,
-
                         grid: grid.or((view == View::Plane).then_some(160)),
                         regions,
                         ..MapTask::default()
                     }),
                     out,
-                )
+                )?;
+                let is_json = plan.format() == Some(Format::Json);
+                ensure!(!needs_json || is_json, Settings, "--distances and --path-points need --out FILE.json");
+                Ok(plan)
             }
         }
     }

@@ -125,7 +125,7 @@ impl From<ModelOptions> for ModelSource {
 #[derive(Args)]
 #[command(next_help_heading = "Informed Baseline Search")]
 pub(super) struct Searching {
-    /// The number of walks [default: 2000, and fewer for images]
+    /// The number of walks [default: 2000; 256 above 256 features, and 48 above 4096]
     #[arg(long, value_name = "N")]
     count: Option<usize>,
     /// A walk ends where its probability is this close to ½
@@ -172,7 +172,7 @@ pub(super) struct Explaining {
     method: String,
     /// Also give the score and gradient at N points of the straight path, the first being the baseline (.json, .npz)
     #[arg(long, value_name = "N")]
-    path: Option<usize>,
+    path_points: Option<usize>,
     #[command(flatten)]
     shared: Attributing,
 }
@@ -181,11 +181,11 @@ impl TryFrom<Explaining> for ExplainTask {
     type Error = crate::Error;
 
     fn try_from(
-        Explaining { baseline, baseline_point, via_point, method, path, shared }: Explaining,
+        Explaining { baseline, baseline_point, via_point, method, path_points, shared }: Explaining,
     ) -> crate::Result<Self> {
         let baseline = baseline.or(baseline_point.as_ref().map(|_| GIVEN_POINT.into()));
         let (task, has_baseline) =
-            (Self { method, baseline_point, via_point, path_points: path, ..shared.into() }, baseline.is_some());
+            (Self { method, baseline_point, via_point, path_points, ..shared.into() }, baseline.is_some());
         ensure!(
             task.checked_method()?.takes_baseline() || !has_baseline,
             Settings,

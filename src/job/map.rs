@@ -8,7 +8,7 @@ use super::output::FORMAT;
 use super::run::Run;
 use super::setup::Setup;
 use super::slice::Slice;
-use super::{EmbeddingChecks, ExplainTask, Map, MapPath, MapTask, Request, Results, View, replay};
+use super::{EmbeddingChecks, ExplainTask, Map, MapPath, MapTask, Request, Results, Task, View, replay};
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
 use crate::data::{Brain, Builtin, Domain};
 use crate::error::{bail, ensure};
@@ -75,8 +75,12 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
     };
     let (shown, map) = if is_plane { scene.sliced(run).await? } else { scene.embedded(run).await? };
     let class = |row: usize| setup.labels.as_ref().map_or_else(|| argmax(logits.row(row)), |labels| labels[row]);
+    let mut resolved = MapTask { explain, ..task.clone() };
+    resolved.explain.metric = Some(prepared.explainer.domain.metric);
+    resolved.explain.search.count = Some(task.explain.search.count_for(decision.features()));
     Ok(Map {
         format: FORMAT,
+        settings: Some(setup.settings(run, Task::Map(resolved))),
         view: task.view,
         classes: setup.classes.clone(),
         grid_size: map.grid_classes.len().isqrt(),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EmbeddingChecks, MapWalk, Results, Task, TrainingFrame, View};
+use super::{EmbeddingChecks, MapWalk, Results, Settings, Task, TrainingFrame, View};
 use crate::Matrix;
 use crate::attribution::Method;
 use crate::words::find_name;
@@ -13,6 +13,8 @@ use crate::words::find_name;
 pub struct Map {
     /// The version of this format.
     pub format: u32,
+    /// How to repeat the run.
+    pub settings: Option<Settings>,
     /// How the data is flattened.
     pub view: View,
     /// The names of the horizontal and the vertical axis.

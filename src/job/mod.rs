@@ -57,7 +57,9 @@ pub use output::{BoundaryResults, DataRows, Note, Output, Results, Settings, Tra
 pub(crate) use output::{Columns, FORMAT};
 pub use parts::Shard;
 pub(crate) use replay::{MapWalk, TrainingFrame};
-pub use request::{BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View};
+pub use request::{
+    AxiomsTask, BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View,
+};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use resolve::GIVEN_POINT;
 pub use run::{Job, Step, Workspace};

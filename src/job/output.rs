@@ -12,6 +12,8 @@ use crate::train::{Confusion, Training};
 /// The version of the result formats.
 pub(crate) const FORMAT: u32 = 1;
 
+pub(super) const RARE_CLASSES: &str = "These classes have fewer than 4 rows, too few to learn or to measure";
+
 /// The result of a [`Task`](super::Task).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -49,6 +51,11 @@ pub struct Note {
 }
 
 impl Note {
+    /// Whether it tells of a few rows, which a report without rows must not.
+    pub(crate) fn singles_out_rows(&self) -> bool {
+        self.text.starts_with(RARE_CLASSES)
+    }
+
     pub(super) fn plain(text: impl Into<String>) -> Self {
         Self { is_warning: false, text: text.into() }
     }
@@ -192,6 +199,7 @@ impl Results {
     /// Whether every length and index fits, as they may not in a file that was edited.
     pub(crate) fn validate(&self) -> crate::Result<()> {
         self.schema().validate()?;
+        Method::named(&self.method).map_err(|error| crate::Error::Data(format!("{error}; upgrade footpoint")))?;
         let (features, classes) = (self.features.len(), self.classes.len());
         crate::error::ensure!(
             self.deviations.len() == features && classes >= 2,

@@ -94,8 +94,17 @@ pub enum Task {
     Map(MapTask),
     /// Baselines or methods side by side.
     Compare(CompareTask),
-    /// The methods of these names against the axioms, or all if there are none. It needs no data.
-    Axioms(Vec<String>),
+    /// Methods against the axioms. It needs no data.
+    Axioms(AxiomsTask),
+}
+
+/// A check of methods against the axioms.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct AxiomsTask {
+    /// The methods' names. Without any, all.
+    pub methods: Vec<String>,
 }
 
 /// A search for the boundary.

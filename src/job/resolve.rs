@@ -97,18 +97,18 @@ fn whole_columns(schema: &Schema, features: &[usize]) -> Vec<usize> {
     touched.flat_map(|group| &group.features).chain(features).copied().collect()
 }
 
-/// The indices of the rows with these numbers. A range may span rows that were dropped, but must hold one that was not.
+/// The indices of the rows with these numbers, each once. A range may span rows that were dropped, but must hold one that was not.
 pub(super) fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<Vec<usize>> {
     let numbers = &source.row_numbers;
     let Some(ranges) = ranges else { return Ok((0..numbers.len()).collect()) };
-    let mut indices = Vec::new();
+    let (mut indices, mut is_taken) = (Vec::new(), vec![false; numbers.len()]);
     for range in ranges {
         let last = numbers[numbers.len() - 1];
         ensure!(*range.end() <= last, Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
         let found = numbers.partition_point(|number| number < range.start())
             ..numbers.partition_point(|number| number <= range.end());
         ensure!(!found.is_empty(), Data, "row {} was left out for its missing values", range.start());
-        indices.extend(found);
+        indices.extend(found.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
     }
     Ok(indices)
 }

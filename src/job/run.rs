@@ -215,7 +215,7 @@ pub(super) async fn execute_extra(run: &Run, request: &Request) -> Result<Output
         Task::Boundary(task) => Output::Boundary(Box::new(search::run(run, request, task).await?)),
         Task::Compare(task) => Output::Comparison(Box::new(compare::run(run, request, task).await?)),
         &Task::Values(feature) => Output::Values(values::run(run, request, feature).await?),
-        Task::Axioms(methods) => Output::Axioms(axioms::table(methods, request.seed)?),
+        Task::Axioms(task) => Output::Axioms(axioms::table(&task.methods, request.seed)?),
         Task::Explain(_) | Task::Map(_) => execute(run, request).await?,
     })
 }

@@ -7,6 +7,7 @@ use candle_core::DeviceLocation;
 use sha2::{Digest, Sha256};
 
 use super::load::{self, Kind};
+use super::output::RARE_CLASSES;
 use super::run::Run;
 use super::{Note, Request, Settings, Task, fitting};
 use crate::boundary::Decision;
@@ -139,8 +140,11 @@ impl Setup {
             .filter(|_| self.training.is_none())
             .map(|table| format!("\n{table}"))
             .unwrap_or_default();
+        // Training knows no threshold.
+        let threshold = self.key.threshold.map(|own| if self.training.is_some() { 0.5 } else { own });
+        let at = threshold.map(|threshold| format!(", at a threshold of {threshold}")).unwrap_or_default();
         run.note(Note::plain(format!(
-            "{what} {:.3}, {f1} {:.3}, on {}.{table}",
+            "{what} {:.3}, {f1} {:.3}, on {}{at}.{table}",
             confusion.accuracy(),
             confusion.f1(),
             counted(confusion.total(), "row")
@@ -172,10 +176,7 @@ impl Setup {
         let rare: Vec<&String> =
             self.classes.iter().zip(rows).filter(|&(_, rows)| rows < 4).map(|(class, _)| class).collect();
         if !rare.is_empty() {
-            run.note(Note::warning(format!(
-                "These classes have fewer than 4 rows, too few to learn or to measure: {}.",
-                names(rare)
-            )));
+            run.note(Note::warning(format!("{RARE_CLASSES}: {}.", names(rare))));
         }
     }
 

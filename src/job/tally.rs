@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Note, Results, Task};
-use crate::attribution::{Baseline, Explanation};
+use crate::attribution::{Baseline, Explanation, MEASURED_DOUBTS};
 use crate::numeric::norm;
 use crate::words::{count, counted};
 
@@ -74,14 +74,7 @@ impl Tally {
 
     /// The doubts that no measure of a comparison shows: rows without an explanation, and rough numbers.
     pub fn doubts_about_numbers(&self) -> impl Iterator<Item = Note> {
-        const SHOWN: [&str; 5] = [
-            "The path crosses",
-            "A third class",
-            "The gradient turns",
-            "The baseline is far",
-            "The attributions do not add",
-        ];
-        self.doubts().filter(|doubt| !SHOWN.iter().any(|start| doubt.text.starts_with(start)))
+        self.doubts().filter(|doubt| !MEASURED_DOUBTS.iter().any(|start| doubt.text.starts_with(start)))
     }
 
     /// Whether all rows divide their attribution among the features in nearly the same way.

@@ -20,11 +20,16 @@ pub(super) fn claims(experiment: Experiment, part: &Part) -> Vec<Claim> {
     let mut claims = Vec::new();
     let mut add = |claim, test, finding, holds| claims.push(Claim { claim, test, finding, holds });
     let (accuracy, [published, _]) = (part.table.accuracy.mean, experiment.published());
+    let (test, least) = match experiment {
+        Experiment::Custom => ("at least 0.97", 0.97),
+        Experiment::Spiral => ("at least 0.985", 0.985),
+        Experiment::Three | Experiment::Brain => ("at least 0.96", 0.96),
+    };
     add(
         "The model reaches Table 1's accuracy",
-        "at most 0.02 below it",
+        test,
         format!("{accuracy:.3}, against {published:.3}"),
-        accuracy >= published - 0.02,
+        accuracy >= least,
     );
     if let Some(exact) = part.exact_boundary {
         let [median, largest] =

@@ -60,6 +60,7 @@ fn flags(request: &Request, task: &ExplainTask) -> Vec<(&'static str, String)> {
         ("against", typed(&task.against)),
         ("fix", typed(&task.fixed)),
         ("steps", typed(task.steps)),
+        ("count", typed(task.search.count)),
         ("tolerance", typed(task.search.tolerance)),
         ("step-scale", typed(task.search.step_scale)),
         ("gamma", typed(task.search.gamma)),

@@ -13,7 +13,7 @@ pub(crate) const BOLD: &str = "Bold means that no other entry is better on the s
 impl Measure {
     /// Its name in a JSON or CSV result.
     pub(super) fn name(self) -> String {
-        self.title().replace(' ', "_")
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
     }
 
     fn title(self) -> &'static str {

@@ -2,7 +2,7 @@
 
 use super::methods::methods;
 use super::page::Page;
-use super::summary::{Cohort, diagnostics, not_assessed};
+use super::summary::{Cohort, classes_left_out, diagnostics, not_assessed};
 use super::text::{measures, probabilities, row_title};
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
@@ -36,7 +36,8 @@ pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
     if !shows_rows {
         page.element("p", &format!("This is the aggregate form: it holds no single row, and leaves out any class with fewer than {LEAST_AGGREGATED_ROWS} rows."));
     }
-    page.list("ul class=\"warnings\"", results.notes.iter().filter(|note| note.is_warning).map(|note| &note.text));
+    let warnings = results.notes.iter().filter(|note| note.is_warning && (shows_rows || !note.singles_out_rows()));
+    page.list("ul class=\"warnings\"", warnings.map(|note| &note.text));
     if results.explanations.len() >= least_rows {
         class_summaries(&mut page, results, least_rows)?;
         page.element("h2", "How far to trust it");
@@ -57,12 +58,14 @@ fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Res
     let schema = results.schema();
     let name = |cohort: &Cohort| words::class(&results.classes[cohort.class]);
     let large = |cohort: &Cohort| cohort.rows.len() >= least_rows;
-    let by_target: Vec<Cohort> = Cohort::by_target(results).into_iter().filter(large).take(MOST_CLASSES).collect();
+    let mut by_target: Vec<Cohort> = Cohort::by_target(results).into_iter().filter(large).collect();
+    let left_out = classes_left_out(by_target.len(), MOST_CLASSES);
+    by_target.truncate(MOST_CLASSES);
     if by_target.is_empty() {
         return Ok(());
     }
     page.element("h2", "Which features matter");
-    not_assessed(results).iter().for_each(|text| page.element("p", text));
+    not_assessed(results).iter().chain(&left_out).for_each(|text| page.element("p", text));
     if !schema.is_table() {
         let means: Vec<_> = by_target
             .iter()

@@ -3,11 +3,12 @@
 use std::io::{Result, Write};
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::boundary::{Failure, WalkStep};
 use crate::error::ensure;
-use crate::job::{BoundaryResults, FORMAT, Results, Settings};
+use crate::job::{BoundaryResults, FORMAT, Map, Results, Settings};
 
 pub(crate) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
     serde_json::to_writer(&mut *to, value)?;
@@ -79,4 +80,17 @@ pub(super) fn boundary(results: &BoundaryResults, to: &mut impl Write) -> Result
         recorded: &found.walks,
     };
     write(&boundary, to)
+}
+
+/// Leaves out what only the page needs, which is no promise.
+pub(super) fn map(map: &Map, to: &mut impl Write) -> Result<()> {
+    let mut serializer = serde_json::Serializer::new(&mut *to);
+    let mut object = serializer.serialize_map(None)?;
+    macro_rules! fields {
+        ($($field:ident)*) => { $(object.serialize_entry(stringify!($field), &map.$field)?;)* };
+    }
+    fields!(format settings view axes slice extent origin directions classes grid_size grid_classes grid_confidence);
+    fields!(rows points point_classes boundary_samples segments regions embedding path results);
+    object.end()?;
+    to.write_all(b"\n")
 }

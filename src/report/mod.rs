@@ -98,7 +98,7 @@ pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Resu
         (Output::Comparison(compared), Format::Html) => to.write_all(comparison::report(compared)?.as_bytes()),
         (Output::Axioms(table), Format::Json) => json::write(table, &mut to),
         (Output::Axioms(table), Format::Html) => to.write_all(axioms::report(table).as_bytes()),
-        (Output::Map(map), Format::Json) => json::write(map, &mut to),
+        (Output::Map(map), Format::Json) => json::map(map, &mut to),
         (Output::Map(map), Format::Svg) => to.write_all(
             to_svg(
                 &MapFigure(map, Layers { background: true, path: true }),

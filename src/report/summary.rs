@@ -7,7 +7,7 @@ use rand::Rng;
 use crate::attribution::{Attribution, Explanation};
 use crate::data::{Column, Schema};
 use crate::job::{Results, Task};
-use crate::numeric::quantile;
+use crate::numeric::{mid_rank, quantile};
 use crate::plot::{Interval, Swarm, SwarmPoint};
 use crate::random::{Purpose, stream, subset};
 
@@ -99,13 +99,9 @@ impl<'a> Cohort<'a> {
             let value = |row: usize| self.rows[row].0.sample[column.features()[0]];
             let mut sorted: Vec<f32> = shown.iter().map(|&row| value(row)).collect();
             sorted.sort_by(f32::total_cmp);
-            let rank = |own: f32| {
-                (sorted.partition_point(|&other| other < own) + sorted.partition_point(|&other| other <= own)) as f64
-                    / (2 * sorted.len()) as f64
-            };
             let point = |&row: &usize| SwarmPoint {
                 attribution: attributions[row],
-                rank: matches!(column, Column::Number { .. }).then(|| rank(value(row))),
+                rank: matches!(column, Column::Number { .. }).then(|| mid_rank(&sorted, &value(row))),
                 is_misclassified: self.rows[row].0.is_misclassified(),
             };
             Swarm { name: column.name().to_owned(), points: shown.iter().map(point).collect() }
@@ -141,6 +137,10 @@ impl<'a> Cohort<'a> {
 
 pub(super) fn explained(results: &Results) -> impl Iterator<Item = (&Explanation, &Attribution)> {
     results.explanations.iter().filter_map(|explanation| Some((explanation, explanation.attribution()?)))
+}
+
+pub(super) fn classes_left_out(classes: usize, shown: usize) -> Option<String> {
+    (classes > shown).then(|| format!("Of {classes} classes, these are the {shown} with the most rows. A CSV has all."))
 }
 
 /// Summaries leave fixed features out, so they say which those are.

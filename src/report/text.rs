@@ -1,6 +1,6 @@
 //! A readable summary for a terminal.
 
-use super::summary::{Cohort, diagnostics, not_assessed};
+use super::summary::{Cohort, classes_left_out, diagnostics, not_assessed};
 use super::{axioms, comparison};
 use crate::attribution::{Attribution, Explanation, Method};
 use crate::data::Column;
@@ -237,7 +237,8 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
 fn summary_lines(results: &Results) -> Vec<String> {
     let schema = results.schema();
     let mut lines = Vec::new();
-    for cohort in Cohort::by_target(results).iter().take(MOST_CLASSES).filter(|_| schema.is_table()) {
+    let cohorts = if schema.is_table() { Cohort::by_target(results) } else { Vec::new() };
+    for cohort in cohorts.iter().take(MOST_CLASSES) {
         let class = words::class(&results.classes[cohort.class]);
         lines.push(format!("{} toward {class}, {}:", results.method().title(), counted(cohort.rows.len(), "row")));
         let directions = cohort.directions(&schema);
@@ -263,7 +264,8 @@ fn summary_lines(results: &Results) -> Vec<String> {
         lines.extend(aligned(&rows));
         lines.push(String::new());
     }
-    lines.extend(not_assessed(results).map(|text| format!("{text}\n")));
+    let remarks = [classes_left_out(cohorts.len(), MOST_CLASSES), not_assessed(results)];
+    lines.extend(remarks.into_iter().flatten().map(|text| format!("{text}\n")));
     lines.push(format!("Over {}:", counted(results.explanations.len(), "row")));
     let measures = diagnostics(results).into_iter().map(|(name, median, largest)| vec![name.into(), median, largest]);
     lines.extend(aligned(&[cells(["", "median", "largest"])].into_iter().chain(measures).collect::<Vec<_>>()));

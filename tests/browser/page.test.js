@@ -169,11 +169,14 @@ test("training the paper's CNN tells the time left, and Stop ends it", async () 
 });
 
 test("the command that the page shows gives the page's numbers", async () => {
-  const { page } = await site.visit("#noise=1.5&seed=2&sample=-2.5,0.9&from=2,-1&method=path&via=0,3&score=logit&threshold=0.4");
-  const shown = await shownRow(page);
-  await download(page, "#save-model", "footpoint.safetensors");
-  const command = await page.textContent("#command");
-  assertAgrees(shown, nativeRow(`${command.replace("footpoint explain ", "")} --model footpoint.safetensors`));
+  const dragged = "#noise=1.5&seed=2&point=-2.5,0.9&baseline-point=2,-1&method=path&via-point=0,3&score=logit&threshold=0.4";
+  for (const view of [dragged, "#baseline=nearest&count=20&row=3"]) {
+    const { page } = await site.visit(view);
+    const shown = await shownRow(page);
+    await download(page, "#save-model", "footpoint.safetensors");
+    const command = await page.textContent("#command");
+    assertAgrees(shown, nativeRow(`${command.replace("footpoint explain ", "")} --model footpoint.safetensors`));
+  }
 });
 
 test("a comparison fills its table, and a link restores it", async () => {

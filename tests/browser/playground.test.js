@@ -75,7 +75,7 @@ test("dragging the sample explains the point under the pointer", async () => {
 });
 
 test("the explanation follows a dragged baseline while it is held, and its signs flip", async () => {
-  const { page } = await site.visit("#sample=-2.5,0.9&from=-4.5,-2.5");
+  const { page } = await site.visit("#point=-2.5,0.9&baseline-point=-4.5,-2.5");
   const [before, gradients] = [await shownRow(page), await picture(page, "#gradients")];
   await dragBy(page, "#baseline-handle", 130, 0, async () => {
     await ready(page);
@@ -206,7 +206,7 @@ test("the brain's network is fetched on demand, and a click on a pixel shows its
 });
 
 test("every figure has a table, and downloads as SVG and PNG", async () => {
-  const { page } = await site.visit("#sample=-2.5,0.9", { colorScheme: "dark" });
+  const { page } = await site.visit("#point=-2.5,0.9", { colorScheme: "dark" });
   const row = await shownRow(page);
   for (const id of ["map", "bars", "gradients"]) {
     await page.click(`#${id}-figure >> text=Table`);

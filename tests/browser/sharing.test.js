@@ -43,7 +43,7 @@ test("a link's invalid values give notices and the defaults", async () => {
   await ready(page);
   assert.match(await page.textContent("#notices"), /"<b>moons" is not available.*seed "-4"/);
   assert.equal(new URL(page.url()).hash, "#baseline=zero");
-  const wrong = ["row=99999", "target=cat", "fix=x9", "sample=1,2,3", "from=NaN,1", "gamma=7", "paint=abc!", "hide=all", "step=9&lesson=axioms", "lesson=absent.json", "threshold=1", "snap=yes", "colour=red", "dataset=three&sample=1,2", "baseline=blur", `data=${elsewhere("d.csv")}`, `lesson=${elsewhere("l.json")}`];
+  const wrong = ["row=99999", "target=cat", "fix=x9", "point=1,2,3", "baseline-point=NaN,1", "gamma=7", "paint=abc!", "hide=all", "step=9&lesson=axioms", "lesson=absent.json", "threshold=1", "snap=yes", "colour=red", "dataset=three&point=1,2", "baseline=blur", `data=${elsewhere("d.csv")}`, `lesson=${elsewhere("l.json")}`];
   for (const fragment of wrong) {
     await page.goto(`${site.address}#${fragment}`);
     await ready(page);

@@ -28,7 +28,7 @@ fn integrated_gradients_keeps_all_six_axioms_on_random_networks() {
 
 #[test]
 fn the_table_finds_the_known_failures_and_a_method_that_ignores_the_network_breaks_the_rest() {
-    let Output::Axioms(table) = run(&[], Request::new("", Task::Axioms(Vec::new()))).unwrap() else {
+    let Output::Axioms(table) = run(&[], Request::new("", Task::Axioms(Default::default()))).unwrap() else {
         panic!("not a table")
     };
     let broken = |method: &str| -> Vec<Axiom> {
@@ -122,4 +122,27 @@ fn localisation_is_measured_against_the_named_truth_and_unsuited_methods_are_lef
     let all = methods("all").unwrap();
     assert!(all.entries.len() == 7 && all.notes.iter().any(|note| note.text.starts_with("lrp is left out")));
     assert_fails(methods("lrp"), &["no rule for convolution"]);
+}
+
+#[test]
+fn a_fixed_target_does_not_count_the_other_class_against_the_foot_point() {
+    let [own, fixed] = [None, Some("malignant".to_owned())].map(|target| {
+        let comparison = compare(&[], "cancer", |_, task| {
+            (task.baselines, task.retrain) = (vec!["optimal".into()], Some(0));
+            (task.explain.rows, task.explain.target) = (Some(vec![10..=29]), target);
+        });
+        comparison.unwrap().entries[0].measures[&Measure::NegativeShare].mean
+    });
+    assert!(own < 0.01 && (own - fixed).abs() < 1e-3, "{own} and {fixed}");
+}
+
+#[test]
+fn a_comparison_records_its_files_and_its_defaults() {
+    let compared = |baseline: &str| {
+        compare(&[("b.csv", baseline.as_bytes())], "custom", |_, task| task.baselines = vec!["b.csv".into()]).unwrap()
+    };
+    let [first, second] = ["x1,x2\n1,2\n", "x1,x2\n1,3\n"].map(compared);
+    assert_ne!(first.files_sha256["b.csv"], second.files_sha256["b.csv"]);
+    let Task::Compare(task) = first.settings.request.task else { panic!("not a comparison") };
+    assert_eq!((task.retrain, task.explain.search.count), (Some(2), Some(2_000)));
 }

@@ -102,6 +102,8 @@ fn failures_exit_with_1_and_usage_errors_with_2_and_neither_touches_the_output()
         ("explain --data custom --baseline optimum --out x.json", 2, "optimal, nearest, random-boundary, zero, mean"),
         ("explain --data custom --rows 5-2 --out x.json", 2, "rising ranges"),
         ("explain --data custom --steps 0 --out x.json", 2, "--steps"),
+        ("compare --data custom --order x2 --out x.json", 2, "need the method path"),
+        ("map --data custom --view umap --distances", 2, "need --out FILE.json"),
         ("boundary --data custom --gamma 1.5 --out x.json", 2, "--gamma"),
     ];
     for (line, code, fragment) in cases {

@@ -1,6 +1,8 @@
 //! Odd data, as users really have it.
 
-use footpoint::job::Results;
+use footpoint::attribution::Baseline;
+use footpoint::job::{Output, Results};
+use footpoint::report::{Format, to_text};
 
 use crate::shell::Shell;
 use crate::support::*;
@@ -102,4 +104,38 @@ fn a_read_only_folder_is_named_before_any_work() {
         "{message}"
     );
     assert_eq!(output.status.code(), Some(1));
+}
+
+#[test]
+fn rows_that_are_named_twice_count_once() {
+    let results = run_explain(&[], "custom", |_, task| task.rows = Some(vec![2..=4, 0..=3, 4..=4])).unwrap();
+    assert!(results.explanations.iter().map(|one| one.row).eq([2, 3, 4, 0, 1]));
+}
+
+#[test]
+fn the_plain_gradient_refuses_a_category_column() {
+    let results = run_explain(&[("t.csv", patients().as_bytes())], "t.csv", |request, task| {
+        (request.data.options.id, task.method) = (Some("patient".into()), "gradient".into())
+    });
+    assert_fails(results, &["no meaning for the category column \"smoker\""]);
+}
+
+#[test]
+fn a_loose_search_hides_no_crossing_from_another_baseline() {
+    // The probability rises from 0.27 at zero to 0.95.
+    let explanation =
+        explain_one(&Formula(1, |x: &[f64]| vec![0.0, x[0] - 1.0]), &lattice(1, 9, 4.0), &[4.0], |settings| {
+            (settings.baseline, settings.search.tolerance) = (Baseline::Zero, 0.3)
+        });
+    assert_eq!(numbers(&explanation).crossings, 1);
+}
+
+#[test]
+fn a_report_says_which_classes_it_leaves_out_and_its_aggregate_form_names_no_rare_one() {
+    let table = table("a,b,label", |a, b| format!("{a},{b},c{}", (3.5 * (a + 1.0)) as usize)) + "0,0,porphyria\n";
+    let results = run_explain(&[("t.csv", table.as_bytes())], "t.csv", |_, task| task.baseline = "mean".into());
+    let output = Output::Explanations(Box::new(results.unwrap()));
+    assert!(to_text(&output).contains("Of 7 classes, these are the 5 with the most rows"));
+    assert!(written(&output, Format::Html).contains("porphyria"));
+    assert!(!written(&output, Format::AggregateHtml).contains("porphyria"));
 }

@@ -48,7 +48,7 @@ fn a_result_opens_whole_and_its_model_gives_the_same_numbers() {
         &serde_json::from_str(&serde_json::to_string(&stored).unwrap()).unwrap(),
         &shell.json("result.json")
     ));
-    shell.ok(&format!("{INPUTS} --rows 0-3 --fix age --path 3 --out again.json"));
+    shell.ok(&format!("{INPUTS} --rows 0-3 --fix age --path-points 3 --out again.json"));
     let again = read_results(&shell.read("again.json")).unwrap();
     assert_eq!((&again.features, &again.classes, again.explanations.len()), (&stored.features, &stored.classes, 4));
     assert_eq!(again.settings.data_sha256, stored.settings.data_sha256);
@@ -81,6 +81,8 @@ fn a_checkpoint_resumes_under_a_later_version_and_the_result_says_so() {
 #[test]
 fn a_newer_format_asks_for_an_upgrade() {
     let shell = with_format_1();
+    edit(&shell, "shard-0.json", "\"method\":\"ig\"", "\"method\":\"later\"");
+    assert_fails(read_results(&shell.read("shard-0.json")), &["no method \"later\"", "upgrade footpoint"]);
     ["result.json", CHECKPOINT].into_iter().for_each(|name| edit(&shell, name, "\"format\":1", "\"format\":2"));
     assert_fails(read_results(&shell.read("result.json")), &["format 2", "upgrade footpoint"]);
     shell.fails(&format!("{INPUTS} {INTERRUPTED}"), "upgrade footpoint");

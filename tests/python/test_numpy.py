@@ -49,7 +49,7 @@ class NumPyFiles(unittest.TestCase):
 
     def test_a_result_holds_the_same_numbers_as_its_json(self):
         for ending in ["json", "npz"]:
-            self.footpoint(f"explain --data three --fix x1,x2 --path 3 --out x.{ending}")
+            self.footpoint(f"explain --data three --fix x1,x2 --path-points 3 --out x.{ending}")
         arrays, result = np.load(self.folder / "x.npz"), json.loads((self.folder / "x.json").read_text())
         rows = result["explanations"]
         self.assertEqual(arrays["status"].tolist(), [row["status"] for row in rows])

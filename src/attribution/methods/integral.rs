@@ -72,7 +72,7 @@ impl Integrator {
 
     /// The scores at the baseline and at the sample.
     pub fn scores(&self, decision: &Decision, path: &Path) -> [f64; 2] {
-        path.logits.map(|logits| self.score.of(path.pair.margin(logits) + decision.offset(path.pair)))
+        path.logits.map(|logits| self.score.of(decision.margin(path.pair, logits)))
     }
 
     /// The completeness gap that is small enough between these scores.

@@ -54,6 +54,11 @@ impl Attributor {
     ) -> Result<Self> {
         let features = decision.features();
         match &method {
+            Method::Gradient if let Some(group) = schema.groups.first() => bail!(
+                Settings,
+                "the method gradient has no meaning for the category column {}, which cannot move slightly; use another",
+                crate::words::quoted(&group.name)
+            ),
             Method::DeepLift => layers(decision)?.check_deep_lift()?,
             Method::Lrp(epsilon) => {
                 ensure!((1e-12..=1e6).contains(epsilon), Settings, "lrp needs an ε from 1e-12 to 1e6");
@@ -79,7 +84,7 @@ impl Attributor {
 
     pub fn attribute(&self, decision: &Decision, paths: &[Path]) -> Result<Vec<Attributed>> {
         let score = self.integrator.score;
-        let margins = |path: &Path| path.logits.map(|logits| path.pair.margin(logits) + decision.offset(path.pair));
+        let margins = |path: &Path| path.logits.map(|logits| decision.margin(path.pair, logits));
         let rows =
             |paths: &[Path], end: fn(&Path) -> Vec<f32>| Matrix::from_rows(decision.features(), paths.iter().map(end));
         let samples = |paths: &[Path]| rows(paths, |path| path.sample.to_vec());

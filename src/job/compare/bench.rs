@@ -123,7 +123,11 @@ impl Bench<'_> {
         if settings.has_one_baseline() {
             put(Measure::Crossings, &|_, numbers| Some(f64::from(numbers.crossings > 0)));
         }
-        put(Measure::NegativeShare, &|_, numbers| Some(numbers.negative_share));
+        // Under --target, a row on the other side should have negative attributions.
+        put(Measure::NegativeShare, &|row, numbers| {
+            let is_opposite = explanations[row].predicted == Some(numbers.against);
+            Some(if is_opposite { 1.0 - numbers.negative_share } else { numbers.negative_share })
+        });
         put(Measure::Completeness, &|_, numbers| Some(numbers.completeness_gap));
         if let Some(truth) = &self.truth {
             put(Measure::Localization, &|_, numbers| localization(&sums(numbers), truth));

@@ -13,6 +13,7 @@ pub use output::{Comparison, Curves, Entry, Estimate, Measure};
 use witnesses::Witness;
 
 use super::output::FORMAT;
+use super::resolve::Resolved;
 use super::run::Run;
 use super::setup::Setup;
 use super::tally::Tally;
@@ -32,6 +33,7 @@ struct Candidate {
     name: String,
     task: ExplainTask,
     settings: ExplainSettings,
+    file_hashes: [Option<String>; 2],
     /// Whether it is here only because all were asked for, and so may be left out if it does not suit the model.
     is_optional: bool,
 }
@@ -56,11 +58,18 @@ pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Res
     let fill = task.fill.clone().unwrap_or("mean".into());
     // The fill needs only its baselines, so it gets the cheapest integral.
     let filling = ExplainTask { baseline: fill.clone(), steps: Some(1), ..with_method(&task.explain, "ig") };
-    let filling = resolve::settings(run, request, &setup, &filling).map_err(|error| error.within("--fill"))?.settings;
+    let Resolved { settings: filling, file_hashes: [fill_hash, _] } =
+        resolve::settings(run, request, &setup, &filling).map_err(|error| error.within("--fill"))?;
     let domain = Domain::new(&setup.data, Metric::Euclidean)?;
     let columns = MovingColumns::new(&setup.data.schema, &domain, &filling.fixed);
     ensure!(columns.len() > 0, Data, "every feature is constant or fixed, so there is nothing to compare");
-    let truth = witnesses::truth(run, request, &setup, task)?.filter(|_| wants(Measure::Localization));
+    let (truth, truth_hash) = witnesses::truth(run, request, &setup, task)?;
+    let truth = truth.filter(|_| wants(Measure::Localization));
+    let of_candidates = candidates.iter().flat_map(|Candidate { task, file_hashes, .. }| {
+        [Some(task.baseline.clone()), task.via.clone()].into_iter().zip(file_hashes.clone())
+    });
+    let files = of_candidates.chain([(Some(fill.clone()), fill_hash), (task.truth.first().cloned(), truth_hash)]);
+    let files_sha256 = files.filter_map(|(name, hash)| name.zip(hash)).collect();
     let others =
         if wants(Measure::Agreement) { Witness::others(run, request, &setup, task).await? } else { Vec::new() };
     let (others, other_models) = others.into_iter().unzip();
@@ -86,7 +95,11 @@ pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Res
     let fills: Vec<_> = filled.iter().map(|one| Some(one.attribution()?.baseline.clone())).collect();
     let (random_order, chance) = by_chance(&bench, &filled, &fills)?;
     let entries = entries(&bench, candidates, &fills).await?;
-    let mut settings = setup.settings(run, Task::Compare(task.clone()));
+    let mut resolved = CompareTask { fill: Some(fill.clone()), ..task.clone() };
+    resolved.retrain = Some(bench.others.len().saturating_sub(task.other_models.len()));
+    resolved.explain.metric = filling.metric;
+    resolved.explain.search.count = Some(task.explain.search.count_for(decision.features()));
+    let mut settings = setup.settings(run, Task::Compare(resolved));
     settings.samples_sha256 = samples.as_ref().map(Dataset::hash);
     Ok(Comparison {
         format: FORMAT,
@@ -95,6 +108,7 @@ pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Res
         rows: bench.keys.iter().map(|&key| source.row_numbers[key]).collect(),
         fill,
         other_models,
+        files_sha256,
         shares: bench.columns.curve_stops().iter().map(|&stop| stop as f64 / bench.columns.len() as f64).collect(),
         random_order,
         chance,
@@ -134,6 +148,9 @@ fn candidates(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -
     let all_baselines: Vec<&str> = Baseline::NAMES.into_iter().filter(suits).collect();
     let baselines = listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { "optimal" });
     let methods = listed(&task.methods, &Method::NAMES, "ig");
+    let has_path = methods.iter().any(|(name, _)| matches!(Method::named(name), Ok(Method::Path(_))));
+    let has_route = !task.explain.order.is_empty() || task.explain.via.is_some();
+    ensure!(has_path || !has_route, Settings, "--order and --via need the method path among --methods");
     let mut candidates = Vec::<Candidate>::new();
     for ((method, is_any_method), (baseline, is_any_baseline)) in
         methods.iter().flat_map(|method| baselines.iter().map(move |baseline| (method, baseline)))
@@ -146,8 +163,9 @@ fn candidates(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -
         };
         if candidates.iter().all(|earlier| earlier.name != name) {
             let task = ExplainTask { baseline: baseline.clone(), ..with_method(&task.explain, method) };
-            let settings = resolve::settings(run, request, setup, &task)?.settings;
-            candidates.push(Candidate { name, task, settings, is_optional: *is_any_method || *is_any_baseline });
+            let Resolved { settings, file_hashes } = resolve::settings(run, request, setup, &task)?;
+            let is_optional = *is_any_method || *is_any_baseline;
+            candidates.push(Candidate { name, task, settings, file_hashes, is_optional });
         }
     }
     Ok(candidates)
@@ -173,7 +191,7 @@ fn by_chance(
 
 async fn entries(bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<Vec<f32>>]) -> Result<Vec<Entry>> {
     let (mut entries, mut values, mut refusal) = (Vec::new(), Vec::new(), None);
-    for Candidate { name, task, settings, is_optional } in candidates {
+    for Candidate { name, task, settings, is_optional, .. } in candidates {
         let (explainer, explanations) = match bench.own(&settings).await {
             Err(error) if is_optional => {
                 bench.run.note(Note::warning(format!("{name} is left out: {error}.")));

@@ -99,6 +99,8 @@ pub struct Comparison {
     pub fill: String,
     /// The hashes of the other models that agreement is measured with.
     pub other_models: Vec<String>,
+    /// The hash of the values in each file of baselines, of a path or of the truth, by its name.
+    pub files_sha256: BTreeMap<String, String>,
     /// The share of the columns swapped at each point of the curves.
     pub shares: Vec<f64>,
     /// The curves for columns taken in a random order.

@@ -83,15 +83,22 @@ impl Witness {
     }
 }
 
-/// For each feature, whether it is known to matter.
-pub(super) fn truth(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -> Result<Option<Vec<bool>>> {
-    let schema = &setup.data.schema;
+/// For each feature, whether it is known to matter; and the hash of the file that says so, if one does.
+pub(super) fn truth(
+    run: &Run,
+    request: &Request,
+    setup: &Setup,
+    task: &CompareTask,
+) -> Result<(Option<Vec<bool>>, Option<String>)> {
+    let (schema, mut hash) = (&setup.data.schema, None);
     let is_file = |name: &str| schema.features_named(name).is_err() && name.contains('.');
     let features = match &task.truth[..] {
         [] if Builtin::named(&request.data.name) == Some(Builtin::Brain) => Brain::new(request.seed).near_informative(),
-        [] => return Ok(None),
+        [] => return Ok((None, None)),
         [name] if is_file(name) => {
-            let mask = load::rows_like(run, name, request, &setup.data)?.rows;
+            let file = load::rows_like(run, name, request, &setup.data)?;
+            hash = Some(file.hash());
+            let mask = file.rows;
             ensure!(mask.len() == 1, Data, "{name}: --truth needs one row, and this has {}", mask.len());
             (0..mask.columns()).filter(|&feature| mask.row(0)[feature] != 0.0).collect()
         }
@@ -102,5 +109,5 @@ pub(super) fn truth(run: &Run, request: &Request, setup: &Setup, task: &CompareT
     };
     let mut matters = vec![false; schema.features.len()];
     features.into_iter().for_each(|feature| matters[feature] = true);
-    Ok(Some(matters))
+    Ok((Some(matters), hash))
 }

@@ -67,6 +67,12 @@ pub(crate) fn rows_that_fit(device: &Device, values: usize) -> Result<usize> {
     Ok(((free_bytes / BYTES_PER_VALUE).min(MOST_VALUES) / values).max(1))
 }
 
+/// Refuses a tensor that a GPU's kernels could not count, as if it did not fit.
+pub(super) fn check_size(device: &Device, shape: &[usize]) -> Result<()> {
+    let fits = device.is_cpu() || crate::limits::product(shape) <= MOST_VALUES as u64;
+    if fits { Ok(()) } else { Err(Error::out_of_memory()) }
+}
+
 /// Works through the rows in chunks of `most`, which is halved whenever memory runs out.
 pub(crate) fn in_shrinking_chunks<T>(
     rows: Range<usize>,

@@ -11,7 +11,7 @@ use crate::model::network::Node;
 use crate::model::tests::{coarse, rows, windows};
 use crate::model::{ClassPair, Classifier, Network};
 use crate::random::{Purpose, stream};
-use crate::{Error, Result};
+use crate::{Error, Matrix, Result};
 
 /// A convolution with its ReLU, and both poolings, side by side on the same planes.
 fn network(window: Window, [groups, inputs, outputs]: [usize; 3], device: &Device) -> Result<Network> {
@@ -60,6 +60,20 @@ proptest! {
         for (wanted, found) in wanted.iter().zip(found) {
             prop_assert!((found - wanted).abs() <= 1e-4 * (1.0 + wanted.abs()), "{found} against {wanted}");
         }
+    }
+}
+
+#[test]
+fn gpu_activations_keep_nan_and_stop_infinite_gradients() {
+    let rows = Matrix::new(2, vec![-1.0, 4.0, f32::NAN, 4.0]).unwrap();
+    for activation in [Activation::Relu, Activation::Clip(0.0, 6.0)] {
+        let nodes = [activation, Activation::Power(0.5)].into_iter().enumerate();
+        let nodes = nodes.map(|(input, each)| Node { layer: Layer::Activation(each), inputs: vec![input], size: 2 });
+        let network = Network::new(2, nodes.collect(), 2, &test_device()).with_engine(Engine::Gpu);
+        let pairs = [ClassPair { target: 1, against: 0 }; 2];
+        let (logits, gradients) = network.logits_and_gradients(&rows, &pairs).unwrap();
+        assert_eq!((logits.row(0), gradients.row(0)), (&[0.0, 2.0][..], &[0.0, 0.25][..]));
+        assert!(logits.row(1)[0].is_nan());
     }
 }
 

@@ -37,11 +37,12 @@ pub(crate) enum Activation {
 }
 
 impl Activation {
+    /// NaN stays NaN, so that its row fails. candle's `relu`, and on a GPU its `clamp`, would make a number of it.
     pub fn forward(self, x: &Tensor) -> Result<Tensor> {
         Ok(match self {
-            Self::Relu => x.relu()?,
+            Self::Relu => x.lt(0.0)?.where_cond(&x.zeros_like()?, x)?,
             Self::LeakyRelu(slope) => x.gt(0.0)?.where_cond(x, &(x * slope)?)?,
-            Self::Clip(low, high) => x.clamp(low, high)?,
+            Self::Clip(low, high) => x.ne(x)?.where_cond(x, &x.clamp(low, high)?)?,
             Self::Elu(alpha) => x.elu(alpha)?,
             Self::Gelu => x.gelu_erf()?,
             Self::GeluTanh => x.gelu()?,
@@ -60,11 +61,12 @@ impl Activation {
         if self == Self::Relu && engine.has_kernels() {
             return batch_like(x, with_values(x, |x| with_values(dy, |dy| relu_backward(x, dy)))??);
         }
-        let positive = || x.gt(0.0)?.to_dtype(DType::F32);
+        // A unit that is off passes nothing back, not even infinity.
+        let gated = |is_on: Tensor| Ok(is_on.where_cond(dy, &dy.zeros_like()?)?);
         let slope = match self {
-            Self::Relu => positive()?,
-            Self::LeakyRelu(slope) => positive()?.affine(1.0 - slope, slope)?,
-            Self::Clip(low, high) => (x.gt(low)? * x.lt(high)?)?.to_dtype(DType::F32)?,
+            Self::Relu => return gated(x.gt(0.0)?),
+            Self::Clip(low, high) => return gated((x.gt(low)? * x.lt(high)?)?),
+            Self::LeakyRelu(slope) => x.gt(0.0)?.to_dtype(DType::F32)?.affine(1.0 - slope, slope)?,
             Self::Elu(alpha) => x.gt(0.0)?.where_cond(&x.ones_like()?, &(y + alpha)?)?,
             Self::Gelu => {
                 let density = ((x.sqr()? * -0.5)?.exp()? * (SQRT_2_OVER_PI / 2.0))?;

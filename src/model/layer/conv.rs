@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 use candle_core::Tensor;
 
 use super::window::Unfolding;
-use super::{Engine, Window, batch_like, flat_like};
+use super::{Activation, Engine, Window, batch_like, flat_like};
 use crate::Result;
+use crate::model::gpu::in_shrinking_chunks;
 use crate::model::gpu::windows::{Pass, convolve};
 use crate::model::kernels::conv::Plan;
 use crate::model::kernels::{sparse, with_values};
@@ -81,7 +82,7 @@ impl Conv {
             (),
             1,
         ))?)?;
-        flat_like(x, &if relu { y.relu()? } else { y })
+        flat_like(x, &if relu { Activation::Relu.forward(&y)? } else { y })
     }
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
@@ -102,9 +103,13 @@ impl Conv {
             return self.summed(&with_values(x, |x| with_values(dy, |dy| self.plan.weight_gradients(x, dy)))??);
         }
         let rows = x.dim(0)?;
-        let of_each_row = self.grouped(rows, dy)?.matmul(&self.grouped(rows, &self.unfolding.unfold(x, 0.0)?)?.t()?)?;
+        let of_chunks = in_shrinking_chunks(0..rows, rows, |chunk| {
+            let [x, dy] = [x, dy].map(|values| values.narrow(0, chunk.start, chunk.len()));
+            let patches = self.grouped(chunk.len(), &self.unfolding.unfold(&x?, 0.0)?)?;
+            Ok(self.grouped(chunk.len(), &dy?)?.matmul(&patches.t()?)?.sum(0)?)
+        })?;
         let by_bias = dy.reshape((rows, self.bias.elem_count(), ()))?.sum(2)?.sum(0)?;
-        Ok([of_each_row.sum(0)?.reshape(self.weight.shape())?, by_bias])
+        Ok([Tensor::stack(&of_chunks, 0)?.sum(0)?.reshape(self.weight.shape())?, by_bias])
     }
 
     /// Adds up, in the rows' order, what a kernel gives for each row and group.

@@ -9,11 +9,18 @@ use crate::Result;
 #[derive(Clone, Debug)]
 pub(crate) struct Gather {
     pub sources: Tensor,
+    /// If the sources are a permutation. Adding gradients up instead would take one GPU thread for a whole row.
+    inverse: Option<Tensor>,
 }
 
 impl Gather {
     pub fn new(sources: Vec<u32>, device: &Device) -> Result<Self> {
-        Ok(Self { sources: Tensor::new(sources, device)? })
+        let mut inverse = vec![None; sources.len()];
+        for (output, &source) in (0_u32..).zip(&sources) {
+            inverse.get_mut(source as usize).into_iter().for_each(|place| *place = Some(output));
+        }
+        let inverse = inverse.into_iter().collect::<Option<Vec<u32>>>().map(|inverse| Tensor::new(inverse, device));
+        Ok(Self { sources: Tensor::new(sources, device)?, inverse: inverse.transpose()? })
     }
 
     pub(super) fn forward(&self, x: &Tensor) -> Result<Tensor> {
@@ -21,7 +28,10 @@ impl Gather {
     }
 
     pub(super) fn backward(&self, x: &Tensor, dy: &Tensor) -> Result<Tensor> {
-        Ok(x.zeros_like()?.index_add(&self.sources, &dy.contiguous()?, 1)?)
+        Ok(match &self.inverse {
+            Some(inverse) if x.dims() == dy.dims() => dy.contiguous()?.index_select(inverse, 1)?,
+            _ => x.zeros_like()?.index_add(&self.sources, &dy.contiguous()?, 1)?,
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use candle_core::{DType, Tensor};
 
 use crate::Result;
+use crate::model::gpu::check_size;
 
 /// Every pair is (vertical, horizontal).
 #[derive(Clone, Copy, Debug)]
@@ -85,6 +86,7 @@ impl Unfolding {
     /// From a batch of planes to `[planes, taps, outputs]`, with `padding` outside the input.
     pub fn unfold(&self, x: &Tensor, padding: f32) -> Result<Tensor> {
         let planes = x.reshape(((), self.window.input_size()))?;
+        check_size(x.device(), &[planes.dim(0)?, self.window.taps(), self.window.output_size()])?;
         let outside = Tensor::full(padding, (planes.dim(0)?, 1), x.device())?;
         let taps = Tensor::cat(&[&planes, &outside], 1)?.contiguous()?.index_select(self.sources(x)?, 1)?;
         Ok(taps.reshape(((), self.window.taps(), self.window.output_size()))?)

@@ -122,8 +122,11 @@ impl Contrast {
             self.map_panel("Custom", plane, &[&inner, &outer], 410.0)?,
             Panel::column([bars(&inner)?, bars(&outer)?]),
         ]);
-        let caption = "An inner against an outer baseline, both on the boundary. The inner one is the nearest sample of the search. The outer one is, of the boundary's points that are far from all rows, that with the largest negative share.";
-        Ok(Drawing::new("4", panel, caption.into()))
+        let among = if has_outer { "that are far from all rows" } else { "(none in sight is far from all rows)" };
+        let caption = format!(
+            "An inner against an outer baseline, both on the boundary. The inner one is the nearest sample of the search. The outer one is, of the boundary's points {among}, that with the largest negative share. A path without a crossing is preferred."
+        );
+        Ok(Drawing::new("4", panel, caption))
     }
 
     pub fn on_plane(&self, plane: &Map) -> Result<Drawing> {

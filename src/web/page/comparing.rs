@@ -29,7 +29,7 @@ impl Question {
         let (baselines, methods) = match self {
             Self::Baselines => ("all", if has_baseline { chosen.method.as_str() } else { "ig" }),
             Self::Methods => (chosen.baseline.as_str(), "all"),
-            Self::Axioms => return Task::Axioms(Vec::new()),
+            Self::Axioms => return Task::Axioms(crate::job::AxiomsTask::default()),
         };
         Task::Compare(CompareTask {
             baselines: vec![baselines.into()],

@@ -16,7 +16,7 @@ use crate::words::quoted;
 pub(super) const KEYS: [&str; 53] = [
     "dataset", "seed", "noise", "paint", "brush", "cnn", "layers", "width", "activation",
     "label", "id", "ignore", "category", "missing", "decimal", "resize", "pixel-max", "mean", "std", "group",
-    "row", "sample", "baseline", "amount", "from", "snap", "versus", "method", "order", "via",
+    "row", "point", "baseline", "amount", "baseline-point", "snap", "versus", "method", "order", "via-point",
     "metric", "score", "target", "against", "threshold", "fix", "gamma", "tolerance",
     "view", "turn", "boundary", "regions", "play", "walk", "frame", "chart", "truth", "pixel", "compare",
     "hide", "theme", "steps", "count",
@@ -30,7 +30,7 @@ pub(super) const FOR_MODEL: [&str; 4] = ["model", "mean", "std", "group"];
 /// What names a row, a point, a class or a feature, or takes long, and so is not carried over to other data.
 #[rustfmt::skip]
 pub(super) const TIED_TO_DATA: [&str; 13] =
-    ["row", "sample", "from", "via", "target", "against", "fix", "order", "pixel", "play", "frame", "compare", "threshold"];
+    ["row", "point", "baseline-point", "via-point", "target", "against", "fix", "order", "pixel", "play", "frame", "compare", "threshold"];
 
 pub(super) const PAINTED: &str = "painted";
 /// The baseline that has been dragged.
@@ -93,7 +93,7 @@ pub(super) fn try_set(id: &str, value: &str) -> bool {
     dom::set_value(id, value);
     let is_valid = match (id, dom::element(id).dyn_into::<HtmlSelectElement>()) {
         (_, Ok(select)) => select.selected_index() >= 0,
-        ("sample" | "from" | "via" | "turn", _) => value.is_empty() || pair(id).is_some(),
+        ("point" | "baseline-point" | "via-point" | "turn", _) => value.is_empty() || pair(id).is_some(),
         ("paint", _) => painting::dots().is_some(),
         ("frame", _) => value.parse::<usize>().is_ok(),
         ("compare", _) => value.is_empty() || super::comparing::Question::asked().is_some(),
@@ -112,12 +112,12 @@ pub(super) fn try_set(id: &str, value: &str) -> bool {
 
 /// Makes the controls agree with each other, and hides or disables those that are left without a meaning.
 pub(super) fn settle() -> Done {
-    match (text("from").is_some(), dom::value("baseline") == DRAGGED) {
+    match (text("baseline-point").is_some(), dom::value("baseline") == DRAGGED) {
         (true, _) => dom::set_value("baseline", DRAGGED),
         (false, true) => reset(&["baseline"]),
         (false, false) => {}
     }
-    dom::show("dragged-option", text("from").is_some())?;
+    dom::show("dragged-option", text("baseline-point").is_some())?;
     let has_baseline = Method::named(&dom::value("method")).is_ok_and(|method| method.takes_baseline());
     dom::set_flag("baseline", "disabled", !has_baseline)?;
     if let Some([_, name, default]) = amount() {

@@ -56,7 +56,7 @@ fn connect_controls() {
     }
     on_click("clear-painting", |page| {
         dom::set_value("paint", "");
-        controls::reset(&["row", "sample", "from", "via"]);
+        controls::reset(&["row", "point", "baseline-point", "via-point"]);
         page.changed()
     });
     on_click("stop", Page::stop);

@@ -39,9 +39,9 @@ impl Handle {
 
     fn control(self) -> &'static str {
         match self {
-            Self::Sample => "sample",
-            Self::Baseline => "from",
-            Self::Corner => "via",
+            Self::Sample => "point",
+            Self::Baseline => "baseline-point",
+            Self::Corner => "via-point",
             Self::Brush => "brush-at",
         }
     }
@@ -171,7 +171,7 @@ impl Page {
         match handle {
             Handle::Sample => controls::reset(&["row"]),
             // The row that the page picked must stay, or it would pick anew.
-            _ if controls::is_default("sample") && controls::is_default("row") => self.step_row(0),
+            _ if controls::is_default("point") && controls::is_default("row") => self.step_row(0),
             _ => {}
         }
         controls::settle().and_then(|()| self.place_handles()).and_then(|()| self.advance())
@@ -183,7 +183,7 @@ impl Page {
         let shown = map.results.as_ref().and_then(|results| results.explanations.first()).map(|one| one.row);
         let row = controls::number("row").ok().flatten().or(shown).unwrap_or(0);
         dom::set_value("row", &row.saturating_add_signed(rows).min(map.last_row).to_string());
-        controls::reset(&["sample"]);
+        controls::reset(&["point"]);
     }
 
     pub(super) fn grab(&mut self, handle: Handle, id: &str, event: &PointerEvent) -> Done {
@@ -235,7 +235,7 @@ impl Page {
         };
         if let Some(row) = row {
             dom::set_value("row", &row.to_string());
-            controls::reset(&["sample"]);
+            controls::reset(&["point"]);
         }
     }
 
@@ -243,7 +243,7 @@ impl Page {
         let Some(map) = self.staged() else { return Ok(()) };
         painting::touch(MapFigure(&map, PATH).point_at(canvas::width("map"), place));
         // The rows get other numbers, so the sample stays as a point.
-        map.path.into_iter().for_each(|path| controls::set_pair("sample", path.sample));
+        map.path.into_iter().for_each(|path| controls::set_pair("point", path.sample));
         controls::reset(&["row"]);
         super::figures::draw_map(&self.held, true)
     }

@@ -141,9 +141,9 @@ impl Page {
     fn on_change(&mut self, id: &str) -> Done {
         match id {
             "dataset" => return self.choose_data(false),
-            "row" => controls::reset(&["sample"]),
-            "baseline" => controls::reset(&["amount", "from"]),
-            "method" | "order" => controls::reset(&["via"]),
+            "row" => controls::reset(&["point"]),
+            "baseline" => controls::reset(&["amount", "baseline-point"]),
+            "method" | "order" => controls::reset(&["via-point"]),
             "theme" | "boundary" | "chart" | "truth" | "view" | "compare" => self.undrawn = Extent::All,
             _ => {}
         }

@@ -65,17 +65,17 @@ impl ExplainTask {
 fn explaining() -> Result<ExplainTask, String> {
     let point = |id: &str| pair(id).map(Vec::from);
     let (method, defaults) = (dom::value("method"), ExplainTask::default());
-    let via_point = point("via").filter(|_| method == "path");
+    let via_point = point("via-point").filter(|_| method == "path");
     Ok(ExplainTask {
-        rows: number("row")?.filter(|_| pair("sample").is_none()).map(|row| vec![row..=row]),
-        point: point("sample"),
+        rows: number("row")?.filter(|_| pair("point").is_none()).map(|row| vec![row..=row]),
+        point: point("point"),
         baseline: match (controls::amount(), dom::value("baseline")) {
             (Some([name, _, default]), _) => format!("{name}:{}", text("amount").unwrap_or(default.into())),
             // Its search gives the map the samples that a dragged baseline can keep to.
             (None, name) if name == DRAGGED => defaults.baseline.clone(),
             (None, name) => name,
         },
-        baseline_point: point("from"),
+        baseline_point: point("baseline-point"),
         order: if method == "path" && via_point.is_none() { list("order") } else { Vec::new() },
         via_point,
         method,
