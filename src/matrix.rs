@@ -142,7 +142,27 @@ impl Matrix {
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        Self::from_rows(self.columns, rows.iter().map(|&index| self.row(index)))
+        let mut selected = Self::empty(self.columns);
+        selected.push_selected(self, rows);
+        selected
+    }
+
+    pub(crate) fn push_selected(&mut self, from: &Self, rows: &[usize]) {
+        let start = self.values.len();
+        self.values.resize(start + rows.len() * self.columns, 0.0);
+        with_width(
+            self.columns,
+            #[inline(always)]
+            |width| {
+                for (to, row) in self.values[start..].chunks_exact_mut(width).zip(rows) {
+                    to.copy_from_slice(&from.values[row * width..][..width]);
+                }
+            },
+        );
+    }
+
+    pub(crate) fn resize(&mut self, rows: usize) {
+        self.values.resize(rows * self.columns, 0.0);
     }
 }
 

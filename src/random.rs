@@ -40,9 +40,12 @@ pub(crate) fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {
     keyed_stream(stream_key(seed, purpose), index)
 }
 
-#[inline]
+/// What `Stream::seed_from_u64` gives, in a form that can be inlined.
+#[inline(always)]
 pub(crate) fn keyed_stream(key: u64, index: u64) -> Stream {
-    Stream::seed_from_u64(scramble(key ^ index))
+    let (mut mixer, mut seed) = (SplitMix64::seed_from_u64(scramble(key ^ index)), [0; 32]);
+    seed.as_chunks_mut().0.iter_mut().for_each(|word| *word = rand::RngCore::next_u64(&mut mixer).to_le_bytes());
+    Stream::from_seed(seed)
 }
 
 /// At most `most` of the indices below `count`, in ascending order.

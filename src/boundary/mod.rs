@@ -12,6 +12,7 @@ mod positions;
 mod projection;
 mod ray;
 mod search;
+mod sorting;
 mod space;
 mod starts;
 mod walk;

@@ -50,6 +50,6 @@ impl Pools {
 }
 
 #[inline(always)]
-fn pick(choices: &[usize], stream: &mut Stream) -> usize {
+pub(super) fn pick(choices: &[usize], stream: &mut Stream) -> usize {
     choices[stream.random_range(0..choices.len() as u32) as usize]
 }

@@ -5,79 +5,78 @@ use std::borrow::Cow;
 use candle_core::Tensor;
 
 use super::Decision;
-use super::bracket::Bracket;
 use crate::matrix::{between, with_width};
 use crate::model::Network;
 use crate::{Matrix, Result};
 
-/// Each walk has a last point and one before it. "The moved" are the walks of the last call that moved any, in its order.
+/// "The moved" are the points of the last call that moved any, in its order. A place is an index among them.
 pub(super) trait Positions {
-    /// Moves each of these walks its share of the way to its row of the data.
-    fn pull(&mut self, walks: &[usize], targets: &[usize], shares: &[f64]) -> Result<()>;
-    /// Moves each of these walks to its guess between the last two points that it was pulled to.
-    fn guess(&mut self, open: &[(usize, Bracket)]) -> Result<()>;
+    /// Keeps the points at these rising places, and moves each its share of the way to its row of the data.
+    fn pull(&mut self, places: &[usize], targets: &[usize], shares: &[f64]) -> Result<()>;
+    /// Gives the points at these places, each with the one that it was pulled from, the next free slots.
+    fn set_aside(&mut self, places: &[usize]) -> Result<()>;
+    /// Moves to the point of each of these slots, less a share of the pull that led to it.
+    fn go_back(&mut self, slots: impl ExactSizeIterator<Item = (usize, f64)>) -> Result<()>;
     fn logits_of_moved(&self, decision: &Decision) -> Result<Matrix>;
     fn moved(&self) -> Result<Cow<'_, Matrix>>;
-    fn into_ends(self) -> Result<Matrix>;
 }
 
 pub(super) struct OnHost<'a> {
     rows: &'a Matrix,
-    current: Matrix,
-    previous: Matrix,
-    /// Where the pulling ended.
-    ahead: Option<Matrix>,
     moved: Matrix,
+    /// Where the moved were pulled from.
+    previous: Matrix,
+    /// The same two, by slot.
+    aside: [Matrix; 2],
 }
 
 impl<'a> OnHost<'a> {
     pub fn new(rows: &'a Matrix, starts: &[usize]) -> Self {
-        let current = rows.select(starts);
-        Self { rows, previous: current.clone(), moved: current.clone(), current, ahead: None }
+        let (moved, aside) = (rows.select(starts), [0; 2].map(|_| Matrix::with_capacity(starts.len(), rows.columns())));
+        Self { rows, previous: moved.clone(), moved, aside }
     }
 }
 
 impl Positions for OnHost<'_> {
-    fn pull(&mut self, walks: &[usize], targets: &[usize], shares: &[f64]) -> Result<()> {
-        self.moved.truncate(walks.len());
+    fn pull(&mut self, places: &[usize], targets: &[usize], shares: &[f64]) -> Result<()> {
+        self.previous.truncate(0);
+        self.previous.push_selected(&self.moved, places);
+        self.moved.truncate(places.len());
         with_width(
             self.rows.columns(),
             #[inline(always)]
             |width| {
-                let (all, previous, rows) = (self.current.values_mut(), self.previous.values_mut(), self.rows.values());
-                for (((&walk, &target), &share), point) in
-                    walks.iter().zip(targets).zip(shares).zip(self.moved.values_mut().chunks_exact_mut(width))
-                {
-                    let (current, target) = (&mut all[walk * width..][..width], &rows[target * width..][..width]);
-                    previous[walk * width..][..width].copy_from_slice(current);
-                    current
-                        .iter_mut()
-                        .zip(target)
-                        .for_each(|(value, target)| *value += share as f32 * (target - *value));
-                    point[..width].copy_from_slice(current);
+                let points =
+                    self.moved.values_mut().chunks_exact_mut(width).zip(self.previous.values().chunks_exact(width));
+                for ((point, from), (&target, &share)) in points.zip(targets.iter().zip(shares)) {
+                    for ((value, from), to) in
+                        point.iter_mut().zip(from).zip(&self.rows.values()[target * width..][..width])
+                    {
+                        *value = from + share as f32 * (to - from);
+                    }
                 }
             },
         );
         Ok(())
     }
 
-    fn guess(&mut self, open: &[(usize, Bracket)]) -> Result<()> {
-        let ahead = self.ahead.get_or_insert_with(|| {
-            self.moved = self.current.clone();
-            self.current.clone()
-        });
-        self.moved.truncate(open.len());
+    fn set_aside(&mut self, places: &[usize]) -> Result<()> {
+        self.aside
+            .iter_mut()
+            .zip([&self.moved, &self.previous])
+            .for_each(|(aside, points)| aside.push_selected(points, places));
+        Ok(())
+    }
+
+    fn go_back(&mut self, slots: impl ExactSizeIterator<Item = (usize, f64)>) -> Result<()> {
+        self.moved.resize(slots.len());
         with_width(
             self.rows.columns(),
             #[inline(always)]
             |width| {
-                for (&(walk, bracket), point) in open.iter().zip(self.moved.rows_mut()) {
-                    let guess = between(&self.previous.row(walk)[..width], &ahead.row(walk)[..width], bracket.guess());
-                    for ((value, current), guess) in
-                        point[..width].iter_mut().zip(&mut self.current.row_mut(walk)[..width]).zip(guess)
-                    {
-                        (*value, *current) = (guess, guess);
-                    }
+                for ((slot, share), point) in slots.zip(self.moved.values_mut().chunks_exact_mut(width)) {
+                    let [from, to] = self.aside.each_ref().map(|points| &points.values()[slot * width..][..width]);
+                    point.iter_mut().zip(between(from, to, share)).for_each(|(value, between)| *value = between);
                 }
             },
         );
@@ -91,52 +90,46 @@ impl Positions for OnHost<'_> {
     fn moved(&self) -> Result<Cow<'_, Matrix>> {
         Ok(Cow::Borrowed(&self.moved))
     }
-
-    fn into_ends(self) -> Result<Matrix> {
-        Ok(self.current)
-    }
 }
 
 pub(super) struct OnDevice<'a> {
     network: &'a Network,
     rows: &'a Tensor,
-    current: Tensor,
-    previous: Tensor,
-    ahead: Option<Tensor>,
     moved: Tensor,
+    previous: Tensor,
+    /// In pieces, until they are first read.
+    aside: [Vec<Tensor>; 2],
 }
 
 impl<'a> OnDevice<'a> {
     pub fn new(network: &'a Network, rows: &'a Tensor, starts: &[usize]) -> Result<Self> {
-        let current = selected(rows, starts)?;
-        Ok(Self { network, rows, previous: current.clone(), moved: current.clone(), current, ahead: None })
-    }
-
-    fn move_between(
-        &mut self,
-        walks: &[usize],
-        [from, to]: [&Tensor; 2],
-        shares: impl Iterator<Item = f64>,
-    ) -> Result<()> {
-        let shares = Tensor::from_iter(shares.map(|share| share as f32), from.device())?.unsqueeze(1)?;
-        self.moved = (from + (to - from)?.broadcast_mul(&shares)?)?;
-        self.current = replaced(&self.current, walks, &self.moved)?;
-        Ok(())
+        let moved = selected(rows, starts)?;
+        Ok(Self { network, rows, previous: moved.clone(), moved, aside: Default::default() })
     }
 }
 
 impl Positions for OnDevice<'_> {
-    fn pull(&mut self, walks: &[usize], targets: &[usize], shares: &[f64]) -> Result<()> {
-        let from = selected(&self.current, walks)?;
-        self.previous = replaced(&self.previous, walks, &from)?;
-        self.move_between(walks, [&from, &selected(self.rows, targets)?], shares.iter().copied())
+    fn pull(&mut self, places: &[usize], targets: &[usize], shares: &[f64]) -> Result<()> {
+        self.previous = selected(&self.moved, places)?;
+        self.moved = blended(&self.previous, &selected(self.rows, targets)?, shares)?;
+        Ok(())
     }
 
-    fn guess(&mut self, open: &[(usize, Bracket)]) -> Result<()> {
-        let walks: Vec<usize> = open.iter().map(|&(walk, _)| walk).collect();
-        let (from, to) =
-            (selected(&self.previous, &walks)?, selected(self.ahead.get_or_insert(self.current.clone()), &walks)?);
-        self.move_between(&walks, [&from, &to], open.iter().map(|(_, bracket)| bracket.guess()))
+    fn set_aside(&mut self, places: &[usize]) -> Result<()> {
+        for (aside, points) in self.aside.iter_mut().zip([&self.moved, &self.previous]).filter(|_| !places.is_empty()) {
+            aside.push(selected(points, places)?);
+        }
+        Ok(())
+    }
+
+    fn go_back(&mut self, slots: impl ExactSizeIterator<Item = (usize, f64)>) -> Result<()> {
+        let (slots, shares): (Vec<_>, Vec<_>) = slots.unzip();
+        let [from, to] = self.aside.each_mut().map(|pieces| {
+            *pieces = vec![Tensor::cat(pieces, 0)?];
+            selected(&pieces[0], &slots)
+        });
+        self.moved = blended(&from?, &to?, &shares)?;
+        Ok(())
     }
 
     fn logits_of_moved(&self, decision: &Decision) -> Result<Matrix> {
@@ -146,20 +139,15 @@ impl Positions for OnDevice<'_> {
     fn moved(&self) -> Result<Cow<'_, Matrix>> {
         fetched(&self.moved).map(Cow::Owned)
     }
-
-    fn into_ends(self) -> Result<Matrix> {
-        fetched(&self.current)
-    }
 }
 
 fn selected(rows: &Tensor, indices: &[usize]) -> Result<Tensor> {
     Ok(rows.index_select(&Tensor::from_iter(indices.iter().map(|&index| index as u32), rows.device())?, 0)?)
 }
 
-fn replaced(rows: &Tensor, indices: &[usize], new: &Tensor) -> Result<Tensor> {
-    let mut sources: Vec<usize> = (0..rows.dim(0)?).collect();
-    (sources.len()..).zip(indices).for_each(|(source, &index)| sources[index] = source);
-    selected(&Tensor::cat(&[rows, new], 0)?, &sources)
+fn blended(from: &Tensor, to: &Tensor, shares: &[f64]) -> Result<Tensor> {
+    let shares = Tensor::from_iter(shares.iter().map(|&share| share as f32), from.device())?.unsqueeze(1)?;
+    Ok((from + (to - from)?.broadcast_mul(&shares)?)?)
 }
 
 pub(super) fn fetched(rows: &Tensor) -> Result<Matrix> {

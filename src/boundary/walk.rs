@@ -4,14 +4,16 @@
 //! way. Once two of its points lie on opposite sides, a root finder finishes between them. Every point is a blend of
 //! rows, so the samples stay within the data's convex hull.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use rand::Rng;
 
 use super::bracket::Bracket;
+use super::pools::pick;
 use super::positions::Positions;
+use super::sorting::{Sorting, keep};
 use super::{BoundarySample, BoundarySamples, Failure, FailureReason, Pools, Search, WalkStep, neutral_margin};
-use crate::matrix::with_width;
 use crate::model::{ClassPair, vectorized};
 use crate::numeric::{argmax_except, sigmoid, tail};
 use crate::random::{Purpose, Stream, keyed_stream, stream_key};
@@ -20,14 +22,25 @@ use crate::{Matrix, Result};
 /// A scaling function below this moves no float32.
 pub(super) const LEAST_SCALE: f64 = 1e-7;
 
+/// A walk that is still being pulled.
+#[derive(Clone)]
 struct Walker {
     stream: Stream,
-    /// Its own class, against the best of the others at its last point.
+    /// Its place in the batch.
+    index: u32,
+    /// Its own class, and the one that pulls while that wins.
+    classes: [u32; 2],
+}
+
+/// A walk that is pulled no more, at its last point so far.
+#[derive(Clone, Copy)]
+struct Ending {
+    index: usize,
+    /// Its own class, against the best of the others.
     pair: ClassPair,
-    /// That pair's margin.
     margin: f64,
-    /// The class that pulls while its own class wins.
-    rival: usize,
+    /// The share of its last pull that it has gone back.
+    back: f64,
     steps: usize,
     failure: Option<FailureReason>,
 }
@@ -36,8 +49,9 @@ struct Walker {
 struct Walks<'a, P> {
     search: &'a Search<'a>,
     pools: &'a Pools,
-    walkers: Vec<Walker>,
     positions: P,
+    /// In the order in which they were set aside.
+    endings: Vec<Ending>,
     records: Vec<Vec<WalkStep>>,
     neutral: f64,
 }
@@ -49,37 +63,31 @@ pub(super) fn make<P: Positions>(
     numbers: Range<usize>,
     place: impl FnOnce(&[usize]) -> Result<P>,
 ) -> Result<BoundarySamples> {
-    let key = stream_key(search.seed, Purpose::Walk);
-    let start = |walk: usize| {
+    let (key, count) = (stream_key(search.seed, Purpose::Walk), numbers.len());
+    let (mut walkers, mut rows) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    for (index, walk) in (0..).zip(numbers.clone()) {
         let mut stream = keyed_stream(key, walk as u64);
         let (home, rival) = pools.draw_classes(search.against, &mut stream);
-        let row = pools.draw([home, rival][usize::from(stream.random::<bool>())], &mut stream);
-        (
-            Walker {
-                stream,
-                pair: ClassPair { target: home, against: rival },
-                margin: 0.0,
-                rival,
-                steps: 0,
-                failure: None,
-            },
-            row,
-        )
-    };
-    let (walkers, rows): (Vec<_>, Vec<_>) = numbers.clone().map(start).unzip();
-    let records = vec![Vec::new(); if search.settings.record { numbers.len() } else { 0 }];
-    let neutral = neutral_margin(search.settings.tolerance);
-    let mut walks = Walks { search, pools, walkers, positions: place(&rows)?, records, neutral };
-    let crossed = walks.walk()?;
+        rows.push(pools.draw(select_unpredictable(stream.random(), rival, home), &mut stream));
+        walkers.push(Walker { stream, index, classes: [home as u32, rival as u32] });
+    }
+    let records = vec![Vec::new(); if search.settings.record { count } else { 0 }];
+    let (neutral, endings) = (neutral_margin(search.settings.tolerance), Vec::with_capacity(count));
+    let mut walks = Walks { search, pools, positions: place(&rows)?, endings, records, neutral };
+    let crossed = walks.walk(walkers)?;
     walks.close_in(crossed)?;
 
-    let ends = walks.positions.into_ends()?;
-    let mut found = BoundarySamples { walks: walks.records, ..BoundarySamples::empty(ends.columns()) };
-    found.reserve(numbers.len());
-    for ((walk, walker), end) in numbers.zip(walks.walkers).zip(ends.rows()) {
-        match walker.failure {
-            Some(reason) => found.failures.push(Failure { walk, reason }),
-            None => found.push(end, arrival(search, walk, walker.pair, walker.margin, walker.steps)),
+    let Walks { mut positions, endings, records, .. } = walks;
+    let mut slots = vec![0; count];
+    endings.iter().enumerate().for_each(|(slot, ending)| slots[ending.index] = slot);
+    positions.go_back(slots.iter().map(|&slot| (slot, endings[slot].back)))?;
+    let ends = positions.moved()?;
+    let mut found = BoundarySamples { walks: records, ..BoundarySamples::empty(ends.columns()) };
+    found.reserve(count);
+    for ((walk, slot), end) in numbers.zip(slots).zip(ends.rows()) {
+        match endings[slot] {
+            Ending { failure: Some(reason), .. } => found.failures.push(Failure { walk, reason }),
+            Ending { pair, margin, steps, .. } => found.push(end, arrival(search, walk, pair, margin, steps)),
         }
     }
     Ok(found)
@@ -100,101 +108,110 @@ pub(super) fn arrival(
 }
 
 impl<P: Positions> Walks<'_, P> {
-    /// Steps until each walk has arrived, failed, or crossed the boundary. Returns those that crossed.
-    fn walk(&mut self) -> Result<Vec<(usize, Bracket)>> {
-        let mut active: Vec<usize> = (0..self.walkers.len()).collect();
-        let (mut crossed, mut targets) = (Vec::with_capacity(active.len()), Vec::with_capacity(active.len()));
-        let (mut margins, mut ended) = (vec![0.0; active.len()], vec![(0, 0.0); active.len()]);
+    /// Steps until each walk has arrived, failed, or crossed the boundary. Returns the slots of those that crossed.
+    fn walk(&mut self, mut walkers: Vec<Walker>) -> Result<Vec<(usize, Bracket)>> {
+        let (mut crossed, mut sorting) = (Vec::with_capacity(walkers.len()), Sorting::default());
+        let (mut before, mut margins, mut shares, mut targets) = (vec![0.0; walkers.len()], vec![], vec![], vec![]);
         for step in 0.. {
             let (logits, scale) = (self.positions.logits_of_moved(self.search.decision)?, self.search.scale(step));
-            self.record(active.iter().copied(), &logits, &targets)?;
-            // Which walks end is a matter of chance, so they are sorted out without a branch to mispredict.
-            let (mut going, mut stopping) = (0, 0);
-            with_width(
-                logits.columns(),
-                #[inline(always)]
-                |classes| {
-                    for (place, logits) in logits.values().chunks_exact(classes).enumerate() {
-                        let (index, walker) = (active[place], &mut self.walkers[active[place]]);
-                        let before = walker.margin;
-                        let goes_on = walker.see(logits, self.neutral) & (before * walker.margin >= 0.0);
-                        walker.steps = step;
-                        (active[going], margins[going], ended[stopping]) = (index, walker.margin, (index, before));
-                        (going, stopping) = (going + usize::from(goes_on), stopping + usize::from(!goes_on));
-                    }
-                },
-            );
-            active.truncate(going);
-            for &(index, before) in &ended[..stopping] {
-                let margin = self.walkers[index].margin;
-                if margin.is_finite() && margin.abs() > self.neutral {
-                    crossed.push((index, Bracket::new((0.0, before), (1.0, margin))));
-                }
-            }
-
+            let homes = walkers.iter().map(|walker| walker.classes[0] as usize);
+            self.record(walkers.iter().map(|walker| walker.index as usize).zip(homes.clone()), &logits, &targets)?;
+            find_margins(&mut margins, homes, &logits);
             let failure = match scale {
                 _ if step >= self.search.settings.max_steps => Some(FailureReason::StepCap),
                 LEAST_SCALE.. => None,
                 _ => Some(FailureReason::Stalled),
             };
-            if active.is_empty() || failure.is_some() {
-                active.iter().for_each(|&index| self.walkers[index].failure = failure);
+            let (neutral, may_go_on) = (self.neutral, failure.is_none());
+            let [going, stopping] = sorting.sort(
+                margins
+                    .iter()
+                    .zip(&before)
+                    .map(|(&margin, before)| may_go_on & is_off(margin, neutral) & (before * margin >= 0.0)),
+            );
+
+            self.positions.set_aside(stopping)?;
+            for &place in stopping {
+                let (walker, margin, before) = (&walkers[place], margins[place], before[place]);
+                let failure = match is_off(margin, neutral) {
+                    true if before * margin < 0.0 => {
+                        crossed.push((self.endings.len(), Bracket::new((0.0, margin), (1.0, before))));
+                        None
+                    }
+                    true => failure,
+                    false => (!margin.is_finite()).then_some(FailureReason::NotFinite),
+                };
+                let (index, pair) = (walker.index as usize, pair_at(walker.classes[0] as usize, logits.row(place)));
+                self.endings.push(Ending { index, pair, margin, back: 0.0, steps: step, failure });
+            }
+            if going.is_empty() {
                 break;
             }
 
-            let magnitudes = &mut margins[..going];
+            keep(&mut walkers, going);
+            keep(&mut margins, going);
+            std::mem::swap(&mut before, &mut margins);
+            draw_targets(&mut targets, &mut walkers, &before, self.pools);
+            shares.resize(going.len(), 0.0);
             vectorized(
                 #[inline(always)]
-                || magnitudes.iter_mut().for_each(|value| *value = (distance_from_half(*value) * scale).min(1.0)),
+                || {
+                    for (share, &margin) in shares.iter_mut().zip(&before) {
+                        *share = (distance_from_half(margin) * scale).min(1.0);
+                    }
+                },
             );
-            targets.clear();
-            targets.extend(active.iter().map(|&index| {
-                let walker = &mut self.walkers[index];
-                let losing_class = [walker.pair.target, walker.rival][usize::from(walker.margin > 0.0)];
-                self.pools.draw(losing_class, &mut walker.stream)
-            }));
-            self.positions.pull(&active, &targets, magnitudes)?;
+            self.positions.pull(going, &targets, &shares)?;
         }
         Ok(crossed)
     }
 
     /// Finds the root between the last two points of each walk that crossed.
     fn close_in(&mut self, mut open: Vec<(usize, Bracket)>) -> Result<()> {
-        while !open.is_empty() {
-            self.positions.guess(&open)?;
+        let (mut margins, mut sorting) = (Vec::new(), Sorting::default());
+        for steps in 1.. {
+            if open.is_empty() {
+                break;
+            }
+            self.positions.go_back(open.iter().map(|(slot, bracket)| (*slot, bracket.guess())))?;
             let logits = self.positions.logits_of_moved(self.search.decision)?;
-            self.record(open.iter().map(|(index, _)| *index), &logits, &[])?;
-            let mut going = 0;
-            with_width(
-                logits.columns(),
-                #[inline(always)]
-                |classes| {
-                    for (place, logits) in logits.values().chunks_exact(classes).enumerate() {
-                        let (index, mut bracket) = open[place];
-                        let walker = &mut self.walkers[index];
-                        walker.steps += 1;
-                        let is_off = walker.see(logits, self.neutral);
-                        let can_narrow = bracket.narrow(walker.margin);
-                        if !can_narrow && is_off {
-                            walker.failure = Some(FailureReason::Jump);
-                        }
-                        open[going] = (index, bracket);
-                        going += usize::from(is_off & can_narrow);
-                    }
-                },
-            );
-            open.truncate(going);
+            let endings = std::mem::take(&mut self.endings);
+            let walks = open.iter().map(|&(slot, _)| (endings[slot].index, endings[slot].pair.target));
+            self.record(walks.clone(), &logits, &[])?;
+            find_margins(&mut margins, walks.map(|(_, home)| home), &logits);
+            self.endings = endings;
+
+            let narrow = |((_, bracket), &margin): (&mut (usize, Bracket), &f64)| {
+                is_off(margin, self.neutral) & bracket.narrow(margin)
+            };
+            let [going, stopping] = sorting.sort(open.iter_mut().zip(&margins).map(narrow));
+            for &place in stopping {
+                let ((slot, bracket), margin) = (&open[place], margins[place]);
+                let ending = &mut self.endings[*slot];
+                ending.pair = pair_at(ending.pair.target, logits.row(place));
+                (ending.margin, ending.back, ending.steps) = (margin, bracket.last_guess(), ending.steps + steps);
+                if !margin.is_finite() || margin.abs() > self.neutral {
+                    ending.failure =
+                        Some(if margin.is_finite() { FailureReason::Jump } else { FailureReason::NotFinite });
+                }
+            }
+            keep(&mut open, going);
         }
         Ok(())
     }
 
-    /// `targets` are the rows that pulled these walks, if any did.
-    fn record(&mut self, indices: impl Iterator<Item = usize>, logits: &Matrix, targets: &[usize]) -> Result<()> {
+    /// `walks` are the indices and the classes of the moved. `targets` are the rows that pulled them, if any did.
+    fn record(
+        &mut self,
+        walks: impl Iterator<Item = (usize, usize)>,
+        logits: &Matrix,
+        targets: &[usize],
+    ) -> Result<()> {
         if !self.search.settings.record {
             return Ok(());
         }
-        for (place, (index, point)) in indices.zip(self.positions.moved()?.rows()).enumerate() {
-            let probability = sigmoid(self.walkers[index].pair_at(logits.row(place)).margin(logits.row(place))) as f32;
+        for (place, ((index, home), point)) in walks.zip(self.positions.moved()?.rows()).enumerate() {
+            let probability = sigmoid(pair_at(home, logits.row(place)).margin(logits.row(place))) as f32;
             let pulled_by = targets.get(place).map(|&target| self.search.data.row_numbers[target]);
             self.records[index].push(WalkStep { point: point.to_vec(), probability, pulled_by });
         }
@@ -202,27 +219,39 @@ impl<P: Positions> Walks<'_, P> {
     }
 }
 
-impl Walker {
-    #[inline(always)]
-    fn pair_at(&self, logits: &[f32]) -> ClassPair {
-        if logits.len() == 2 {
-            self.pair
-        } else {
-            ClassPair { against: argmax_except(logits, self.pair.target), ..self.pair }
-        }
+#[inline(never)]
+fn draw_targets(targets: &mut Vec<usize>, walkers: &mut [Walker], margins: &[f64], pools: &Pools) {
+    targets.resize(walkers.len(), 0);
+    let pools = &pools.of_class[..];
+    for ((target, Walker { stream, classes: [home, rival], .. }), &margin) in
+        targets.iter_mut().zip(walkers).zip(margins)
+    {
+        let losing_class = select_unpredictable(margin > 0.0, *rival, *home);
+        *target = pick(&pools[losing_class as usize], stream);
     }
+}
 
-    /// Takes in the logits at a new point. Returns whether the walk goes on.
-    #[inline(always)]
-    fn see(&mut self, logits: &[f32], neutral: f64) -> bool {
-        self.pair = self.pair_at(logits);
-        self.margin = self.pair.margin(logits);
-        if !self.margin.is_finite() {
-            self.failure = Some(FailureReason::NotFinite);
-            return false;
-        }
-        self.margin.abs() > neutral
+/// A class against the best of the others.
+#[inline(always)]
+fn pair_at(home: usize, logits: &[f32]) -> ClassPair {
+    ClassPair { target: home, against: argmax_except(logits, home) }
+}
+
+#[inline(never)]
+fn find_margins(margins: &mut Vec<f64>, homes: impl Iterator<Item = usize>, logits: &Matrix) {
+    margins.clear();
+    match logits.columns() {
+        2 => margins.extend(homes.zip(logits.values().as_chunks().0).map(|(home, &[first, second])| {
+            (f64::from(second) - f64::from(first)) * (2.0 * f64::from(home as u32) - 1.0)
+        })),
+        _ => margins.extend(homes.zip(logits.rows()).map(|(home, logits)| pair_at(home, logits).margin(logits))),
     }
+}
+
+/// Whether a margin is a number that is not yet neutral.
+#[inline(always)]
+fn is_off(margin: f64, neutral: f64) -> bool {
+    (margin.abs() > neutral) & (margin.abs() < f64::INFINITY)
 }
 
 /// `|p − ½|` for the probability `p` of a margin.

@@ -16,7 +16,7 @@ use crate::words::shortened;
 
 /// All but the map, which has a second canvas for what follows the sample.
 pub(super) const PANELS: [&str; 8] =
-    ["bars", "gradients", "nearest-bars", "versus-bars", "histograms", "replay-chart", "deletion", "insertion"];
+    ["histograms", "bars", "gradients", "nearest-bars", "versus-bars", "replay-chart", "deletion", "insertion"];
 const WHOLE: Layers = Layers { background: true, path: true };
 pub(super) const PATH: Layers = Layers { background: false, path: true };
 
