@@ -90,7 +90,10 @@ impl Wording<'_> {
                 warnings.push(format!("{THIRD_CLASS}: the path runs through {}.", quoted(&self.classes[third])))
             }
             None if attribution.crossings > 0 && self.settings.has_one_baseline() => {
-                warnings.push(format!("{CROSSES}: {}, so signs can mislead.", counted(attribution.crossings, "time")));
+                warnings.push(format!(
+                    "{CROSSES}: {}, so signs can mislead.",
+                    if attribution.crossings == 1 { "once".into() } else { counted(attribution.crossings, "time") }
+                ));
             }
             None => {}
         }

@@ -7,6 +7,8 @@ use crate::words::{counted, distinguishable, listed, shortened};
 const MOST_FEATURES: usize = 3;
 /// A feature with a smaller share of the attribution is not worth a sentence.
 const LEAST_SHARE: f64 = 0.02;
+/// How far from a tie a probability may be called undecided.
+const MOST_UNDECIDED: f64 = 0.01;
 
 pub(crate) struct Reader<'a> {
     data: &'a Dataset,
@@ -111,6 +113,11 @@ impl<'a> Reader<'a> {
     fn counterfactual(&self, moved: &[Column], sample: &[f32], attribution: &Attribution) -> Result<String, String> {
         if attribution.far_from_data {
             return Err("No counterfactual is given, because the baseline is far from real rows.".into());
+        }
+        let tie =
+            self.settings.threshold.map_or(0.5, |second| if attribution.target == 1 { second } else { 1.0 - second });
+        if (self.settings.score.probability(attribution.baseline_score) - tie).abs() > MOST_UNDECIDED {
+            return Err("No counterfactual is given, because the model is not undecided at the baseline.".into());
         }
         let is_between_categories = |column: &&Column| match **column {
             Column::Number { feature, .. } => {

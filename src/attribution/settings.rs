@@ -67,6 +67,11 @@ impl Score {
         }
     }
 
+    /// The probability that goes with a score of this kind.
+    pub(crate) fn probability(self, score: f64) -> f64 {
+        if self == Self::Logit { sigmoid(score) } else { score }
+    }
+
     /// The mean of [`Self::slope`] between two margins.
     pub(crate) fn mean_slope(self, a: f64, b: f64) -> f64 {
         let (low, high) = (a.min(b), a.max(b));

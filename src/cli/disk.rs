@@ -104,6 +104,7 @@ pub(super) fn check_output_against(path: &Path, inputs: impl IntoIterator<Item =
 }
 
 fn temporary_in(folder: &Path, path: &Path) -> Result<tempfile::NamedTempFile> {
+    ensure!(folder.is_dir(), File, "{} cannot be written: there is no folder {}", path.display(), folder.display());
     let mut builder = tempfile::Builder::new();
     // A temporary file is private by default, and a result should follow the user's umask.
     #[cfg(unix)]

@@ -24,6 +24,13 @@ pub(super) struct Merging {
 }
 
 fn read(part: &Path) -> Result<Results> {
+    let is_unfinished = |path: &Path| path.is_dir() && path.extension().is_some_and(|ending| ending == "partial");
+    ensure!(
+        !is_unfinished(part) && (part.exists() || !is_unfinished(&part.with_added_extension("partial"))),
+        File,
+        "{}: its run has not finished; repeat its command to resume it",
+        part.display()
+    );
     std::fs::read(part)
         .map_err(failure)
         .and_then(|bytes| read_results(&bytes))

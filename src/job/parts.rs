@@ -72,10 +72,10 @@ fn first_difference(name: &str, a: &Value, b: &Value) -> Option<String> {
         (Value::Object(own), Value::Object(others)) => {
             own.keys().chain(others.keys()).find_map(|key| first_difference(key, &a[key], &b[key]))
         }
-        _ => Some(format!(
-            "{name} is {} in one and {} in the other",
-            shortened(&a.to_string(), 40),
-            shortened(&b.to_string(), 40)
-        )),
+        _ => {
+            let [a, b] = [a, b]
+                .map(|value| if value.is_null() { "not given".into() } else { shortened(&value.to_string(), 40) });
+            Some(format!("{name} is {a} in one and {b} in the other"))
+        }
     }
 }

@@ -42,7 +42,7 @@ impl Slice {
         });
         let (names, description) = match step {
             Some(_) => (
-                ["from the baseline to the sample", "the data's widest spread across that"],
+                ["from the baseline to the sample", "at right angles to that"],
                 "The plane through the sample and its baseline. Other rows are projected on it.",
             ),
             None => (

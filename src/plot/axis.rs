@@ -69,9 +69,11 @@ impl Lines {
     pub fn draw<B: DrawingBackend>(sheet: &mut Sheet<B>, labels: &[&str], top: f64, line_height: f64) -> Self {
         let widest =
             labels.iter().map(|label| Text::LABEL.width(label)).fold(0.0, f64::max).min(LABEL_SHARE * sheet.width);
-        let lines = Self { top, line_height, count: labels.len(), left: widest + 12.0, right: sheet.width - 12.0 };
+        // Labels end at the right, so a wide font needs room at the left.
+        let end = 1.12 * widest;
+        let lines = Self { top, line_height, count: labels.len(), left: end + 12.0, right: sheet.width - 12.0 };
         for (index, label) in labels.iter().enumerate() {
-            sheet.text(&Text::LABEL.fitted(label, widest), (widest, lines.middle(index)), Text::LABEL.right());
+            sheet.text(&Text::LABEL.fitted(label, widest), (end, lines.middle(index)), Text::LABEL.right());
         }
         lines
     }

@@ -11,7 +11,7 @@ pub(crate) const LEAD: &str = "Each method is tried on small networks, some writ
 pub(crate) fn table(axioms: &AxiomTable) -> Table {
     let cell = |verdict: &Verdict| match verdict.holds {
         true => Cell::from("holds".to_owned()),
-        false => Cell { text: format!("fails: {}", significant(verdict.violation, 2)), tone: Tone::Bad },
+        false => Cell { text: format!("fails by {}", significant(verdict.violation, 2)), tone: Tone::Bad },
     };
     let rows = axioms
         .methods

@@ -64,6 +64,16 @@ test("changing a control drops the running job", async () => {
   assert.equal(finished.length, 1);
 });
 
+test("a table that is dropped in a built-in lesson leaves the lesson and its settings behind", async () => {
+  writeFileSync(path("own.csv"), `a,b,c,label\n${Array.from({ length: 60 }, (_, row) => `${row},${row % 7},${row % 5},${+(row > 30)}`).join("\n")}`);
+  const { page } = await site.visit("#lesson=axioms");
+  await ready(page);
+  await drop(page, path("own.csv"));
+  const { features, score } = await shownResult(page);
+  assert.deepEqual([features, score], [["a", "b", "c"], "probability"]);
+  assert.deepEqual(await Promise.all(["#lesson-panel", "#model", "#label"].map((id) => page.isVisible(id))), [false, false, true]);
+});
+
 test("a dropped table is read, a gap in it is named, and its text stays text", async () => {
   const rows = Array.from({ length: 90 }, (_, row) => {
     const dose = (row * 37) % 50;

@@ -245,3 +245,11 @@ test("it fits a phone, sharply, and a finger drags the sample", async () => {
   }
   assert.ok((await shownRow(page)).sample[1] > before.sample[1] + 2);
 });
+
+test("with the list of lessons hidden, a lesson leads to no other", async () => {
+  const { page } = await site.visit("#lesson=baseline&step=4&hide=lessons");
+  await ready(page);
+  await page.click("#next-step");
+  await ready(page);
+  assert.equal(new URL(page.url()).hash, "#lesson=baseline&hide=lessons");
+});

@@ -1,6 +1,6 @@
 //! Odd data, as users really have it.
 
-use footpoint::attribution::Baseline;
+use footpoint::attribution::{Attribution, Baseline};
 use footpoint::job::{Output, Results};
 use footpoint::report::{Format, to_text};
 
@@ -138,4 +138,15 @@ fn a_report_says_which_classes_it_leaves_out_and_its_aggregate_form_names_no_rar
     assert!(to_text(&output).contains("Of 7 classes, these are the 5 with the most rows"));
     assert!(written(&output, Format::Html).contains("porphyria"));
     assert!(!written(&output, Format::AggregateHtml).contains("porphyria"));
+}
+
+#[test]
+fn a_loose_boundary_sample_is_not_called_undecided() {
+    let results = run_explain(&[], "custom", |_, task| {
+        (task.baseline, task.search.tolerance, task.rows) = ("nearest".into(), 0.3, Some(vec![0..=99]))
+    });
+    let results = results.unwrap();
+    let is_loose = |found: &&Attribution| (found.baseline_score - 0.5).abs() > 0.05 && !found.far_from_data;
+    let loose: Vec<_> = results.explanations.iter().map(numbers).filter(is_loose).collect();
+    assert!(!loose.is_empty() && loose.iter().all(|found| found.reading.as_ref().unwrap().counterfactual.is_none()));
 }

@@ -61,6 +61,7 @@ fn a_result_opens_whole_and_its_model_gives_the_same_numbers() {
 #[test]
 fn shards_merge() {
     let shell = with_format_1();
+    shell.fails("merge interrupted.json --out merged.json", "its run has not finished");
     shell.ok("merge shard-0.json shard-1.json --out merged.json");
     assert!(holds(&shell.json("merged.json"), &shell.json("result.json")));
 }

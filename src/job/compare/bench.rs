@@ -9,7 +9,7 @@ use super::estimates::RowValues;
 use super::witnesses::Witness;
 use super::{Curves, Measure};
 use crate::attribution::quality::{MovingColumns, localization, rank_correlation, relative_change};
-use crate::attribution::{Attribution, ExplainSettings, Explainer, Explanation, Score};
+use crate::attribution::{Attribution, ExplainSettings, Explainer, Explanation};
 use crate::boundary::Decision;
 use crate::data::Domain;
 use crate::job::run::Run;
@@ -116,8 +116,7 @@ impl Bench<'_> {
         if settings.method.takes_baseline() {
             put(Measure::Neutrality, &|_, numbers| {
                 let tie = sigmoid(self.decision.offset(ClassPair { target: numbers.target, against: numbers.against }));
-                let score = numbers.baseline_score;
-                Some((if settings.score == Score::Logit { sigmoid(score) } else { score } - tie).abs())
+                Some((settings.score.probability(numbers.baseline_score) - tie).abs())
             });
         }
         if settings.has_one_baseline() {

@@ -133,6 +133,7 @@ pub(super) fn settle() -> Done {
         ("network-options", shapes_network()),
         ("noise-control", draws_points()),
         ("cnn-control", chooses_cnn()),
+        ("pretrained-note", uses_pretrained()),
         ("seed-control", !uses_pretrained()),
         ("paint-tools", is_painted()),
     ] {
@@ -171,5 +172,6 @@ pub(super) fn pair(id: &str) -> Option<[f32; 2]> {
 }
 
 pub(super) fn set_pair(id: &str, [first, second]: [f32; 2]) {
-    dom::set_value(id, &format!("{first},{second}"));
+    // Adding zero makes 0 of −0.
+    dom::set_value(id, &format!("{},{}", first + 0.0, second + 0.0));
 }

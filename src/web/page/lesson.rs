@@ -6,7 +6,7 @@ use wasm_bindgen_futures::JsFuture;
 use super::address::Query;
 use super::dom::{self, Done};
 use super::shelf::name_of;
-use super::site;
+use super::{controls, site};
 use crate::web::messages::UserFile;
 use crate::words::quoted;
 
@@ -113,10 +113,11 @@ impl Lesson {
         self.place_of(self.step.saturating_sub(1))
     }
 
-    /// After the last step: the next built-in lesson, or else the same view without a lesson.
+    /// After the last step: the next built-in lesson, or else the same view without a lesson. If the list is hidden, neither.
     pub fn next(&self) -> (Query, &'static str) {
         match built_in().into_iter().skip_while(|name| *name != self.name).nth(1) {
             _ if self.step + 1 < self.script.steps.len() => (self.place_of(self.step + 1), "Next"),
+            _ if controls::list("hide").iter().any(|part| part == "lessons") => (self.place_of(0), "Start again"),
             Some(name) => (Query::default().with("lesson", &name), "Next lesson"),
             None => (self.view(), "Finish"),
         }

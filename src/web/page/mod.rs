@@ -165,6 +165,7 @@ impl Page {
 
     fn update(&mut self, is_new_entry: bool) -> Done {
         controls::settle()?;
+        dom::show("model-control", self.shelf.offers_models())?;
         embed::dress()?;
         self.record(is_new_entry).and_then(|()| self.advance())
     }
@@ -193,11 +194,13 @@ impl Page {
         let chosen = dom::value("dataset");
         self.shelf.open(&files, Role::of)?;
         self.send_files(files)?;
-        if let Some(name) = lesson {
+        // A built-in lesson's words and settings are about its own data.
+        let is_in_built_in = self.lesson.as_ref().is_some_and(|own| lesson::built_in().contains(&own.name));
+        if lesson.is_some() || (is_in_built_in && (data.is_some() || model.is_some())) {
             self.lesson = None;
-            let own = [("data", data), ("model", model)].into_iter().filter_map(|(key, name)| Some((key, name?)));
-            return self
-                .go_to(own.fold(Query::default().with("lesson", &name), |query, (key, name)| query.with(key, &name)));
+            let own = [("lesson", lesson), ("data", data), ("model", model)];
+            let own = own.into_iter().filter_map(|(key, name)| Some((key, name?)));
+            return self.go_to(own.fold(Query::default(), |query, (key, name)| query.with(key, &name)));
         }
         data.iter().for_each(|name| dom::set_value("dataset", name));
         model.iter().for_each(|name| dom::set_value("model", name));

@@ -47,7 +47,13 @@ impl Shelf {
         for (id, role) in [("dataset", Role::Data), ("model", Role::Model), ("lesson", Role::Lesson)] {
             dom::set_options(id, self.of_role(role).map(Entry::name))?;
         }
-        dom::show("model-control", self.of_role(Role::Model).next().is_some())
+        Ok(())
+    }
+
+    /// A built-in lesson's model is of no use outside it.
+    pub fn offers_models(&self) -> bool {
+        self.of_role(Role::Model)
+            .any(|entry| !entry.path.starts_with("lessons/") || entry.name() == dom::value("model"))
     }
 
     /// Replaces any files or folders of the same names.

@@ -93,8 +93,10 @@ fn caption(map: &Map) -> String {
         _ if Solid::of(map).is_some() => "Drag to turn the data, and click a point to explain it.".into(),
         (_, Some(slice)) => format!("{slice} {checks}Click a point to explain it."),
         _ if controls::is_painted() => "Paint on the map. The network learns your dots when you let go.".into(),
-        _ => "The colour is the prediction, paler where the network is unsure. Drag the sample ● or its baseline ◇."
-            .into(),
+        _ => {
+            let other = if map.path.is_some_and(|path| path.baseline.is_some()) { " or its baseline ◇" } else { "" };
+            format!("The colour is the prediction, paler where the network is unsure. Drag the sample ●{other}.")
+        }
     }
 }
 
