@@ -73,25 +73,42 @@ async function gradient(site, folder) {
   console.log(`Browser, one gradient of the paper's CNN: median ${quantile(times, 0.5).toFixed(1)} ms`);
 }
 
-/** The longest stretch for which the page's own thread is busy, from the moment that its code is loaded. */
+/** The longest stretches for which the page's own thread is busy: while a job runs, and otherwise, as when it draws a result. */
+function watchThread(page) {
+  return page.addInitScript(() => {
+    let [last, isInJob, wasInJob] = [undefined, false, false];
+    window.thread = { inJob: 0, otherwise: 0, firstDrawn: undefined };
+    const beat = () => {
+      const [now, kind] = [performance.now(), wasInJob && isInJob ? "inJob" : "otherwise"];
+      window.thread[kind] = Math.max(window.thread[kind], now - (last ?? now));
+      if (document.querySelector("#bars-figure:not([hidden]), #replay:not([hidden])")) window.thread.firstDrawn ??= now;
+      [last, wasInJob] = [now, isInJob];
+      setTimeout(beat);
+    };
+    addEventListener("TrunkApplicationStarted", beat);
+    window.Worker = class extends Worker {
+      constructor(...settings) {
+        super(...settings);
+        this.addEventListener("message", ({ data }) => {
+          isInJob = Boolean(data.Job) && !data.Job.event.Done;
+          wasInJob &&= isInJob;
+        });
+      }
+    };
+  });
+}
+
 async function blocking(site) {
-  const observe = (page) =>
-    page.addInitScript(() => {
-      let last;
-      window.longest = 0;
-      const beat = () => {
-        if (last) window.longest = Math.max(window.longest, performance.now() - last);
-        last = performance.now();
-        setTimeout(beat);
-      };
-      addEventListener("TrunkApplicationStarted", beat);
-    });
   for (const view of ["dataset=spiral", "dataset=spiral&play=training", "dataset=three", "dataset=cancer&view=deepview", "dataset=cancer&compare=baselines", "dataset=brain"]) {
-    const { page } = await site.visit(`#${view}`, {}, observe);
-    await settled(page);
-    const [seconds, longest] = await page.evaluate(() => [performance.now() / 1e3, window.longest]);
-    console.log(`Browser, ${view}: drawn after ${seconds.toFixed(1)} s; the page's thread was held for at most ${longest.toFixed(0)} ms`);
-    await page.context().close();
+    const visits = [];
+    for (let visit = 0; visit < 3; visit++) {
+      const { page } = await site.visit(`#${view}`, {}, watchThread);
+      await settled(page);
+      visits.push(await page.evaluate(async () => ({ all: performance.now(), ...(await new Promise((resolve) => setTimeout(() => resolve(window.thread), 100))) })));
+      await page.context().close();
+    }
+    const [first, all, inJob, otherwise] = ["firstDrawn", "all", "inJob", "otherwise"].map((key) => quantile(visits.map((visit) => visit[key]), 0.5).toFixed(0));
+    console.log(`Browser, ${view}: first drawn after ${first} ms, and all after ${all}; the page's thread was held for ${inJob} ms in a job, and ${otherwise} outside`);
   }
 }
 

@@ -69,9 +69,9 @@ pub(super) fn claims(experiment: Experiment, part: &Part) -> Vec<Claim> {
     };
     let shares = [
         ("The nearest sample gives only positive attributions", "nearest", Measure::NegativeShare),
-        ("So does the projection (our addition)", "optimal", Measure::NegativeShare),
+        ("The projection (our addition) gives only positive attributions", "optimal", Measure::NegativeShare),
         ("The path from the nearest sample crosses no boundary", "nearest", Measure::Crossings),
-        ("Nor does that from the projection (our addition)", "optimal", Measure::Crossings),
+        ("The path from the projection (our addition) crosses no boundary", "optimal", Measure::Crossings),
     ];
     for (claim, baseline, measure) in shares {
         let Some(Estimate { mean, rows, .. }) = estimate(baseline, measure) else { continue };
@@ -84,7 +84,7 @@ pub(super) fn claims(experiment: Experiment, part: &Part) -> Vec<Claim> {
     }
     let located = [
         ("The nearest sample's attributions find the informative pixels", "nearest"),
-        ("So do the projection's (our addition)", "optimal"),
+        ("The projection's attributions (our addition) find the informative pixels", "optimal"),
     ];
     for (claim, baseline) in located {
         let chance = part.baselines.chance.get(&Measure::Localization);

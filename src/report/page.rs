@@ -4,7 +4,7 @@ use html_escape::encode_text;
 
 use crate::Result;
 use crate::plot::{Figure, to_svg};
-use crate::table::Table;
+use crate::table::{Table, Tone};
 
 const FIGURE_WIDTH: f64 = 720.0;
 
@@ -37,7 +37,10 @@ impl Page {
 
     pub fn table(&mut self, table: &Table) {
         self.0 += "<div class=\"scroll\"><table>\n<tr>";
-        table.header.iter().for_each(|heading| self.element("th", heading));
+        for (column, heading) in table.header.iter().enumerate() {
+            let is_prose = table.rows.iter().filter_map(|row| row.get(column)).any(|cell| cell.tone == Tone::Prose);
+            self.element(if is_prose { "th class=\"prose\"" } else { "th" }, heading);
+        }
         for row in &table.rows {
             self.0 += "</tr><tr>";
             row.iter().for_each(|cell| self.element(&format!("td class=\"{}\"", cell.tone.class()), &cell.text));

@@ -23,7 +23,7 @@ const CLAIMS = {
   nearest: {
     1: ({ crossings, attributions, baseline_score }) => crossings > 0 && Math.min(...attributions) < -0.05 && Math.abs(baseline_score - 0.5) < 0.005,
     2: ({ crossings, angle }) => crossings === 0 && angle < 1,
-    3: ({ angle }) => angle > 10,
+    3: ({ angle, crossings }) => angle > 20 && crossings === 0,
   },
   reading: {
     1: ({ delta, cumulated_gradients }) => [delta, cumulated_gradients].every(([x1, x2]) => Math.abs(x2) > Math.abs(x1)),
