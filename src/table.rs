@@ -7,7 +7,6 @@ pub(crate) enum Tone {
     Good,
     Bad,
     /// Running text, set to the left.
-    #[cfg(not(target_arch = "wasm32"))]
     Prose,
 }
 
@@ -18,7 +17,6 @@ impl Tone {
             Self::Plain => "plain",
             Self::Good => "good",
             Self::Bad => "bad",
-            #[cfg(not(target_arch = "wasm32"))]
             Self::Prose => "prose",
         }
     }

@@ -12,6 +12,8 @@ use crate::random::{Purpose, Stream, stream};
 use crate::{Limits, Matrix};
 
 const PAIR: ClassPair = ClassPair { target: 1, against: 0 };
+/// A dense network is fused across its layers with the first alone.
+static KINKED: [Activation; 3] = [Activation::Relu, Activation::LeakyRelu(0.5), Activation::Clip(-0.25, 0.5)];
 
 /// Sixteenths: sums of their products are exact in any order, so ties and kinks are the same for both engines.
 pub(super) fn coarse(stream: &mut Stream, shape: &[usize]) -> Tensor {
@@ -113,9 +115,8 @@ proptest! {
     }
 
     #[test]
-    fn dense_kernels_agree_with_candle(widths in prop::collection::vec(1..70_usize, 2..4), is_fused: bool, count in 1..120_usize, seed: u64) {
+    fn dense_kernels_agree_with_candle(widths in prop::collection::vec(1..70_usize, 2..4), activation in prop::sample::select(KINKED.as_slice()), count in 1..120_usize, seed: u64) {
         let stream = &mut stream(seed, Purpose::Data, 0);
-        let activation = if is_fused { Activation::Relu } else { Activation::LeakyRelu(0.5) };
         let mut layers = Vec::new();
         for pair in widths.windows(2) {
             layers.push((Layer::Dense(Dense { weight: coarse(stream, pair), bias: coarse(stream, &pair[1..]) }), pair[1]));
@@ -177,5 +178,16 @@ fn a_row_has_the_same_bits_in_any_batch() {
     for subset in [vec![39], vec![5, 17, 2]] {
         let alone = network.logits_and_gradients(&rows.select(&subset), &vec![PAIR; subset.len()]).unwrap();
         assert_eq!(alone, (logits.select(&subset), gradients.select(&subset)));
+    }
+}
+
+#[test]
+fn a_kinked_activation_keeps_nan_and_takes_infinities_as_candle_does() {
+    let x = Tensor::new(&[[f32::NAN, f32::NEG_INFINITY, f32::INFINITY]], &Device::Cpu).unwrap();
+    for layer in KINKED.map(Layer::Activation) {
+        let [fast, plain] =
+            [Engine::Kernels, Engine::Candle].map(|engine| flat(&layer.forward(engine, &[&x], false).unwrap()));
+        assert!(fast[0].is_nan() && plain[0].is_nan(), "{layer:?}");
+        assert_eq!(fast[1..], plain[1..], "{layer:?}");
     }
 }

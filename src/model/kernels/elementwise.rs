@@ -10,10 +10,11 @@ pub fn relu_in_place(values: &mut [f32]) {
     values.iter_mut().for_each(|value| *value = if *value < 0.0 { 0.0 } else { *value });
 }
 
-pub fn relu_backward(x: &[f32], dy: &[f32]) -> Vec<f32> {
+/// The gradient by each of `x`, which `rule` makes from that value and the gradient by its output.
+pub fn backward(x: &[f32], dy: &[f32], rule: impl Fn(f32, f32) -> f32 + Sync) -> Vec<f32> {
     filled_in_chunks(x.len(), CHUNK, 2 * x.len(), |index, dx| {
         for ((dx, &x), &dy) in dx.iter_mut().zip(&x[index * CHUNK..]).zip(&dy[index * CHUNK..]) {
-            *dx = if x > 0.0 { dy } else { 0.0 };
+            *dx = rule(x, dy);
         }
     })
 }
@@ -30,8 +31,8 @@ pub fn add(a: &[f32], b: &[f32]) -> Vec<f32> {
     a.iter().zip(b).map(|(a, b)| a + b).collect()
 }
 
-pub fn relu(x: &[f32]) -> Vec<f32> {
-    x.iter().map(|&x| if x < 0.0 { 0.0 } else { x }).collect()
+pub fn forward(x: &[f32], rule: impl Fn(f32) -> f32) -> Vec<f32> {
+    x.iter().map(|&x| rule(x)).collect()
 }
 
 /// Maps each value with the index of its parameter, which moves on after `run` values and wraps at `period`.

@@ -7,8 +7,7 @@ use candle_nn::ops::sigmoid;
 
 use super::{Engine, batch_like};
 use crate::Result;
-use crate::model::kernels::elementwise::relu_backward;
-use crate::model::kernels::with_values;
+use crate::model::kernels::{elementwise, with_values};
 
 const SQRT_2_OVER_PI: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
 /// The cubic term in GELU's tanh approximation.
@@ -57,10 +56,32 @@ impl Activation {
         })
     }
 
-    pub(super) fn backward(self, engine: Engine, x: &Tensor, y: &Tensor, dy: &Tensor) -> Result<Tensor> {
-        if self == Self::Relu && engine.has_kernels() {
-            return batch_like(x, with_values(x, |x| with_values(dy, |dy| relu_backward(x, dy)))??);
+    /// The functions with kinks have kernels: candle's comparison with a number takes longer than a small convolution.
+    pub(super) fn forward_on(self, engine: Engine, x: &Tensor) -> Result<Tensor> {
+        match (self, engine.has_kernels()) {
+            (Self::Relu, true) => by_kernel(x, |x| if x < 0.0 { 0.0 } else { x }),
+            (Self::LeakyRelu(slope), true) => by_kernel(x, move |x| if x > 0.0 { x } else { x * slope as f32 }),
+            (Self::Clip(low, high), true) => {
+                by_kernel(x, move |x| if x.is_nan() { x } else { x.max(low as f32).min(high as f32) })
+            }
+            _ => self.forward(x),
         }
+    }
+
+    pub(super) fn backward(self, engine: Engine, x: &Tensor, y: &Tensor, dy: &Tensor) -> Result<Tensor> {
+        match (self, engine.has_kernels()) {
+            (Self::Relu, true) => back_by_kernel(x, dy, |x, dy| if x > 0.0 { dy } else { 0.0 }),
+            (Self::LeakyRelu(slope), true) => {
+                back_by_kernel(x, dy, move |x, dy| if x > 0.0 { dy } else { dy * slope as f32 })
+            }
+            (Self::Clip(low, high), true) => {
+                back_by_kernel(x, dy, move |x, dy| if x > low as f32 && x < high as f32 { dy } else { 0.0 })
+            }
+            _ => self.back_by_candle(x, y, dy),
+        }
+    }
+
+    fn back_by_candle(self, x: &Tensor, y: &Tensor, dy: &Tensor) -> Result<Tensor> {
         // A unit that is off passes nothing back, not even infinity.
         let gated = |is_on: Tensor| Ok(is_on.where_cond(dy, &dy.zeros_like()?)?);
         let slope = match self {
@@ -100,6 +121,14 @@ impl Activation {
         };
         Some((kinks, move |x: f64| if x > 0.0 { x } else { x * slope_below_zero }.max(low).min(high)))
     }
+}
+
+fn by_kernel(x: &Tensor, rule: impl Fn(f32) -> f32) -> Result<Tensor> {
+    batch_like(x, with_values(x, |x| elementwise::forward(x, rule))?)
+}
+
+fn back_by_kernel(x: &Tensor, dy: &Tensor, rule: impl Fn(f32, f32) -> f32 + Sync) -> Result<Tensor> {
+    batch_like(x, with_values(x, |x| with_values(dy, |dy| elementwise::backward(x, dy, rule)))??)
 }
 
 fn power(x: &Tensor, exponent: f64) -> candle_core::Result<Tensor> {

@@ -80,10 +80,7 @@ impl Layer {
             Self::MaxPool(pool) => pool.forward(engine, x),
             Self::AveragePool(pool) => pool.forward(x),
             Self::Affine(affine) => affine.forward(engine, x),
-            Self::Activation(Activation::Relu) if engine.has_kernels() => {
-                batch_like(x, with_values(x, elementwise::relu)?)
-            }
-            Self::Activation(activation) => activation.forward(x),
+            Self::Activation(activation) => activation.forward_on(engine, x),
             Self::LayerNorm(norm) => norm.forward(x),
             Self::Mean(mean) => mean.forward(x),
             Self::Gather(gather) => gather.forward(x),
