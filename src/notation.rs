@@ -28,6 +28,15 @@ pub(crate) fn group(text: &str) -> Result<(String, Vec<String>), String> {
     Ok((name.to_owned(), members.split(',').map(|member| member.trim().to_owned()).collect()))
 }
 
+/// `0.15`, or `died=0.15` with the class that it is for.
+pub(crate) fn threshold(text: &str) -> Result<(Option<String>, f64), String> {
+    let (class, value) = text.rsplit_once('=').map_or((None, text), |(class, value)| (Some(class.trim()), value));
+    match value.trim().parse() {
+        Ok(value) if class != Some("") => Ok((class.map(str::to_owned), value)),
+        _ => Err("a threshold is a probability, with or without its class, as in died=0.15 or 0.15".into()),
+    }
+}
+
 /// `3/8`.
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) fn shard(text: &str) -> Result<[usize; 2], String> {

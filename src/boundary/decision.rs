@@ -12,6 +12,13 @@ pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
     0.9 * logit(0.5 + tolerance)
 }
 
+pub(crate) fn check_threshold(threshold: Option<f64>, classes: usize) -> Result<()> {
+    let Some(threshold) = threshold else { return Ok(()) };
+    ensure!(classes == 2, Settings, "--threshold is for two classes, and the model has {classes}");
+    ensure!(threshold > 0.0 && threshold < 1.0, Settings, "--threshold must lie between 0 and 1");
+    Ok(())
+}
+
 /// A classifier and its decision threshold.
 ///
 /// A threshold shifts the second of two logits. The search and the projection see shifted logits, so for them the
@@ -26,15 +33,7 @@ impl<'a> Decision<'a> {
     /// The most probable class wins. With two classes and a `threshold`, the second wins above that probability.
     pub fn new(classifier: &'a dyn Classifier, threshold: Option<f64>) -> Result<Self> {
         ensure!(classifier.classes() >= 2, Model, "a classifier needs at least two logits");
-        if let Some(threshold) = threshold {
-            ensure!(
-                classifier.classes() == 2,
-                Settings,
-                "--threshold is for two classes, and the model has {}",
-                classifier.classes()
-            );
-            ensure!(threshold > 0.0 && threshold < 1.0, Settings, "--threshold must lie between 0 and 1");
-        }
+        check_threshold(threshold, classifier.classes())?;
         let piecewise = classifier.network().map(Piecewise::new).transpose()?.flatten();
         Ok(Self { classifier, shift: threshold.map_or(0.0, logit), piecewise })
     }

@@ -18,7 +18,7 @@ mod starts;
 mod walk;
 
 pub use decision::Decision;
-pub(crate) use decision::neutral_margin;
+pub(crate) use decision::{check_threshold, neutral_margin};
 pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query};
 pub(crate) use landmarks::Landmarks;
 pub(crate) use plane::{ExactBoundary, Plane};

@@ -254,12 +254,13 @@ impl Plan {
         task: Task,
         out: Option<PathBuf>,
     ) -> Result<Self> {
-        let threshold = model.as_ref().and_then(|model| model.threshold);
+        let (threshold_class, threshold) = model.as_ref().and_then(|model| model.threshold.clone()).unzip();
         let request = Request {
             seed,
             data: reading.into_source(name),
             model: model.map(ModelSource::from).unwrap_or_default(),
             threshold,
+            threshold_class: threshold_class.flatten(),
             task,
         };
         Self::of(request, out)

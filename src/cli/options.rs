@@ -28,12 +28,21 @@ pub(super) struct Reading {
     /// What to do with a missing value
     #[arg(long, value_enum, ignore_case = true, default_value = "refuse")]
     missing: Missing,
+    /// Values that stand for a missing one: 999 in any column, or age=999 in one
+    #[arg(long, value_name = "CODE,…", value_delimiter = ',', allow_hyphen_values = true)]
+    missing_codes: Vec<String>,
+    /// The table's first line is a row of data; the columns are named x1, x2, …
+    #[arg(long)]
+    no_header: bool,
     /// The decimal mark, where a file leaves it open
     #[arg(long, value_enum, ignore_case = true)]
     decimal: Option<Decimal>,
     /// Resize images
     #[arg(long, value_name = "HxW", value_parser = notation::size)]
     resize: Option<[u32; 2]>,
+    /// Turn each image upright, as its EXIF orientation asks
+    #[arg(long)]
+    exif_orientation: bool,
     /// The value of a white pixel [default: 1]
     #[arg(long, value_name = "VALUE")]
     pixel_max: Option<f32>,
@@ -47,9 +56,20 @@ pub(super) struct Reading {
 
 impl Reading {
     pub fn into_source(self, name: String) -> DataSource {
-        let Self { label, id, ignore, category, missing, decimal, resize, pixel_max, size, noise } = self;
-        let options = ReadOptions { label, id, ignore, categories: category, missing, decimal, resize, pixel_max };
-        DataSource { name, options, draw: Draw { size, noise } }
+        let options = ReadOptions {
+            label: self.label,
+            id: self.id,
+            ignore: self.ignore,
+            categories: self.category,
+            missing: self.missing,
+            decimal: self.decimal,
+            resize: self.resize,
+            pixel_max: self.pixel_max,
+            no_header: self.no_header,
+            missing_codes: self.missing_codes,
+            exif_orientation: self.exif_orientation,
+        };
+        DataSource { name, options, draw: Draw { size: self.size, noise: self.noise } }
     }
 }
 
@@ -96,6 +116,9 @@ pub(super) struct ModelOptions {
     /// An .onnx file, or a .safetensors file from `train` [default: train one first]
     #[arg(long, value_name = "FILE")]
     model: Option<String>,
+    /// The output to explain, where an ONNX model has several
+    #[arg(long, value_name = "NAME")]
+    output: Option<String>,
     /// Check our predictions against those that your framework saved (.csv or .npy)
     #[arg(long, value_name = "FILE")]
     expect: Option<String>,
@@ -108,17 +131,18 @@ pub(super) struct ModelOptions {
     /// Sum one-hot features under one name: sex=sex_f,sex_m or 'site=site_*' (repeatable)
     #[arg(long, value_name = "NAME=FEATURE,…", value_parser = notation::group)]
     group: Vec<(String, Vec<String>)>,
-    /// With two classes, predict the second above this probability [default: 0.5]
-    #[arg(long, value_name = "P")]
-    pub threshold: Option<f64>,
+    /// With two classes, predict CLASS above this probability, as in died=0.15; a bare P is for the second class
+    /// [default: 0.5]
+    #[arg(long, value_name = "[CLASS=]P", value_parser = notation::threshold, allow_hyphen_values = true)]
+    pub threshold: Option<(Option<String>, f64)>,
     #[command(flatten)]
     training: Training,
 }
 
 impl From<ModelOptions> for ModelSource {
     fn from(options: ModelOptions) -> Self {
-        let ModelOptions { model, expect, mean, std, group, training, .. } = options;
-        Self { file: model, training: training.into(), mean, std, groups: group, expect }
+        let ModelOptions { model, output, expect, mean, std, group, training, .. } = options;
+        Self { file: model, training: training.into(), mean, std, groups: group, expect, output }
     }
 }
 
@@ -214,6 +238,10 @@ pub(super) struct Attributing {
     /// Hold these columns at each row's own value; they are reported as not assessed
     #[arg(long, value_name = "COLUMN,…", value_delimiter = ',')]
     fix: Vec<String>,
+    /// The reference of the baseline contrast: mean (of the other class), nearest[:ROWS], blur[:PIXELS], zero, a row's
+    /// number, or a file [default: mean; blur for an image with no other class in the data]
+    #[arg(long, value_name = "NAME|ROW|FILE")]
+    toward: Option<String>,
     /// Force Gauss-Legendre quadrature with N nodes [default: exact, or refined to 0.5%]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
@@ -228,8 +256,21 @@ pub(super) struct Attributing {
 }
 
 impl From<Attributing> for ExplainTask {
-    fn from(Attributing { metric, score, target, against, fix, steps, order, via, search }: Attributing) -> Self {
-        Self { metric, score, target, against, fixed: fix, steps, order, via, search: search.into(), ..Self::default() }
+    fn from(flags: Attributing) -> Self {
+        let Attributing { metric, score, target, against, fix: fixed, toward, steps, order, via, search } = flags;
+        Self {
+            metric,
+            score,
+            target,
+            against,
+            fixed,
+            toward,
+            steps,
+            order,
+            via,
+            search: search.into(),
+            ..Self::default()
+        }
     }
 }
 

@@ -49,4 +49,13 @@ pub struct ReadOptions {
     pub resize: Option<[u32; 2]>,
     /// The value of a white pixel. Without it, 1.
     pub pixel_max: Option<f32>,
+    /// Whether a table's first line is a row of data. Its columns are then named by position.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_header: bool,
+    /// Values that stand for a missing one: `999` in any column, or `age=999` in one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing_codes: Vec<String>,
+    /// Whether to turn each image upright, as its EXIF orientation asks.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exif_orientation: bool,
 }

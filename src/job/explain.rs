@@ -69,6 +69,10 @@ impl Prepared {
         // A wrong row number should not wait for the search.
         select(samples.as_ref().unwrap_or(&setup.data), task.rows.as_deref())?;
         expect::check(run, request.model.expect.as_deref(), setup, decision, samples.as_ref()).await?;
+        let sample_labels = match samples.as_ref().zip(task.samples.as_ref()) {
+            Some((samples, name)) => setup.check_samples(run, samples, name).await?,
+            None => None,
+        };
         let resolved = resolve::settings(run, request, setup, task)?;
         let (settings, file_hashes) = (resolved.settings, resolved.file_hashes);
         let logits = if settings.baseline.is_on_boundary() { Some(setup.logits(run, decision).await?) } else { None };
@@ -83,13 +87,6 @@ impl Prepared {
         )
         .await?;
         explainer.boundary_samples().into_iter().for_each(|found| search::report(run, found));
-        // Labels on new samples are a convenience, so ones that do not fit stop nothing.
-        let sample_labels = samples.as_ref().and_then(|samples| {
-            setup
-                .place_labels(run, samples)
-                .inspect_err(|error| run.note(Note::warning(format!("The samples' labels are not used: {error}."))))
-                .ok()?
-        });
         let prepared = Self {
             key,
             explainer,

@@ -5,7 +5,7 @@
 use std::pin::Pin;
 
 use super::run::{Run, Shared, execute_extra};
-use super::{ModelSource, Output, Request, expect, load};
+use super::{ModelSource, Output, Request, expect, load, load_model};
 use crate::Result;
 use crate::data::{Dataset, Expected};
 use crate::model::Model;
@@ -23,7 +23,7 @@ pub(super) struct Extras {
 impl Extras {
     pub const ALL: Self = Self {
         read_data: load::read,
-        read_model: load::model,
+        read_model: load_model::read,
         read_predictions: expect::read,
         execute: |run, request| Box::pin(execute_extra(run, request)),
     };

@@ -1,15 +1,13 @@
 //! Reads the files that a request names.
 
-use sha2::{Digest, Sha256};
-
 use super::run::{Run, Shared};
-use super::{Columns, DataSource, ModelSource, Note, Request, fitting};
+use super::{Columns, DataSource, Note, Request, fitting};
 use crate::data::{
     Brain, Builtin, Dataset, Draw, Expected, Points, ReadOptions, Table, is_image, read_array, read_images,
 };
 use crate::error::ensure;
-use crate::model::{Model, OnnxContext};
-use crate::{Error, Limits, Result, words};
+use crate::model::Model;
+use crate::{Error, Limits, Result};
 
 pub(super) enum Kind {
     Builtin(Builtin),
@@ -119,23 +117,4 @@ pub(super) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     let mut data = data.map_err(|error| error.within(name))?;
     data.notes.drain(..).for_each(|note| run.note(Note::plain(format!("{name}: {note}"))));
     Ok(data)
-}
-
-/// The model in `name`, and the hash of its files.
-pub(super) fn model(
-    workspace: &Shared,
-    name: &str,
-    source: &ModelSource,
-    row_shape: Option<&[usize]>,
-) -> Result<(Model, String)> {
-    let Shared { files, limits, device, .. } = workspace;
-    let bytes = files.read(name, limits).map_err(|error| error.within(name))?;
-    let mut hasher = Sha256::new_with_prefix(&bytes);
-    let mut side_file = |side: &str| files.read_beside(name, side, limits).inspect(|bytes| hasher.update(bytes));
-    let mut model = Model::read(&bytes, OnnxContext { device, limits, row_shape, side_file: &mut side_file })
-        .map_err(|error| error.within(name))?;
-    if !source.mean.is_empty() || !source.std.is_empty() {
-        model = model.behind_scaling(&source.mean, &source.std)?;
-    }
-    Ok((model, words::hex(&hasher.finalize())))
 }

@@ -20,6 +20,7 @@
 
 mod axioms;
 mod compare;
+mod early;
 mod embedded;
 mod expect;
 mod explain;
@@ -28,6 +29,7 @@ mod field;
 mod files;
 mod fitting;
 mod load;
+mod load_model;
 mod map;
 mod map_output;
 #[cfg(not(target_arch = "wasm32"))]

@@ -20,8 +20,11 @@ pub struct Request {
     pub data: DataSource,
     /// The model, or how to train one.
     pub model: ModelSource,
-    /// For two classes, the probability above which the second is predicted.
+    /// For two classes, the probability above which `threshold_class` is predicted.
     pub threshold: Option<f64>,
+    /// The class that the threshold is for. Without it, the second.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold_class: Option<String>,
     /// What to compute.
     pub task: Task,
 }
@@ -34,6 +37,7 @@ impl Request {
             data: DataSource { name: data.to_owned(), options: ReadOptions::default(), draw: Draw::default() },
             model: ModelSource::default(),
             threshold: None,
+            threshold_class: None,
             task,
         }
     }
@@ -69,6 +73,9 @@ pub struct ModelSource {
     pub groups: Vec<(String, Vec<String>)>,
     /// A file of the predictions that the model's own framework made, to check ours against.
     pub expect: Option<String>,
+    /// The name of the output to explain, where an ONNX model has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 /// What to compute.
@@ -133,6 +140,9 @@ pub struct ExplainTask {
     pub point: Option<Vec<f32>>,
     /// A baseline's name, such as `optimal` or `blur:2`, or a file.
     pub baseline: String,
+    /// For the baseline `contrast`: its reference, such as `mean` or `nearest:5`, a row's number, or a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toward: Option<String>,
     /// One point to start from in place of that.
     pub baseline_point: Option<Vec<f32>>,
     /// A method's name, such as `ig` or `shapley:100`.
@@ -171,6 +181,7 @@ impl Default for ExplainTask {
             shard: None,
             point: None,
             baseline: "optimal".into(),
+            toward: None,
             baseline_point: None,
             method: "ig".into(),
             order: Vec::new(),

@@ -6,8 +6,9 @@ use super::run::Run;
 use super::setup::Setup;
 use super::{ExplainTask, Request, load};
 use crate::attribution::{Baseline, ExplainSettings, Method, Route};
-use crate::data::{Dataset, Schema};
+use crate::data::{Dataset, Schema, find_class};
 use crate::error::ensure;
+use crate::words::{names, quoted};
 use crate::{Error, Matrix, Result};
 
 /// What a result calls a baseline that was given as a point.
@@ -41,10 +42,10 @@ pub(super) fn settings(run: &Run, request: &Request, setup: &Setup, task: &Expla
         method,
         metric: task.metric.or(Some(setup.default_metric())),
         score: task.score,
-        target: setup.class(task.target.as_deref(), "--target")?,
-        against: setup.class(task.against.as_deref(), "--against")?,
+        target: class(&setup.classes, task.target.as_deref(), "--target")?,
+        against: class(&setup.classes, task.against.as_deref(), "--against")?,
         steps: task.steps,
-        threshold: request.threshold,
+        threshold: setup.threshold,
         fixed: whole_columns(schema, &features(&task.fixed, "--fix")?),
         path_points: task.path_points,
         search: task.search.clone(),
@@ -52,6 +53,32 @@ pub(super) fn settings(run: &Run, request: &Request, setup: &Setup, task: &Expla
         ..ExplainSettings::default()
     };
     Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash] })
+}
+
+pub(super) fn class(classes: &[String], name: Option<&str>, flag: &str) -> Result<Option<usize>> {
+    let unknown = |name: &str| {
+        Error::Data(format!("{flag}: there is no class {}; the classes are {}", quoted(name), names(classes)))
+    };
+    name.map(|name| find_class(classes, name).ok_or_else(|| unknown(name))).transpose()
+}
+
+/// The probability above which the second class is predicted, if the request moves it.
+pub(super) fn threshold(request: &Request, classes: &[String]) -> Result<Option<f64>> {
+    let is_for_first = class(classes, request.threshold_class.as_deref(), "--threshold")? == Some(0);
+    crate::boundary::check_threshold(request.threshold, classes.len())?;
+    Ok(request.threshold.map(|threshold| if is_for_first { 1.0 - threshold } else { threshold }))
+}
+
+impl Request {
+    /// The rule that its threshold sets, in words.
+    pub(crate) fn rule(&self, classes: &[String]) -> Option<String> {
+        let named = self.threshold_class.as_ref().and_then(|name| find_class(classes, name)).unwrap_or(1);
+        let [named, other] = [named, usize::from(named == 0)].map(|class| crate::words::class(&classes[class]));
+        Some(format!(
+            "A row is called {named} if its probability of {named} is above {}, and {other} otherwise.",
+            self.threshold?
+        ))
+    }
 }
 
 impl ExplainTask {

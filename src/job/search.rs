@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::output::FORMAT;
 use super::run::Run;
 use super::setup::Setup;
-use super::{BoundaryResults, BoundaryTask, Note, Request, Task, expect};
+use super::{BoundaryResults, BoundaryTask, Note, Request, Task, expect, resolve};
 use crate::Result;
 use crate::boundary::{BoundarySamples, Pools, Search};
 use crate::words::{count, counted};
@@ -16,8 +16,11 @@ pub(super) async fn run(run: &Run, request: &Request, task: &BoundaryTask) -> Re
     let decision = setup.decision()?;
     expect::check(run, request.model.expect.as_deref(), &setup, &decision, None).await?;
     let pools = Pools::new(setup.logits(run, &decision).await?, &setup.classes)?;
-    let search = Search::new(&decision, &setup.data, &task.search, request.seed)
-        .against(setup.class(task.against.as_deref(), "--against")?);
+    let search = Search::new(&decision, &setup.data, &task.search, request.seed).against(resolve::class(
+        &setup.classes,
+        task.against.as_deref(),
+        "--against",
+    )?);
     let found = search.run_paced(&pools, &run.workspace.limits, &run.pace).await?;
     report(run, &found);
     let mut resolved = task.clone();

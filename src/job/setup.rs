@@ -9,14 +9,14 @@ use sha2::{Digest, Sha256};
 use super::load::{self, Kind};
 use super::output::RARE_CLASSES;
 use super::run::Run;
-use super::{Note, Request, Settings, Task, fitting};
+use super::{Note, Request, Settings, Task, early, fitting, resolve};
 use crate::boundary::Decision;
-use crate::data::{Builtin, Dataset, Metric, find_class};
+use crate::data::{Builtin, Dataset, Metric};
 use crate::error::ensure;
 use crate::model::{Model, Origin};
 use crate::numeric::argmax;
 use crate::train::{Confusion, Fitted, MOST_CLASSES, Snapshot, TrainSettings, Training, fit};
-use crate::words::{self, counted, names, quoted};
+use crate::words::{self, counted, names};
 use crate::{Error, Matrix, Result};
 
 pub(super) struct Setup {
@@ -27,6 +27,8 @@ pub(super) struct Setup {
     pub classes: Vec<String>,
     /// Each row's label as an index into `classes`.
     pub labels: Option<Vec<usize>>,
+    /// The probability above which the second of two classes is predicted.
+    pub threshold: Option<f64>,
     pub training: Option<Training>,
     pub snapshots: Vec<Snapshot>,
     confusion: Option<Confusion>,
@@ -47,15 +49,15 @@ impl Setup {
         run.workspace.setup.take();
         run.workspace.prepared.borrow_mut().clear();
         let earlier_notes = run.notes.borrow().len();
-        let mut setup = Self::new(run, key).await?;
+        let mut setup = Self::new(run, request, key).await?;
         setup.notes = run.notes_since(earlier_notes);
         Ok(run.workspace.setup.borrow_mut().insert(Rc::new(setup)).clone())
     }
 
-    async fn new(run: &Run, request: Request) -> Result<Self> {
+    async fn new(run: &Run, request: &Request, key: Request) -> Result<Self> {
         let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
-                let (data, model, hash) = given(run, &request, file)?;
+                let (data, model, hash) = given(run, request, file)?;
                 (data, model, hash, None, Vec::new())
             }
             None => {
@@ -65,7 +67,8 @@ impl Setup {
                     Settings,
                     "--mean, --std and --expect need --model"
                 );
-                let data = load::data(run, &request, None)?;
+                let data = load::data(run, request, None)?;
+                data.labels.iter().try_for_each(|labels| early::check(run, request, &data, &labels.classes))?;
                 let trained =
                     fit(&data, &source.training, request.seed, &run.workspace.device, &run.workspace.limits, &run.pace)
                         .await;
@@ -79,7 +82,8 @@ impl Setup {
         let classes = fitting::classes(&model, data.labels.as_ref());
         let (data_hash, logits) = (data.hash(), OnceCell::new());
         let mut setup = Self {
-            key: request,
+            key,
+            threshold: resolve::threshold(request, &classes)?,
             data,
             model,
             classes,
@@ -93,6 +97,7 @@ impl Setup {
             notes: Vec::new(),
         };
         setup.labels = setup.place_labels(run, &setup.data).map_err(|error| error.within(&setup.key.data.name))?;
+        request.rule(&setup.classes).into_iter().for_each(|rule| run.note(Note::plain(rule)));
         match (&setup.training, &setup.labels) {
             (Some(training), _) => {
                 run.note(Note::plain(format!(
@@ -156,6 +161,16 @@ impl Setup {
         }
     }
 
+    /// Each sample's label as an index into `classes`. Labels on new samples are a convenience, so ones that do not
+    /// fit stop nothing.
+    pub async fn check_samples(&self, run: &Run, samples: &Dataset, name: &str) -> Result<Option<Vec<usize>>> {
+        let placed = self.place_labels(run, samples);
+        Ok(placed
+            .inspect_err(|error| run.note(Note::warning(format!("The labels of {name} are not used: {error}."))))
+            .ok()
+            .flatten())
+    }
+
     /// A few rows can be equal by chance.
     fn report_twin_features(&self, run: &Run) {
         let sets = if self.data.rows.len() < 20 { Vec::new() } else { self.data.twin_features() };
@@ -188,7 +203,7 @@ impl Setup {
     }
 
     pub fn decision(&self) -> Result<Decision<'_>> {
-        Decision::new(&self.model.network, self.key.threshold)
+        Decision::new(&self.model.network, self.threshold)
     }
 
     /// The decision's logits for the data, computed when they are first needed.
@@ -198,13 +213,6 @@ impl Setup {
         }
         let logits = decision.logits_paced(&self.data.rows, &run.pace).await?;
         Ok(self.logits.get_or_init(|| logits))
-    }
-
-    pub fn class(&self, name: Option<&str>, flag: &str) -> Result<Option<usize>> {
-        let unknown = |name: &str| {
-            Error::Data(format!("{flag}: there is no class {}; the classes are {}", quoted(name), names(&self.classes)))
-        };
-        name.map(|name| find_class(&self.classes, name).ok_or_else(|| unknown(name))).transpose()
     }
 
     pub fn default_metric(&self) -> Metric {

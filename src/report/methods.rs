@@ -54,9 +54,7 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
     let has_integral = method == Method::IntegratedGradients || task.via.is_some() || task.via_point.is_some();
     sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
-    sentences.extend(request.threshold.map(|threshold| {
-        format!("The decision threshold was a probability of {threshold} for {}.", words::class(&results.classes[1]))
-    }));
+    sentences.extend(request.rule(&results.classes));
     sentences.extend((!task.fixed.is_empty()).then(|| {
         format!("These features were held at each row's own values and not assessed: {}.", names(&task.fixed))
     }));

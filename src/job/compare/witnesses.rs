@@ -7,7 +7,7 @@ use crate::data::{Brain, Builtin};
 use crate::error::ensure;
 use crate::job::run::Run;
 use crate::job::setup::Setup;
-use crate::job::{CompareTask, Note, Request, load};
+use crate::job::{CompareTask, Note, Request, load, load_model};
 use crate::model::{Classifier, Network};
 use crate::random::{Purpose, stream};
 use crate::train::{Fitted, fit};
@@ -23,8 +23,8 @@ pub(super) struct Witness {
 }
 
 impl Witness {
-    async fn new(run: &Run, request: &Request, setup: &Setup, network: Network) -> Result<Self> {
-        let logits = Decision::new(&network, request.threshold)?.logits_paced(&setup.data.rows, &run.pace).await?;
+    async fn new(run: &Run, setup: &Setup, network: Network) -> Result<Self> {
+        let logits = Decision::new(&network, setup.threshold)?.logits_paced(&setup.data.rows, &run.pace).await?;
         Ok(Self { network, logits })
     }
 
@@ -45,7 +45,7 @@ impl Witness {
             "--retrain cannot go with --model; use --other-models"
         );
         for file in &task.other_models {
-            let (model, hash) = load::model(&run.workspace, file, &request.model, Some(&setup.data.schema.shape))?;
+            let (model, hash) = load_model::read(&run.workspace, file, &request.model, Some(&setup.data.schema.shape))?;
             let own = &setup.model.network;
             let is_alike = (model.network.features(), model.network.classes()) == (own.features(), own.classes())
                 && model.schema.as_ref().is_none_or(|schema| schema.features == setup.data.schema.features)
@@ -55,7 +55,7 @@ impl Witness {
                 Model,
                 "{file}: its features or classes are not those of the first model, in the same order"
             );
-            others.push((Self::new(run, request, setup, model.network).await?, hash));
+            others.push((Self::new(run, setup, model.network).await?, hash));
         }
         for turn in 1..=retrain as u64 {
             let (seed, workspace) = (request.seed.wrapping_add(turn), &run.workspace);
@@ -63,7 +63,7 @@ impl Witness {
                 fit(&setup.data, &request.model.training, seed, &workspace.device, &workspace.limits, &run.pace)
                     .await?;
             let hash = words::hex(&Sha256::digest(model.to_bytes()?));
-            others.push((Self::new(run, request, setup, model.network).await?, hash));
+            others.push((Self::new(run, setup, model.network).await?, hash));
         }
         run.note(Note::plain(match others.len() {
             0 => "Agreement is not measured; --other-models or --retrain gives it models to compare with.".to_owned(),
@@ -75,7 +75,7 @@ impl Witness {
     /// The model with its weights shuffled. Its logits are centred on the data, so that it still has a boundary there.
     pub async fn shuffled(run: &Run, request: &Request, setup: &Setup) -> Result<Self> {
         let network = setup.model.network.shuffled(&mut stream(request.seed, Purpose::Weights, 1))?;
-        let Self { network, mut logits } = Self::new(run, request, setup, network).await?;
+        let Self { network, mut logits } = Self::new(run, setup, network).await?;
         let mean = |class| (logits.column(class).map(f64::from).sum::<f64>() / logits.len() as f64) as f32;
         let means: Vec<f32> = (0..logits.columns()).map(mean).collect();
         logits.rows_mut().for_each(|row| row.iter_mut().zip(&means).for_each(|(logit, mean)| *logit -= mean));

@@ -129,6 +129,7 @@ fn read_options(columns: &Columns) -> Result<ReadOptions, String> {
         decimal: choice("decimal"),
         resize: text("resize").map(|size| notation::size(&size)).transpose()?,
         pixel_max: number("pixel-max")?,
+        ..ReadOptions::default()
     })
 }
 

@@ -1,0 +1,69 @@
+//! Tells a table's wild cells, such as 999 for a missing value, from the long tail of a skewed column.
+
+use super::Dataset;
+
+/// A value is wild beyond a gap that is this many times as wide as all the values before it.
+const WIDEST_GAP: f64 = 3.0;
+/// At most one value in this many can be wild at each end of a column.
+const RAREST: usize = 10;
+
+/// Each feature's range without its wild cells.
+pub(crate) struct Fences(Vec<(f32, f32)>);
+
+impl Fences {
+    /// An image or a signal has no wild cells.
+    pub fn new(data: &Dataset) -> Self {
+        let of_feature = |feature| match data.schema.is_table() {
+            true => tame_range(data.rows.column(feature).collect()),
+            false => (f32::NEG_INFINITY, f32::INFINITY),
+        };
+        Self((0..data.rows.columns()).map(of_feature).collect())
+    }
+
+    #[inline]
+    pub fn is_wild(&self, feature: usize, value: f32) -> bool {
+        let (low, high) = self.0[feature];
+        value < low || value > high
+    }
+}
+
+fn tame_range(mut values: Vec<f32>) -> (f32, f32) {
+    values.sort_unstable_by(f32::total_cmp);
+    let tail = values.len() / RAREST;
+    let (low, high) = (values[tail], values[values.len() - 1 - tail]);
+    (last_tame(high, values[..=tail].iter().rev()), last_tame(low, values[values.len() - 1 - tail..].iter()))
+}
+
+/// Goes outward through one end of a column, whose ordinary values reach back to `far_end`.
+fn last_tame<'a>(far_end: f32, outward: impl Iterator<Item = &'a f32>) -> f32 {
+    let distance = |a: f32, b: f32| (f64::from(a) - f64::from(b)).abs();
+    let mut distinct: Vec<f32> = outward.copied().collect();
+    // Many different values beyond a gap are a second group of rows, and neither codes nor slips of the pen.
+    let most_wild = (distinct.len() / RAREST).max(3);
+    distinct.dedup();
+    let is_before_gap = |&place: &usize| {
+        let span = distance(distinct[place], far_end);
+        span > 0.0 && distance(distinct[place + 1], distinct[place]) > WIDEST_GAP * span
+    };
+    let last = distinct.len() - 1;
+    distinct[(last.saturating_sub(most_wild)..last).find(is_before_gap).unwrap_or(last)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Builtin;
+
+    #[test]
+    fn codes_are_wild_and_long_tails_are_not() {
+        let with = |extra: &[f32]| tame_range((0..100).map(|value| value as f32).chain(extra.to_vec()).collect());
+        assert_eq!(with(&[999.0, 999.0, -999.0]), (0.0, 99.0));
+        assert_eq!(with(&[150.0, 300.0, 700.0]), (0.0, 700.0));
+        assert_eq!(tame_range([vec![0.0; 99], vec![1.0]].concat()), (0.0, 1.0));
+        assert_eq!(tame_range([vec![0.0; 80], vec![1.0; 19], vec![9.0]].concat()), (0.0, 1.0));
+
+        let cancer = Builtin::Cancer.load(0).unwrap();
+        let fences = Fences::new(&cancer);
+        assert!(cancer.rows.rows().all(|row| (0..30).all(|feature| !fences.is_wild(feature, row[feature]))));
+    }
+}

@@ -1,0 +1,27 @@
+//! Reads the model that a request names.
+
+use sha2::{Digest, Sha256};
+
+use super::ModelSource;
+use super::run::Shared;
+use crate::model::{Model, OnnxContext};
+use crate::{Result, words};
+
+/// The model in `name`, and the hash of its files.
+pub(super) fn read(
+    workspace: &Shared,
+    name: &str,
+    source: &ModelSource,
+    row_shape: Option<&[usize]>,
+) -> Result<(Model, String)> {
+    let Shared { files, limits, device, .. } = workspace;
+    let bytes = files.read(name, limits).map_err(|error| error.within(name))?;
+    let mut hasher = Sha256::new_with_prefix(&bytes);
+    let mut side_file = |side: &str| files.read_beside(name, side, limits).inspect(|bytes| hasher.update(bytes));
+    let mut model = Model::read(&bytes, OnnxContext { device, limits, row_shape, side_file: &mut side_file })
+        .map_err(|error| error.within(name))?;
+    if !source.mean.is_empty() || !source.std.is_empty() {
+        model = model.behind_scaling(&source.mean, &source.std)?;
+    }
+    Ok((model, words::hex(&hasher.finalize())))
+}
