@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Sourced by the other scripts. Each `need_…` installs one thing if it is missing, and says so.
-# Everything comes through cargo, rustup, npm, pip or the system's package manager, so a package mirror is enough.
+# Everything comes through cargo, rustup, npm, pip, conda-forge or the system's package manager, so a package mirror is enough.
 
 TRUNK_VERSION=0.21.14
 TOOLS="${FOOTPOINT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/footpoint}"
@@ -43,9 +43,14 @@ need_wasm_target() {
   fi
 }
 
+# conda-forge has it built, though not for every platform.
 need_trunk() {
-  if [ "$(trunk --version 2>/dev/null)" != "trunk $TRUNK_VERSION" ]; then
-    say "Installing Trunk $TRUNK_VERSION in $TOOLS (a few minutes, once)"
+  [ "$(trunk --version 2>/dev/null)" != "trunk $TRUNK_VERSION" ] || return 0
+  say "Installing Trunk $TRUNK_VERSION in $TOOLS (up to a few minutes, once)"
+  if has micromamba && micromamba create --yes --quiet --prefix "$TOOLS/trunk" --channel conda-forge "trunk=$TRUNK_VERSION"; then
+    mkdir -p "$TOOLS/bin"
+    ln -sf ../trunk/bin/trunk "$TOOLS/bin/trunk"
+  else
     cargo install trunk --version "$TRUNK_VERSION" --locked --debug --force --root "$TOOLS"
   fi
 }
