@@ -6,11 +6,11 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 
+use super::peers::Peers;
 use super::spacing::Spacing;
-use super::{Baseline, ExplainSettings, Outcome};
-use crate::boundary::{Decision, FootPoint, Landmarks, Projector, Query};
+use super::{Baseline, ExplainSettings, Outcome, Reference, contrast};
+use crate::boundary::{Contraster, Decision, FootPoint, Landmarks, Projector, Query};
 use crate::data::{Dataset, Domain, blurred};
-use crate::error::ensure;
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
 use crate::random::{Purpose, Stream, stream, subset};
@@ -20,7 +20,31 @@ pub(super) struct Chosen {
     pub point: Vec<f32>,
     pub pair: ClassPair,
     /// Its index among the baselines that several samples can share.
-    shared: Option<usize>,
+    pub shared: Option<usize>,
+    pub reference: Option<Reference>,
+}
+
+impl Chosen {
+    pub fn new(point: Vec<f32>, pair: ClassPair) -> Self {
+        Self { point, pair, shared: None, reference: None }
+    }
+}
+
+/// What the baselines of all samples are chosen with.
+pub(super) struct Context<'a> {
+    pub decision: &'a Decision<'a>,
+    pub data: &'a Dataset,
+    pub domain: &'a Domain,
+    pub settings: &'a ExplainSettings,
+    pub classes: &'a [String],
+    pub peers: Option<&'a Peers>,
+}
+
+impl Context<'_> {
+    /// Gives a point the sample's own values in the fixed features.
+    pub fn hold(&self, point: &mut [f32], sample: &[f32]) {
+        self.settings.fixed.iter().for_each(|&feature| point[feature] = sample[feature]);
+    }
 }
 
 /// A sample, with the decision's logits for it.
@@ -37,6 +61,7 @@ pub(super) type Choice = std::result::Result<Chosen, Outcome>;
 
 enum Source {
     Boundary(Box<Projector>),
+    Contrast(Contraster),
     Rows(Matrix),
     /// Made from each sample, which has this shape.
     Derived(Vec<usize>),
@@ -68,6 +93,7 @@ impl Baselines {
                     Projector::new(decision, domain.clone(), &settings.fixed, landmarks, is_exact, settings.seed)?;
                 Source::Boundary(Box::new(projector))
             }
+            (Baseline::Contrast(_), _) => Source::Contrast(Contraster::new(&data.schema)),
             (Baseline::Given(rows), _) => Source::Rows(rows.clone()),
             (Baseline::Zero, _) => one_row(vec![0.0; features])?,
             (&Baseline::Constant(value), _) => one_row(vec![value; features])?,
@@ -77,20 +103,12 @@ impl Baselines {
                 let mean = |feature| (rows.column(feature).map(f64::from).sum::<f64>() / rows.len() as f64) as f32;
                 one_row((0..features).map(mean).collect())?
             }
-            (baseline, _) => {
-                let is_blur = matches!(baseline, Baseline::Blur(_));
-                ensure!(
-                    !(is_blur && data.schema.is_table()),
-                    Settings,
-                    "the baseline blur is for images and signals, and this is a table"
-                );
-                Source::Derived(data.schema.shape.clone())
-            }
+            _ => Source::Derived(data.schema.shape.clone()),
         };
         let shared = match &source {
             Source::Boundary(projector) => projector.landmarks.found.samples.len(),
             Source::Rows(rows) => rows.len(),
-            Source::Derived(_) => 0,
+            Source::Contrast(_) | Source::Derived(_) => 0,
         };
         Ok(Self { source, members, remoteness: vec![OnceLock::new(); shared] })
     }
@@ -106,19 +124,17 @@ impl Baselines {
         Some(members)
     }
 
-    pub fn choose(
-        &self,
-        decision: &Decision,
-        domain: &Domain,
-        settings: &ExplainSettings,
-        subjects: &[Subject],
-    ) -> Result<Vec<Choice>> {
+    pub fn choose(&self, context: &Context, subjects: &[Subject]) -> Result<Vec<Choice>> {
+        let &Context { decision, domain, settings, .. } = context;
+        if let (Source::Contrast(contraster), Baseline::Contrast(toward)) = (&self.source, &settings.baseline) {
+            return contrast::choose(context, contraster, toward, subjects);
+        }
         let own_stream = |subject: &Subject| stream(settings.seed, Purpose::Baseline, subject.key as u64);
         let off_boundary = |Subject { query, logits, .. }: &Subject, mut point: Vec<f32>, shared: Option<usize>| {
-            settings.fixed.iter().for_each(|&feature| point[feature] = query.sample[feature]);
+            context.hold(&mut point, query.sample);
             let against = query.against.unwrap_or_else(|| argmax_except(logits, query.target));
             let pair = ClassPair { target: query.target, against };
-            Ok(Chosen { point, pair, shared: shared.filter(|_| settings.fixed.is_empty()) })
+            Ok(Chosen { shared: shared.filter(|_| settings.fixed.is_empty()), ..Chosen::new(point, pair) })
         };
         let choose_one = |subject: &Subject| match (&self.source, &settings.baseline) {
             (Source::Rows(rows), _) => {
@@ -140,7 +156,7 @@ impl Baselines {
         };
         let queries: Vec<Query> = subjects.iter().map(|subject| subject.query).collect();
         let chosen = |(found, query): (Option<FootPoint>, &Query)| match found {
-            Some(FootPoint { point, tie }) => Ok(Chosen { point, pair: oriented(tie, query.target), shared: None }),
+            Some(FootPoint { point, tie }) => Ok(Chosen::new(point, oriented(tie, query.target))),
             None => Err(out_of_reach(!settings.fixed.is_empty())),
         };
         Ok(projector.foot_points(decision, &queries)?.into_iter().zip(&queries).map(chosen).collect())
@@ -179,7 +195,7 @@ fn derived(baseline: &Baseline, sample: &[f32], shape: &[usize], domain: &Domain
 
 fn landmark(landmarks: &Landmarks, index: usize, query: &Query) -> Chosen {
     let pair = oriented(landmarks.found.samples[index].pair, query.target);
-    Chosen { point: landmarks.found.baselines.row(index).to_vec(), pair, shared: Some(index) }
+    Chosen { shared: Some(index), ..Chosen::new(landmarks.found.baselines.row(index).to_vec(), pair) }
 }
 
 fn oriented(tie: ClassPair, target: usize) -> ClassPair {

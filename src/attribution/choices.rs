@@ -2,7 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::error::ensure;
+use crate::data::Dataset;
+use crate::error::{bail, ensure};
 use crate::words::quoted;
 use crate::{Error, Matrix, Result};
 
@@ -10,7 +11,7 @@ use crate::{Error, Matrix, Result};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Baseline {
-    /// The nearest point of the decision boundary within the data's range.
+    /// The nearest point of the decision boundary within the data's range. It shows what the model is sensitive to.
     #[default]
     Optimal,
     /// The nearest sample of Informed Baseline Search, as in the paper.
@@ -35,12 +36,59 @@ pub enum Baseline {
     Expected(usize),
     /// One row for all samples, or one for each.
     Given(Matrix),
+    /// The point of the decision boundary that needs the least shares of the way to a reference. It shows the sample's
+    /// own reasons.
+    Contrast(Toward),
+}
+
+/// The reference of [`Baseline::Contrast`]. Where no boundary lies on the way to a mean, the mean of the nearer half of
+/// its rows is tried, and so on. A blur is likewise tried twice as wide.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Toward {
+    /// [`Self::Mean`] or, for an image whose other class has no row in the data, [`Self::Blur`] by 5 pixels.
+    #[default]
+    MeanOrBlur,
+    /// The mean of the rows that the model puts in the other class.
+    Mean,
+    /// The mean of this many of those rows, the nearest to the sample.
+    Nearest(usize),
+    /// The image or signal under a Gaussian blur, with a deviation of this many pixels.
+    Blur(f64),
+    /// Zero in every feature.
+    Zero,
+    /// The row of the data at this index.
+    Row(usize),
+    /// One row for all samples, or one for each.
+    Given(Matrix),
+}
+
+impl Toward {
+    pub(super) const BLUR: f64 = 5.0;
+
+    /// The reference that a text such as `nearest:5` names, or `None` if it may be a row's number or a file.
+    pub(crate) fn named(text: &str) -> Result<Option<Self>> {
+        let typed = Typed::new(text);
+        Ok(Some(match (typed.name.as_str(), typed.value) {
+            ("mean", None) => Self::Mean,
+            ("nearest", _) => Self::Nearest(typed.value()?.unwrap_or(1)),
+            ("blur", _) => Self::Blur(typed.value()?.unwrap_or(Self::BLUR)),
+            ("zero", None) => Self::Zero,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Whether it is made from the rows of a class.
+    pub(super) fn needs_classes(&self) -> bool {
+        matches!(self, Self::MeanOrBlur | Self::Mean | Self::Nearest(_))
+    }
 }
 
 impl Baseline {
     /// Every name that needs no value.
-    pub(crate) const NAMES: [&str; 10] = [
+    pub(crate) const NAMES: [&str; 11] = [
         "optimal",
+        "contrast",
         "nearest",
         "random-boundary",
         "zero",
@@ -57,6 +105,7 @@ impl Baseline {
         let typed = Typed::new(text);
         Ok(Some(match (typed.name.as_str(), typed.value) {
             ("optimal", None) => Self::Optimal,
+            ("contrast", None) => Self::Contrast(Toward::default()),
             ("nearest", None) => Self::Nearest,
             ("random-boundary", None) => Self::RandomBoundary,
             ("zero", None) => Self::Zero,
@@ -64,7 +113,7 @@ impl Baseline {
             ("mean", None) => Self::Mean,
             ("gaussian", _) => Self::Gaussian(typed.value()?.unwrap_or(1.0)),
             ("uniform", None) => Self::Uniform,
-            ("blur", _) => Self::Blur(typed.value()?.unwrap_or(5.0)),
+            ("blur", _) => Self::Blur(typed.value()?.unwrap_or(Toward::BLUR)),
             ("max-distance", None) => Self::MaxDistance,
             ("expected", _) => Self::Expected(typed.value()?.unwrap_or(32)),
             _ => return Ok(None),
@@ -72,21 +121,86 @@ impl Baseline {
     }
 
     pub(crate) fn is_on_boundary(&self) -> bool {
+        self.needs_search() || matches!(self, Self::Contrast(_))
+    }
+
+    /// Whether it starts from the samples of Informed Baseline Search.
+    pub(super) fn needs_search(&self) -> bool {
         matches!(self, Self::Optimal | Self::Nearest | Self::RandomBoundary)
     }
 
-    pub(super) fn validate(&self, features: usize) -> Result<()> {
+    /// The rows that the user gave, with what they are.
+    pub(super) fn given(&self) -> Option<(&Matrix, &'static str)> {
+        match self {
+            Self::Given(rows) => Some((rows, "baseline")),
+            Self::Contrast(Toward::Given(rows)) => Some((rows, "reference")),
+            _ => None,
+        }
+    }
+
+    /// Its name, and the question that attributions from it answer.
+    pub(crate) fn question(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Optimal => ("optimal", "What is the model most sensitive to near this row?"),
+            Self::Contrast(_) => ("contrast", "Which of this row's own values put it in its class and not the other?"),
+            Self::Nearest => ("nearest", "What sets this row apart from the nearest borderline blend of real rows?"),
+            Self::RandomBoundary => {
+                ("random-boundary", "What sets this row apart from a random borderline blend of real rows?")
+            }
+            Self::Mean => ("mean", "How does this row differ from the average row, for its class and against it?"),
+            Self::Expected(_) => {
+                ("expected", "How does this row differ from other rows, for its class and against it?")
+            }
+            Self::Zero => ("zero", "What does this row add to a row of zeros?"),
+            Self::Constant(_) => ("constant", "What does this row add to a row with one value everywhere?"),
+            Self::Blur(_) => ("blur", "What does the fine detail add?"),
+            Self::Gaussian(_) => ("gaussian", "What sets this row apart from a noisy copy of itself?"),
+            Self::Uniform => ("uniform", "What sets this row apart from random noise?"),
+            Self::MaxDistance => {
+                ("max-distance", "What sets this row apart from the farthest corner of the data's range?")
+            }
+            Self::Given(_) => ("that was given", "What sets this row apart from that point?"),
+        }
+    }
+
+    pub(super) fn validate(&self, data: &Dataset) -> Result<()> {
+        let is_deviation = |size: f64| size > 0.0 && size <= 1e3;
         let (is_valid, need) = match *self {
-            Self::Constant(value) => (value.is_finite(), "constant needs a finite value, as in constant:0.5"),
-            Self::Gaussian(size) => (size > 0.0 && size <= 1e3, "gaussian needs a deviation above 0 and at most 1,000"),
-            Self::Blur(size) => (size > 0.0 && size <= 1e3, "blur needs a deviation above 0 and at most 1,000"),
-            Self::Expected(rows) => ((1..=10_000).contains(&rows), "expected needs from 1 to 10,000 rows"),
+            Self::Constant(value) => {
+                (value.is_finite(), "--baseline constant needs a finite value, as in constant:0.5")
+            }
+            Self::Gaussian(size) => {
+                (is_deviation(size), "--baseline gaussian needs a deviation above 0 and at most 1,000")
+            }
+            Self::Blur(_) if data.schema.is_table() => {
+                (false, "the baseline blur is for images and signals, and this is a table")
+            }
+            Self::Blur(size) => (is_deviation(size), "--baseline blur needs a deviation above 0 and at most 1,000"),
+            Self::Expected(rows) => ((1..=10_000).contains(&rows), "--baseline expected needs from 1 to 10,000 rows"),
+            Self::Contrast(Toward::Blur(_)) if data.schema.is_table() => {
+                (false, "--toward blur is for images and signals, and this is a table")
+            }
+            Self::Contrast(Toward::Blur(size)) => {
+                (is_deviation(size), "--toward blur needs a deviation above 0 and at most 1,000")
+            }
+            Self::Contrast(Toward::Nearest(rows)) => (rows > 0, "--toward nearest needs at least 1 row"),
+            Self::Contrast(Toward::Row(row)) => {
+                (row < data.rows.len(), "--toward names a row that the data does not have")
+            }
             _ => (true, ""),
         };
-        ensure!(is_valid, Settings, "--baseline {need}");
-        if let Self::Given(rows) = self {
-            let own = rows.columns();
-            ensure!(own == features, Data, "the baseline has {own} features, and the samples have {features}");
+        ensure!(is_valid, Settings, "{need}");
+        if let Some((rows, what)) = self.given() {
+            let (own, features) = (rows.columns(), data.rows.columns());
+            ensure!(own == features, Data, "the {what} has {own} features, and the samples have {features}");
+        }
+        Ok(())
+    }
+
+    /// Checks that the given rows, if there are any, suit this many samples.
+    pub(crate) fn check_count(&self, samples: usize) -> Result<()> {
+        if let Some((rows, what)) = self.given().filter(|(rows, _)| ![1, samples].contains(&rows.len())) {
+            bail!(Data, "the {what} has {} rows; it needs 1, or one for each of the {samples} samples", rows.len());
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
-use super::methods::{Attributed, Integrator, MOST_NODES};
-use super::{Attribution, Baseline, ExplainSettings, Method};
+use super::methods::{Attributed, Integrator};
+use super::{Attribution, Baseline, ExplainSettings, Method, Score};
 use crate::boundary::FOOT_POINT_TOLERANCE;
 use crate::data::{Domain, Metric, Schema};
 use crate::numeric::{dot, norm};
@@ -10,12 +10,14 @@ use crate::words::{self, counted, number, percent, quoted};
 /// From the foot point, more than this share against the expected sign means that the gradient turned.
 const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
 const NOTABLE_SAMPLING_ERROR: f64 = 0.05;
+const LEAST_PROBABILITY: f64 = 5e-4;
 
 const NOT_NEUTRAL: &str = "The baseline is not quite neutral";
 const THIRD_CLASS: &str = "A third class lies between the baseline and the sample";
 const CROSSES: &str = "The path crosses the decision boundary";
 const INCOMPLETE: &str = "The attributions do not add up to the change in score";
 const TURNS: &str = "The gradient turns along the path";
+const SATURATED: &str = "The probability is saturated";
 const FAR: &str = "The baseline is far from real rows";
 /// The headlines of warnings that only restate a measure.
 pub(crate) const MEASURED_DOUBTS: [&str; 5] = [THIRD_CLASS, CROSSES, INCOMPLETE, TURNS, FAR];
@@ -36,6 +38,18 @@ pub(super) fn negative_share(attributions: &[f64]) -> f64 {
 pub(super) fn angle(step: &[f64], gradient: &[f64]) -> Option<f64> {
     let cosine = dot(step, gradient) / (norm(step) * norm(gradient));
     cosine.is_finite().then(|| libm::acos(cosine.clamp(-1.0, 1.0)).to_degrees())
+}
+
+impl ExplainSettings {
+    /// Whether the probability is so near 0 or 1 that it has nothing left to attribute.
+    pub(super) fn is_saturated(&self, attribution: &Attribution) -> bool {
+        let assessed = attribution.attributions.iter().filter(|value| !value.is_nan());
+        self.score == Score::Probability
+            && !self.baseline.is_on_boundary()
+            && attribution.score.min(1.0 - attribution.score) < LEAST_PROBABILITY
+            && assessed.map(|&value| f64::from(value).abs()).sum::<f64>() < LEAST_PROBABILITY
+            && attribution.delta.iter().any(|&delta| delta != 0.0)
+    }
 }
 
 /// What a warning is worded from.
@@ -66,20 +80,27 @@ impl Wording<'_> {
     /// `margin` is the baseline's distance from a tie, in logits.
     pub fn about_path(&self, attribution: &Attribution, attributed: &Attributed, margin: f64) -> Vec<String> {
         let is_optimal = self.settings.baseline == Baseline::Optimal;
+        let is_exactly_on_boundary = is_optimal || attribution.reference.is_some();
         let scores = [attribution.baseline_score, attribution.score];
         let mut warnings = Vec::new();
+        if self.settings.is_saturated(attribution) {
+            warnings.push(format!(
+                "{SATURATED}: it is {} at the sample and hardly changes on the way, so the attributions are tiny and their shares mean little; use --score logit.",
+                self.settings.score.written(scores[1])
+            ));
+        }
         if !self.settings.method.takes_baseline() {
             return warnings;
         }
         if attribution.delta.iter().all(|&delta| delta == 0.0) {
-            warnings.push(match is_optimal {
+            warnings.push(match is_exactly_on_boundary {
                 true => {
                     "The sample lies on the boundary: the model is undecided, so there is nothing to attribute.".into()
                 }
                 false => "The sample equals the baseline: there is nothing to attribute.".into(),
             });
         }
-        if is_optimal && margin.abs() > crate::numeric::logit(0.5 + FOOT_POINT_TOLERANCE) {
+        if is_exactly_on_boundary && margin.abs() > crate::numeric::logit(0.5 + FOOT_POINT_TOLERANCE) {
             warnings.push(format!(
                 "{NOT_NEUTRAL}: the boundary is too steep for float32, and the score there is {}.",
                 words::significant(scores[0], 5)
@@ -97,10 +118,11 @@ impl Wording<'_> {
             }
             None => {}
         }
-        if !attributed.has_converged {
+        if let Some(roughness) = attributed.roughness {
             warnings.push(format!(
-                "The integral did not converge: at the cap of {} nodes the attributions may be off by more than 0.5%.",
-                words::count(MOST_NODES)
+                "The integral did not converge: at its cap of nodes, the last two rules differ by {}; --steps {} uses more.",
+                percent(roughness),
+                (8 * attribution.nodes).min(1_000_000)
             ));
         }
         let sampling_share = attributed.sampling_error / norm(&attributed.attributions);
@@ -124,9 +146,9 @@ impl Wording<'_> {
         }
         let opposing =
             if scores[1] >= scores[0] { attribution.negative_share } else { 1.0 - attribution.negative_share };
-        if is_optimal
+        if is_exactly_on_boundary
             && self.settings.method == Method::IntegratedGradients
-            && self.domain.metric != Metric::Mahalanobis
+            && !(is_optimal && self.domain.metric == Metric::Mahalanobis)
             && opposing > NOTABLE_NEGATIVE_SHARE
             && attribution.distance > 0.0
         {

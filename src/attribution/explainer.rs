@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::baselines::{Baselines, Choice, Chosen, Subject};
+use super::baselines::{Baselines, Choice, Chosen, Context, Subject};
+use super::counterfactual::Counterfactuals;
 use super::diagnostics::{self, Wording};
 use super::methods::{Attributed, Attributor, Integrator, Path};
+use super::peers::Peers;
 use super::spacing::Spacing;
-use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Outcome, PathPoint, Route};
+use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Outcome, PathPoint, Route, Toward};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Query, Search, SearchSettings};
 use crate::data::{Dataset, Domain, Metric, Schema};
-use crate::error::ensure;
 use crate::matrix::batch_rows;
 use crate::model::{ClassPair, Classifier, check_rows};
 use crate::numeric::{argmax, argmax_except, logit};
@@ -34,7 +35,13 @@ pub fn explain(
         let mut explanations = Vec::with_capacity(samples.len());
         for round in explainer.rounds(&decision, samples.len(), 0..samples.len())? {
             let keys: Vec<usize> = round.clone().collect();
-            explanations.extend(explainer.explain(&decision, &samples.slice(round.clone()), &keys, round.start)?);
+            explanations.extend(explainer.explain(
+                &decision,
+                data,
+                &samples.slice(round.clone()),
+                &keys,
+                round.start,
+            )?);
         }
         Ok(explanations)
     })
@@ -48,6 +55,8 @@ pub(crate) struct Explainer {
     classes: Vec<String>,
     spacing: Arc<Spacing>,
     baselines: Arc<Baselines>,
+    peers: Option<Arc<Peers>>,
+    counterfactuals: Arc<Counterfactuals>,
     attributor: Attributor,
 }
 
@@ -58,12 +67,15 @@ fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) 
     // A boundary sample may lie on the far side by the search's tolerance, which is no crossing.
     let is_sampled = matches!(settings.baseline, Baseline::Nearest | Baseline::RandomBoundary);
     let tie = if is_sampled { settings.search.tolerance } else { SearchSettings::default().tolerance };
-    let integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + tie));
+    let mut integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + tie));
+    if matches!(settings.baseline, Baseline::Contrast(_)) && decision.is_large() {
+        integrator.refine_once();
+    }
     Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
 }
 
 impl Explainer {
-    /// Searches the boundary if the baseline lies on it. `logits` are those of the data, if they are known.
+    /// Searches the boundary if the baseline needs that. `logits` are those of the data, if they are known.
     pub async fn new(
         decision: &Decision<'_>,
         data: &Dataset,
@@ -77,22 +89,33 @@ impl Explainer {
         if !settings.method.takes_baseline() {
             settings.baseline = Baseline::Zero;
         }
-        settings.validate(decision.features(), decision.classes())?;
+        settings.validate(data, decision.classes())?;
         let attributor = attributor(decision, &data.schema, &settings)?;
         let domain = Domain::new(data, settings.metric.unwrap_or(Metric::default_for(&data.schema)))?;
-        let mut landmarks = None;
-        if settings.baseline.is_on_boundary() {
-            let pools = match logits {
-                Some(logits) => Pools::new(logits, &classes)?,
-                None => Pools::new(&decision.logits_paced(&data.rows, pace).await?, &classes)?,
+        let (mut landmarks, mut peers) = (None, None);
+        if settings.needs_predictions(&data.schema) {
+            let logits = match logits {
+                Some(logits) => Cow::Borrowed(logits),
+                None => Cow::Owned(decision.logits_paced(&data.rows, pace).await?),
             };
-            let search = Search::new(decision, data, &settings.search, settings.seed)
-                .against(settings.against.filter(|_| classes.len() > 2));
-            landmarks = Some(Landmarks::new(search.run_paced(&pools, limits, pace).await?, &domain));
+            let pools = Pools::new(&logits, &classes, &data.schema);
+            match &settings.baseline {
+                Baseline::Contrast(Toward::MeanOrBlur) if !data.schema.is_table() => {}
+                Baseline::Contrast(toward) if toward.needs_classes() => drop(pools?),
+                Baseline::Contrast(_) => {}
+                _ => {
+                    let search = Search::new(decision, data, &settings.search, settings.seed)
+                        .against(settings.against.filter(|_| classes.len() > 2));
+                    landmarks = Some(Landmarks::new(search.run_paced(&pools?, limits, pace).await?, &domain));
+                }
+            }
+            peers = settings.needs_peers(&data.schema).then(|| Arc::new(Peers::new(data, &logits, domain.metric)));
         }
         Ok(Self {
             spacing: Arc::new(Spacing::new(data, settings.seed)?),
             baselines: Arc::new(Baselines::new(decision, data, &domain, &settings, landmarks)?),
+            peers,
+            counterfactuals: Arc::new(Counterfactuals::new(classes.len())),
             attributor,
             schema: data.schema.clone(),
             settings,
@@ -118,7 +141,7 @@ impl Explainer {
             baselines = Arc::new(Baselines::new(decision, data, &self.domain, &settings, None)?);
         }
         settings.method = corner.map_or(settings.method, |corner| Method::Path(Route::Through(corner)));
-        settings.validate(decision.features(), decision.classes())?;
+        settings.validate(data, decision.classes())?;
         Ok(Some(Self {
             attributor: attributor(decision, &self.schema, &settings)?,
             settings,
@@ -127,6 +150,8 @@ impl Explainer {
             schema: self.schema.clone(),
             classes: self.classes.clone(),
             spacing: self.spacing.clone(),
+            peers: self.peers.clone(),
+            counterfactuals: self.counterfactuals.clone(),
         }))
     }
 
@@ -139,6 +164,7 @@ impl Explainer {
         let for_one_path = self.attributor.passes().or(self.settings.steps).unwrap_or(64);
         let gradients = match self.settings.baseline {
             Baseline::Optimal => for_one_path.max(500),
+            Baseline::Contrast(_) => for_one_path.saturating_add(64),
             Baseline::Expected(rows) => for_one_path.saturating_mul(rows),
             _ => for_one_path,
         };
@@ -148,14 +174,7 @@ impl Explainer {
 
     /// Cuts some of `count` samples into rounds that each keep all threads busy.
     pub fn rounds(&self, decision: &Decision, count: usize, some: Range<usize>) -> Result<Vec<Range<usize>>> {
-        if let Baseline::Given(given) = &self.settings.baseline {
-            ensure!(
-                given.len() == 1 || given.len() == count,
-                Data,
-                "the baseline has {} rows; it needs 1, or one for each of the {count} samples",
-                given.len()
-            );
-        }
+        self.settings.baseline.check_count(count)?;
         let batch = self.batch(decision);
         Ok(pieces(some, batch * rayon::current_num_threads() * if batch > 1 { 4 } else { 1 }))
     }
@@ -164,13 +183,16 @@ impl Explainer {
     pub fn explain(
         &self,
         decision: &Decision,
+        data: &Dataset,
         samples: &Matrix,
         keys: &[usize],
         first: usize,
     ) -> Result<Vec<Explanation>> {
         check_rows(decision.classifier, samples)?;
+        let Self { domain, settings, classes, peers, .. } = self;
+        let context = &Context { decision, data, domain, settings, classes, peers: peers.as_deref() };
         let explain_batch = |batch: Range<usize>| {
-            self.explain_or_isolate(decision, &samples.slice(batch.clone()), &keys[batch.clone()], first + batch.start)
+            self.explain_or_isolate(context, &samples.slice(batch.clone()), &keys[batch.clone()], first + batch.start)
         };
         let batches: Vec<_> =
             pieces(0..keys.len(), self.batch(decision)).into_par_iter().map(explain_batch).collect::<Result<_>>()?;
@@ -182,35 +204,36 @@ impl Explainer {
     /// A row that the classifier fails on gets that as its outcome, unless it now fails on the data's mean too.
     fn explain_or_isolate(
         &self,
-        decision: &Decision,
+        context: &Context,
         samples: &Matrix,
         keys: &[usize],
         first: usize,
     ) -> Result<Vec<Explanation>> {
-        let failure = match self.explain_batch(decision, samples, keys, first) {
+        let failure = match self.explain_batch(context, samples, keys, first) {
             Err(failure @ (crate::Error::Model(_) | crate::Error::Data(_))) => failure,
             other => return other,
         };
         let mean = Matrix::from_rows(samples.columns(), [self.domain.mean_row()]);
-        decision.logits_and_gradients(&mean, &[ClassPair { target: 1, against: 0 }])?;
+        context.decision.logits_and_gradients(&mean, &[ClassPair { target: 1, against: 0 }])?;
         if let &[row] = keys {
             let outcome =
                 Outcome::Failed { reason: format!("The model failed at this row or on its path: {failure}.") };
             return Ok(vec![Explanation::new(row, samples.row(0), outcome)]);
         }
         let alone = |index: usize| {
-            self.explain_or_isolate(decision, &samples.slice(index..index + 1), &keys[index..=index], first + index)
+            self.explain_or_isolate(context, &samples.slice(index..index + 1), &keys[index..=index], first + index)
         };
         Ok((0..keys.len()).map(alone).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn explain_batch(
         &self,
-        decision: &Decision,
+        context: &Context,
         samples: &Matrix,
         keys: &[usize],
         first: usize,
     ) -> Result<Vec<Explanation>> {
+        let decision = context.decision;
         let logits = decision.logits(samples)?;
         let (mut explanations, mut subjects) = (Vec::with_capacity(keys.len()), Vec::with_capacity(keys.len()));
         for (index, (sample, logits)) in samples.rows().zip(logits.rows()).enumerate() {
@@ -238,17 +261,19 @@ impl Explainer {
                 ..Explanation::new(keys[index], sample, outcome)
             });
         }
-        let mut assessed = self.assess(
-            decision,
-            &subjects,
-            self.baselines.choose(decision, &self.domain, &self.settings, &subjects)?,
-        )?;
+        let mut assessed = self.assess(decision, &subjects, self.baselines.choose(context, &subjects)?)?;
         self.add_nearest_where_far(decision, &subjects, &mut assessed)?;
         for ((subject, assessed), is_flat) in subjects.iter().zip(assessed).zip(self.flat_at(decision, &subjects)?) {
             let explanation = &mut explanations[subject.position - first];
             explanation.warnings = self.wording().about_sample(subject.query.sample, is_flat);
             explanation.outcome = match assessed {
-                Ok((attribution, warnings)) => {
+                Ok((mut attribution, warnings)) => {
+                    if self.settings.seeks_counterfactuals(&self.schema) {
+                        let Attribution { target, against, .. } = attribution;
+                        let class = if explanation.predicted == Some(target) { against } else { target };
+                        attribution.counterfactual =
+                            self.counterfactuals.find(context, subject.query.sample, subject.logits, class)?;
+                    }
                     explanation.warnings.extend(warnings);
                     Outcome::Ok(Box::new(attribution))
                 }
@@ -390,13 +415,15 @@ impl Explainer {
             distance: crate::numeric::norm(&step),
             crossings: attributed.crossings.count,
             angle: diagnostics::angle(&step, &self.domain.embed_gradient(&free_gradient))
-                .filter(|_| self.settings.has_one_baseline()),
+                .filter(|_| self.settings.has_one_baseline() && chosen.reference.is_none()),
             negative_share: diagnostics::negative_share(attributions),
             remoteness,
             far_from_data: remoteness.is_some_and(|remoteness| self.spacing.is_far(remoteness)),
             exact: attributed.is_exact,
             nodes: attributed.nodes,
             path: Vec::new(),
+            reference: chosen.reference.clone(),
+            counterfactual: None,
             reading: None,
             nearest: None,
         })

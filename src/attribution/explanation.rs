@@ -132,7 +132,8 @@ pub struct Attribution {
     pub distance: f64,
     /// How often the predicted class changes on the path.
     pub crossings: usize,
-    /// Between Delta and the gradient at the baseline, in degrees and in the metric. `None` if either is zero.
+    /// Between Delta and the gradient at the baseline, in degrees and in the metric. `None` if either is zero, and for
+    /// the contrast baseline, which the metric does not choose.
     pub angle: Option<f64>,
     /// The negative attributions' share of all magnitudes.
     pub negative_share: f64,
@@ -147,12 +148,47 @@ pub struct Attribution {
     /// On request: the score and gradient along the path. The first point is the baseline.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub path: Vec<PathPoint>,
+    /// For the contrast baseline: what the sample is set against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Reference>,
+    /// A row that differs from the sample in a few columns, and gets the other class from the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counterfactual: Option<Counterfactual>,
     /// What the numbers say, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reading: Option<Reading>,
     /// If the optimal baseline is far from real rows: the same from the nearest boundary sample.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nearest: Option<Box<Attribution>>,
+}
+
+/// The reference that a contrast baseline went toward.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reference {
+    /// What it is, in words, such as `a typical "benign" row`.
+    pub name: String,
+    /// The class whose rows it is the mean of, if it is one.
+    pub class: Option<usize>,
+    /// How many of those rows, if it is the mean of only the nearest.
+    pub nearest: Option<usize>,
+    /// Its value in each feature. A fixed feature has the sample's.
+    pub point: Vec<f32>,
+    /// For each column, the share of the way from the sample to the reference at which the baseline lies. A category
+    /// column has one share, where its first feature stands.
+    pub shares: Vec<f32>,
+}
+
+/// A row that could exist: each value that differs from the sample's is one that real rows of its class have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Counterfactual {
+    /// Its value in each feature.
+    pub point: Vec<f32>,
+    /// The class that the model predicts for it.
+    pub class: usize,
+    /// The model's probability of that class.
+    pub probability: f64,
 }
 
 /// One point of the path from the baseline to the sample.
@@ -176,7 +212,7 @@ pub struct Reading {
     pub summary: String,
     /// One sentence for each of the features that matter most.
     pub features: Vec<String>,
-    /// The values at which the model would be undecided, where they can be trusted and worded.
+    /// The changes that would make the model predict the other class.
     pub counterfactual: Option<String>,
     /// Why there is no counterfactual although the baseline is on the boundary.
     pub withheld: Option<String>,

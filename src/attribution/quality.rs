@@ -31,9 +31,10 @@ impl MovingColumns {
         self.0.iter().map(|features| features.iter().map(|&feature| f64::from(attributions[feature])).sum()).collect()
     }
 
-    /// For each column, whether any of its features is marked.
-    pub fn marked(&self, marks: &[bool]) -> Vec<bool> {
-        self.0.iter().map(|features| features.iter().any(|&feature| marks[feature])).collect()
+    /// For each column, whether any of its features is among these.
+    pub fn marked(&self, marked: &[usize]) -> Vec<bool> {
+        let marked: std::collections::HashSet<_> = marked.iter().collect();
+        self.0.iter().map(|features| features.iter().any(|feature| marked.contains(feature))).collect()
     }
 
     /// How many columns have been swapped at each point of a curve.
@@ -93,6 +94,15 @@ pub(crate) fn localization(attributions: &[f64], matters: &[bool]) -> Option<f64
     Some(found / attributions.iter().map(|value| value.abs()).sum::<f64>()).filter(|share| share.is_finite())
 }
 
+/// Where k columns matter: the share of them among the k largest magnitudes. `None` if none matters, or all are zero.
+pub(crate) fn precision(attributions: &[f64], matters: &[bool]) -> Option<f64> {
+    let (count, mut order) = (matters.iter().filter(|&&matters| matters).count(), Vec::from_iter(0..matters.len()));
+    order.sort_by(|&a, &b| attributions[b].abs().total_cmp(&attributions[a].abs()));
+    // Columns without any attribution tie, and their order must not count as a find.
+    let found = order[..count].iter().filter(|&&column| matters[column] && attributions[column] != 0.0).count();
+    (count > 0 && norm(attributions) > 0.0).then(|| found as f64 / count as f64)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -106,5 +116,7 @@ mod tests {
         assert_eq!(rank_correlation(&[1.0, 1.0], &[1.0, 2.0]), None);
         assert_eq!(relative_change(&[3.0, 4.0], &[3.0, 0.0]), Some(0.8));
         assert_eq!(localization(&[-3.0, 1.0], &[true, false]), Some(0.75));
+        assert_eq!(precision(&[-3.0, 1.0, 2.0, 0.5], &[true, true, false, false]), Some(0.5));
+        assert_eq!(precision(&[0.0, 0.0, 2.0], &[true, true, false]), Some(0.0));
     }
 }

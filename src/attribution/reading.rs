@@ -1,14 +1,16 @@
 //! Puts an explanation into words, in the user's own units.
 
-use super::{Attribution, ExplainSettings, Explanation, Method, Outcome, Reading, Score};
-use crate::data::{Column, Dataset};
-use crate::words::{counted, distinguishable, listed, shortened};
+use super::counterfactual::MOST_CHANGES;
+use super::{
+    Attribution, Baseline, Counterfactual, ExplainSettings, Explanation, Method, Outcome, Reading, Reference, Score,
+};
+use crate::data::{Column, Dataset, Group, shown};
+use crate::numeric::argmax;
+use crate::words::{distinguishable, listed, shortened};
 
 const MOST_FEATURES: usize = 3;
 /// A feature with a smaller share of the attribution is not worth a sentence.
 const LEAST_SHARE: f64 = 0.02;
-/// How far from a tie a probability may be called undecided.
-const MOST_UNDECIDED: f64 = 0.01;
 
 pub(crate) struct Reader<'a> {
     data: &'a Dataset,
@@ -37,7 +39,7 @@ impl<'a> Reader<'a> {
         );
         attribution.reading = Some(self.read(&prediction, &explanation.sample, attribution));
         if let Some(nearest) = &mut attribution.nearest {
-            nearest.reading = Some(self.read(&prediction, &explanation.sample, nearest));
+            nearest.reading = Some(Reading { withheld: None, ..self.read(&prediction, &explanation.sample, nearest) });
         }
     }
 
@@ -49,13 +51,14 @@ impl<'a> Reader<'a> {
         let quantity = self.settings.score.quantity(self.classes, attribution.target, attribution.against);
         let [from, to] =
             [attribution.baseline_score, attribution.score].map(|score| self.settings.score.written(score));
-        let summary = match (self.settings.method.takes_baseline(), self.settings.has_one_baseline()) {
+        let mut summary = match (self.settings.method.takes_baseline(), self.settings.has_one_baseline()) {
             (false, _) => format!("{prediction} The {quantity} is explained without a baseline."),
             (_, false) => format!(
                 "{prediction} From its mean over the baselines to this sample, the {quantity} goes from {from} to {to}."
             ),
             _ => format!("{prediction} From the baseline to this sample, the {quantity} goes from {from} to {to}."),
         };
+        summary.extend(attribution.reference.iter().map(|reference| format!(" The reference is {}.", reference.name)));
         let mut ranked: Vec<(Column, f64)> = self
             .columns
             .iter()
@@ -64,22 +67,19 @@ impl<'a> Reader<'a> {
             .collect();
         ranked.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         let total: f64 = ranked.iter().map(|(_, value)| value.abs()).sum();
-        let notable = ranked.iter().take(MOST_FEATURES).take_while(|(_, value)| value.abs() > LEAST_SHARE * total);
+        let most = if self.settings.is_saturated(attribution) { 0 } else { MOST_FEATURES };
+        let notable = ranked.iter().take(most).take_while(|(_, value)| value.abs() > LEAST_SHARE * total);
         let features =
             notable.map(|&(column, value)| self.sentence(column, sample, attribution, value / total)).collect();
-        let moved: Vec<Column> = ranked
-            .iter()
-            .map(|&(column, _)| column)
-            .filter(|column| column.features().iter().any(|&feature| attribution.delta[feature] != 0.0))
-            .collect();
-        let verdict = (self.settings.baseline.is_on_boundary() && !moved.is_empty())
-            .then(|| self.counterfactual(&moved, sample, attribution));
-        Reading {
-            summary,
-            features,
-            counterfactual: verdict.clone().and_then(Result::ok),
-            withheld: verdict.and_then(Result::err),
-        }
+        let columns = ranked.iter().map(|&(column, _)| column);
+        let counterfactual =
+            attribution.counterfactual.as_ref().map(|other| self.counterfactual(columns, sample, other));
+        let withheld = (counterfactual.is_none() && self.settings.seeks_counterfactuals(&self.data.schema)).then(|| {
+            format!(
+                "No counterfactual is given: no change of up to {MOST_CHANGES} columns, to values that rows of the other class have, was found to change the class."
+            )
+        });
+        Reading { summary, features, counterfactual, withheld }
     }
 
     /// `share` has the attribution's sign.
@@ -87,12 +87,28 @@ impl<'a> Reader<'a> {
         let name = shortened(column.name(), 60);
         let favoured = self.class(if share > 0.0 { attribution.target } else { attribution.against });
         let weight = format!("{:.0}% of the attribution", 100.0 * share.abs());
+        if let Some(reference) = &attribution.reference {
+            let weight = if share > 0.0 { weight } else { format!("{weight}, toward {favoured}") };
+            return format!("{name} {}: {weight}.", against_reference(column, sample, reference));
+        }
+        let is_optimal = self.settings.baseline == Baseline::Optimal;
         match column {
             Column::Number { .. } if self.settings.method == Method::Gradient => {
                 format!("A slightly higher {name} pushes toward {favoured} ({weight}).")
             }
+            Column::Number { feature, .. } if is_optimal => {
+                let direction = if attribution.delta[feature] > 0.0 { "higher" } else { "lower" };
+                let (own, rank) = (shown(sample[feature]), self.percentile(feature, sample[feature]));
+                let rank = if self.is_two_valued(feature) { String::new() } else { format!(" ({rank})") };
+                format!(
+                    "The model is sensitive to {name}, here {own}{rank}: {direction} pushes toward {favoured} ({weight})."
+                )
+            }
+            Column::Category(_) if is_optimal => {
+                format!("The model is sensitive to {name}, here {} ({weight}).", value(column, sample))
+            }
             Column::Number { feature, .. } if self.settings.has_one_baseline() && !self.is_two_valued(feature) => {
-                let (own, baseline) = distinguishable(sample[feature], attribution.baseline[feature]);
+                let [own, baseline] = beside(sample[feature], attribution.baseline[feature]);
                 let (side, direction) =
                     if attribution.delta[feature] > 0.0 { ("above", "higher") } else { ("below", "lower") };
                 let rank = self.percentile(feature, sample[feature]);
@@ -100,68 +116,27 @@ impl<'a> Reader<'a> {
                     "{name} is {own} ({rank}), {side} the baseline's {baseline}; {direction} pushes toward {favoured} ({weight})."
                 )
             }
-            _ => match column.describe(sample) {
-                Some(value) => {
-                    format!("{name} is {}, which pushes toward {favoured} ({weight}).", shortened(&value, 60))
-                }
-                None => format!("{name} pushes toward {favoured} ({weight})."),
-            },
+            _ => format!("{name} is {}, which pushes toward {favoured} ({weight}).", value(column, sample)),
         }
     }
 
-    /// The counterfactual, or why it is withheld.
-    fn counterfactual(&self, moved: &[Column], sample: &[f32], attribution: &Attribution) -> Result<String, String> {
-        if attribution.far_from_data {
-            return Err("No counterfactual is given, because the baseline is far from real rows.".into());
-        }
-        let tie =
-            self.settings.threshold.map_or(0.5, |second| if attribution.target == 1 { second } else { 1.0 - second });
-        if (self.settings.score.probability(attribution.baseline_score) - tie).abs() > MOST_UNDECIDED {
-            return Err("No counterfactual is given, because the model is not undecided at the baseline.".into());
-        }
-        let is_between_categories = |column: &&Column| match **column {
-            Column::Number { feature, .. } => {
-                self.is_two_valued(feature) && !self.sorted(feature).contains(&attribution.baseline[feature])
-            }
-            Column::Category(group) => !self
-                .data
-                .rows
-                .rows()
-                .any(|row| group.features.iter().all(|&feature| row[feature] == attribution.baseline[feature])),
+    fn counterfactual<'c>(
+        &self,
+        columns: impl Iterator<Item = Column<'c>>,
+        sample: &[f32],
+        other: &Counterfactual,
+    ) -> String {
+        let differs =
+            |column: &Column| column.features().iter().any(|&feature| sample[feature] != other.point[feature]);
+        let change = |column: Column| {
+            format!("{} {} (now {})", shortened(column.name(), 60), value(column, &other.point), value(column, sample))
         };
-        let blended: Vec<String> =
-            moved.iter().filter(is_between_categories).map(|column| shortened(column.name(), 60)).collect();
-        if !blended.is_empty() {
-            let names = if blended.len() > 4 { counted(blended.len(), "column") } else { listed(&blended) };
-            return Err(format!(
-                "No counterfactual is given, because the baseline is no real category of {names}. Hold categories with --fix to get one."
-            ));
-        }
-        let change = |column: &Column| match *column {
-            Column::Number { name, feature } => {
-                let (baseline, own) = distinguishable(attribution.baseline[feature], sample[feature]);
-                format!(
-                    "{} = {baseline} ({}) instead of {own}",
-                    shortened(name, 60),
-                    self.percentile(feature, attribution.baseline[feature])
-                )
-            }
-            Column::Category(_) => {
-                let [baseline, own] = [&attribution.baseline[..], sample]
-                    .map(|row| shortened(&column.describe(row).unwrap_or("a blend".into()), 60));
-                format!("{} = {baseline} instead of {own}", shortened(column.name(), 60))
-            }
-        };
-        let mut changes: Vec<String> = moved.iter().take(MOST_FEATURES).map(change).collect();
-        if moved.len() > MOST_FEATURES {
-            changes.push(format!("the baseline's values in {}", counted(moved.len() - MOST_FEATURES, "more feature")));
-        }
-        Ok(format!(
-            "At {}, the model would be undecided between {} and {}.",
-            listed(&changes),
-            self.class(attribution.target),
-            self.class(attribution.against)
-        ))
+        format!(
+            "With {}, the model would predict {}, with probability {}.",
+            listed(&columns.filter(differs).map(change).collect::<Vec<_>>()),
+            self.class(other.class),
+            Score::Probability.written(other.probability)
+        )
     }
 
     fn sorted(&self, feature: usize) -> &[f32] {
@@ -189,4 +164,46 @@ impl<'a> Reader<'a> {
             _ => format!("{rank}th percentile"),
         }
     }
+}
+
+fn value(column: Column, row: &[f32]) -> String {
+    shortened(&column.describe(row).unwrap_or("a blend".into()), 60)
+}
+
+/// A row's own value as it was written, and a computed one with the digits that tell it from that.
+fn beside(own: f32, other: f32) -> [String; 2] {
+    let rounded = if other.abs() >= 100.0 && (own - other).abs() >= 1.0 && other.abs() < 1e15 {
+        format!("{other:.0}")
+    } else {
+        distinguishable(own, other).1
+    };
+    [shown(own), rounded]
+}
+
+/// "2.9, against 1.02 in a typical "survived" row".
+fn against_reference(column: Column, sample: &[f32], reference: &Reference) -> String {
+    let Reference { name, point, class, nearest, .. } = reference;
+    match column {
+        Column::Number { feature, .. } if class.is_some() && *nearest != Some(1) => {
+            let [own, other] = beside(sample[feature], point[feature]);
+            format!("{own}, against {other} in {name}")
+        }
+        Column::Category(group) if group.category_of(point).is_none() => match category_shares(group, sample, point) {
+            Some([(own, share), (usual, _)]) if own != usual => {
+                format!("{own}, against {usual} in {name} ({:.0}% are {own})", 100.0 * share)
+            }
+            Some([(own, share), _]) => format!("{own}, as in {name} (but only {:.0}% are)", 100.0 * share),
+            None => format!("{}, against a blend in {name}", value(column, sample)),
+        },
+        _ => format!("{}, against {} in {name}", value(column, sample), value(column, point)),
+    }
+}
+
+/// The sample's category and the most frequent one, each with its share of the rows that have this mean.
+fn category_shares(group: &Group, sample: &[f32], mean: &[f32]) -> Option<[(String, f32); 2]> {
+    let mut shares: Vec<f32> = group.features.iter().map(|&feature| mean[feature]).collect();
+    shares.push(1.0 - shares.iter().sum::<f32>());
+    let names: Vec<&str> = group.categories.iter().map(String::as_str).chain([Group::LEFT_OUT]).collect();
+    let own = names.iter().position(|&name| Some(name) == group.category_of(sample))?;
+    Some([own, argmax(&shares)].map(|index| (shortened(names[index], 60), shares[index])))
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Baseline, Method, Route};
 use crate::boundary::SearchSettings;
-use crate::data::Metric;
+use crate::data::{Dataset, Metric, Schema};
 use crate::error::ensure;
 use crate::numeric::sigmoid;
 use crate::{Result, words};
@@ -109,6 +109,8 @@ pub struct ExplainSettings {
     pub exact_boundary: bool,
     /// Also gives the score and gradient at this many even points of the path, from the baseline to the sample.
     pub path_points: Option<usize>,
+    /// For a table and a baseline on the boundary: whether to look for each row's counterfactual. By default not.
+    pub counterfactuals: bool,
     /// The search for the boundary.
     pub search: SearchSettings,
     /// The key of all randomness.
@@ -129,6 +131,7 @@ impl Default for ExplainSettings {
             fixed: Vec::new(),
             exact_boundary: true,
             path_points: None,
+            counterfactuals: false,
             search: SearchSettings::default(),
             seed: 0,
         }
@@ -136,7 +139,8 @@ impl Default for ExplainSettings {
 }
 
 impl ExplainSettings {
-    pub(super) fn validate(&self, features: usize, classes: usize) -> Result<()> {
+    pub(crate) fn validate(&self, data: &Dataset, classes: usize) -> Result<()> {
+        let features = data.rows.columns();
         self.search.validate()?;
         ensure!(
             self.steps.is_none_or(|steps| (1..=1_000_000).contains(&steps)),
@@ -166,7 +170,7 @@ impl ExplainSettings {
         ensure!(
             self.fixed.is_empty() || !matches!(self.baseline, Baseline::Nearest | Baseline::RandomBoundary),
             Settings,
-            "a sample of the search cannot hold features fixed, since it is shared by all rows; use --baseline optimal"
+            "a sample of the search cannot hold features fixed, since it is shared by all rows; use --baseline optimal or --baseline contrast"
         );
         ensure!(
             self.fixed.is_empty()
@@ -174,7 +178,22 @@ impl ExplainSettings {
             Settings,
             "--fix needs a method that takes a baseline, and a path through no other points"
         );
-        self.baseline.validate(features)
+        self.baseline.validate(data)
+    }
+
+    pub(super) fn seeks_counterfactuals(&self, schema: &Schema) -> bool {
+        self.counterfactuals && schema.is_table() && self.baseline.is_on_boundary()
+    }
+
+    /// Whether the explanations draw on what is typical of each class.
+    pub(super) fn needs_peers(&self, schema: &Schema) -> bool {
+        self.seeks_counterfactuals(schema)
+            || matches!(&self.baseline, Baseline::Contrast(toward) if toward.needs_classes())
+    }
+
+    /// Whether the model must first classify all of the data.
+    pub(crate) fn needs_predictions(&self, schema: &Schema) -> bool {
+        self.baseline.needs_search() || self.needs_peers(schema)
     }
 
     /// Whether the attributions go from one baseline to the sample, so that Delta's sign tells a direction.

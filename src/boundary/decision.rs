@@ -51,6 +51,11 @@ impl<'a> Decision<'a> {
         self.classifier.network().map_or(self.features().saturating_mul(100), |network| network.cost())
     }
 
+    /// Whether one row takes so long, as a photo does in a ResNet, that searches must make do with fewer passes.
+    pub(crate) fn is_large(&self) -> bool {
+        self.cost() > 200_000_000
+    }
+
     pub(crate) fn network_on_gpu(&self) -> Option<&'a Network> {
         self.classifier.network().filter(|network| network.is_on_gpu())
     }

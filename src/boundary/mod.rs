@@ -1,6 +1,7 @@
 //! The decision boundary: samples of it by Informed Baseline Search, a row's foot point on it, and its exact shape on a plane.
 
 mod bracket;
+mod contrast;
 mod decision;
 mod descent;
 mod foot_point;
@@ -17,6 +18,7 @@ mod space;
 mod starts;
 mod walk;
 
+pub(crate) use contrast::{Aim, ContrastPoint, Contraster};
 pub use decision::Decision;
 pub(crate) use decision::{check_threshold, neutral_margin};
 pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query};

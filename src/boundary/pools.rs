@@ -2,6 +2,7 @@
 
 use rand::Rng;
 
+use crate::data::Schema;
 use crate::error::bail;
 use crate::numeric::argmax;
 use crate::random::Stream;
@@ -16,22 +17,40 @@ pub(crate) struct Pools {
 }
 
 impl Pools {
-    /// `logits` are those of the data's rows. `classes` names the classes in a message.
-    pub fn new(logits: &Matrix, classes: &[String]) -> Result<Self> {
+    /// `logits` are those of the data's rows.
+    pub fn of(logits: &Matrix) -> Self {
         let mut of_class = vec![Vec::new(); logits.columns()];
         for (row, logits) in logits.rows().enumerate().filter(|(_, logits)| logits.iter().all(|z| z.is_finite())) {
             of_class[argmax(logits)].push(row);
         }
-        let predicted: Vec<usize> = (0..of_class.len()).filter(|&class| !of_class[class].is_empty()).collect();
-        match predicted[..] {
+        Self { predicted: (0..of_class.len()).filter(|&class| !of_class[class].is_empty()).collect(), of_class }
+    }
+
+    /// The same, if there is a boundary between them. `classes` names the classes in a message.
+    pub fn new(logits: &Matrix, classes: &[String], schema: &Schema) -> Result<Self> {
+        let pools = Self::of(logits);
+        let only = match pools.predicted[..] {
             [] => bail!(Model, "the model puts out NaN or infinity for every row"),
-            [only] => bail!(
-                NoBoundary,
-                "the model predicts the class {} for every row, so there is no decision boundary within the data. Check the data's scaling and column order, add rows of another class, or use --baseline mean",
-                quoted(&classes.get(only).cloned().unwrap_or(only.to_string()))
-            ),
-            _ => Ok(Self { of_class, predicted }),
-        }
+            [only] => quoted(&classes.get(only).cloned().unwrap_or(only.to_string())),
+            _ => return Ok(pools),
+        };
+        let advice = match (logits.len(), schema.is_table()) {
+            (1, true) => "Give a table with rows of both classes as --data, and this row as --samples",
+            (1, false) => "Use --baseline contrast, which sets a lone image against its own blur",
+            (_, true) => "Check the data's scaling and column order, add rows of another class, or use --baseline mean",
+            (_, false) => {
+                "Check the data's scaling, add images of another class, or use --baseline contrast, which then sets each image against its own blur"
+            }
+        };
+        let rows = if logits.len() == 1 { "the only row" } else { "every row" };
+        bail!(
+            NoBoundary,
+            "the model predicts the class {only} for {rows}, so there is no decision boundary within the data. {advice}"
+        )
+    }
+
+    pub fn rows(&self, class: usize) -> &[usize] {
+        &self.of_class[class]
     }
 
     #[inline(always)]

@@ -192,7 +192,7 @@ impl<'a> Search<'a> {
     /// Makes all the walks.
     pub fn run(&self) -> Result<BoundarySamples> {
         progress::finish(async |pace| {
-            let pools = Pools::new(&self.decision.logits_paced(&self.data.rows, pace).await?, &[])?;
+            let pools = Pools::new(&self.decision.logits_paced(&self.data.rows, pace).await?, &[], &self.data.schema)?;
             self.run_paced(&pools, &Limits::NATIVE, pace).await
         })
     }

@@ -17,8 +17,8 @@ use crate::{Error, Result, notation};
 #[derive(Parser)]
 #[command(name = "footpoint", version, max_term_width = 120)]
 #[command(after_help = "Examples:
-  footpoint explain --data cancer --rows 7
-  footpoint explain --data table.csv --label diagnosis --model model.onnx --out report.html
+  footpoint explain --data cancer --baseline contrast --rows 7
+  footpoint explain --data table.csv --label diagnosis --model model.onnx --baseline contrast --out report.html
   footpoint map --data spiral --row 0 --out spiral.svg")]
 pub(super) struct Arguments {
     /// cpu, cuda or cuda:N [default: the GPU in a CUDA build]
@@ -33,7 +33,7 @@ pub(super) struct Arguments {
 
 #[derive(Args)]
 pub(super) struct Data {
-    /// custom, spiral, three, brain or cancer; or a .csv, .tsv, .npy or .npz file; or a folder of images
+    /// cancer, cohort, custom, spiral, three, brain, shapes or shapes-fixed; or a .csv, .tsv, .npy or .npz file; or a folder of images
     #[arg(long, value_name = "NAME|FILE")]
     data: String,
 }
@@ -72,7 +72,7 @@ pub(super) enum JobCommand {
         after_help = "Examples:\n  footpoint data spiral --seed 3 --out spiral.csv\n  footpoint data cancer --out cancer.npz"
     )]
     Data {
-        /// custom, spiral, three, brain or cancer; or a file, to see how it is read
+        /// cancer, cohort, custom, spiral, three, brain, shapes or shapes-fixed; or a file, to see how it is read
         name: String,
         /// A .csv or .npz file [default: a summary]
         #[arg(long, value_name = "FILE")]
@@ -121,6 +121,7 @@ pub(super) enum JobCommand {
     /// Explain predictions, with Integrated Gradients or another method
     #[command(after_help = "Examples:
   footpoint explain --data cancer --rows 0,7
+  footpoint explain --data cohort --baseline contrast --toward nearest:20 --rows 7
   footpoint explain --data cancer --baseline nearest --method shapley --out result.json
   footpoint explain --data table.csv --label diagnosis --model model.onnx --fix age --out report.html")]
     Explain {

@@ -175,8 +175,9 @@ impl From<Searching> for SearchSettings {
 #[derive(Args)]
 #[command(next_help_heading = "The explanation")]
 pub(super) struct Explaining {
-    /// optimal (the nearest boundary point), nearest (the nearest boundary sample), random-boundary, zero, constant:VALUE,
-    /// mean, gaussian[:SDS], uniform, blur[:PIXELS], max-distance, expected[:ROWS], or a file [default: optimal]
+    /// contrast (this row's own reasons), optimal (what the model is sensitive to), nearest, random-boundary, zero,
+    /// constant:VALUE, mean, gaussian[:SDS], uniform, blur[:PIXELS], max-distance, expected[:ROWS], or a file
+    /// [default: optimal]
     #[arg(long, value_name = "NAME|FILE")]
     baseline: Option<String>,
     /// Start from this point in place of a named baseline
@@ -216,7 +217,7 @@ impl TryFrom<Explaining> for ExplainTask {
             "the method {} takes no --baseline",
             task.method
         );
-        Ok(Self { baseline: baseline.unwrap_or(task.baseline), ..task })
+        Ok(Self { baseline: baseline.unwrap_or(task.baseline), is_baseline_unnamed: !has_baseline, ..task })
     }
 }
 
@@ -292,7 +293,8 @@ pub(super) struct Comparing {
     /// Train N more models for that [default: 2, if a small model is trained anyway]
     #[arg(long, value_name = "N")]
     retrain: Option<usize>,
-    /// The features known to matter, or a file whose one row is not zero in them [default: known for brain]
+    /// The features known to matter, or a file whose one row is not zero in them [default: known for
+    /// brain, shapes, shapes-fixed and cohort]
     #[arg(long, value_name = "COLUMN,…|FILE", value_delimiter = ',')]
     truth: Vec<String>,
     /// Leave these measures out; instability, agreement and randomized each explain all rows again

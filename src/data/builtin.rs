@@ -1,6 +1,6 @@
-//! The data sets that need no file: the paper's synthetic ones, and one real table.
+//! The data sets that need no file: the paper's synthetic ones, some with known answers, and one real table.
 
-use super::{Brain, Dataset, Draw, Points, ReadOptions};
+use super::{Brain, Cohort, Dataset, Draw, Points, ReadOptions, Shapes};
 use crate::Result;
 
 /// A built-in data set.
@@ -17,10 +17,25 @@ pub enum Builtin {
     Cancer,
     /// 2,500 simulated brain images of 91 × 109 pixels, 53 of which are informative.
     Brain,
+    /// 1,500 simulated patients, with 15 columns of numbers and categories, whose true reasons are known.
+    Cohort,
+    /// 4,000 noisy images of 8 × 8 pixels, each with a T or an L anywhere in it.
+    Shapes,
+    /// The same, with each shape always in its own place.
+    ShapesFixed,
 }
 
 impl Builtin {
-    pub(crate) const ALL: [Self; 5] = [Self::Custom, Self::Spiral, Self::Three, Self::Cancer, Self::Brain];
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Custom,
+        Self::Spiral,
+        Self::Three,
+        Self::Cancer,
+        Self::Brain,
+        Self::Cohort,
+        Self::Shapes,
+        Self::ShapesFixed,
+    ];
 
     /// The name on the command line and in a link.
     pub fn name(self) -> &'static str {
@@ -30,6 +45,9 @@ impl Builtin {
             Self::Three => "three",
             Self::Cancer => "cancer",
             Self::Brain => "brain",
+            Self::Cohort => "cohort",
+            Self::Shapes => "shapes",
+            Self::ShapesFixed => "shapes-fixed",
         }
     }
 
@@ -55,10 +73,15 @@ impl Builtin {
     }
 
     pub(crate) fn drawn(self, seed: u64, draw: Draw) -> Result<Dataset> {
-        match self.points() {
-            Some(points) => Ok(points.load(seed, draw)),
-            None if self == Self::Brain => Ok(Brain::new(seed).load(draw)),
-            None => Dataset::from_csv(CANCER, &ReadOptions::default()),
+        match self {
+            Self::Custom => Ok(Points::Clusters(2).load(seed, draw)),
+            Self::Three => Ok(Points::Clusters(3).load(seed, draw)),
+            Self::Spiral => Ok(Points::Spiral.load(seed, draw)),
+            Self::Brain => Ok(Brain::new(seed).load(draw)),
+            Self::Shapes => Ok(Shapes::Moving.load(seed, draw)),
+            Self::ShapesFixed => Ok(Shapes::Fixed.load(seed, draw)),
+            Self::Cancer => Dataset::from_csv(CANCER, &ReadOptions::default()),
+            Self::Cohort => Dataset::from_csv(Cohort::new(seed, draw).csv.as_bytes(), &ReadOptions::default()),
         }
     }
 
@@ -67,12 +90,15 @@ impl Builtin {
             Self::Custom => Some(Points::Clusters(2)),
             Self::Three => Some(Points::Clusters(3)),
             Self::Spiral => Some(Points::Spiral),
-            Self::Brain | Self::Cancer => None,
+            Self::Brain | Self::Cancer | Self::Cohort | Self::Shapes | Self::ShapesFixed => None,
         }
     }
 
     /// The set as a table, whose numbers read back exactly.
     pub(crate) fn to_csv(self, seed: u64, draw: Draw) -> Result<String> {
+        if self == Self::Cohort {
+            return Ok(Cohort::new(seed, draw).csv);
+        }
         let data = self.drawn(seed, draw)?;
         let (classes, labels) = data.labels().unwrap_or_default();
         let line = |(row, &label): (&[f32], &usize)| {

@@ -61,17 +61,36 @@ impl<'a> Column<'a> {
     /// A row's value in this column, in words. A blend of categories has none.
     pub fn describe(&self, row: &[f32]) -> Option<String> {
         match self {
-            Self::Number { feature, .. } => Some(words::significant(row[*feature].into(), 4)),
+            Self::Number { feature, .. } => Some(shown(row[*feature])),
             Self::Category(group) => group.category_of(row).map(str::to_owned),
         }
     }
 }
 
+/// A value as a person would have written it. One that was computed, and has all of float32's digits, is rounded.
+pub(crate) fn shown(value: f32) -> String {
+    let text = (value + 0.0).to_string();
+    let digits = text.replace(['-', '.'], "").trim_matches('0').len();
+    let decimals = text.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    match value.abs() {
+        1e-7..1e15 if digits <= 6 || decimals <= 2 => text,
+        size => words::significant(value.into(), if size < 1e4 { 4 } else { 6 }),
+    }
+}
+
+/// The value that a reader of [`shown`] gets.
+pub(crate) fn as_shown(value: f32) -> f32 {
+    shown(value).parse().unwrap_or(value)
+}
+
 impl Group {
+    /// The name of the category that dummy coding leaves out.
+    pub(crate) const LEFT_OUT: &str = "(reference)";
+
     /// The row's category, unless it is a blend. With all features off it is the one that dummy coding leaves out.
     pub(crate) fn category_of(&self, row: &[f32]) -> Option<&str> {
         let mut not_off = self.features.iter().zip(&self.categories).filter(|(feature, _)| row[**feature] != 0.0);
-        let Some((&feature, category)) = not_off.next() else { return Some("(reference)") };
+        let Some((&feature, category)) = not_off.next() else { return Some(Self::LEFT_OUT) };
         (row[feature] == 1.0 && not_off.next().is_none()).then_some(category)
     }
 }

@@ -9,7 +9,7 @@ use super::resolve::{self, select};
 use super::run::Run;
 use super::setup::Setup;
 use super::tally::one_profile;
-use super::{ExplainTask, Note, Request, Results, Task, expect, load, search};
+use super::{ExplainTask, Note, Request, Results, Task, advice, expect, load, search};
 use crate::Result;
 use crate::attribution::{Baseline, Explainer, Explanation, Reader};
 use crate::boundary::Decision;
@@ -73,9 +73,14 @@ impl Prepared {
             Some((samples, name)) => setup.check_samples(run, samples, name).await?,
             None => None,
         };
-        let resolved = resolve::settings(run, request, setup, task)?;
+        let resolved = resolve::settings(run, request, &setup.data, &setup.classes, task)?;
         let (settings, file_hashes) = (resolved.settings, resolved.file_hashes);
-        let logits = if settings.baseline.is_on_boundary() { Some(setup.logits(run, decision).await?) } else { None };
+        advice::about(request, &setup.data, task, &settings).for_each(|note| run.note(note));
+        let logits = if settings.needs_predictions(&setup.data.schema) {
+            Some(setup.logits(run, decision).await?)
+        } else {
+            None
+        };
         let explainer = Explainer::new(
             decision,
             &setup.data,
@@ -110,10 +115,8 @@ impl Prepared {
         decision: &Decision<'_>,
         task: &ExplainTask,
     ) -> Result<Results> {
-        let [point, start, corner] =
-            [(&task.point, "--point"), (&task.baseline_point, "--baseline-point"), (&task.via_point, "--via-point")]
-                .map(|(values, flag)| resolve::point(values.as_ref(), &setup.data.schema, flag));
-        let (point, [start, corner]) = (point?, [start?, corner?].map(|point| point.map(|point| point.rows)));
+        let [point, start, corner] = resolve::points(task, &setup.data.schema)?;
+        let [start, corner] = [start, corner].map(|point| point.map(|point| point.rows));
         let rerouted = self.explainer.rerouted(decision, &setup.data, start, corner)?;
         let explainer = rerouted.as_ref().unwrap_or(&self.explainer);
         let (source, labels) = match (&point, &self.samples) {
@@ -152,7 +155,8 @@ impl Prepared {
         for round in explainer.rounds(decision, rows.len(), left)? {
             run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
             let keys = &rows[round.clone()];
-            let mut explanations = explainer.explain(decision, &source.rows.select(keys), keys, round.start)?;
+            let mut explanations =
+                explainer.explain(decision, &setup.data, &source.rows.select(keys), keys, round.start)?;
             for explanation in &mut explanations {
                 identify(explanation, source, labels.as_deref());
                 if task.readings {
@@ -177,9 +181,9 @@ impl Prepared {
 
     fn empty_results(&self, run: &Run, setup: &Setup, task: &ExplainTask, source: &Dataset, rows: usize) -> Results {
         let (domain, schema) = (&self.explainer.domain, &setup.data.schema);
-        let mut resolved = ExplainTask { metric: Some(domain.metric), ..task.clone() };
+        let mut resolved = ExplainTask { metric: Some(domain.metric), is_baseline_unnamed: false, ..task.clone() };
         if task.baseline_point.is_some() {
-            resolved.baseline = resolve::GIVEN_POINT.into();
+            (resolved.baseline, resolved.toward) = (resolve::GIVEN_POINT.into(), None);
         }
         if !self.explainer.settings.method.takes_baseline() {
             (resolved.baseline, resolved.baseline_point) = ("zero".into(), None);

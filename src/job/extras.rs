@@ -5,7 +5,7 @@
 use std::pin::Pin;
 
 use super::run::{Run, Shared, execute_extra};
-use super::{ModelSource, Output, Request, expect, load, load_model};
+use super::{CompareTask, ModelSource, Output, Request, compare, expect, load, load_model};
 use crate::Result;
 use crate::data::{Dataset, Expected};
 use crate::model::Model;
@@ -17,6 +17,7 @@ pub(super) struct Extras {
     pub read_data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
     pub read_model: fn(&Shared, &str, &ModelSource, Option<&[usize]>) -> Loaded,
     pub read_predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<expect::Saved<'a>>,
+    pub check_comparison: fn(&Run, &Request, &Dataset, &[String], &CompareTask) -> Result<()>,
     pub execute: for<'a> fn(&'a Run, &'a Request) -> Work<'a, Output>,
 }
 
@@ -25,6 +26,7 @@ impl Extras {
         read_data: load::read,
         read_model: load_model::read,
         read_predictions: expect::read,
+        check_comparison: compare::check,
         execute: |run, request| Box::pin(execute_extra(run, request)),
     };
 }

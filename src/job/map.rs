@@ -10,7 +10,7 @@ use super::setup::Setup;
 use super::slice::Slice;
 use super::{EmbeddingChecks, ExplainTask, Map, MapPath, MapTask, Request, Results, Task, View, replay};
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
-use crate::data::{Brain, Builtin, Domain};
+use crate::data::{Brain, Builtin, Dataset, Domain};
 use crate::error::{bail, ensure};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
@@ -75,7 +75,7 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
     };
     let (shown, map) = if is_plane { scene.sliced(run).await? } else { scene.embedded(run).await? };
     let class = |row: usize| setup.labels.as_ref().map_or_else(|| argmax(logits.row(row)), |labels| labels[row]);
-    let mut resolved = MapTask { explain, ..task.clone() };
+    let mut resolved = MapTask { explain: ExplainTask { is_baseline_unnamed: false, ..explain }, ..task.clone() };
     resolved.explain.metric = Some(prepared.explainer.domain.metric);
     resolved.explain.search.count = Some(task.explain.search.count_for(decision.features()));
     Ok(Map {
@@ -134,7 +134,7 @@ impl Scene<'_> {
         let (settings, is_own_plane) = (&explainer.settings, decision.features() == 2);
         let mut walk = None;
         if let Some(number) = task.walk.filter(|_| is_own_plane) {
-            let pools = Pools::new(setup.logits(run, decision).await?, &setup.classes)?;
+            let pools = Pools::new(setup.logits(run, decision).await?, &setup.classes, &data.schema)?;
             let search = Search::new(decision, data, &settings.search, settings.seed);
             walk = Some(replay::walk(search, &pools, number, |row| slice.project(row))?);
         }
@@ -193,6 +193,17 @@ impl Scene<'_> {
     }
 }
 
+pub(super) fn named_features(data: &Dataset, task: &MapTask) -> Result<Option<[usize; 2]>> {
+    let Some([across, up]) = &task.features else { return Ok(None) };
+    let feature = |name: &String| match data.schema.features_named(name)?[..] {
+        [feature] => Ok(feature),
+        _ => bail!(Settings, "{} is a category column; a map needs two number columns", quoted(name)),
+    };
+    let features = [feature(across)?, feature(up)?];
+    ensure!(features[0] != features[1], Settings, "a map needs two different features");
+    Ok(Some(features))
+}
+
 fn choose_slice(
     setup: &Setup,
     domain: &Domain,
@@ -202,16 +213,9 @@ fn choose_slice(
     baseline: Option<&[f32]>,
 ) -> Result<Slice> {
     let (data, mean) = (&setup.data, domain.mean_row());
-    let feature = |name: &String| match data.schema.features_named(name)?[..] {
-        [feature] => Ok(feature),
-        _ => bail!(Settings, "{} is a category column; a map needs two number columns", quoted(name)),
+    let Some(features) = named_features(data, task)?.or((data.rows.columns() == 2).then_some([0, 1])) else {
+        return Ok(Slice::of_spread(rows, domain, baseline.or(sample).unwrap_or(&mean), sample));
     };
-    let features = match &task.features {
-        Some([across, up]) => [feature(across)?, feature(up)?],
-        None if data.rows.columns() == 2 => [0, 1],
-        None => return Ok(Slice::of_spread(rows, domain, baseline.or(sample).unwrap_or(&mean), sample)),
-    };
-    ensure!(features[0] != features[1], Settings, "a map needs two different features");
     Ok(Slice::of_features(
         data,
         domain,

@@ -18,6 +18,7 @@
 //! # Ok::<(), footpoint::Error>(())
 //! ```
 
+mod advice;
 mod axioms;
 mod compare;
 mod early;
@@ -44,6 +45,7 @@ mod search;
 mod setup;
 mod slice;
 mod tally;
+mod truth;
 mod values;
 
 pub use axioms::{AxiomRow, AxiomTable};

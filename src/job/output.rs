@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AxiomTable, Comparison, FeatureValues, Map, Request};
 use crate::Matrix;
-use crate::attribution::{Attribution, Explanation, Method, Score};
+use crate::attribution::{Attribution, Baseline, Explanation, Method, Score};
 use crate::boundary::BoundarySamples;
 use crate::data::{Group, Metric, Schema};
 use crate::train::{Confusion, Training};
@@ -93,6 +93,10 @@ pub struct DataRows {
     pub classes: Vec<String>,
     /// Each row's index among the classes.
     pub labels: Vec<usize>,
+    /// For `cohort`, each row's true term for each feature, with a category's on its first. For the shapes, 1 in the
+    /// pixels that tell the class.
+    #[serde(default)]
+    pub truth: Option<Matrix>,
 }
 
 /// A trained model.
@@ -123,7 +127,7 @@ pub struct Settings {
     /// Of the values in a file of samples.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples_sha256: Option<String>,
-    /// Of the values in a file of baselines.
+    /// Of the values in a file of baselines, or of references.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline_sha256: Option<String>,
     /// Of the values in a file of a path's points.
@@ -206,9 +210,11 @@ impl Results {
             Data,
             "its deviations or its classes are damaged"
         );
+        let columns = self.schema().columns().len();
         let fits = |numbers: &Attribution| {
             [&numbers.baseline, &numbers.delta, &numbers.attributions].iter().all(|values| values.len() == features)
                 && [0, features].contains(&numbers.cumulated_gradients.len())
+                && numbers.reference.iter().all(|to| (to.point.len(), to.shares.len()) == (features, columns))
                 && numbers.target.max(numbers.against) < classes
         };
         for one in &self.explanations {
@@ -222,6 +228,23 @@ impl Results {
 
     pub(crate) fn method(&self) -> Method {
         Method::named(&self.method).unwrap_or_default()
+    }
+
+    /// The baseline, without its reference. `None` if the method takes none.
+    pub(crate) fn baseline(&self) -> Option<Baseline> {
+        let super::Task::Explain(task) = &self.settings.request.task else { return None };
+        let named = Baseline::named(&task.baseline).ok().flatten();
+        self.method().takes_baseline().then(|| named.unwrap_or(Baseline::Given(Matrix::empty(1))))
+    }
+
+    pub(crate) fn has_references(&self) -> bool {
+        matches!(self.baseline(), Some(Baseline::Contrast(_)))
+    }
+
+    /// One line that says which question the attributions answer, if they have a baseline.
+    pub(crate) fn question(&self) -> Option<String> {
+        let (name, question) = self.baseline()?.question();
+        Some(format!("The baseline {name} answers: {question}"))
     }
 
     pub(crate) fn schema(&self) -> Schema {

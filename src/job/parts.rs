@@ -57,6 +57,9 @@ impl Results {
         let [own, others] = [self, other].map(|results| {
             let mut header = serde_json::to_value(results.with_explanations(Vec::new())).unwrap_or_default();
             INCIDENTAL.iter().for_each(|place| drop(header.pointer_mut(place).map(Value::take)));
+            if results.settings.baseline_sha256.is_some() {
+                drop(header.pointer_mut("/settings/request/task/explain/toward").map(Value::take));
+            }
             header["device"] = results.settings.device.split(':').next().into();
             header
         });

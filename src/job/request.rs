@@ -140,6 +140,9 @@ pub struct ExplainTask {
     pub point: Option<Vec<f32>>,
     /// A baseline's name, such as `optimal` or `blur:2`, or a file.
     pub baseline: String,
+    /// Whether the user left the baseline to its default, and so may not know of the others.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_baseline_unnamed: bool,
     /// For the baseline `contrast`: its reference, such as `mean` or `nearest:5`, a row's number, or a file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toward: Option<String>,
@@ -169,7 +172,7 @@ pub struct ExplainTask {
     pub path_points: Option<usize>,
     /// The search for the boundary.
     pub search: SearchSettings,
-    /// Whether to put each explanation into words.
+    /// Whether to put each explanation into words, with its counterfactual.
     pub readings: bool,
 }
 
@@ -181,6 +184,7 @@ impl Default for ExplainTask {
             shard: None,
             point: None,
             baseline: "optimal".into(),
+            is_baseline_unnamed: false,
             toward: None,
             baseline_point: None,
             method: "ig".into(),

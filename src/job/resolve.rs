@@ -3,10 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::run::Run;
-use super::setup::Setup;
 use super::{ExplainTask, Request, load};
-use crate::attribution::{Baseline, ExplainSettings, Method, Route};
-use crate::data::{Dataset, Schema, find_class};
+use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
+use crate::data::{Builtin, Dataset, Metric, Schema, find_class};
 use crate::error::ensure;
 use crate::words::{names, quoted};
 use crate::{Error, Matrix, Result};
@@ -16,17 +15,24 @@ pub(crate) const GIVEN_POINT: &str = "(point)";
 
 pub(super) struct Resolved {
     pub settings: ExplainSettings,
-    /// Of the baseline's file and of the path's, where those are files.
+    /// Of the baseline's or the reference's file and of the path's, where those are files.
     pub file_hashes: [Option<String>; 2],
 }
 
-pub(super) fn settings(run: &Run, request: &Request, setup: &Setup, task: &ExplainTask) -> Result<Resolved> {
-    let schema = &setup.data.schema;
+/// It needs no model, so that it can run before one is trained.
+pub(super) fn settings(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &ExplainTask,
+) -> Result<Resolved> {
+    let schema = &data.schema;
     let features = |names: &[String], flag: &str| -> Result<Vec<usize>> {
         let of_each = names.iter().map(|name| schema.features_named(name).map_err(|error| error.within(flag)));
         Ok(of_each.collect::<Result<Vec<_>>>()?.concat())
     };
-    let via = task.via.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
+    let via = task.via.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
     let via_hash = via.as_ref().map(Dataset::hash);
     let method = match (task.checked_method()?, via) {
         (Method::Path(_), Some(points)) => Method::Path(Route::Through(points.rows)),
@@ -34,20 +40,28 @@ pub(super) fn settings(run: &Run, request: &Request, setup: &Setup, task: &Expla
         (method, _) => method,
     };
     let (baseline, baseline_hash) = match method.takes_baseline() && task.baseline != GIVEN_POINT {
-        true => baseline(run, request, setup, &task.baseline)?,
+        true => baseline(run, request, data, task)?,
         false => (Baseline::Zero, None),
     };
+    ensure!(
+        task.toward.is_none() || matches!(baseline, Baseline::Contrast(_)),
+        Settings,
+        "--toward is the reference of --baseline contrast, and no other baseline has one"
+    );
+    // The small synthetic sets are drawn with one unit for all features.
+    let is_drawn = Builtin::named(&request.data.name).is_some_and(|set| set.points().is_some());
     let settings = ExplainSettings {
         baseline,
         method,
-        metric: task.metric.or(Some(setup.default_metric())),
+        metric: task.metric.or(Some(if is_drawn { Metric::Euclidean } else { Metric::default_for(schema) })),
         score: task.score,
-        target: class(&setup.classes, task.target.as_deref(), "--target")?,
-        against: class(&setup.classes, task.against.as_deref(), "--against")?,
+        target: class(classes, task.target.as_deref(), "--target")?,
+        against: class(classes, task.against.as_deref(), "--against")?,
         steps: task.steps,
-        threshold: setup.threshold,
+        threshold: threshold(request, classes)?,
         fixed: whole_columns(schema, &features(&task.fixed, "--fix")?),
         path_points: task.path_points,
+        counterfactuals: task.readings,
         search: task.search.clone(),
         seed: request.seed,
         ..ExplainSettings::default()
@@ -70,6 +84,12 @@ pub(super) fn threshold(request: &Request, classes: &[String]) -> Result<Option<
 }
 
 impl Request {
+    /// The probability above which the second class is predicted, if the request moves it.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn second_threshold(&self, classes: &[String]) -> Option<f64> {
+        threshold(self, classes).ok().flatten()
+    }
+
     /// The rule that its threshold sets, in words.
     pub(crate) fn rule(&self, classes: &[String]) -> Option<String> {
         let named = self.threshold_class.as_ref().and_then(|name| find_class(classes, name)).unwrap_or(1);
@@ -94,28 +114,51 @@ impl ExplainTask {
     }
 }
 
-/// A point that was typed or dragged, as a data set of one row.
-pub(super) fn point(values: Option<&Vec<f32>>, schema: &Schema, flag: &str) -> Result<Option<Dataset>> {
+/// The sample, the baseline and the path's corner that were typed or dragged, each as a data set of one row.
+pub(super) fn points(task: &ExplainTask, schema: &Schema) -> Result<[Option<Dataset>; 3]> {
+    Ok([
+        point(task.point.as_ref(), schema, "--point")?,
+        point(task.baseline_point.as_ref(), schema, "--baseline-point")?,
+        point(task.via_point.as_ref(), schema, "--via-point")?,
+    ])
+}
+
+fn point(values: Option<&Vec<f32>>, schema: &Schema, flag: &str) -> Result<Option<Dataset>> {
     let Some(values) = values else { return Ok(None) };
     let (given, wanted) = (values.len(), schema.features.len());
     ensure!(given == wanted, Data, "{flag} has {given} values, and the data has {wanted} features");
     Dataset::new(Matrix::new(wanted, values.clone())?, &schema.shape).map(Some).map_err(|error| error.within(flag))
 }
 
-/// The baseline of a name, with the hash of its rows if it is a file.
-fn baseline(run: &Run, request: &Request, setup: &Setup, name: &str) -> Result<(Baseline, Option<String>)> {
-    if let Some(named) = Baseline::named(name)? {
-        return Ok((named, None));
-    }
-    let rows = load::rows_like(run, name, request, &setup.data).map_err(|error| match error {
-        Error::File(message) if !name.contains(['.', '/']) => Error::Settings(format!(
-            "--baseline takes {}, constant:VALUE or a file; {message}",
-            Baseline::NAMES.join(", ")
-        )),
-        other => other,
-    })?;
-    let hash = rows.hash();
-    Ok((Baseline::Given(rows.rows), Some(hash)))
+/// A task's baseline, with the hash of its rows or its reference's if they come from a file.
+fn baseline(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) -> Result<(Baseline, Option<String>)> {
+    let read = |name: &str, flag: &str, names: &str| {
+        let rows = load::rows_like(run, name, request, data).map_err(|error| match error {
+            Error::File(message) if !name.contains(['.', '/']) => {
+                Error::Settings(format!("{flag} takes {names} or a file; {message}"))
+            }
+            other => other,
+        })?;
+        Ok::<_, Error>((Some(rows.hash()), rows.rows))
+    };
+    let toward = match (Baseline::named(&task.baseline)?, &task.toward) {
+        (Some(Baseline::Contrast(_)), Some(toward)) => toward,
+        (Some(named), _) => return Ok((named, None)),
+        (None, _) => {
+            let (hash, rows) =
+                read(&task.baseline, "--baseline", &format!("{}, constant:VALUE", Baseline::NAMES.join(", ")))?;
+            return Ok((Baseline::Given(rows), hash));
+        }
+    };
+    let (toward, hash) = match (Toward::named(toward)?, toward.trim().parse::<usize>()) {
+        (Some(named), _) => (named, None),
+        (_, Ok(row)) => {
+            (Toward::Row(select(data, Some(&[row..=row])).map_err(|error| error.within("--toward"))?[0]), None)
+        }
+        _ => read(toward, "--toward", "mean, nearest, blur, zero, a row's number")
+            .map(|(hash, rows)| (Toward::Given(rows), hash))?,
+    };
+    Ok((Baseline::Contrast(toward), hash))
 }
 
 /// One category of a column cannot be held while the others move.

@@ -11,6 +11,7 @@ use super::explain::Prepared;
 use super::extras::Extras;
 use super::setup::Setup;
 use super::tally::Tally;
+use super::truth::Truth;
 use super::{
     DataRows, Files, Note, Output, Request, Results, Task, Trained, axioms, compare, explain, load, map, search, values,
 };
@@ -202,8 +203,10 @@ pub(super) async fn execute_extra(run: &Run, request: &Request) -> Result<Output
         Task::Columns => Output::Columns(load::columns(&run.workspace, &request.data)?),
         Task::Data => {
             let data = load::data(run, request, None)?;
+            let classes = data.labels().unwrap_or_default().0;
+            let truth = Truth::built_in(request, &data, classes, true).of_each_row(&data);
             let (classes, labels) = data.labels.map(|labels| (labels.classes, labels.of_row)).unwrap_or_default();
-            Output::Data(DataRows { schema: data.schema, rows: data.rows, classes, labels })
+            Output::Data(DataRows { schema: data.schema, rows: data.rows, classes, labels, truth })
         }
         Task::Train => {
             let setup = Setup::get(run, request).await?;

@@ -15,7 +15,7 @@ pub(super) async fn run(run: &Run, request: &Request, task: &BoundaryTask) -> Re
     let setup = Setup::get(run, request).await?;
     let decision = setup.decision()?;
     expect::check(run, request.model.expect.as_deref(), &setup, &decision, None).await?;
-    let pools = Pools::new(setup.logits(run, &decision).await?, &setup.classes)?;
+    let pools = Pools::new(setup.logits(run, &decision).await?, &setup.classes, &setup.data.schema)?;
     let search = Search::new(&decision, &setup.data, &task.search, request.seed).against(resolve::class(
         &setup.classes,
         task.against.as_deref(),

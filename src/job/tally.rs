@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Note, Results, Task};
+use super::{Note, Results};
 use crate::attribution::{Baseline, Explanation, MEASURED_DOUBTS};
 use crate::numeric::norm;
 use crate::words::{count, counted};
@@ -37,7 +37,7 @@ impl Tally {
 
     /// What there is to say of a whole run, beyond the notes that it has.
     pub fn conclusions(&self, results: &Results) -> Vec<Note> {
-        let is_optimal = matches!(&results.settings.request.task, Task::Explain(task) if matches!(Baseline::named(&task.baseline), Ok(Some(Baseline::Optimal))));
+        let is_optimal = results.baseline() == Some(Baseline::Optimal);
         let is_news =
             is_optimal && self.shares_one_profile() && !results.notes.iter().any(|note| note.text.starts_with(SHARED));
         is_news.then(|| one_profile("as they would under a linear model")).into_iter().chain(self.doubts()).collect()

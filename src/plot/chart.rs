@@ -81,7 +81,11 @@ impl Chart {
                 points,
             }
         };
-        let tie = results.score.of(results.settings.request.threshold.map_or(0.0, crate::numeric::logit)
+        let tie = results.score.of(results
+            .settings
+            .request
+            .second_threshold(&results.classes)
+            .map_or(0.0, crate::numeric::logit)
             * if numbers.target == 1 { 1.0 } else { -1.0 });
         let crossings = path.get(1..)?.windows(2).filter(|ends| (ends[0].score > tie) != (ends[1].score > tie));
         let event = |(index, ends): (usize, &[crate::attribution::PathPoint])| {

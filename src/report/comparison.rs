@@ -42,12 +42,23 @@ impl Measure {
             Self::Localization => {
                 ("localization", "the share of the magnitudes that falls on the features known to matter")
             }
+            Self::Precision => {
+                ("precision", "where k features are known to matter, the share of them among the k largest magnitudes")
+            }
+            Self::TopReason => (
+                "top reason",
+                "of the rows predicted to die, the share whose highest attribution is on their true top reason",
+            ),
+            Self::Protective => (
+                "protective",
+                "of the same rows, the share whose highest attribution is on a value that in fact lowers their risk",
+            ),
         }
     }
 
     fn written(self, value: f64) -> String {
         match self {
-            Self::Crossings | Self::NegativeShare => percent(value),
+            Self::Crossings | Self::NegativeShare | Self::TopReason | Self::Protective => percent(value),
             Self::Completeness => significant(value, 1),
             _ => format!("{:.2}", (value * 100.0).round() / 100.0 + 0.0),
         }
@@ -94,12 +105,18 @@ pub(crate) fn lead(comparison: &Comparison) -> String {
     format!("{what}: means over {}, explaining the {}.", counted(comparison.rows.len(), "row"), score.name())
 }
 
-/// Where the first entry from `optimal`, or else the first of all, is beaten, and by what.
+/// Where the first entries from `optimal` and from `contrast`, or else the first of all, are beaten, and by what.
 pub(crate) fn findings(comparison: &Comparison) -> Vec<String> {
-    let is_optimal =
-        |entry: &&Entry| entry.baseline.as_ref().is_some_and(|baseline| baseline.eq_ignore_ascii_case("optimal"));
-    let own = comparison.entries.iter().find(is_optimal).or(comparison.entries.first());
-    let Some(own) = own.filter(|_| comparison.entries.len() > 1) else { return Vec::new() };
+    let entries = if comparison.entries.len() > 1 { &comparison.entries[..] } else { &[] };
+    let first_from = |name: &str| {
+        entries.iter().find(|entry| entry.baseline.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name)))
+    };
+    let ours: Vec<&Entry> = ["optimal", "contrast"].into_iter().filter_map(first_from).collect();
+    let judged = ours.iter().copied().chain(entries.first().filter(|_| ours.is_empty()));
+    judged.flat_map(|own| findings_about(comparison, own)).collect()
+}
+
+fn findings_about(comparison: &Comparison, own: &Entry) -> Vec<String> {
     let loss = |(&measure, estimate): (&Measure, &crate::job::Estimate)| {
         let merit = |mean: f64| if measure.should_be_high() { mean } else { -mean };
         let others = comparison.entries.iter().filter(|other| other.name != own.name);
@@ -127,7 +144,7 @@ pub(crate) fn key(comparison: &Comparison) -> Vec<String> {
     let cautions = [
         (!comparison.random_order.deletion.is_empty()).then_some(fill),
         measures.contains(&Measure::NegativeShare).then(|| {
-            "optimal is built to win on neutrality, crossings and negative share, so those show that it was found, not that it is right.".into()
+            "optimal and contrast are built to win on neutrality, crossings and negative share, so those show that they were found, not that they are right.".into()
         }),
     ];
     measures

@@ -12,6 +12,8 @@ const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "status", "tar
 const FEATURE_FIELDS: [&str; 6] = ["feature", "sample", "baseline", "delta", "cumulated_gradients", "attributions"];
 const MEASURE_FIELDS: [&str; 8] =
     ["score", "baseline_score", "completeness_gap", "distance", "crossings", "angle", "negative_share", "remoteness"];
+/// Only the contrast baseline has these.
+const REFERENCE_FIELDS: [&str; 3] = ["reference_name", "reference", "share"];
 
 /// A user's text, with an apostrophe before it if a spreadsheet would run it as a formula.
 fn text(text: &str) -> String {
@@ -80,9 +82,16 @@ pub(super) fn comparison(comparison: &Comparison, to: impl Write) -> Result<()> 
     writer.flush()
 }
 
-pub(super) fn explanations_header(to: impl Write) -> Result<()> {
+pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<()> {
     let mut writer = Writer::from_writer(to);
-    writer.write_record(ROW_FIELDS.iter().chain(&FEATURE_FIELDS).chain(&MEASURE_FIELDS).chain(&["note"]))?;
+    writer.write_record(
+        ROW_FIELDS
+            .iter()
+            .chain(&FEATURE_FIELDS)
+            .chain(&MEASURE_FIELDS)
+            .chain(&["note"])
+            .chain(reference_names(results)),
+    )?;
     writer.flush()
 }
 
@@ -101,16 +110,22 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
                     row.iter()
                         .map(String::as_str)
                         .chain([""; FEATURE_FIELDS.len() + MEASURE_FIELDS.len()])
-                        .chain([&*text(reason)]),
+                        .chain([&*text(reason)])
+                        .chain(reference_names(results).iter().map(|_| "")),
                 )?;
                 continue;
             }
         };
         let (measures, warnings) = (measure_fields(attribution), explanation.warnings.join(" "));
-        for column in &columns {
+        for (index, column) in columns.iter().enumerate() {
             let note = if column.sum(&attribution.attributions).is_nan() { "not assessed" } else { &warnings };
             let feature = feature_fields(column, &explanation.sample, attribution);
-            writer.write_record(row.iter().chain(&feature).chain(&measures).map(String::as_str).chain([note]))?;
+            let reference = attribution
+                .reference
+                .as_ref()
+                .map(|to| [text(&to.name), value_field(column, &to.point), number(to.shares[index])]);
+            let fields = row.iter().chain(&feature).chain(&measures).map(String::as_str).chain([note]);
+            writer.write_record(fields.chain(reference.iter().flatten().map(String::as_str)))?;
         }
     }
     writer.flush()
@@ -130,15 +145,24 @@ fn row_fields(results: &Results, explanation: &Explanation) -> [String; ROW_FIEL
     ]
 }
 
+fn reference_names(results: &Results) -> &'static [&'static str] {
+    if results.has_references() { &REFERENCE_FIELDS } else { &[] }
+}
+
+/// A blend of categories is left empty.
+fn value_field(column: &Column, row: &[f32]) -> String {
+    match *column {
+        Column::Number { feature, .. } => number(row[feature]),
+        Column::Category(group) => text(group.category_of(row).unwrap_or("")),
+    }
+}
+
 fn feature_fields(column: &Column, sample: &[f32], attribution: &Attribution) -> [String; FEATURE_FIELDS.len()] {
-    let [sample, baseline, delta, gradient] = match *column {
-        Column::Number { feature, .. } => {
-            [sample, &attribution.baseline, &attribution.delta, &attribution.cumulated_gradients]
-                .map(|values| values.get(feature).map(|&value| number(value)).unwrap_or_default())
-        }
-        Column::Category(group) => [group.category_of(sample), group.category_of(&attribution.baseline), None, None]
-            .map(|category| text(category.unwrap_or(""))),
-    };
+    let [sample, baseline] = [sample, &attribution.baseline].map(|row| value_field(column, row));
+    let [delta, gradient] = [&attribution.delta, &attribution.cumulated_gradients].map(|values| match *column {
+        Column::Number { feature, .. } if !values.is_empty() => number(values[feature]),
+        _ => String::new(),
+    });
     [text(column.name()), sample, baseline, delta, gradient, number(column.sum(&attribution.attributions))]
 }
 

@@ -3,9 +3,9 @@
 use super::methods::methods;
 use super::page::Page;
 use super::summary::{Cohort, classes_left_out, diagnostics, not_assessed};
-use super::text::{measures, probabilities, row_title};
+use super::text::{about_counterfactuals, measures, probabilities, row_title};
 use crate::Result;
-use crate::attribution::{Attribution, Explanation};
+use crate::attribution::{Attribution, Baseline, Explanation};
 use crate::data::Schema;
 use crate::job::Results;
 use crate::plot::{Bars, Beeswarm, HeatMaps, Intervals, Waterfall};
@@ -33,6 +33,7 @@ pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
             file_name(&request.data.name)
         ),
     );
+    results.question().iter().for_each(|question| page.element("p", question));
     if !shows_rows {
         page.element("p", &format!("This is the aggregate form: it holds no single row, and leaves out any class with fewer than {LEAST_AGGREGATED_ROWS} rows."));
     }
@@ -156,6 +157,7 @@ fn single_rows(page: &mut Page, results: &Results) -> Result<()> {
             ),
         );
     }
+    about_counterfactuals(results).iter().for_each(|text| page.element("p", text));
     for (index, explanation) in results.explanations.iter().take(MOST_ROWS).enumerate() {
         page.within(if index < 2 { "details class=\"row\" open" } else { "details class=\"row\"" }, |page| {
             let verdict = if explanation.is_misclassified() { " (misclassified)" } else { "" };
@@ -216,13 +218,15 @@ fn one_attribution(page: &mut Page, results: &Results, explanation: &Explanation
 /// Notes can quote a cell of the data, so the aggregate form gives the model's accuracy without them.
 fn about_the_run(page: &mut Page, results: &Results, shows_rows: bool) {
     let (paragraph, references) = methods(results);
-    let (settings, is_on_boundary) = (&results.settings, references.contains(&super::methods::IBS));
+    let settings = &results.settings;
     page.element("h2", "Methods");
     page.element("p", &paragraph);
     page.list("ol class=\"references\"", references);
     page.element("p", "Attributions describe the model, not causes in the world.");
-    if is_on_boundary {
-        page.element("p", "A baseline on the decision boundary shows which features carry a row to that boundary most cheaply, not which of the row's values are unusual.");
+    match results.baseline() {
+        Some(Baseline::Optimal) => page.element("p", "The nearest point of the boundary shows what the model is sensitive to. It does not show a row's own reasons, as the baseline contrast does."),
+        Some(Baseline::Contrast(_)) => page.element("p", "A contrast depends on its reference. It stresses a row's largest reasons, and gives 0 to values that argue for the other class; the baseline mean shows those."),
+        _ => {}
     }
     page.element("h2", "This run");
     let accuracy = settings

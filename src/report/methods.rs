@@ -1,13 +1,13 @@
 //! A paragraph that says how the results were made, for a paper's methods section.
 
-use super::summary::explained;
+use super::summary::{self, explained};
 use crate::attribution::{Baseline, Method, Score};
 use crate::data::Metric;
 use crate::job::{ExplainTask, Results, Task};
 use crate::words::{self, count, counted, names};
 
 const IG: &str = "Sundararajan M, Taly A, Yan Q. Axiomatic Attribution for Deep Networks. ICML 2017. arXiv:1703.01365.";
-pub(super) const IBS: &str = "Morasso C, Dolci G, Boscolo Galazzo I, Plis SM, Menegaz G. Guidelines For The Choice Of The Baseline in XAI Attribution Methods. 2025. arXiv:2503.19813.";
+const IBS: &str = "Morasso C, Dolci G, Boscolo Galazzo I, Plis SM, Menegaz G. Guidelines For The Choice Of The Baseline in XAI Attribution Methods. 2025. arXiv:2503.19813.";
 const DEEP_LIFT: &str = "Shrikumar A, Greenside P, Kundaje A. Learning Important Features Through Propagating Activation Differences. 2017. arXiv:1704.02685.";
 const LRP: &str = "Binder A, Montavon G, Bach S, Müller KR, Samek W. Layer-Wise Relevance Propagation for Neural Networks with Local Renormalization Layers. 2016. arXiv:1604.00825.";
 
@@ -51,6 +51,7 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
         format!("The explained quantity was {quantity}, and the target was {target}."),
     ];
     sentences.extend(method.takes_baseline().then(|| format!("The baseline was {baseline}.")));
+    sentences.extend(summary::references(results));
     let has_integral = method == Method::IntegratedGradients || task.via.is_some() || task.via_point.is_some();
     sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
@@ -104,6 +105,14 @@ fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&
         Some(Baseline::Optimal) => format!(
             "the nearest point found on the decision boundary within the range of the data, by {metric}, using {} followed by a projection",
             search()
+        ),
+        Some(Baseline::Contrast(_)) => format!(
+            "a contrast point: each column of the row was moved its own share of the way to a reference{}, and the point found on the decision boundary with the least Euclidean length of those shares was taken, following the conditions of {}",
+            match &task.toward {
+                Some(toward) => format!(" (asked for as {})", words::quoted(toward)),
+                None => String::new(),
+            },
+            cite(IBS)
         ),
         Some(Baseline::Nearest) => {
             format!("the nearest, by {metric}, of the decision boundary samples drawn by {}", search())

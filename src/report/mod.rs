@@ -22,7 +22,7 @@ pub(crate) use rows::RowWriter;
 use serde::{Deserialize, Serialize};
 pub use text::to_text;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use text::{embedding_checks, measures, probabilities, row_title};
+pub(crate) use text::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
 
 use crate::error::bail;
 use crate::job::{Output, Task};

@@ -103,7 +103,9 @@ fn write_text(to: &mut impl Write, text: &str, length: usize) -> Result<()> {
 
 pub(super) fn data(data: &DataRows, to: impl Write + Seek) -> Result<()> {
     let (mut archive, rows) = (Archive(ZipWriter::new(to)), data.rows.len());
-    archive.floats("x", &[&[rows], &data.schema.shape[..]].concat(), data.rows.values().iter().copied())?;
+    for (name, values) in [("x", &data.rows)].into_iter().chain(data.truth.iter().map(|truth| ("truth", truth))) {
+        archive.floats(name, &[&[rows], &data.schema.shape[..]].concat(), values.values().iter().copied())?;
+    }
     match data
         .classes
         .iter()
@@ -226,6 +228,15 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, Field)> {
         ("path_score", vec![points], Field::PathScores),
         ("path_gradient", vec![points, features], Field::PathGradients),
     ];
+    if results.has_references() {
+        let columns = if results.columns.is_empty() { features } else { results.columns.len() };
+        fields.extend([
+            ("reference", vec![features], Field::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.point))),
+            ("shares", vec![columns], Field::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.shares))),
+            ("reference_class", vec![], Field::Whole(|one| one.attribution()?.reference.as_ref()?.class)),
+            ("reference_nearest", vec![], Field::Whole(|one| one.attribution()?.reference.as_ref()?.nearest)),
+        ]);
+    }
     fields.retain(|(_, shape, _)| !shape.contains(&0));
     fields
 }

@@ -56,7 +56,7 @@ impl<S: Read + Write + Seek> RowWriter<S> {
         match self.format {
             Format::Npz => npz::explanations(results, self.rows, &items(text)?, arrays, &mut to)?,
             Format::Csv => {
-                csv::explanations_header(&mut to)?;
+                csv::explanations_header(results, &mut to)?;
                 std::io::copy(&mut text, &mut to)?;
             }
             Format::Json => {

@@ -10,9 +10,11 @@ use crate::job::{Results, Task};
 use crate::numeric::{mid_rank, quantile};
 use crate::plot::{Interval, Swarm, SwarmPoint};
 use crate::random::{Purpose, stream, subset};
+use crate::words;
 
 const MOST_FEATURES: usize = 12;
 const MOST_SWARM_ROWS: usize = 600;
+const MOST_REFERENCES: usize = 4;
 const RESAMPLES: usize = 1_000;
 
 /// Explanations that concern one class, with their signs turned toward it.
@@ -146,20 +148,44 @@ pub(super) fn classes_left_out(classes: usize, shown: usize) -> Option<String> {
 /// Summaries leave fixed features out, so they say which those are.
 pub(super) fn not_assessed(results: &Results) -> Option<String> {
     let Task::Explain(task) = &results.settings.request.task else { return None };
-    (!task.fixed.is_empty()).then(|| format!("Held fixed, and so not assessed: {}.", crate::words::names(&task.fixed)))
+    (!task.fixed.is_empty()).then(|| format!("Held fixed, and so not assessed: {}.", words::names(&task.fixed)))
+}
+
+/// Which references the contrast baselines went toward, and for how many rows. It names no single row.
+pub(super) fn references(results: &Results) -> Option<String> {
+    let mut rows_of = BTreeMap::<&str, usize>::new();
+    for reference in explained(results).filter_map(|(_, numbers)| numbers.reference.as_ref()) {
+        *rows_of
+            .entry(if reference.nearest.is_some() { "the nearest rows of the other class" } else { &reference.name })
+            .or_default() += 1;
+    }
+    let mut counted: Vec<(&str, usize)> = rows_of.into_iter().collect();
+    counted.sort_by_key(|&(_, rows)| std::cmp::Reverse(rows));
+    let rest = counted.split_off(counted.len().min(MOST_REFERENCES)).iter().map(|(_, rows)| rows).sum();
+    counted.extend((rest > 0).then_some(("another", rest)));
+    let parts: Vec<String> =
+        counted.iter().map(|&(name, rows)| format!("{name} for {}", words::counted(rows, "row"))).collect();
+    let is_typical =
+        |(_, numbers): (_, &Attribution)| numbers.reference.iter().any(|to| to.class.is_some() && to.nearest.is_none());
+    let typical = if explained(results).any(is_typical) {
+        " A typical row is the mean of the rows that the model puts in that class."
+    } else {
+        ""
+    };
+    (!parts.is_empty()).then(|| format!("The reference was {}.{typical}", words::listed(&parts)))
 }
 
 /// The median and the largest value of each diagnostic, in words.
 pub(super) fn diagnostics(results: &Results) -> Vec<(&'static str, String, String)> {
     type Measure = (&'static str, fn(&Attribution) -> Option<f64>, fn(f64) -> String);
-    let two_digits = |value| crate::words::significant(value, 2);
+    let two_digits = |value| words::significant(value, 2);
     let measures: [Measure; 7] = [
         ("Baseline's score", |numbers| Some(numbers.baseline_score), |score| format!("{score:.4}")),
         ("Completeness gap", |numbers| Some(numbers.completeness_gap), two_digits),
-        ("Distance to the baseline", |numbers| Some(numbers.distance), crate::words::number),
+        ("Distance to the baseline", |numbers| Some(numbers.distance), words::number),
         ("Crossings on the path", |numbers| Some(numbers.crossings as f64), two_digits),
         ("Angle of Delta to the gradient", |numbers| numbers.angle, |angle| format!("{angle:.1}°")),
-        ("Negative share", |numbers| Some(numbers.negative_share), crate::words::percent),
+        ("Negative share", |numbers| Some(numbers.negative_share), words::percent),
         ("Baseline to real rows, in spacings", |numbers| numbers.remoteness, two_digits),
     ];
     let summarize = |(name, of, written): Measure| {

@@ -1,6 +1,6 @@
 //! A readable summary for a terminal.
 
-use super::summary::{Cohort, classes_left_out, diagnostics, not_assessed};
+use super::summary::{Cohort, classes_left_out, diagnostics, explained, not_assessed, references};
 use super::{axioms, comparison};
 use crate::attribution::{Attribution, Explanation, Method};
 use crate::data::Column;
@@ -21,16 +21,31 @@ pub fn to_text(output: &Output) -> String {
         Output::Data(data) => data_lines(data),
         Output::Model(trained) => vec![format!("A model of {} bytes.", count(trained.file.len()))],
         Output::Boundary(results) => boundary_lines(results),
-        Output::Explanations(results) if results.explanations.len() > MOST_ROWS => summary_lines(results),
-        Output::Explanations(results) => {
-            results.explanations.iter().flat_map(|explanation| row_lines(results, explanation)).collect()
-        }
+        Output::Explanations(results) => explanation_lines(results),
         Output::Values(values) => vec![counted(values.of_class.iter().map(Vec::len).sum(), "value")],
         Output::Map(map) => map_lines(map),
         Output::Comparison(compared) => comparison::lines(compared),
         Output::Axioms(table) => axioms::lines(table),
     };
     format!("{}\n", lines.join("\n").trim_end())
+}
+
+fn explanation_lines(results: &Results) -> Vec<String> {
+    let mut lines: Vec<String> = results.question().map(|question| format!("{question}\n")).into_iter().collect();
+    if results.explanations.len() > MOST_ROWS {
+        lines.extend(summary_lines(results));
+    } else {
+        lines.extend(results.explanations.iter().flat_map(|explanation| row_lines(results, explanation)));
+        lines.extend(about_counterfactuals(results).map(str::to_owned));
+    }
+    lines
+}
+
+/// What to say once beside any number of counterfactuals.
+pub(crate) fn about_counterfactuals(results: &Results) -> Option<&'static str> {
+    explained(results).any(|(_, numbers)| numbers.counterfactual.is_some()).then_some(
+        "A counterfactual is a statement about the model. It does not say that making those changes would change the real outcome.",
+    )
 }
 
 fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
@@ -177,47 +192,57 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
     let (held, mut columns): (Vec<_>, Vec<_>) = schema
         .columns()
         .into_iter()
-        .map(|column| (column, column.sum(&numbers.attributions)))
-        .partition(|(_, value)| value.is_nan());
-    columns.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-    let largest = columns.first().map_or(0.0, |(_, value)| value.abs());
-    let row = |&(column, value): &(Column, f32)| {
-        let [own, baseline] =
-            [sample, &numbers.baseline].map(|row| shortened(&column.describe(row).unwrap_or("a blend".into()), 20));
+        .enumerate()
+        .map(|(index, column)| (index, column, column.sum(&numbers.attributions)))
+        .partition(|(.., value)| value.is_nan());
+    columns.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+    let largest = columns.first().map_or(0.0, |(.., value)| value.abs());
+    let (method, reference) = (results.method(), numbers.reference.as_ref());
+    let (has_baseline, has_gradients) = (method.takes_baseline(), !numbers.cumulated_gradients.is_empty());
+    // The reference and the way to it say more about a contrast than Delta and the gradient do.
+    let has_factors = has_baseline && reference.is_none();
+    let headings = [
+        ("feature", true),
+        ("sample", true),
+        ("reference", reference.is_some()),
+        ("of the way", reference.is_some()),
+        ("baseline", has_baseline),
+        ("Delta", has_factors),
+        ("cumul. grad.", has_factors && has_gradients),
+        (method.title(), true),
+        ("", true),
+    ];
+    let row = |&(index, column, value): &(usize, Column, f32)| {
+        let described = |row: &[f32]| shortened(&column.describe(row).unwrap_or("a blend".into()), 20);
         let [delta, gradient] = [&numbers.delta, &numbers.cumulated_gradients].map(|values| match column {
             Column::Number { feature, .. } if !value.is_nan() && !values.is_empty() => number(values[feature]),
             _ => String::new(),
         });
         let bar = (if value < 0.0 { "-" } else { "+" })
             .repeat((BAR_WIDTH * f64::from(value.abs() / largest)).round() as usize);
-        let value = if value.is_nan() { "not assessed".into() } else { number(value) };
-        vec![
+        [
             shortened(column.name(), 28),
-            own,
-            baseline,
+            described(sample),
+            reference.map(|reference| described(&reference.point)).unwrap_or_default(),
+            reference.map(|reference| format!("{:.0}%", 100.0 * reference.shares[index])).unwrap_or_default(),
+            described(&numbers.baseline),
             delta,
             gradient,
-            value,
+            if value.is_nan() { "not assessed".into() } else { number(value) },
             format!("{bar:<0$}", BAR_WIDTH as usize),
         ]
     };
-    let method = results.method();
-    let mut rows = vec![cells(["feature", "sample", "baseline", "Delta", "cumul. grad.", method.title()])];
+    let mut rows = vec![headings.map(|(heading, _)| heading.to_owned())];
     rows.extend(columns.iter().take(MOST_FEATURES).map(row));
     if let Some(rest) = columns.get(MOST_FEATURES..).filter(|rest| !rest.is_empty()) {
-        rows.push(cells([
-            &counted(rest.len(), "other"),
-            "",
-            "",
-            "",
-            "",
-            &number(rest.iter().map(|(_, value)| f64::from(*value)).sum::<f64>()),
-        ]));
+        let sum = number(rest.iter().map(|(.., value)| f64::from(*value)).sum::<f64>());
+        rows.push([&counted(rest.len(), "other"), "", "", "", "", "", "", &sum, ""].map(str::to_owned));
     }
     rows.extend(held.iter().take(MOST_FEATURES).map(row));
-    let unused =
-        if method.takes_baseline() { 4 } else { 2 }..if numbers.cumulated_gradients.is_empty() { 5 } else { 4 };
-    rows.iter_mut().for_each(|row| drop(row.drain(unused.clone())));
+    let used = |row: [String; 9]| {
+        row.into_iter().zip(headings).filter_map(|(cell, (_, is_used))| is_used.then_some(cell)).collect()
+    };
+    let rows: Vec<Vec<String>> = rows.into_iter().map(used).collect();
     let sentences = numbers.reading.iter().flat_map(|reading| {
         [&reading.summary].into_iter().chain(&reading.features).chain(&reading.counterfactual).chain(&reading.withheld)
     });
@@ -264,7 +289,7 @@ fn summary_lines(results: &Results) -> Vec<String> {
         lines.extend(aligned(&rows));
         lines.push(String::new());
     }
-    let remarks = [classes_left_out(cohorts.len(), MOST_CLASSES), not_assessed(results)];
+    let remarks = [classes_left_out(cohorts.len(), MOST_CLASSES), not_assessed(results), references(results)];
     lines.extend(remarks.into_iter().flatten().map(|text| format!("{text}\n")));
     lines.push(format!("Over {}:", counted(results.explanations.len(), "row")));
     let measures = diagnostics(results).into_iter().map(|(name, median, largest)| vec![name.into(), median, largest]);

@@ -148,5 +148,5 @@ fn a_loose_boundary_sample_is_not_called_undecided() {
     let results = results.unwrap();
     let is_loose = |found: &&Attribution| (found.baseline_score - 0.5).abs() > 0.05 && !found.far_from_data;
     let loose: Vec<_> = results.explanations.iter().map(numbers).filter(is_loose).collect();
-    assert!(!loose.is_empty() && loose.iter().all(|found| found.reading.as_ref().unwrap().counterfactual.is_none()));
+    assert!(!loose.is_empty() && loose.iter().all(|found| !format!("{:?}", found.reading).contains("undecided")));
 }

@@ -2,10 +2,13 @@
 
 #![cfg(not(target_arch = "wasm32"))]
 
+mod advice;
 mod arrays;
 mod axioms;
 mod batches;
 mod cli;
+mod contrast;
+mod counterfactuals;
 mod damage;
 mod edges;
 mod feeding;
@@ -23,3 +26,4 @@ mod search;
 mod shell;
 mod support;
 mod tables;
+mod truth;

@@ -26,18 +26,14 @@ fn the_reading_gives_direction_percentile_and_counterfactual_in_the_users_units(
     let reading = numbers.reading.as_ref().unwrap();
     assert!(reading.summary.starts_with("Predicted ill with probability"), "{reading:?}");
     assert!(
-        reading.features[0].starts_with("dose is 7.4 (74th percentile), above the baseline's")
-            && reading.features[0].contains("higher pushes toward ill (100%"),
+        reading.features[0]
+            .starts_with("The model is sensitive to dose, here 7.4 (74th percentile): higher pushes toward ill (100%"),
         "{reading:?}"
     );
-    assert!(
-        reading
-            .counterfactual
-            .as_ref()
-            .unwrap()
-            .ends_with("instead of 7.4, the model would be undecided between ill and well."),
-        "{reading:?}"
-    );
+    let dose = numbers.counterfactual.as_ref().unwrap().point[1];
+    assert!(dose < numbers.baseline[1] && dose > 5.5);
+    let sentence = format!("With dose {dose} (now 7.4), the model would predict well, with probability");
+    assert!(reading.counterfactual.as_ref().unwrap().starts_with(&sentence), "{reading:?}");
 }
 
 #[test]
@@ -50,8 +46,9 @@ fn a_fractional_category_is_never_worded() {
             .map(numbers)
             .filter(|numbers| numbers.baseline[2..].iter().any(|value| value.fract() != 0.0));
         assert!(blended.clone().count() > 50);
-        for reading in blended.map(|numbers| numbers.reading.as_ref().unwrap()) {
-            assert!(reading.counterfactual.is_none() && reading.withheld.is_some());
+        for numbers in blended {
+            let reading = numbers.reading.as_ref().unwrap();
+            assert!(numbers.counterfactual.as_ref().unwrap().point[2..].iter().all(|value| value.fract() == 0.0));
             assert!(
                 reading
                     .features
@@ -137,4 +134,18 @@ fn a_bootstrap_interval_is_about_two_standard_errors_either_way() {
         &[mean, mean - 1.96 * error, mean + 1.96 * error],
         0.3 * error,
     );
+}
+
+#[test]
+fn a_rows_own_values_are_read_out_as_they_were_written() {
+    let row = |index: usize| format!("{},{}.25,{}\n", 1169 + 7 * index, 12_345 + index % 9, index / 20);
+    let table = format!("amount,balance,label\n{}", (0..40).map(row).collect::<String>());
+    for baseline in ["mean", "optimal", "contrast"] {
+        let results = run_explain(&[("t.csv", table.as_bytes())], "t.csv", |_, task| {
+            (task.baseline, task.rows) = (baseline.into(), Some(vec![0..=0]))
+        });
+        let results = results.unwrap();
+        assert!(numbers(&results.explanations[0]).reading.as_ref().unwrap().features[0].contains("1169"));
+        assert!(to_text(&output(results)).contains("12345.25"));
+    }
 }

@@ -18,7 +18,6 @@ use crate::{Matrix, Result};
 
 const FIRST_NODES: usize = 16;
 const DOUBLINGS: usize = 8;
-pub(in crate::attribution) const MOST_NODES: usize = FIRST_NODES << DOUBLINGS;
 /// The completeness gap as a share of the change in score, and the change in attributions as a share of their length.
 const RELATIVE_TOLERANCE: f64 = 0.005;
 /// The floor under both, in units of the score: float32 logits carry no more.
@@ -53,8 +52,8 @@ pub(super) struct Integral {
     pub crossings: Crossings,
     pub nodes: usize,
     pub is_exact: bool,
-    /// False if the doubling reached its cap.
-    pub has_converged: bool,
+    /// If the doubling reached its cap first: how far the last two rules differ, as a share of the attributions' length.
+    pub roughness: Option<f64>,
 }
 
 pub(in crate::attribution) struct Integrator {
@@ -62,12 +61,18 @@ pub(in crate::attribution) struct Integrator {
     /// The margin within which a point counts as on the boundary.
     pub neutral: f64,
     forced: Option<Rule>,
+    doublings: usize,
     doubled: [OnceLock<Rule>; DOUBLINGS + 1],
 }
 
 impl Integrator {
     pub fn new(score: Score, steps: Option<usize>, neutral: f64) -> Self {
-        Self { score, neutral, forced: steps.map(gauss_legendre), doubled: Default::default() }
+        Self { score, neutral, forced: steps.map(gauss_legendre), doublings: DOUBLINGS, doubled: Default::default() }
+    }
+
+    /// Stops at the second rule, where more would keep a user waiting for minutes.
+    pub fn refine_once(&mut self) {
+        self.doublings = 1;
     }
 
     /// The scores at the baseline and at the sample.
@@ -123,7 +128,7 @@ impl Integrator {
         let rule = |doublings: usize| self.doubled[doublings].get_or_init(|| gauss_legendre(FIRST_NODES << doublings));
         let mut integrals = self.sum(decision, paths, |_| rule(0), self.score)?;
         let mut open: Vec<usize> = (0..paths.len()).collect();
-        for doublings in 1..=DOUBLINGS {
+        for doublings in 1..=self.doublings {
             let finer = self.sum(
                 decision,
                 &open.iter().map(|&index| paths[index]).collect::<Vec<_>>(),
@@ -139,7 +144,8 @@ impl Integrator {
                 let change = crate::data::squared_distance(&before, &after).sqrt();
                 let has_converged = gap <= Self::allowed_gap(scores)
                     && change <= (RELATIVE_TOLERANCE * norm(&after)).max(ABSOLUTE_TOLERANCE);
-                integrals[index] = Integral { has_converged, ..finer };
+                integrals[index] =
+                    Integral { roughness: (!has_converged).then(|| change / norm(&after).max(change)), ..finer };
                 !has_converged && gap.is_finite()
             });
             if open.is_empty() {
@@ -165,7 +171,7 @@ impl Integrator {
                 crossings,
                 nodes: rule_of(index).len(),
                 is_exact: false,
-                has_converged: true,
+                roughness: None,
             }
         };
         let mut integrals: Vec<Integral> = paths.iter().enumerate().map(start).collect();

@@ -7,7 +7,7 @@ mod integral;
 use coalitions::Coalitions;
 use crossings::Crossings;
 use integral::Integral;
-pub(super) use integral::{Integrator, MOST_NODES, Path};
+pub(super) use integral::{Integrator, Path};
 
 use super::{Method, Route, Score};
 use crate::boundary::Decision;
@@ -31,8 +31,8 @@ pub(super) struct Attributed {
     /// The points at which the model was asked.
     pub nodes: usize,
     pub is_exact: bool,
-    /// False if a quadrature reached its cap.
-    pub has_converged: bool,
+    /// If a quadrature reached its cap: how far its last two rules differ, as a share of the attributions' length.
+    pub roughness: Option<f64>,
     /// For sampled Shapley values, the length of their standard errors.
     pub sampling_error: f64,
 }
@@ -205,7 +205,7 @@ fn layers<'a>(decision: &Decision<'a>) -> Result<&'a Network> {
 impl Integrator {
     fn finished(&self, decision: &Decision, path: &Path, integral: Integral) -> Attributed {
         let (attributions, scores) = (path.attributions(&integral), self.scores(decision, path));
-        let Integral { cumulated_gradients, crossings, nodes, is_exact, has_converged } = integral;
+        let Integral { cumulated_gradients, crossings, nodes, is_exact, roughness } = integral;
         Attributed {
             attributions,
             cumulated_gradients,
@@ -213,7 +213,7 @@ impl Integrator {
             crossings,
             nodes,
             is_exact,
-            has_converged,
+            roughness,
             sampling_error: 0.0,
         }
     }
@@ -229,7 +229,7 @@ impl Attributed {
             crossings: Crossings::new(path.pair, integrator.neutral),
             nodes: 0,
             is_exact: true,
-            has_converged: true,
+            roughness: None,
             sampling_error: 0.0,
         }
     }
@@ -238,7 +238,7 @@ impl Attributed {
         self.attributions.iter_mut().zip(&part.attributions).for_each(|(sum, value)| *sum += weight * value);
         self.nodes += part.nodes;
         self.is_exact &= part.is_exact;
-        self.has_converged &= part.has_converged;
+        self.roughness = self.roughness.into_iter().chain(part.roughness).reduce(f64::max);
         self.sampling_error += weight * part.sampling_error;
     }
 

@@ -8,14 +8,15 @@ use rand_distr::StandardNormal;
 use super::estimates::RowValues;
 use super::witnesses::Witness;
 use super::{Curves, Measure};
-use crate::attribution::quality::{MovingColumns, localization, rank_correlation, relative_change};
+use crate::attribution::quality::{MovingColumns, localization, precision, rank_correlation, relative_change};
 use crate::attribution::{Attribution, ExplainSettings, Explainer, Explanation};
 use crate::boundary::Decision;
 use crate::data::Domain;
 use crate::job::run::Run;
 use crate::job::setup::Setup;
+use crate::job::truth::Truth;
 use crate::model::ClassPair;
-use crate::numeric::{mean_and_deviation, sigmoid};
+use crate::numeric::{argmax, mean_and_deviation, sigmoid};
 use crate::progress::{Pace, Stage};
 use crate::random::{Purpose, stream};
 use crate::{Error, Matrix, Result};
@@ -32,12 +33,13 @@ pub(super) struct Bench<'a> {
     pub samples: Matrix,
     /// The samples' indices in their file.
     pub keys: Vec<usize>,
+    /// Their numbers there.
+    pub numbers: Vec<usize>,
     pub seed: u64,
     pub skip: &'a [Measure],
     pub others: Vec<Witness>,
     pub shuffled: Option<Witness>,
-    /// For each moving column, whether it is known to matter.
-    pub truth: Option<Vec<bool>>,
+    pub truth: Truth,
     /// The rows explained so far, and those that will have been.
     pub progress: Cell<(usize, usize)>,
 }
@@ -76,7 +78,13 @@ impl Bench<'_> {
             let (done, total) = self.progress.get();
             self.run.pace.report(Stage::Comparing, done, total).await;
             let keys = &self.keys[round.clone()];
-            explanations.extend(explainer.explain(decision, &samples.slice(round.clone()), keys, round.start)?);
+            explanations.extend(explainer.explain(
+                decision,
+                &self.setup.data,
+                &samples.slice(round.clone()),
+                keys,
+                round.start,
+            )?);
             self.progress.set((done + round.len(), total));
         }
         Ok(explanations)
@@ -128,9 +136,18 @@ impl Bench<'_> {
             Some(if is_opposite { 1.0 - numbers.negative_share } else { numbers.negative_share })
         });
         put(Measure::Completeness, &|_, numbers| Some(numbers.completeness_gap));
-        if let Some(truth) = &self.truth {
-            put(Measure::Localization, &|_, numbers| localization(&sums(numbers), truth));
-        }
+        let matters = |row: usize| self.truth.matters(&self.columns, self.numbers[row]);
+        put(Measure::Localization, &|row, numbers| localization(&sums(numbers), &matters(row)?));
+        put(Measure::Precision, &|row, numbers| precision(&sums(numbers), &matters(row)?));
+        // Under --target, a row of the other class has no reasons for the target.
+        let reasons = |row: usize, numbers: &Attribution| {
+            let reasons = self.truth.reasons(&self.columns, self.numbers[row], numbers.target)?;
+            (explanations[row].predicted == Some(numbers.target)).then(|| (argmax(&sums(numbers)), reasons))
+        };
+        put(Measure::TopReason, &|row, numbers| {
+            reasons(row, numbers).map(|(top, truth)| f64::from(top == argmax(&truth)))
+        });
+        put(Measure::Protective, &|row, numbers| reasons(row, numbers).map(|(top, truth)| f64::from(truth[top] < 0.0)));
         let rankings: Vec<_> =
             own.iter().map(|numbers| numbers.as_ref().map(|numbers| (sums(numbers), numbers.target))).collect();
         let (areas, curves) = self.curves(&rankings, fills)?;

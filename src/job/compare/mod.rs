@@ -17,16 +17,20 @@ use super::resolve::Resolved;
 use super::run::Run;
 use super::setup::Setup;
 use super::tally::Tally;
+use super::truth::Truth;
 use super::{CompareTask, ExplainTask, Note, Request, Task, expect, load, resolve};
 use crate::attribution::quality::MovingColumns;
 use crate::attribution::{Baseline, ExplainSettings, Explanation, Method};
 use crate::data::{Dataset, Domain, Metric};
 use crate::error::ensure;
+use crate::numeric::mean_and_deviation;
 use crate::random::subset;
 use crate::{Error, Result};
 
 /// The rows that are explained by default, for a large and for a small model.
 const DEFAULT_ROWS: (usize, usize) = (8, 100);
+/// True reasons are scored as right or wrong, and in one class alone, so they need more rows.
+const ROWS_WITH_REASONS: usize = 500;
 
 /// One baseline under one method.
 struct Candidate {
@@ -46,27 +50,24 @@ pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Res
         task.explain.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
     expect::check(run, request.model.expect.as_deref(), &setup, &decision, samples.as_ref()).await?;
     let source = samples.as_ref().unwrap_or(&setup.data);
+    let (truth, truth_hash) = Truth::new(run, request, task, &setup.data, &setup.classes)?;
+    let most_rows = if matches!(truth, Truth::Reasons(..)) { ROWS_WITH_REASONS } else { DEFAULT_ROWS.1 };
     let keys = match &task.explain.rows {
         Some(rows) => resolve::select(source, Some(rows))?,
-        None => subset(
-            request.seed,
-            source.rows.len(),
-            (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, DEFAULT_ROWS.1),
-        ),
+        None => {
+            subset(request.seed, source.rows.len(), (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, most_rows))
+        }
     };
-    let candidates = candidates(run, request, &setup, task)?;
-    let fill = task.fill.clone().unwrap_or("mean".into());
-    // The fill needs only its baselines, so it gets the cheapest integral.
-    let filling = ExplainTask { baseline: fill.clone(), steps: Some(1), ..with_method(&task.explain, "ig") };
-    let Resolved { settings: filling, file_hashes: [fill_hash, _] } =
-        resolve::settings(run, request, &setup, &filling).map_err(|error| error.within("--fill"))?;
+    let candidates = candidates(run, request, &setup.data, &setup.classes, task)?;
+    let (fill, Resolved { settings: filling, file_hashes: [fill_hash, _] }) =
+        filling(run, request, &setup.data, &setup.classes, task)?;
     let domain = Domain::new(&setup.data, Metric::Euclidean)?;
     let columns = MovingColumns::new(&setup.data.schema, &domain, &filling.fixed);
     ensure!(columns.len() > 0, Data, "every feature is constant or fixed, so there is nothing to compare");
-    let (truth, truth_hash) = witnesses::truth(run, request, &setup, task)?;
-    let truth = truth.filter(|_| wants(Measure::Localization));
     let of_candidates = candidates.iter().flat_map(|Candidate { task, file_hashes, .. }| {
-        [Some(task.baseline.clone()), task.via.clone()].into_iter().zip(file_hashes.clone())
+        [Some(task.toward.as_ref().unwrap_or(&task.baseline).clone()), task.via.clone()]
+            .into_iter()
+            .zip(file_hashes.clone())
     });
     let files = of_candidates.chain([(Some(fill.clone()), fill_hash), (task.truth.first().cloned(), truth_hash)]);
     let files_sha256 = files.filter_map(|(name, hash)| name.zip(hash)).collect();
@@ -78,9 +79,10 @@ pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Res
         setup: &setup,
         decision: &decision,
         domain,
-        truth: truth.map(|truth| columns.marked(&truth)),
+        truth,
         columns,
         samples: source.rows.select(&keys),
+        numbers: keys.iter().map(|&key| source.row_numbers[key]).collect(),
         keys,
         seed: request.seed,
         skip: &task.skip,
@@ -105,7 +107,7 @@ pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Res
         format: FORMAT,
         settings,
         notes: run.notes_since(0),
-        rows: bench.keys.iter().map(|&key| source.row_numbers[key]).collect(),
+        rows: bench.numbers.clone(),
         fill,
         other_models,
         files_sha256,
@@ -116,26 +118,63 @@ pub(super) async fn run(run: &Run, request: &Request, task: &CompareTask) -> Res
     })
 }
 
+/// Resolves all that a comparison names, which needs no model.
+pub(super) fn check(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &CompareTask,
+) -> Result<()> {
+    candidates(run, request, data, classes, task)?;
+    filling(run, request, data, classes, task)?;
+    Truth::new(run, request, task, data, classes).map(drop)
+}
+
+/// The fill's name and settings. It needs only its baselines, so it gets the cheapest integral.
+fn filling(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &CompareTask,
+) -> Result<(String, Resolved)> {
+    let fill = task.fill.clone().unwrap_or("mean".into());
+    let filling = ExplainTask { steps: Some(1), ..variant(&task.explain, "ig", &fill) };
+    Ok((fill, resolve::settings(run, request, data, classes, &filling).map_err(|error| error.within("--fill"))?))
+}
+
+fn is_contrast(name: &str) -> bool {
+    matches!(Baseline::named(name), Ok(Some(Baseline::Contrast(_))))
+}
+
 fn is_all(name: &str) -> bool {
     name.eq_ignore_ascii_case("all")
 }
 
-/// The shared settings under one method. A route belongs to `path` alone.
-fn with_method(shared: &ExplainTask, method: &str) -> ExplainTask {
+/// The shared settings under one method and baseline. A route belongs to `path` alone, and a reference to `contrast`.
+fn variant(shared: &ExplainTask, method: &str, baseline: &str) -> ExplainTask {
+    let named = Method::named(method).unwrap_or_default();
     let task = ExplainTask {
         method: method.into(),
+        baseline: baseline.into(),
+        toward: shared.toward.clone().filter(|_| is_contrast(baseline) && named.takes_baseline()),
         baseline_point: None,
         via_point: None,
         path_points: None,
+        readings: false,
         ..shared.clone()
     };
-    match Method::named(method) {
-        Ok(Method::Path(_)) => task,
-        _ => ExplainTask { order: Vec::new(), via: None, ..task },
-    }
+    if matches!(named, Method::Path(_)) { task } else { ExplainTask { order: Vec::new(), via: None, ..task } }
 }
 
-fn candidates(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -> Result<Vec<Candidate>> {
+fn candidates(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &CompareTask,
+) -> Result<Vec<Candidate>> {
     let listed = |names: &[String], all: &[&str], default: &str| -> Vec<(String, bool)> {
         let names = if names.is_empty() { &[default.to_owned()] } else { names };
         let expand = |name: &String| match is_all(name) {
@@ -144,13 +183,15 @@ fn candidates(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -
         };
         names.iter().flat_map(expand).collect()
     };
-    let suits = |name: &&str| *name != "blur" || !setup.data.schema.is_table();
+    let suits = |name: &&str| *name != "blur" || !data.schema.is_table();
     let all_baselines: Vec<&str> = Baseline::NAMES.into_iter().filter(suits).collect();
     let baselines = listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { "optimal" });
     let methods = listed(&task.methods, &Method::NAMES, "ig");
     let has_path = methods.iter().any(|(name, _)| matches!(Method::named(name), Ok(Method::Path(_))));
     let has_route = !task.explain.order.is_empty() || task.explain.via.is_some();
     ensure!(has_path || !has_route, Settings, "--order and --via need the method path among --methods");
+    let has_contrast = baselines.iter().any(|(name, _)| is_contrast(name));
+    ensure!(has_contrast || task.explain.toward.is_none(), Settings, "--toward needs contrast among --baselines");
     let mut candidates = Vec::<Candidate>::new();
     for ((method, is_any_method), (baseline, is_any_baseline)) in
         methods.iter().flat_map(|method| baselines.iter().map(move |baseline| (method, baseline)))
@@ -162,9 +203,11 @@ fn candidates(run: &Run, request: &Request, setup: &Setup, task: &CompareTask) -
             _ => format!("{method} from {baseline}"),
         };
         if candidates.iter().all(|earlier| earlier.name != name) {
-            let task = ExplainTask { baseline: baseline.clone(), ..with_method(&task.explain, method) };
-            let Resolved { settings, file_hashes } = resolve::settings(run, request, setup, &task)?;
-            let is_optional = *is_any_method || *is_any_baseline;
+            let (task, is_optional) = (variant(&task.explain, method, baseline), *is_any_method || *is_any_baseline);
+            let Resolved { settings, file_hashes } = resolve::settings(run, request, data, classes, &task)?;
+            if !is_optional {
+                settings.validate(data, classes.len()).map_err(|error| error.within(&name))?;
+            }
             candidates.push(Candidate { name, task, settings, file_hashes, is_optional });
         }
     }
@@ -184,8 +227,14 @@ fn by_chance(
         .into_iter()
         .filter(|(_, curve)| !curve.is_empty())
         .map(|(measure, curve)| (measure, bench.columns.area(curve)));
-    let share = |truth: &Vec<bool>| truth.iter().filter(|&&matters| matters).count() as f64 / truth.len() as f64;
-    let chance = areas.chain(bench.truth.iter().map(|truth| (Measure::Localization, share(truth)))).collect();
+    let share = |&row: &usize| {
+        let matters = bench.truth.matters(&bench.columns, row)?;
+        Some(matters.iter().filter(|&&matters| matters).count() as f64 / matters.len() as f64)
+    };
+    let share = mean_and_deviation(&bench.numbers.iter().filter_map(share).collect::<Vec<_>>());
+    let hits = [Measure::Localization, Measure::Precision].into_iter().filter_map(|measure| Some((measure, share?.0)));
+    let top = matches!(bench.truth, Truth::Reasons(..)).then(|| (Measure::TopReason, 1.0 / bench.columns.len() as f64));
+    let chance = areas.chain(hits.chain(top).filter(|&(measure, _)| bench.wants(measure))).collect();
     Ok((curves, chance))
 }
 

@@ -32,12 +32,18 @@ pub enum Measure {
     Randomized,
     /// The share of the magnitudes that falls on the features known to matter
     Localization,
+    /// Where k features are known to matter, the share of them among the k largest magnitudes
+    Precision,
+    /// The share of rows whose highest attribution is on their true top reason
+    TopReason,
+    /// The share of rows whose highest attribution is on a value that in fact lowers their risk
+    Protective,
 }
 
 impl Measure {
     /// Whether more is better.
     pub fn should_be_high(self) -> bool {
-        matches!(self, Self::Insertion | Self::Agreement | Self::Localization)
+        matches!(self, Self::Insertion | Self::Agreement | Self::Localization | Self::Precision | Self::TopReason)
     }
 }
 

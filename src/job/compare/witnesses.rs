@@ -1,13 +1,12 @@
-//! What a comparison holds the attributions against: other models, a model that has learnt nothing, and the ground truth.
+//! What a comparison holds the attributions against: other models, and a model that has learnt nothing.
 
 use sha2::{Digest, Sha256};
 
 use crate::boundary::Decision;
-use crate::data::{Brain, Builtin};
 use crate::error::ensure;
 use crate::job::run::Run;
 use crate::job::setup::Setup;
-use crate::job::{CompareTask, Note, Request, load, load_model};
+use crate::job::{CompareTask, Note, Request, load_model};
 use crate::model::{Classifier, Network};
 use crate::random::{Purpose, stream};
 use crate::train::{Fitted, fit};
@@ -81,33 +80,4 @@ impl Witness {
         logits.rows_mut().for_each(|row| row.iter_mut().zip(&means).for_each(|(logit, mean)| *logit -= mean));
         Ok(Self { network: network.less(&means)?, logits })
     }
-}
-
-/// For each feature, whether it is known to matter; and the hash of the file that says so, if one does.
-pub(super) fn truth(
-    run: &Run,
-    request: &Request,
-    setup: &Setup,
-    task: &CompareTask,
-) -> Result<(Option<Vec<bool>>, Option<String>)> {
-    let (schema, mut hash) = (&setup.data.schema, None);
-    let is_file = |name: &str| schema.features_named(name).is_err() && name.contains('.');
-    let features = match &task.truth[..] {
-        [] if Builtin::named(&request.data.name) == Some(Builtin::Brain) => Brain::new(request.seed).near_informative(),
-        [] => return Ok((None, None)),
-        [name] if is_file(name) => {
-            let file = load::rows_like(run, name, request, &setup.data)?;
-            hash = Some(file.hash());
-            let mask = file.rows;
-            ensure!(mask.len() == 1, Data, "{name}: --truth needs one row, and this has {}", mask.len());
-            (0..mask.columns()).filter(|&feature| mask.row(0)[feature] != 0.0).collect()
-        }
-        names => {
-            let of_each = names.iter().map(|name| schema.features_named(name).map_err(|error| error.within("--truth")));
-            of_each.collect::<Result<Vec<_>>>()?.concat()
-        }
-    };
-    let mut matters = vec![false; schema.features.len()];
-    features.into_iter().for_each(|feature| matters[feature] = true);
-    Ok((Some(matters), hash))
 }

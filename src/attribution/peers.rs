@@ -1,0 +1,78 @@
+//! The rows that the model puts in each class: what is typical of them, and which are near a sample.
+//!
+//! Wild cells, such as 999 for a missing value, are left out of everything here.
+
+use std::sync::OnceLock;
+
+use crate::Matrix;
+use crate::boundary::Pools;
+use crate::data::{Dataset, Fences, Metric};
+use crate::numeric::mean_and_deviation;
+
+pub(super) struct Peers {
+    pools: Pools,
+    fences: Fences,
+    /// For each feature, the weight of a squared difference in a distance.
+    weights: Vec<f64>,
+    /// Each class's mean, worked out when it is first asked for.
+    means: Vec<OnceLock<Vec<f32>>>,
+}
+
+impl Peers {
+    /// `logits` are the decision's for the data.
+    pub fn new(data: &Dataset, logits: &Matrix, metric: Metric) -> Self {
+        let fences = Fences::new(data);
+        let weight = |feature: usize| {
+            let tame = data.rows.column(feature).filter(|&value| !fences.is_wild(feature, value)).map(f64::from);
+            let deviation = mean_and_deviation(&tame.collect::<Vec<_>>()).and_then(|(_, deviation)| deviation);
+            deviation.filter(|&deviation| deviation > 0.0).map_or(0.0, |deviation| deviation.powi(-2))
+        };
+        let weights =
+            (0..data.rows.columns()).map(|feature| if metric == Metric::Euclidean { 1.0 } else { weight(feature) });
+        Self {
+            pools: Pools::of(logits),
+            weights: weights.collect(),
+            fences,
+            means: vec![OnceLock::new(); logits.columns()],
+        }
+    }
+
+    pub fn rows(&self, class: usize) -> &[usize] {
+        self.pools.rows(class)
+    }
+
+    /// One feature's values in some rows.
+    pub fn values<'a>(&'a self, data: &'a Dataset, rows: &'a [usize], feature: usize) -> impl Iterator<Item = f32> {
+        rows.iter()
+            .map(move |&row| data.rows.row(row)[feature])
+            .filter(move |&value| !self.fences.is_wild(feature, value))
+    }
+
+    pub fn class_mean(&self, data: &Dataset, class: usize) -> &[f32] {
+        self.means[class].get_or_init(|| self.mean(data, self.rows(class)))
+    }
+
+    /// A feature that is wild in all these rows gets NaN.
+    pub fn mean(&self, data: &Dataset, rows: &[usize]) -> Vec<f32> {
+        let mut sums = vec![(0.0, 0.0); data.rows.columns()];
+        for &row in rows {
+            for (feature, (&value, (sum, count))) in data.rows.row(row).iter().zip(&mut sums).enumerate() {
+                if !self.fences.is_wild(feature, value) {
+                    (*sum, *count) = (*sum + f64::from(value), *count + 1.0);
+                }
+            }
+        }
+        sums.into_iter().map(|(sum, count): (f64, f64)| (sum / count) as f32).collect()
+    }
+
+    /// A class's rows, the nearest to a sample first.
+    pub fn by_distance(&self, data: &Dataset, class: usize, sample: &[f32]) -> Vec<usize> {
+        let distance = |row: usize| -> f64 {
+            let differences = data.rows.row(row).iter().zip(sample).map(|(&a, &b)| f64::from(a) - f64::from(b));
+            differences.zip(&self.weights).map(|(difference, weight)| weight * difference * difference).sum()
+        };
+        let mut rows: Vec<(f64, usize)> = self.rows(class).iter().map(|&row| (distance(row), row)).collect();
+        rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+        rows.into_iter().map(|(_, row)| row).collect()
+    }
+}
