@@ -12,6 +12,8 @@ use crate::words::{self, count, number, quoted};
 
 /// With features held, this many of the nearest rows are tried for one that is still in its class.
 const MOST_HELD_ROWS: usize = 512;
+/// How far below the two classes, in logits, the others are kept. Where one still gets in the way, the next is tried.
+const CLEARANCES: [f64; 3] = [0.25, 2.0, 6.0];
 
 /// Where a reference comes from.
 #[derive(Clone, Copy)]
@@ -33,6 +35,8 @@ struct Attempt<'a> {
     /// Whether the user's classes settle which one to reach.
     is_rival_named: bool,
     origin: Origin<'a>,
+    /// An index into `CLEARANCES`.
+    clearance: usize,
     /// The rows of the class to reach, the nearest first, once they are needed.
     by_distance: Vec<usize>,
 }
@@ -60,6 +64,10 @@ pub(super) fn choose(
                 choices[*index] =
                     Ok(Chosen { reference: Some(Reference { shares, ..reference }), ..Chosen::new(point, pair) });
                 false
+            }
+            Some((Some(_), _)) if attempt.clearance + 1 < CLEARANCES.len() => {
+                attempt.clearance += 1;
+                true
             }
             _ => attempt.fall_back(context),
         });
@@ -95,7 +103,7 @@ impl<'a> Attempt<'a> {
             Toward::MeanOrBlur | Toward::Mean => Origin::ClassMean,
             Toward::Nearest(rows) => Origin::Nearest(rows.min(rows_of(pair.against))),
         };
-        Ok(Self { subject, pair, is_rival_named, origin, by_distance: Vec::new() })
+        Ok(Self { subject, pair, is_rival_named, origin, clearance: 0, by_distance: Vec::new() })
     }
 
     fn aim<'b>(&'b self, reference: &'b [f32]) -> Aim<'b> {
@@ -105,7 +113,7 @@ impl<'a> Attempt<'a> {
             logits: self.subject.logits,
             reference,
             pair: self.pair,
-            takes_any_rival: !self.is_rival_named && !is_of_class,
+            clearance: (self.is_rival_named || is_of_class).then_some(CLEARANCES[self.clearance]),
         }
     }
 

@@ -69,7 +69,7 @@ fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) 
     let tie = if is_sampled { settings.search.tolerance } else { SearchSettings::default().tolerance };
     let mut integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + tie));
     if matches!(settings.baseline, Baseline::Contrast(_)) && decision.is_large() {
-        integrator.refine_once();
+        integrator.be_brief();
     }
     Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
 }
@@ -109,7 +109,9 @@ impl Explainer {
                     landmarks = Some(Landmarks::new(search.run_paced(&pools?, limits, pace).await?, &domain));
                 }
             }
-            peers = settings.needs_peers(&data.schema).then(|| Arc::new(Peers::new(data, &logits, domain.metric)));
+            if settings.needs_peers(&data.schema) {
+                peers = Some(Arc::new(Peers::new(decision, data, logits.into_owned(), domain.metric)?));
+            }
         }
         Ok(Self {
             spacing: Arc::new(Spacing::new(data, settings.seed)?),

@@ -4,10 +4,10 @@
 
 use std::sync::OnceLock;
 
-use crate::Matrix;
-use crate::boundary::Pools;
+use crate::boundary::{Decision, Pools};
 use crate::data::{Dataset, Fences, Metric};
 use crate::numeric::mean_and_deviation;
+use crate::{Matrix, Result};
 
 pub(super) struct Peers {
     pools: Pools,
@@ -20,21 +20,32 @@ pub(super) struct Peers {
 
 impl Peers {
     /// `logits` are the decision's for the data.
-    pub fn new(data: &Dataset, logits: &Matrix, metric: Metric) -> Self {
-        let fences = Fences::new(data);
-        let weight = |feature: usize| {
+    pub fn new(decision: &Decision, data: &Dataset, mut logits: Matrix, metric: Metric) -> Result<Self> {
+        let (fences, means) = (Fences::new(data), vec![OnceLock::new(); logits.columns()]);
+        let moments = |feature: usize| {
             let tame = data.rows.column(feature).filter(|&value| !fences.is_wild(feature, value)).map(f64::from);
-            let deviation = mean_and_deviation(&tame.collect::<Vec<_>>()).and_then(|(_, deviation)| deviation);
-            deviation.filter(|&deviation| deviation > 0.0).map_or(0.0, |deviation| deviation.powi(-2))
+            mean_and_deviation(&tame.collect::<Vec<_>>()).unwrap_or_default()
         };
-        let weights =
-            (0..data.rows.columns()).map(|feature| if metric == Metric::Euclidean { 1.0 } else { weight(feature) });
-        Self {
-            pools: Pools::of(logits),
-            weights: weights.collect(),
-            fences,
-            means: vec![OnceLock::new(); logits.columns()],
+        let is_scaled = metric != Metric::Euclidean;
+        let features = 0..data.rows.columns();
+        let moments: Vec<_> =
+            if is_scaled || data.schema.is_table() { features.clone().map(moments).collect() } else { vec![] };
+        let weight = |feature: usize| match is_scaled {
+            true => moments[feature].1.filter(|&deviation| deviation > 0.0).map_or(0.0, |deviation| deviation.powi(-2)),
+            false => 1.0,
+        };
+
+        // A wild cell can throw its row into any class, so the row is judged with the column's mean in its place.
+        let cells = |row: usize| data.rows.row(row).iter().copied().enumerate();
+        let wild: Vec<usize> = (0..logits.len())
+            .filter(|&row| cells(row).any(|(feature, value)| fences.is_wild(feature, value)))
+            .collect();
+        let tame = |(feature, value)| if fences.is_wild(feature, value) { moments[feature].0 as f32 } else { value };
+        for (&row, judged) in wild.iter().zip(decision.logits_of(wild.iter().map(|&row| cells(row).map(tame)))?.rows())
+        {
+            logits.row_mut(row).copy_from_slice(judged);
         }
+        Ok(Self { pools: Pools::of(&logits), weights: features.map(weight).collect(), fences, means })
     }
 
     pub fn rows(&self, class: usize) -> &[usize] {

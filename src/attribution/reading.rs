@@ -4,9 +4,8 @@ use super::counterfactual::MOST_CHANGES;
 use super::{
     Attribution, Baseline, Counterfactual, ExplainSettings, Explanation, Method, Outcome, Reading, Reference, Score,
 };
-use crate::data::{Column, Dataset, Group, shown};
-use crate::numeric::argmax;
-use crate::words::{distinguishable, listed, shortened};
+use crate::data::{Column, Dataset, beside, shown};
+use crate::words::{listed, shortened};
 
 const MOST_FEATURES: usize = 3;
 /// A feature with a smaller share of the attribution is not worth a sentence.
@@ -108,7 +107,8 @@ impl<'a> Reader<'a> {
                 format!("The model is sensitive to {name}, here {} ({weight}).", value(column, sample))
             }
             Column::Number { feature, .. } if self.settings.has_one_baseline() && !self.is_two_valued(feature) => {
-                let [own, baseline] = beside(sample[feature], attribution.baseline[feature]);
+                let (own, baseline) =
+                    (shown(sample[feature]), beside(attribution.baseline[feature], sample[feature], 3));
                 let (side, direction) =
                     if attribution.delta[feature] > 0.0 { ("above", "higher") } else { ("below", "lower") };
                 let rank = self.percentile(feature, sample[feature]);
@@ -170,40 +170,20 @@ fn value(column: Column, row: &[f32]) -> String {
     shortened(&column.describe(row).unwrap_or("a blend".into()), 60)
 }
 
-/// A row's own value as it was written, and a computed one with the digits that tell it from that.
-fn beside(own: f32, other: f32) -> [String; 2] {
-    let rounded = if other.abs() >= 100.0 && (own - other).abs() >= 1.0 && other.abs() < 1e15 {
-        format!("{other:.0}")
-    } else {
-        distinguishable(own, other).1
-    };
-    [shown(own), rounded]
-}
-
 /// "2.9, against 1.02 in a typical "survived" row".
 fn against_reference(column: Column, sample: &[f32], reference: &Reference) -> String {
-    let Reference { name, point, class, nearest, .. } = reference;
+    let (Reference { name, point, class, nearest, .. }, own) = (reference, value(column, sample));
     match column {
         Column::Number { feature, .. } if class.is_some() && *nearest != Some(1) => {
-            let [own, other] = beside(sample[feature], point[feature]);
-            format!("{own}, against {other} in {name}")
+            format!("{own}, against {} in {name}", beside(point[feature], sample[feature], 3))
         }
-        Column::Category(group) if group.category_of(point).is_none() => match category_shares(group, sample, point) {
-            Some([(own, share), (usual, _)]) if own != usual => {
-                format!("{own}, against {usual} in {name} ({:.0}% are {own})", 100.0 * share)
+        Column::Category(group) if group.category_of(point).is_none() && group.category_of(sample).is_some() => {
+            let share = shortened(&column.describe_beside(point, sample), 65);
+            match group.shares(point).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(usual, _)| shortened(usual, 60)) {
+                Some(usual) if usual != own => format!("{own}, against {usual} in {name} ({share})"),
+                _ => format!("{own}, against only {share} in {name}"),
             }
-            Some([(own, share), _]) => format!("{own}, as in {name} (but only {:.0}% are)", 100.0 * share),
-            None => format!("{}, against a blend in {name}", value(column, sample)),
-        },
-        _ => format!("{}, against {} in {name}", value(column, sample), value(column, point)),
+        }
+        _ => format!("{own}, against {} in {name}", value(column, point)),
     }
-}
-
-/// The sample's category and the most frequent one, each with its share of the rows that have this mean.
-fn category_shares(group: &Group, sample: &[f32], mean: &[f32]) -> Option<[(String, f32); 2]> {
-    let mut shares: Vec<f32> = group.features.iter().map(|&feature| mean[feature]).collect();
-    shares.push(1.0 - shares.iter().sum::<f32>());
-    let names: Vec<&str> = group.categories.iter().map(String::as_str).chain([Group::LEFT_OUT]).collect();
-    let own = names.iter().position(|&name| Some(name) == group.category_of(sample))?;
-    Some([own, argmax(&shares)].map(|index| (shortened(names[index], 60), shares[index])))
 }

@@ -21,8 +21,6 @@ const LEAST_PULL: f64 = 0.15;
 const SETTLED: f64 = 1e-7;
 /// Where the boundary is looked for, in the measure of [`Aim::grown`].
 const GROWTH: [f64; 10] = [1.0, 1.08, 1.25, 1.5, 1.75, 2.0, 2.25, 2.5, 2.75, 3.0];
-/// How far below the two classes, in logits, the shares try to keep a third.
-const THIRD_CLASS_MARGIN: f64 = 0.25;
 
 /// A sample and its reference.
 pub(crate) struct Aim<'a> {
@@ -32,8 +30,8 @@ pub(crate) struct Aim<'a> {
     pub reference: &'a [f32],
     /// The class that leads at the sample, against the one to reach.
     pub pair: ClassPair,
-    /// Whether any class will do in place of that one.
-    pub takes_any_rival: bool,
+    /// How far below those two, in logits, the other classes are kept. Without it, any of them will do as the rival.
+    pub clearance: Option<f64>,
 }
 
 pub(crate) struct ContrastPoint {
@@ -129,7 +127,7 @@ impl Contraster {
                     Some((_, (third, gradient))) => tie.cheapest_with(&self.condition(
                         aim,
                         shares,
-                        third.margin(logits) + THIRD_CLASS_MARGIN,
+                        third.margin(logits) + aim.clearance.unwrap_or(0.0),
                         gradient,
                     )),
                     None => tie.cheapest(),
@@ -139,7 +137,7 @@ impl Contraster {
                     moved = moved.max((solution - *share).abs());
                     *share += pull * (solution - *share);
                 }
-                let rival = if aim.takes_any_rival { argmax_except(logits, pair.target) } else { pair.against };
+                let rival = if aim.clearance.is_none() { argmax_except(logits, pair.target) } else { pair.against };
                 std::mem::replace(&mut pair.against, rival) != rival || moved > SETTLED
             });
         }
@@ -221,7 +219,7 @@ impl Aim<'_> {
 
     /// The likeliest class that must stay below the pair, against the leading one.
     fn third(&self, logits: &[f32]) -> Option<ClassPair> {
-        let thirds = (0..logits.len()).filter(|&class| !self.takes_any_rival && !self.pair.contains(class));
+        let thirds = (0..logits.len()).filter(|&class| self.clearance.is_some() && !self.pair.contains(class));
         let target = thirds.max_by(|&a, &b| logits[a].total_cmp(&logits[b]))?;
         Some(ClassPair { target, against: self.pair.target })
     }

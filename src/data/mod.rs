@@ -33,7 +33,7 @@ pub(crate) use labels::{Labels, find_class};
 pub use options::{Decimal, Missing, ReadOptions};
 pub(crate) use planes::{Planes, blurred};
 pub(crate) use points::Points;
-pub(crate) use schema::{Column, as_shown, shown};
+pub(crate) use schema::{Column, as_shown, beside, shown};
 pub use schema::{Group, Schema};
 pub(crate) use shapes::Shapes;
 pub(crate) use table::{Expected, Grid, Table};

@@ -65,6 +65,23 @@ impl<'a> Column<'a> {
             Self::Category(group) => group.category_of(row).map(str::to_owned),
         }
     }
+
+    /// A computed point's value beside a sample's. A blend of categories is told by its share of the sample's own.
+    pub fn describe_beside(&self, point: &[f32], sample: &[f32]) -> String {
+        match *self {
+            Self::Number { feature, .. } if point[feature] != sample[feature] => {
+                beside(point[feature], sample[feature], 4)
+            }
+            Self::Category(group) if group.category_of(point).is_none() => match group.category_of(sample) {
+                Some(own) => format!(
+                    "{:.0}% {own}",
+                    100.0 * group.shares(point).find(|(name, _)| *name == own).map_or(0.0, |own| own.1)
+                ),
+                None => "a blend".into(),
+            },
+            _ => self.describe(point).unwrap_or_default(),
+        }
+    }
 }
 
 /// A value as a person would have written it. One that was computed, and has all of float32's digits, is rounded.
@@ -78,6 +95,14 @@ pub(crate) fn shown(value: f32) -> String {
     }
 }
 
+/// A computed value with at least this many digits, all of its whole part, and enough to tell it from a row's own.
+pub(crate) fn beside(value: f32, own: f32, digits: usize) -> String {
+    let size = f64::from(value.abs());
+    let to_tell_apart = (size.max(own.abs().into()) / f64::from((value - own).abs())).log10().ceil() + 1.0;
+    let needed = if value == own { 0.0 } else { to_tell_apart }.max(size.log10().floor() + 1.0);
+    words::significant(value.into(), (needed as usize).clamp(digits, 8))
+}
+
 /// The value that a reader of [`shown`] gets.
 pub(crate) fn as_shown(value: f32) -> f32 {
     shown(value).parse().unwrap_or(value)
@@ -85,7 +110,14 @@ pub(crate) fn as_shown(value: f32) -> f32 {
 
 impl Group {
     /// The name of the category that dummy coding leaves out.
-    pub(crate) const LEFT_OUT: &str = "(reference)";
+    const LEFT_OUT: &str = "(reference)";
+
+    /// Each category's share of a blend, with the one that dummy coding leaves out last.
+    pub(crate) fn shares<'a>(&'a self, blend: &'a [f32]) -> impl Iterator<Item = (&'a str, f32)> {
+        let shares = self.features.iter().map(|&feature| blend[feature]);
+        let rest = (1.0 - shares.clone().sum::<f32>()).max(0.0);
+        self.categories.iter().map(String::as_str).zip(shares).chain([(Self::LEFT_OUT, rest)])
+    }
 
     /// The row's category, unless it is a blend. With all features off it is the one that dummy coding leaves out.
     pub(crate) fn category_of(&self, row: &[f32]) -> Option<&str> {

@@ -213,7 +213,7 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
         ("", true),
     ];
     let row = |&(index, column, value): &(usize, Column, f32)| {
-        let described = |row: &[f32]| shortened(&column.describe(row).unwrap_or("a blend".into()), 20);
+        let described = |row: &[f32]| shortened(&column.describe_beside(row, sample), 20);
         let [delta, gradient] = [&numbers.delta, &numbers.cumulated_gradients].map(|values| match column {
             Column::Number { feature, .. } if !value.is_nan() && !values.is_empty() => number(values[feature]),
             _ => String::new(),

@@ -132,19 +132,21 @@ fn every_cancer_row_ends_on_the_threshold_whatever_its_neighbours() {
 }
 
 #[test]
-fn a_wild_cell_in_another_row_changes_no_top_reason() {
+fn a_wild_cell_in_another_row_stays_out_of_the_reference() {
     let (data, model) = trained(Builtin::Cancer);
     let clean = contrast(model.network(), &data, |_| ());
-    let mut values = data.rows().values().to_vec();
-    // Row 0 is malignant with or without it, so that the classes keep their rows.
-    values[1] = 999.0;
-    let mut changed = 0;
-    for (clean, wild) in clean.iter().zip(&contrast(model.network(), &dataset(30, values), |_| ())).skip(1) {
-        let [clean, wild] = [clean, wild].map(|explanation| &numbers(explanation).attributions);
-        assert!((clean[1] - wild[1]).abs() < 0.002, "{} became {}", clean[1], wild[1]);
-        changed += usize::from(largest(clean) != largest(wild));
+    // A mean texture of 999 makes the model call this benign row malignant.
+    let (row, mut values) = (19, data.rows().values().to_vec());
+    values[30 * row + 1] = 999.0;
+    let wild = contrast(model.network(), &dataset(30, values), |_| ());
+    assert_eq!((clean[row].predicted, wild[row].predicted), (Some(0), Some(1)));
+    for (clean, wild) in clean.iter().zip(&wild).filter(|(clean, _)| clean.row != row) {
+        let [clean, wild] = [clean, wild].map(numbers);
+        // All that is lost is one of the 360 values in one mean.
+        let [before, after] = [clean, wild].map(|found| &found.reference.as_ref().unwrap().point);
+        assert!((before[1] - after[1]).abs() < 0.02 && before[2..] == after[2..]);
+        assert_eq!(largest(&clean.attributions), largest(&wild.attributions));
     }
-    assert_eq!(changed, 0);
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::numeric::norm;
 use crate::{Matrix, Result};
 
 const FIRST_NODES: usize = 16;
+const BRIEF_NODES: usize = 12;
 const DOUBLINGS: usize = 8;
 /// The completeness gap as a share of the change in score, and the change in attributions as a share of their length.
 const RELATIVE_TOLERANCE: f64 = 0.005;
@@ -61,18 +62,26 @@ pub(in crate::attribution) struct Integrator {
     /// The margin within which a point counts as on the boundary.
     pub neutral: f64,
     forced: Option<Rule>,
+    first_nodes: usize,
     doublings: usize,
     doubled: [OnceLock<Rule>; DOUBLINGS + 1],
 }
 
 impl Integrator {
     pub fn new(score: Score, steps: Option<usize>, neutral: f64) -> Self {
-        Self { score, neutral, forced: steps.map(gauss_legendre), doublings: DOUBLINGS, doubled: Default::default() }
+        Self {
+            score,
+            neutral,
+            forced: steps.map(gauss_legendre),
+            first_nodes: FIRST_NODES,
+            doublings: DOUBLINGS,
+            doubled: Default::default(),
+        }
     }
 
-    /// Stops at the second rule, where more would keep a user waiting for minutes.
-    pub fn refine_once(&mut self) {
-        self.doublings = 1;
+    /// Makes do with two short rules, where more would keep a user waiting for minutes.
+    pub fn be_brief(&mut self) {
+        (self.first_nodes, self.doublings) = (BRIEF_NODES, 1);
     }
 
     /// The scores at the baseline and at the sample.
@@ -125,7 +134,8 @@ impl Integrator {
 
     /// Errors of single features cancel in the sum, so a small gap alone is no proof: two rules in a row must agree too.
     fn refined(&self, decision: &Decision, paths: &[&Path]) -> Result<Vec<Integral>> {
-        let rule = |doublings: usize| self.doubled[doublings].get_or_init(|| gauss_legendre(FIRST_NODES << doublings));
+        let rule =
+            |doublings: usize| self.doubled[doublings].get_or_init(|| gauss_legendre(self.first_nodes << doublings));
         let mut integrals = self.sum(decision, paths, |_| rule(0), self.score)?;
         let mut open: Vec<usize> = (0..paths.len()).collect();
         for doublings in 1..=self.doublings {
