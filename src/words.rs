@@ -1,5 +1,7 @@
 //! Numbers and names as people read them.
 
+use std::borrow::Cow;
+
 /// A whole number with thousands separators.
 pub(crate) fn count(value: impl std::fmt::Display) -> String {
     let digits = value.to_string();
@@ -104,9 +106,29 @@ pub(crate) fn find_name<T: AsRef<str>>(names: &[T], wanted: &str) -> Option<usiz
     })
 }
 
-/// A name without its letter case and with plain, single spaces.
+/// A name without its letter case, with plain, single spaces, and with one spelling of each accent.
 pub(crate) fn folded(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    composed(unguarded(name)).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// Unicode's composed form, in which `é` is one character however it was typed.
+pub(crate) fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    // The browser has the tables already, which keeps them out of the page's download.
+    #[cfg(target_arch = "wasm32")]
+    let composed = String::from(js_sys::JsString::from(text).normalize("NFC"));
+    #[cfg(not(target_arch = "wasm32"))]
+    let composed: String = unicode_normalization::UnicodeNormalization::nfc(text).collect();
+    composed.into()
+}
+
+/// A cell without the apostrophe that keeps a spreadsheet from running it as a formula, as in `'+ve`.
+#[inline]
+pub(crate) fn unguarded(text: &str) -> &str {
+    let is_formula = |rest: &&str| rest.starts_with(['=', '+', '-', '@']) && !rest.ends_with('\'');
+    text.strip_prefix('\'').filter(is_formula).unwrap_or(text)
 }
 
 #[cfg(test)]

@@ -1,10 +1,12 @@
 //! NumPy's `.npy` and `.npz` files.
 
-use std::io::{Cursor, Read};
+use std::io::{Chain, Cursor, Read, Seek};
 
 use npyz::{DType, NpyFile, Order, TypeChar};
 use zip::ZipArchive;
 
+use super::codes::Codes;
+use super::doubts::Rounding;
 use super::{Dataset, ReadOptions, Schema};
 use crate::error::{bail, ensure};
 use crate::limits::{self, product};
@@ -26,42 +28,88 @@ pub(crate) fn read_array(
     like: Option<&Dataset>,
     limits: &Limits,
 ) -> Result<Dataset> {
+    let name = options.label.as_deref().unwrap_or("y");
+    let ignores_labels = options.ignore.iter().any(|ignored| find_name(&[name, "label"], ignored).is_some());
     ensure!(
-        options.ignore.is_empty() && options.id.is_none() && options.categories.is_empty() || like.is_some(),
+        options.ignore.len() == usize::from(ignores_labels) && options.id.is_none() && options.categories.is_empty()
+            || like.is_some(),
         Settings,
-        "--id, --ignore and --category are for tables with named columns"
+        "--id, --ignore and --category are for tables with named columns; with arrays, only --ignore {name} applies"
     );
-    let (mut shape, values) = read_numbers(bytes, limits)?;
+    let mut shape = array_shape(Cursor::new(bytes), limits)?;
     let without_ones = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
     if like.is_some_and(|data| without_ones(&shape) == without_ones(&data.schema.shape)) {
         shape.insert(0, 1);
     }
     let row_shape = if shape.len() > 1 { &shape[1..] } else { &[1] };
     limits.check_data(shape[0] as u64, product(row_shape))?;
-    let mut dataset = Dataset::unchecked(Schema::unnamed(row_shape), Matrix::new(row_shape.iter().product(), values)?);
-    let mut archive = (!bytes.starts_with(MAGIC)).then(|| open_archive(bytes)).transpose()?;
-    let name = options.label.as_deref().unwrap_or("y");
+    let (schema, features) = (Schema::unnamed(row_shape), row_shape.iter().product());
+    let known_as = like.map(|data| &data.schema).filter(|known| known.features.len() == features).unwrap_or(&schema);
+    let codes = Codes::new(&options.missing_codes, &known_as.features, like.is_some())?;
+    let mut rounding = vec![Rounding::default(); if schema.is_table() { features } else { 0 }];
+    let (_, values) = with_rows(Cursor::new(bytes), limits, |file| {
+        if codes.is_empty() && rounding.is_empty() {
+            return numbers(file, |value, _| value as f32);
+        }
+        let (own_shape, is_fortran) = (sizes(&file), file.order() == Order::Fortran);
+        numbers(file, |value, index| {
+            let feature = if is_fortran { mirrored(index, own_shape.iter()) } else { index } % features;
+            match rounding.get_mut(feature) {
+                _ if codes.has_number(feature, value) => f32::NAN,
+                Some(rounding) => rounding.round(value),
+                None => value as f32,
+            }
+        })
+    })?;
+    let mut dataset = Dataset::unchecked(schema, Matrix::new(features, values)?);
+
+    let mut archive = (!bytes.starts_with(MAGIC)).then(|| open_archive(Cursor::new(bytes))).transpose()?;
     let arrays = archive.as_ref().map(array_names).unwrap_or_default();
     match (&mut archive, find_name(&arrays, name)) {
+        _ if ignores_labels => {}
         (Some(archive), Some(index)) => {
-            let labels = read_labels(archive.by_index(index).map_err(damaged)?, shape[0], limits)
+            let mut labels = read_labels(archive.by_index(index).map_err(damaged)?, shape[0], limits)
                 .map_err(|error| error.within(format!("array {}", quoted(name))))?;
+            // The labels are one more column, which only the codes for any column reach.
+            labels.iter_mut().filter(|label| codes.has_text(features, label)).for_each(String::clear);
             dataset = dataset.with_labels(&labels)?;
         }
         _ if options.label.is_none() || like.is_some() => {}
         (Some(_), None) => bail!(Data, "there is no label array {}; the arrays are {}", quoted(name), names(arrays)),
-        (None, _) => bail!(Data, "an .npy file holds no labels; save both with numpy.savez(\"data.npz\", x=x, y=y)"),
+        (None, _) => bail!(
+            Data,
+            "an .npy file holds no labels; save both with numpy.savez(\"data.npz\", x=x, y=y), and leave out --label"
+        ),
     }
     let reference = like.map(|data| &data.rows).filter(|rows| rows.columns() == dataset.rows.columns());
-    dataset.resolve_missing(options.missing, reference, |row| format!("row {row}"))
+    let place = |row| format!("row {row}");
+    let mut dataset = dataset.resolve_missing(options.missing, reference, place)?;
+    if like.is_none() {
+        dataset.warn_of_values(&rounding, place);
+    }
+    Ok(dataset)
 }
 
 /// The shape and row-major values of an `.npy`, or of an `.npz`'s array `x` or only array.
 pub(crate) fn read_numbers(bytes: &[u8], limits: &Limits) -> Result<(Vec<usize>, Vec<f32>)> {
-    if bytes.starts_with(MAGIC) {
-        return numbers(open(bytes, limits)?, |value| value as f32);
+    with_rows(Cursor::new(bytes), limits, |file| numbers(file, |value, _| value as f32))
+}
+
+/// That array's shape, if it is within the limits. Only its header is read, so a file can be refused unread.
+pub(crate) fn array_shape(file: impl Read + Seek, limits: &Limits) -> Result<Vec<usize>> {
+    with_rows(file, limits, |file| Ok(sizes(&file)))
+}
+
+/// An array whose header has been read.
+type Opened<'a> = NpyFile<Chain<Cursor<Vec<u8>>, Box<dyn Read + 'a>>>;
+
+fn with_rows<T>(mut file: impl Read + Seek, limits: &Limits, take: impl FnOnce(Opened) -> Result<T>) -> Result<T> {
+    let mut start = [0; MAGIC.len()];
+    file.read_exact(&mut start).and_then(|()| file.rewind()).map_err(damaged)?;
+    if start == MAGIC {
+        return take(open(Box::new(file), limits)?);
     }
-    let mut archive = open_archive(bytes)?;
+    let mut archive = open_archive(file)?;
     let arrays = array_names(&archive);
     let Some(index) = find_name(&arrays, "x").or((arrays.len() == 1).then_some(0)) else {
         bail!(
@@ -70,14 +118,14 @@ pub(crate) fn read_numbers(bytes: &[u8], limits: &Limits) -> Result<(Vec<usize>,
             names(arrays)
         );
     };
-    numbers(open(archive.by_index(index).map_err(damaged)?, limits)?, |value| value as f32)
+    take(open(Box::new(archive.by_index(index).map_err(damaged)?), limits)?)
 }
 
-fn open_archive(bytes: &[u8]) -> Result<ZipArchive<Cursor<&[u8]>>> {
-    ZipArchive::new(Cursor::new(bytes)).map_err(damaged)
+fn open_archive<R: Read + Seek>(file: R) -> Result<ZipArchive<R>> {
+    ZipArchive::new(file).map_err(damaged)
 }
 
-fn array_names(archive: &ZipArchive<Cursor<&[u8]>>) -> Vec<String> {
+fn array_names(archive: &ZipArchive<impl Read + Seek>) -> Vec<String> {
     let name = |index| {
         archive.name_for_index(index).and_then(|name| name.ok()).map(|name| name.trim_end_matches(".npy").to_owned())
     };
@@ -89,7 +137,7 @@ fn damaged(error: impl std::fmt::Display) -> Error {
 }
 
 /// Checks the header's declared length and the array's size before anything is allocated for them.
-fn open(mut reader: impl Read, limits: &Limits) -> Result<NpyFile<impl Read>> {
+fn open<'a>(mut reader: Box<dyn Read + 'a>, limits: &Limits) -> Result<Opened<'a>> {
     let mut start = vec![0; 12];
     reader.read_exact(&mut start).map_err(damaged)?;
     let (before, length) = match start[6] {
@@ -122,55 +170,64 @@ fn open(mut reader: impl Read, limits: &Limits) -> Result<NpyFile<impl Read>> {
         file.shape()
     );
     limits::check(size, limits.values, "values once unpacked")?;
+    limits.check_data(file.shape()[0], size / file.shape()[0])?;
     Ok(file)
 }
 
-/// Reads the values as they arrive, so that a header cannot claim more memory than the file backs.
+fn sizes(file: &Opened) -> Vec<usize> {
+    file.shape().iter().map(|&size| size as usize).collect()
+}
+
+/// A value's index in the other memory order. `sizes` start with the axis that is fastest in the present one.
+fn mirrored<'a>(mut index: usize, sizes: impl Iterator<Item = &'a usize>) -> usize {
+    sizes.fold(0, |other, size| {
+        let place = index % size;
+        index /= size;
+        other * size + place
+    })
+}
+
+/// Reads the values as they arrive, so that a header cannot claim more memory than the file backs. `convert` also gets
+/// each one's index in the file.
 fn elements<T: npyz::Deserialize, U: Clone>(
-    file: NpyFile<impl Read>,
-    convert: impl Fn(T) -> U,
+    file: Opened,
+    mut convert: impl FnMut(T, usize) -> U,
 ) -> Result<(Vec<usize>, Vec<U>)> {
-    let shape: Vec<usize> = file.shape().iter().map(|&size| size as usize).collect();
+    let shape = sizes(&file);
     let (header, mut reader) = (file.header().clone(), std::io::BufReader::with_capacity(1 << 16, file.into_inner()));
     let is_fortran = header.order() == Order::Fortran;
     let mut values = Vec::new();
     for value in NpyFile::with_header(header, &mut reader).data::<T>().map_err(damaged)? {
-        values.push(convert(value.map_err(|error| damaged(format!("its values end early or are corrupt: {error}")))?));
+        let value = value.map_err(|error| damaged(format!("its values end early or are corrupt: {error}")))?;
+        values.push(convert(value, values.len()));
     }
     // A zip entry checks its checksum only when it is read to the end.
     std::io::copy(&mut reader.take(1), &mut std::io::sink()).map_err(damaged)?;
     if is_fortran {
-        let source = |mut index: usize| {
-            shape.iter().rev().fold(0, |source, size| {
-                let place = index % size;
-                index /= size;
-                source * size + place
-            })
-        };
-        values = (0..values.len()).map(|index| values[source(index)].clone()).collect();
+        values = (0..values.len()).map(|index| values[mirrored(index, shape.iter().rev())].clone()).collect();
     }
     Ok((shape, values))
 }
 
-fn kind(file: &NpyFile<impl Read>) -> Option<(TypeChar, usize)> {
+fn kind(file: &Opened) -> Option<(TypeChar, usize)> {
     let DType::Plain(plain) = file.dtype() else { return None };
     Some((plain.type_char(), plain.num_bytes()?))
 }
 
-fn numbers<U: Clone>(file: NpyFile<impl Read>, convert: impl Fn(f64) -> U) -> Result<(Vec<usize>, Vec<U>)> {
+fn numbers<U: Clone>(file: Opened, mut convert: impl FnMut(f64, usize) -> U) -> Result<(Vec<usize>, Vec<U>)> {
     match kind(&file) {
-        Some((TypeChar::Float, 2)) => elements(file, |value: npyz::half::f16| convert(value.into())),
-        Some((TypeChar::Float, 4)) => elements(file, |value: f32| convert(value.into())),
+        Some((TypeChar::Float, 2)) => elements(file, |value: npyz::half::f16, index| convert(value.into(), index)),
+        Some((TypeChar::Float, 4)) => elements(file, |value: f32, index| convert(value.into(), index)),
         Some((TypeChar::Float, 8)) => elements(file, convert),
-        Some((TypeChar::Int, 1)) => elements(file, |value: i8| convert(value.into())),
-        Some((TypeChar::Int, 2)) => elements(file, |value: i16| convert(value.into())),
-        Some((TypeChar::Int, 4)) => elements(file, |value: i32| convert(value.into())),
-        Some((TypeChar::Int, 8)) => elements(file, |value: i64| convert(value as f64)),
-        Some((TypeChar::Uint, 1)) => elements(file, |value: u8| convert(value.into())),
-        Some((TypeChar::Uint, 2)) => elements(file, |value: u16| convert(value.into())),
-        Some((TypeChar::Uint, 4)) => elements(file, |value: u32| convert(value.into())),
-        Some((TypeChar::Uint, 8)) => elements(file, |value: u64| convert(value as f64)),
-        Some((TypeChar::Bool, _)) => elements(file, |value: bool| convert(value.into())),
+        Some((TypeChar::Int, 1)) => elements(file, |value: i8, index| convert(value.into(), index)),
+        Some((TypeChar::Int, 2)) => elements(file, |value: i16, index| convert(value.into(), index)),
+        Some((TypeChar::Int, 4)) => elements(file, |value: i32, index| convert(value.into(), index)),
+        Some((TypeChar::Int, 8)) => elements(file, |value: i64, index| convert(value as f64, index)),
+        Some((TypeChar::Uint, 1)) => elements(file, |value: u8, index| convert(value.into(), index)),
+        Some((TypeChar::Uint, 2)) => elements(file, |value: u16, index| convert(value.into(), index)),
+        Some((TypeChar::Uint, 4)) => elements(file, |value: u32, index| convert(value.into(), index)),
+        Some((TypeChar::Uint, 8)) => elements(file, |value: u64, index| convert(value as f64, index)),
+        Some((TypeChar::Bool, _)) => elements(file, |value: bool, index| convert(value.into(), index)),
         _ => bail!(
             Data,
             "the array's type is {}, not real numbers; save it after .astype(\"float32\")",
@@ -181,7 +238,7 @@ fn numbers<U: Clone>(file: NpyFile<impl Read>, convert: impl Fn(f64) -> U) -> Re
 
 /// Labels as numbers, as text, or one-hot.
 fn read_labels(reader: impl Read, rows: usize, limits: &Limits) -> Result<Vec<String>> {
-    let file = open(reader, limits)?;
+    let file = open(Box::new(reader), limits)?;
     ensure!(file.shape()[0] == rows as u64, Data, "there are {rows} rows but {} labels", file.shape()[0]);
     let text_bytes = kind(&file).filter(|(kind, _)| matches!(kind, TypeChar::UnicodeStr | TypeChar::ByteStr));
     if let Some((_, bytes)) = text_bytes {
@@ -192,9 +249,9 @@ fn read_labels(reader: impl Read, rows: usize, limits: &Limits) -> Result<Vec<St
             "text labels need one label a row, but the shape is {:?}",
             file.shape()
         );
-        return Ok(elements(file, |label: String| label)?.1);
+        return Ok(elements(file, |label: String, _| label)?.1);
     }
-    let (_, values) = numbers(file, |value| value)?;
+    let (_, values) = numbers(file, |value, _| value)?;
     let label = |(row, values): (usize, &[f64])| match values {
         [value] => Ok(if value.is_nan() { String::new() } else { value.to_string() }),
         _ if values.iter().filter(|&&value| value != 0.0).eq([&1.0]) => Ok(argmax(values).to_string()),

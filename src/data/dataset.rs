@@ -22,8 +22,12 @@ pub struct Dataset {
     pub(crate) is_named: bool,
     /// Whether the rows were read from image files.
     pub(crate) is_image: bool,
+    /// Whether some of those had another size.
+    pub(crate) is_resized: bool,
     /// What the reader decided, for the user to see.
     pub(crate) notes: Vec<String>,
+    /// What the reader found that casts doubt on the results.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Dataset {
@@ -69,7 +73,9 @@ impl Dataset {
             filled: Vec::new(),
             is_named: false,
             is_image: false,
+            is_resized: false,
             notes: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 

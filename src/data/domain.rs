@@ -4,11 +4,14 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use super::covariance::shrunk_correlation;
-use super::{Dataset, Schema};
+use super::{Dataset, Fences, Schema};
 use crate::error::ensure;
+use crate::numeric::{mean_and_deviation, quantile};
 use crate::{Error, Result, limits};
 
 const MOST_MAHALANOBIS_FEATURES: u64 = 1_000;
+/// A normal distribution's interquartile range, in standard deviations.
+const NORMAL_QUARTILE_RANGE: f64 = 1.349;
 
 /// What "nearest" means. A constant feature is left out of every metric.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +25,8 @@ pub enum Metric {
     Standardized,
     /// By the shrunk covariance, so that correlated features move together (tables only)
     Mahalanobis,
+    /// Each feature over its interquartile range, which outliers do not stretch
+    Robust,
 }
 
 impl Metric {
@@ -34,6 +39,7 @@ impl Metric {
             Self::Euclidean => "euclidean",
             Self::Standardized => "standardized",
             Self::Mahalanobis => "mahalanobis",
+            Self::Robust => "robust",
         }
     }
 }
@@ -49,6 +55,7 @@ pub(crate) struct Domain {
     /// The features that are not constant.
     pub(crate) varying: Vec<usize>,
     pub(crate) metric: Metric,
+    scales: Vec<f64>,
     /// For Mahalanobis, over the varying features: `L` with `L Lᵀ` the correlation, and its inverse.
     factors: Option<(DMatrix<f64>, DMatrix<f64>)>,
 }
@@ -75,7 +82,12 @@ impl Domain {
         }
         deviation.iter_mut().for_each(|sum| *sum = (*sum / count).sqrt());
         let varying = (0..features).filter(|&feature| low[feature] < high[feature]).collect();
-        let mut domain = Self { low, high, mean, deviation, varying, metric, factors: None };
+        let scales = match metric {
+            Metric::Euclidean => vec![1.0; features],
+            Metric::Standardized | Metric::Mahalanobis => deviation.clone(),
+            Metric::Robust => robust_scales(data, &deviation),
+        };
+        let mut domain = Self { low, high, mean, deviation, varying, metric, scales, factors: None };
         if metric == Metric::Mahalanobis && !domain.varying.is_empty() {
             ensure!(
                 data.schema.is_table(),
@@ -103,7 +115,7 @@ impl Domain {
     /// The length of one unit of the metric along a feature, before correlation.
     #[inline]
     pub(crate) fn scale(&self, feature: usize) -> f64 {
-        if self.metric == Metric::Euclidean { 1.0 } else { self.deviation[feature] }
+        self.scales[feature]
     }
 
     /// The varying features, centred and over their scales.
@@ -154,6 +166,25 @@ impl Domain {
     pub(crate) fn mean_row(&self) -> Vec<f32> {
         self.mean.iter().map(|&mean| mean as f32).collect()
     }
+}
+
+/// On normal data these are the standard deviations. Where the quartiles coincide, as they do in a rare category, the
+/// deviation without the wild cells stands in.
+fn robust_scales(data: &Dataset, deviations: &[f64]) -> Vec<f64> {
+    let fences = Fences::new(data);
+    let scale = |(feature, &deviation): (usize, &f64)| {
+        let mut sorted: Vec<f32> = data.rows.column(feature).collect();
+        sorted.sort_unstable_by(f32::total_cmp);
+        let range = quantile(&sorted, 0.75) - quantile(&sorted, 0.25);
+        if range > 0.0 {
+            return range / NORMAL_QUARTILE_RANGE;
+        }
+        let tame: Vec<f64> =
+            sorted.into_iter().filter(|&value| !fences.is_wild(feature, value)).map(f64::from).collect();
+        let tame_deviation = mean_and_deviation(&tame).and_then(|(_, deviation)| deviation);
+        tame_deviation.filter(|&tame| tame > 0.0 && deviation > 0.0).unwrap_or(deviation)
+    };
+    deviations.iter().enumerate().map(scale).collect()
 }
 
 #[inline]

@@ -20,6 +20,11 @@ impl Fences {
         Self((0..data.rows.columns()).map(of_feature).collect())
     }
 
+    /// The smallest and the largest of a feature's other values.
+    pub(super) fn range(&self, feature: usize) -> (f32, f32) {
+        self.0[feature]
+    }
+
     #[inline]
     pub fn is_wild(&self, feature: usize, value: f32) -> bool {
         let (low, high) = self.0[feature];
@@ -28,10 +33,13 @@ impl Fences {
 }
 
 fn tame_range(mut values: Vec<f32>) -> (f32, f32) {
-    values.sort_unstable_by(f32::total_cmp);
-    let tail = values.len() / RAREST;
-    let (low, high) = (values[tail], values[values.len() - 1 - tail]);
-    (last_tame(high, values[..=tail].iter().rev()), last_tame(low, values[values.len() - 1 - tail..].iter()))
+    let (tail, top) = (values.len() / RAREST, values.len() - 1 - values.len() / RAREST);
+    // Only the two ends need to be in order.
+    values.select_nth_unstable_by(tail, f32::total_cmp).0.sort_unstable_by(f32::total_cmp);
+    if top > tail {
+        values[tail + 1..].select_nth_unstable_by(top - tail - 1, f32::total_cmp).2.sort_unstable_by(f32::total_cmp);
+    }
+    (last_tame(values[top], values[..=tail].iter().rev()), last_tame(values[tail], values[top..].iter()))
 }
 
 /// Goes outward through one end of a column, whose ordinary values reach back to `far_end`.

@@ -1,97 +1,114 @@
-//! PNG and JPEG files, in one folder for each class, as rows of `[channels, height, width]`.
+//! Image files, in one folder for each class, as rows of `[channels, height, width]`.
 
-use std::io::Cursor;
+use std::collections::BTreeMap;
 
-use image::imageops::FilterType;
-use image::{DynamicImage, ImageReader};
-
+use super::foreign::refuse_ending;
+use super::picture::Picture;
 use super::{Dataset, Labels, ReadOptions, Schema};
-use crate::error::ensure;
-use crate::words::{counted, quoted};
-use crate::{Error, Limits, Matrix, Result};
+use crate::error::{bail, ensure};
+use crate::words::{composed, counted, find_name, names, quoted};
+use crate::{Limits, Matrix, Result};
 
-/// The most memory that decoding one image may take, before it is resized.
-const MOST_DECODED_BYTES: u64 = 400_000_000;
+const FORMATS: &str = "PNG, JPEG, BMP, TIFF or WebP";
+
+fn has_ending(path: &str, endings: &[&str]) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, own)| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
+}
 
 pub(crate) fn is_image(path: &str) -> bool {
     let is_hidden =
         path.split('/').any(|part| part.starts_with('.') && !matches!(part, "." | "..") || part == "__MACOSX");
-    !is_hidden && [".png", ".jpg", ".jpeg"].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending))
+    !is_hidden && has_ending(path, &["png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp"])
 }
 
-/// Reads the images at `paths`, whose first folder, if they have one, is their class.
+/// What a file manager leaves in a folder, unknown to its owner.
+fn is_litter(path: &str) -> bool {
+    path.split('/').any(|part| part.starts_with("._") || matches!(part, ".DS_Store" | "__MACOSX" | "Thumbs.db"))
+}
+
+/// Reads the images among `files`, whose first folder, if they have one, is their class.
 ///
 /// Grey images stay one channel unless another is in colour.
 pub(crate) fn read_images(
-    paths: &[String],
+    files: &[String],
     read: impl Fn(&str) -> Result<Vec<u8>>,
     options: &ReadOptions,
     limits: &Limits,
 ) -> Result<Dataset> {
-    ensure!(!paths.is_empty(), Data, "the folder holds no PNG or JPEG file");
+    let (mut paths, skipped): (Vec<String>, Vec<String>) =
+        files.iter().filter(|path| !is_litter(path)).cloned().partition(|path| is_image(path));
+    // Folder by folder, so that `cat` comes before `cat-2` however the files were listed.
+    paths.sort_by(|a, b| a.split('/').cmp(b.split('/')));
+    if paths.is_empty() {
+        skipped.iter().try_for_each(|path| refuse_ending(path).map_err(|error| error.within(path)))?;
+        let others = if skipped.is_empty() { String::new() } else { format!(", only {}", names(&skipped)) };
+        bail!(Data, "the folder holds no {FORMATS} file{others}. For a table or an array, name the file itself");
+    }
     let white = options.pixel_max.unwrap_or(1.0);
     ensure!(white.is_finite() && white > 0.0, Settings, "--pixel-max must be above 0");
-    let (mut images, mut size) = (Vec::new(), None);
-    for path in paths {
-        let image = decode(&read(path)?, options.resize, paths.len(), limits).map_err(|error| error.within(path))?;
-        let (height, width) = *size.get_or_insert((image.height(), image.width()));
+    let (mut images, mut size, mut turned, mut paged) = (Vec::new(), None, Vec::new(), Vec::new());
+    let mut is_resized = false;
+    for path in &paths {
+        let picture = read(path)
+            .and_then(|bytes| Picture::decode(&bytes, options, paths.len(), limits))
+            .map_err(|error| error.within(path))?;
+        let [height, width] = *size.get_or_insert(picture.size);
         ensure!(
-            (height, width) == (image.height(), image.width()),
+            [height, width] == picture.size,
             Data,
-            "{} is {} × {} (height × width), but {} is {height} × {width}; --resize makes them equal",
+            "{} is {} × {} (height × width), but {} is {height} × {width}; --resize {height}x{width} makes them equal",
             quoted(path),
-            image.height(),
-            image.width(),
+            picture.size[0],
+            picture.size[1],
             quoted(&paths[0])
         );
-        images.push(planes(&image, white));
-        limits.check_data(paths.len() as u64, images[images.len() - 1].len() as u64)?;
+        is_resized |= picture.is_resized;
+        turned.extend(picture.asks_for_turn.then_some(path));
+        paged.extend(picture.has_more_pages.then_some(path));
+        limits.check_data(paths.len() as u64, (picture.planes.len() * height * width) as u64)?;
+        images.push(picture.values(white));
     }
-    let (height, width) = size.map_or((0, 0), |(height, width)| (height as usize, width as usize));
+    let [height, width] = size.unwrap_or_default();
     let in_colour = images.iter().any(|planes| planes.len() > height * width);
     let shape = [if in_colour { 3 } else { 1 }, height, width];
     let features: usize = shape.iter().product();
-    limits.check_data(paths.len() as u64, features as u64)?;
     let rows = Matrix::from_rows(features, images.into_iter().map(|planes| planes.repeat(features / planes.len())));
 
     let mut dataset = Dataset::unchecked(Schema::unnamed(&shape), rows);
-    dataset.labels = folder_labels(paths)?;
-    dataset.is_image = true;
-    dataset.ids = Some(paths.to_vec());
+    if find_name(&options.ignore, "label").is_none() {
+        dataset.labels = folder_labels(&paths)?;
+    }
     let colours = if in_colour { "red, green and blue" } else { "grey" };
     dataset.notes.push(format!(
         "Read {} of {height} × {width}, {colours}, with pixels from 0 to {white}.",
         counted(paths.len(), "image")
     ));
+    if !skipped.is_empty() {
+        let count = counted(skipped.len(), "file");
+        dataset.notes.push(format!("Skipped {count}, hidden or not {FORMATS}: {}.", names(&skipped)));
+    }
+    if !turned.is_empty() {
+        let (count, which) = (counted(turned.len(), "image"), names(turned));
+        dataset.notes.push(match options.exif_orientation {
+            true => format!("Turned {count} upright, as the EXIF orientation asks: {which}."),
+            false => format!(
+                "The EXIF orientation of {count} is not applied: {which}. If the model was trained on upright images, add --exif-orientation."
+            ),
+        });
+    }
+    if !paged.is_empty() {
+        let count = counted(paged.len(), "TIFF file");
+        dataset.notes.push(format!("Only the first of several pages is read from {count}: {}.", names(paged)));
+    }
+    let classes = dataset.labels.as_ref().map_or(&[][..], |labels| &labels.classes);
+    if find_name(classes, "train").is_some() && paths.iter().any(|path| path.matches('/').count() > 1) {
+        dataset.warnings.push(format!(
+            "The classes are the folders {}, which look like splits of the data. If they are, name one of them as the data.",
+            names(classes)
+        ));
+    }
+    (dataset.is_image, dataset.is_resized, dataset.ids) = (true, is_resized, Some(paths));
     Ok(dataset)
-}
-
-fn decode(bytes: &[u8], resize: Option<[u32; 2]>, count: usize, limits: &Limits) -> Result<DynamicImage> {
-    let unreadable =
-        |error: &dyn std::fmt::Display| Error::Data(format!("this is no PNG or JPEG image that can be read ({error})"));
-    let reader = || ImageReader::new(Cursor::new(bytes)).with_guessed_format().map_err(|error| unreadable(&error));
-    let (width, height) = reader()?.into_dimensions().map_err(|error| unreadable(&error))?;
-    let [height, width] = resize.unwrap_or([height, width]);
-    ensure!(height > 0 && width > 0, Settings, "an image needs a height and a width above 0");
-    limits.check_data(count as u64, u64::from(height) * u64::from(width))?;
-    let (mut reader, mut allowed) = (reader()?, image::Limits::default());
-    allowed.max_alloc = Some(MOST_DECODED_BYTES);
-    reader.limits(allowed);
-    let image = reader.decode().map_err(|error| unreadable(&error))?;
-    Ok(if (image.height(), image.width()) == (height, width) {
-        image
-    } else {
-        image.resize_exact(width, height, FilterType::Triangle)
-    })
-}
-
-/// One plane if the image is grey, however it was saved, and otherwise three. Transparency is dropped.
-fn planes(image: &DynamicImage, white: f32) -> Vec<f32> {
-    let pixels = image.to_rgb16();
-    let is_grey = pixels.pixels().all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2]);
-    let plane =
-        |channel| pixels.pixels().map(move |pixel| (f64::from(pixel[channel]) * f64::from(white) / 65_535.0) as f32);
-    (0..if is_grey { 1 } else { 3 }).flat_map(plane).collect()
 }
 
 /// The classes are sorted as text, as torchvision's `ImageFolder` sorts them.
@@ -101,9 +118,11 @@ fn folder_labels(paths: &[String]) -> Result<Option<Labels>> {
         ensure!(folders.is_empty(), Data, "{} lies beside the class folders; move it into one", quoted(loose));
         return Ok(None);
     }
-    let mut classes = folders.clone();
+    // Two folders whose names differ only in how an accent is encoded are one class.
+    let mut spellings = BTreeMap::new();
+    let folders: Vec<&str> = folders.iter().map(|&name| *spellings.entry(composed(name)).or_insert(name)).collect();
+    let mut classes: Vec<&str> = spellings.into_values().collect();
     classes.sort_unstable();
-    classes.dedup();
     let of_row = folders.iter().map(|folder| classes.partition_point(|class| class < folder)).collect();
     Ok(Some(Labels { classes: classes.into_iter().map(str::to_owned).collect(), of_row }))
 }

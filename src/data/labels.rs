@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::words::folded;
+use crate::words::{composed, folded, unguarded};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Labels {
@@ -43,7 +43,7 @@ impl Labels {
         let merged = spellings
             .iter()
             .zip(&class_of_spelling)
-            .filter(|((text, _), class)| number(text).is_none() && *text != classes[**class]);
+            .filter(|((text, _), class)| number(text).is_none() && composed(text) != composed(&classes[**class]));
         let merged = merged.map(|((text, _), &class)| ((*text).to_owned(), classes[class].clone())).collect();
         (
             Self { of_row: spelling_of_row.iter().map(|&spelling| class_of_spelling[spelling]).collect(), classes },
@@ -66,7 +66,7 @@ fn key(text: &str) -> String {
         Some((whole, fraction)) if number(text).is_some() && fraction.bytes().all(|digit| digit == b'0') => {
             whole.to_owned()
         }
-        _ if has_telling_case(text) => text.to_owned(),
+        _ if has_telling_case(&composed(text)) => composed(unguarded(text)).into_owned(),
         _ => match folded(text).as_str() {
             "false" => "0".into(),
             "true" => "1".into(),

@@ -16,6 +16,23 @@ impl Dataset {
     ) -> Result<Self> {
         ensure!(!self.rows.is_empty(), Data, "there are no rows");
         let no_label = self.labels.as_ref().and_then(|labels| labels.classes.iter().position(String::is_empty));
+        // No row can be dropped or filled to mend a column that has no value at all.
+        let is_empty = |&feature: &usize| reference.is_none() && self.rows.column(feature).all(f32::is_nan);
+        if let Some(feature) = (0..self.rows.columns()).find(is_empty) {
+            bail!(
+                Data,
+                "{}, column {}: the value is missing, as in every row. Give the column values, or {}",
+                place(0),
+                self.column_of(feature),
+                if self.is_named { "train without it, with --ignore" } else { "remove it" }
+            );
+        }
+        ensure!(
+            no_label.is_none() || self.labels.as_ref().is_some_and(|labels| labels.classes.len() > 1),
+            Data,
+            "{}: the label is missing, as in every row. Give the rows labels or, with a model, leave the label column out with --ignore",
+            place(0)
+        );
         let mut kept = Vec::new();
         for (index, row) in self.rows.rows().enumerate() {
             let lacks_label = self.labels.as_ref().is_some_and(|labels| Some(labels.of_row[index]) == no_label);
@@ -23,7 +40,7 @@ impl Dataset {
             if let Some(feature) = first_gap.and_then(|_| row.iter().position(|value| value.is_infinite())) {
                 bail!(
                     Data,
-                    "{}, column {}: the value is infinite, or too large for float32",
+                    "{}, column {}: the value is infinite, or too large for float32. Correct it, or make it NaN and add --missing drop",
                     place(index),
                     self.column_of(feature)
                 );
@@ -31,7 +48,7 @@ impl Dataset {
             match (policy, first_gap) {
                 (Missing::Refuse, Some(feature)) => bail!(
                     Data,
-                    "{}, column {}: the value is missing (empty, NA or NaN). --missing drop leaves such rows out, and --missing fill uses the column's median",
+                    "{}, column {}: the value is missing (empty, NA, NaN or one of --missing-codes). --missing drop leaves such rows out, and --missing fill uses the column's median or most frequent category",
                     place(index),
                     self.column_of(feature)
                 ),
@@ -43,7 +60,11 @@ impl Dataset {
                 _ => kept.push(index),
             }
         }
-        ensure!(!kept.is_empty(), Data, "every row has a missing value");
+        ensure!(
+            !kept.is_empty(),
+            Data,
+            "every row has a missing value or label; --missing fill keeps those that have a label"
+        );
         if kept.len() < self.rows.len() {
             self.notes.push(format!(
                 "Left out {} with a missing value or label.",
@@ -57,7 +78,7 @@ impl Dataset {
         Ok(self)
     }
 
-    fn column_of(&self, feature: usize) -> String {
+    pub(super) fn column_of(&self, feature: usize) -> String {
         let group = self.schema.groups.iter().find(|group| group.features.contains(&feature));
         quoted(group.map_or(&self.schema.features[feature], |group| &group.name))
     }
@@ -83,7 +104,7 @@ impl Dataset {
             ensure!(
                 !known.is_empty(),
                 Data,
-                "the column {} has no value to fill from; leave it out with --ignore",
+                "the column {} has no value to fill from in the rows that have a label",
                 quoted(column.name())
             );
             let values: Vec<f32> = match column {

@@ -12,6 +12,8 @@ use crate::{Error, Matrix, Result};
 
 /// Far above float32's rounding, and far below any mistake in feeding a model.
 const TOLERANCE: f64 = 1e-3;
+/// A larger difference in probability is seldom the work of another way of resizing alone.
+const MOST_FROM_RESIZING: f64 = 0.1;
 
 enum Expected {
     Classes(Vec<usize>),
@@ -48,14 +50,13 @@ pub(super) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
 
 pub(super) fn read<'a>(run: &Run, name: &str, sets: &[&'a Dataset]) -> Result<Saved<'a>> {
     let limits = &run.workspace.limits;
-    let bytes = run.workspace.files.read(name, limits)?;
     let (found, length) = if load::is_array(name) {
-        let (shape, values) = read_numbers(&bytes, limits)?;
+        let (shape, values) = read_numbers(&run.workspace.files.read(name, limits)?, limits)?;
         let cells =
             || values.chunks(values.len() / shape[0]).map(|row| row.iter().map(f32::to_string).collect()).collect();
         (sets.iter().find(|set| set.rows.len() == shape[0]).map(|set| (*set, cells())), shape[0])
     } else {
-        let grid = Grid::parse(&bytes, limits)?;
+        let grid = Grid::parse(&load::table_bytes(&run.workspace, name)?, true, limits)?;
         (sets.iter().find_map(|set| Some((*set, grid.last_rows(set.rows.len())?))), grid.records.len())
     };
     let wanted: Vec<String> = sets.iter().map(|set| set.rows.len().to_string()).collect();
@@ -107,6 +108,21 @@ fn interpret(cells: &[Vec<String>], classes: &[String]) -> Result<Expected> {
     Ok(Expected::Probabilities(values.chunks(width).map(probabilities).collect()))
 }
 
+/// `gaps` are the rows that differ, each with its difference in probability.
+fn likely_cause(rows: &Dataset, gaps: &[(usize, f64)]) -> String {
+    const FEEDING: &str = "The model is probably fed otherwise than in training: check";
+    const IMAGES: &str = "--pixel-max, --mean, --std, --exif-orientation and the order of the files";
+    const RESIZING: &str = "--resize stretches without cropping, as Pillow 13's bilinear resize does. Resizing a tensor, OpenCV and, at some sizes, an older Pillow give other pixels. Save the images as PNG after your own resizing, and leave out --resize";
+    match (rows.is_image, rows.is_resized) {
+        (false, _) => format!("{FEEDING} the scaling, the order of the columns and the order of the rows"),
+        (true, false) => format!("{FEEDING} {IMAGES}"),
+        (true, true) if gaps.iter().all(|&(_, gap)| gap < MOST_FROM_RESIZING) => {
+            format!("The differences are small, so the likely cause is the resizing: {RESIZING}")
+        }
+        (true, true) => format!("{FEEDING} {IMAGES}. Also, {RESIZING}"),
+    }
+}
+
 /// How closely they agree, in words, or an error that shows where they do not.
 fn compare(
     expected: &Expected,
@@ -116,24 +132,26 @@ fn compare(
     classes: &[String],
 ) -> Result<String> {
     let ours = |row: usize| decision.probabilities(logits.row(row));
-    let disagree = |count: usize, row: usize, detail: String| {
+    let disagree = |gaps: &[(usize, f64)], row: usize, detail: String| {
         bail!(
             Data,
-            "our predictions differ from these on {count} of {}; for row {}, {detail}. The model is probably fed otherwise than in training: check the scaling, the order of the columns and the order of the rows",
+            "our predictions differ from these on {} of {}; for row {}, {detail}. {}",
+            gaps.len(),
             counted(logits.len(), "row"),
-            rows.row_numbers[row]
+            rows.row_numbers[row],
+            likely_cause(rows, gaps)
         )
     };
     match expected {
         Expected::Classes(expected) => {
-            let differs = |&row: &usize| {
-                expected[row] != argmax(logits.row(row))
-                    && ours(row)[argmax(&ours(row))] - ours(row)[expected[row]] > TOLERANCE
-            };
-            let differing: Vec<usize> = (0..expected.len()).filter(differs).collect();
-            differing.first().map_or(Ok(String::new()), |&row| {
+            let differing: Vec<(usize, f64)> = (0..expected.len())
+                .filter(|&row| expected[row] != argmax(logits.row(row)))
+                .map(|row| (row, ours(row)[argmax(&ours(row))] - ours(row)[expected[row]]))
+                .filter(|&(_, gap)| gap > TOLERANCE)
+                .collect();
+            differing.first().map_or(Ok(String::new()), |&(row, _)| {
                 disagree(
-                    differing.len(),
+                    &differing,
                     row,
                     format!(
                         "we predict {} and the file has {}",
@@ -149,13 +167,15 @@ fn compare(
             };
             let worst: Vec<f64> =
                 (0..expected.len()).map(|row| gaps(row).into_iter().max_by(f64::total_cmp).unwrap_or(0.0)).collect();
-            let (row, count) = (argmax(&worst), worst.iter().filter(|gap| gap.is_nan() || **gap > TOLERANCE).count());
-            if count == 0 {
+            let row = argmax(&worst);
+            let differing: Vec<(usize, f64)> =
+                worst.iter().copied().enumerate().filter(|&(_, gap)| gap.is_nan() || gap > TOLERANCE).collect();
+            if differing.is_empty() {
                 return Ok(format!("; probabilities differ by at most {}", significant(worst[row], 1)));
             }
             let class = argmax(&gaps(row));
             disagree(
-                count,
+                &differing,
                 row,
                 format!(
                     "we give {} the probability {} and the file gives {}",

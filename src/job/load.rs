@@ -4,6 +4,7 @@ use super::run::{Run, Shared};
 use super::{Columns, DataSource, Note, Request, fitting};
 use crate::data::{
     Brain, Builtin, Dataset, Draw, Expected, Points, ReadOptions, Table, is_image, read_array, read_images,
+    refuse_foreign,
 };
 use crate::error::ensure;
 use crate::model::Model;
@@ -23,7 +24,7 @@ impl Kind {
             return Ok(Self::Builtin(builtin));
         }
         Ok(match workspace.files.list(name, &workspace.limits).map_err(|error| error.within(name))? {
-            Some(paths) => Self::Folder(paths.into_iter().filter(|path| is_image(path)).collect()),
+            Some(paths) => Self::Folder(paths),
             None if is_array(name) => Self::Array,
             None if is_image(name.rsplit(['/', '\\']).next().unwrap_or(name)) => Self::Image,
             None => Self::Table,
@@ -35,12 +36,16 @@ pub(super) fn is_array(name: &str) -> bool {
     [".npy", ".npz"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending))
 }
 
+/// A file that is to be read as text.
+pub(super) fn table_bytes(workspace: &Shared, name: &str) -> Result<Vec<u8>> {
+    let bytes = workspace.files.read(name, &workspace.limits)?;
+    refuse_foreign(name, &bytes).map(|()| bytes)
+}
+
 pub(super) fn columns(workspace: &Shared, source: &DataSource) -> Result<Columns> {
     let Kind::Table = Kind::of(workspace, &source.name)? else { return Ok(Columns::default()) };
-    let table = workspace
-        .files
-        .read(&source.name, &workspace.limits)
-        .and_then(|bytes| Table::parse(&bytes, &source.options, &workspace.limits));
+    let table =
+        table_bytes(workspace, &source.name).and_then(|bytes| Table::parse(&bytes, &source.options, &workspace.limits));
     let table = table.map_err(|error| error.within(&source.name))?;
     Ok(Columns { names: table.columns(), likely_label: table.likely_label() })
 }
@@ -88,8 +93,12 @@ pub(super) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     let (options, seed, draw) = (&request.data.options, request.seed, request.data.draw);
     let Shared { files, limits, .. } = &*run.workspace;
     let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
-    let table = |bytes: &[u8]| Table::parse(bytes, options, limits)?.encode(options, expected, limits);
-    let data = match Kind::of(&run.workspace, name)? {
+    let parse = if like.is_some() { Table::parse_beside_data } else { Table::parse };
+    let table = |bytes: &[u8], options: &ReadOptions| parse(bytes, options, limits)?.encode(options, expected, limits);
+    let kind = Kind::of(&run.workspace, name)?;
+    // The reader of images names the file itself.
+    let is_image = matches!(kind, Kind::Image);
+    let data = match kind {
         Kind::Builtin(builtin) => {
             builtin.credit().into_iter().for_each(|credit| run.note(Note::plain(format!("Data: {credit}"))));
             // As a table, a built-in set obeys --ignore and follows a model's columns like any other.
@@ -99,10 +108,13 @@ pub(super) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
                 _ if builtin == Builtin::Brain => {
                     Err(Error::Settings("the options for reading files do not apply to these images".into()))
                 }
-                _ => builtin.to_csv(seed, draw).and_then(|text| table(text.as_bytes())),
+                // --no-header can only be meant for the samples.
+                _ => builtin
+                    .to_csv(seed, draw)
+                    .and_then(|text| table(text.as_bytes(), &ReadOptions { no_header: false, ..options.clone() })),
             }
         }
-        Kind::Table => files.read(name, limits).and_then(|bytes| table(&bytes)),
+        Kind::Table => table_bytes(&run.workspace, name).and_then(|bytes| table(&bytes, options)),
         Kind::Array => files.read(name, limits).and_then(|bytes| read_array(&bytes, options, like, limits)),
         Kind::Image => read_images(
             &[name.rsplit(['/', '\\']).next().unwrap_or(name).to_owned()],
@@ -114,7 +126,8 @@ pub(super) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
             read_images(&paths, |path| files.read(&format!("{name}/{path}"), limits), options, limits)
         }
     };
-    let mut data = data.map_err(|error| error.within(name))?;
+    let mut data = data.map_err(|error| if is_image { error } else { error.within(name) })?;
     data.notes.drain(..).for_each(|note| run.note(Note::plain(format!("{name}: {note}"))));
+    data.warnings.drain(..).for_each(|warning| run.note(Note::warning(format!("{name}: {warning}"))));
     Ok(data)
 }

@@ -53,7 +53,7 @@ pub struct Note {
 impl Note {
     /// Whether it tells of a few rows, which a report without rows must not.
     pub(crate) fn singles_out_rows(&self) -> bool {
-        self.text.starts_with(RARE_CLASSES)
+        self.text.starts_with(RARE_CLASSES) || self.text.contains(crate::data::WILD_CELLS)
     }
 
     pub(super) fn plain(text: impl Into<String>) -> Self {

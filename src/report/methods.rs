@@ -97,6 +97,9 @@ fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&
         Metric::Euclidean => "Euclidean distance",
         Metric::Standardized => "Euclidean distance over features divided by their standard deviations",
         Metric::Mahalanobis => "Mahalanobis distance under a Ledoit-Wolf shrunk covariance",
+        Metric::Robust => {
+            "Euclidean distance over features divided by robust scales (the interquartile range over 1.349 or, where that is zero, the standard deviation without outliers)"
+        }
     };
     let walks = counted(task.search.count.unwrap_or(0), "walk");
     let mut search =

@@ -109,9 +109,9 @@ fn arrays() {
 #[test]
 fn images() {
     let image = image::RgbImage::from_fn(9, 6, |x, y| image::Rgb([20 * x as u8, 40 * y as u8, 7]));
-    survives(
-        &[picture(image.clone(), image::ImageFormat::Png), picture(image, image::ImageFormat::Jpeg)],
-        1_500,
-        reads_as("image.png"),
-    );
+    let mut files = vec![picture(image.clone(), image::ImageFormat::Png), picture(image, image::ImageFormat::Jpeg)];
+    let saved =
+        ["palette.bmp", "colour.tif", "pages.tif", "colour.webp", "lossy.webp", "progressive.jpg", "turned.jpg"];
+    files.extend(saved.map(|name| fixture(&format!("images/{name}"))));
+    survives(&files, 5_000, reads_as("image.png"));
 }

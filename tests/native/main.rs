@@ -16,14 +16,18 @@ mod foot_point;
 mod formats;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod images;
 mod integral;
 mod jobs;
 mod maps;
 mod methods;
 mod onnx;
+mod oversize;
+mod reading;
 mod reports;
 mod search;
 mod shell;
+mod spellings;
 mod support;
 mod tables;
 mod truth;

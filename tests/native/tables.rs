@@ -37,6 +37,8 @@ fn ordinary_forms_give_the_clean_files_result() {
         ("a title from Excel", "sep=;\nTrial 7;;\n;;\nage;dose;label\n61;1,5;ill\n;;\n47;-0,25;well\n1200;3;ill\n;;\n"),
         ("empty rows and columns", ",,,,\n,age,dose,label,\n\n,61,1.5,ill,\n,47,-0.25,well,\n,1200,3,ill,\n\n"),
         ("a separator after each row", "age,dose,label\n61,1.5,ill,\n47,-0.25,well,\n1200,3,ill,\n"),
+        ("columns that are lined up", " age   dose label\n  61    1.5   ill\n  47  -0.25  well\n1200      3   ill\n"),
+        ("columns without a name", "age,,,dose,label\n61,a,b,1.5,ill\n47,a,b,-0.25,well\n1200,a,c,3,ill\n"),
         ("spaces and letter case", "age , dose , LABEL\n61 , 1.5 , ill\n47 , -0.25 , well\n1200 , 3 , ill \n"),
     ];
     for (form, text) in forms {

@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::layout::{Table, is_index_name};
 use super::numbers::{decimal_mark, is_missing, is_missing_number, is_number, parse};
+use crate::data::codes::Codes;
+use crate::data::doubts::Rounding;
 use crate::data::{Column, Dataset, Decimal, Group, Labels, ReadOptions, Schema, find_class};
-use crate::error::{bail, ensure};
+use crate::error::ensure;
 use crate::words::{self, counted, find_name, folded, names, quoted};
-use crate::{Limits, Matrix, Result};
+use crate::{Error, Limits, Matrix, Result};
 
 /// A text column with more values than this is more likely an id or a remark than a category.
 const MOST_CATEGORIES: usize = 50;
@@ -31,42 +33,41 @@ enum Source<'a> {
     Category { column: usize, group: &'a Group },
 }
 
+/// What the options make of a table's columns.
+struct Roles {
+    label: Option<usize>,
+    id: Option<usize>,
+    /// Those that are left to be features.
+    available: Vec<usize>,
+}
+
 impl Table {
-    pub fn encode(&self, options: &ReadOptions, expected: Expected, limits: &Limits) -> Result<Dataset> {
+    pub fn encode(mut self, options: &ReadOptions, expected: Expected, limits: &Limits) -> Result<Dataset> {
         let (wanted, reference) = match expected {
             Expected::Features(schema) => (Some(schema), None),
             Expected::RowsLike(data) => (data.is_named.then_some(&data.schema), Some(&data.rows)),
             _ => (None, None),
         };
-        let find = |name: &String, role: &str| match reference {
-            Some(_) => Ok(find_name(&self.header, name)),
-            None => self.column(name, role).map(Some),
-        };
-        let is_wanted =
-            |column: &usize| wanted.is_some_and(|schema| schema.features_named(&self.header[*column]).is_ok());
-        let label = match &options.label {
-            Some(name) => find(name, "label ")?,
-            None => find_name(&self.header, "label").filter(|column| !is_wanted(column)),
-        };
-        let index = (is_index_name(&self.header[0]) && self.cells(0).any(|cell| !cell.is_empty())).then_some(0);
-        let id = options.id.as_ref().map_or(Ok(index), |name| find(name, "id "))?;
-        let mut set_aside: Vec<usize> = label.into_iter().chain(id).collect();
-        for name in &options.ignore {
-            set_aside.extend(find(name, "")?);
+        let Roles { label, id, available } = self.roles(options, wanted, reference.is_some())?;
+        let codes = Codes::new(&options.missing_codes, &self.header, reference.is_some())?;
+        if !codes.is_empty() {
+            let is_coded = |column, cell: &str| Some(column) != id && codes.has_text(column, cell);
+            self.records.iter_mut().for_each(|record| record.blank(is_coded));
         }
-        let available: Vec<usize> = (0..self.header.len())
-            .filter(|column| !set_aside.contains(column) && !is_index_name(&self.header[*column]))
-            .collect();
 
-        let mut notes = Vec::new();
+        let mut notes = std::mem::take(&mut self.notes);
         for column in (1..self.header.len())
             .filter(|&column| is_index_name(&self.header[column]) && self.cells(column).any(|cell| !cell.is_empty()))
         {
             notes.push(format!("Column {} has no name and is left out.", column + 1));
         }
+        let can_encode = matches!(expected, Expected::Anything);
         let schema = match wanted {
-            Some(schema) => schema.clone(),
-            None => self.own_schema(&available, options, matches!(expected, Expected::Anything), &mut notes)?,
+            Some(schema) => {
+                notes.extend(self.name_in_order(schema, &available));
+                schema.clone()
+            }
+            None => self.own_schema(&available, options, can_encode, &mut notes)?,
         };
         let sources = self.sources(&schema, &available)?;
         if matches!(expected, Expected::Features(_)) && sources.len() < available.len() {
@@ -78,16 +79,71 @@ impl Table {
             notes.push(format!("The model does not take {}.", names(unused)));
         }
         limits.check_data(self.records.len() as u64, schema.features.len() as u64)?;
-        let rows = self.values(&sources, schema.features.len(), options, &mut notes)?;
+        let decimal = self.decimal(&sources, options, &mut notes)?;
+        let (rows, rounding) = self.values(&sources, schema.features.len(), decimal, &codes, expected)?;
 
         let mut dataset = Dataset::unchecked(schema, rows);
-        (dataset.is_named, dataset.notes) = (true, notes);
+        (dataset.is_named, dataset.notes, dataset.warnings) = (true, notes, std::mem::take(&mut self.warnings));
         dataset.ids = id.map(|column| self.cells(column).map(str::to_owned).collect());
         // New samples often come with an empty label column.
         if let Some(column) = label.filter(|&column| reference.is_none() || !self.cells(column).any(is_missing)) {
             dataset.set_labels(self.cells(column).map(|cell| if is_missing(cell) { "" } else { cell }));
         }
-        dataset.resolve_missing(options.missing, reference, |row| self.place(row))
+        let mut dataset = dataset.resolve_missing(options.missing, reference, |row| self.place(row))?;
+        if reference.is_none() {
+            dataset.warn_of_values(&rounding, |row| self.place(row));
+        }
+        Ok(dataset)
+    }
+
+    /// Beside the data, the columns that the options name need not be there.
+    fn roles(&self, options: &ReadOptions, wanted: Option<&Schema>, is_beside_data: bool) -> Result<Roles> {
+        let find = |name: &String, role: &str| match is_beside_data {
+            true => Ok(find_name(&self.header, name)),
+            false => self.column(name, role).map(Some),
+        };
+        let mut set_aside = Vec::new();
+        for name in &options.ignore {
+            set_aside.extend(find(name, "")?);
+        }
+        let is_wanted =
+            |column: &usize| wanted.is_some_and(|schema| schema.features_named(&self.header[*column]).is_ok());
+        let label = match &options.label {
+            Some(name) => find(name, "label ")?,
+            None => find_name(&self.header, "label").filter(|column| !is_wanted(column)),
+        };
+        let label = label.filter(|column| !set_aside.contains(column));
+        let has_index = is_index_name(&self.header[0]) && self.cells(0).any(|cell| !cell.is_empty());
+        let index = (has_index && !set_aside.contains(&0)).then_some(0);
+        let id = options.id.as_ref().map_or(Ok(index), |name| find(name, "id "))?;
+        set_aside.extend(label.into_iter().chain(id));
+        let available: Vec<usize> = (0..self.header.len())
+            .filter(|column| !set_aside.contains(column) && !is_index_name(&self.header[*column]))
+            .collect();
+
+        // A file that is narrower than the data does not show which of its columns it lacks.
+        let mut named = options.ignore.iter().chain(&options.label).chain(&options.id);
+        ensure!(
+            !self.is_bare
+                || set_aside.iter().all(|column| Some(column) > available.last())
+                || named.all(|name| find_name(&self.header, name).is_some()),
+            Data,
+            "it has fewer columns than the data, and no header to say which. Give it all of the data's columns, or a header"
+        );
+        Ok(Roles { label, id, available })
+    }
+
+    /// Gives the columns of a table without a header the names that are wanted, unless those are places too.
+    fn name_in_order(&mut self, schema: &Schema, available: &[usize]) -> Option<String> {
+        let columns = schema.columns();
+        let is_place = |column: &Column| column.name().strip_prefix('x').is_some_and(|at| at.parse::<usize>().is_ok());
+        if !self.is_bare || columns.iter().all(is_place) {
+            return None;
+        }
+        let wanted = [columns.iter().map(Column::name).collect(), schema.features.iter().map(String::as_str).collect()];
+        let wanted: Vec<&str> = wanted.into_iter().find(|names: &Vec<_>| names.len() == available.len())?;
+        available.iter().zip(&wanted).for_each(|(&column, &name)| self.header[column] = name.to_owned());
+        Some(format!("The table has no header, so its columns are taken in order for {}.", names(wanted)))
     }
 
     fn own_schema(
@@ -109,13 +165,19 @@ impl Table {
         for &column in columns {
             let name = &self.header[column];
             let is_declared = declared.contains(&column);
+            ensure!(
+                can_encode || !is_declared,
+                Settings,
+                "--category is for training: this model does not say how to encode {}. Leave the flag out, and encode the column as in training",
+                quoted(name)
+            );
             if !is_declared
                 && self.cells(column).any(|cell| !is_missing(cell) && is_number(cell))
                     | self.cells(column).all(is_missing)
             {
                 if self.looks_like_id(column) {
                     notes.push(format!(
-                        "The column {} looks like an id, but is used as a feature; --id keeps it out.",
+                        "The column {} looks like an id, since no value in it repeats, but is used as a feature; --id or --ignore keeps it out.",
                         quoted(name)
                     ));
                 }
@@ -172,15 +234,21 @@ impl Table {
         Ok(classes)
     }
 
+    /// Whole numbers that never repeat, and have an id's name, no gaps, or more digits than a measurement has.
     fn looks_like_id(&self, column: usize) -> bool {
-        let name = folded(&self.header[column]);
-        let is_named_so = name.split(['_', ' ', '.', '-']).any(|word| matches!(word, "id" | "index"));
-        let first = self.records[0].cell(column).parse::<i64>().unwrap_or(0);
-        let counts_up = self.cells(column).zip(0..).all(|(cell, row)| cell.parse().ok() == first.checked_add(row));
         let mut seen = HashSet::new();
-        self.records.len() > 10
-            && (counts_up
-                || is_named_so && self.cells(column).all(|cell| cell.parse::<i64>().is_ok() && seen.insert(cell)))
+        let is_new =
+            |cell: &str| cell.strip_suffix(".0").unwrap_or(cell).parse::<i64>().is_ok_and(|id| seen.insert(id));
+        if self.records.len() <= 10 || !self.cells(column).all(is_new) {
+            return false;
+        }
+        let (low, high) = seen.iter().fold((i64::MAX, i64::MIN), |(low, high), &id| (low.min(id), high.max(id)));
+        let name = folded(&self.header[column]);
+        let is_named_so = name.split(|letter: char| !letter.is_alphabetic()).any(|word| {
+            matches!(word, "no" | "nr" | "row" | "mrn" | "patient" | "subject" | "sample" | "record" | "case")
+                || ["id", "index", "number", "key", "code", "serial"].iter().any(|ending| word.ends_with(ending))
+        });
+        is_named_so || high.abs_diff(low) < seen.len() as u64 || (seen.len() >= 100 && (self.is_bare || low >= 100_000))
     }
 
     /// A group is read from a column of its name or, failing that, from one column for each of its features.
@@ -220,13 +288,7 @@ impl Table {
         Ok(sources)
     }
 
-    fn values(
-        &self,
-        sources: &[Source],
-        features: usize,
-        options: &ReadOptions,
-        notes: &mut Vec<String>,
-    ) -> Result<Matrix> {
+    fn decimal(&self, sources: &[Source], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Decimal> {
         let number_columns: Vec<usize> = sources
             .iter()
             .filter_map(|source| if let Source::Number { column, .. } = source { Some(*column) } else { None })
@@ -247,7 +309,33 @@ impl Table {
         {
             notes.push(format!("\"{thousands}\" is read as a thousands separator: {} is {value}.", quoted(cell)));
         }
+        Ok(decimal)
+    }
+
+    fn values(
+        &self,
+        sources: &[Source],
+        features: usize,
+        decimal: Decimal,
+        codes: &Codes,
+        expected: Expected,
+    ) -> Result<(Matrix, Vec<Rounding>)> {
+        let ways_out = match expected {
+            Expected::Anything => ". Or use --category to one-hot encode the column, or --ignore to leave it out",
+            Expected::Numbers => ". Or, if the model does not take the column, leave it out with --ignore",
+            _ => "",
+        };
+        let unknown = |row: usize, column: usize, fault: &str, ways_out: &str| {
+            let cell = self.records[row].cell(column);
+            let as_code = match cell.len() <= 60 && !cell.contains([',', '=', '\n']) {
+                true => format!(" or, if it stands for a missing value, add {}", Codes::advice([(None, cell.into())])),
+                false => String::new(),
+            };
+            let place = self.cell_place(row, column);
+            Error::Data(format!("{place}: {} {fault}. Correct it{as_code}{ways_out}", quoted(cell)))
+        };
         let mut rows = Matrix::new(features, vec![0.0; self.records.len() * features])?;
+        let mut rounding = vec![Rounding::default(); features];
         for (row, record) in self.records.iter().enumerate() {
             let values = rows.row_mut(row);
             for source in sources {
@@ -255,33 +343,26 @@ impl Table {
                     Source::Number { column, feature } => {
                         let cell = record.cell(column);
                         values[feature] = match parse(cell, decimal) {
-                            Some(value) => value as f32,
+                            Some(value) if codes.has_number(column, value) => f32::NAN,
+                            Some(value) => rounding[feature].round(value),
                             None if is_missing_number(cell) => f32::NAN,
-                            None => bail!(
-                                Data,
-                                "{}: {} is not a number. Correct it, or use --category to one-hot encode the column or --ignore to leave it out",
-                                self.cell_place(row, column),
-                                quoted(cell)
-                            ),
+                            None => return Err(unknown(row, column, "is not a number", ways_out)),
                         };
                     }
                     Source::Category { column, group } => {
                         match (record.cell(column), find_class(&group.categories, record.cell(column))) {
                             (_, Some(category)) => values[group.features[category]] = 1.0,
                             (cell, None) if is_missing(cell) => values[group.features[0]] = f32::NAN,
-                            (cell, None) => bail!(
-                                Data,
-                                "{}: {} is none of the categories {}",
-                                self.cell_place(row, column),
-                                quoted(cell),
-                                names(&group.categories)
-                            ),
+                            _ => {
+                                let fault = format!("is none of the categories {}", names(&group.categories));
+                                return Err(unknown(row, column, &fault, ""));
+                            }
                         }
                     }
                 }
             }
         }
-        Ok(rows)
+        Ok((rows, rounding))
     }
 }
 

@@ -42,8 +42,13 @@ pub(super) fn parse(cell: &str, decimal: Decimal) -> Option<f64> {
     (groups.len() == 1 || is_grouped).then(|| plain(&format!("{sign}{}{point}{fraction}", groups.concat()))).flatten()
 }
 
+/// A cell's value under whichever decimal mark fits.
+pub(super) fn any_number(cell: &str) -> Option<f64> {
+    parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma))
+}
+
 pub(super) fn is_number(cell: &str) -> bool {
-    parse(cell, Decimal::Point).or_else(|| parse(cell, Decimal::Comma)).is_some()
+    any_number(cell).is_some()
 }
 
 /// The decimal mark that the cells, each with its place, agree on.

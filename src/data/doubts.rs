@@ -1,0 +1,107 @@
+//! Warns of values that are read correctly, but would spoil the explanations: wild cells, and spreads too fine for float32.
+
+use super::codes::Codes;
+use super::{Dataset, Fences};
+use crate::words::{counted, names, number, quoted};
+
+/// How the warning that quotes cells begins.
+pub(crate) const WILD_CELLS: &str = "Some values lie far from all others in their column";
+const MOST_QUOTED_CELLS: usize = 8;
+/// Rounding may move a value by this share of its column's standard deviation.
+const MOST_ROUNDING: f64 = 0.01;
+
+/// What a column loses on its way to float32.
+#[derive(Clone, Default)]
+pub(super) struct Rounding {
+    /// The sums are of the differences from this value, so that a large offset does not cancel in them.
+    first: Option<f64>,
+    count: f64,
+    sum: f64,
+    squares: f64,
+    largest_error: f64,
+}
+
+impl Rounding {
+    #[inline]
+    pub fn round(&mut self, value: f64) -> f32 {
+        let rounded = value as f32;
+        if rounded.is_finite() {
+            let offset = value - *self.first.get_or_insert(value);
+            (self.count, self.sum, self.squares) =
+                (self.count + 1.0, self.sum + offset, self.squares + offset * offset);
+            self.largest_error = self.largest_error.max((value - f64::from(rounded)).abs());
+        }
+        rounded
+    }
+
+    fn deviation(&self) -> f64 {
+        (self.squares / self.count - (self.sum / self.count).powi(2)).sqrt()
+    }
+
+    /// A column that varies only by float64's own rounding is constant, and has nothing to lose.
+    fn erases_spread(&self) -> bool {
+        let noise = 8.0 * f64::EPSILON * self.first.unwrap_or(0.0).abs();
+        self.deviation() > noise && self.largest_error > MOST_ROUNDING * self.deviation()
+    }
+}
+
+impl Dataset {
+    /// `rounding` has one entry for each of a table's features. `place` words a row's place in its file.
+    pub(super) fn warn_of_values(&mut self, rounding: &[Rounding], place: impl Fn(usize) -> String) {
+        if self.schema.is_table() {
+            let warnings = [self.wild_cells(place), self.erased_spreads(rounding)];
+            self.warnings.extend(warnings.into_iter().flatten());
+        }
+    }
+
+    fn wild_cells(&self, place: impl Fn(usize) -> String) -> Option<String> {
+        let fences = Fences::new(self);
+        // The first cell of each wild value in each column.
+        let (mut firsts, mut count) = (Vec::<(usize, usize, f32)>::new(), 0);
+        for (row, values) in self.rows.rows().enumerate() {
+            for (feature, &value) in
+                values.iter().enumerate().filter(|&(feature, &value)| fences.is_wild(feature, value))
+            {
+                count += 1;
+                if firsts.len() < MOST_QUOTED_CELLS && !firsts.iter().any(|seen| (seen.1, seen.2) == (feature, value)) {
+                    firsts.push((row, feature, value));
+                }
+            }
+        }
+        if count == 0 {
+            return None;
+        }
+        let written = |value: f32| format!("{value:?}").trim_end_matches(".0").to_owned();
+        let cell = |&(row, feature, value): &(usize, usize, f32)| {
+            let (low, high) = fences.range(feature);
+            format!(
+                "{}, column {} has {}, where the others run from {} to {}",
+                place(self.row_numbers[row]),
+                quoted(&self.schema.features[feature]),
+                written(value),
+                number(low),
+                number(high)
+            )
+        };
+        let more = (count > firsts.len()).then(|| format!("and {}", counted(count - firsts.len(), "more cell")));
+        let code =
+            |&(_, feature, value): &(usize, usize, f32)| (Some(self.schema.features[feature].as_str()), written(value));
+        Some(format!(
+            "{WILD_CELLS}: {}. Such a value stretches its column's scale, which changes every row's explanation. If it stands for a missing value, add {}. If it is real, explain with --metric robust.",
+            firsts.iter().map(cell).chain(more).collect::<Vec<_>>().join("; "),
+            Codes::advice(firsts.iter().map(code))
+        ))
+    }
+
+    fn erased_spreads(&self, rounding: &[Rounding]) -> Option<String> {
+        let erased: Vec<_> = self.schema.features.iter().zip(rounding).filter(|(_, own)| own.erases_spread()).collect();
+        let (name, first) = erased.first()?;
+        Some(format!(
+            "Values are held as float32, which is too coarse for {}: it moves those of {} by up to {}, and their standard deviation is {}. Standardise such a column in the file, and train the model on the result.",
+            names(erased.iter().map(|(name, _)| name)),
+            quoted(name),
+            number(first.largest_error),
+            number(first.deviation())
+        ))
+    }
+}
