@@ -1,20 +1,24 @@
 //! The folder `OUT.partial`, where the rows of a long run wait, so that the same command can go on after an interruption.
 //!
 //! Rows are only ever appended. A checkpoint says how many bytes of each spool had reached the disk, and the rest is cut off.
+//! It also holds a checksum of those bytes.
 
 use std::fs::{File, TryLockError};
-use std::io::{ErrorKind, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::disk::{TEMPORARY, failure, write_atomically, write_atomically_via};
 use crate::error::bail;
 use crate::job::{FORMAT, Results, Tally};
 use crate::report::{Format, RowWriter, json};
+use crate::words::{counted, hex};
 use crate::{Error, Result};
 
+const ENDING: &str = "partial";
 const CHECKPOINT: &str = "checkpoint.json";
 const LOCK: &str = "lock";
 const SPOOL: &str = "rows-";
@@ -27,6 +31,68 @@ pub(super) struct Checkpoint {
     pub results: Results,
     pub tally: Tally,
     lengths: Vec<u64>,
+    /// Of the spools and their number of rows. The first release kept none.
+    #[serde(default)]
+    sha256: Option<String>,
+}
+
+impl Checkpoint {
+    /// What to tell the user on going on from it.
+    pub fn greeting(&self) -> String {
+        let unchecked = " An older version saved them without a checksum, so they are not checked for damage.";
+        format!(
+            "Resuming after {}.{}",
+            counted(self.tally.rows(), "row"),
+            if self.sha256.is_none() { unchecked } else { "" }
+        )
+    }
+}
+
+fn folder_for(out: &Path) -> PathBuf {
+    out.with_added_extension(ENDING)
+}
+
+/// Whether a path is an unfinished run's folder, or the output that such a run has yet to write.
+pub(super) fn is_unfinished(path: &Path) -> bool {
+    let is_folder = |path: &Path| path.is_dir() && path.extension().is_some_and(|ending| ending == ENDING);
+    is_folder(path) || !path.exists() && is_folder(&folder_for(path))
+}
+
+/// What repeating the command would do if the run that writes `out` ended now.
+pub(super) fn how_to_resume(out: &Path) -> String {
+    let folder = folder_for(out);
+    match folder.join(CHECKPOINT).exists() {
+        true => format!("The rows so far are kept in {}. Repeat the same command to resume.", folder.display()),
+        false => "There is no checkpoint to resume from yet, so the same command starts afresh.".into(),
+    }
+}
+
+/// The hash of each spool as far as it has been read, and that length.
+#[derive(Default)]
+struct Checksum(Vec<(Sha256, u64)>);
+
+impl Checksum {
+    /// Takes in what has been appended since the last call, and leaves each spool at its end.
+    fn update(&mut self, spools: &[&File], rows: usize) -> std::io::Result<String> {
+        self.0.resize_with(spools.len(), Default::default);
+        let mut whole = Sha256::new_with_prefix((rows as u64).to_le_bytes());
+        for (&spool, (hasher, length)) in spools.iter().zip(&mut self.0) {
+            let mut reader = BufReader::with_capacity(1 << 16, spool);
+            reader.seek(SeekFrom::Start(*length))?;
+            while let bytes @ [_, ..] = reader.fill_buf()? {
+                hasher.update(bytes);
+                let count = bytes.len();
+                *length += count as u64;
+                reader.consume(count);
+            }
+            whole.update(hasher.clone().finalize());
+        }
+        Ok(hex(&whole.finalize()))
+    }
+
+    fn lengths(&self) -> Vec<u64> {
+        self.0.iter().map(|(_, length)| *length).collect()
+    }
 }
 
 pub(super) struct Journal<'a> {
@@ -36,14 +102,15 @@ pub(super) struct Journal<'a> {
     /// A short run has neither, and never makes the folder.
     lock: Option<File>,
     rows: Option<RowWriter<File>>,
+    checksum: Checksum,
     saved_at: Instant,
 }
 
 impl<'a> Journal<'a> {
     /// Also gives the checkpoint of an interrupted run, if there is one.
     pub fn open(out: &'a Path, format: Format) -> Result<(Self, Option<Checkpoint>)> {
-        let folder = out.with_added_extension("partial");
-        let mut journal = Self { out, format, folder, lock: None, rows: None, saved_at: Instant::now() };
+        let (folder, checksum) = (folder_for(out), Checksum::default());
+        let mut journal = Self { out, format, folder, lock: None, rows: None, checksum, saved_at: Instant::now() };
         if !journal.folder.exists() {
             return Ok((journal, None));
         }
@@ -66,7 +133,16 @@ impl<'a> Journal<'a> {
             spool.set_len(*length).and_then(|()| spool.seek(SeekFrom::End(0))).map(|_| spool)
         };
         let rows = RowWriter::new(format, &checkpoint.results, checkpoint.tally.rows(), open);
-        journal.rows = Some(rows.map_err(|error| journal.damaged(failure(error)))?);
+        let checked = rows.and_then(|mut rows| {
+            let found = journal.checksum.update(&rows.flushed()?, checkpoint.tally.rows())?;
+            let is_intact = checkpoint.sha256.as_ref().is_none_or(|saved| *saved == found);
+            if is_intact {
+                Ok(rows)
+            } else {
+                Err(std::io::Error::other("its rows are damaged: they do not match their checksum"))
+            }
+        });
+        journal.rows = Some(checked.map_err(|error| journal.damaged(failure(error)))?);
         Ok((journal, Some(checkpoint)))
     }
 
@@ -108,9 +184,11 @@ impl<'a> Journal<'a> {
         if self.saved_at.elapsed() < INTERVAL {
             return Ok(());
         }
-        let synced = |spool: &File| spool.sync_data().and_then(|()| Ok(spool.metadata()?.len()));
-        let lengths = rows.flushed().and_then(|spools| spools.into_iter().map(synced).collect()).map_err(failure)?;
-        let checkpoint = Checkpoint { format: FORMAT, results: batch.with_explanations(Vec::new()), tally, lengths };
+        let spools = rows.flushed().map_err(failure)?;
+        spools.iter().try_for_each(|spool| spool.sync_data()).map_err(failure)?;
+        let sha256 = Some(self.checksum.update(&spools, tally.rows()).map_err(failure)?);
+        let (results, lengths) = (batch.with_explanations(Vec::new()), self.checksum.lengths());
+        let checkpoint = Checkpoint { format: FORMAT, results, tally, lengths, sha256 };
         write_atomically(&self.folder.join(CHECKPOINT), |mut file| {
             json::write(&checkpoint, &mut file).and_then(|()| std::io::Write::flush(&mut file)).map_err(failure)
         })?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::disk::{check_output_against, failure, folder_of, write_atomically};
+use super::journal::is_unfinished;
 use crate::Result;
 use crate::error::ensure;
 use crate::job::{ExplainTask, Merger, Results, Task};
@@ -24,9 +25,8 @@ pub(super) struct Merging {
 }
 
 fn read(part: &Path) -> Result<Results> {
-    let is_unfinished = |path: &Path| path.is_dir() && path.extension().is_some_and(|ending| ending == "partial");
     ensure!(
-        !is_unfinished(part) && (part.exists() || !is_unfinished(&part.with_added_extension("partial"))),
+        !is_unfinished(part),
         File,
         "{}: its run has not finished; repeat its command to resume it",
         part.display()
@@ -47,6 +47,7 @@ impl Merging {
         let header = |part: &PathBuf| Ok((read(part)?.with_explanations(Vec::new()), part.display().to_string()));
         let headers = self.parts.iter().map(header).collect::<Result<Vec<_>>>()?;
         let (mut merger, order) = Merger::new(&headers)?;
+        let last_line = super::announce(&self.out);
         let unwritten = |error| failure(error).within(self.out.display());
         let mut rows = RowWriter::new(format, &headers[0].0, 0, |_| tempfile::tempfile_in(folder_of(&self.out)))
             .map_err(unwritten)?;
@@ -58,7 +59,7 @@ impl Merging {
         let whole = merger.finish();
         whole.notes.iter().filter(|note| note.is_warning).for_each(|note| super::tell(&note.to_string()));
         write_atomically(&self.out, |file| rows.finish(&whole, file).map_err(failure))?;
-        super::tell(&format!("Wrote {}.", self.out.display()));
+        super::tell(&last_line);
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 mod args;
 mod device;
 mod disk;
+mod interrupt;
 mod journal;
 mod merge;
 mod meter;
@@ -10,16 +11,16 @@ mod options;
 mod reproduce;
 
 use std::io::Write;
-
+use std::path::Path;
 use std::process::ExitCode;
 
 use args::{Arguments, Command, Plan};
 use clap::{CommandFactory, Parser};
+use interrupt::on_ctrl_c;
 use journal::Journal;
 use meter::Meter;
 
 use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
-use crate::words::counted;
 use crate::{Error, Limits, Result, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
@@ -58,7 +59,10 @@ fn run(arguments: Arguments) -> Result<()> {
     match arguments.command {
         None => print(&format!("{WELCOME}\nDevice: {}\n", device::open(arguments.device)?.1)),
         Some(Command::Job(command)) => run_job(command.into_plan(arguments.seed)?, open_device()?),
-        Some(Command::Reproduce(reproducing)) => reproducing.run(arguments.seed, open_device()?),
+        Some(Command::Reproduce(reproducing)) => {
+            on_ctrl_c(|| "Repeat the same command to resume after the last finished fold.".into());
+            reproducing.run(arguments.seed, open_device()?)
+        }
         Some(Command::Merge(merging)) => merging.run(),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
@@ -71,13 +75,20 @@ fn run(arguments: Arguments) -> Result<()> {
 fn run_job(Plan { request, out }: Plan, device: candle_core::Device) -> Result<()> {
     out.iter().try_for_each(|(path, _)| disk::check_output(path, &request))?;
     let is_explaining = matches!(request.task, Task::Explain(_));
+    let path = out.as_ref().map(|(path, _)| path.clone());
+    on_ctrl_c(move || match &path {
+        Some(path) if is_explaining => journal::how_to_resume(path),
+        None if is_explaining => "Nothing is kept. With --out FILE, an interrupted run can be resumed.".into(),
+        _ => "This command keeps no checkpoint, so repeating it starts afresh.".into(),
+    });
     let mut job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request);
     let Some((path, format)) = out else { return print(&report::to_text(&with_progress(job, |_| Ok(()))?)) };
+    let last_line = announce(&path);
     let write = |output: &Output| disk::write_atomically(&path, |file| report::write(output, format, file));
     if is_explaining {
         let (mut journal, checkpoint) = Journal::open(&path, format)?;
         if let Some(checkpoint) = checkpoint {
-            tell(&format!("Resuming after {}.", counted(checkpoint.tally.rows(), "row")));
+            tell(&checkpoint.greeting());
             job = job.resuming(checkpoint.results, checkpoint.tally);
         }
         match while_writing(job.in_batches(), &mut journal)? {
@@ -87,8 +98,17 @@ fn run_job(Plan { request, out }: Plan, device: candle_core::Device) -> Result<(
     } else {
         write(&with_progress(job, |_| Ok(()))?)?;
     }
-    tell(&format!("Wrote {}.", path.display()));
+    tell(&last_line);
     Ok(())
+}
+
+/// Says that an output will be replaced while there is still time to stop. Returns the line for when it is written.
+fn announce(out: &Path) -> String {
+    if !out.exists() {
+        return format!("Wrote {}.", out.display());
+    }
+    tell(&format!("{} exists, and will be replaced if this run finishes.", out.display()));
+    format!("Wrote {}, replacing the earlier file.", out.display())
 }
 
 /// Some rows, with the tally of all up to their last.

@@ -26,7 +26,7 @@ fn signal(child: &Child, name: &str) {
 #[cfg(unix)]
 fn held_at_checkpoint(shell: &Shell, out: &str) -> Child {
     let mut command = shell.command(&format!("{LONG} --out {out}"));
-    let mut child = command.env("RAYON_NUM_THREADS", "1").stderr(Stdio::null()).spawn().unwrap();
+    let mut child = command.env("RAYON_NUM_THREADS", "1").stderr(Stdio::piped()).spawn().unwrap();
     loop {
         std::thread::sleep(Duration::from_millis(40));
         signal(&child, "STOP");
@@ -84,6 +84,46 @@ fn other_inputs_cannot_resume_a_run_and_a_full_disk_loses_nothing() {
     assert!(shell.ok(&format!("{LONG} --out x.json")).stderr.contains("Resuming after"));
     shell.ok(&format!("{LONG} --out whole.json"));
     assert!(shell.read("x.json") == shell.read("whole.json"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_says_how_to_resume_and_damaged_rows_are_not_resumed() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let shell = with_model("custom");
+    for (out, spool) in [("x.csv", "x.csv.partial/rows-0"), ("x.npz", "x.npz.partial/rows-2")] {
+        let child = held_at_checkpoint(&shell, out);
+        ["INT", "CONT"].into_iter().for_each(|name| signal(&child, name));
+        let ended = child.wait_with_output().unwrap();
+        let log = String::from_utf8(ended.stderr).unwrap();
+        assert!(log.contains(&format!("kept in {out}.partial. Repeat the same command to resume")), "{log}");
+        assert_eq!(ended.status.signal(), Some(2));
+
+        let (line, whole) = (format!("{LONG} --out {out}"), shell.read(spool));
+        let mut damaged = whole.clone();
+        damaged[3] ^= 1;
+        shell.write(spool, damaged);
+        shell.fails(&line, "its rows are damaged");
+        assert!(!shell.path(out).exists());
+        match out {
+            "x.csv" => shell.write(spool, whole),
+            _ => std::fs::remove_dir_all(shell.path("x.npz.partial")).unwrap(),
+        }
+        assert_eq!(shell.ok(&line).stderr.contains("Resuming after"), out == "x.csv");
+    }
+}
+
+#[test]
+fn replacing_a_finished_result_is_said_before_and_after() {
+    let shell = with_model("three");
+    shell.ok(&format!("{SHARDED} --shard 0/1 --out part.json"));
+    for (line, out) in [(SHARDED, "x.json"), ("merge part.json", "merged.csv"), ("data three", "d.csv")] {
+        let [first, second] = [(); 2].map(|()| shell.ok(&format!("{line} --out {out}")).stderr);
+        assert!(!first.contains("replac"), "{first}");
+        assert!(second.contains(&format!("{out} exists, and will be replaced")), "{second}");
+        assert!(second.ends_with("replacing the earlier file.\n"), "{second}");
+    }
 }
 
 #[test]
