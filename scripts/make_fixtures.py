@@ -22,7 +22,7 @@ import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import to_onnx
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -299,6 +299,24 @@ def make_by_hand() -> None:
     )
 
 
+def make_other_families() -> None:
+    """Models that no other way of exporting would make readable, some of them with a second fault."""
+    torch.manual_seed(0)
+    head = nn.Flatten(), nn.Linear(6, 2)
+    encoder = nn.TransformerEncoderLayer(2, 1, 2, batch_first=True)
+    transformer = nn.Sequential(encoder, *head).eval()
+    save("refused/attention", export(transformer, (3, 2), 1, 17), None)
+    save("refused/attention.default", export(transformer, (3, 2), 1, None), None)
+    tokens = export(nn.Sequential(Apply(Tensor.long), nn.Embedding(4, 2), transformer).eval(), (3,), 1, 17)
+    tokens.graph.input[0].type.tensor_type.elem_type = TensorProto.INT64
+    save("refused/attention_of_tokens", tokens, None)
+    for name, layer, opset in [("recurrent", nn.LSTM, 17), ("recurrent_old", nn.GRU, 11)]:
+        recurrent = Apply(lambda x, part: part(x)[0], layer(2, 2, batch_first=True))
+        save(f"refused/{name}", export(nn.Sequential(recurrent, *head).eval(), (3, 2), 1, opset), None)
+    x = np.eye(3, dtype="float32")
+    save("refused/regression", to_onnx(LinearRegression().fit(x, [1, 2, 4]), x[:1]), None)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     shutil.rmtree(FOLDER, ignore_errors=True)
@@ -307,3 +325,4 @@ if __name__ == "__main__":
     make_torch()
     make_scikit()
     make_by_hand()
+    make_other_families()

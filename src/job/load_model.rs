@@ -18,8 +18,9 @@ pub(super) fn read(
     let bytes = files.read(name, limits).map_err(|error| error.within(name))?;
     let mut hasher = Sha256::new_with_prefix(&bytes);
     let mut side_file = |side: &str| files.read_beside(name, side, limits).inspect(|bytes| hasher.update(bytes));
-    let mut model = Model::read(&bytes, OnnxContext { device, limits, row_shape, side_file: &mut side_file })
-        .map_err(|error| error.within(name))?;
+    let context =
+        OnnxContext { device, limits, row_shape, output: source.output.as_deref(), side_file: &mut side_file };
+    let mut model = Model::read(&bytes, context).map_err(|error| error.within(name))?;
     if !source.mean.is_empty() || !source.std.is_empty() {
         model = model.behind_scaling(&source.mean, &source.std)?;
     }

@@ -18,6 +18,7 @@
 //! # Ok::<(), footpoint::Error>(())
 //! ```
 
+mod accuracy;
 mod advice;
 mod axioms;
 mod compare;

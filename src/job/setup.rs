@@ -6,8 +6,8 @@ use std::rc::Rc;
 use candle_core::DeviceLocation;
 use sha2::{Digest, Sha256};
 
+use super::accuracy::{self, Scored};
 use super::load::{self, Kind};
-use super::output::RARE_CLASSES;
 use super::run::Run;
 use super::{Note, Request, Settings, Task, early, fitting, resolve};
 use crate::boundary::Decision;
@@ -15,13 +15,13 @@ use crate::data::{Builtin, Dataset, Metric};
 use crate::error::ensure;
 use crate::model::{Model, Origin};
 use crate::numeric::argmax;
-use crate::train::{Confusion, Fitted, MOST_CLASSES, Snapshot, TrainSettings, Training, fit};
+use crate::train::{Confusion, Fitted, MOST_CLASSES, Snapshot, TrainSettings, Training, fit, regression_in};
 use crate::words::{self, counted, names};
 use crate::{Error, Matrix, Result};
 
 pub(super) struct Setup {
     /// The request without its task.
-    key: Request,
+    pub key: Request,
     pub data: Dataset,
     pub model: Model,
     pub classes: Vec<String>,
@@ -63,18 +63,22 @@ impl Setup {
             None => {
                 let source = &request.model;
                 ensure!(
-                    source.mean.is_empty() && source.std.is_empty() && source.expect.is_none(),
+                    source.mean.is_empty()
+                        && source.std.is_empty()
+                        && source.expect.is_none()
+                        && source.output.is_none(),
                     Settings,
-                    "--mean, --std and --expect need --model"
+                    "--mean, --std and --expect need --model, and so does --output. To name the result's file, use --out"
                 );
                 let data = load::data(run, request, None)?;
                 data.labels.iter().try_for_each(|labels| early::check(run, request, &data, &labels.classes))?;
                 let trained =
                     fit(&data, &source.training, request.seed, &run.workspace.device, &run.workspace.limits, &run.pace)
                         .await;
-                let Fitted { model, training, snapshots } = trained.map_err(|error| {
+                let Fitted { model, training, snapshots, tamed } = trained.map_err(|error| {
                     if matches!(error, Error::Data(_)) { error.within(&request.data.name) } else { error }
                 })?;
+                report_training(run, &data, &training, &tamed);
                 let hash = words::hex(&Sha256::digest(model.to_bytes()?));
                 (data, model, hash, Some(training), snapshots)
             }
@@ -99,17 +103,7 @@ impl Setup {
         setup.labels = setup.place_labels(run, &setup.data).map_err(|error| error.within(&setup.key.data.name))?;
         request.rule(&setup.classes).into_iter().for_each(|rule| run.note(Note::plain(rule)));
         match (&setup.training, &setup.labels) {
-            (Some(training), _) => {
-                run.note(Note::plain(format!(
-                    "Trained on {} for {}.",
-                    counted(training.rows, "row"),
-                    counted(training.epochs, "epoch")
-                )));
-                setup.report_rare_classes(run);
-                training.holdout.iter().for_each(|holdout| {
-                    setup.report(run, holdout, "Holdout accuracy", "Try more --epochs, or check the label column")
-                });
-            }
+            (Some(training), _) => accuracy::report_trained(run, &setup, training).await?,
             (None, Some(_)) if setup.classes.len() > MOST_CLASSES => {
                 run.note(Note::warning(format!(
                     "The predictions are not checked against the labels, since the model has over {} classes.",
@@ -118,14 +112,8 @@ impl Setup {
             }
             (None, Some(labels)) => {
                 let logits = setup.logits(run, &setup.decision()?).await?;
-                let confusion =
-                    Confusion::new(setup.classes.len(), labels.iter().copied().zip(logits.rows().map(argmax)));
-                setup.report(
-                    run,
-                    &confusion,
-                    "Accuracy",
-                    "Check the data's scaling, the order of its columns, and the order of the classes",
-                );
+                let confusion = setup.confusion_of(labels, logits);
+                accuracy::report(run, &setup, &confusion, Scored::Data);
                 setup.confusion = Some(confusion);
             }
             (None, None) => {}
@@ -134,41 +122,22 @@ impl Setup {
         Ok(setup)
     }
 
-    fn report(&self, run: &Run, confusion: &Confusion, what: &str, advice: &str) {
-        let f1 = if self.classes.len() == 2 {
-            format!("F1 of {}", words::class(&self.classes[1]))
-        } else {
-            "mean F1".into()
-        };
-        let table = confusion
-            .table(&self.classes)
-            .filter(|_| self.training.is_none())
-            .map(|table| format!("\n{table}"))
-            .unwrap_or_default();
-        // Training knows no threshold.
-        let threshold = self.key.threshold.map(|own| if self.training.is_some() { 0.5 } else { own });
-        let at = threshold.map(|threshold| format!(", at a threshold of {threshold}")).unwrap_or_default();
-        run.note(Note::plain(format!(
-            "{what} {:.3}, {f1} {:.3}, on {}{at}.{table}",
-            confusion.accuracy(),
-            confusion.f1(),
-            counted(confusion.total(), "row")
-        )));
-        if let Some(doubt) = confusion.doubt(self.training.is_none()) {
-            run.note(Note::warning(format!(
-                "The model's accuracy is {doubt}, so its explanations may mean nothing. {advice}."
-            )));
-        }
+    pub fn confusion_of(&self, labels: &[usize], logits: &Matrix) -> Confusion {
+        Confusion::new(self.classes.len(), labels.iter().copied().zip(logits.rows().map(argmax)))
     }
 
-    /// Each sample's label as an index into `classes`. Labels on new samples are a convenience, so ones that do not
-    /// fit stop nothing.
+    /// Scores labelled samples, and gives each one's label as an index into `classes`. Labels on new samples are a
+    /// convenience, so ones that do not fit stop nothing.
     pub async fn check_samples(&self, run: &Run, samples: &Dataset, name: &str) -> Result<Option<Vec<usize>>> {
-        let placed = self.place_labels(run, samples);
-        Ok(placed
-            .inspect_err(|error| run.note(Note::warning(format!("The labels of {name} are not used: {error}."))))
-            .ok()
-            .flatten())
+        let labels = self.place_labels(run, samples).unwrap_or_else(|error| {
+            run.note(Note::warning(format!("The labels of {name} are not used: {error}.")));
+            None
+        });
+        if let Some(labels) = labels.as_ref().filter(|_| self.classes.len() <= MOST_CLASSES) {
+            let logits = self.decision()?.logits_paced(&samples.rows, &run.pace).await?;
+            accuracy::report(run, self, &self.confusion_of(labels, &logits), Scored::Samples(name));
+        }
+        Ok(labels)
     }
 
     /// A few rows can be equal by chance.
@@ -184,22 +153,9 @@ impl Setup {
         }
     }
 
-    /// Such a class cannot be learnt, and is often a typing error.
-    fn report_rare_classes(&self, run: &Run) {
-        let mut rows = vec![0; self.classes.len()];
-        self.labels.iter().flatten().for_each(|&class| rows[class] += 1);
-        let rare: Vec<&String> =
-            self.classes.iter().zip(rows).filter(|&(_, rows)| rows < 4).map(|(class, _)| class).collect();
-        if !rare.is_empty() {
-            run.note(Note::warning(format!("{RARE_CLASSES}: {}.", names(rare))));
-        }
-    }
-
     pub fn place_labels(&self, run: &Run, rows: &Dataset) -> Result<Option<Vec<usize>>> {
-        let placed = rows.labels.as_ref().map(|labels| {
-            fitting::place_labels(labels, &self.classes, self.model.classes.is_some(), |note| run.note(note))
-        });
-        Ok(placed.transpose()?.flatten())
+        let are_the_datas = self.data.labels.as_ref().is_some_and(|labels| labels.classes == self.classes);
+        fitting::place_labels(rows, &self.classes, self.model.classes.is_some() || are_the_datas, |note| run.note(note))
     }
 
     pub fn decision(&self) -> Result<Decision<'_>> {
@@ -242,6 +198,22 @@ impl Setup {
     }
 }
 
+fn report_training(run: &Run, data: &Dataset, training: &Training, tamed: &[usize]) {
+    let (rows, epochs) = (counted(training.rows, "row"), counted(training.epochs, "epoch"));
+    run.note(Note::plain(format!("Trained on {rows} for {epochs}.")));
+    if !tamed.is_empty() {
+        run.note(Note::plain(format!(
+            "For training only, values far outside the rest of their column were pulled in and left out of the scaling: {}.",
+            names(tamed.iter().map(|&feature| &data.schema.features[feature]))
+        )));
+    }
+    if let Some(finding) = data.labels.as_ref().and_then(|labels| regression_in(labels, 11)) {
+        run.note(Note::warning(format!(
+            "The {finding}. Each was learnt as a class of its own, in no order. If they are measurements, replace them by a few classes, such as above and below a cut-off."
+        )));
+    }
+}
+
 /// A table is read by the model's feature names. An array's shape can settle sizes that the model leaves open.
 fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, String)> {
     ensure!(
@@ -250,10 +222,11 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, St
         "the training options have no effect with --model"
     );
     let (name, read_model) = (&request.data.name, run.workspace.extras()?.read_model);
-    let (data, (model, hash)) = if matches!(
-        Kind::of(&run.workspace, name)?,
-        Kind::Table | Kind::Builtin(Builtin::Custom | Builtin::Spiral | Builtin::Three | Builtin::Cancer)
-    ) {
+    let is_table = match Kind::of(&run.workspace, name)? {
+        Kind::Builtin(builtin) => builtin != Builtin::Brain,
+        kind => matches!(kind, Kind::Table),
+    };
+    let (data, (model, hash)) = if is_table {
         let loaded = read_model(&run.workspace, file, &request.model, None)?;
         (load::data(run, request, Some(&loaded.0))?, loaded)
     } else {
@@ -262,9 +235,13 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, St
         (data, loaded)
     };
     let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;
-    if matches!(model.origin, Origin::Imported) {
-        fitting::check_logits(&model, &data, |note| run.note(note)).map_err(|error| error.within(file))?;
-    }
+    ensure!(
+        request.model.output.is_none() || matches!(model.origin, Origin::Imported(_)),
+        Settings,
+        "--output chooses among an ONNX model's outputs, and {file} has only one. To name the result's file, use --out"
+    );
+    fitting::check_not_regression(&model, &data).map_err(|error| error.within(name))?;
+    fitting::check_output(&model, &data, |note| run.note(note)).map_err(|error| error.within(file))?;
     match (&model.schema, data.is_named) {
         (Some(schema), false) if data.schema.groups.is_empty() => (data.schema, data.is_named) = (schema.clone(), true),
         (None, true) => {

@@ -3,9 +3,9 @@
 use candle_core::Device;
 
 use super::layer::{Affine, Layer};
-use super::onnx::{self, OnnxContext};
+use super::onnx::{self, OnnxContext, Output};
 use super::{Architecture, Classifier, Network, file};
-use crate::data::Schema;
+use crate::data::{Planes, Schema};
 use crate::error::{bail, ensure};
 use crate::{Limits, Result, words};
 
@@ -25,7 +25,7 @@ For scikit-learn:
 pub(crate) enum Origin {
     /// Trained by footpoint, which can save it.
     Trained(Architecture),
-    Imported,
+    Imported(Output),
 }
 
 /// A trained or imported model.
@@ -49,10 +49,12 @@ impl Model {
         device: &Device,
         mut side_file: impl FnMut(&str) -> Result<Vec<u8>>,
     ) -> Result<Self> {
-        Self::read(bytes, OnnxContext { device, limits: &Limits::NATIVE, row_shape: None, side_file: &mut side_file })
+        let (limits, side_file) = (&Limits::NATIVE, &mut side_file);
+        Self::read(bytes, OnnxContext { device, limits, row_shape: None, output: None, side_file })
     }
 
     pub(crate) fn read(bytes: &[u8], context: OnnxContext) -> Result<Self> {
+        let has_at = |place: usize, mark: &[u8]| bytes.get(place..).is_some_and(|rest| rest.starts_with(mark));
         match bytes {
             [] => bail!(Model, "the file is empty"),
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => file::read(bytes, context.device, context.limits)?.ok_or_else(|| {
@@ -60,6 +62,10 @@ impl Model {
                     "this is a bare state dict: weights without the architecture that uses them. {HOW_TO_EXPORT}"
                 ))
             }),
+            // HDF5, TensorFlow Lite, and a zip that starts with Keras's first file.
+            _ if bytes.starts_with(b"\x89HDF") || has_at(4, b"TFL3") || has_at(30, b"metadata.json") => {
+                bail!(Model, "this is a Keras or TensorFlow Lite model. Convert it to ONNX, with opset 13 or later")
+            }
             // A zip from torch.save, a pickle, and joblib's zlib and gzip.
             [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] | [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] | [0x1f, 0x8b, ..] => {
                 bail!(Model, "this is a pickle or a PyTorch checkpoint, which only Python can open. {HOW_TO_EXPORT}")
@@ -96,16 +102,22 @@ impl Model {
     /// The model behind `(x − mean) / deviation`, with one value in all, for each channel, or for each feature.
     pub(crate) fn behind_scaling(self, mean: &[f32], deviation: &[f32]) -> Result<Self> {
         ensure!(
-            matches!(self.origin, Origin::Imported),
+            matches!(self.origin, Origin::Imported(_)),
             Settings,
             "a model that footpoint trained scales its input itself; leave out --mean and --std"
         );
-        let (features, channels) = (self.network.features(), self.shape[0]);
+        let (features, planes) = (self.network.features(), Planes::new(&self.shape));
+        // With the channels last, a pixel's channels are neighbours.
+        let is_interleaved = self.shape.len() == 3
+            && planes.feature(1, 0) == 1
+            && ![mean.len(), deviation.len()].contains(&self.shape[0]);
+        let channels = if is_interleaved { planes.channels } else { self.shape[0] };
+        let each = if self.shape.len() == 1 { "feature" } else { "channel" };
         for (flag, values) in [("--mean", mean), ("--std", deviation)] {
             ensure!(
                 [0, 1, channels, features].contains(&values.len()),
                 Settings,
-                "{flag} has {} values, but the model's input is {}: give one, or one for each channel",
+                "{flag} has {} values, but the model's input is {}: give one, or {channels}, which is one for each {each}",
                 values.len(),
                 words::shape(&self.shape)
             );
@@ -117,11 +129,16 @@ impl Model {
             "--mean must be finite, and --std above 0"
         );
         let period = mean.len().max(deviation.len());
-        let at = |values: &[f32], index: usize| values.get(index * values.len() / period).copied();
+        let at = |values: &[f32], index: usize| {
+            values
+                .get(if is_interleaved { index % values.len().max(1) } else { index * values.len() / period })
+                .copied()
+        };
         let parameters: Vec<_> = (0..period)
             .map(|index| [at(mean, index).unwrap_or(0.0), at(deviation, index).unwrap_or(1.0).recip(), 0.0])
             .collect();
-        let scaling = Affine::new(&parameters, features / period, self.network.device())?;
+        let scaling =
+            Affine::new(&parameters, if is_interleaved { 1 } else { features / period }, self.network.device())?;
         Ok(Self { network: self.network.behind(Layer::Affine(scaling)), ..self })
     }
 }

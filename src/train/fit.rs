@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::descent::{Descent, Snapshot};
 use super::recipe::Recipe;
 use super::split::split;
-use super::{Confusion, MOST_CLASSES, TrainSettings};
-use crate::data::{Dataset, Labels};
+use super::taming::tame;
+use super::{Confusion, MOST_CLASSES, TrainSettings, class_sizes, regression_in};
+use crate::data::{Dataset, Fences, Labels};
 use crate::error::{bail, ensure};
 use crate::model::{Classifier, Model, Network, Origin};
 use crate::numeric::argmax;
@@ -45,6 +46,8 @@ pub(crate) struct Fitted {
     pub model: Model,
     pub training: Training,
     pub snapshots: Vec<Snapshot>,
+    /// The features whose wild cells were pulled in.
+    pub tamed: Vec<usize>,
 }
 
 pub(crate) async fn fit(
@@ -57,7 +60,12 @@ pub(crate) async fn fit(
 ) -> Result<Fitted> {
     settings.validate()?;
     let Some(labels) = &data.labels else {
-        bail!(Data, "training needs labels. Name their column with --label, or give a trained model with --model");
+        let advice = match (data.is_image, data.is_named) {
+            (true, _) => "Put the images in one folder for each class",
+            (_, true) => "Name their column with --label",
+            _ => "Name a table's label column with --label, or save an array with numpy.savez(\"data.npz\", x=x, y=y)",
+        };
+        bail!(Data, "training needs labels. {advice}. Or give a trained model with --model");
     };
     let classes = labels.classes.len();
     ensure!(
@@ -66,17 +74,27 @@ pub(crate) async fn fit(
         "every row has the label {}, and training needs at least two classes",
         quoted(&labels.classes[0])
     );
+    let can_be_classes = classes <= MOST_CLASSES && (classes == 2 || 2 * classes <= data.rows.len());
+    if let Some(finding) = regression_in(labels, 3).filter(|_| !can_be_classes) {
+        bail!(
+            Data,
+            "the {finding}, and footpoint trains only classifiers. Replace them by a few classes, such as above and below a cut-off"
+        );
+    }
     ensure!(
-        classes <= MOST_CLASSES && (classes == 2 || 2 * classes <= data.rows.len()),
+        can_be_classes,
         Data,
-        "the labels have {} different values in {} rows, which are too many to be classes; is it the right column?",
+        "the labels have {} different values in {} rows, which are too many to be classes. Training takes at most {} classes, with two rows each on average; are these the right labels?",
         words::count(classes),
-        words::count(data.rows.len())
+        words::count(data.rows.len()),
+        words::count(MOST_CLASSES)
     );
     let (training_rows, holdout_rows) = split(labels, settings.holdout, seed);
-    let training = training_set(data, &training_rows)?;
-    let recipe = settings.recipe(&training, classes)?;
+    let mut training = training_set(data, &training_rows)?;
+    // A part of the rows has gaps that the whole has not, so the fences are those of the whole.
+    let tamed = tame(&mut training.rows, &Fences::new(data));
     let targets: Vec<usize> = training_rows.iter().map(|&row| labels.of_row[row]).collect();
+    let recipe = settings.recipe(&training, &class_sizes(classes, &targets), &tamed)?;
 
     let mut network = initial_network(&recipe, &data.schema.shape, seed, device, limits)?;
     let mut descent = Descent::new(&training.rows, &targets, &recipe, seed);
@@ -88,7 +106,8 @@ pub(crate) async fn fit(
     let holdout = (!holdout_rows.is_empty()).then(|| confusion(&network, data, labels, &holdout_rows)).transpose()?;
     let Recipe { epochs, batch_size, learning_rate, weight_decay, .. } = recipe;
     let training = Training { rows: training_rows.len(), epochs, batch_size, learning_rate, weight_decay, holdout };
-    Ok(Fitted { model: finished_model(network, data, labels, recipe), training, snapshots })
+    let tamed = tamed.iter().map(|column| column.feature).collect();
+    Ok(Fitted { model: finished_model(network, data, labels, recipe), training, snapshots, tamed })
 }
 
 pub(super) fn training_set(data: &Dataset, rows: &[usize]) -> Result<Dataset> {

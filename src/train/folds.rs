@@ -8,7 +8,7 @@ use super::descent::Descent;
 use super::fit::{confusion, finished_model, initial_network, training_set};
 use super::recipe::{Recipe, Schedule};
 use super::split::split;
-use super::{Confusion, TrainSettings};
+use super::{Confusion, TrainSettings, class_sizes};
 use crate::data::{Dataset, Labels};
 use crate::error::bail;
 use crate::model::{Classifier, Model, Network};
@@ -59,16 +59,16 @@ impl<'a> Folds<'a> {
     pub async fn fit(&self, fold: usize, epochs: usize, device: &Device, pace: &Pace) -> Result<(Model, Fold)> {
         let [training_rows, own_rows] = self.rows(fold);
         let (training, is_table) = (training_set(self.data, &training_rows)?, self.data.schema.is_table());
+        let targets: Vec<usize> = training_rows.iter().map(|&row| self.labels.of_row[row]).collect();
         let recipe = Recipe {
             epochs,
             batch_size: 16,
             learning_rate: if is_table { 1e-3 } else { 1e-4 },
             weight_decay: if is_table { 0.0 } else { 5e-6 },
             schedule: Schedule::Paper,
-            ..TrainSettings::default().recipe(&training, self.labels.classes.len())?
+            ..TrainSettings::default().recipe(&training, &class_sizes(self.labels.classes.len(), &targets), &[])?
         };
         let seed = rand::RngCore::next_u64(&mut stream(self.seed, Purpose::Folds, 1 + fold as u64));
-        let targets: Vec<usize> = training_rows.iter().map(|&row| self.labels.of_row[row]).collect();
         let mut network = initial_network(&recipe, &self.data.schema.shape, seed, device, &Limits::NATIVE)?;
         let (mut descent, mut best) =
             (Descent::new(&training.rows, &targets, &recipe, seed), (f64::INFINITY, 0, network.clone()));

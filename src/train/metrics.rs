@@ -12,6 +12,29 @@ pub(crate) const MOST_CLASSES: usize = 1_000;
 /// The most classes whose matrix is small enough to print.
 const MOST_PRINTED_CLASSES: usize = 12;
 
+/// The fewest rows from which a class can be learnt and measured.
+pub(crate) const FEWEST_ROWS: usize = 4;
+
+/// The rows of each class.
+pub(crate) fn class_sizes(classes: usize, labels: &[usize]) -> Vec<usize> {
+    let mut sizes = vec![0; classes];
+    labels.iter().for_each(|&class| sizes[class] += 1);
+    sizes
+}
+
+/// The classes that are far smaller than the largest, though not too small to learn.
+pub(crate) fn rare_classes(sizes: &[usize]) -> impl Iterator<Item = usize> {
+    let largest = sizes.iter().copied().max().unwrap_or(0);
+    (0..sizes.len()).filter(move |&class| (FEWEST_ROWS..=largest / 8).contains(&sizes[class]))
+}
+
+/// A class whose rows a model mostly gives to other classes.
+pub(crate) struct Missed {
+    pub class: usize,
+    pub found: usize,
+    pub rows: usize,
+}
+
 /// A confusion matrix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -84,6 +107,15 @@ impl Confusion {
             _ => (mean_recall(&|class| class) - by_chance < (2.0 * noise).clamp(0.05, 0.2))
                 .then_some("at or near chance"),
         }
+    }
+
+    /// The rare class of which the smallest share is found, if that is under a quarter.
+    pub(crate) fn missed_rare_class(&self) -> Option<Missed> {
+        let sizes: Vec<usize> = self.classes().map(|class| self.labelled(class)).collect();
+        let of_class = |class: usize| Missed { class, found: self.counts[class][class], rows: sizes[class] };
+        // A model that often predicts the class, but for the wrong rows, has another fault.
+        let is_missed = |one: &Missed| 4 * one.found < one.rows && self.predicted(one.class) < one.rows;
+        rare_classes(&sizes).map(of_class).filter(is_missed).min_by(|a, b| (a.found * b.rows).cmp(&(b.found * a.rows)))
     }
 
     /// The matrix as text, if it is small.

@@ -7,7 +7,9 @@ mod fit;
 mod folds;
 mod metrics;
 mod recipe;
+mod regression;
 mod split;
+mod taming;
 
 pub(crate) use descent::Snapshot;
 pub(crate) use fit::{Fitted, fit};
@@ -15,5 +17,6 @@ pub use fit::{Training, train};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use folds::{Fold, Folds};
 pub use metrics::Confusion;
-pub(crate) use metrics::MOST_CLASSES;
+pub(crate) use metrics::{FEWEST_ROWS, MOST_CLASSES, Missed, class_sizes, rare_classes};
 pub use recipe::{Activation, TrainSettings};
+pub(crate) use regression::regression_in;

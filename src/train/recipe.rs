@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::rare_classes;
+use super::taming::Tamed;
 use crate::Result;
 use crate::data::{Dataset, Domain, Metric};
 use crate::error::ensure;
@@ -124,8 +126,9 @@ impl TrainSettings {
         Ok(())
     }
 
-    /// `training` holds the training rows alone, so that nothing of the holdout reaches the scaling.
-    pub(super) fn recipe(&self, training: &Dataset, classes: usize) -> Result<Recipe> {
+    /// `training` holds the training rows alone, so that nothing of the holdout reaches the scaling. `sizes` are
+    /// the rows of each class among them.
+    pub(super) fn recipe(&self, training: &Dataset, sizes: &[usize], tamed: &[Tamed]) -> Result<Recipe> {
         let (rows, shape) = (training.rows.len(), training.schema.shape.as_slice());
         ensure!(shape.len() <= 3, Data, "a row has {} axes; 3-D volumes are not supported", shape.len());
         let is_table = training.schema.is_table();
@@ -136,7 +139,7 @@ impl TrainSettings {
         );
         // With few features there is little to overfit, and a boundary may have to bend a lot.
         let is_narrow = is_table && shape[0] <= 3;
-        let mut stages = vec![standardization(training)?];
+        let mut stages = vec![standardization(training, tamed)?];
         let (convolutions, hidden) = match shape {
             [_] => (Vec::new(), if is_narrow { vec![10; 4] } else { vec![32, 16] }),
             _ => convolutions(shape, self.channels.as_deref()),
@@ -149,7 +152,7 @@ impl TrainSettings {
         if !is_table {
             stages.push(Stage::Dropout { rate: 0.4 });
         }
-        stages.push(Stage::Dense { units: if classes == 2 { 1 } else { classes } });
+        stages.push(Stage::Dense { units: if sizes.len() == 2 { 1 } else { sizes.len() } });
 
         let batch_size = self.batch_size.unwrap_or(if is_table { (rows / 64).clamp(32, 128) } else { 16 }).min(rows);
         let updates = if is_narrow { (rows / 5).clamp(800, 3000) } else { (rows / 2).clamp(400, 3000) };
@@ -160,20 +163,28 @@ impl TrainSettings {
             batch_size,
             schedule: Schedule::Cosine,
             learning_rate: self.learning_rate.unwrap_or(if is_table { 0.01 } else { 0.001 }),
-            weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { (500.0 / rows as f64).min(1.0) }),
+            weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { weight_decay(rows, sizes) }),
         })
     }
 }
 
+/// A few rows of a rare class cannot hold their weights against a strong decay, and the model then ignores the class.
+fn weight_decay(rows: usize, sizes: &[usize]) -> f64 {
+    let bearable = rare_classes(sizes).map(|class| sizes[class] as f64 / 100.0);
+    bearable.fold((500.0 / rows as f64).min(1.0), f64::min)
+}
+
 /// A table's features each get their own deviation. An image's pixels share one, so that a quiet pixel stays quiet.
-fn standardization(training: &Dataset) -> Result<Stage> {
+fn standardization(training: &Dataset, tamed: &[Tamed]) -> Result<Stage> {
     let domain = Domain::new(training, Metric::Standardized)?;
     let shared = (domain.deviation.iter().map(|deviation| deviation * deviation).sum::<f64>()
         / domain.deviation.len() as f64)
         .sqrt();
-    let deviation =
+    let mut deviation: Vec<f32> =
         domain.deviation.iter().map(|&own| if training.schema.is_table() { own } else { shared } as f32).collect();
-    Ok(Stage::Standardize { mean: domain.mean_row(), deviation })
+    let mut mean = domain.mean_row();
+    tamed.iter().for_each(|column| (mean[column.feature], deviation[column.feature]) = (column.mean, column.deviation));
+    Ok(Stage::Standardize { mean, deviation })
 }
 
 /// The paper's convolutions and dense widths, or smaller ones for an image that those would use up.

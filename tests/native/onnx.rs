@@ -58,7 +58,7 @@ fn every_fixture_gives_its_frameworks_probabilities_and_gradients() {
 
 #[test]
 fn what_cannot_be_explained_is_refused_at_load() {
-    let cases: [(&str, &[&str]); 8] = [
+    let cases: [(&str, &[&str]); 14] = [
         ("multi_label", &["multi-label"]),
         ("clamped_sigmoid", &["after the Sigmoid"]),
         ("inner_softmax", &["(Gemm)", "last step"]),
@@ -66,6 +66,12 @@ fn what_cannot_be_explained_is_refused_at_load() {
         ("volume", &["3-D volumes"]),
         ("batch_mean", &["(ReduceMean)", "batch axis"]),
         ("tree", &["(TreeEnsembleClassifier)", "not supported"]),
+        ("attention", &["attention is not supported"]),
+        ("attention.default", &["attention is not supported"]),
+        ("attention_of_tokens", &["attention is not supported"]),
+        ("recurrent", &["(LSTM)", "recurrent layer"]),
+        ("recurrent_old", &["(GRU)", "recurrent layer"]),
+        ("regression", &["(LinearRegressor)", "regression"]),
         ("attribute", &["node \"first\" (Relu)", "attribute \"slope\""]),
     ];
     for (name, fragments) in cases {
@@ -80,6 +86,9 @@ fn pickles_and_state_dicts_get_the_lines_that_export_them() {
     assert_fails(load_model(&state_dict), &["state dict", "torch.onnx.export"]);
     for bytes in [&b"\x80\x04\x95pickle"[..], b"PK\x03\x04checkpoint"] {
         assert_fails(load_model(bytes), &["pickle", "torch.onnx.export", "to_onnx"]);
+    }
+    for bytes in [&b"\x89HDF\r\n"[..], b"\x1c\0\0\0TFL3", &[&b"PK\x03\x04"[..], &[0; 26], b"metadata.json"].concat()] {
+        assert_fails(load_model(bytes), &["Keras or TensorFlow Lite"]);
     }
 }
 

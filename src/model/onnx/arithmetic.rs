@@ -12,18 +12,15 @@ use crate::model::layer::{Activation, Layer};
 
 pub(super) fn unary(builder: &mut Builder, activation: Activation, x: &Value) -> Result<Value> {
     Ok(match x {
-        // The logarithm of a softmax has the same logits.
-        Value::Variable(Variable { meaning: Meaning::Probabilities(_), .. }) if activation == Activation::Log => {
-            x.clone()
+        // The logarithm of a softmax has the same logits. Its own values are not computed.
+        Value::Variable(x @ Variable { meaning: Meaning::Probabilities(_), .. }) if activation == Activation::Log => {
+            Variable { id: None, ..x.clone() }.into()
         }
         Value::Variable(x) => builder.activate(activation, x)?.into(),
         Value::Constant(x) => {
             builder.reserve(&x.shape)?;
-            Constant::floats(
-                x.shape.clone(),
-                activation.forward(&Tensor::new(x.values.as_slice(), &Device::Cpu)?)?.to_vec1()?,
-            )
-            .into()
+            let values = activation.forward(&Tensor::new(x.values.as_slice(), &Device::Cpu)?)?.to_vec1()?;
+            Constant { is_integer: x.is_integer, ..Constant::floats(x.shape.clone(), values) }.into()
         }
     })
 }
@@ -112,13 +109,15 @@ pub(super) fn combine(builder: &mut Builder, kind: &str, a: &Value, b: &Value) -
 fn fold(builder: &mut Builder, kind: &str, a: &Constant, b: &Constant) -> Result<Constant> {
     let shape = shapes::broadcast(&a.shape, &b.shape)?;
     builder.reserve(&shape)?;
-    let is_integer = a.is_integer && b.is_integer;
+    // A result has the type of its first operand. The second may be an exponent, or a factor of our own such as −1.
+    let is_integer = a.is_integer;
     let apply = |(a, b): (f64, f64)| match kind {
         "Add" => a + b,
         "Sub" => a - b,
         "Mul" => a * b,
         "Div" if is_integer => (a / b).trunc(),
         "Div" => a / b,
+        "Pow" if is_integer => libm::pow(a, b).trunc(),
         "Pow" => libm::pow(a, b),
         "Mod" => a - b * (a / b).floor(),
         "Max" => a.max(b),

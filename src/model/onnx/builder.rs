@@ -238,7 +238,15 @@ impl<'a> Builder<'a> {
         }
         ensure!(self.reserve(&shape)? > 0, Model, "its output is empty");
         let gather = Gather::new(placement.sources().map(|source| source as u32).collect(), self.context.device)?;
-        let meaning = if x.meaning == Meaning::Plain { Meaning::Plain } else { Meaning::Altered };
+        let meaning = match x.meaning {
+            Meaning::Plain => Meaning::Plain,
+            // One column of a multi-label model's probabilities is the sigmoid of that column of its logits.
+            Meaning::Sigmoid(logits) if product(&shape) == 1 => {
+                let logits = Variable { id: Some(logits), shape: x.shape.clone(), meaning: Meaning::Plain };
+                Meaning::Sigmoid(self.place_variable(&logits, placement)?.id()?)
+            }
+            _ => Meaning::Altered,
+        };
         Ok(Variable { meaning, ..self.push(Layer::Gather(gather), &[x], shape)? })
     }
 
@@ -277,7 +285,11 @@ impl<'a> Builder<'a> {
     /// Refuses an operation along the batch axis, which would mix rows.
     pub fn keep_rows_apart(&self, value: &Value, axis: usize) -> Result<()> {
         let mixes = self.batch > 1 && axis == 0 && matches!(value, Value::Variable(_));
-        ensure!(!mixes, Model, "it works along the batch axis; export the model with a batch of 1");
+        ensure!(
+            !mixes,
+            Model,
+            "it works along the batch axis. If a row's output does not depend on the other rows, export the model with a batch of 1"
+        );
         Ok(())
     }
 }

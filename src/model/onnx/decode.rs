@@ -1,7 +1,8 @@
 //! Decodes the protocol buffer safely.
 //!
 //! rten-onnx allocates whatever length a field declares, and recurses into nested graphs without a limit. One pass over
-//! the framing checks both before it runs.
+//! the framing checks both before it runs. It also cannot read some lists in their packed form, which protobuf allows for
+//! any list of numbers, so a file that has such lists is first written out again without packing them.
 
 use rten_onnx::onnx::ModelProto;
 
@@ -49,6 +50,16 @@ impl Message {
             _ => return None,
         })
     }
+
+    /// For a list that the decoder reads only unpacked, the wire type of its numbers.
+    fn unpacked_type(self, tag: u64) -> Option<u64> {
+        match (self, tag >> 3, tag & 7) {
+            // `dims` and `ints`, then `floats`.
+            (Self::Tensor, 1, 2) | (Self::Attribute, 8, 2) => Some(0),
+            (Self::Attribute, 7, 2) => Some(5),
+            _ => None,
+        }
+    }
 }
 
 struct Census<'a> {
@@ -56,13 +67,16 @@ struct Census<'a> {
     nodes: u64,
     messages: u64,
     texts: Vec<String>,
+    needs_unpacking: bool,
 }
 
 /// The model, and the entries of its tensors of text, which rten-onnx skips and skl2onnx keeps class labels in.
 pub(super) fn decode(bytes: &[u8], limits: &Limits) -> Result<(ModelProto, Vec<String>)> {
-    let mut census = Census { limits, nodes: 0, messages: 0, texts: Vec::new() };
+    let mut census = Census { limits, nodes: 0, messages: 0, texts: Vec::new(), needs_unpacking: false };
     census.check(bytes, Message::Model, 0)?;
-    let model = ModelProto::parse_buf(bytes).map_err(|error| damaged(&words::shortened(&error.to_string(), 160)))?;
+    let rewritten = census.needs_unpacking.then(|| unpacked(bytes, Message::Model)).transpose()?;
+    let model = ModelProto::parse_buf(rewritten.as_deref().unwrap_or(bytes))
+        .map_err(|error| damaged(&words::shortened(&error.to_string(), 160)))?;
     Ok((model, census.texts))
 }
 
@@ -81,15 +95,8 @@ impl Census<'_> {
         limits::check(self.messages, self.limits.nodes * MESSAGES_PER_NODE, "or more entries in the graph")?;
         while !bytes.is_empty() {
             let tag = varint(&mut bytes)?;
-            let length = match tag & 7 {
-                0 => varint(&mut bytes).map(|_| 0)?,
-                1 => 8,
-                2 => varint(&mut bytes)?,
-                5 => 4,
-                _ => return Err(damaged("a field has an unknown type")),
-            };
-            let field = usize::try_from(length).ok().and_then(|length| bytes.split_off(..length));
-            let field = field.ok_or_else(|| damaged("a field is longer than what holds it"))?;
+            let field = value(&mut bytes, tag & 7)?;
+            self.needs_unpacking |= message.unpacked_type(tag).is_some();
             match message.child(tag >> 3) {
                 Some(child) if tag & 7 == 2 => self.check(field, child, depth + 1)?,
                 _ if tag == TEXT_ENTRY && message == Message::Tensor => {
@@ -102,6 +109,53 @@ impl Census<'_> {
         }
         Ok(())
     }
+}
+
+/// The same message, with one field for each number of the lists that the decoder cannot read packed.
+fn unpacked(mut bytes: &[u8], message: Message) -> Result<Vec<u8>> {
+    let mut rewritten = Vec::with_capacity(bytes.len());
+    while !bytes.is_empty() {
+        let tag = varint(&mut bytes)?;
+        let mut field = value(&mut bytes, tag & 7)?;
+        match (message.unpacked_type(tag), message.child(tag >> 3)) {
+            (Some(wire_type), _) => {
+                while !field.is_empty() {
+                    push_field(&mut rewritten, tag & !7 | wire_type, value(&mut field, wire_type)?);
+                }
+            }
+            (_, Some(child)) if tag & 7 == 2 => push_field(&mut rewritten, tag, &unpacked(field, child)?),
+            _ => push_field(&mut rewritten, tag, field),
+        }
+    }
+    Ok(rewritten)
+}
+
+/// Takes one value off the front, and gives its bytes without any length before them.
+fn value<'a>(bytes: &mut &'a [u8], wire_type: u64) -> Result<&'a [u8]> {
+    let length = match wire_type {
+        0 => {
+            let mut rest = *bytes;
+            varint(&mut rest)?;
+            (bytes.len() - rest.len()) as u64
+        }
+        1 => 8,
+        2 => varint(bytes)?,
+        5 => 4,
+        _ => return Err(damaged("a field has an unknown type")),
+    };
+    let value = usize::try_from(length).ok().and_then(|length| bytes.split_off(..length));
+    value.ok_or_else(|| damaged("a field is longer than what holds it"))
+}
+
+fn push_field(to: &mut Vec<u8>, tag: u64, value: &[u8]) {
+    for mut number in std::iter::once(tag).chain((tag & 7 == 2).then_some(value.len() as u64)) {
+        while number >= 0x80 {
+            to.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        to.push(number as u8);
+    }
+    to.extend_from_slice(value);
 }
 
 /// A packed list that ends within a number would leave the decoder out of step with the framing checked here.

@@ -1,6 +1,6 @@
-//! The end of a classifier: which output holds the classes, and the logits whose softmax is its probabilities.
+//! The end of a classifier: the logits whose softmax is its probabilities.
 
-use rten_onnx::onnx::{GraphProto, ValueInfoProto};
+use rten_onnx::onnx::GraphProto;
 
 use super::builder::{Builder, Constant, Meaning, Value, Variable};
 use super::linear::dense;
@@ -10,33 +10,7 @@ use crate::Result;
 use crate::error::{bail, ensure};
 use crate::model::layer::Activation;
 use crate::model::network::ValueId;
-use crate::words::{self, names, quoted};
-
-/// The only output of real numbers or, among several, the one named as scores are.
-pub(super) fn choose_output(graph: &GraphProto) -> Result<&str> {
-    let holds_labels = |output: &&ValueInfoProto| {
-        let element =
-            output.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()).and_then(|tensor| tensor.elem_type);
-        element.is_some_and(|element| !super::is_float(element))
-    };
-    let outputs: Vec<&str> = graph
-        .output
-        .iter()
-        .filter(|output| !holds_labels(output))
-        .filter_map(|output| output.name.as_deref())
-        .collect();
-    let is_named_so = |name: &&str| ["logit", "prob"].iter().any(|word| name.to_lowercase().contains(word));
-    match outputs[..] {
-        [] => bail!(Model, "the model puts out no scores; export it with its logits or probabilities"),
-        [only] => Ok(only),
-        _ => outputs.iter().copied().find(is_named_so).ok_or_else(|| {
-            crate::Error::Model(format!(
-                "the model has several outputs ({}); export only the classifier's, or name it \"logits\"",
-                names(&outputs)
-            ))
-        }),
-    }
-}
+use crate::words::{self, quoted};
 
 pub(super) fn logits(output: &Value) -> Result<ValueId> {
     let Value::Variable(output) = output else { bail!(Model, "the model's output does not depend on its input") };
@@ -52,7 +26,7 @@ pub(super) fn logits(output: &Value) -> Result<ValueId> {
         Meaning::Sigmoid(logit) if output.size() == 1 => Ok(logit),
         Meaning::Sigmoid(_) => bail!(
             Model,
-            "the model ends in a Sigmoid over {} outputs, so it is multi-label and its classes do not compete. Export one output at a time",
+            "the model ends in a Sigmoid over {} outputs, so it is multi-label and its classes do not compete. Export one output at a time, such as model(x)[:, 0]",
             output.size()
         ),
         Meaning::Complement(_) | Meaning::Total(_) | Meaning::Altered => {

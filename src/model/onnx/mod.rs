@@ -7,10 +7,12 @@
 mod arithmetic;
 mod builder;
 mod decode;
+mod families;
 mod head;
 mod linear;
 mod movement;
 mod operator;
+mod output;
 mod reduce;
 mod shapes;
 mod tensor;
@@ -18,9 +20,10 @@ mod windows;
 
 use std::collections::{HashMap, HashSet};
 
-use builder::{Builder, Value};
+use builder::{Builder, Meaning, Value};
 use candle_core::Device;
 use operator::Operator;
+pub(crate) use output::Output;
 use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto, ValueInfoProto};
 
 use super::{Classifier, Model, Origin};
@@ -37,14 +40,17 @@ pub(crate) struct OnnxContext<'a> {
     pub limits: &'a Limits,
     /// The data's row shape, which settles the sizes that the model leaves open.
     pub row_shape: Option<&'a [usize]>,
+    /// The output to explain, if the user names one.
+    pub output: Option<&'a str>,
     pub side_file: &'a mut dyn FnMut(&str) -> Result<Vec<u8>>,
 }
 
 pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     let (proto, texts) = decode::decode(bytes, context.limits)?;
     let Some(graph) = &proto.graph else { bail!(Model, "this is no ONNX model and no model that footpoint trained") };
-    let output = head::choose_output(graph)?;
+    let output = output::choose(graph, context.output)?;
     let needed = needed_nodes(graph, output);
+    families::check(graph, &needed)?;
     check_opset(&proto, &needed)?;
     let (input, batch, shape) = input(graph, context.row_shape)?;
     context.limits.check_data(1, limits::product(&shape))?;
@@ -64,19 +70,15 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
         );
     }
     for (index, node) in needed {
-        let outputs =
-            Operator::new(node, &values).and_then(|operator| operator.evaluate(&mut builder)).map_err(|error| {
-                let name = node.name.as_deref().filter(|name| !name.is_empty()).map_or(index.to_string(), quoted);
-                error.within(format!("node {name} ({})", words::shortened(node.op_type.as_deref().unwrap_or("?"), 40)))
-            })?;
+        let outputs = Operator::new(node, &values).and_then(|operator| operator.evaluate(&mut builder));
+        let outputs = outputs.map_err(|error| error.within(place_of(index, node)))?;
         values.extend(
             node.output.iter().map(String::as_str).zip(outputs).filter_map(|(name, value)| Some((name, value?))),
         );
     }
-    let logits = head::logits(
-        values.get(output).ok_or_else(|| Error::Model(format!("no node computes the output {}", quoted(output))))?,
-    )?;
-    let network = builder.finish(shape.iter().product(), logits);
+    let value =
+        values.get(output).ok_or_else(|| Error::Model(format!("no node computes the output {}", quoted(output))))?;
+    let network = builder.finish(shape.iter().product(), head::logits(value)?);
 
     let schema = listed_names(&proto, "feature_names")?.map(|features| Schema {
         features,
@@ -97,7 +99,15 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
             names(classes)
         );
     }
-    Ok(Model { network, shape, schema, classes, origin: Origin::Imported })
+    let others = output::of_scores(graph).into_iter().filter(|&other| other != output).map(str::to_owned).collect();
+    let is_probability = matches!(value, Value::Variable(value) if value.meaning != Meaning::Plain);
+    let origin = Origin::Imported(Output { name: output.to_owned(), others, is_probability });
+    Ok(Model { network, shape, schema, classes, origin })
+}
+
+fn place_of(index: usize, node: &NodeProto) -> String {
+    let name = node.name.as_deref().filter(|name| !name.is_empty()).map_or(index.to_string(), quoted);
+    format!("node {name} ({})", words::shortened(node.op_type.as_deref().unwrap_or("?"), 40))
 }
 
 /// The nodes that an output depends on, with their indices. ONNX lists nodes in an order that can be evaluated.
@@ -142,7 +152,7 @@ fn input<'a>(graph: &'a GraphProto, row_shape: Option<&[usize]>) -> Result<(&'a 
     let [input] = inputs[..] else {
         bail!(
             Model,
-            "the model has {} inputs ({}), and footpoint feeds one; export it with a single float array as input",
+            "the model has {} inputs ({}), and footpoint feeds one; export it with a single float array as input. For scikit-learn, encode the categories beforehand, and fit and export the pipeline on a NumPy array",
             inputs.len(),
             names(inputs.iter().map(|input| name_of(input)))
         );
@@ -171,6 +181,14 @@ fn input<'a>(graph: &'a GraphProto, row_shape: Option<&[usize]>) -> Result<(&'a 
         "the input has {} axes besides the batch; 3-D volumes are not supported",
         sizes.len() - 1
     );
+    // Image files are read with their channels first, and are turned afterwards to suit a model that takes them last.
+    let turned = match (&sizes[1..], row_shape) {
+        (&[None, None, Some(channels @ ..=4)], Some(&[..=4, height, width])) if width != channels => {
+            Some([height, width, channels])
+        }
+        _ => None,
+    };
+    let row_shape = turned.as_ref().map(|shape| &shape[..]).or(row_shape);
     let from_data = |from_end: usize| row_shape.and_then(|shape| shape.iter().rev().nth(from_end).copied().or(Some(1)));
     let shape: Option<Vec<usize>> =
         sizes[1..].iter().enumerate().map(|(axis, size)| size.or_else(|| from_data(sizes.len() - 2 - axis))).collect();

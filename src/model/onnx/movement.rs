@@ -261,7 +261,8 @@ pub(super) fn pad(operator: &Operator, builder: &mut Builder) -> Result<Value> {
         Model,
         "the pads {pads:?} are not supported"
     );
-    let filling = Value::from(Constant::scalar(operator.optional_scalar(2)?.unwrap_or(0.0)));
+    let is_integer = matches!(x, Value::Constant(Constant { is_integer: true, .. }));
+    let filling = Value::from(Constant { is_integer, ..Constant::scalar(operator.optional_scalar(2)?.unwrap_or(0.0)) });
     for (index, &axis) in axes.iter().enumerate() {
         let (before, after, size) = (pads[index], pads[axes.len() + index], x.shape()[axis] as i64);
         if before + after == 0 {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use rten_onnx::onnx::{AttributeProto, NodeProto};
 
 use super::builder::{Builder, Constant, Value, Variable};
-use super::{arithmetic, head, linear, movement, reduce, shapes, windows};
+use super::{arithmetic, families, head, linear, movement, reduce, shapes, windows};
 use crate::error::{bail, ensure};
 use crate::model::layer::Activation;
 use crate::words::quoted;
@@ -223,5 +223,5 @@ impl<'a> Operator<'a> {
 }
 
 fn unsupported() -> Error {
-    Error::Model("this operator is not supported. footpoint imports dense and convolutional networks and logistic regression; its manual lists the operators".into())
+    Error::Model(format!("this operator is not supported. {}; its manual lists the operators", families::SUPPORTED))
 }

@@ -1,0 +1,13 @@
+//! Tells the labels of a regression from classes.
+
+use crate::data::Labels;
+use crate::words;
+
+/// Says that the labels look like regression, if they are at least `fewest` numbers and do not just count the classes.
+pub(crate) fn regression_in(labels: &Labels, fewest: usize) -> Option<String> {
+    let number = |class: &String| class.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite());
+    let numbers: Vec<f64> = labels.classes.iter().map(number).collect::<Option<_>>()?;
+    let are_indices = numbers.iter().all(|value| value.fract() == 0.0 && (0.0..=numbers.len() as f64).contains(value));
+    (numbers.len() >= fewest && !are_indices)
+        .then(|| format!("labels are {} different numbers, so this looks like regression", words::count(numbers.len())))
+}
