@@ -34,13 +34,6 @@ pub(crate) fn number(value: impl Into<f64>) -> String {
     significant(value.into(), 3)
 }
 
-/// Two values with as many digits as it takes to tell them apart.
-pub(crate) fn distinguishable(a: f32, b: f32) -> (String, String) {
-    let written = |digits| (significant(a.into(), digits), significant(b.into(), digits));
-    let separation = (f64::from(a.abs().max(b.abs())) / f64::from((a - b).abs())).log10();
-    written(if a == b { 3 } else { (separation.ceil() as usize + 1).clamp(3, 8) })
-}
-
 pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
@@ -143,12 +136,6 @@ mod tests {
             assert_eq!(number(value), written);
         }
         assert_eq!(count(1_234_567), "1,234,567");
-    }
-
-    #[test]
-    fn close_values_are_written_apart() {
-        assert_eq!(distinguishable(1000.1, 1000.4), ("1000.1".to_owned(), "1000.4".to_owned()));
-        assert_eq!(distinguishable(14.12, 17.31), ("14.1".to_owned(), "17.3".to_owned()));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 use super::peers::Peers;
 use super::spacing::Spacing;
 use super::{Baseline, ExplainSettings, Outcome, Reference, contrast};
-use crate::boundary::{Contraster, Decision, FootPoint, Landmarks, Projector, Query};
+use crate::boundary::{Contraster, Decision, FootPoint, Landmarks, Projector, Query, Rival};
 use crate::data::{Dataset, Domain, blurred};
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
@@ -22,11 +22,12 @@ pub(super) struct Chosen {
     /// Its index among the baselines that several samples can share.
     pub shared: Option<usize>,
     pub reference: Option<Reference>,
+    pub rival: Option<Rival>,
 }
 
 impl Chosen {
     pub fn new(point: Vec<f32>, pair: ClassPair) -> Self {
-        Self { point, pair, shared: None, reference: None }
+        Self { point, pair, shared: None, reference: None, rival: None }
     }
 }
 
@@ -89,8 +90,15 @@ impl Baselines {
         let source = match (&settings.baseline, landmarks) {
             (baseline, Some(landmarks)) => {
                 let is_exact = *baseline == Baseline::Optimal && settings.exact_boundary;
-                let projector =
-                    Projector::new(decision, domain.clone(), &settings.fixed, landmarks, is_exact, settings.seed)?;
+                let projector = Projector::new(
+                    decision,
+                    data,
+                    domain.clone(),
+                    &settings.fixed,
+                    landmarks,
+                    is_exact,
+                    settings.seed,
+                )?;
                 Source::Boundary(Box::new(projector))
             }
             (Baseline::Contrast(_), _) => Source::Contrast(Contraster::new(&data.schema)),
@@ -156,7 +164,7 @@ impl Baselines {
         };
         let queries: Vec<Query> = subjects.iter().map(|subject| subject.query).collect();
         let chosen = |(found, query): (Option<FootPoint>, &Query)| match found {
-            Some(FootPoint { point, tie }) => Ok(Chosen::new(point, oriented(tie, query.target))),
+            Some(FootPoint { point, tie, rival }) => Ok(Chosen { rival, ..Chosen::new(point, oriented(tie, query.target)) }),
             None => Err(out_of_reach(!settings.fixed.is_empty())),
         };
         Ok(projector.foot_points(decision, &queries)?.into_iter().zip(&queries).map(chosen).collect())

@@ -2,7 +2,7 @@
 
 use super::methods::{Attributed, Integrator};
 use super::{Attribution, Baseline, ExplainSettings, Method, Score};
-use crate::boundary::FOOT_POINT_TOLERANCE;
+use crate::boundary::{FOOT_POINT_TOLERANCE, Rival};
 use crate::data::{Domain, Metric, Schema};
 use crate::numeric::{dot, norm};
 use crate::words::{self, counted, number, percent, quoted};
@@ -27,6 +27,14 @@ pub(super) fn about_fallback(warnings: &[String]) -> Option<String> {
     let applies = |warning: &&str| ![NOT_NEUTRAL, TURNS, FAR].iter().any(|headline| warning.starts_with(headline));
     let doubts: Vec<&str> = warnings.iter().map(String::as_str).filter(applies).collect();
     (!doubts.is_empty()).then(|| format!("The nearest sample's explanation is in doubt too: {}", doubts.join(" ")))
+}
+
+pub(super) fn about_rival(Rival { farther, difference }: Rival) -> String {
+    format!(
+        "Another boundary point is almost as near: it is {} farther, and its attributions would differ by about {:.0}%. Rounding can decide between the two, so another build may give the other; --baseline contrast is steadier.",
+        percent(farther),
+        100.0 * difference
+    )
 }
 
 pub(super) fn negative_share(attributions: &[f64]) -> f64 {

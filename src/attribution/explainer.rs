@@ -367,7 +367,8 @@ impl Explainer {
                 return Ok(Err(Outcome::not_finite()));
             };
             attribution.path = self.trace(decision, path)?;
-            let warnings = self.wording().about_path(&attribution, &attributed, path.pair.margin(path.logits[0]));
+            let mut warnings = self.wording().about_path(&attribution, &attributed, path.pair.margin(path.logits[0]));
+            warnings.extend(chosen.rival.map(diagnostics::about_rival));
             Ok(Ok((attribution, warnings)))
         };
         choices.iter().map(assess_one).collect()
@@ -399,6 +400,9 @@ impl Explainer {
         for &feature in &self.settings.fixed {
             (reported[feature], free_gradient.to_mut()[feature]) = (f32::NAN, 0.0);
             cumulated_gradients.get_mut(feature).into_iter().for_each(|gradient| *gradient = f32::NAN);
+        }
+        if let Some(projector) = self.baselines.projector().filter(|_| !self.schema.groups.is_empty()) {
+            projector.keep_along_simplexes(free_gradient.to_mut());
         }
         let step = self.domain.embed_step(|feature| delta[feature]);
         let remoteness = self.baselines.remoteness(&self.spacing, chosen);

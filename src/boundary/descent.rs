@@ -132,10 +132,11 @@ impl Descent {
     }
 }
 
-/// The gradient without the features in which a bound stops a step against it.
+/// The direction against the gradient, without what a bound or a simplex stops.
 fn unblocked(frame: &Frame, step: &[f64], gradient: &[f64]) -> Vec<f64> {
+    let downhill = frame.along_simplexes(step, gradient.iter().map(|component| -component).collect());
     let is_blocked = |index: usize| {
-        if gradient[index] > 0.0 { step[index] <= frame.low[index] } else { step[index] >= frame.high[index] }
+        if downhill[index] < 0.0 { step[index] <= frame.low[index] } else { step[index] >= frame.high[index] }
     };
-    (0..step.len()).map(|index| if is_blocked(index) { 0.0 } else { gradient[index] }).collect()
+    (0..step.len()).map(|index| if is_blocked(index) { 0.0 } else { downhill[index] }).collect()
 }

@@ -1,4 +1,4 @@
-//! The foot point: the nearest point of the boundary within the data's range.
+//! The foot point: the nearest point of the boundary within the data's range and on each category's simplex.
 //!
 //! On a plane a piecewise-linear network gives it exactly. Otherwise descents start from the sample and from the
 //! boundary in the direction of nearby boundary samples. Each result is pulled back to the first root on the ray from
@@ -6,12 +6,13 @@
 
 use super::descent::Descent;
 use super::ray::{Ray, Root, Side, even_stops, first_roots};
+use super::simplex::Simplex;
 use super::space::{Frame, Space};
 use super::{Decision, ExactBoundary, Landmarks, Plane, neutral_margin};
-use crate::data::Domain;
+use crate::data::{Dataset, Domain};
 use crate::matrix::between;
 use crate::model::ClassPair;
-use crate::numeric::{argmax, dot};
+use crate::numeric::{argmax, dot, norm};
 use crate::{Matrix, Result};
 
 /// A foot point's probability is this close to ½.
@@ -29,6 +30,9 @@ const SLIGHT_EXTENSIONS: usize = 3;
 const NEWTON_STEPS: usize = 6;
 /// With a class named, the others must stay this far below the two that tie.
 const THIRD_CLASS_MARGIN: f64 = 0.01;
+/// Rounding can decide between two points whose distances differ by less than this share.
+const NEAR_TIE: f64 = 0.03;
+const NOTABLE_DIFFERENCE: f64 = 0.1;
 
 /// A sample, and the classes that its boundary has to separate.
 #[derive(Clone, Copy)]
@@ -57,12 +61,22 @@ pub(crate) struct FootPoint {
     pub point: Vec<f32>,
     /// The two classes that tie there.
     pub tie: ClassPair,
+    pub rival: Option<Rival>,
+}
+
+/// Another boundary point that is almost as near as the foot point, and would give other attributions.
+#[derive(Clone, Copy)]
+pub(crate) struct Rival {
+    /// By what share of the foot point's distance it is farther.
+    pub farther: f64,
+    /// How much the attributions would differ, as a share of their size.
+    pub difference: f64,
 }
 
 pub(super) struct Task<'a> {
     pub sample: &'a [f32],
     pub frame: Frame<'a>,
-    /// Rays start here: at the sample, or where it is clipped to the data's range.
+    /// Rays start here: at the sample, or at the nearest allowed point if it lies outside the range or off a simplex.
     pub anchor: Vec<f32>,
     /// At the anchor.
     pub logits: Vec<f32>,
@@ -70,6 +84,8 @@ pub(super) struct Task<'a> {
     /// The nearest boundary sample, once the general method has looked for it.
     nearest_sample: Option<Vec<f32>>,
     best: Option<Root>,
+    /// The other roots that were nearly as near as the best when they were found.
+    runners_up: Vec<Vec<f32>>,
 }
 
 impl Task<'_> {
@@ -78,11 +94,31 @@ impl Task<'_> {
         let pair = self.side.pair(&root.logits);
         let lead =
             f64::from(root.logits[argmax(&root.logits)] - root.logits[pair.target].max(root.logits[pair.against]));
-        if lead <= THIRD_CLASS_MARGIN / 10.0
-            && self.best.as_ref().is_none_or(|best| self.frame.distance(&root.point) < self.frame.distance(&best.point))
-        {
-            self.best = Some(root.clone());
+        let distance = self.frame.distance(&root.point);
+        let least = self.best.as_ref().map_or(f64::INFINITY, |best| self.frame.distance(&best.point));
+        if lead <= THIRD_CLASS_MARGIN / 10.0 && distance < least {
+            self.runners_up.extend(self.best.replace(root.clone()).map(|beaten| beaten.point));
+        } else if lead <= THIRD_CLASS_MARGIN / 10.0 && distance <= least * (1.0 + NEAR_TIE) {
+            self.runners_up.push(root.point.clone());
         }
+    }
+
+    /// Of the points that nearly tie with the best, the one that differs most from it, if that is notable.
+    fn rival(&self, best: &Root) -> Option<Rival> {
+        // At a foot point the step is parallel to the gradient, so a feature's attribution goes with its step squared.
+        let shares = |point: &[f32]| {
+            let step = self.frame.step_to(point);
+            let total = dot(&step, &step);
+            step.into_iter().map(|step| step * step / total).collect::<Vec<f64>>()
+        };
+        let (own, least) = (shares(&best.point), self.frame.distance(&best.point));
+        let rivals = self.runners_up.iter().map(|point| {
+            let change: Vec<f64> = shares(point).iter().zip(&own).map(|(other, own)| other - own).collect();
+            Rival { farther: self.frame.distance(point) / least - 1.0, difference: norm(&change) / norm(&own) }
+        });
+        rivals
+            .filter(|rival| rival.farther <= NEAR_TIE && rival.difference > NOTABLE_DIFFERENCE)
+            .max_by(|a, b| a.difference.total_cmp(&b.difference))
     }
 
     fn needs_named_tie(&self) -> bool {
@@ -127,24 +163,23 @@ impl Projector {
     /// The `held` features keep each sample's own values. Without `use_exact`, the general method serves on a plane too.
     pub fn new(
         decision: &Decision,
+        data: &Dataset,
         domain: Domain,
         held: &[usize],
         landmarks: Landmarks,
         use_exact: bool,
         seed: u64,
     ) -> Result<Self> {
-        let space = Space::new(&domain, held)?;
+        let space = Space::new(&domain, held, Simplex::all_in(data, &domain))?;
         let edges = (use_exact && decision.features() == 2 && space.free.len() == 2).then(|| {
             let extent = [0, 1].map(|feature| (domain.low[feature].into(), domain.high[feature].into()));
             let exact = ExactBoundary::new(decision, &Plane::of_features(&[0.0; 2], [0, 1], extent))?;
             let embed = |end: [f64; 2]| domain.embed_step(|feature| end[feature] - domain.mean[feature]);
-            Some(
-                exact
-                    .segments
-                    .iter()
-                    .map(|segment| Edge { ends: segment.ends, embedded: segment.ends.map(embed), tie: segment.tie })
-                    .collect(),
-            )
+            let edges = exact.segments.iter().filter_map(|segment| {
+                let ends = space.sums.iter().try_fold(segment.ends, |ends, sum| sum.simplex.clip(ends))?;
+                Some(Edge { ends, embedded: ends.map(embed), tie: segment.tie })
+            });
+            Some(edges.collect())
         });
         Ok(Self { edges: edges.flatten(), domain, space, landmarks, seed })
     }
@@ -153,9 +188,18 @@ impl Projector {
         self.edges.is_some()
     }
 
-    /// Whether the margin with this gradient is flat in every feature that may move.
+    /// Whether the margin with this gradient is flat in every direction in which a step may go.
     pub fn is_flat(&self, gradient: &[f32]) -> bool {
-        self.space.free.iter().all(|&feature| gradient[feature] == 0.0)
+        self.space.gradient(gradient).iter().all(|&component| component == 0.0)
+    }
+
+    /// Takes out of a gradient what only a step off a category's simplex would feel.
+    pub fn keep_along_simplexes(&self, gradient: &mut [f32]) {
+        let along = self.space.gradient(gradient);
+        for &place in self.space.sums.iter().flat_map(|sum| &sum.places) {
+            let feature = self.space.free[place];
+            gradient[feature] = (along[place] / self.domain.scale(feature)) as f32;
+        }
     }
 
     /// Each query's foot point, or `None` if no boundary is in reach.
@@ -172,6 +216,7 @@ impl Projector {
                 side: query.side(logits),
                 nearest_sample: None,
                 best: None,
+                runners_up: Vec::new(),
             })
             .collect();
         for task in
@@ -179,7 +224,7 @@ impl Projector {
         {
             task.offer(&Root { point: task.anchor.clone(), logits: task.logits.clone() });
         }
-        if !self.space.free.is_empty() {
+        if self.space.dimensions() > 0 {
             let exact =
                 unsolved(&tasks).filter_map(|(index, task)| Some((index, self.nearest_on_edges(task)?))).collect();
             self.offer_roots_toward(decision, &mut tasks, exact, &EXTENSIONS[..SLIGHT_EXTENSIONS])?;
@@ -189,10 +234,19 @@ impl Projector {
                 self.look_closely(decision, &mut tasks, |task| Some(&task.best.as_ref()?.point))?;
             }
         }
-        Ok(tasks
-            .into_iter()
-            .map(|task| task.best.map(|root| FootPoint { tie: task.side.pair(&root.logits), point: root.point }))
-            .collect())
+        if let Ok(path) = std::env::var("FP_DUMP") { // DUMP
+            use std::io::Write; // DUMP
+            let mut f = std::fs::OpenOptions::new().append(true).create(true).open(path).unwrap(); // DUMP
+            for t in &tasks { // DUMP
+                let l = serde_json::json!({"x": t.sample, "roots": t.runners_up}).to_string() + "\n"; // DUMP
+                f.write_all(l.as_bytes()).unwrap(); // DUMP
+            } // DUMP
+        } // DUMP
+        let finish = |mut task: Task| {
+            let best = task.best.take()?;
+            Some(FootPoint { tie: task.side.pair(&best.logits), rival: task.rival(&best), point: best.point })
+        };
+        Ok(tasks.into_iter().map(finish).collect())
     }
 
     fn nearest_on_edges(&self, task: &Task) -> Option<Vec<f32>> {
@@ -347,11 +401,11 @@ impl Projector {
                     task.offer(&Root { point: aim.clone(), logits: logits.to_vec() });
                     return false;
                 }
-                let gradient = self.space.gradient(gradient);
-                let length = margin / dot(&gradient, &gradient);
-                *aim = task
-                    .frame
-                    .point(task.frame.step_to(aim).iter().zip(&gradient).map(|(step, along)| step - length * along));
+                let step = task.frame.step_to(aim);
+                let toward_tie = self.space.gradient(gradient).iter().map(|along| -margin.signum() * along).collect();
+                let direction = task.frame.along_simplexes(&step, toward_tie);
+                let length = margin.abs() / dot(&direction, &direction);
+                *aim = task.frame.point(step.iter().zip(&direction).map(|(step, along)| step + length * along));
                 length.is_finite()
             });
         }

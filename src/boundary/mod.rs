@@ -13,15 +13,18 @@ mod positions;
 mod projection;
 mod ray;
 mod search;
+mod simplex;
 mod sorting;
 mod space;
 mod starts;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub(crate) use contrast::{Aim, ContrastPoint, Contraster};
 pub use decision::Decision;
 pub(crate) use decision::{check_threshold, neutral_margin};
-pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query};
+pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query, Rival};
 pub(crate) use landmarks::Landmarks;
 pub(crate) use plane::{ExactBoundary, Plane};
 pub(crate) use pools::Pools;

@@ -1,14 +1,17 @@
-//! The nearest point that satisfies a few linear constraints and the data's range: a small quadratic program, solved in its dual.
+//! The nearest point that satisfies a few linear constraints, the data's range and the categories' simplexes.
+//!
+//! It is a small quadratic program, solved in its dual.
 
 use nalgebra::{DMatrix, DVector};
 
 use super::space::Frame;
-use crate::numeric::dot;
+use crate::numeric::{dot, norm};
 
 /// Keeps the system solvable when constraints repeat or contradict each other.
 const RIDGE: f64 = 1e-10;
 /// An unfinished projection is only a poorer step, since the model judges every point.
 const MOST_ROUNDS: usize = 12;
+const BISECTIONS: usize = 12;
 
 /// A margin, linearised at some point: `slope · (normal · step + offset)`. The far side is where that is at most 0.
 #[derive(Clone)]
@@ -32,9 +35,7 @@ pub(super) fn project(frame: &Frame, point: &[f64], cuts: &[Cut]) -> (Vec<f64>, 
     } else {
         with_clipping(frame, point, cuts)
     };
-    for ((value, &low), &high) in projected.iter_mut().zip(&frame.low).zip(&frame.high) {
-        *value = value.max(low).min(high);
-    }
+    frame.confine(&mut projected);
     (projected, multipliers)
 }
 
@@ -46,15 +47,61 @@ fn moved(point: &[f64], directions: impl Iterator<Item = impl AsRef<[f64]>>, mul
     moved
 }
 
-/// Without correlation a bound only clips its own coordinate. Guess which are clipped, solve, and repeat until the guess holds.
-fn with_clipping(frame: &Frame, point: &[f64], cuts: &[Cut]) -> (Vec<f64>, Vec<f64>) {
-    let clipped = |values: &[f64]| -> Vec<(usize, f64)> {
-        let bounds = values.iter().zip(&frame.low).zip(&frame.high).enumerate();
-        bounds
+/// The bounds and sums that bind when a step is confined.
+#[derive(PartialEq)]
+struct Face {
+    /// The clipped coordinates in order, with their bounds.
+    clipped: Vec<(usize, f64)>,
+    sums: Vec<usize>,
+}
+
+impl Face {
+    fn nearest_to(frame: &Frame, step: &[f64]) -> Self {
+        let mut step = step.to_vec();
+        let sums = frame.shift_to_sums(&mut step);
+        let bounds = step.iter().zip(&frame.low).zip(&frame.high).enumerate();
+        let clipped = bounds
             .filter(|(_, ((value, low), high))| value < low || value > high)
-            .map(|(index, ((value, &low), &high))| (index, value.clamp(low, high)))
-            .collect()
-    };
+            .map(|(index, ((value, &low), &high))| (index, value.clamp(low, high)));
+        Self { clipped: clipped.collect(), sums }
+    }
+
+    /// Along each of the orthonormal directions that leave this face: the way from `point` to it, and each cut's normal.
+    fn across(&self, frame: &Frame, point: &[f64], cuts: &[Cut]) -> (Vec<f64>, Vec<Vec<f64>>) {
+        let mut to_face: Vec<f64> = self.clipped.iter().map(|&(index, bound)| bound - point[index]).collect();
+        let mut normals: Vec<Vec<f64>> =
+            cuts.iter().map(|cut| self.clipped.iter().map(|&(index, _)| cut.normal[index]).collect()).collect();
+        for &index in &self.sums {
+            let (sum, mut missing) = (&frame.space.sums[index], frame.rooms[index]);
+            let (mut places, mut weights) = (Vec::new(), Vec::new());
+            for (&place, &weight) in sum.places.iter().zip(&sum.normal) {
+                match self.clipped.binary_search_by_key(&place, |&(index, _)| index) {
+                    Ok(found) => missing -= weight * self.clipped[found].1,
+                    Err(_) => {
+                        missing -= weight * point[place];
+                        places.push(place);
+                        weights.push(weight);
+                    }
+                }
+            }
+            if places.is_empty() {
+                continue;
+            }
+            let length = norm(&weights);
+            to_face.push(missing / length);
+            for (normal, cut) in normals.iter_mut().zip(cuts) {
+                normal.push(
+                    places.iter().zip(&weights).map(|(&place, weight)| weight * cut.normal[place]).sum::<f64>()
+                        / length,
+                );
+            }
+        }
+        (to_face, normals)
+    }
+}
+
+/// Without correlation, bounds and sums touch only their own coordinates. Guess which bind, solve, and repeat until the guess holds.
+fn with_clipping(frame: &Frame, point: &[f64], cuts: &[Cut]) -> (Vec<f64>, Vec<f64>) {
     let unclipped_gram =
         DMatrix::from_fn(
             cuts.len(),
@@ -62,33 +109,66 @@ fn with_clipping(frame: &Frame, point: &[f64], cuts: &[Cut]) -> (Vec<f64>, Vec<f
             |a, b| if a < b { 0.0 } else { dot(&cuts[a].normal, &cuts[b].normal) },
         );
     let unclipped_shortfalls: Vec<f64> = cuts.iter().map(|cut| cut.shortfall(point)).collect();
-    let (mut guess, mut solution) = (clipped(point), (Vec::new(), Vec::new()));
+    let (mut guess, mut solution) = (Face::nearest_to(frame, point), (Vec::new(), vec![0.0; cuts.len()]));
     for _ in 0..MOST_ROUNDS {
-        let at_bounds: Vec<Vec<f64>> =
-            cuts.iter().map(|cut| guess.iter().map(|&(index, _)| cut.normal[index]).collect()).collect();
-        let to_bounds: Vec<f64> = guess.iter().map(|&(index, bound)| bound - point[index]).collect();
+        let (to_face, across) = guess.across(frame, point, cuts);
         let gram = DMatrix::from_fn(cuts.len(), cuts.len(), |a, b| {
-            unclipped_gram[(a.max(b), a.min(b))] - dot(&at_bounds[a], &at_bounds[b])
+            unclipped_gram[(a.max(b), a.min(b))] - dot(&across[a], &across[b])
         });
         let shortfalls: Vec<f64> = unclipped_shortfalls
             .iter()
-            .zip(&at_bounds)
-            .map(|(shortfall, normal)| shortfall + dot(normal, &to_bounds))
+            .zip(&across)
+            .map(|(shortfall, normal)| shortfall + dot(normal, &to_face))
             .collect();
         let multipliers = least_multipliers(&gram, &shortfalls);
-        solution = (moved(point, cuts.iter().map(|cut| &cut.normal), &multipliers), multipliers);
-        let found = clipped(&solution.0);
+        let moved_by =
+            |multipliers: Vec<f64>| (moved(point, cuts.iter().map(|cut| &cut.normal), &multipliers), multipliers);
+        let (_, before) = std::mem::replace(&mut solution, moved_by(multipliers));
+        let found = Face::nearest_to(frame, &solution.0);
         if found == guess {
             break;
         }
         guess = found;
+        // At a vertex a whole category seems unable to move, so the multipliers overshoot and the guesses go round.
+        if !frame.rooms.is_empty() {
+            solution = moved_by(best_between(frame, point, cuts, &before, &solution.1));
+            guess = Face::nearest_to(frame, &solution.0);
+        }
     }
     solution
 }
 
-/// With correlation a bound moves the other coordinates too, so each one that is broken joins the cuts.
+/// The multipliers at which the dual is highest on the way from one set to another, or a little past them.
+fn best_between(frame: &Frame, point: &[f64], cuts: &[Cut], from: &[f64], to: &[f64]) -> Vec<f64> {
+    let at = |share: f64| from.iter().zip(to).map(|(from, to)| from + share * (to - from)).collect::<Vec<_>>();
+    let rises = |share: f64| {
+        let mut step = moved(point, cuts.iter().map(|cut| &cut.normal), &at(share));
+        frame.confine(&mut step);
+        cuts.iter().zip(from).zip(to).map(|((cut, from), to)| (to - from) * cut.shortfall(&step)).sum::<f64>() > 0.0
+    };
+    if rises(1.0) {
+        return to.to_vec();
+    }
+    // An overshoot can be as large as the ridge is small, so it is the share's logarithm that is bisected.
+    let (mut short, mut past) = (RIDGE / 100.0, 1.0_f64);
+    for _ in 0..BISECTIONS {
+        let middle = (short * past).sqrt();
+        *(if rises(middle) { &mut short } else { &mut past }) = middle;
+    }
+    at(past)
+}
+
+/// With correlation a bound moves the other coordinates too, so each one that is broken joins the cuts, as the sums do.
 fn with_bounds_as_cuts(frame: &Frame, point: &[f64], cuts: &[Cut]) -> (Vec<f64>, Vec<f64>) {
     let (mut all, mut directions, mut solution) = (cuts.to_vec(), Vec::new(), (Vec::new(), Vec::new()));
+    for (sum, room) in frame.space.sums.iter().zip(&frame.rooms) {
+        // A fixed sum is bounded from both sides.
+        for sign in if sum.simplex.has_reference { &[1.0][..] } else { &[1.0, -1.0] } {
+            let mut normal = vec![0.0; point.len()];
+            sum.places.iter().zip(&sum.normal).for_each(|(&place, weight)| normal[place] = sign * weight);
+            all.push(Cut { normal, offset: -sign * room, slope: 1.0 });
+        }
+    }
     let mut is_added = vec![[false; 2]; point.len()];
     for _ in 0..MOST_ROUNDS {
         directions

@@ -19,7 +19,7 @@ const SAMPLE_STARTS: usize = 4;
 const SAME_DIRECTION: f64 = 0.95;
 /// Random points find boundary that no walk reached, but only in few dimensions.
 const PROBES: usize = 192;
-const MOST_PROBED_FEATURES: usize = 8;
+const MOST_PROBED_DIMENSIONS: usize = 8;
 /// With many classes: the next most probable ones that are linearised, and the nearest of those that become starts.
 const RIVALS: usize = 9;
 const RIVAL_STARTS: usize = 4;
@@ -32,7 +32,7 @@ impl Projector {
             nearby.iter().map(|&index| task.frame.step_to(self.landmarks.found.baselines.row(index))),
         );
         let holds_features = self.space.free.len() < self.domain.varying.len();
-        if holds_features || self.space.free.len() <= MOST_PROBED_FEATURES {
+        if holds_features || self.space.dimensions() <= MOST_PROBED_DIMENSIONS {
             // With features held, a boundary sample is off the boundary, and its distance says nothing.
             let radius = steps.first().filter(|_| !holds_features).map(|step| norm(step));
             steps.extend(self.probes_beyond(decision, task, radius)?);
@@ -46,7 +46,8 @@ impl Projector {
         let mut stream = stream(self.seed, Purpose::Probes, 0);
         let mut probe = |index: usize| match radius {
             Some(radius) => {
-                let direction: Vec<f64> = self.space.free.iter().map(|_| stream.sample(StandardNormal)).collect();
+                let direction =
+                    self.space.keeping_sums(self.space.free.iter().map(|_| stream.sample(StandardNormal)).collect());
                 let length = radius * [1.0, 0.9, 0.7, 0.4][index % 4] / norm(&direction);
                 task.frame.point(direction.iter().map(|along| along * length))
             }

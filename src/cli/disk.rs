@@ -73,7 +73,7 @@ impl Files for Disk {
 /// Fails now if the output could not be written after the work, or would replace an input.
 pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
     fn of_explaining(task: &ExplainTask) -> Vec<Option<&String>> {
-        vec![task.samples.as_ref(), Some(&task.baseline), task.via.as_ref()]
+        vec![task.samples.as_ref(), Some(&task.baseline), task.toward.as_ref(), task.via.as_ref()]
     }
     let of_task = match &request.task {
         Task::Explain(task) => of_explaining(task),

@@ -24,15 +24,16 @@ use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
 use crate::{Error, Limits, Result, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
-from the nearest point of its decision boundary.
+from a point of its decision boundary.
 
-Try it on the built-in breast cancer table:
-  footpoint explain --data cancer --rows 7
-  footpoint explain --data cancer --out report.html
+Try it on the built-in breast cancer table. The first shows a row's own reasons,
+and the second what the model is most sensitive to near that row:
+  footpoint explain --data cancer --baseline contrast --rows 7
+  footpoint explain --data cancer --baseline optimal --rows 7
 
 Then on your own:
-  footpoint explain --data table.csv --label diagnosis --out report.html
-  footpoint explain --data table.csv --label diagnosis --model model.onnx --out result.csv
+  footpoint explain --data table.csv --label diagnosis --baseline contrast --out report.html
+  footpoint explain --data table.csv --label diagnosis --model model.onnx --baseline contrast --out result.csv
 
 footpoint --help lists the commands.
 ";

@@ -59,6 +59,10 @@ impl Builtin {
         self != Self::Cancer
     }
 
+    pub(crate) fn is_images(self) -> bool {
+        matches!(self, Self::Brain | Self::Shapes | Self::ShapesFixed)
+    }
+
     /// Whom to credit for a real data set.
     pub fn credit(self) -> Option<&'static str> {
         (self == Self::Cancer).then_some(

@@ -79,7 +79,11 @@ fn check_draw(source: &DataSource, limits: &Limits) -> Result<()> {
     let set = Builtin::named(&source.name).filter(|set| set.is_synthetic());
     ensure!(set.is_some() || source.draw == Draw::default(), Settings, "--size and --noise are for the synthetic sets");
     source.draw.validate()?;
-    let features = if set == Some(Builtin::Brain) { crate::limits::product(&Brain::SHAPE) } else { 3 };
+    let features = match set {
+        Some(Builtin::Brain) => crate::limits::product(&Brain::SHAPE),
+        Some(Builtin::Shapes | Builtin::ShapesFixed | Builtin::Cohort) => 64,
+        _ => 3,
+    };
     limits.check_data(source.draw.size.unwrap_or(0) as u64, features).map_err(|error| error.within("--size"))
 }
 
@@ -103,9 +107,9 @@ pub(super) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
             builtin.credit().into_iter().for_each(|credit| run.note(Note::plain(format!("Data: {credit}"))));
             // As a table, a built-in set obeys --ignore and follows a model's columns like any other.
             match (*options == ReadOptions::default(), expected) {
-                (true, Expected::Anything) => builtin.drawn(seed, draw),
-                (true, _) if builtin == Builtin::Brain => builtin.drawn(seed, draw),
-                _ if builtin == Builtin::Brain => {
+                (true, Expected::Anything | Expected::Numbers) => builtin.drawn(seed, draw),
+                (true, _) if builtin.is_images() => builtin.drawn(seed, draw),
+                _ if builtin.is_images() => {
                     Err(Error::Settings("the options for reading files do not apply to these images".into()))
                 }
                 // --no-header can only be meant for the samples.

@@ -11,7 +11,7 @@ use super::load::{self, Kind};
 use super::run::Run;
 use super::{Note, Request, Settings, Task, early, fitting, resolve};
 use crate::boundary::Decision;
-use crate::data::{Builtin, Dataset, Metric};
+use crate::data::Dataset;
 use crate::error::ensure;
 use crate::model::{Model, Origin};
 use crate::numeric::argmax;
@@ -171,11 +171,6 @@ impl Setup {
         Ok(self.logits.get_or_init(|| logits))
     }
 
-    pub fn default_metric(&self) -> Metric {
-        let is_synthetic = Builtin::named(&self.key.data.name).is_some_and(Builtin::is_synthetic);
-        if is_synthetic { Metric::Euclidean } else { Metric::default_for(&self.data.schema) }
-    }
-
     pub fn settings(&self, run: &Run, task: Task) -> Settings {
         Settings {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -223,7 +218,7 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, St
     );
     let (name, read_model) = (&request.data.name, run.workspace.extras()?.read_model);
     let is_table = match Kind::of(&run.workspace, name)? {
-        Kind::Builtin(builtin) => builtin != Builtin::Brain,
+        Kind::Builtin(builtin) => !builtin.is_images(),
         kind => matches!(kind, Kind::Table),
     };
     let (data, (model, hash)) = if is_table {

@@ -31,6 +31,7 @@ mod reports;
 mod search;
 mod shell;
 mod spellings;
+mod simplex;
 mod support;
 mod tables;
 mod training;
