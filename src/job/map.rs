@@ -10,7 +10,7 @@ use super::setup::Setup;
 use super::slice::Slice;
 use super::{EmbeddingChecks, ExplainTask, Map, MapPath, MapTask, Request, Results, Task, View, replay};
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
-use crate::data::{Brain, Builtin, Dataset, Domain};
+use crate::data::{Brain, Builtin, Dataset, Domain, Shapes};
 use crate::error::{bail, ensure};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
@@ -87,8 +87,12 @@ pub(super) async fn run(run: &Run, request: &Request, task: &MapTask) -> Result<
         rows: shown.iter().map(|&row| data.row_numbers[row]).collect(),
         point_classes: shown.iter().map(|&row| class(row)).collect(),
         last_row: data.row_numbers[data.rows.len() - 1],
-        informative: match Builtin::named(&request.data.name) {
-            Some(Builtin::Brain) => Brain::new(request.seed).informative,
+        informative: match (Builtin::named(&request.data.name), explanation) {
+            (Some(Builtin::Brain), _) => Brain::new(request.seed).informative,
+            (Some(Builtin::ShapesFixed), _) => Shapes::Fixed.true_pixels(request.seed, 0),
+            (Some(Builtin::Shapes), Some(one)) if task.explain.samples.is_none() && task.explain.point.is_none() => {
+                Shapes::Moving.true_pixels(request.seed, one.row)
+            }
             _ => Vec::new(),
         },
         results,
@@ -185,7 +189,7 @@ impl Scene<'_> {
             grid_confidence: embedded.field.confidence.clone(),
             points: rows.iter().map(narrowed).collect(),
             boundary_samples: samples.iter().map(narrowed).collect(),
-            path: sample?.map(|sample| MapPath { sample, baseline, corner: None, is_whole: true }),
+            path: sample?.map(|sample| MapPath { sample, baseline, reference: None, corner: None, is_whole: true }),
             embedding: Some(EmbeddingChecks { distances, ..embedded.checks.clone() }),
             ..Map::default()
         };

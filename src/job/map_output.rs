@@ -74,6 +74,9 @@ pub struct MapPath {
     pub sample: [f32; 2],
     /// Its baseline, if it has one.
     pub baseline: Option<[f32; 2]>,
+    /// The contrast baseline's reference, if the data has two features.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<[f32; 2]>,
     /// Where the path turns, if it turns once.
     pub corner: Option<[f32; 2]>,
     /// False for a path with more corners, which are not given.
@@ -103,7 +106,9 @@ impl MapPath {
             }
             _ => None,
         };
+        let reference = explanation.attribution().and_then(|numbers| numbers.reference.as_ref());
         Some(Self {
+            reference: reference.filter(|own| own.point.len() == 2).map(|own| place(&own.point)),
             sample: place(&explanation.sample),
             baseline: baseline.map(&mut place),
             is_whole: corner.is_some() || !matches!(method, Method::Path(_)),

@@ -76,6 +76,7 @@ pub(super) enum Mark {
     Line(RGBColor, f64),
     Sample,
     Corner,
+    Reference,
     /// With the colours of its edge and its inside.
     Baseline(RGBColor, RGBColor),
 }
@@ -93,6 +94,11 @@ impl Mark {
             Self::Corner => {
                 sheet.dot(at, 5.5, INK);
                 sheet.dot(at, 3.2, PAPER);
+            }
+            Self::Reference => {
+                let square = |half: f64| Rect::spanning((x - half, y - half), (x + half, y + half));
+                sheet.fill(square(5.5), INK);
+                sheet.fill(square(3.3), PAPER);
             }
             Self::Baseline(edge, inside) => {
                 sheet.polygon(diamond(7.5), edge);

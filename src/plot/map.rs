@@ -58,6 +58,7 @@ impl MapFigure<'_> {
         let others = [
             (map.path.is_some(), Mark::Sample, "sample"),
             (map.path.is_some_and(|path| path.baseline.is_some()), BASELINE, "baseline"),
+            (map.path.is_some_and(|path| path.reference.is_some()), Mark::Reference, "reference"),
             (map.path.is_some_and(|path| path.corner.is_some()), Mark::Corner, "corner of the path"),
             (map.segments.is_some(), Mark::Line(INK, 1.2), "exact boundary"),
             (!map.regions.is_empty(), Mark::Line(MUTED, 0.6), "linear regions"),
@@ -113,6 +114,14 @@ impl Figure for MapFigure<'_> {
         }
         let Some(path) = self.0.path.filter(|_| self.1.path) else { return };
         let sample = self.place(sheet.width, path.sample);
+        let reference = path.reference.map(|reference| self.place(sheet.width, reference));
+        if let Some(reference) = reference.filter(|&at| self.frame(sheet.width).rect.contains(at)) {
+            // The baseline lies in the box between the two.
+            for corner in [(sample.0, reference.1), (reference.0, sample.1)] {
+                [sample, reference].into_iter().for_each(|end| sheet.dashes([end, corner], MUTED, 1.0));
+            }
+            Mark::Reference.draw(sheet, reference);
+        }
         if let Some(baseline) = path.baseline.map(|baseline| self.place(sheet.width, baseline)) {
             let corner = path.corner.map(|corner| self.place(sheet.width, corner));
             let stops = || [baseline].into_iter().chain(corner).chain([sample]);

@@ -9,10 +9,14 @@ use crate::job::{ExplainTask, Request, Task};
 pub(crate) fn command(request: &Request, task: &ExplainTask) -> String {
     let defaults = flags(&Request::new("", Task::Data), &ExplainTask::default());
     let changed = flags(request, task).into_iter().filter(|flag| !defaults.contains(flag) && !flag.1.is_empty());
-    changed.fold("footpoint explain".to_owned(), |line, (name, value)| {
+    let options = &request.data.options;
+    let switches = [(" --no-header", options.no_header), (" --exif-orientation", options.exif_orientation)];
+    let switches: String = switches.into_iter().filter(|(_, is_on)| *is_on).map(|(switch, _)| switch).collect();
+    let line = changed.fold("footpoint explain".to_owned(), |line, (name, value)| {
         let joint = if value.starts_with('-') { '=' } else { ' ' };
         format!("{line} --{name}{joint}{}", quoted(&value))
-    })
+    });
+    line + &switches
 }
 
 fn flags(request: &Request, task: &ExplainTask) -> Vec<(&'static str, String)> {
@@ -24,6 +28,7 @@ fn flags(request: &Request, task: &ExplainTask) -> Vec<(&'static str, String)> {
     let takes_baseline = task.checked_method().is_ok_and(|method| method.takes_baseline());
     let floats = |values: &[f32]| values.iter().map(f32::to_string).collect::<Vec<_>>().join(",");
     let point = |point: &Option<Vec<f32>>| floats(point.as_deref().unwrap_or_default());
+    let class = request.threshold_class.as_ref().map(|class| format!("{class}=")).unwrap_or_default();
     let named = [
         ("data", data.name.clone()),
         ("seed", typed(request.seed)),
@@ -34,10 +39,12 @@ fn flags(request: &Request, task: &ExplainTask) -> Vec<(&'static str, String)> {
         ("ignore", typed(&data.options.ignore)),
         ("category", typed(&data.options.categories)),
         ("missing", typed(data.options.missing)),
+        ("missing-codes", typed(&data.options.missing_codes)),
         ("decimal", typed(data.options.decimal)),
         ("resize", typed(data.options.resize).replace(',', "x")),
         ("pixel-max", floats(data.options.pixel_max.as_slice())),
         ("model", typed(&model.file)),
+        ("output", typed(&model.output)),
         ("mean", floats(&model.mean)),
         ("std", floats(&model.std)),
         ("hidden", typed(&training.hidden)),
@@ -46,10 +53,11 @@ fn flags(request: &Request, task: &ExplainTask) -> Vec<(&'static str, String)> {
         ("epochs", typed(training.epochs)),
         ("holdout", typed(training.holdout)),
         ("learning-rate", typed(training.learning_rate)),
-        ("threshold", typed(request.threshold)),
+        ("threshold", class + &typed(request.threshold)),
         ("rows", typed(rows.filter(|_| task.point.is_none()).collect::<Vec<_>>())),
         ("point", point(&task.point)),
         ("baseline", typed((takes_baseline && task.baseline_point.is_none()).then_some(&task.baseline))),
+        ("toward", typed(&task.toward)),
         ("baseline-point", if takes_baseline { point(&task.baseline_point) } else { String::new() }),
         ("method", task.method.clone()),
         ("order", typed(&task.order)),

@@ -2,12 +2,12 @@
 
 use wasm_bindgen::JsValue;
 
-use super::controls::{self, KEYS, OF_THE_HOST};
 use super::dom::{self, Done};
 use super::files::Role;
 use super::lesson::Lesson;
+use super::owners::{self, Owner};
 use super::shelf::{Entry, Shelf, name_of};
-use super::{embed, site};
+use super::{controls, embed, site};
 use crate::words::quoted;
 
 /// The keys that name a file on this site, each with the list that then chooses it.
@@ -70,13 +70,12 @@ pub(super) fn unusable(key: &str, value: &str) -> String {
 
 /// Sets every control from a query, and returns a notice for each part of it that is not valid.
 pub(super) fn apply(query: &Query, shelf: &mut Shelf) -> Result<Vec<String>, JsValue> {
-    controls::reset(&KEYS);
-    controls::reset(&["model"]);
+    owners::keys().chain(["model"]).for_each(|id| controls::reset(&[id]));
     shelf.forget_hosted_side_files();
     let is_known = |key: &str| ["lesson", "step"].contains(&key) || FILES.iter().any(|file| file.0 == key);
     let mut notices = Vec::new();
     for (key, value) in query.0.iter().filter(|(key, _)| !is_known(key)) {
-        if !KEYS.contains(&key.as_str()) {
+        if owners::keys().all(|own| own != key) {
             notices.push(format!("The link's {} is no setting of this page, and is left out.", quoted(key)));
         } else if !controls::try_set(key, value) {
             notices.push(unusable(key, value));
@@ -120,7 +119,7 @@ pub(super) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Query {
         "dataset" => controls::own_data().is_some(),
         _ => key == "baseline" && dom::value(key) == controls::DRAGGED,
     };
-    for key in KEYS.into_iter().filter(|key| !is_implied(key)) {
+    for key in owners::keys().filter(|key| !is_implied(key)) {
         let leaves_own_data = key == "dataset" && base.get("data").is_some();
         note(key, dom::value(key), if leaves_own_data { String::new() } else { dom::default_value(key) });
     }
@@ -136,7 +135,7 @@ pub(super) fn uncarried<'a>(shelf: &'a Shelf, lesson: Option<&Lesson>) -> Vec<&'
 /// As [`current`], but with no view at all if that needs an opened file.
 pub(super) fn linkable(shelf: &Shelf, lesson: Option<&Lesson>) -> Query {
     let is_whole = uncarried(shelf, lesson).is_empty();
-    current(shelf, lesson).only(|key, _| is_whole || OF_THE_HOST.contains(&key))
+    current(shelf, lesson).only(|key, _| is_whole || Owner::Host.keys().any(|own| own == key))
 }
 
 pub(super) fn without_fragment() -> String {

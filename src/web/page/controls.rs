@@ -6,31 +6,10 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlInputElement, HtmlSelectElement};
 
 use super::dom::{self, Done};
-use super::painting;
+use super::{painting, toward};
 use crate::attribution::Method;
 use crate::data::Builtin;
 use crate::words::quoted;
-
-/// What a link's values may be chosen from, beside the files and the lesson.
-#[rustfmt::skip]
-pub(super) const KEYS: [&str; 53] = [
-    "dataset", "seed", "noise", "paint", "brush", "cnn", "layers", "width", "activation",
-    "label", "id", "ignore", "category", "missing", "decimal", "resize", "pixel-max", "mean", "std", "group",
-    "row", "point", "baseline", "amount", "baseline-point", "snap", "versus", "method", "order", "via-point",
-    "metric", "score", "target", "against", "threshold", "fix", "gamma", "tolerance",
-    "view", "turn", "boundary", "regions", "play", "walk", "frame", "chart", "truth", "pixel", "compare",
-    "hide", "theme", "steps", "count",
-];
-/// What belongs to the place where the page is shown, and so lasts through a lesson.
-pub(super) const OF_THE_HOST: [&str; 2] = ["hide", "theme"];
-/// How to read the user's data, and how to feed the user's model.
-pub(super) const FOR_DATA: [&str; 8] =
-    ["label", "id", "ignore", "category", "missing", "decimal", "resize", "pixel-max"];
-pub(super) const FOR_MODEL: [&str; 4] = ["model", "mean", "std", "group"];
-/// What names a row, a point, a class or a feature, or takes long, and so is not carried over to other data.
-#[rustfmt::skip]
-pub(super) const TIED_TO_DATA: [&str; 13] =
-    ["row", "point", "baseline-point", "via-point", "target", "against", "fix", "order", "pixel", "play", "frame", "compare", "threshold"];
 
 pub(super) const PAINTED: &str = "painted";
 /// The baseline that has been dragged.
@@ -95,6 +74,8 @@ pub(super) fn try_set(id: &str, value: &str) -> bool {
         (_, Ok(select)) => select.selected_index() >= 0,
         ("point" | "baseline-point" | "via-point" | "turn", _) => value.is_empty() || pair(id).is_some(),
         ("paint", _) => painting::dots().is_some(),
+        ("toward", _) => toward::split(),
+        ("threshold", _) => value.is_empty() || crate::notation::threshold(value).is_ok(),
         ("frame", _) => value.parse::<usize>().is_ok(),
         ("compare", _) => value.is_empty() || super::comparing::Question::asked().is_some(),
         ("hide", _) => list(id).iter().all(|name| super::embed::parts().contains(name)),
@@ -124,11 +105,10 @@ pub(super) fn settle() -> Done {
         dom::set_text("amount-name", name);
         dom::element("amount").set_attribute("placeholder", default)?;
     }
+    toward::show(has_baseline && ["baseline", "versus"].into_iter().any(|id| dom::value(id) == toward::CONTRAST))?;
     for (id, applies) in [
         ("amount-control", has_baseline && amount().is_some()),
         ("order-control", dom::value("method") == "path"),
-        ("data-options", own_data().is_some()),
-        ("file-options", own_data().is_some()),
         ("model-options", text("model").is_some()),
         ("network-options", shapes_network()),
         ("noise-control", draws_points()),

@@ -10,7 +10,7 @@ use super::figures::{self, Action, PANELS};
 use super::gestures::Handle;
 use super::saving::DOWNLOADS;
 use super::view::Extent;
-use super::{Page, canvas, controls, embed, files, lesson, share, status, with_page};
+use super::{Page, canvas, controls, embed, files, lesson, owners, share, status, toward, with_page};
 use crate::web::listen;
 
 fn on<E: JsCast>(target: &EventTarget, event: &str, mut act: impl FnMut(&mut Page, E) -> Done + 'static) {
@@ -36,7 +36,7 @@ pub(super) fn connect() -> Done {
 }
 
 fn connect_controls() {
-    for id in controls::KEYS.into_iter().chain(["model"]) {
+    for id in owners::keys().chain(["model"]).chain(toward::PARTS) {
         on(&dom::element(id), "change", move |page, _: Event| page.on_change(id));
     }
     ["noise", "gamma"]

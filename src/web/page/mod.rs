@@ -1,7 +1,7 @@
 //! Turns what the user does into requests, and the worker's answers into what the user sees. It computes nothing.
 //!
-//! The [`controls`] hold the state, and [`address`] mirrors it in a link. After any change [`work`] asks for what is
-//! missing, and [`view`] draws what has come.
+//! The [`controls`] hold the state, [`owners`] says whom each belongs to, and [`address`] mirrors them in a link. After
+//! any change [`work`] asks for what is missing, and [`view`] draws what has come.
 
 mod address;
 mod canvas;
@@ -15,6 +15,7 @@ mod files;
 mod gestures;
 mod lesson;
 mod link;
+mod owners;
 mod painting;
 mod player;
 mod request;
@@ -25,6 +26,7 @@ mod shelf;
 mod site;
 mod status;
 mod tables;
+mod toward;
 mod view;
 mod work;
 
@@ -35,15 +37,18 @@ use dom::Done;
 use files::Role;
 use lesson::Lesson;
 use link::{Link, Signal};
+use owners::{Owner, Store};
 use shelf::{Shelf, name_of};
 use view::Extent;
 
 use super::messages::UserFile;
+use crate::words::{listed, quoted};
 
 #[derive(Default)]
 struct Page {
     link: Link,
     shelf: Shelf,
+    store: Store,
     lesson: Option<Lesson>,
     held: work::Held,
     undrawn: Extent,
@@ -117,7 +122,10 @@ impl Page {
             }
         }
         let view = query.over(self.lesson.as_ref().map(Lesson::view).unwrap_or_default());
+        self.store.put_away();
+        dom::element("row").remove_attribute("max")?;
         notices.extend(address::apply(&view, &mut self.shelf)?);
+        self.store.follow_lists();
         dom::set_children("notices", "p", notices)?;
         self.held.columns().map_or(Ok(()), view::offer_columns)?;
         lesson::show(self.lesson.as_ref())?;
@@ -129,7 +137,7 @@ impl Page {
 
     /// To a step of a lesson, in the same dress.
     fn go_to(&mut self, query: Query) -> Done {
-        let kept = controls::OF_THE_HOST.into_iter().filter(|key| !controls::is_default(key));
+        let kept = Owner::Host.keys().filter(|key| !controls::is_default(key));
         self.follow(kept.fold(query, |query, key| query.with(key, &dom::value(key))), true)
     }
 
@@ -140,7 +148,11 @@ impl Page {
 
     fn on_change(&mut self, id: &str) -> Done {
         match id {
-            "dataset" => return self.choose_data(false),
+            "dataset" => return self.change_owners(|store, spare| store.choose(None, spare)),
+            "model" => return self.change_owners(|store, _| store.choose(Some(dom::value("model")), None)),
+            // The columns get other names.
+            "no-header" => controls::reset(&["label", "id", "ignore", "category", "fix", "order"]),
+            _ if toward::PARTS.contains(&id) => toward::join(id),
             "row" => controls::reset(&["point"]),
             "baseline" => controls::reset(&["amount", "baseline-point"]),
             "method" | "order" => controls::reset(&["via-point"]),
@@ -165,7 +177,16 @@ impl Page {
 
     fn update(&mut self, is_new_entry: bool) -> Done {
         controls::settle()?;
-        dom::show("model-control", self.shelf.offers_models())?;
+        let has_images = self.shelf.has_own_images();
+        let has_table = controls::own_data().is_some() && !has_images;
+        for (id, applies) in [
+            ("model-control", self.shelf.offers_models()),
+            ("data-options", has_table),
+            ("file-options", has_table),
+            ("image-options", has_images),
+        ] {
+            dom::show(id, applies)?;
+        }
         embed::dress()?;
         self.record(is_new_entry).and_then(|()| self.advance())
     }
@@ -175,15 +196,15 @@ impl Page {
         share::show(&self.shelf, self.lesson.as_ref())
     }
 
-    /// Other data starts with fresh settings. A model is kept for the user's own data, which may arrive after it.
-    fn choose_data(&mut self, has_new_model: bool) -> Done {
+    /// Hands the controls to other data or another model, with `choose`.
+    fn change_owners(&mut self, choose: impl FnOnce(&mut Store, Option<String>)) -> Done {
         self.pause();
-        controls::reset(&controls::TIED_TO_DATA);
-        controls::reset(&controls::FOR_DATA);
-        ["max", "placeholder"].into_iter().try_for_each(|name| dom::element("row").remove_attribute(name))?;
-        if controls::own_data().is_none() && !has_new_model {
-            controls::reset(&controls::FOR_MODEL);
-        }
+        // The last data's number of rows would refuse a row of the next.
+        dom::element("row").remove_attribute("max")?;
+        dom::element("row").remove_attribute("placeholder")?;
+        choose(&mut self.store, self.shelf.spare_model());
+        self.held.columns().map_or(Ok(()), view::offer_columns)?;
+        self.undrawn = Extent::All;
         self.changed()
     }
 
@@ -191,7 +212,7 @@ impl Page {
         let newest =
             |role: Role| files.iter().map(UserFile::root).rfind(|name| Role::of(name) == role).map(str::to_owned);
         let [data, model, lesson] = [Role::Data, Role::Model, Role::Lesson].map(newest);
-        let chosen = dom::value("dataset");
+        let notices = self.forget_replaced_models(&files);
         self.shelf.open(&files, Role::of)?;
         self.send_files(files)?;
         // A built-in lesson's words and settings are about its own data.
@@ -200,11 +221,29 @@ impl Page {
             self.lesson = None;
             let own = [("lesson", lesson), ("data", data), ("model", model)];
             let own = own.into_iter().filter_map(|(key, name)| Some((key, name?)));
-            return self.go_to(own.fold(Query::default(), |query, (key, name)| query.with(key, &name)));
+            self.go_to(own.fold(Query::default(), |query, (key, name)| query.with(key, &name)))?;
+        } else {
+            data.iter().for_each(|name| dom::set_value("dataset", name));
+            self.change_owners(|store, spare| store.open(data.is_some(), model, spare))?;
         }
-        data.iter().for_each(|name| dom::set_value("dataset", name));
-        model.iter().for_each(|name| dom::set_value("model", name));
-        // A mended file of the same name keeps its settings.
-        if data.is_some_and(|data| data != chosen) { self.choose_data(model.is_some()) } else { self.changed() }
+        notices.iter().try_for_each(|notice| status::add_notice(notice))
+    }
+
+    /// A mended table keeps its settings. A model of the same name may scale its input itself, and would do so twice.
+    fn forget_replaced_models(&mut self, files: &[UserFile]) -> Vec<String> {
+        let replacing =
+            files.iter().filter(|file| Role::of(&file.path) == Role::Model && self.shelf.would_replace(file));
+        let notice = |UserFile { path, .. }: &UserFile| {
+            let lost = self.store.forget_model(path).into_iter().map(|(id, value)| format!("{id} {}", quoted(&value)));
+            let lost: Vec<String> = lost.collect();
+            (!lost.is_empty()).then(|| {
+                format!(
+                    "{} has replaced a model of the same name, and starts without that one's {}. If it needs the same, fill that in again.",
+                    quoted(path),
+                    listed(&lost)
+                )
+            })
+        };
+        replacing.filter_map(notice).collect()
     }
 }

@@ -8,6 +8,7 @@ use super::view::Extent;
 use super::{Page, controls, status, with_page};
 use crate::attribution::Score;
 use crate::job::{Map, MapWalk, TrainingFrame};
+use crate::numeric::{logit, sigmoid};
 use crate::plot::{Chart, Series, colors};
 use crate::words::{self, counted, percent};
 
@@ -56,11 +57,15 @@ impl<'a> Replay<'a> {
         };
         let step = walk.steps[frame];
         let class = words::class(&map.classes[step.class]);
-        let probability = Score::Probability.written(step.probability.into());
+        let probability = Score::Probability.written(own_probability(map, step.class, step.probability));
+        let goal =
+            threshold(map, step.class).map_or("½".into(), |own| format!("its threshold, {},", words::number(own)));
         let verdict = format!("Here the network says {class}, with probability {probability}.");
         let text = match (frame, self.is_at_end(), walk.failure, step.pulled_by) {
             (_, true, Some(reason), _) => format!("{verdict} The walk has failed: it {reason}."),
-            (_, true, None, _) => format!("{verdict} That is ½ within the tolerance, so this is a boundary sample."),
+            (_, true, None, _) => {
+                format!("{verdict} That is {goal} within the tolerance, so this is a boundary sample.")
+            }
             (0, ..) => format!("The walk starts at a row of the data. {verdict}"),
             (.., Some(_)) => {
                 format!(
@@ -74,20 +79,27 @@ impl<'a> Replay<'a> {
 
     /// Up to the frame on show.
     pub fn chart(self, map: &Map) -> Chart {
-        let (titles, name, points, reach): (_, _, Vec<[f64; 2]>, _) = match self {
+        let (titles, name, points, level): (_, _, Vec<[f64; 2]>, _) = match self {
             Self::Walk(walk) => {
                 let first = walk.steps[0].class;
-                let of_first = |class, probability: f32| if class == first { probability } else { 1.0 - probability };
+                let of_first = |class, shifted: f32| {
+                    own_probability(map, first, if class == first { shifted } else { 1.0 - shifted })
+                };
                 let steps = (0..).zip(&walk.steps);
-                let points = steps.map(|(index, step)| [index.into(), of_first(step.class, step.probability).into()]);
-                (["step", "probability"], words::class(&map.classes[first]), points.collect(), [0.5, 1.0])
+                let points = steps.map(|(index, step)| [index.into(), of_first(step.class, step.probability)]);
+                (
+                    ["step", "probability"],
+                    words::class(&map.classes[first]),
+                    points.collect(),
+                    threshold(map, first).unwrap_or(0.5),
+                )
             }
             Self::Training(frames) => {
                 let points = frames.iter().map(|frame| [frame.updates as f64, frame.accuracy]);
-                (["updates", "accuracy"], "on the rows shown".into(), points.collect(), [0.5, 1.0])
+                (["updates", "accuracy"], "on the rows shown".into(), points.collect(), 0.5)
             }
         };
-        let half = [points[0][0], points[points.len() - 1][0].max(1.0)].map(|across| [across, 0.5]).to_vec();
+        let half = [points[0][0], points[points.len() - 1][0].max(1.0)].map(|across| [across, level]).to_vec();
         let half_name = if matches!(self, Self::Walk(_)) { "undecided" } else { "one half" };
         Chart {
             titles: titles.map(str::to_owned),
@@ -96,7 +108,7 @@ impl<'a> Replay<'a> {
                 Series { name: half_name.into(), color: colors::BOUNDARY_SAMPLE, width: 1.0, points: half },
             ],
             events: Vec::new(),
-            reach: reach.to_vec(),
+            reach: vec![level, 1.0],
             aspect: 0.5,
         }
     }
@@ -109,6 +121,17 @@ impl<'a> Replay<'a> {
         dom::set_value("scrubber", &self.frame().to_string());
         dom::show("another-walk", matches!(self, Self::Walk(_)))
     }
+}
+
+/// The probability above which this one of two classes is predicted, if that has been moved.
+fn threshold(map: &Map, class: usize) -> Option<f64> {
+    let second = map.settings.as_ref()?.request.second_threshold(&map.classes)?;
+    Some(if class == 1 { second } else { 1.0 - second })
+}
+
+/// A walk sees probabilities that are shifted, so that the boundary lies at ½ under any threshold.
+fn own_probability(map: &Map, class: usize, shifted: f32) -> f64 {
+    threshold(map, class).map_or(shifted.into(), |threshold| sigmoid(logit(shifted.into()) + logit(threshold)))
 }
 
 impl Page {

@@ -3,7 +3,8 @@
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::controls::{self, DRAGGED, list, number, numbers, pair, text};
-use super::{dom, painting, shelf};
+use super::{dom, painting, shelf, toward};
+use crate::attribution::Method;
 use crate::boundary::SearchSettings;
 use crate::data::{Builtin, Metric, ReadOptions};
 use crate::job::{Columns, ExplainTask, MapTask, Request, Task};
@@ -22,14 +23,17 @@ pub(super) struct Wanted {
     pub explain: ExplainTask,
     /// Only a few features' gradients are worth a chart.
     may_be_narrow: bool,
+    /// Images are shown without a plane, so that needs no background.
+    has_large_images: bool,
 }
 
 impl Wanted {
     /// `columns` are those of the user's own data. The error says which control is wrong.
-    pub fn new(columns: Option<&Columns>) -> Result<Self, String> {
-        let is_wide = matches!(controls::builtin(), Some(Builtin::Brain | Builtin::Cancer));
+    pub fn new(columns: Option<&Columns>, has_own_images: bool) -> Result<Self, String> {
+        let is_wide = controls::builtin().is_some() && !controls::draws_points();
+        let has_large_images = has_own_images || controls::builtin() == Some(Builtin::Brain);
         let may_be_narrow = columns.map_or(!is_wide, |columns| !columns.names.is_empty());
-        Ok(Self { request: data_and_model(columns)?, explain: explaining()?, may_be_narrow })
+        Ok(Self { request: data_and_model(columns)?, explain: explaining()?, may_be_narrow, has_large_images })
     }
 
     pub fn with(&self, task: Task) -> Request {
@@ -45,7 +49,7 @@ impl Wanted {
             view,
             explain: ExplainTask { path_points, ..self.explain.clone() },
             picks_row: true,
-            grid: (is_plane && controls::builtin() == Some(Builtin::Brain)).then_some(1),
+            grid: (is_plane && self.has_large_images).then_some(1),
             regions: is_plane && dom::is_on("regions"),
             extent: controls::is_painted().then_some(painting::EXTENT),
             walk: (play == "walk").then(|| number("walk").ok().flatten().unwrap_or(0)),
@@ -60,21 +64,35 @@ impl ExplainTask {
     pub(super) fn unplaced(&self) -> Self {
         Self { rows: None, point: None, baseline_point: None, via_point: None, ..self.clone() }
     }
+
+    /// The reference goes with the contrast alone.
+    pub(super) fn with_baseline(self, baseline: String) -> Self {
+        let takes_baseline = Method::named(&self.method).is_ok_and(|method| method.takes_baseline());
+        let toward = text("toward").filter(|_| takes_baseline && baseline == toward::CONTRAST);
+        Self { toward, is_baseline_unnamed: baseline == Self::default().baseline, baseline, ..self }
+    }
+}
+
+/// For the names of the columns of the user's own data.
+pub(super) fn of_columns() -> Option<Request> {
+    let mut request = Request::new(&controls::own_data()?, Task::Columns);
+    request.data.options.no_header = dom::is_on("no-header");
+    Some(request)
 }
 
 fn explaining() -> Result<ExplainTask, String> {
     let point = |id: &str| pair(id).map(Vec::from);
     let (method, defaults) = (dom::value("method"), ExplainTask::default());
     let via_point = point("via-point").filter(|_| method == "path");
-    Ok(ExplainTask {
+    let baseline = match (controls::amount(), dom::value("baseline")) {
+        (Some([name, _, default]), _) => format!("{name}:{}", text("amount").unwrap_or(default.into())),
+        // Its search gives the map the samples that a dragged baseline can keep to.
+        (None, name) if name == DRAGGED => defaults.baseline.clone(),
+        (None, name) => name,
+    };
+    let task = ExplainTask {
         rows: number("row")?.filter(|_| pair("point").is_none()).map(|row| vec![row..=row]),
         point: point("point"),
-        baseline: match (controls::amount(), dom::value("baseline")) {
-            (Some([name, _, default]), _) => format!("{name}:{}", text("amount").unwrap_or(default.into())),
-            // Its search gives the map the samples that a dragged baseline can keep to.
-            (None, name) if name == DRAGGED => defaults.baseline.clone(),
-            (None, name) => name,
-        },
         baseline_point: point("baseline-point"),
         order: if method == "path" && via_point.is_none() { list("order") } else { Vec::new() },
         via_point,
@@ -92,13 +110,17 @@ fn explaining() -> Result<ExplainTask, String> {
             ..SearchSettings::default()
         },
         ..defaults
-    })
+    };
+    Ok(task.with_baseline(baseline))
 }
 
 fn data_and_model(columns: Option<&Columns>) -> Result<Request, String> {
     let name = if controls::is_painted() { painting::FILE.into() } else { dom::value("dataset") };
     let mut request = Request::new(&name, Task::Data);
-    (request.seed, request.threshold) = (number::<u32>("seed")?.unwrap_or(0).into(), number("threshold")?);
+    request.seed = number::<u32>("seed")?.unwrap_or(0).into();
+    if let Some((class, threshold)) = text("threshold").map(|text| notation::threshold(&text)).transpose()? {
+        (request.threshold_class, request.threshold) = (class, Some(threshold));
+    }
     request.data.draw.noise = number("noise")?.filter(|&noise| noise != 1.0 && controls::draws_points());
     if let Some(columns) = columns {
         request.data.options = read_options(columns)?;
@@ -106,6 +128,7 @@ fn data_and_model(columns: Option<&Columns>) -> Result<Request, String> {
     let model = &mut request.model;
     if let Some(file) = text("model") {
         (model.file, model.mean, model.std) = (Some(file), numbers("mean")?, numbers("std")?);
+        model.output = text("output");
         let groups = dom::value("group");
         let groups = groups.split(';').map(str::trim).filter(|group| !group.is_empty());
         model.groups = groups.map(notation::group).collect::<Result<_, _>>()?;
@@ -129,7 +152,9 @@ fn read_options(columns: &Columns) -> Result<ReadOptions, String> {
         decimal: choice("decimal"),
         resize: text("resize").map(|size| notation::size(&size)).transpose()?,
         pixel_max: number("pixel-max")?,
-        ..ReadOptions::default()
+        no_header: dom::is_on("no-header"),
+        missing_codes: list("missing-codes"),
+        exif_orientation: dom::is_on("exif-orientation"),
     })
 }
 

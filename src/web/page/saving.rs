@@ -39,7 +39,7 @@ impl Page {
     }
 
     pub(super) fn save(&mut self, content: Content, format: Format, name: &'static str) -> Done {
-        let wanted = Wanted::new(self.held.columns())?;
+        let wanted = self.wanted()?;
         let given = wanted.with(Task::Train).model.file.and_then(|name| self.shelf.get(&name)?.files.first());
         let task = match (content, given) {
             (Content::Model, Some(given)) => return dom::download(&given.path, &given.file),
@@ -56,7 +56,7 @@ impl Page {
     }
 
     pub(super) fn show_command(&self) -> Done {
-        let Ok(wanted) = Wanted::new(self.held.columns()) else { return Ok(()) };
+        let Ok(wanted) = self.wanted() else { return Ok(()) };
         let request = wanted.with(Task::Data);
         dom::set_text("command", &command(&request, &self.this_row(&wanted)));
         dom::show("command-caution", request.model.file.is_none())?;

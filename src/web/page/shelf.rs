@@ -2,6 +2,7 @@
 
 use super::dom::{self, Done};
 use super::files::Role;
+use crate::data::is_image;
 use crate::web::messages::UserFile;
 
 pub(super) const PRETRAINED: &str = "models/brain-compact.safetensors";
@@ -51,9 +52,30 @@ impl Shelf {
     }
 
     /// A built-in lesson's model is of no use outside it.
+    fn own_models(&self) -> impl Iterator<Item = &Entry> {
+        self.of_role(Role::Model).filter(|entry| !entry.path.starts_with("lessons/"))
+    }
+
     pub fn offers_models(&self) -> bool {
-        self.of_role(Role::Model)
-            .any(|entry| !entry.path.starts_with("lessons/") || entry.name() == dom::value("model"))
+        self.own_models().next().is_some() || !dom::value("model").is_empty()
+    }
+
+    /// The chosen model, if other data may take it over.
+    pub fn spare_model(&self) -> Option<String> {
+        Some(dom::value("model")).filter(|name| self.own_models().any(|entry| entry.name() == name))
+    }
+
+    /// Whether a file has the name of another one on the shelf.
+    pub fn would_replace(&self, UserFile { path, file }: &UserFile) -> bool {
+        let stamp = |file: &web_sys::File| (file.size(), file.last_modified());
+        self.get(path).and_then(|entry| entry.files.first()).is_some_and(|old| stamp(&old.file) != stamp(file))
+    }
+
+    /// Whether the chosen data is the user's image, or a folder of them.
+    pub fn has_own_images(&self) -> bool {
+        self.get(&dom::value("dataset")).is_some_and(|entry| {
+            is_image(entry.name()) || entry.files.first().is_some_and(|first| first.path != first.root())
+        })
     }
 
     /// Replaces any files or folders of the same names.

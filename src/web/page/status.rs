@@ -6,12 +6,7 @@ use crate::progress::Forecast;
 use crate::words::duration;
 
 /// The words of the command line that messages use, each with the control that does the same here and its name.
-pub(super) const CONTROLS: [[&str; 3]; 39] = [
-    ["--missing drop", "", "“Missing values: Drop the row”"],
-    ["--missing fill", "", "“Fill in”"],
-    ["--baseline mean", "", "“Baseline: Mean of the data”"],
-    ["--baseline optimal", "", "“Baseline: Optimal”"],
-    ["--decimal point or --decimal comma", "", "“Decimal mark”"],
+pub(super) const CONTROLS: &[[&str; 3]] = &[
     ["Try more --epochs", "", "Try another seed or a larger network"],
     [" (raise --max-steps or --step-scale)", "", ""],
     ["there is no row", "row", "there is no row"],
@@ -22,6 +17,11 @@ pub(super) const CONTROLS: [[&str; 3]; 39] = [
     ["--point", "point", "the dragged sample"],
     ["--baseline", "amount", "“Baseline”"],
     ["--baseline", "baseline", "“Baseline”"],
+    ["--toward", "toward", "“Reference”"],
+    ["--no-header", "", "“No header”"],
+    ["--missing-codes", "", "“Missing-value codes”"],
+    ["--exif-orientation", "", "“Turn upright by EXIF”"],
+    ["--output", "", "“Model output”"],
     ["--label", "", "“Label column”"],
     ["--id", "", "“Id column”"],
     ["--ignore", "", "“Ignore columns”"],
@@ -42,14 +42,36 @@ pub(super) const CONTROLS: [[&str; 3]; 39] = [
     ["--steps", "steps", "“Nodes”"],
     ["--count", "count", "“Walks”"],
     ["--metric", "metric", "“Metric”"],
-    ["--score logit", "", "“Score: Logit”"],
     ["--method", "method", "“Method”"],
     ["--hidden", "", "“Layers” and “Width”"],
     ["--seed", "", "“Seed”"],
 ];
 
+/// The flags whose values are the options of a list, each with that list and its name.
+const LISTS: [[&str; 3]; 7] = [
+    ["--baseline", "baseline", "Baseline"],
+    ["--toward", "toward-kind", "Reference"],
+    ["--missing", "missing", "Missing values"],
+    ["--decimal", "decimal", "Decimal mark"],
+    ["--metric", "metric", "Metric"],
+    ["--score", "score", "Score"],
+    ["--method", "method", "Method"],
+];
+
 pub(super) fn in_page_terms(message: impl Into<String>) -> String {
-    CONTROLS.iter().fold(message.into(), |message, [flag, _, name]| message.replace(flag, name))
+    let mut message = message.into();
+    for [flag, id, name] in LISTS {
+        if !message.contains(flag) {
+            continue;
+        }
+        // From the end, so that `gradient-input` is met before `gradient`.
+        for option in dom::all(&format!("#{id} > :not([value=''])")).iter().rev() {
+            let (value, text) = (option.get_attribute("value"), option.text_content());
+            let typed = format!("{flag} {}", value.unwrap_or_default());
+            message = message.replace(&typed, &format!("“{name}: {}”", text.unwrap_or_default()));
+        }
+    }
+    CONTROLS.iter().fold(message, |message, [flag, _, name]| message.replace(flag, name))
 }
 
 fn set_state(state: &str, is_stale: bool) -> Done {

@@ -51,6 +51,7 @@ pub(super) fn of_attribution(results: &Results, sample: &[f32], numbers: &Attrib
     let of_baseline = |values| if method.takes_baseline() { values } else { &[][..] };
     let columns = [
         ("sample", sample),
+        ("reference", numbers.reference.as_ref().map_or(&[][..], |reference| &reference.point)),
         ("baseline", of_baseline(&numbers.baseline[..])),
         ("Delta", of_baseline(&numbers.delta[..])),
         ("cumulated gradients", &numbers.cumulated_gradients),

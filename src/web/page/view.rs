@@ -7,7 +7,7 @@ use super::scene::Solid;
 use super::status::{self, in_page_terms};
 use super::{Page, comparing, controls, painting};
 use crate::job::{Columns, Map, Results, Task};
-use crate::report::{embedding_checks, measures, probabilities, row_title};
+use crate::report::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
 use crate::words::{percent, shortened};
 
 /// How much has to be drawn anew.
@@ -117,6 +117,8 @@ fn explanation(map: &Map, results: &Results, versus: Option<&Results>) -> Done {
     dom::element("row")
         .set_attribute("placeholder", &if is_a_row { explanation.row.to_string() } else { String::new() })?;
     dom::set_text("row-title", &row_title(results, explanation));
+    dom::set_children("question", "p", results.question())?;
+    dom::set_children("versus-question", "p", versus.and_then(Results::question))?;
     let versus_warnings = versus.iter().flat_map(|versus| &versus.explanations).flat_map(|one| &one.warnings);
     dom::set_children("warnings", "p", explanation.warnings.iter().map(in_page_terms))?;
     dom::set_children("versus-warnings", "p", versus_warnings.map(in_page_terms))?;
@@ -130,6 +132,7 @@ fn explanation(map: &Map, results: &Results, versus: Option<&Results>) -> Done {
     dom::set_children("sentences", "li", reading.iter().flat_map(|reading| &reading.features))?;
     let verdicts = reading.iter().flat_map(|reading| reading.counterfactual.iter().chain(&reading.withheld));
     dom::set_children("counterfactual", "p", verdicts.map(in_page_terms))?;
+    dom::set_children("counterfactual-note", "p", about_counterfactuals(results))?;
     let measures = numbers.iter().flat_map(|numbers| measures(results, numbers));
     dom::set_children("measures", "li", measures.map(|(name, value)| format!("{name}: {value}")))
 }

@@ -137,12 +137,16 @@ impl Page {
         self.running.take().map_or(Ok(()), |_| self.link.stop())
     }
 
+    pub(super) fn wanted(&self) -> Result<Wanted, String> {
+        Wanted::new(self.held.columns(), self.shelf.has_own_images())
+    }
+
     fn next_need(&mut self) -> Result<Option<(Need, Request)>, String> {
-        let columns = controls::own_data().map(|name| Request::new(&name, Task::Columns));
+        let columns = super::request::of_columns();
         if self.held.lacks(Need::Columns, columns.as_ref()) {
             return Ok(columns.map(|request| (Need::Columns, request)));
         }
-        let wanted = Wanted::new(self.held.columns())?;
+        let wanted = self.wanted()?;
         let of_map = wanted.with(Task::Map(wanted.map_task()));
         let results = match (&self.held.map, &self.held.map_request) {
             (Some(map), Some(held)) if *held == of_map => map.results.as_ref(),
@@ -157,7 +161,7 @@ impl Page {
         let versus = image.filter(|image| image.method().takes_baseline()).zip(controls::text("versus"));
         let versus = versus.filter(|(_, name)| name != "none").map(|(image, baseline)| {
             let rows = image.explanations.first().map(|one| vec![one.row..=one.row]);
-            Task::Explain(ExplainTask { rows, baseline, ..wanted.explain.unplaced() })
+            Task::Explain(ExplainTask { rows, ..wanted.explain.unplaced().with_baseline(baseline) })
         });
         let values = image.and(controls::number("pixel")?).map(Task::Values);
         let answer = Question::asked().map(|question| question.task(&wanted.explain));
@@ -257,6 +261,7 @@ impl Page {
         let extent = match (need, output, &mut self.held.map) {
             (Need::Map, Output::Map(map), held) => {
                 (*held, self.held.map_request) = (Some(map), Some(request));
+                self.store.confirm_model();
                 self.start_replay()?;
                 Extent::All
             }
