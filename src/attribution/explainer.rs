@@ -402,7 +402,7 @@ impl Explainer {
             cumulated_gradients.get_mut(feature).into_iter().for_each(|gradient| *gradient = f32::NAN);
         }
         if let Some(projector) = self.baselines.projector().filter(|_| !self.schema.groups.is_empty()) {
-            projector.keep_along_simplexes(free_gradient.to_mut());
+            projector.confine_gradient(&delta, free_gradient.to_mut());
         }
         let step = self.domain.embed_step(|feature| delta[feature]);
         let remoteness = self.baselines.remoteness(&self.spacing, chosen);

@@ -31,8 +31,8 @@ const NEWTON_STEPS: usize = 6;
 /// With a class named, the others must stay this far below the two that tie.
 const THIRD_CLASS_MARGIN: f64 = 0.01;
 /// Rounding can decide between two points whose distances differ by less than this share.
-const NEAR_TIE: f64 = 0.03;
-const NOTABLE_DIFFERENCE: f64 = 0.1;
+const NEAR_TIE: f64 = 0.02;
+const NOTABLE_DIFFERENCE: f64 = 0.2;
 
 /// A sample, and the classes that its boundary has to separate.
 #[derive(Clone, Copy)]
@@ -105,20 +105,23 @@ impl Task<'_> {
 
     /// Of the points that nearly tie with the best, the one that differs most from it, if that is notable.
     fn rival(&self, best: &Root) -> Option<Rival> {
-        // At a foot point the step is parallel to the gradient, so a feature's attribution goes with its step squared.
-        let shares = |point: &[f32]| {
+        let direction = |point: &[f32]| {
             let step = self.frame.step_to(point);
-            let total = dot(&step, &step);
-            step.into_iter().map(|step| step * step / total).collect::<Vec<f64>>()
+            let length = norm(&step);
+            step.into_iter().map(|step| step / length).collect::<Vec<f64>>()
         };
-        let (own, least) = (shares(&best.point), self.frame.distance(&best.point));
-        let rivals = self.runners_up.iter().map(|point| {
-            let change: Vec<f64> = shares(point).iter().zip(&own).map(|(other, own)| other - own).collect();
-            Rival { farther: self.frame.distance(point) / least - 1.0, difference: norm(&change) / norm(&own) }
-        });
-        rivals
-            .filter(|rival| rival.farther <= NEAR_TIE && rival.difference > NOTABLE_DIFFERENCE)
-            .max_by(|a, b| a.difference.total_cmp(&b.difference))
+        // At a foot point the step is parallel to the gradient, so a feature's attribution goes with its step squared.
+        let shares = |direction: &[f64]| direction.iter().map(|along| along * along).collect::<Vec<f64>>();
+        let (own, least) = (direction(&best.point), self.frame.distance(&best.point));
+        let rival = |point: &Vec<f32>| {
+            let (other, farther) = (direction(point), self.frame.distance(point) / least - 1.0);
+            let change: Vec<f64> = shares(&other).iter().zip(shares(&own)).map(|(other, own)| other - own).collect();
+            let difference = norm(&change) / norm(&shares(&own));
+            // On one flat face, a point is farther by about 1 − cosine. Such a point is only an unfinished descent.
+            let is_elsewhere = 1.0 - dot(&own, &other) > 2.0 * farther;
+            (is_elsewhere && farther <= NEAR_TIE && difference > NOTABLE_DIFFERENCE).then_some(Rival { farther, difference })
+        };
+        self.runners_up.iter().filter_map(rival).max_by(|a, b| a.difference.total_cmp(&b.difference))
     }
 
     fn needs_named_tie(&self) -> bool {
@@ -193,13 +196,9 @@ impl Projector {
         self.space.gradient(gradient).iter().all(|&component| component == 0.0)
     }
 
-    /// Takes out of a gradient what only a step off a category's simplex would feel.
-    pub fn keep_along_simplexes(&self, gradient: &mut [f32]) {
-        let along = self.space.gradient(gradient);
-        for &place in self.space.sums.iter().flat_map(|sum| &sum.places) {
-            let feature = self.space.free[place];
-            gradient[feature] = (along[place] / self.domain.scale(feature)) as f32;
-        }
+    /// Leaves of a gradient only what acts along the categories' simplexes, on a path with the step `delta`.
+    pub fn confine_gradient(&self, delta: &[f64], gradient: &mut [f32]) {
+        self.space.sums.iter().for_each(|sum| sum.simplex.confine_gradient(&self.domain, delta, gradient));
     }
 
     /// Each query's foot point, or `None` if no boundary is in reach.
@@ -234,14 +233,6 @@ impl Projector {
                 self.look_closely(decision, &mut tasks, |task| Some(&task.best.as_ref()?.point))?;
             }
         }
-        if let Ok(path) = std::env::var("FP_DUMP") { // DUMP
-            use std::io::Write; // DUMP
-            let mut f = std::fs::OpenOptions::new().append(true).create(true).open(path).unwrap(); // DUMP
-            for t in &tasks { // DUMP
-                let l = serde_json::json!({"x": t.sample, "roots": t.runners_up}).to_string() + "\n"; // DUMP
-                f.write_all(l.as_bytes()).unwrap(); // DUMP
-            } // DUMP
-        } // DUMP
         let finish = |mut task: Task| {
             let best = task.best.take()?;
             Some(FootPoint { tie: task.side.pair(&best.logits), rival: task.rival(&best), point: best.point })

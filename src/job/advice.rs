@@ -19,6 +19,10 @@ pub(super) fn about(
             "The default baseline shows what the model is sensitive to. For each row's own reasons, use --baseline contrast."
                 .into(),
         ),
+        Baseline::Optimal if !data.schema.is_table() => Some(
+            "On images and signals the search for the nearest point amplifies rounding, so another build or device can give attributions that differ by 10% or more. For steady ones, use --baseline contrast."
+                .into(),
+        ),
         Baseline::Zero | Baseline::Contrast(Toward::Zero) if !data.schema.is_table() => Some(which_zero(request, data)),
         _ => None,
     };

@@ -28,7 +28,7 @@ fn one_row_or_no_variation_has_no_boundary_and_says_why() {
             (request.model.file, task.baseline) = (Some("m.onnx".into()), baseline.into())
         })
     };
-    assert_fails(from("optimal"), &["add rows of another class"]);
+    assert_fails(from("optimal"), &["the only row", "this row as --samples"]);
     assert!(numbers(&from("zero").unwrap().explanations[0]).completeness_gap < 1e-5);
 }
 

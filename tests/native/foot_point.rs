@@ -273,3 +273,14 @@ fn the_general_method_is_within_a_hundredth_of_the_exact_distance() {
         }
     }
 }
+
+#[test]
+fn a_boundary_that_is_almost_as_near_in_another_direction_is_a_warning() {
+    // The class ends at x = 1 and at y = 1. The third feature keeps the exact method out.
+    let corner = Formula(3, |x: &[f64]| vec![0.0, 5.0 * (1.0 - x[0].max(x[1]))]);
+    let at = |sample: [f32; 3]| explain_one(&corner, &lattice(3, 9, 2.0), &sample, |_| {});
+    let tied = at([0.0, -0.005, 0.0]);
+    assert_close(&numbers(&tied).baseline, &[1.0, -0.005, 0.0], 1e-3);
+    assert!(warns(&tied, "Another boundary point is almost as near: it is 0.5% farther"), "{:?}", tied.warnings);
+    assert!(!warns(&at([0.0, -0.2, 0.0]), "Another boundary point"));
+}

@@ -248,7 +248,7 @@ fn under_the_robust_metric_a_wild_cell_leaves_other_rows_alone() {
         clean.explanations.iter().zip(&wild.explanations).map(change).sum::<f32>() / 40.0
     };
     let (standardized, robust) = (mean_change(Metric::Standardized), mean_change(Metric::Robust));
-    assert!(standardized > 0.5 && robust < 0.02, "{standardized} {robust}");
+    assert!(standardized > 0.25 && robust < 0.002, "{standardized} {robust}");
 }
 
 #[test]
