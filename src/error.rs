@@ -1,5 +1,7 @@
 //! The one error type of the crate.
 
+use std::panic::AssertUnwindSafe;
+
 /// Why something could not be done. The message names the cause and, where there is one, the place.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -25,26 +27,52 @@ pub enum Error {
     /// A file cannot be opened or written.
     #[error("{0}")]
     File(String),
+    /// A [`Classifier`](crate::model::Classifier) failed with an error of its own, made by [`Error::from_classifier`].
+    /// That ends a run at once, where [`Self::Model`] and [`Self::Data`] fail only the rows that cause them.
+    #[error("the classifier failed: {}", .0.get())]
+    Classifier(ClassifierError),
+    /// The caller cancelled the run.
+    #[error("the run was cancelled")]
+    Cancelled,
+}
+
+/// A classifier's own error, as it was returned.
+// Without the wrapper, the box would stop `Error` from being unwind safe.
+#[derive(Debug)]
+pub struct ClassifierError(AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>);
+
+impl ClassifierError {
+    /// The error, which `downcast_ref` turns back into its own type.
+    pub fn get(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
+        &**self.0
+    }
 }
 
 /// A result whose error is an [`Error`].
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    /// Wraps a classifier's own error, so that it reaches the caller whole.
+    pub fn from_classifier(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Classifier(ClassifierError(AssertUnwindSafe(error.into())))
+    }
+
     pub(crate) fn out_of_memory() -> Self {
-        Self::Memory("the GPU is out of memory; free some, use --device cpu or, in training, lower --batch-size".into())
+        Self::Memory("the GPU is out of memory; free some, use the CPU or, in training, a smaller batch size".into())
     }
 
     /// The same error, with the file or node that it concerns in front.
     pub(crate) fn within(mut self, place: impl std::fmt::Display) -> Self {
-        let (Self::Data(message)
-        | Self::Model(message)
-        | Self::Settings(message)
-        | Self::NoBoundary(message)
-        | Self::Limit(message)
-        | Self::Memory(message)
-        | Self::File(message)) = &mut self;
-        *message = format!("{place}: {message}");
+        match &mut self {
+            Self::Data(message)
+            | Self::Model(message)
+            | Self::Settings(message)
+            | Self::NoBoundary(message)
+            | Self::Limit(message)
+            | Self::Memory(message)
+            | Self::File(message) => *message = format!("{place}: {message}"),
+            Self::Classifier(_) | Self::Cancelled => {}
+        }
         self
     }
 }
@@ -59,22 +87,3 @@ impl From<candle_core::Error> for Error {
         }
     }
 }
-
-/// Returns early with an [`Error`] of the given kind.
-macro_rules! bail {
-    ($kind:ident, $($message:tt)+) => {
-        return Err($crate::Error::$kind(format!($($message)+)))
-    };
-}
-
-/// Returns early with an [`Error`] of the given kind unless the condition holds.
-macro_rules! ensure {
-    ($holds:expr, $kind:ident, $($message:tt)+) => {
-        let holds: bool = $holds;
-        if !holds {
-            $crate::error::bail!($kind, $($message)+);
-        }
-    };
-}
-
-pub(crate) use {bail, ensure};

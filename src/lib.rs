@@ -28,10 +28,10 @@
 mod error;
 mod limits;
 mod matrix;
-mod notation;
 mod numeric;
 mod progress;
 mod random;
+mod settings;
 mod table;
 mod words;
 
@@ -39,6 +39,7 @@ pub mod attribution;
 pub mod boundary;
 pub mod data;
 pub mod job;
+pub mod message;
 pub mod model;
 #[cfg(not(target_arch = "wasm32"))]
 mod paper;
@@ -55,6 +56,7 @@ pub mod cli;
 pub mod web;
 
 pub use candle_core;
-pub use error::{Error, Result};
+pub use error::{ClassifierError, Error, Result};
 pub use limits::Limits;
 pub use matrix::Matrix;
+pub use progress::{Progress, Stage};

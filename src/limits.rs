@@ -1,7 +1,7 @@
 //! The largest inputs that are accepted. Readers check them before they allocate.
 
 use crate::Result;
-use crate::error::ensure;
+use crate::message::ensure;
 use crate::words::count;
 
 /// Upper bounds on what is read.

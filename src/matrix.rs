@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::error::ensure;
+use crate::message::ensure;
 
 /// A row-major matrix. An image is one flat row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -87,6 +87,19 @@ pub(crate) fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
 }
 
+/// The ranges of a square around the points, where `units` are equally long.
+pub(crate) fn square_around(points: impl Iterator<Item = [f64; 2]> + Clone, units: [f64; 2]) -> [(f64, f64); 2] {
+    // The margin around the points, as a share of their extent.
+    const PADDING: f64 = 0.06;
+    let ranges = [0, 1].map(|axis| extent(points.clone().map(|point| point[axis])));
+    let widest = (0..2).map(|axis| (ranges[axis].1 - ranges[axis].0) / units[axis]).fold(0.0, f64::max);
+    [0, 1].map(|axis| {
+        let middle = f64::midpoint(ranges[axis].0, ranges[axis].1);
+        let half = units[axis] * if widest > 0.0 { widest * (0.5 + PADDING) } else { 1.0 };
+        (middle - half, middle + half)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -4,6 +4,8 @@
 //! whoever polls it regains control there: to draw a progress bar, to read messages, or to drop the work.
 
 use std::cell::Cell;
+use std::convert::Infallible;
+use std::ops::ControlFlow;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
@@ -105,13 +107,32 @@ pub(crate) fn finish<T>(work: impl AsyncFnOnce(&Pace) -> T) -> T {
 
 /// The same, with each report handed to `show`.
 pub(crate) fn finish_showing<T>(work: impl AsyncFnOnce(&Pace) -> T, mut show: impl FnMut(Progress)) -> T {
+    let ControlFlow::Continue(result) = poll_until::<T, Infallible>(work, |progress| {
+        show(progress);
+        ControlFlow::Continue(())
+    });
+    result
+}
+
+/// The same, unless `watch` breaks.
+pub(crate) fn finish_watched<T>(
+    work: impl AsyncFnOnce(&Pace) -> T,
+    watch: impl FnMut(Progress) -> ControlFlow<()>,
+) -> crate::Result<T> {
+    poll_until(work, watch).continue_value().ok_or(crate::Error::Cancelled)
+}
+
+fn poll_until<T, B>(
+    work: impl AsyncFnOnce(&Pace) -> T,
+    mut watch: impl FnMut(Progress) -> ControlFlow<B>,
+) -> ControlFlow<B, T> {
     let pace = Pace::default();
     let mut work = pin!(work(&pace));
     loop {
         if let Poll::Ready(result) = work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            return result;
+            return ControlFlow::Continue(result);
         }
-        pace.take().into_iter().for_each(&mut show);
+        pace.take().into_iter().try_for_each(&mut watch)?;
     }
 }
 

@@ -1,13 +1,15 @@
 //! The contrast baseline: chooses each sample's reference, and falls back on others until one holds a boundary.
 
-use super::baselines::{Choice, Chosen, Context, Subject};
+use super::chooser::{Choice, Chosen, Context, Subject};
+use super::explanation::Refusal;
 use super::peers::Peers;
-use super::{Outcome, Reference, Toward};
-use crate::Result;
+use super::{Reference, Toward};
 use crate::boundary::{Aim, ContrastPoint, Contraster};
 use crate::data::{Planes, blurred};
+use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::argmax;
+use crate::settings::TOWARD;
 use crate::words::{self, count, number, quoted};
 
 /// With features held, this many of the nearest rows are tried for one that is still in its class.
@@ -17,7 +19,7 @@ const CLEARANCES: [f64; 3] = [0.25, 2.0, 6.0];
 
 /// Where a reference comes from.
 #[derive(Clone, Copy)]
-enum Origin<'a> {
+enum Goal<'a> {
     ClassMean,
     /// The mean of this many of the class's nearest rows.
     Nearest(usize),
@@ -34,7 +36,7 @@ struct Attempt<'a> {
     pair: ClassPair,
     /// Whether the user's classes settle which one to reach.
     is_rival_named: bool,
-    origin: Origin<'a>,
+    goal: Goal<'a>,
     /// An index into `CLEARANCES`.
     clearance: usize,
     /// The rows of the class to reach, the nearest first, once they are needed.
@@ -50,7 +52,7 @@ pub(super) fn choose(
     let (mut choices, mut open) = (Vec::with_capacity(subjects.len()), Vec::new());
     for (index, subject) in subjects.iter().enumerate() {
         let attempt = Attempt::new(context, toward, subject);
-        choices.push(Err(attempt.as_ref().map_or_else(Outcome::clone, |attempt| attempt.out_of_reach(context))));
+        choices.push(Err(attempt.as_ref().map_or_else(Refusal::clone, |attempt| attempt.out_of_reach(context))));
         open.extend(attempt.map(|attempt| (index, attempt)));
     }
     while !open.is_empty() {
@@ -76,7 +78,7 @@ pub(super) fn choose(
 }
 
 impl<'a> Attempt<'a> {
-    fn new(context: &Context, toward: &'a Toward, subject: &'a Subject<'a>) -> std::result::Result<Self, Outcome> {
+    fn new(context: &Context, toward: &'a Toward, subject: &'a Subject<'a>) -> std::result::Result<Self, Refusal> {
         let (Subject { query, logits, .. }, peers) = (subject, context.peers);
         let rows_of = |class: usize| peers.map_or(0, |peers| peers.rows(class).len());
         let mut pair = query.side(logits).pair(logits);
@@ -85,29 +87,29 @@ impl<'a> Attempt<'a> {
             let rivals = (0..logits.len()).filter(|&class| class != pair.target && rows_of(class) > 0);
             pair.against = rivals.max_by(|&a, &b| logits[a].total_cmp(&logits[b])).unwrap_or(pair.against);
         }
-        let origin = match *toward {
-            Toward::Blur(deviation) => Origin::Blur(deviation),
-            Toward::Zero => Origin::Zero,
-            Toward::Row(row) => Origin::Row(row),
-            Toward::Given(ref rows) => Origin::Given(rows.row(if rows.len() == 1 { 0 } else { subject.position })),
+        let goal = match *toward {
+            Toward::Blur(deviation) => Goal::Blur(deviation),
+            Toward::Zero => Goal::Zero,
+            Toward::Row(row) => Goal::Row(row),
+            Toward::Given(ref rows) => Goal::Given(rows.row(if rows.len() == 1 { 0 } else { subject.position })),
             Toward::MeanOrBlur if rows_of(pair.against) == 0 && !context.data.schema.is_table() => {
-                Origin::Blur(Toward::BLUR)
+                Goal::Blur(Toward::BLUR)
             }
             _ if rows_of(pair.against) == 0 => {
                 let reason = format!(
-                    "No row of the data is in the class to reach: the model calls none {}, so there is no reference; name one with --toward.",
+                    "No row of the data is in the class to reach: the model calls none {}, so there is no reference; name one with {TOWARD}.",
                     words::class(&context.classes[pair.against])
                 );
-                return Err(Outcome::NoBoundary { reason });
+                return Err(Refusal::no_boundary(&reason));
             }
-            Toward::MeanOrBlur | Toward::Mean => Origin::ClassMean,
-            Toward::Nearest(rows) => Origin::Nearest(rows.min(rows_of(pair.against))),
+            Toward::MeanOrBlur | Toward::Mean => Goal::ClassMean,
+            Toward::Nearest(rows) => Goal::Nearest(rows.min(rows_of(pair.against))),
         };
-        Ok(Self { subject, pair, is_rival_named, origin, clearance: 0, by_distance: Vec::new() })
+        Ok(Self { subject, pair, is_rival_named, goal, clearance: 0, by_distance: Vec::new() })
     }
 
     fn aim<'b>(&'b self, reference: &'b [f32]) -> Aim<'b> {
-        let is_of_class = matches!(self.origin, Origin::ClassMean | Origin::Nearest(_));
+        let is_of_class = matches!(self.goal, Goal::ClassMean | Goal::Nearest(_));
         Aim {
             sample: self.subject.query.sample,
             logits: self.subject.logits,
@@ -124,11 +126,11 @@ impl<'a> Attempt<'a> {
     /// Goes on to the mean of the nearer half of the rows, or to a blur twice as wide. Returns whether there is one.
     fn fall_back(&mut self, context: &Context) -> bool {
         let planes = Planes::new(&context.data.schema.shape);
-        self.origin = match (self.origin, context.peers) {
-            (Origin::ClassMean, Some(peers)) => Origin::Nearest((peers.rows(self.pair.against).len() / 2).max(1)),
-            (Origin::Nearest(rows @ 2..), _) => Origin::Nearest(rows / 2),
-            (Origin::Blur(deviation), _) if 4.0 * deviation < planes.height.max(planes.width) as f64 => {
-                Origin::Blur(2.0 * deviation)
+        self.goal = match (self.goal, context.peers) {
+            (Goal::ClassMean, Some(peers)) => Goal::Nearest((peers.rows(self.pair.against).len() / 2).max(1)),
+            (Goal::Nearest(rows @ 2..), _) => Goal::Nearest(rows / 2),
+            (Goal::Blur(deviation), _) if 4.0 * deviation < planes.height.max(planes.width) as f64 => {
+                Goal::Blur(2.0 * deviation)
             }
             _ => return false,
         };
@@ -145,11 +147,11 @@ impl<'a> Attempt<'a> {
         let of_class =
             |name, nearest, point| Reference { name, class: Some(class), nearest, point, shares: Vec::new() };
         let other = |name, point| Reference { class: None, ..of_class(name, None, point) };
-        let mut reference = match (self.origin, context.peers) {
-            (Origin::ClassMean, Some(peers)) => {
+        let mut reference = match (self.goal, context.peers) {
+            (Goal::ClassMean, Some(peers)) => {
                 of_class(format!("a typical {kind} row"), None, peers.class_mean(data, class).to_vec())
             }
-            (Origin::Nearest(count_of_rows), Some(peers)) => {
+            (Goal::Nearest(count_of_rows), Some(peers)) => {
                 let rows = self.nearest(context, peers, count_of_rows)?;
                 let name = match rows[..] {
                     [row] => format!("the nearest {kind} row (row {})", data.row_numbers[row]),
@@ -157,13 +159,13 @@ impl<'a> Attempt<'a> {
                 };
                 of_class(name, Some(rows.len()), peers.mean(data, &rows))
             }
-            (Origin::Blur(deviation), _) => other(
+            (Goal::Blur(deviation), _) => other(
                 format!("the sample blurred by {} pixels", number(deviation)),
                 blurred(sample, &data.schema.shape, deviation),
             ),
-            (Origin::Row(row), _) => other(format!("row {}", data.row_numbers[row]), data.rows.row(row).to_vec()),
-            (Origin::Given(point), _) => other("the given reference".into(), point.to_vec()),
-            (Origin::Zero, _) | (_, None) => other("a row of zeros".into(), vec![0.0; sample.len()]),
+            (Goal::Row(row), _) => other(format!("row {}", data.row_numbers[row]), data.rows.row(row).to_vec()),
+            (Goal::Given(point), _) => other("the given reference".into(), point.to_vec()),
+            (Goal::Zero, _) | (_, None) => other("a row of zeros".into(), vec![0.0; sample.len()]),
         };
         reference
             .point
@@ -193,16 +195,18 @@ impl<'a> Attempt<'a> {
         Ok(vec![self.by_distance[place.unwrap_or(0)]])
     }
 
-    fn out_of_reach(&self, context: &Context) -> Outcome {
+    fn out_of_reach(&self, context: &Context) -> Refusal {
         let start = if context.settings.fixed.is_empty() { "No" } else { "With the fixed features held, no" };
         let boundary = match self.is_rival_named && context.classes.len() > 2 {
             true => "boundary between the classes asked for",
             false => "boundary",
         };
-        let end = match self.origin {
-            Origin::ClassMean | Origin::Nearest(_) => "on the way to the rows of the other class.",
-            _ => "between the sample and its reference; --toward names another.",
+        let end = match self.goal {
+            Goal::ClassMean | Goal::Nearest(_) => "on the way to the rows of the other class.".into(),
+            Goal::Blur(_) | Goal::Zero | Goal::Row(_) | Goal::Given(_) => {
+                format!("between the sample and its reference: {TOWARD} names another.")
+            }
         };
-        Outcome::NoBoundary { reason: format!("{start} {boundary} was found {end}") }
+        Refusal::no_boundary(&format!("{start} {boundary} was found {end}"))
     }
 }

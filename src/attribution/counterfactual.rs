@@ -6,13 +6,14 @@
 use std::sync::OnceLock;
 
 use super::Counterfactual;
-use super::baselines::Context;
+use super::chooser::Context;
 use super::peers::Peers;
+use crate::Matrix;
 use crate::data::{Column, as_shown};
+use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
 use crate::random::subset;
-use crate::{Matrix, Result};
 
 /// More changes than these are no longer few.
 pub(super) const MOST_CHANGES: usize = 8;

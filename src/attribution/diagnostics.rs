@@ -4,7 +4,9 @@ use super::methods::{Attributed, Integrator};
 use super::{Attribution, Baseline, ExplainSettings, Method, Score};
 use crate::boundary::{FOOT_POINT_TOLERANCE, Rival};
 use crate::data::{Domain, Metric, Schema};
+use crate::message::{Code, Note};
 use crate::numeric::{dot, norm};
+use crate::settings::{CONTRAST_BASELINE, LOGIT_SCORE, STEPS};
 use crate::words::{self, counted, number, percent, quoted};
 
 /// From the foot point, more than this share against the expected sign means that the gradient turned.
@@ -12,28 +14,22 @@ const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
 const NOTABLE_SAMPLING_ERROR: f64 = 0.05;
 const LEAST_PROBABILITY: f64 = 5e-4;
 
-const NOT_NEUTRAL: &str = "The baseline is not quite neutral";
-const THIRD_CLASS: &str = "A third class lies between the baseline and the sample";
-const CROSSES: &str = "The path crosses the decision boundary";
-const INCOMPLETE: &str = "The attributions do not add up to the change in score";
-const TURNS: &str = "The gradient turns along the path";
-const SATURATED: &str = "The probability is saturated";
-const FAR: &str = "The baseline is far from real rows";
-/// The headlines of warnings that only restate a measure.
-pub(crate) const MEASURED_DOUBTS: [&str; 5] = [THIRD_CLASS, CROSSES, INCOMPLETE, TURNS, FAR];
-
 /// One warning for those of the nearest sample that stands in for a far foot point. Its remoteness is shown with it.
-pub(super) fn about_fallback(warnings: &[String]) -> Option<String> {
-    let applies = |warning: &&str| ![NOT_NEUTRAL, TURNS, FAR].iter().any(|headline| warning.starts_with(headline));
-    let doubts: Vec<&str> = warnings.iter().map(String::as_str).filter(applies).collect();
-    (!doubts.is_empty()).then(|| format!("The nearest sample's explanation is in doubt too: {}", doubts.join(" ")))
+pub(super) fn about_fallback(warnings: &[Note]) -> Option<Note> {
+    let applies = |warning: &&Note| !matches!(warning.code, Code::NotNeutral | Code::GradientTurns | Code::FarFromData);
+    let doubts: Vec<String> = warnings.iter().filter(applies).map(Note::marked).collect();
+    let text = || format!("The nearest sample's explanation is in doubt too: {}", doubts.join(" "));
+    (!doubts.is_empty()).then(|| Note::new(Code::NearestInDoubt, text()))
 }
 
-pub(super) fn about_rival(Rival { farther, difference }: Rival) -> String {
-    format!(
-        "Another boundary point is almost as near: it is {} farther, and its attributions would differ by about {:.0}%. Rounding can decide between the two, so another build may give the other; --baseline contrast is steadier.",
-        percent(farther),
-        100.0 * difference
+pub(super) fn about_rival(Rival { farther, difference }: Rival) -> Note {
+    Note::new(
+        Code::NearTie,
+        format!(
+            "Another boundary point is almost as near: it is {} farther, and its attributions would differ by about {:.0}%. Rounding can decide between the two, so another build may give the other; {CONTRAST_BASELINE} is steadier.",
+            percent(farther),
+            100.0 * difference
+        ),
     )
 }
 
@@ -69,88 +65,119 @@ pub(super) struct Wording<'a> {
 }
 
 impl Wording<'_> {
-    pub fn about_sample(&self, sample: &[f32], has_zero_gradient: bool) -> Vec<String> {
+    pub fn about_sample(&self, sample: &[f32], has_zero_gradient: bool) -> Vec<Note> {
         let mut warnings = Vec::new();
+        let mut warn = |code: Code, text: String| warnings.push(Note::new(code, text));
         let outside: Vec<&str> =
             self.domain.outside(sample).map(|feature| self.schema.features[feature].as_str()).collect();
         if !outside.is_empty() {
-            warnings.push(format!(
-                "The sample lies outside the data's range: in {}, where the model extrapolates.",
-                words::names(outside)
-            ));
+            warn(
+                Code::OutsideRange,
+                format!(
+                    "The sample lies outside the data's range: in {}, where the model extrapolates.",
+                    words::names(outside)
+                ),
+            );
         }
         if has_zero_gradient {
-            warnings.push("The gradient is zero at the sample: the model is flat there, so the baseline was sought from the boundary's side alone.".into());
+            warn(Code::ZeroGradient, "The gradient is zero at the sample: the model is flat there, so the baseline was sought from the boundary's side alone.".into());
         }
         warnings
     }
 
     /// `margin` is the baseline's distance from a tie, in logits.
-    pub fn about_path(&self, attribution: &Attribution, attributed: &Attributed, margin: f64) -> Vec<String> {
+    pub fn about_path(&self, attribution: &Attribution, attributed: &Attributed, margin: f64) -> Vec<Note> {
         let is_optimal = self.settings.baseline == Baseline::Optimal;
         let is_exactly_on_boundary = is_optimal || attribution.reference.is_some();
         let scores = [attribution.baseline_score, attribution.score];
         let mut warnings = Vec::new();
+        let mut warn = |code: Code, text: String| warnings.push(Note::new(code, text));
         if self.settings.is_saturated(attribution) {
-            warnings.push(format!(
-                "{SATURATED}: it is {} at the sample and hardly changes on the way, so the attributions are tiny and their shares mean little; use --score logit.",
-                self.settings.score.written(scores[1])
-            ));
+            warn(
+                Code::Saturated,
+                format!(
+                    "The probability is saturated: it is {} at the sample and hardly changes on the way, so the attributions are tiny and their shares mean little; use {LOGIT_SCORE}.",
+                    self.settings.score.written(scores[1])
+                ),
+            );
         }
         if !self.settings.method.takes_baseline() {
             return warnings;
         }
         if attribution.delta.iter().all(|&delta| delta == 0.0) {
-            warnings.push(match is_exactly_on_boundary {
-                true => {
-                    "The sample lies on the boundary: the model is undecided, so there is nothing to attribute.".into()
-                }
-                false => "The sample equals the baseline: there is nothing to attribute.".into(),
-            });
+            warn(
+                Code::NothingToAttribute,
+                match is_exactly_on_boundary {
+                    true => {
+                        "The sample lies on the boundary: the model is undecided, so there is nothing to attribute."
+                            .into()
+                    }
+                    false => "The sample equals the baseline: there is nothing to attribute.".into(),
+                },
+            );
         }
         if is_exactly_on_boundary && margin.abs() > crate::numeric::logit(0.5 + FOOT_POINT_TOLERANCE) {
-            warnings.push(format!(
-                "{NOT_NEUTRAL}: the boundary is too steep for float32, and the score there is {}.",
-                words::significant(scores[0], 5)
-            ));
+            warn(
+                Code::NotNeutral,
+                format!(
+                    "The baseline is not quite neutral: the boundary is too steep for float32, and the score there is {}.",
+                    words::significant(scores[0], 5)
+                ),
+            );
         }
         match attributed.crossings.third.filter(|_| self.settings.has_one_baseline()) {
-            Some(third) => {
-                warnings.push(format!("{THIRD_CLASS}: the path runs through {}.", quoted(&self.classes[third])))
-            }
+            Some(third) => warn(
+                Code::ThirdClass,
+                format!(
+                    "A third class lies between the baseline and the sample: the path runs through {}.",
+                    quoted(&self.classes[third])
+                ),
+            ),
             None if attribution.crossings > 0 && self.settings.has_one_baseline() => {
-                warnings.push(format!(
-                    "{CROSSES}: {}, so signs can mislead.",
-                    if attribution.crossings == 1 { "once".into() } else { counted(attribution.crossings, "time") }
-                ));
+                warn(
+                    Code::Crossing,
+                    format!(
+                        "The path crosses the decision boundary: {}, so signs can mislead.",
+                        if attribution.crossings == 1 { "once".into() } else { counted(attribution.crossings, "time") }
+                    ),
+                );
             }
             None => {}
         }
         if let Some(roughness) = attributed.roughness {
-            warnings.push(format!(
-                "The integral did not converge: at its cap of nodes, the last two rules differ by {}; --steps {} uses more.",
-                percent(roughness),
-                (8 * attribution.nodes).min(1_000_000)
-            ));
+            warn(
+                Code::NotConverged,
+                format!(
+                    "The integral did not converge: at its cap of nodes, the last two rules differ by {}; {} uses more.",
+                    percent(roughness),
+                    STEPS.is((8 * attribution.nodes).min(1_000_000))
+                ),
+            );
         }
         let sampling_share = attributed.sampling_error / norm(&attributed.attributions);
         if sampling_share > NOTABLE_SAMPLING_ERROR {
-            warnings.push(format!(
-                "The sampled Shapley values are rough: their standard error is {} of their size; ask for more orders, as in shapley:4000.",
-                percent(sampling_share)
-            ));
+            warn(
+                Code::RoughSampling,
+                format!(
+                    "The sampled Shapley values are rough: their standard error is {} of their size; ask for more orders, as in shapley:4000.",
+                    percent(sampling_share)
+                ),
+            );
         }
         if self.settings.method.is_complete() && attribution.completeness_gap > 2.0 * Integrator::allowed_gap(scores) {
             let cause = if self.settings.steps.is_some() {
-                "raise --steps, or leave it out"
+                format!("raise {STEPS}, or leave it out")
             } else {
-                "the score may jump, or the classifier's gradients may be wrong"
+                "the score may jump, or the classifier's gradients may be wrong".into()
             };
-            warnings.push(format!(
-                "{INCOMPLETE}: they miss its {} by {}; {cause}.",
-                number(scores[1] - scores[0]),
-                number(attribution.completeness_gap)
-            ));
+            warn(
+                Code::Incomplete,
+                format!(
+                    "The attributions do not add up to the change in score: they miss its {} by {}; {cause}.",
+                    number(scores[1] - scores[0]),
+                    number(attribution.completeness_gap)
+                ),
+            );
         }
         let opposing =
             if scores[1] >= scores[0] { attribution.negative_share } else { 1.0 - attribution.negative_share };
@@ -160,12 +187,21 @@ impl Wording<'_> {
             && opposing > NOTABLE_NEGATIVE_SHARE
             && attribution.distance > 0.0
         {
-            warnings.push(format!("{TURNS}: {} of the attribution points the other way.", percent(opposing)));
+            warn(
+                Code::GradientTurns,
+                format!(
+                    "The gradient turns along the path: {} of the attribution points the other way.",
+                    percent(opposing)
+                ),
+            );
         }
         if let (true, Some(remoteness)) = (attribution.far_from_data, attribution.remoteness) {
-            warnings.push(format!(
-                "{FAR}: {remoteness:.1} times as far as they are from each other, so the model is untested there."
-            ));
+            warn(
+                Code::FarFromData,
+                format!(
+                    "The baseline is far from real rows: {remoteness:.1} times as far as they are from each other, so the model is untested there."
+                ),
+            );
         }
         warnings
     }

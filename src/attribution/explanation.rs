@@ -1,5 +1,6 @@
 //! The result for one row.
 
+use crate::message::{Code, Mention, Note};
 use serde::{Deserialize, Serialize};
 
 /// One row's explanation, or the reason why it has none.
@@ -25,6 +26,12 @@ pub struct Explanation {
     pub outcome: Outcome,
     /// Doubts in plain words. Each is a fixed headline, a colon, and this row's details.
     pub warnings: Vec<String>,
+    /// The kind of each warning. The first release stored none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warning_codes: Vec<Code>,
+    /// The settings that the warnings or the reason name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) mentions: Vec<Mention>,
 }
 
 impl Explanation {
@@ -38,7 +45,25 @@ impl Explanation {
             sample: sample.to_vec(),
             outcome,
             warnings: Vec::new(),
+            warning_codes: Vec::new(),
+            mentions: Vec::new(),
         }
+    }
+
+    pub(crate) fn warn(&mut self, Note { text, code, mentions, .. }: Note) {
+        self.warnings.push(text);
+        self.warning_codes.push(code);
+        self.mentions.extend(mentions);
+    }
+
+    pub(super) fn refuse(&mut self, Refusal(outcome, mentions): Refusal) {
+        self.outcome = outcome;
+        self.mentions.extend(mentions);
+    }
+
+    pub(crate) fn coded_warnings(&self) -> impl Iterator<Item = (Code, &str)> {
+        let codes = self.warning_codes.iter().copied().chain(std::iter::repeat(Code::Unknown));
+        codes.zip(self.warnings.iter().map(String::as_str))
     }
 
     /// The numbers, if the row has them.
@@ -95,9 +120,25 @@ impl Outcome {
             Self::NoBoundary { reason } | Self::Skipped { reason } | Self::Failed { reason } => Err(reason),
         }
     }
+}
 
-    pub(super) fn not_finite() -> Self {
-        Self::Failed { reason: "The model puts out NaN or infinity at this row or on its path.".into() }
+/// Why a row gets no explanation, with the settings that this names. They follow a colon, so that the words before it
+/// can count the rows.
+#[derive(Clone)]
+pub(super) struct Refusal(Outcome, Vec<Mention>);
+
+impl Refusal {
+    pub fn new(outcome: fn(String) -> Outcome, marked: &str) -> Self {
+        let (reason, mentions) = Mention::extract(marked);
+        Self(outcome(reason), mentions)
+    }
+
+    pub fn no_boundary(marked: &str) -> Self {
+        Self::new(|reason| Outcome::NoBoundary { reason }, marked)
+    }
+
+    pub fn not_finite() -> Self {
+        Self::new(|reason| Outcome::Failed { reason }, "The model puts out NaN or infinity at this row or on its path.")
     }
 }
 

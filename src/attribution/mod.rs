@@ -2,26 +2,33 @@
 //! to trust them.
 
 mod axioms;
-mod baselines;
-mod choices;
+mod baseline;
+mod batch;
+mod chooser;
 mod contrast;
 mod counterfactual;
 mod diagnostics;
 mod explainer;
 mod explanation;
+mod method;
 mod methods;
 mod peers;
 pub(crate) mod quality;
 mod reading;
 mod settings;
 mod spacing;
+mod state;
+mod typed;
 
 pub use axioms::{Axiom, Verdict, check_axioms};
-pub use choices::{Baseline, Method, Route, Toward};
-pub(crate) use diagnostics::MEASURED_DOUBTS;
-pub(crate) use explainer::Explainer;
-pub use explainer::explain;
+pub(crate) use baseline::Circumstances;
+pub use baseline::{Baseline, Toward};
+pub use explainer::{Explainer, explain};
 pub use explanation::{Attribution, Counterfactual, Explanation, Outcome, PathPoint, Reading, Reference};
+pub use method::{Method, Route};
 pub(crate) use methods::from_zero;
 pub(crate) use reading::Reader;
-pub use settings::{ExplainSettings, Score};
+pub use settings::ExplainSettings;
+pub(crate) use state::ExplainerState;
+
+pub use crate::settings::Score;

@@ -4,10 +4,11 @@
 
 use std::sync::OnceLock;
 
+use crate::Matrix;
 use crate::boundary::{Decision, Pools};
 use crate::data::{Dataset, Fences, Metric};
+use crate::message::Result;
 use crate::numeric::mean_and_deviation;
-use crate::{Matrix, Result};
 
 pub(super) struct Peers {
     pools: Pools,

@@ -1,8 +1,8 @@
 //! Measures by which attributions are compared. They look only at the columns that can move.
 
-use crate::Result;
 use crate::boundary::Decision;
 use crate::data::{Domain, Schema, squared_distance};
+use crate::message::Result;
 use crate::numeric::{dot, mid_rank, norm};
 
 /// A curve has at most this many steps.

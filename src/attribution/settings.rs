@@ -1,26 +1,13 @@
 //! What to explain, and against what.
 
-use serde::{Deserialize, Serialize};
-
+use super::baseline::Source;
 use super::{Baseline, Method, Route};
 use crate::boundary::SearchSettings;
 use crate::data::{Dataset, Metric, Schema};
-use crate::error::ensure;
+use crate::message::{Result, ensure};
 use crate::numeric::sigmoid;
-use crate::{Result, words};
-
-/// The quantity that is explained.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Score {
-    /// The sigmoid of the margin
-    #[default]
-    Probability,
-    /// The margin: the target's logit less the other class's
-    Logit,
-}
+use crate::settings::{AGAINST, CONTRAST_BASELINE, FIX, OPTIMAL_BASELINE, PATH_POINTS, STEPS, Score, TARGET};
+use crate::words;
 
 impl Score {
     pub(crate) fn name(self) -> &'static str {
@@ -145,12 +132,12 @@ impl ExplainSettings {
         ensure!(
             self.steps.is_none_or(|steps| (1..=1_000_000).contains(&steps)),
             Settings,
-            "--steps must be from 1 to 1,000,000"
+            "{STEPS} must be from 1 to 1,000,000"
         );
         ensure!(
             self.path_points.is_none_or(|points| (2..=1_000).contains(&points)),
             Settings,
-            "--path-points must be from 2 to 1,000 points"
+            "{PATH_POINTS} must be from 2 to 1,000 points"
         );
         ensure!(
             self.target.iter().chain(&self.against).all(|&class| class < classes),
@@ -160,7 +147,7 @@ impl ExplainSettings {
         ensure!(
             self.target.is_none() || self.target != self.against,
             Settings,
-            "--target and --against name the same class"
+            "{TARGET} and {AGAINST} name the same class"
         );
         ensure!(
             self.fixed.iter().all(|&feature| feature < features),
@@ -170,13 +157,13 @@ impl ExplainSettings {
         ensure!(
             self.fixed.is_empty() || !matches!(self.baseline, Baseline::Nearest | Baseline::RandomBoundary),
             Settings,
-            "a sample of the search cannot hold features fixed, since it is shared by all rows; use --baseline optimal or --baseline contrast"
+            "a sample of the search cannot hold features fixed, since it is shared by all rows; use {OPTIMAL_BASELINE} or {CONTRAST_BASELINE}"
         );
         ensure!(
             self.fixed.is_empty()
                 || (self.method.takes_baseline() && !matches!(self.method, Method::Path(Route::Through(_)))),
             Settings,
-            "--fix needs a method that takes a baseline, and a path through no other points"
+            "{FIX} needs a method that takes a baseline, and a path through no other points"
         );
         self.baseline.validate(data)
     }
@@ -193,11 +180,11 @@ impl ExplainSettings {
 
     /// Whether the model must first classify all of the data.
     pub(crate) fn needs_predictions(&self, schema: &Schema) -> bool {
-        self.baseline.needs_search() || self.needs_peers(schema)
+        matches!(self.baseline.source(), Source::Search(_)) || self.needs_peers(schema)
     }
 
     /// Whether the attributions go from one baseline to the sample, so that Delta's sign tells a direction.
     pub(crate) fn has_one_baseline(&self) -> bool {
-        self.method.takes_baseline() && !matches!(self.baseline, Baseline::Expected(_))
+        self.method.takes_baseline() && !matches!(self.baseline.source(), Source::Average(_))
     }
 }

@@ -1,7 +1,7 @@
 //! How far a point is from real rows, relative to how far those are from each other.
 
-use crate::Result;
 use crate::data::{Dataset, Domain, Metric, squared_distance};
+use crate::message::Result;
 use crate::numeric::quantile;
 use crate::random::subset;
 

@@ -7,10 +7,11 @@
 use super::bracket::Bracket;
 use super::ray::{Ray, Side, even_stops, first_roots};
 use super::{Decision, FOOT_POINT_TOLERANCE, neutral_margin};
+use crate::Matrix;
 use crate::data::Schema;
+use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, argmax_except, dot};
-use crate::{Matrix, Result};
 
 /// The linearisations, and the points at which the finished path is tested for an earlier crossing.
 const STEPS_AND_STOPS: (usize, usize) = (20, 48);

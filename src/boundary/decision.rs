@@ -1,11 +1,16 @@
 //! A classifier together with the rule that turns its logits into a class.
 
-use crate::error::ensure;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::Matrix;
 use crate::matrix::batch_rows;
-use crate::model::{ClassPair, Classifier, Network, Piecewise, Vertex, check_rows};
+use crate::message::{Result, ensure};
+use crate::model::{ClassPair, Classifier, Hints, Network, Piecewise, Vertex, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, Stage, pieces};
-use crate::{Matrix, Result};
+use crate::settings::THRESHOLD;
 
 /// The margin at which the probability is within `tolerance` of ½, with room for another runtime's rounding.
 pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
@@ -14,8 +19,8 @@ pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
 
 pub(crate) fn check_threshold(threshold: Option<f64>, classes: usize) -> Result<()> {
     let Some(threshold) = threshold else { return Ok(()) };
-    ensure!(classes == 2, Settings, "--threshold is for two classes, and the model has {classes}");
-    ensure!(threshold > 0.0 && threshold < 1.0, Settings, "--threshold must lie between 0 and 1");
+    ensure!(classes == 2, Settings, "{THRESHOLD} is for two classes, and the model has {classes}");
+    ensure!(threshold > 0.0 && threshold < 1.0, Settings, "{THRESHOLD} must lie between 0 and 1");
     Ok(())
 }
 
@@ -25,17 +30,18 @@ pub(crate) fn check_threshold(threshold: Option<f64>, classes: usize) -> Result<
 /// boundary is always where the top two tie.
 pub struct Decision<'a> {
     pub(crate) classifier: &'a dyn Classifier,
+    hints: Hints,
     shift: f64,
     pub(crate) piecewise: Option<Piecewise>,
 }
 
 impl<'a> Decision<'a> {
     /// The most probable class wins. With two classes and a `threshold`, the second wins above that probability.
-    pub fn new(classifier: &'a dyn Classifier, threshold: Option<f64>) -> Result<Self> {
+    pub fn new(classifier: &'a dyn Classifier, threshold: Option<f64>) -> crate::Result<Self> {
         ensure!(classifier.classes() >= 2, Model, "a classifier needs at least two logits");
         check_threshold(threshold, classifier.classes())?;
         let piecewise = classifier.network().map(Piecewise::new).transpose()?.flatten();
-        Ok(Self { classifier, shift: threshold.map_or(0.0, logit), piecewise })
+        Ok(Self { classifier, hints: classifier.hints(), shift: threshold.map_or(0.0, logit), piecewise })
     }
 
     pub(crate) fn features(&self) -> usize {
@@ -48,7 +54,32 @@ impl<'a> Decision<'a> {
 
     /// Roughly, the multiply-adds of one forward pass, which sets how much work a step takes on.
     pub(crate) fn cost(&self) -> usize {
-        self.classifier.network().map_or(self.features().saturating_mul(100), |network| network.cost())
+        let known = self
+            .hints
+            .cost
+            .map(|cost| cost.clamp(1, usize::MAX / 2))
+            .or_else(|| Some(self.classifier.network()?.cost()));
+        known.unwrap_or(self.features().saturating_mul(100))
+    }
+
+    pub(crate) fn least_batch(&self) -> usize {
+        self.hints.batch.unwrap_or(1).clamp(1, 1 << 16)
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        if self.hints.is_single_threaded { 1 } else { rayon::current_num_threads() }
+    }
+
+    /// Works on several batches at once, unless the classifier must stay on this thread.
+    pub(crate) fn each_batch<T: Send>(
+        &self,
+        batches: Vec<Range<usize>>,
+        work: impl Fn(Range<usize>) -> Result<T> + Send + Sync,
+    ) -> Result<Vec<T>> {
+        match self.hints.is_single_threaded {
+            true => batches.into_iter().map(work).collect(),
+            false => batches.into_par_iter().map(work).collect(),
+        }
     }
 
     /// Whether one row takes so long, as a photo does in a ResNet, that searches must make do with fewer passes.
@@ -113,7 +144,7 @@ impl<'a> Decision<'a> {
     /// The logits of any number of points, of which only a batch is held at a time.
     pub(crate) fn logits_of<P: IntoIterator<Item = f32>>(&self, points: impl IntoIterator<Item = P>) -> Result<Matrix> {
         let (mut logits, mut batch) = (Matrix::empty(self.classes()), Matrix::empty(self.features()));
-        let full = batch_rows(self.features()) * self.features();
+        let full = batch_rows(self.features()).max(self.least_batch()) * self.features();
         for point in points {
             batch.push(point);
             if batch.values().len() == full {
@@ -129,7 +160,7 @@ impl<'a> Decision<'a> {
     pub(crate) async fn logits_paced(&self, rows: &Matrix, pace: &Pace) -> Result<Matrix> {
         check_rows(self.classifier, rows)?;
         let mut logits = Matrix::empty(self.classes());
-        for piece in pieces(0..rows.len(), (500_000_000 / self.effort()).clamp(2, 1 << 16)) {
+        for piece in pieces(0..rows.len(), (500_000_000 / self.effort()).clamp(2, 1 << 16).max(self.least_batch())) {
             pace.report(Stage::Predicting, piece.start, rows.len()).await;
             logits.append(&self.logits_of(piece.map(|row| rows.row(row).iter().copied()))?);
         }

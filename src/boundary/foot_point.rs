@@ -9,15 +9,18 @@ use super::ray::{Ray, Root, Side, even_stops, first_roots};
 use super::simplex::Simplex;
 use super::space::{Frame, Space};
 use super::{Decision, ExactBoundary, Landmarks, Plane, neutral_margin};
+use crate::Matrix;
 use crate::data::{Dataset, Domain};
 use crate::matrix::between;
+use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, dot, norm};
-use crate::{Matrix, Result};
 
 /// A foot point's probability is this close to ½.
 pub(crate) const FOOT_POINT_TOLERANCE: f64 = 1e-4;
-const MOST_GRADIENTS: usize = 150;
+/// The gradients of one descent. A model of up to 2 billion multiply-adds gets the most, and a slower one fewer.
+const GRADIENTS: (u64, u64) = (30, 150);
+const DESCENT_BUDGET: u64 = 300_000_000_000;
 /// After so many gradients, a descent that is this much farther than the best is given up.
 const PRUNING: [(usize, f64); 3] = [(15, 1.6), (35, 1.15), (70, 1.03)];
 /// Points at which a ray is tested: while choosing among rays, and for the chosen one if its pieces are not known.
@@ -119,7 +122,8 @@ impl Task<'_> {
             let difference = norm(&change) / norm(&shares(&own));
             // On one flat face, a point is farther by about 1 − cosine. Such a point is only an unfinished descent.
             let is_elsewhere = 1.0 - dot(&own, &other) > 2.0 * farther;
-            (is_elsewhere && farther <= NEAR_TIE && difference > NOTABLE_DIFFERENCE).then_some(Rival { farther, difference })
+            (is_elsewhere && farther <= NEAR_TIE && difference > NOTABLE_DIFFERENCE)
+                .then_some(Rival { farther, difference })
         };
         self.runners_up.iter().filter_map(rival).max_by(|a, b| a.difference.total_cmp(&b.difference))
     }
@@ -292,7 +296,7 @@ impl Projector {
 
     /// Advances all descents together, with one batch of gradients for each step.
     fn descend(&self, decision: &Decision, tasks: &[Task], descents: &mut Vec<(usize, Descent)>) -> Result<()> {
-        for step in 0..MOST_GRADIENTS {
+        for step in 0..(DESCENT_BUDGET / decision.cost() as u64).clamp(GRADIENTS.0, GRADIENTS.1) as usize {
             if let Some(&(_, factor)) = PRUNING.iter().find(|&&(after, _)| after == step) {
                 prune(descents, tasks, factor);
             }

@@ -28,4 +28,6 @@ pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query, R
 pub(crate) use landmarks::Landmarks;
 pub(crate) use plane::{ExactBoundary, Plane};
 pub(crate) use pools::Pools;
-pub use search::{BoundarySample, BoundarySamples, Failure, FailureReason, Search, SearchSettings, WalkStep};
+pub use search::{BoundarySample, BoundarySamples, Failure, FailureReason, Search, WalkStep};
+
+pub use crate::settings::SearchSettings;

@@ -8,11 +8,12 @@ use super::bracket::MOST_REFINEMENTS;
 use super::positions::{OnDevice, fetched};
 use super::walk::{self, LEAST_SCALE};
 use super::{BoundarySamples, Failure, FailureReason, Pools, Search, neutral_margin};
+use crate::Matrix;
+use crate::message::Result;
 use crate::model::gpu::{Kernel, in_shrinking_chunks, rows_that_fit};
 use crate::model::{ClassPair, Network};
 use crate::numeric::logit;
 use crate::random::{Purpose, stream_key};
-use crate::{Matrix, Result};
 
 /// As walk.cu numbers them, from 1.
 const FAILURES: [FailureReason; 4] =
@@ -74,12 +75,13 @@ impl<'a> GpuSearch<'a> {
     }
 
     pub fn walk(&self, numbers: Range<usize>) -> Result<Vec<BoundarySamples>> {
-        in_shrinking_chunks(numbers.clone(), numbers.len(), |numbers| match &self.whole_walks {
+        let walk = |numbers| match &self.whole_walks {
             Some((kernel, scales)) => self.walk_whole(kernel, scales, numbers),
             None => {
                 walk::make(self.search, self.pools, numbers, |starts| OnDevice::new(self.network, &self.rows, starts))
             }
-        })
+        };
+        Ok(in_shrinking_chunks(numbers.clone(), numbers.len(), |numbers| Ok(walk(numbers)?))?)
     }
 
     /// The network itself is asked at every end, so a sample's score never rests on the kernel's own copy of it.

@@ -2,12 +2,13 @@
 
 use rand::Rng;
 
+use crate::Matrix;
 use crate::data::Schema;
-use crate::error::bail;
+use crate::message::{Result, bail};
 use crate::numeric::argmax;
 use crate::random::Stream;
+use crate::settings::{CONTRAST_BASELINE, DATA, MEAN_BASELINE, SAMPLES};
 use crate::words::quoted;
-use crate::{Matrix, Result};
 
 /// The rows that the model puts in each class, whatever their labels.
 pub(crate) struct Pools {
@@ -35,11 +36,15 @@ impl Pools {
             _ => return Ok(pools),
         };
         let advice = match (logits.len(), schema.is_table()) {
-            (1, true) => "Give a table with rows of both classes as --data, and this row as --samples",
-            (1, false) => "Use --baseline contrast, which sets a lone image against its own blur",
-            (_, true) => "Check the data's scaling and column order, add rows of another class, or use --baseline mean",
+            (1, true) => format!("Give a table with rows of both classes as {DATA}, and this row as {SAMPLES}"),
+            (1, false) => format!("Use {CONTRAST_BASELINE}, which sets a lone image against its own blur"),
+            (_, true) => {
+                format!("Check the data's scaling and column order, add rows of another class, or use {MEAN_BASELINE}")
+            }
             (_, false) => {
-                "Check the data's scaling, add images of another class, or use --baseline contrast, which then sets each image against its own blur"
+                format!(
+                    "Check the data's scaling, add images of another class, or use {CONTRAST_BASELINE}, which then sets each image against its own blur"
+                )
             }
         };
         let rows = if logits.len() == 1 { "the only row" } else { "every row" };

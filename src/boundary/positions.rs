@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use candle_core::Tensor;
 
 use super::Decision;
+use crate::Matrix;
 use crate::matrix::{between, with_width};
+use crate::message::Result;
 use crate::model::Network;
-use crate::{Matrix, Result};
 
 /// "The moved" are the points of the last call that moved any, in its order. A place is an index among them.
 pub(super) trait Positions {
@@ -151,5 +152,5 @@ fn blended(from: &Tensor, to: &Tensor, shares: &[f64]) -> Result<Tensor> {
 }
 
 pub(super) fn fetched(rows: &Tensor) -> Result<Matrix> {
-    Matrix::new(rows.dim(1)?, rows.flatten_all()?.to_vec1()?)
+    Ok(Matrix::new(rows.dim(1)?, rows.flatten_all()?.to_vec1()?)?)
 }

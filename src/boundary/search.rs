@@ -1,54 +1,29 @@
 //! Informed Baseline Search: its settings and results, and the spreading of its walks over threads.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::on_gpu::GpuSearch;
 use super::positions::OnHost;
 use super::{Decision, Pools, walk};
 use crate::data::Dataset;
-use crate::error::ensure;
 use crate::matrix::batch_rows;
+use crate::message::{Fault, Result, ensure};
 use crate::model::ClassPair;
 use crate::progress::{self, Pace, Stage, pieces};
-use crate::{Limits, Matrix, Result};
-
-/// How to search.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct SearchSettings {
-    /// The number of walks. By default 2,000; 256 above 256 features, and 48 above 4,096.
-    pub count: Option<usize>,
-    /// A walk ends where its probability is this close to ½. By default 0.001.
-    pub tolerance: f64,
-    /// The scaling function is `step_scale · gamma^step`. By default 0.5.
-    pub step_scale: f64,
-    /// In (0, 1]. Below 1 the total movement is finite, so a walk can stall. By default 1.
-    pub gamma: f64,
-    /// A walk fails after this many steps. By default 2,000.
-    pub max_steps: usize,
-    /// Whether to keep every step of every walk.
-    pub record: bool,
-}
-
-impl Default for SearchSettings {
-    fn default() -> Self {
-        Self { count: None, tolerance: 0.001, step_scale: 0.5, gamma: 1.0, max_steps: 2_000, record: false }
-    }
-}
+use crate::settings::{AGAINST, COUNT, GAMMA, MAX_STEPS, STEP_SCALE, SearchSettings, TOLERANCE};
+use crate::{Limits, Matrix};
 
 impl SearchSettings {
     pub(crate) fn validate(&self) -> Result<()> {
-        ensure!(self.count != Some(0), Settings, "--count must be at least 1");
-        ensure!(self.tolerance > 0.0 && self.tolerance < 0.5, Settings, "--tolerance must lie between 0 and 0.5");
-        ensure!(self.gamma > 0.0 && self.gamma <= 1.0, Settings, "--gamma must be above 0 and at most 1");
+        ensure!(self.count != Some(0), Settings, "{COUNT} must be at least 1");
+        ensure!(self.tolerance > 0.0 && self.tolerance < 0.5, Settings, "{TOLERANCE} must lie between 0 and 0.5");
+        ensure!(self.gamma > 0.0 && self.gamma <= 1.0, Settings, "{GAMMA} must be above 0 and at most 1");
         ensure!(
             self.step_scale > 0.0 && self.step_scale <= 2.0,
             Settings,
-            "--step-scale must be above 0 and at most 2"
+            "{STEP_SCALE} must be above 0 and at most 2"
         );
-        ensure!((1..=1_000_000).contains(&self.max_steps), Settings, "--max-steps must be from 1 to 1,000,000");
+        ensure!((1..=1_000_000).contains(&self.max_steps), Settings, "{MAX_STEPS} must be from 1 to 1,000,000");
         Ok(())
     }
 
@@ -76,14 +51,21 @@ pub enum FailureReason {
     NotFinite,
 }
 
+impl FailureReason {
+    /// To follow "the walk" in a message.
+    pub(crate) fn marked(self) -> String {
+        match self {
+            Self::StepCap => format!("used up the steps allowed (raise {MAX_STEPS} or {STEP_SCALE})"),
+            Self::Stalled => format!("stalled as the steps shrank (raise {GAMMA})"),
+            Self::Jump => format!("met a boundary too steep for the tolerance in float32 (raise {TOLERANCE})"),
+            Self::NotFinite => "met NaN or infinity in the model's output".into(),
+        }
+    }
+}
+
 impl std::fmt::Display for FailureReason {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(match self {
-            Self::StepCap => "used up the steps allowed (raise --max-steps or --step-scale)",
-            Self::Stalled => "stalled as the steps shrank (raise --gamma)",
-            Self::Jump => "met a boundary too steep for the tolerance in float32 (raise --tolerance)",
-            Self::NotFinite => "met NaN or infinity in the model's output",
-        })
+        formatter.write_str(&crate::message::Mention::extract(&self.marked()).0)
     }
 }
 
@@ -190,29 +172,33 @@ impl<'a> Search<'a> {
     }
 
     /// Makes all the walks.
-    pub fn run(&self) -> Result<BoundarySamples> {
-        progress::finish(async |pace| {
+    pub fn run(&self) -> crate::Result<BoundarySamples> {
+        Ok(progress::finish(async |pace| {
             let pools = Pools::new(&self.decision.logits_paced(&self.data.rows, pace).await?, &[], &self.data.schema)?;
             self.run_paced(&pools, &Limits::NATIVE, pace).await
-        })
+        })?)
     }
 
     pub(crate) async fn run_paced(&self, pools: &Pools, limits: &Limits, pace: &Pace) -> Result<BoundarySamples> {
         self.settings.validate()?;
         let features = self.decision.features();
         let count = self.settings.count_for(features);
-        limits.check_data(count as u64, features as u64).map_err(|error| error.within("--count"))?;
+        limits.check_data(count as u64, features as u64).map_err(|error| Fault::from(error).within(COUNT))?;
         ensure!(
             !self.settings.record || count.saturating_mul(features) <= 1_000_000,
             Settings,
-            "recording keeps every step: lower --count"
+            "recording keeps every step: lower {COUNT}"
         );
         ensure!(
             self.against.is_none_or(|class| pools.predicted.contains(&class)),
             NoBoundary,
-            "the model predicts the class of --against for no row, so its boundary is not within the data"
+            "the model predicts the class of {AGAINST} for no row, so its boundary is not within the data"
         );
-        let batch = batch_rows(features).min(1024).min(50_000_000 / self.decision.cost()).max(4);
+        let batch = batch_rows(features)
+            .min(1024)
+            .min(50_000_000 / self.decision.cost())
+            .max(4)
+            .max(self.decision.least_batch());
         let mut all = BoundarySamples::empty(features);
         all.reserve(count);
         if let Some(network) = self.decision.network_on_gpu() {
@@ -224,12 +210,16 @@ impl<'a> Search<'a> {
             return Ok(all);
         }
         let mut earlier = Vec::new();
-        for round in pieces(0..count, batch * rayon::current_num_threads() * if batch == 1024 { 16 } else { 1 }) {
+        for round in pieces(0..count, batch * self.decision.threads() * if batch == 1024 { 16 } else { 1 }) {
             pace.report(Stage::Searching, round.start, count).await;
-            let walk_all = || {
-                pieces(round, batch).into_par_iter().map(|walks| self.walk_on_host(pools, walks)).collect::<Result<_>>()
+            let walk_all = || self.decision.each_batch(pieces(round, batch), |walks| self.walk_on_host(pools, walks));
+            // The last round is copied into the result while this one walks, but `join` leaves the caller's thread.
+            earlier = if self.decision.threads() == 1 {
+                all.extend(earlier);
+                walk_all()?
+            } else {
+                rayon::join(walk_all, || all.extend(earlier)).0?
             };
-            earlier = rayon::join(walk_all, || all.extend(earlier)).0?;
         }
         all.extend(earlier);
         Ok(all)

@@ -3,9 +3,10 @@
 use nalgebra::{DMatrix, DVectorView};
 
 use super::simplex::{Member, SLACK, Simplex, remove_part_along, shift_to_sum};
+use crate::Error;
 use crate::data::Domain;
+use crate::message::{Result, fault};
 use crate::numeric::{dot, norm};
-use crate::{Error, Result};
 
 /// A category's share is 0 or 1 if it is this close, so that rounding makes no blend of a real category.
 const LEAST_SHARE: f64 = 3e-7;
@@ -59,7 +60,7 @@ impl Space {
             let covariance = precision
                 .clone()
                 .cholesky()
-                .ok_or_else(|| Error::Data("the features' covariance is singular; use another metric".into()))?;
+                .ok_or_else(|| fault!(Data, "the features' covariance is singular; use another metric"))?;
             Ok::<_, Error>((precision, covariance.inverse()))
         });
         let sum = |simplex: Simplex| {

@@ -7,10 +7,11 @@ use super::Decision;
 use super::descent::Descent;
 use super::foot_point::{Projector, Task};
 use super::ray::Side;
+use crate::Matrix;
+use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::{dot, norm};
 use crate::random::{Purpose, stream};
-use crate::{Matrix, Result};
 
 /// The boundary samples that are looked at, and how many of them in different directions become starts.
 const NEARBY_SAMPLES: usize = 48;

@@ -14,10 +14,11 @@ use super::pools::pick;
 use super::positions::Positions;
 use super::sorting::{Sorting, keep};
 use super::{BoundarySample, BoundarySamples, Failure, FailureReason, Pools, Search, WalkStep, neutral_margin};
+use crate::Matrix;
+use crate::message::Result;
 use crate::model::{ClassPair, vectorized};
 use crate::numeric::{argmax_except, sigmoid, tail};
 use crate::random::{Purpose, Stream, keyed_stream, stream_key};
-use crate::{Matrix, Result};
 
 /// A scaling function below this moves no float32.
 pub(super) const LEAST_SCALE: f64 = 1e-7;

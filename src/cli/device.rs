@@ -2,7 +2,7 @@
 
 use candle_core::Device;
 
-use crate::error::ensure;
+use crate::message::ensure;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug)]

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{BufWriter, Read};
 use std::path::Path;
 
-use crate::error::ensure;
-use crate::job::{ExplainTask, Files, Request, Task};
+use crate::job::{Files, Request};
+use crate::message::ensure;
 use crate::words::quoted;
 use crate::{Error, Limits, Result};
 
@@ -72,22 +72,12 @@ impl Files for Disk {
 
 /// Fails now if the output could not be written after the work, or would replace an input.
 pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
-    fn of_explaining(task: &ExplainTask) -> Vec<Option<&String>> {
-        vec![task.samples.as_ref(), Some(&task.baseline), task.toward.as_ref(), task.via.as_ref()]
-    }
-    let of_task = match &request.task {
-        Task::Explain(task) => of_explaining(task),
-        Task::Map(task) => of_explaining(&task.explain),
-        Task::Compare(task) => {
-            let own = task.baselines.iter().chain(&task.fill).chain(&task.other_models).chain(&task.truth);
-            of_explaining(&task.explain).into_iter().chain(own.map(Some)).collect()
+    let mut inputs = Vec::new();
+    request.clone().visit(&mut |setting, value| {
+        if setting.placeholder.contains("FILE") {
+            inputs.extend(value.items());
         }
-        _ => Vec::new(),
-    };
-    let inputs = [Some(&request.data.name), request.model.file.as_ref(), request.model.expect.as_ref()]
-        .into_iter()
-        .chain(of_task)
-        .flatten();
+    });
     check_output_against(path, inputs)
 }
 

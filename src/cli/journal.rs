@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::disk::{TEMPORARY, failure, write_atomically, write_atomically_via};
-use crate::error::bail;
 use crate::job::{FORMAT, Results, Tally};
+use crate::message::bail;
 use crate::report::{Format, RowWriter, json};
 use crate::words::{counted, hex};
 use crate::{Error, Result};

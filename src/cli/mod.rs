@@ -3,24 +3,27 @@
 mod args;
 mod device;
 mod disk;
+mod flags;
 mod interrupt;
+mod jobs;
 mod journal;
 mod merge;
 mod meter;
-mod options;
 mod reproduce;
 
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use args::{Arguments, Command, Plan};
-use clap::{CommandFactory, Parser};
+use args::{Arguments, OtherCommand};
+use clap::{ArgMatches, FromArgMatches};
 use interrupt::on_ctrl_c;
+use jobs::Order;
 use journal::Journal;
 use meter::Meter;
 
 use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
+use crate::settings::SEED;
 use crate::{Error, Limits, Result, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
@@ -40,7 +43,7 @@ footpoint --help lists the commands.
 
 /// Runs the process's command line.
 pub fn main() -> ExitCode {
-    match run(Arguments::parse()) {
+    match run(&args::command().get_matches()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             tell(&format!("error: {error}"));
@@ -49,7 +52,9 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(arguments: Arguments) -> Result<()> {
+fn run(matches: &ArgMatches) -> Result<()> {
+    let (arguments, mut seed) = (Arguments::from_arg_matches(matches).unwrap_or_else(|error| error.exit()), 0_u64);
+    flags::read(matches, &SEED, &mut seed)?;
     let open_device = || {
         let (device, description) = device::open(arguments.device)?;
         if cfg!(feature = "cuda") {
@@ -57,23 +62,27 @@ fn run(arguments: Arguments) -> Result<()> {
         }
         Ok::<_, Error>(device)
     };
+    if let Some((name, matches)) = matches.subcommand()
+        && let Some(order) = jobs::order(name, matches, seed)?
+    {
+        return run_job(order, open_device()?);
+    }
     match arguments.command {
         None => print(&format!("{WELCOME}\nDevice: {}\n", device::open(arguments.device)?.1)),
-        Some(Command::Job(command)) => run_job(command.into_plan(arguments.seed)?, open_device()?),
-        Some(Command::Reproduce(reproducing)) => {
+        Some(OtherCommand::Reproduce(reproducing)) => {
             on_ctrl_c(|| "Repeat the same command to resume after the last finished fold.".into());
-            reproducing.run(arguments.seed, open_device()?)
+            reproducing.run(seed, open_device()?)
         }
-        Some(Command::Merge(merging)) => merging.run(),
-        Some(Command::Completions { shell }) => {
+        Some(OtherCommand::Merge(merging)) => merging.run(),
+        Some(OtherCommand::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "footpoint", &mut script);
+            clap_complete::generate(shell, &mut args::command(), "footpoint", &mut script);
             print(&String::from_utf8_lossy(&script))
         }
     }
 }
 
-fn run_job(Plan { request, out }: Plan, device: candle_core::Device) -> Result<()> {
+fn run_job(Order { request, out }: Order, device: candle_core::Device) -> Result<()> {
     out.iter().try_for_each(|(path, _)| disk::check_output(path, &request))?;
     let is_explaining = matches!(request.task, Task::Explain(_));
     let path = out.as_ref().map(|(path, _)| path.clone());

@@ -8,11 +8,12 @@ use zip::ZipArchive;
 use super::codes::Codes;
 use super::doubts::Rounding;
 use super::{Dataset, ReadOptions, Schema};
-use crate::error::{bail, ensure};
 use crate::limits::{self, product};
+use crate::message::{Fault, Result, bail, ensure, fault};
 use crate::numeric::argmax;
+use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
 use crate::words::{self, find_name, names, quoted};
-use crate::{Error, Limits, Matrix, Result};
+use crate::{Limits, Matrix};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy itself refuses a longer header.
@@ -34,7 +35,7 @@ pub(crate) fn read_array(
         options.ignore.len() == usize::from(ignores_labels) && options.id.is_none() && options.categories.is_empty()
             || like.is_some(),
         Settings,
-        "--id, --ignore and --category are for tables with named columns; with arrays, only --ignore {name} applies"
+        "{ID}, {IGNORE} and {CATEGORY} are for tables with named columns; with arrays, only {IGNORE} {name} applies"
     );
     let mut shape = array_shape(Cursor::new(bytes), limits)?;
     let without_ones = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
@@ -78,7 +79,7 @@ pub(crate) fn read_array(
         (Some(_), None) => bail!(Data, "there is no label array {}; the arrays are {}", quoted(name), names(arrays)),
         (None, _) => bail!(
             Data,
-            "an .npy file holds no labels; save both with numpy.savez(\"data.npz\", x=x, y=y), and leave out --label"
+            "an .npy file holds no labels; save both with numpy.savez(\"data.npz\", x=x, y=y), and leave out {LABEL}"
         ),
     }
     let reference = like.map(|data| &data.rows).filter(|rows| rows.columns() == dataset.rows.columns());
@@ -132,8 +133,8 @@ fn array_names(archive: &ZipArchive<impl Read + Seek>) -> Vec<String> {
     (0..archive.len()).map(|index| name(index).unwrap_or_default()).collect()
 }
 
-fn damaged(error: impl std::fmt::Display) -> Error {
-    Error::Data(format!("this is no NumPy file, or a damaged one ({})", words::shortened(&error.to_string(), 100)))
+fn damaged(error: impl std::fmt::Display) -> Fault {
+    fault!(Data, "this is no NumPy file, or a damaged one ({})", words::shortened(&error.to_string(), 100))
 }
 
 /// Checks the header's declared length and the array's size before anything is allocated for them.

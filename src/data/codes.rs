@@ -1,7 +1,7 @@
 //! The values that the user says stand for a missing one.
 
-use crate::Result;
-use crate::error::ensure;
+use crate::message::{Result, ensure};
+use crate::settings::{DROP_MISSING, FILL_MISSING, MISSING_CODES};
 use crate::words::{composed, find_name, names, quoted, shortened};
 
 pub(super) struct Codes(Vec<Code>);
@@ -27,7 +27,7 @@ impl Codes {
                 ensure!(
                     is_beside_data,
                     Data,
-                    "--missing-codes names no column {}; the columns are {}",
+                    "{MISSING_CODES} names no column {}; the columns are {}",
                     quoted(name),
                     names(columns)
                 );
@@ -69,6 +69,6 @@ impl Codes {
         let list = shortened(&values.into_iter().map(code).collect::<Vec<_>>().join(","), 400);
         let is_plain = list.chars().all(|letter| letter.is_alphanumeric() || "=,.-_/".contains(letter));
         let list = if is_plain { list } else { format!("'{}'", list.replace('\'', r"'\''")) };
-        format!("--missing-codes {list} with --missing drop or --missing fill")
+        format!("{} with {DROP_MISSING} or {FILL_MISSING}", MISSING_CODES.is(list))
     }
 }

@@ -3,9 +3,10 @@
 use sha2::{Digest, Sha256};
 
 use super::{Expected, Labels, ReadOptions, Schema, Table};
-use crate::error::ensure;
+use crate::message::Code;
+use crate::message::ensure;
 use crate::words::{self, quoted};
-use crate::{Limits, Matrix, Result};
+use crate::{Limits, Matrix};
 
 /// Rows of finite numbers, with optional labels.
 #[derive(Clone, Debug)]
@@ -27,12 +28,12 @@ pub struct Dataset {
     /// What the reader decided, for the user to see.
     pub(crate) notes: Vec<String>,
     /// What the reader found that casts doubt on the results.
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<(Code, String)>,
 }
 
 impl Dataset {
     /// Unlabelled rows of the given shape, such as `[features]` or `[channels, height, width]`.
-    pub fn new(rows: Matrix, shape: &[usize]) -> Result<Self> {
+    pub fn new(rows: Matrix, shape: &[usize]) -> crate::Result<Self> {
         ensure!(
             !shape.is_empty() && crate::limits::product(shape) == rows.columns() as u64,
             Data,
@@ -40,12 +41,12 @@ impl Dataset {
             rows.columns(),
             words::shape(shape)
         );
-        Self::unchecked(Schema::unnamed(shape), rows)
-            .resolve_missing(super::Missing::Refuse, None, |row| format!("row {row}"))
+        Ok(Self::unchecked(Schema::unnamed(shape), rows)
+            .resolve_missing(super::Missing::Refuse, None, |row| format!("row {row}"))?)
     }
 
     /// The same rows with one label each. The classes are the sorted labels.
-    pub fn with_labels<T: AsRef<str>>(mut self, labels: &[T]) -> Result<Self> {
+    pub fn with_labels<T: AsRef<str>>(mut self, labels: &[T]) -> crate::Result<Self> {
         ensure!(
             labels.len() == self.rows.len(),
             Data,
@@ -58,8 +59,8 @@ impl Dataset {
     }
 
     /// Reads a CSV or TSV file's bytes. Text columns are one-hot encoded.
-    pub fn from_csv(bytes: &[u8], options: &ReadOptions) -> Result<Self> {
-        Table::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)
+    pub fn from_csv(bytes: &[u8], options: &ReadOptions) -> crate::Result<Self> {
+        Ok(Table::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)?)
     }
 
     pub(super) fn unchecked(schema: Schema, rows: Matrix) -> Self {

@@ -1,33 +1,17 @@
 //! Where the data lies, and how distance is measured there.
 
 use nalgebra::{DMatrix, DVector};
-use serde::{Deserialize, Serialize};
 
 use super::covariance::shrunk_correlation;
 use super::{Dataset, Fences, Schema};
-use crate::error::ensure;
+use crate::limits;
+use crate::message::{Result, ensure, fault};
 use crate::numeric::{mean_and_deviation, quantile};
-use crate::{Error, Result, limits};
+use crate::settings::Metric;
 
 const MOST_MAHALANOBIS_FEATURES: u64 = 1_000;
 /// A normal distribution's interquartile range, in standard deviations.
 const NORMAL_QUARTILE_RANGE: f64 = 1.349;
-
-/// What "nearest" means. A constant feature is left out of every metric.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Metric {
-    /// In the features' own units
-    Euclidean,
-    /// Each feature over its standard deviation
-    Standardized,
-    /// By the shrunk covariance, so that correlated features move together (tables only)
-    Mahalanobis,
-    /// Each feature over its interquartile range, which outliers do not stretch
-    Robust,
-}
 
 impl Metric {
     pub(crate) fn default_for(schema: &Schema) -> Self {
@@ -105,8 +89,8 @@ impl Domain {
                 .cholesky()
                 .map(|factor| factor.unpack())
                 .and_then(|lower| Some((lower.solve_lower_triangular(&identity)?, lower)));
-            let (inverse, lower) = factors
-                .ok_or_else(|| Error::Data("the features' covariance is singular; use another metric".into()))?;
+            let (inverse, lower) =
+                factors.ok_or_else(|| fault!(Data, "the features' covariance is singular; use another metric"))?;
             domain.factors = Some((lower, inverse));
         }
         Ok(domain)

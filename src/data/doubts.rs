@@ -2,10 +2,10 @@
 
 use super::codes::Codes;
 use super::{Dataset, Fences};
+use crate::message::Code;
+use crate::settings::ROBUST_METRIC;
 use crate::words::{counted, names, number, quoted};
 
-/// How the warning that quotes cells begins.
-pub(crate) const WILD_CELLS: &str = "Some values lie far from all others in their column";
 const MOST_QUOTED_CELLS: usize = 8;
 /// Rounding may move a value by this share of its column's standard deviation.
 const MOST_ROUNDING: f64 = 0.01;
@@ -49,8 +49,8 @@ impl Dataset {
     /// `rounding` has one entry for each of a table's features. `place` words a row's place in its file.
     pub(super) fn warn_of_values(&mut self, rounding: &[Rounding], place: impl Fn(usize) -> String) {
         if self.schema.is_table() {
-            let warnings = [self.wild_cells(place), self.erased_spreads(rounding)];
-            self.warnings.extend(warnings.into_iter().flatten());
+            self.warnings.extend(self.wild_cells(place).map(|text| (Code::WildCells, text)));
+            self.warnings.extend(self.erased_spreads(rounding).map(|text| (Code::ErasedSpread, text)));
         }
     }
 
@@ -87,7 +87,7 @@ impl Dataset {
         let code =
             |&(_, feature, value): &(usize, usize, f32)| (Some(self.schema.features[feature].as_str()), written(value));
         Some(format!(
-            "{WILD_CELLS}: {}. Such a value stretches its column's scale, which changes every row's explanation. If it stands for a missing value, add {}. If it is real, explain with --metric robust.",
+            "Some values lie far from all others in their column: {}. Such a value stretches its column's scale, which changes every row's explanation. If it stands for a missing value, add {}. If it is real, explain with {ROBUST_METRIC}.",
             firsts.iter().map(cell).chain(more).collect::<Vec<_>>().join("; "),
             Codes::advice(firsts.iter().map(code))
         ))

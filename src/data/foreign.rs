@@ -1,7 +1,7 @@
 //! Names the kinds of file that people have and footpoint does not read, with the way to convert each.
 
-use crate::Result;
-use crate::error::bail;
+use crate::message::{Result, bail};
+use crate::settings::{DATA, MODEL};
 
 struct Format {
     what: &'static str,
@@ -21,6 +21,7 @@ enum Advice {
     Scans,
     Picture,
     Unpack,
+    Model,
     Other(&'static str),
 }
 
@@ -78,13 +79,7 @@ const FORMATS: &[Format] = &[
         "pickle.load",
         Advice::Arrays,
     ),
-    format(
-        "a model",
-        &[".onnx", ".safetensors"],
-        &[],
-        "",
-        Advice::Other("Give it as --model, with a table, an array or images as --data"),
-    ),
+    format("a model", &[".onnx", ".safetensors"], &[], "", Advice::Model),
     format("a NumPy file", &[], &[(0, b"\x93NUMPY")], "", Advice::Other("Give its name the ending .npy")),
     format("a PNG image", &[], &[(0, b"\x89PNG")], "", Advice::Other("Give its name the ending .png")),
     format("a JPEG image", &[], &[(0, b"\xff\xd8\xff")], "", Advice::Other("Give its name the ending .jpg")),
@@ -128,6 +123,7 @@ impl Format {
                 "3-D volumes are not supported. Read each scan with {reader}, stack one 2-D slice of each as x, of the shape (scans, 1, height, width), and save them with numpy.savez(\"data.npz\", x=x, y=y)"
             ),
             Advice::Picture => "Save it as PNG".into(),
+            Advice::Model => format!("Give it as {MODEL}, with a table, an array or images as {DATA}"),
             Advice::Unpack => "Unpack it, and name what comes out".into(),
             Advice::Other(advice) => advice.to_owned(),
         };

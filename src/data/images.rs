@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use super::foreign::refuse_ending;
 use super::picture::Picture;
 use super::{Dataset, Labels, ReadOptions, Schema};
-use crate::error::{bail, ensure};
+use crate::message::Code;
+use crate::message::{Result, bail, ensure};
+use crate::settings::{EXIF_ORIENTATION, PIXEL_MAX, RESIZE};
 use crate::words::{composed, counted, find_name, names, quoted};
-use crate::{Limits, Matrix, Result};
+use crate::{Limits, Matrix};
 
 const FORMATS: &str = "PNG, JPEG, BMP, TIFF or WebP";
 
@@ -45,7 +47,7 @@ pub(crate) fn read_images(
         bail!(Data, "the folder holds no {FORMATS} file{others}. For a table or an array, name the file itself");
     }
     let white = options.pixel_max.unwrap_or(1.0);
-    ensure!(white.is_finite() && white > 0.0, Settings, "--pixel-max must be above 0");
+    ensure!(white.is_finite() && white > 0.0, Settings, "{PIXEL_MAX} must be above 0");
     let (mut images, mut size, mut turned, mut paged) = (Vec::new(), None, Vec::new(), Vec::new());
     let mut is_resized = false;
     for path in &paths {
@@ -56,7 +58,7 @@ pub(crate) fn read_images(
         ensure!(
             [height, width] == picture.size,
             Data,
-            "{} is {} × {} (height × width), but {} is {height} × {width}; --resize {height}x{width} makes them equal",
+            "{} is {} × {} (height × width), but {} is {height} × {width}; {RESIZE} {height}x{width} makes them equal",
             quoted(path),
             picture.size[0],
             picture.size[1],
@@ -92,7 +94,7 @@ pub(crate) fn read_images(
         dataset.notes.push(match options.exif_orientation {
             true => format!("Turned {count} upright, as the EXIF orientation asks: {which}."),
             false => format!(
-                "The EXIF orientation of {count} is not applied: {which}. If the model was trained on upright images, add --exif-orientation."
+                "The EXIF orientation of {count} is not applied: {which}. If the model was trained on upright images, add {EXIF_ORIENTATION}."
             ),
         });
     }
@@ -102,10 +104,10 @@ pub(crate) fn read_images(
     }
     let classes = dataset.labels.as_ref().map_or(&[][..], |labels| &labels.classes);
     if find_name(classes, "train").is_some() && paths.iter().any(|path| path.matches('/').count() > 1) {
-        dataset.warnings.push(format!(
+        dataset.warnings.push((Code::FoldersAreSplits, format!(
             "The classes are the folders {}, which look like splits of the data. If they are, name one of them as the data.",
             names(classes)
-        ));
+        )));
     }
     (dataset.is_image, dataset.is_resized, dataset.ids) = (true, is_resized, Some(paths));
     Ok(dataset)

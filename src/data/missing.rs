@@ -1,10 +1,11 @@
 //! Missing values, which a reader marks as NaN or as an empty label: refused, dropped or filled.
 
 use super::{Column, Dataset, Missing};
-use crate::error::{bail, ensure};
+use crate::Matrix;
+use crate::message::{Result, bail, ensure};
 use crate::numeric::{argmax, quantile};
+use crate::settings::{DROP_MISSING, FILL_MISSING, IGNORE, MISSING_CODES};
 use crate::words::{counted, quoted};
-use crate::{Matrix, Result};
 
 impl Dataset {
     /// Values to fill in come from `reference` if there is one. `place` words a row's place in its file.
@@ -24,13 +25,13 @@ impl Dataset {
                 "{}, column {}: the value is missing, as in every row. Give the column values, or {}",
                 place(0),
                 self.column_of(feature),
-                if self.is_named { "train without it, with --ignore" } else { "remove it" }
+                if self.is_named { format!("train without it, with {IGNORE}") } else { "remove it".into() }
             );
         }
         ensure!(
             no_label.is_none() || self.labels.as_ref().is_some_and(|labels| labels.classes.len() > 1),
             Data,
-            "{}: the label is missing, as in every row. Give the rows labels or, with a model, leave the label column out with --ignore",
+            "{}: the label is missing, as in every row. Give the rows labels or, with a model, leave the label column out with {IGNORE}",
             place(0)
         );
         let mut kept = Vec::new();
@@ -40,7 +41,7 @@ impl Dataset {
             if let Some(feature) = first_gap.and_then(|_| row.iter().position(|value| value.is_infinite())) {
                 bail!(
                     Data,
-                    "{}, column {}: the value is infinite, or too large for float32. Correct it, or make it NaN and add --missing drop",
+                    "{}, column {}: the value is infinite, or too large for float32. Correct it, or make it NaN and add {DROP_MISSING}",
                     place(index),
                     self.column_of(feature)
                 );
@@ -48,12 +49,12 @@ impl Dataset {
             match (policy, first_gap) {
                 (Missing::Refuse, Some(feature)) => bail!(
                     Data,
-                    "{}, column {}: the value is missing (empty, NA, NaN or one of --missing-codes). --missing drop leaves such rows out, and --missing fill uses the column's median or most frequent category",
+                    "{}, column {}: the value is missing (empty, NA, NaN or one of {MISSING_CODES}). {DROP_MISSING} leaves such rows out, and {FILL_MISSING} uses the column's median or most frequent category",
                     place(index),
                     self.column_of(feature)
                 ),
                 (Missing::Refuse, None) if lacks_label => {
-                    bail!(Data, "{}: the label is missing. --missing drop leaves such rows out", place(index))
+                    bail!(Data, "{}: the label is missing. {DROP_MISSING} leaves such rows out", place(index))
                 }
                 (Missing::Drop, Some(_)) => {}
                 _ if lacks_label => {}
@@ -63,7 +64,7 @@ impl Dataset {
         ensure!(
             !kept.is_empty(),
             Data,
-            "every row has a missing value or label; --missing fill keeps those that have a label"
+            "every row has a missing value or label; {FILL_MISSING} keeps those that have a label"
         );
         if kept.len() < self.rows.len() {
             self.notes.push(format!(

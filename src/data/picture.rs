@@ -7,9 +7,9 @@ use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, Imag
 
 use super::resize::resized;
 use super::{ReadOptions, refuse_foreign};
-use crate::error::{bail, ensure};
+use crate::message::{Result, bail, ensure};
 use crate::words::shortened;
-use crate::{Error, Limits, Result, limits};
+use crate::{Error, Limits, limits};
 
 /// The most memory that decoding one image may take, before it is resized.
 const MOST_DECODED_BYTES: u64 = 400_000_000;

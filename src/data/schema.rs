@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::error::ensure;
 use crate::limits::product;
+use crate::message::{Result, ensure, fault};
 use crate::words::{self, find_name, quoted};
 
 /// The names and the shape of a row's features.
@@ -169,11 +168,7 @@ impl Schema {
         let names: Vec<&str> = columns.iter().map(Column::name).collect();
         let features = find_name(&names, name).map(|column| columns[column].features().to_vec());
         features.or_else(|| find_name(&self.features, name).map(|feature| vec![feature])).ok_or_else(|| {
-            crate::Error::Data(format!(
-                "there is no feature {}; the features are {}",
-                quoted(name),
-                words::names(names)
-            ))
+            fault!(Data, "there is no feature {}; the features are {}", quoted(name), words::names(names))
         })
     }
 

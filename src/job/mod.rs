@@ -18,61 +18,27 @@
 //! # Ok::<(), footpoint::Error>(())
 //! ```
 
-mod accuracy;
-mod advice;
-mod axioms;
-mod compare;
-mod early;
-mod embedded;
-mod expect;
-mod explain;
-mod extras;
-mod field;
-mod files;
-mod fitting;
-mod load;
-mod load_model;
-mod map;
-mod map_output;
-#[cfg(not(target_arch = "wasm32"))]
-mod merge;
-mod output;
-mod parts;
-mod replay;
-mod request;
-mod resolve;
-mod run;
-mod search;
-mod setup;
-mod slice;
-mod tally;
-mod truth;
-mod values;
+mod results;
+mod runner;
+mod sources;
+mod tasks;
+mod workspace;
 
-pub use axioms::{AxiomRow, AxiomTable};
-pub use compare::{Comparison, Curves, Entry, Estimate, Measure};
-pub use embedded::{EmbeddingChecks, PaleBand};
-pub use files::{Files, MemoryFiles};
-#[cfg(target_arch = "wasm32")]
-pub(crate) use map_output::Space;
-pub use map_output::{Map, MapPath};
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use merge::Merger;
-pub use output::{BoundaryResults, DataRows, Note, Output, Results, Settings, Trained};
-pub(crate) use output::{Columns, FORMAT};
-pub use parts::Shard;
-pub(crate) use replay::{MapWalk, TrainingFrame};
-pub use request::{
-    AxiomsTask, BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, ModelSource, Request, Task, View,
+pub(crate) use results::FORMAT;
+pub use results::{
+    AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
+    MapPath, Output, PaleBand, Results, Settings, Trained,
 };
+#[cfg(target_arch = "wasm32")]
+pub(crate) use results::{Columns, FeatureValues, MapWalk, SolidRows, TrainingFrame};
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use resolve::GIVEN_POINT;
-pub use run::{Job, Step, Workspace};
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use tally::Tally;
-pub(crate) use values::FeatureValues;
+pub(crate) use results::{Merger, Tally};
+pub use runner::{Job, Step, Workspace};
+pub use sources::{Files, MemoryFiles};
 
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use slice::square_around;
-
+pub use crate::message::Note;
 pub use crate::progress::{Progress, Stage};
+pub use crate::settings::{
+    AxiomsTask, BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, Measure, ModelSource, Request, Shard,
+    Task, View,
+};

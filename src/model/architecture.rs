@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::Network;
 use super::layer::{Activation, Affine, Conv, Dense, Gather, Layer, MaxPool, Window};
 use super::network::Node;
-use crate::error::{bail, ensure};
 use crate::limits::{self, product};
+use crate::message::{bail, ensure};
 use crate::{Limits, Result, words};
 
 /// One step of a sequential network. Pairs are (vertical, horizontal).

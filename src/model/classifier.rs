@@ -4,7 +4,7 @@ use candle_core::{DType, Device, Module, Tensor, Var};
 use serde::{Deserialize, Serialize};
 
 use super::Network;
-use crate::error::ensure;
+use crate::message::ensure;
 use crate::{Error, Matrix, Result};
 
 /// Two classes, whose margin is `logit[target] − logit[against]`.
@@ -51,6 +51,25 @@ pub trait Classifier: Sync {
     fn network(&self) -> Option<&Network> {
         None
     }
+
+    /// How it is best called.
+    fn hints(&self) -> Hints {
+        Hints::default()
+    }
+}
+
+/// What a [`Classifier`] says about how it is best called.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Hints {
+    /// Roughly, the multiply-adds for one row: about 2 billion for a photo in ResNet-18. A slow classifier gets smaller
+    /// pieces of work between reports of progress. Above 200 million the contrast's integral takes fewer nodes, and
+    /// above 2 billion the foot point takes fewer steps. By default it is the network's, or 100 for each feature.
+    pub cost: Option<usize>,
+    /// This many samples or walks advance together, if there are so many, for a classifier whose every call is dear.
+    pub batch: Option<usize>,
+    /// Whether it must be called only from the thread that asked for the work.
+    pub is_single_threaded: bool,
 }
 
 /// Any candle [`Module`] as a [`Classifier`], differentiated by candle's autograd.

@@ -18,7 +18,7 @@ mod variants;
 
 pub(crate) use architecture::{Architecture, Stage};
 pub(crate) use classifier::check_rows;
-pub use classifier::{ClassPair, Classifier, ModuleClassifier};
+pub use classifier::{ClassPair, Classifier, Hints, ModuleClassifier};
 pub(crate) use kernels::{filled_in_chunks, vectorized, with_values};
 pub(crate) use layer::Activation;
 #[cfg(all(test, not(target_arch = "wasm32")))]

@@ -6,8 +6,9 @@ use super::layer::{Affine, Layer};
 use super::onnx::{self, OnnxContext, Output};
 use super::{Architecture, Classifier, Network, file};
 use crate::data::{Planes, Schema};
-use crate::error::{bail, ensure};
-use crate::{Limits, Result, words};
+use crate::message::{Result, bail, ensure, fault};
+use crate::settings::{MEAN, STD};
+use crate::{Limits, words};
 
 const HOW_TO_EXPORT: &str = "Export the model to ONNX from Python.
 
@@ -47,10 +48,10 @@ impl Model {
     pub fn from_bytes(
         bytes: &[u8],
         device: &Device,
-        mut side_file: impl FnMut(&str) -> Result<Vec<u8>>,
-    ) -> Result<Self> {
+        mut side_file: impl FnMut(&str) -> crate::Result<Vec<u8>>,
+    ) -> crate::Result<Self> {
         let (limits, side_file) = (&Limits::NATIVE, &mut side_file);
-        Self::read(bytes, OnnxContext { device, limits, row_shape: None, output: None, side_file })
+        Ok(Self::read(bytes, OnnxContext { device, limits, row_shape: None, output: None, side_file })?)
     }
 
     pub(crate) fn read(bytes: &[u8], context: OnnxContext) -> Result<Self> {
@@ -58,9 +59,10 @@ impl Model {
         match bytes {
             [] => bail!(Model, "the file is empty"),
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => file::read(bytes, context.device, context.limits)?.ok_or_else(|| {
-                crate::Error::Model(format!(
+                fault!(
+                    Model,
                     "this is a bare state dict: weights without the architecture that uses them. {HOW_TO_EXPORT}"
-                ))
+                )
             }),
             // HDF5, TensorFlow Lite, and a zip that starts with Keras's first file.
             _ if bytes.starts_with(b"\x89HDF") || has_at(4, b"TFL3") || has_at(30, b"metadata.json") => {
@@ -75,7 +77,7 @@ impl Model {
     }
 
     /// The `.safetensors` file of a model that footpoint trained.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+    pub fn to_bytes(&self) -> crate::Result<Vec<u8>> {
         file::write(self)
     }
 
@@ -104,7 +106,7 @@ impl Model {
         ensure!(
             matches!(self.origin, Origin::Imported(_)),
             Settings,
-            "a model that footpoint trained scales its input itself; leave out --mean and --std"
+            "a model that footpoint trained scales its input itself; leave out {MEAN} and {STD}"
         );
         let (features, planes) = (self.network.features(), Planes::new(&self.shape));
         // With the channels last, a pixel's channels are neighbours.
@@ -113,7 +115,7 @@ impl Model {
             && ![mean.len(), deviation.len()].contains(&self.shape[0]);
         let channels = if is_interleaved { planes.channels } else { self.shape[0] };
         let each = if self.shape.len() == 1 { "feature" } else { "channel" };
-        for (flag, values) in [("--mean", mean), ("--std", deviation)] {
+        for (flag, values) in [(MEAN, mean), (STD, deviation)] {
             ensure!(
                 [0, 1, channels, features].contains(&values.len()),
                 Settings,
@@ -126,7 +128,7 @@ impl Model {
             mean.iter().all(|mean| mean.is_finite())
                 && deviation.iter().all(|deviation| deviation.is_normal() && *deviation > 0.0),
             Settings,
-            "--mean must be finite, and --std above 0"
+            "{MEAN} must be finite, and {STD} above 0"
         );
         let period = mean.len().max(deviation.len());
         let at = |values: &[f32], index: usize| {

@@ -6,7 +6,7 @@ use super::classifier::margin_seed;
 use super::layer::{Layer, accumulate};
 use super::network::Node;
 use super::{ClassPair, Classifier, Network};
-use crate::error::bail;
+use crate::message::bail;
 use crate::{Matrix, Result};
 
 /// Below these changes of a unit's input, DeepLIFT takes the gradient. A curve's quotient loses its digits sooner.
@@ -20,7 +20,17 @@ impl Layer {
             Self::LayerNorm(_) => Some("layer normalisation"),
             Self::Multiply => Some("a product of two values"),
             Self::Select => Some("a choice between two values"),
-            _ => None,
+            Self::Dense(_)
+            | Self::Conv(_)
+            | Self::MaxPool(_)
+            | Self::AveragePool(_)
+            | Self::Affine(_)
+            | Self::Activation(_)
+            | Self::Mean(_)
+            | Self::Gather(_)
+            | Self::Concat(_)
+            | Self::Add
+            | Self::Dropout(_) => None,
         }
     }
 
@@ -28,7 +38,15 @@ impl Layer {
         match self {
             Self::Conv(_) => Some("convolution"),
             Self::MaxPool(_) | Self::AveragePool(_) => Some("pooling"),
-            _ => self.unknown_to_deep_lift(),
+            Self::LayerNorm(_) | Self::Multiply | Self::Select => self.unknown_to_deep_lift(),
+            Self::Dense(_)
+            | Self::Affine(_)
+            | Self::Activation(_)
+            | Self::Mean(_)
+            | Self::Gather(_)
+            | Self::Concat(_)
+            | Self::Add
+            | Self::Dropout(_) => None,
         }
     }
 }

@@ -6,11 +6,11 @@ use super::{Experiment, Host, Setting};
 use crate::attribution::{Attribution, Baseline, ExplainSettings, Score, explain};
 use crate::boundary::{BoundarySamples, Decision, Search, SearchSettings};
 use crate::data::{Dataset, Metric};
-use crate::error::bail;
 use crate::job::{
     CompareTask, Comparison, ExplainTask, Job, Map, MapTask, Measure, MemoryFiles, Output, Request, Step, Task, View,
     Workspace,
 };
+use crate::message::bail;
 use crate::model::Model;
 use crate::{Error, Limits, Matrix, Result};
 

@@ -37,7 +37,8 @@ pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
     if !shows_rows {
         page.element("p", &format!("This is the aggregate form: it holds no single row, and leaves out any class with fewer than {LEAST_AGGREGATED_ROWS} rows."));
     }
-    let warnings = results.notes.iter().filter(|note| note.is_warning && (shows_rows || !note.singles_out_rows()));
+    let warnings =
+        results.notes.iter().filter(|note| note.is_warning && (shows_rows || !note.code.tells_of_single_rows()));
     page.list("ul class=\"warnings\"", warnings.map(|note| &note.text));
     if results.explanations.len() >= least_rows {
         class_summaries(&mut page, results, least_rows)?;
@@ -150,12 +151,7 @@ fn directions(page: &mut Page, cohort: &Cohort, schema: &Schema, class: &str) ->
 fn single_rows(page: &mut Page, results: &Results) -> Result<()> {
     page.element("h2", "Row by row");
     if results.explanations.len() > MOST_ROWS {
-        page.element(
-            "p",
-            &format!(
-                "The first {MOST_ROWS} rows. --rows chooses others, and the .csv, .json and .npz results hold all."
-            ),
-        );
+        page.element("p", &format!("These are the first {MOST_ROWS} rows. The .csv, .json and .npz results hold all."));
     }
     about_counterfactuals(results).iter().for_each(|text| page.element("p", text));
     for (index, explanation) in results.explanations.iter().take(MOST_ROWS).enumerate() {

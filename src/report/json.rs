@@ -7,8 +7,8 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::boundary::{Failure, WalkStep};
-use crate::error::ensure;
 use crate::job::{BoundaryResults, FORMAT, Map, Results, Settings};
+use crate::message::ensure;
 
 pub(crate) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
     serde_json::to_writer(&mut *to, value)?;

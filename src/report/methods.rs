@@ -1,7 +1,8 @@
 //! A paragraph that says how the results were made, for a paper's methods section.
 
 use super::summary::{self, explained};
-use crate::attribution::{Baseline, Method, Score};
+use crate::Matrix;
+use crate::attribution::{Baseline, Circumstances, Method, Score};
 use crate::data::Metric;
 use crate::job::{ExplainTask, Results, Task};
 use crate::words::{self, count, counted, names};
@@ -101,43 +102,12 @@ fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&
             "Euclidean distance over features divided by robust scales (the interquartile range over 1.349 or, where that is zero, the standard deviation without outliers)"
         }
     };
-    let walks = counted(task.search.count.unwrap_or(0), "walk");
-    let mut search =
-        || format!("Informed Baseline Search {} ({walks}, tolerance {})", cite(IBS), task.search.tolerance);
-    match Baseline::named(&task.baseline).ok().flatten().filter(|_| task.baseline_point.is_none()) {
-        Some(Baseline::Optimal) => format!(
-            "the nearest point found on the decision boundary within the range of the data, by {metric}, using {} followed by a projection",
-            search()
-        ),
-        Some(Baseline::Contrast(_)) => format!(
-            "a contrast point: each column of the row was moved its own share of the way to a reference{}, and the point found on the decision boundary with the least Euclidean length of those shares was taken, following the conditions of {}",
-            match &task.toward {
-                Some(toward) => format!(" (asked for as {})", words::quoted(toward)),
-                None => String::new(),
-            },
-            cite(IBS)
-        ),
-        Some(Baseline::Nearest) => {
-            format!("the nearest, by {metric}, of the decision boundary samples drawn by {}", search())
-        }
-        Some(Baseline::RandomBoundary) => {
-            format!("a random one of the decision boundary samples drawn by {}", search())
-        }
-        Some(Baseline::Zero) => "zero in every feature".into(),
-        Some(Baseline::Constant(value)) => format!("{value} in every feature"),
-        Some(Baseline::Mean) => "the mean of the data".into(),
-        Some(Baseline::Gaussian(size)) => format!(
-            "the sample plus Gaussian noise of {size} times each feature's standard deviation, clipped to the range of the data"
-        ),
-        Some(Baseline::Uniform) => "uniform noise over the range of the data".into(),
-        Some(Baseline::Blur(size)) => {
-            format!("the sample under a Gaussian blur with a standard deviation of {size} pixels")
-        }
-        Some(Baseline::MaxDistance) => "the corner of the data's range that is farthest from the sample".into(),
-        Some(Baseline::Expected(rows)) => format!(
-            "each of up to {} drawn from the data in turn, and the attributions were averaged",
-            counted(rows, "row")
-        ),
-        Some(Baseline::Given(_)) | None => "given by the user".into(),
-    }
+    let named = Baseline::named(&task.baseline).ok().flatten().filter(|_| task.baseline_point.is_none());
+    named.unwrap_or(Baseline::Given(Matrix::empty(1))).description(Circumstances {
+        metric,
+        toward: task.toward.as_deref(),
+        walks: task.search.count.unwrap_or(0),
+        tolerance: task.search.tolerance,
+        cite: &mut || cite(IBS),
+    })
 }

@@ -24,8 +24,8 @@ pub use text::to_text;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use text::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
 
-use crate::error::bail;
 use crate::job::{Output, Task};
+use crate::message::bail;
 use crate::plot::{Layers, MapFigure, to_svg};
 use crate::{Error, Result};
 

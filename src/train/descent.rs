@@ -5,12 +5,13 @@ use rand::seq::SliceRandom;
 
 use super::adam::{Adam, Decay};
 use super::recipe::{Recipe, Schedule};
-use crate::error::ensure;
+use crate::Matrix;
+use crate::message::{Result, ensure};
 use crate::model::Network;
 use crate::numeric::{sigmoid, softmax};
 use crate::progress::{Pace, Stage};
 use crate::random::{Purpose, stream};
-use crate::{Matrix, Result};
+use crate::settings::LEARNING_RATE;
 
 const SNAPSHOTS: usize = 30;
 /// A network of more multiply-adds is not worth keeping so many times.
@@ -95,7 +96,7 @@ fn loss_gradient(outputs: &Tensor, targets: impl Iterator<Item = usize>) -> Resu
     ensure!(
         values.iter().all(|value| value.is_finite()),
         Model,
-        "training diverged to NaN or infinity; lower --learning-rate"
+        "training diverged to NaN or infinity; lower {LEARNING_RATE}"
     );
     for (logits, target) in values.chunks_exact_mut(width).zip(targets) {
         if let [z] = logits {

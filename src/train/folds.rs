@@ -9,13 +9,13 @@ use super::fit::{confusion, finished_model, initial_network, training_set};
 use super::recipe::{Recipe, Schedule};
 use super::split::split;
 use super::{Confusion, TrainSettings, class_sizes};
+use crate::Limits;
 use crate::data::{Dataset, Labels};
-use crate::error::bail;
+use crate::message::{Result, bail};
 use crate::model::{Classifier, Model, Network};
 use crate::numeric::softmax;
 use crate::progress::Pace;
 use crate::random::{Purpose, stream};
-use crate::{Limits, Result};
 
 const HOLDOUT: f64 = 0.15;
 const FOLDS: usize = 10;

@@ -18,5 +18,6 @@ pub use fit::{Training, train};
 pub(crate) use folds::{Fold, Folds};
 pub use metrics::Confusion;
 pub(crate) use metrics::{FEWEST_ROWS, MOST_CLASSES, Missed, class_sizes, rare_classes};
-pub use recipe::{Activation, TrainSettings};
 pub(crate) use regression::regression_in;
+
+pub use crate::settings::{Activation, TrainSettings};

@@ -1,68 +1,13 @@
 //! Training settings, and the architecture and schedule that they leave to the data.
 
-use serde::{Deserialize, Serialize};
-
 use super::rare_classes;
 use super::taming::Tamed;
-use crate::Result;
 use crate::data::{Dataset, Domain, Metric};
-use crate::error::ensure;
+use crate::message::{Result, ensure};
 use crate::model::{Architecture, Stage};
-
-/// How to train. What is `None` is chosen from the data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct TrainSettings {
-    /// The widths of the hidden dense layers.
-    pub hidden: Option<Vec<usize>>,
-    /// For images and signals: one pooled 3 × 3 convolution for each of these numbers of channels.
-    pub channels: Option<Vec<usize>>,
-    /// What follows each hidden layer. By default ReLU.
-    pub activation: Activation,
-    /// Passes over the training rows.
-    pub epochs: Option<usize>,
-    /// Rows in one update.
-    pub batch_size: Option<usize>,
-    /// Adam's rate at the start. It falls to zero along a cosine.
-    pub learning_rate: Option<f64>,
-    /// Decoupled weight decay.
-    pub weight_decay: Option<f64>,
-    /// The share of each class that is kept out of training to measure the model. By default 0.15.
-    pub holdout: f64,
-}
-
-impl Default for TrainSettings {
-    fn default() -> Self {
-        Self {
-            hidden: None,
-            channels: None,
-            activation: Activation::default(),
-            epochs: None,
-            batch_size: None,
-            learning_rate: None,
-            weight_decay: None,
-            holdout: 0.15,
-        }
-    }
-}
-
-/// A hidden layer's function. Only with the first two are the boundary and IG exact.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Activation {
-    /// Zero below zero
-    #[default]
-    Relu,
-    /// A slope of 0.1 below zero
-    LeakyRelu,
-    /// The hyperbolic tangent
-    Tanh,
-    /// The logistic function
-    Sigmoid,
-}
+use crate::settings::{
+    Activation, BATCH_SIZE, CHANNELS, EPOCHS, HIDDEN, HOLDOUT, LEARNING_RATE, TrainSettings, WEIGHT_DECAY,
+};
 
 impl Activation {
     fn stage(self) -> Stage {
@@ -96,32 +41,32 @@ pub(super) enum Schedule {
 
 impl TrainSettings {
     pub(super) fn validate(&self) -> Result<()> {
-        ensure!((0.0..=0.9).contains(&self.holdout), Settings, "--holdout must be a share from 0 to 0.9");
+        ensure!((0.0..=0.9).contains(&self.holdout), Settings, "{HOLDOUT} must be a share from 0 to 0.9");
         ensure!(
             self.epochs.is_none_or(|epochs| (1..=100_000).contains(&epochs)),
             Settings,
-            "--epochs must be from 1 to 100,000"
+            "{EPOCHS} must be from 1 to 100,000"
         );
-        ensure!(self.batch_size != Some(0), Settings, "--batch-size must be at least 1");
+        ensure!(self.batch_size != Some(0), Settings, "{BATCH_SIZE} must be at least 1");
         ensure!(
             self.learning_rate.is_none_or(|rate| rate > 0.0 && rate <= 10.0),
             Settings,
-            "--learning-rate must be above 0 and at most 10"
+            "{LEARNING_RATE} must be above 0 and at most 10"
         );
         ensure!(
             self.weight_decay.is_none_or(|decay| (0.0..=10.0).contains(&decay)),
             Settings,
-            "--weight-decay must be from 0 to 10"
+            "{WEIGHT_DECAY} must be from 0 to 10"
         );
         ensure!(
             !self.hidden.iter().flatten().any(|&width| width == 0),
             Settings,
-            "--hidden needs widths of at least 1"
+            "{HIDDEN} needs widths of at least 1"
         );
         ensure!(
             !self.channels.iter().flatten().any(|&count| count == 0),
             Settings,
-            "--channels needs numbers of at least 1"
+            "{CHANNELS} needs numbers of at least 1"
         );
         Ok(())
     }
@@ -135,7 +80,7 @@ impl TrainSettings {
         ensure!(
             !is_table || self.channels.is_none(),
             Settings,
-            "--channels is for images and signals, and this is a table"
+            "{CHANNELS} is for images and signals, and this is a table"
         );
         // With few features there is little to overfit, and a boundary may have to bend a lot.
         let is_narrow = is_table && shape[0] <= 3;

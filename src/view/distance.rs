@@ -1,11 +1,12 @@
 //! Distances between points: in the data's metric, or DeepView's, which also counts how the prediction changes on the way.
 
+use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::{Domain, squared_distance};
 use crate::matrix::between;
+use crate::message::Result;
 use crate::numeric::softmax;
 use crate::progress::{Pace, Stage};
-use crate::{Matrix, Result};
 
 /// The points between two rows at which the model is asked.
 pub(super) const INNER_POINTS: usize = 5;

@@ -2,10 +2,11 @@
 
 use super::distance::{Distances, INNER_POINTS, Ruler};
 use super::{InverseMap, umap};
+use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::{Domain, squared_distance};
+use crate::message::Result;
 use crate::progress::Pace;
-use crate::{Matrix, Result};
 
 /// The neighbours that trustworthiness looks at.
 const TRUSTED_NEIGHBOURS: usize = 10;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
 use crate::job::{Note, Output, Progress, Request};
+use crate::message::Mention;
 use crate::report::Format;
 
 /// Identifies the sources that both were built from, since a browser may have cached only one of them.
@@ -57,7 +58,7 @@ pub(super) enum JobEvent {
     Note(Note),
     Done(Output),
     Exported(Format, #[serde(with = "serde_bytes")] Vec<u8>),
-    Failed(String),
+    Failed(String, Vec<Mention>),
 }
 
 pub(super) fn encode(message: &impl Serialize) -> Result<JsValue, JsValue> {

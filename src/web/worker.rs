@@ -111,7 +111,7 @@ impl Worker {
         let Some(mut running) = self.running.take() else { return Ok(()) };
         let deadline = Date::now() + SLICE_MILLISECONDS;
         loop {
-            let event = match running.job.step() {
+            let event = match running.job.advance() {
                 Ok(Step::Progress(_)) if Date::now() < deadline => continue,
                 Ok(Step::Progress(progress)) => JobEvent::Progress(progress),
                 Ok(Step::Rows(_)) => continue,
@@ -119,11 +119,11 @@ impl Worker {
                 Ok(Step::Done(output)) => match running.export {
                     None => JobEvent::Done(output),
                     Some(format) => (self.to_file)(&output, format).map_or_else(
-                        |error| JobEvent::Failed(error.to_string()),
+                        |error| JobEvent::Failed(error.to_string(), Vec::new()),
                         |file| JobEvent::Exported(format, file),
                     ),
                 },
-                Err(error) => JobEvent::Failed(error.to_string()),
+                Err(fault) => JobEvent::Failed(fault.error.to_string(), fault.mentions),
             };
             let (is_note, pauses) = (matches!(event, JobEvent::Note(_)), matches!(event, JobEvent::Progress(_)));
             self.send(&FromWorker::Job { job: running.id, event })?;

@@ -9,7 +9,7 @@ use networks::Sketch;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::error::ensure;
+use crate::message::ensure;
 use crate::model::{Activation, Classifier, Network};
 use crate::random::{Purpose, Stream, stream};
 use crate::words::number;

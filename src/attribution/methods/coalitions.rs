@@ -7,9 +7,9 @@ use super::{Attributed, Integrator, Path};
 use crate::attribution::{Method, Route};
 use crate::boundary::Decision;
 use crate::data::Schema;
-use crate::error::ensure;
+use crate::message::{Result, ensure};
 use crate::random::{Purpose, stream};
-use crate::{Matrix, Result, limits};
+use crate::{Matrix, limits};
 
 /// Up to this many columns, Shapley values go through every subset.
 const MOST_EXACT_COLUMNS: usize = 12;

@@ -9,12 +9,13 @@ use std::sync::OnceLock;
 use gauss_quad::GaussLegendre;
 
 use super::crossings::Crossings;
+use crate::Matrix;
 use crate::attribution::Score;
 use crate::boundary::Decision;
 use crate::matrix::{batch_rows, with_width};
+use crate::message::Result;
 use crate::model::{ClassPair, vectorized};
 use crate::numeric::norm;
-use crate::{Matrix, Result};
 
 const FIRST_NODES: usize = 16;
 const BRIEF_NODES: usize = 12;

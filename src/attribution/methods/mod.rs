@@ -10,12 +10,12 @@ use integral::Integral;
 pub(super) use integral::{Integrator, Path};
 
 use super::{Method, Route, Score};
+use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::Schema;
-use crate::error::{bail, ensure};
 use crate::matrix::between;
+use crate::message::{Result, bail, ensure};
 use crate::model::{ClassPair, Network};
-use crate::{Matrix, Result};
 
 /// Points at which a method that follows no path has the straight line tested for crossings.
 const CROSSING_STOPS: usize = 32;
@@ -72,7 +72,12 @@ impl Attributor {
                     "the path's points have {own} features, and the samples have {features}"
                 );
             }
-            _ => {}
+            Method::IntegratedGradients
+            | Method::Gradient
+            | Method::GradientTimesInput
+            | Method::Perturbation
+            | Method::Path(Route::Order(_))
+            | Method::Shapley(_) => {}
         }
         Ok(Self { coalitions: Coalitions::new(decision, schema, &method, seed)?, method, integrator })
     }
@@ -130,7 +135,10 @@ impl Attributor {
                 |paths| layers(decision)?.relevance(&samples(paths), &pairs(paths), epsilon),
                 |path, relevance| scaled(relevance, score.mean_slope(0.0, margins(path)[1])),
             ),
-            _ => {
+            (Method::Perturbation | Method::Path(Route::Order(_)) | Method::Shapley(_), None) => {
+                bail!(Settings, "the method is not the one that was prepared")
+            }
+            (Method::IntegratedGradients, None) => {
                 let integrals = self.integrator.integrate(decision, paths)?;
                 Ok(paths
                     .iter()
@@ -180,7 +188,7 @@ impl Attributor {
         &self,
         decision: &Decision,
         paths: &[Path],
-        pass: impl Fn(&[Path]) -> Result<Matrix>,
+        pass: impl Fn(&[Path]) -> crate::Result<Matrix>,
         finish: impl Fn(&Path, &[f32]) -> Vec<f64>,
     ) -> Result<Vec<Attributed>> {
         let mut all = Vec::with_capacity(paths.len());

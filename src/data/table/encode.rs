@@ -7,9 +7,10 @@ use super::numbers::{decimal_mark, is_missing, is_missing_number, is_number, par
 use crate::data::codes::Codes;
 use crate::data::doubts::Rounding;
 use crate::data::{Column, Dataset, Decimal, Group, Labels, ReadOptions, Schema, find_class};
-use crate::error::ensure;
+use crate::message::{Result, ensure, fault};
+use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
 use crate::words::{self, counted, find_name, folded, names, quoted};
-use crate::{Error, Limits, Matrix, Result};
+use crate::{Limits, Matrix};
 
 /// A text column with more values than this is more likely an id or a remark than a category.
 const MOST_CATEGORIES: usize = 50;
@@ -168,7 +169,7 @@ impl Table {
             ensure!(
                 can_encode || !is_declared,
                 Settings,
-                "--category is for training: this model does not say how to encode {}. Leave the flag out, and encode the column as in training",
+                "{CATEGORY} is for training: this model does not say how to encode {}. Leave the flag out, and encode the column as in training",
                 quoted(name)
             );
             if !is_declared
@@ -177,7 +178,7 @@ impl Table {
             {
                 if self.looks_like_id(column) {
                     notes.push(format!(
-                        "The column {} looks like an id, since no value in it repeats, but is used as a feature; --id or --ignore keeps it out.",
+                        "The column {} looks like an id, since no value in it repeats, but is used as a feature; {ID} or {IGNORE} keeps it out.",
                         quoted(name)
                     ));
                 }
@@ -203,8 +204,8 @@ impl Table {
         let (Labels { classes, .. }, merged) = Labels::from_texts(self.cells(column).filter(|cell| !is_missing(cell)));
         let first = self.cells(column).position(|cell| !is_missing(cell)).unwrap_or(0);
         let (place, cell) = (self.cell_place(first, column), quoted(self.records[first].cell(column)));
-        let ways_out = "keep it with --id, name it with --label, or leave it out with --ignore";
-        ensure!(!classes.is_empty(), Data, "{place}: the column is empty; leave it out with --ignore");
+        let ways_out = format!("keep it with {ID}, name it with {LABEL}, or leave it out with {IGNORE}");
+        ensure!(!classes.is_empty(), Data, "{place}: the column is empty; leave it out with {IGNORE}");
         ensure!(
             can_encode,
             Data,
@@ -218,14 +219,14 @@ impl Table {
         ensure!(
             is_declared || !classes.iter().all(starts_like_number),
             Data,
-            "{place}: {cell} is not a plain number. Remove units and signs such as %, or use --category to one-hot encode the column, --id to keep it, or --ignore to leave it out"
+            "{place}: {cell} is not a plain number. Remove units and signs such as %, or use {CATEGORY} to one-hot encode the column, {ID} to keep it, or {IGNORE} to leave it out"
         );
         ensure!(
             is_declared
                 || (classes.len() <= MOST_CATEGORIES
                     && (classes.len() <= 5 || 2 * classes.len() <= self.records.len())),
             Data,
-            "{place}: {cell} is not a number, and {} are too many for a category. Use --category to encode it anyway, {ways_out}",
+            "{place}: {cell} is not a number, and {} are too many for a category. Use {CATEGORY} to encode it anyway, {ways_out}",
             counted(classes.len(), "different value")
         );
         notes.extend(merged.iter().map(|(spelling, category)| {
@@ -321,9 +322,11 @@ impl Table {
         expected: Expected,
     ) -> Result<(Matrix, Vec<Rounding>)> {
         let ways_out = match expected {
-            Expected::Anything => ". Or use --category to one-hot encode the column, or --ignore to leave it out",
-            Expected::Numbers => ". Or, if the model does not take the column, leave it out with --ignore",
-            _ => "",
+            Expected::Anything => {
+                format!(". Or use {CATEGORY} to one-hot encode the column, or {IGNORE} to leave it out")
+            }
+            Expected::Numbers => format!(". Or, if the model does not take the column, leave it out with {IGNORE}"),
+            _ => String::new(),
         };
         let unknown = |row: usize, column: usize, fault: &str, ways_out: &str| {
             let cell = self.records[row].cell(column);
@@ -332,7 +335,7 @@ impl Table {
                 false => String::new(),
             };
             let place = self.cell_place(row, column);
-            Error::Data(format!("{place}: {} {fault}. Correct it{as_code}{ways_out}", quoted(cell)))
+            fault!(Data, "{place}: {} {fault}. Correct it{as_code}{ways_out}", quoted(cell))
         };
         let mut rows = Matrix::new(features, vec![0.0; self.records.len() * features])?;
         let mut rounding = vec![Rounding::default(); features];
@@ -346,7 +349,7 @@ impl Table {
                             Some(value) if codes.has_number(column, value) => f32::NAN,
                             Some(value) => rounding[feature].round(value),
                             None if is_missing_number(cell) => f32::NAN,
-                            None => return Err(unknown(row, column, "is not a number", ways_out)),
+                            None => return Err(unknown(row, column, "is not a number", &ways_out)),
                         };
                     }
                     Source::Category { column, group } => {

@@ -6,9 +6,9 @@ use csv::{ReaderBuilder, StringRecord};
 use csv_core::ReadFieldResult;
 
 use crate::data::refuse_foreign;
-use crate::error::{bail, ensure};
+use crate::message::{Result, bail, ensure, fault};
 use crate::words::unguarded;
-use crate::{Error, Limits, Result};
+use crate::{Error, Limits};
 
 /// The rows that decide on the separator and the header.
 pub(super) const SAMPLED_ROWS: usize = 100;
@@ -91,11 +91,11 @@ impl Grid {
         let (mut rows, mut cells) = (0_u64, 0);
         for outline in dialect.outlines(&text[start..]) {
             let Outline { width, filled } = outline.map_err(|StrayQuote(at)| {
-                Error::Data(format!(
+                fault!(Data, 
                     "line {}: a cell starts with a quote ({}) that is not closed at its end, so it would swallow the rows after it. Remove that quote, or close it",
                     line_at(&text, start + at),
                     char::from(quote)
-                ))
+                )
             })?;
             limits.check_data(1, width as u64)?;
             if filled > 0 {

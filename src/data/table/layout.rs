@@ -5,10 +5,12 @@ use std::collections::HashSet;
 use super::grid::{Grid, Record, SAMPLED_ROWS, most_frequent};
 use super::header::{self, Likeness, likeness};
 use super::numbers::is_number;
+use crate::Limits;
 use crate::data::{ReadOptions, Schema};
-use crate::error::{bail, ensure};
+use crate::message::Code;
+use crate::message::{Result, bail, ensure, fault};
+use crate::settings::NO_HEADER;
 use crate::words::{counted, find_name, names, quoted};
-use crate::{Error, Limits, Result};
 
 /// Named columns of text.
 pub(crate) struct Table {
@@ -19,7 +21,7 @@ pub(crate) struct Table {
     pub(super) records: Vec<Record>,
     pub(super) delimiter: u8,
     pub(super) notes: Vec<String>,
-    pub(super) warnings: Vec<String>,
+    pub(super) warnings: Vec<(Code, String)>,
 }
 
 impl Table {
@@ -41,12 +43,12 @@ impl Table {
         ensure!(
             !(is_bare && has_header),
             Data,
-            "line {} is a header, with words above numbers; leave out --no-header",
+            "line {} is a header, with words above numbers; leave out {NO_HEADER}",
             candidate.line
         );
         let remedy = match is_beside_data {
-            true => "Add a header row with the data's column names",
-            false => "Add --no-header, which names the columns x1, x2, …, or add a header row",
+            true => "Add a header row with the data's column names".into(),
+            false => format!("Add {NO_HEADER}, which names the columns x1, x2, …, or add a header row"),
         };
         ensure!(is_bare || !is_arff, Data, "this is an ARFF file, whose rows have no header. {remedy}");
         ensure!(
@@ -69,17 +71,17 @@ impl Table {
             let names = records.remove(0);
             if names.numbers() == names.filled() {
                 notes.push(format!(
-                    "The numbers on line {} are read as the columns' names. If they are data, add --no-header.",
+                    "The numbers on line {} are read as the columns' names. If they are data, add {NO_HEADER}.",
                     names.line
                 ));
             }
             names_in(&names, &records)?
         };
         if let Some((row, last)) = records.iter().find_map(|row| Some((row, row.end_of_swallowed_rows(delimiter)?))) {
-            warnings.push(format!(
+            warnings.push((Code::JoinedRows, format!(
                 "Lines {} to {last} are read as one row, since a quoted cell spans them, but each looks like a whole row. If they are, remove the two quotes.",
                 row.line
-            ));
+            )));
         }
         Ok(Self { header, is_bare, records, delimiter, notes, warnings })
     }
@@ -102,12 +104,13 @@ impl Table {
             let holder = (0..self.header.len()).rfind(|&column| self.cells(column).any(|cell| cell == name));
             let hint =
                 holder.map(|column| format!(", which is a value in the column {}", quoted(&self.header[column])));
-            Error::Data(format!(
+            fault!(
+                Data,
                 "there is no {role}column {}{}; the columns are {}",
                 quoted(name),
                 hint.unwrap_or_default(),
                 names(self.columns())
-            ))
+            )
         })
     }
 

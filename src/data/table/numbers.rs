@@ -1,8 +1,8 @@
 //! Cells as numbers, with a decimal point or a decimal comma.
 
-use crate::Result;
 use crate::data::Decimal;
-use crate::error::bail;
+use crate::message::{Result, bail};
+use crate::settings::{COMMA_DECIMAL, POINT_DECIMAL};
 use crate::words::quoted;
 
 /// Marks of a missing value in any column.
@@ -85,7 +85,7 @@ pub(super) fn decimal_mark<'a, P: Copy>(
         (None, Some(_), _) => Ok(Decimal::Comma),
         (None, None, Some((at, cell))) => bail!(
             Data,
-            "{}: {} can be read with a decimal point or a decimal comma; say which with --decimal point or --decimal comma",
+            "{}: {} can be read with a decimal point or a decimal comma; say which with {POINT_DECIMAL} or {COMMA_DECIMAL}",
             place(at),
             quoted(cell)
         ),

@@ -9,7 +9,7 @@ use candle_core::cuda_backend::cudarc::nvrtc::compile_ptx;
 use candle_core::op::BackpropOp;
 use candle_core::{CudaDevice, CudaStorage, Storage, Tensor};
 
-use crate::error::bail;
+use crate::message::bail;
 use crate::{Error, Result};
 
 const BLOCK: usize = 128;

@@ -18,7 +18,7 @@ pub(crate) use product::vectorized;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::error::bail;
+use crate::message::bail;
 
 /// Multiply-adds below which handing work to another thread costs more than it saves.
 pub(super) const WORTH_A_THREAD: usize = 1 << 19;

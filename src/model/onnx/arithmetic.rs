@@ -7,7 +7,7 @@ use super::builder::{Builder, Constant, Meaning, Value, Variable};
 use super::operator::Operator;
 use super::shapes::{self, Placement};
 use crate::Result;
-use crate::error::{bail, ensure};
+use crate::message::{bail, ensure};
 use crate::model::layer::{Activation, Layer};
 
 pub(super) fn unary(builder: &mut Builder, activation: Activation, x: &Value) -> Result<Value> {

@@ -6,7 +6,7 @@
 
 use rten_onnx::onnx::ModelProto;
 
-use crate::error::bail;
+use crate::message::bail;
 use crate::{Error, Limits, Result, limits, words};
 
 /// Model, graph, node, attribute, and a few levels of graphs or types within those.

@@ -7,7 +7,7 @@ use super::linear::dense;
 use super::operator::Operator;
 use super::shapes::{Placement, position};
 use crate::Result;
-use crate::error::{bail, ensure};
+use crate::message::{bail, ensure};
 use crate::model::layer::Activation;
 use crate::model::network::ValueId;
 use crate::words::{self, quoted};

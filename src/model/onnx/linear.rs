@@ -3,7 +3,7 @@
 use super::arithmetic::combine;
 use super::builder::{Builder, Constant, Value, Variable};
 use super::operator::Operator;
-use crate::error::{bail, ensure};
+use crate::message::{bail, ensure};
 use crate::model::layer::{Dense, Layer};
 use crate::{Result, words};
 
@@ -84,7 +84,10 @@ pub(super) fn batch_norm(operator: &Operator, builder: &mut Builder) -> Result<V
             "input {index} has {} values for {channels} channels",
             constant.values.len()
         );
-        Ok(Constant { shape: [vec![channels], vec![1; x.shape.len().saturating_sub(2)]].concat(), ..constant.clone() })
+        Result::Ok(Constant {
+            shape: [vec![channels], vec![1; x.shape.len().saturating_sub(2)]].concat(),
+            ..constant.clone()
+        })
     };
     let (gain, bias, mean, variance) = (per_channel(1)?, per_channel(2)?, per_channel(3)?, per_channel(4)?);
     let scale =

@@ -28,9 +28,9 @@ use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto, ValueInfoProt
 
 use super::{Classifier, Model, Origin};
 use crate::data::Schema;
-use crate::error::{bail, ensure};
+use crate::message::{Result, bail, ensure, fault};
 use crate::words::{self, names, quoted};
-use crate::{Error, Limits, Result, limits};
+use crate::{Limits, limits};
 
 const OLDEST_OPSET: i64 = 13;
 
@@ -42,7 +42,7 @@ pub(crate) struct OnnxContext<'a> {
     pub row_shape: Option<&'a [usize]>,
     /// The output to explain, if the user names one.
     pub output: Option<&'a str>,
-    pub side_file: &'a mut dyn FnMut(&str) -> Result<Vec<u8>>,
+    pub side_file: &'a mut dyn FnMut(&str) -> crate::Result<Vec<u8>>,
 }
 
 pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
@@ -76,8 +76,7 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
             node.output.iter().map(String::as_str).zip(outputs).filter_map(|(name, value)| Some((name, value?))),
         );
     }
-    let value =
-        values.get(output).ok_or_else(|| Error::Model(format!("no node computes the output {}", quoted(output))))?;
+    let value = values.get(output).ok_or_else(|| fault!(Model, "no node computes the output {}", quoted(output)))?;
     let network = builder.finish(shape.iter().product(), head::logits(value)?);
 
     let schema = listed_names(&proto, "feature_names")?.map(|features| Schema {
@@ -193,7 +192,7 @@ fn input<'a>(graph: &'a GraphProto, row_shape: Option<&[usize]>) -> Result<(&'a 
     let shape: Option<Vec<usize>> =
         sizes[1..].iter().enumerate().map(|(axis, size)| size.or_else(|| from_data(sizes.len() - 2 - axis))).collect();
     let shape = shape.ok_or_else(|| {
-        Error::Model("the model leaves the size of its input open; export it with only the batch axis dynamic".into())
+        fault!(Model, "the model leaves the size of its input open; export it with only the batch axis dynamic")
     })?;
     let batch = sizes[0].unwrap_or(1);
     limits::check(batch as u64, 1 << 24, "rows in the exported batch")?;
@@ -210,7 +209,7 @@ fn listed_names(proto: &ModelProto, key: &str) -> Result<Option<Vec<String>>> {
         return Ok(None);
     };
     let list: Vec<serde_json::Value> = serde_json::from_str(entry.value.as_deref().unwrap_or("")).map_err(|error| {
-        Error::Model(format!("the model's {key} is not a JSON list ({error}); write it with json.dumps(list(names))"))
+        fault!(Model, "the model's {key} is not a JSON list ({error}); write it with json.dumps(list(names))")
     })?;
     Ok(Some(list.iter().map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned)).collect()))
 }

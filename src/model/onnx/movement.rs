@@ -3,8 +3,8 @@
 use super::builder::{Builder, Constant, Meaning, Value, Variable};
 use super::operator::Operator;
 use super::shapes::{self, Placement, position};
-use crate::error::{bail, ensure};
 use crate::limits::product;
+use crate::message::{bail, ensure};
 use crate::model::layer::{Concat, Layer};
 use crate::words::{self, quoted};
 use crate::{Error, Result};

@@ -7,7 +7,7 @@ use rten_onnx::onnx::{AttributeProto, NodeProto};
 
 use super::builder::{Builder, Constant, Value, Variable};
 use super::{arithmetic, families, head, linear, movement, reduce, shapes, windows};
-use crate::error::{bail, ensure};
+use crate::message::{bail, ensure};
 use crate::model::layer::Activation;
 use crate::words::quoted;
 use crate::{Error, Result};

@@ -2,8 +2,8 @@
 
 use rten_onnx::onnx::{GraphProto, ValueInfoProto};
 
-use crate::Result;
-use crate::error::{bail, ensure};
+use crate::message::{Result, bail, ensure};
+use crate::settings::OUTPUT;
 use crate::words::{names, quoted};
 
 const SCORE_WORDS: [&str; 7] = ["logit", "logits", "prob", "probs", "proba", "probability", "probabilities"];
@@ -39,7 +39,7 @@ pub(super) fn choose<'a>(graph: &'a GraphProto, wanted: Option<&'a str>) -> Resu
         ensure!(
             outputs.contains(&wanted),
             Settings,
-            "--output: the model has no output of scores named {}; it has {}",
+            "{OUTPUT}: the model has no output of scores named {}; it has {}",
             quoted(wanted),
             names(&outputs)
         );
@@ -50,7 +50,7 @@ pub(super) fn choose<'a>(graph: &'a GraphProto, wanted: Option<&'a str>) -> Resu
         Some(output) => Ok(output),
         None => bail!(
             Model,
-            "the model has several outputs ({}), and their names leave open which is the classifier's. Choose it with --output NAME, or export only that one",
+            "the model has several outputs ({}), and their names leave open which is the classifier's. Choose it with {OUTPUT} NAME, or export only that one",
             names(&outputs)
         ),
     }

@@ -4,7 +4,7 @@ use super::builder::{Builder, Constant, Meaning, Value, Variable};
 use super::operator::Operator;
 use super::shapes::{Placement, position};
 use crate::Result;
-use crate::error::{bail, ensure};
+use crate::message::{bail, ensure};
 use crate::model::layer::{Layer, LayerNorm, MaxPool, Mean, Window};
 
 pub(super) fn reduce(operator: &Operator, builder: &mut Builder) -> Result<Value> {

@@ -1,6 +1,6 @@
 //! Shape rules, and the index arithmetic that transposes, slices and broadcasts share.
 
-use crate::error::bail;
+use crate::message::bail;
 use crate::{Result, words};
 
 /// NumPy's broadcasting.

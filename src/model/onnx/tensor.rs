@@ -4,7 +4,7 @@ use npyz::half::{bf16, f16};
 use rten_onnx::onnx::{DataLocation, DataType, TensorProto};
 
 use super::builder::{Builder, Constant};
-use crate::error::{bail, ensure};
+use crate::message::{bail, ensure};
 use crate::words::{self, quoted};
 use crate::{Error, Result};
 

@@ -3,8 +3,8 @@
 use super::builder::{Builder, Value};
 use super::operator::Operator;
 use crate::Result;
-use crate::error::{bail, ensure};
 use crate::limits::product;
+use crate::message::{bail, ensure};
 use crate::model::kernels::conv::Plan;
 use crate::model::layer::{AveragePool, Conv, Layer, MaxPool, Window};
 use crate::words::{self, quoted};

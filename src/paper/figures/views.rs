@@ -2,7 +2,8 @@
 
 use super::{Drawing, drawn};
 use crate::data::{Brain, Builtin};
-use crate::job::{Map, square_around};
+use crate::job::Map;
+use crate::numeric::square_around;
 use crate::paper::Experiment;
 use crate::paper::lab::Lab;
 use crate::plot::HeatMaps;

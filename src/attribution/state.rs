@@ -1,0 +1,205 @@
+//! What all explanations with the same model, data and settings share, and how rows are cut into batches.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::baseline::{Pick, Source};
+use super::batch::Batch;
+use super::chooser::{Chooser, Context};
+use super::counterfactual::Counterfactuals;
+use super::methods::{Attributor, Integrator};
+use super::peers::Peers;
+use super::spacing::Spacing;
+use super::{Baseline, ExplainSettings, Explanation, Method, Outcome, Route, Toward};
+use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
+use crate::data::{Dataset, Domain, Metric, Schema};
+use crate::matrix::batch_rows;
+use crate::message::Result;
+use crate::model::{ClassPair, check_rows};
+use crate::numeric::logit;
+use crate::progress::{Pace, pieces};
+use crate::{Error, Limits, Matrix};
+
+pub(crate) struct ExplainerState {
+    pub settings: ExplainSettings,
+    pub domain: Domain,
+    classes: Vec<String>,
+    spacing: Arc<Spacing>,
+    chooser: Arc<Chooser>,
+    peers: Option<Arc<Peers>>,
+    counterfactuals: Arc<Counterfactuals>,
+    attributor: Attributor,
+}
+
+fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) -> Result<Attributor> {
+    // A boundary sample may lie on the far side by the search's tolerance, which is no crossing.
+    let is_sampled = matches!(settings.baseline, Baseline::Nearest | Baseline::RandomBoundary);
+    let tie = if is_sampled { settings.search.tolerance } else { SearchSettings::default().tolerance };
+    let mut integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + tie));
+    if matches!(settings.baseline, Baseline::Contrast(_)) && decision.is_large() {
+        integrator.be_brief();
+    }
+    Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
+}
+
+impl ExplainerState {
+    /// Searches the boundary if the baseline needs that. `logits` are those of the data, if they are known.
+    pub async fn new(
+        decision: &Decision<'_>,
+        data: &Dataset,
+        classes: Vec<String>,
+        mut settings: ExplainSettings,
+        logits: Option<&Matrix>,
+        limits: &Limits,
+        pace: &Pace,
+    ) -> Result<Self> {
+        check_rows(decision.classifier, &data.rows)?;
+        if !settings.method.takes_baseline() {
+            settings.baseline = Baseline::Zero;
+        }
+        settings.validate(data, decision.classes())?;
+        let attributor = attributor(decision, &data.schema, &settings)?;
+        let domain = Domain::new(data, settings.metric.unwrap_or(Metric::default_for(&data.schema)))?;
+        let (mut searched, mut peers) = (None, None);
+        if settings.needs_predictions(&data.schema) {
+            let logits = match logits {
+                Some(logits) => Cow::Borrowed(logits),
+                None => Cow::Owned(decision.logits_paced(&data.rows, pace).await?),
+            };
+            let pools = Pools::new(&logits, &classes, &data.schema);
+            match settings.baseline.source() {
+                Source::Search(pick) => {
+                    let ExplainSettings { ref search, ref fixed, seed, against, .. } = settings;
+                    let search =
+                        Search::new(decision, data, search, seed).against(against.filter(|_| classes.len() > 2));
+                    let landmarks = Landmarks::new(search.run_paced(&pools?, limits, pace).await?, &domain);
+                    let is_exact = pick == Pick::FootPoint && settings.exact_boundary;
+                    searched = Some(Projector::new(decision, data, domain.clone(), fixed, landmarks, is_exact, seed)?);
+                }
+                Source::Contrast(Toward::MeanOrBlur) if !data.schema.is_table() => {}
+                Source::Contrast(toward) if toward.needs_classes() => drop(pools?),
+                Source::Contrast(_)
+                | Source::Given(_)
+                | Source::Average(_)
+                | Source::Shared(..)
+                | Source::Derived(..) => {}
+            }
+            if settings.needs_peers(&data.schema) {
+                peers = Some(Arc::new(Peers::new(decision, data, logits.into_owned(), domain.metric)?));
+            }
+        }
+        let chooser = match searched {
+            Some(projector) => Chooser::on_boundary(projector),
+            None => Chooser::new(data, &domain, &settings)?,
+        };
+        Ok(Self {
+            spacing: Arc::new(Spacing::new(data, settings.seed)?),
+            chooser: Arc::new(chooser),
+            peers,
+            counterfactuals: Arc::new(Counterfactuals::new(classes.len())),
+            attributor,
+            settings,
+            domain,
+            classes,
+        })
+    }
+
+    /// The same from another baseline or through a corner, without a new search. `None` if neither is given.
+    pub fn rerouted(
+        &self,
+        decision: &Decision,
+        data: &Dataset,
+        start: Option<Matrix>,
+        corner: Option<Matrix>,
+    ) -> Result<Option<Self>> {
+        if (start.is_none() && corner.is_none()) || !self.settings.method.takes_baseline() {
+            return Ok(None);
+        }
+        let (mut settings, mut chooser) = (self.settings.clone(), self.chooser.clone());
+        if let Some(start) = start {
+            settings.baseline = Baseline::Given(start);
+            chooser = Arc::new(Chooser::new(data, &self.domain, &settings)?);
+        }
+        settings.method = corner.map_or(settings.method, |corner| Method::Path(Route::Through(corner)));
+        settings.validate(data, decision.classes())?;
+        Ok(Some(Self {
+            attributor: attributor(decision, &data.schema, &settings)?,
+            settings,
+            chooser,
+            domain: self.domain.clone(),
+            classes: self.classes.clone(),
+            spacing: self.spacing.clone(),
+            peers: self.peers.clone(),
+            counterfactuals: self.counterfactuals.clone(),
+        }))
+    }
+
+    pub fn boundary_samples(&self) -> Option<&BoundarySamples> {
+        Some(&self.chooser.projector()?.landmarks.found)
+    }
+
+    /// Rows that are explained together: about a tenth of a second's work, and few enough to fit the cache.
+    fn batch(&self, decision: &Decision) -> usize {
+        let for_one_path = self.attributor.passes().or(self.settings.steps).unwrap_or(64);
+        let gradients = match self.settings.baseline.source() {
+            Source::Search(Pick::FootPoint) => for_one_path.max(500),
+            Source::Contrast(_) => for_one_path.saturating_add(64),
+            Source::Average(rows) => for_one_path.saturating_mul(rows),
+            Source::Search(_) | Source::Given(_) | Source::Shared(..) | Source::Derived(..) => for_one_path,
+        };
+        let quick = 100_000_000 / (decision.effort() + 2_000).saturating_mul(gradients);
+        quick.clamp(1, batch_rows(decision.features()) / 8).max(decision.least_batch())
+    }
+
+    /// Cuts some samples into rounds that each keep all threads busy.
+    pub fn rounds(&self, decision: &Decision, some: Range<usize>) -> Vec<Range<usize>> {
+        let batch = self.batch(decision);
+        pieces(some, batch * decision.threads() * if batch > decision.least_batch() { 4 } else { 1 })
+    }
+
+    /// Explains the samples of one round, which follow `first` others in the run. Each one's key becomes its `row`.
+    pub fn explain(
+        &self,
+        decision: &Decision,
+        data: &Dataset,
+        samples: &Matrix,
+        keys: &[usize],
+        first: usize,
+    ) -> Result<Vec<Explanation>> {
+        check_rows(decision.classifier, samples)?;
+        let Self { domain, settings, classes, peers, .. } = self;
+        let batch = Batch {
+            context: Context { decision, data, domain, settings, classes, peers: peers.as_deref() },
+            spacing: &self.spacing,
+            chooser: &self.chooser,
+            counterfactuals: &self.counterfactuals,
+            attributor: &self.attributor,
+        };
+        let batches = decision.each_batch(pieces(0..keys.len(), self.batch(decision)), |some| {
+            Self::explain_or_isolate(&batch, &samples.slice(some.clone()), &keys[some.clone()], first + some.start)
+        })?;
+        let mut explanations = Vec::with_capacity(keys.len());
+        batches.into_iter().for_each(|batch| explanations.extend(batch));
+        Ok(explanations)
+    }
+
+    /// A row that the classifier fails on gets that as its outcome, unless it now fails on the data's mean too.
+    fn explain_or_isolate(batch: &Batch, samples: &Matrix, keys: &[usize], first: usize) -> Result<Vec<Explanation>> {
+        let failure = match batch.explain(samples, keys, first) {
+            Err(failure) if matches!(failure.error, Error::Model(_) | Error::Data(_)) => failure.error,
+            other => return other,
+        };
+        let mean = Matrix::from_rows(samples.columns(), [batch.context.domain.mean_row()]);
+        batch.context.decision.logits_and_gradients(&mean, &[ClassPair { target: 1, against: 0 }])?;
+        if let &[row] = keys {
+            let outcome =
+                Outcome::Failed { reason: format!("The model failed at this row or on its path: {failure}.") };
+            return Ok(vec![Explanation::new(row, samples.row(0), outcome)]);
+        }
+        let alone = |index: usize| {
+            Self::explain_or_isolate(batch, &samples.slice(index..index + 1), &keys[index..=index], first + index)
+        };
+        Ok((0..keys.len()).map(alone).collect::<Result<Vec<_>>>()?.concat())
+    }
+}

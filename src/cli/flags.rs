@@ -1,0 +1,65 @@
+//! Turns the declared settings into flags, and what was typed after them into values.
+
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgAction, ArgMatches};
+
+use crate::attribution::Baseline;
+use crate::message::{Result, fault};
+use crate::settings::{Arity, BASELINE, DATA, Request, Setting, Value};
+
+/// `default` is the field of a request that nothing has been set in.
+pub(super) fn flag(setting: &Setting, default: &dyn Value) -> Arg {
+    let mut help = setting.help.trim().to_owned();
+    if let (Arity::One, [default]) = (default.arity(), &default.items()[..])
+        && !default.is_empty()
+    {
+        help += &format!(" By default it is {default}.");
+    }
+    let arg = Arg::new(setting.name).long(setting.name).help(&help);
+    let arg = arg.help_heading(Some(setting.heading).filter(|heading| !heading.is_empty()));
+    let arg = if setting.name == BASELINE.name { arg.long_help(help + &baselines()) } else { arg };
+    let arg = match default.arity() {
+        Arity::Switch => return arg.action(ArgAction::SetTrue),
+        Arity::One => arg.required(setting.name == DATA.name),
+        Arity::List => arg.action(ArgAction::Append).value_delimiter(','),
+        Arity::Repeated => arg.action(ArgAction::Append),
+    };
+    let arg = arg.value_name(setting.placeholder).allow_negative_numbers(true).allow_hyphen_values(setting.is_signed);
+    match default.choices() {
+        choices if choices.is_empty() => arg,
+        choices => arg.value_parser(PossibleValuesParser::new(choices)).ignore_case(true),
+    }
+}
+
+/// Each baseline with the question that it answers.
+fn baselines() -> String {
+    let named = Baseline::NAMES.into_iter().chain(["constant"]).filter_map(|name| Baseline::named(name).ok()?);
+    named
+        .map(|baseline| baseline.question())
+        .fold("\n".into(), |list, (name, asks)| format!("{list}\n- {name}: {asks}"))
+}
+
+pub(super) fn flags(request: &mut Request) -> Vec<Arg> {
+    let mut all = Vec::new();
+    request.visit(&mut |setting, default| all.push(flag(setting, default)));
+    all
+}
+
+/// Sets a field if its flag was given.
+pub(super) fn read(matches: &ArgMatches, setting: &Setting, value: &mut dyn Value) -> Result<()> {
+    let items: Vec<&str> = match value.arity() {
+        Arity::Switch => matches.get_flag(setting.name).then_some("").into_iter().collect(),
+        _ => matches.get_many::<String>(setting.name).into_iter().flatten().map(String::as_str).collect(),
+    };
+    if items.is_empty() {
+        return Ok(());
+    }
+    let typed = crate::words::quoted(&items.join(","));
+    value.set(&items).map_err(|need| fault!(Settings, "{typed} is no valid value for {setting}: {need}"))
+}
+
+pub(super) fn read_all(matches: &ArgMatches, request: &mut Request) -> Result<()> {
+    let mut outcomes = Vec::new();
+    request.visit(&mut |setting, value| outcomes.push(read(matches, setting, value)));
+    outcomes.into_iter().collect()
+}

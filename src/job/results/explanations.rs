@@ -1,0 +1,132 @@
+//! The results of `explain`.
+
+use serde::{Deserialize, Serialize};
+
+use super::provenance::Settings;
+use crate::Matrix;
+use crate::attribution::{Attribution, Baseline, Explanation, Method};
+use crate::data::{Group, Schema, find_class};
+use crate::message::{Note, fault};
+use crate::settings::{Metric, Request, Score, Task};
+
+/// The results of `explain`, as its JSON file holds them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Results {
+    /// The version of this format.
+    pub format: u32,
+    /// One name for each entry of a flat array.
+    pub features: Vec<String>,
+    /// The shape of a row.
+    pub shape: Vec<usize>,
+    /// The features that one-hot encode a category column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
+    /// If there are groups: the names that `column_attributions` follows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    /// The classes that `target` and `against` index.
+    pub classes: Vec<String>,
+    /// Each feature's standard deviation in the data.
+    pub deviations: Vec<f32>,
+    /// The attribution method's name.
+    pub method: String,
+    /// The quantity that is explained.
+    pub score: Score,
+    /// The metric of the distances.
+    pub metric: Metric,
+    /// How to repeat the run.
+    pub settings: Settings,
+    /// What the run reported.
+    pub notes: Vec<Note>,
+    /// One for each row.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explanations: Vec<Explanation>,
+}
+
+impl Results {
+    /// The same run with other rows.
+    pub(crate) fn with_explanations(&self, explanations: Vec<Explanation>) -> Self {
+        Self {
+            features: self.features.clone(),
+            shape: self.shape.clone(),
+            groups: self.groups.clone(),
+            columns: self.columns.clone(),
+            classes: self.classes.clone(),
+            deviations: self.deviations.clone(),
+            method: self.method.clone(),
+            settings: self.settings.clone(),
+            notes: self.notes.clone(),
+            explanations,
+            ..*self
+        }
+    }
+
+    /// Whether every length and index fits, as they may not in a file that was edited.
+    pub(crate) fn validate(&self) -> crate::Result<()> {
+        self.schema().validate()?;
+        Method::named(&self.method).map_err(|error| fault!(Data, "{}; upgrade footpoint", error.marked()))?;
+        let (features, classes) = (self.features.len(), self.classes.len());
+        crate::message::ensure!(
+            self.deviations.len() == features && classes >= 2,
+            Data,
+            "its deviations or its classes are damaged"
+        );
+        let columns = self.schema().columns().len();
+        let fits = |numbers: &Attribution| {
+            [&numbers.baseline, &numbers.delta, &numbers.attributions].iter().all(|values| values.len() == features)
+                && [0, features].contains(&numbers.cumulated_gradients.len())
+                && numbers.reference.iter().all(|to| (to.point.len(), to.shares.len()) == (features, columns))
+                && numbers.target.max(numbers.against) < classes
+        };
+        for one in &self.explanations {
+            let is_whole = one.sample.len() == features
+                && one.label.iter().chain(&one.predicted).all(|&class| class < classes)
+                && one.attribution().is_none_or(|numbers| fits(numbers) && numbers.nearest.as_deref().is_none_or(fits));
+            crate::message::ensure!(is_whole, Data, "row {} does not fit the result's features and classes", one.row);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn method(&self) -> Method {
+        Method::named(&self.method).unwrap_or_default()
+    }
+
+    /// The baseline, without its reference. `None` if the method takes none.
+    pub(crate) fn baseline(&self) -> Option<Baseline> {
+        let Task::Explain(task) = &self.settings.request.task else { return None };
+        let named = Baseline::named(&task.baseline).ok().flatten();
+        self.method().takes_baseline().then(|| named.unwrap_or(Baseline::Given(Matrix::empty(1))))
+    }
+
+    pub(crate) fn has_references(&self) -> bool {
+        matches!(self.baseline(), Some(Baseline::Contrast(_)))
+    }
+
+    /// One line that says which question the attributions answer, if they have a baseline.
+    pub(crate) fn question(&self) -> Option<String> {
+        let (name, question) = self.baseline()?.question();
+        Some(format!("The baseline {name} answers: {question}"))
+    }
+
+    pub(crate) fn schema(&self) -> Schema {
+        Schema { features: self.features.clone(), shape: self.shape.clone(), groups: self.groups.clone() }
+    }
+
+    /// The explained quantity's name: "probability of malignant", or "logit of cat versus dog".
+    pub(crate) fn quantity(&self, target: usize, against: usize) -> String {
+        self.score.quantity(&self.classes, target, against)
+    }
+}
+
+impl Request {
+    /// The rule that its threshold sets, in words.
+    pub(crate) fn rule(&self, classes: &[String]) -> Option<String> {
+        let named = self.threshold_class.as_ref().and_then(|name| find_class(classes, name)).unwrap_or(1);
+        let [named, other] = [named, usize::from(named == 0)].map(|class| crate::words::class(&classes[class]));
+        Some(format!(
+            "A row is called {named} if its probability of {named} is above {}, and {other} otherwise.",
+            self.threshold?
+        ))
+    }
+}

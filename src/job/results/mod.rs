@@ -1,0 +1,24 @@
+//! What a job gives back, and how the parts of one run are counted and joined.
+
+mod axioms;
+mod comparison;
+mod explanations;
+mod map;
+#[cfg(not(target_arch = "wasm32"))]
+mod merge;
+mod output;
+mod parts;
+mod provenance;
+mod tally;
+
+pub use axioms::{AxiomRow, AxiomTable};
+pub use comparison::{Comparison, Curves, Entry, Estimate};
+pub use explanations::Results;
+pub use map::{EmbeddingChecks, Map, MapPath, PaleBand};
+pub(crate) use map::{MapStep, MapWalk, SolidRows, TrainingFrame};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use merge::Merger;
+pub use output::{BoundaryResults, Columns, DataRows, FeatureValues, Output, Trained};
+pub(crate) use provenance::FORMAT;
+pub use provenance::Settings;
+pub(crate) use tally::{Tally, one_profile};

@@ -1,0 +1,160 @@
+//! Runs a request step by step.
+
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+use candle_core::Device;
+
+#[cfg(not(target_arch = "wasm32"))]
+use super::results::Tally;
+use super::results::{Output, Results};
+use super::sources::{Files, Readers, Run, Sources, load, load_model};
+use super::tasks;
+use super::workspace::Kept;
+use crate::Limits;
+use crate::message::{Note, Result, bail};
+use crate::progress::Progress;
+use crate::settings::Request;
+
+type Work<'a> = Pin<Box<dyn Future<Output = Result<Output>> + 'a>>;
+
+/// Where jobs run. It keeps the last model and search, so that a request for another row costs only that row.
+#[derive(Clone)]
+pub struct Workspace {
+    sources: Rc<Sources>,
+    kept: Rc<Kept>,
+    run_task: for<'a> fn(&'a Run, &'a Kept, &'a Request) -> Work<'a>,
+}
+
+impl Workspace {
+    /// A workspace with nothing kept yet.
+    pub fn new(files: impl Files + 'static, device: Device, limits: Limits) -> Self {
+        let readers = Some(Readers { data: load::read, model: load_model::read, predictions: load::predictions });
+        Self {
+            sources: Rc::new(Sources { files: Box::new(files), device, limits, readers }),
+            kept: Rc::default(),
+            run_task: |run, kept, request| Box::pin(tasks::run(run, kept, request)),
+        }
+    }
+
+    /// One that only maps and explains the small synthetic sets, and so links no reader of files.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn starter(files: impl Files + 'static, device: Device, limits: Limits) -> Self {
+        Self {
+            sources: Rc::new(Sources { files: Box::new(files), device, limits, readers: None }),
+            kept: Rc::default(),
+            run_task: |run, kept, request| Box::pin(tasks::run_starter(run, kept, request)),
+        }
+    }
+
+    /// Whether a [`Self::starter`] can run a request.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn starter_suits(request: &Request) -> bool {
+        use crate::settings::{ModelSource, Task};
+        load::drawn_set(request).is_some()
+            && request.model == ModelSource { training: request.model.training.clone(), ..ModelSource::default() }
+            && matches!(request.task, Task::Explain(_) | Task::Map(_))
+    }
+
+    /// Drops what was kept. Call it when a file changes.
+    pub fn forget(&self) {
+        self.kept.forget();
+    }
+}
+
+/// What one step of a job gave.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Step {
+    /// It is still at work.
+    Progress(Progress),
+    /// It has something to tell.
+    Note(Note),
+    /// It has explained some more rows, which its output will not hold. Only a job [`Job::in_batches`] gives these.
+    Rows(Box<Results>),
+    /// It has finished.
+    Done(Output),
+}
+
+/// A request at work. Dropping it stops it.
+pub struct Job {
+    run: Rc<Run>,
+    work: Option<Work<'static>>,
+    /// A step that waits until the notes before it have been handed out.
+    pending: Option<Result<Step>>,
+    notes_given: usize,
+}
+
+impl Job {
+    /// Nothing happens before the first [`Self::step`].
+    pub fn new(workspace: &Workspace, request: Request) -> Self {
+        let run = Rc::new(Run::new(workspace.sources.clone()));
+        let (for_work, Workspace { kept, run_task, .. }) = (run.clone(), workspace.clone());
+        Self {
+            run,
+            work: Some(Box::pin(async move { run_task(&for_work, &kept, &request).await })),
+            pending: None,
+            notes_given: 0,
+        }
+    }
+
+    /// Hands explanations out as they are made, so that memory does not grow with their number.
+    pub fn in_batches(self) -> Self {
+        self.run.gives_batches.set(true);
+        self
+    }
+
+    /// Goes on after the rows of an interrupted run, given its results without them and their tally.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn resuming(self, earlier: Results, tally: Tally) -> Self {
+        self.run.earlier.set(Some(Box::new(earlier)));
+        self.run.tally.replace(tally);
+        self
+    }
+
+    /// Of all rows that have been handed out.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn tally(&self) -> Tally {
+        self.run.tally.borrow().clone()
+    }
+
+    /// Does a small piece of the work.
+    pub fn step(&mut self) -> crate::Result<Step> {
+        Ok(self.advance()?)
+    }
+
+    /// The same, for a front end that has its own terms for the settings that an error names.
+    pub(crate) fn advance(&mut self) -> Result<Step> {
+        loop {
+            if let Some(note) = self.run.notes.borrow().get(self.notes_given) {
+                self.notes_given += 1;
+                return Ok(Step::Note(note.clone()));
+            }
+            if let Some(batch) = self.run.batch.take() {
+                return Ok(Step::Rows(batch));
+            }
+            if let Some(step) = self.pending.take() {
+                return step;
+            }
+            let Some(work) = &mut self.work else { bail!(Settings, "the job has already finished") };
+            self.pending = match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Pending => self.run.pace.take().map(|progress| Ok(Step::Progress(progress))),
+                Poll::Ready(result) => {
+                    self.work = None;
+                    Some(result.map(Step::Done))
+                }
+            };
+        }
+    }
+
+    /// Does all the work.
+    pub fn finish(mut self) -> crate::Result<Output> {
+        self.run.gives_batches.set(false);
+        loop {
+            if let Step::Done(output) = self.step()? {
+                return Ok(output);
+            }
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Fits data to a model: the shape of its rows and the names of its classes. A wrongly fed model gives confident nonsense.
+
+use crate::Matrix;
+use crate::data::{Dataset, Labels, Planes, Schema, find_class};
+use crate::message::{Code, Note, Result, bail, ensure};
+use crate::model::{Classifier, Model, Origin};
+use crate::random::subset;
+use crate::settings::{ID, IGNORE, LABEL, LOGIT_SCORE, OUTPUT, RESIZE};
+use crate::train::regression_in;
+use crate::words::{self, counted, names, quoted};
+
+const AS_CLASSIFIER: &str = "To explain in the output's own units why it is above or below a cut-off, export the model with that cut-off subtracted";
+
+/// The rows under the `wanted` shape, if that moves no number to another meaning. `who` wants it: "the model takes".
+pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result<Dataset> {
+    let without_ones = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
+    let (own, target) = (without_ones(&data.schema.shape), without_ones(wanted));
+    let size: usize = wanted.iter().product();
+    if let Some(rows) = data.is_image.then(|| relaid_images(&data, wanted)).flatten() {
+        (data.rows, data.schema) = (rows, Schema::unnamed(wanted));
+    } else if data.rows.columns() != size || (own != target && own.len() > 1 && target.len() > 1) {
+        let describe = |shape: &[usize]| {
+            if let [features] = shape {
+                counted(*features, "feature")
+            } else {
+                format!("rows of {}", words::shape(shape))
+            }
+        };
+        let hint = how_to_fit(&data, wanted).map(|advice| format!(". {advice}")).unwrap_or_default();
+        let features = if data.is_named { format!(": {}", names(&data.schema.features)) } else { String::new() };
+        bail!(Data, "{who} {}, but this has {}{features}{hint}", describe(wanted), describe(&data.schema.shape));
+    }
+    // An image that a model takes flat is still shown as an image.
+    if wanted.len() > 1 && target.len() > 1 && !data.is_named {
+        data.schema = Schema::unnamed(wanted);
+    } else if target.len() > 1 {
+        data.schema.shape = wanted.to_vec();
+    }
+    Ok(data)
+}
+
+/// Image files have no layout of their own, so they get the wanted one: grey is repeated in three channels, and the
+/// channels may come last.
+fn relaid_images(data: &Dataset, wanted: &[usize]) -> Option<Matrix> {
+    let (&[channels, height, width], to) = (&data.schema.shape[..], Planes::new(wanted)) else { return None };
+    let is_alike = wanted.len() == 3 && (to.height, to.width) == (height, width) && to.channels == 3;
+    (is_alike && wanted != data.schema.shape).then(|| {
+        let relaid = |row: &[f32]| {
+            let mut image = vec![0.0; 3 * height * width];
+            for (channel, plane) in row.chunks(row.len() / channels).cycle().take(3).enumerate() {
+                to.pixels().for_each(|pixel| image[to.feature(channel, pixel)] = plane[pixel]);
+            }
+            image
+        };
+        Matrix::from_rows(3 * height * width, data.rows.rows().map(relaid))
+    })
+}
+
+/// What would give the data the `wanted` shape.
+fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<String> {
+    let (own, size) = (&data.schema.shape, wanted.iter().product::<usize>());
+    if data.is_image {
+        return how_to_fit_images(own, wanted);
+    }
+    if data.is_named {
+        return Some(match data.rows.columns() > size {
+            true => format!("Name a label column with {LABEL}, and leave others out with {ID} or {IGNORE}"),
+            false => {
+                "Give it every column that the model was trained on, with categories encoded as they were then".into()
+            }
+        });
+    }
+    let orders: [&[usize]; 3] = [&[3, 1, 2], &[2, 3, 1], &[2, 1]];
+    let fits = |order: &&[usize]| order.len() == own.len() && order.iter().map(|axis| &own[axis - 1]).eq(wanted);
+    let order: Vec<String> = orders.into_iter().find(fits)?.iter().map(usize::to_string).collect();
+    Some(format!("Put the axes in that order: x.transpose(0, {})", order.join(", ")))
+}
+
+fn how_to_fit_images(own: &[usize], wanted: &[usize]) -> Option<String> {
+    let to = match *wanted {
+        // A flat input is most likely a square image.
+        [size] => {
+            let square = |channels: usize| [channels, (size / channels).isqrt(), (size / channels).isqrt()];
+            let shape = [own[0], 1].into_iter().map(square).find(|shape| shape.iter().product::<usize>() == size)?;
+            Planes::new(&shape)
+        }
+        _ => Planes::new(wanted),
+    };
+    let resize = RESIZE.is(format!("{}x{}", to.height, to.width));
+    Some(match (to.channels, own[0], own[1..] == [to.height, to.width]) {
+        (1, 3, true) => "Convert the images to grey".into(),
+        (1, 3, false) => format!("Convert the images to grey, and add {resize}"),
+        (1 | 3, _, false) => format!("{resize} changes the images' size"),
+        _ => "Image files are read as grey or as red, green and blue, so give these rows as a NumPy array".into(),
+    })
+}
+
+/// Says which output of an imported model is explained, and checks that its values can be logits.
+pub(crate) fn check_output(model: &Model, data: &Dataset, note: impl Fn(Note)) -> Result<()> {
+    let Origin::Imported(output) = &model.origin else { return Ok(()) };
+    let is_single = model.network.outputs() == 1;
+    let reading = if is_single && !output.is_probability { ", as the logit of the second class" } else { "" };
+    let others = match output.others.is_empty() {
+        true => String::new(),
+        false => format!(" It also puts out {}, which {OUTPUT} can choose.", names(&output.others)),
+    };
+    note(Note::new(
+        Code::Feeding,
+        format!("The model's output {} is explained{reading}.{others}", quoted(&output.name)),
+    ));
+    if output.is_probability {
+        return Ok(());
+    }
+    let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
+    let logits = model.network.logits(&data.rows.select(&rows))?;
+    // A sigmoid or softmax written out by hand is not recognised as one, and its probabilities would pass for logits.
+    let are_shares = logits.values().iter().all(|value| (0.0..=1.0).contains(value));
+    let advice = "Export its logits, or end it with its framework's own Sigmoid or Softmax";
+    if !is_single {
+        ensure!(
+            !are_shares || logits.rows().any(|row| (row.iter().sum::<f32>() - 1.0).abs() > 1e-3),
+            Model,
+            "the model puts out probabilities whose logits cannot be recovered. {advice}"
+        );
+    } else if are_shares {
+        note(Note::new(
+            Code::MaybeProbability,
+            format!(
+                "The model's output is read as a logit, but lies between 0 and 1 for every row tried. If it is a probability, all results are wrong. {advice}."
+            ),
+        ));
+    } else if let Some(doubt) = unlike_logits(logits.column(1).collect(), data.labels.as_ref()) {
+        note(Note::new(
+            Code::MaybeRegression,
+            format!(
+                "The model's output is read as a logit, but {doubt}, so this looks like regression, or like input that is not scaled as in training. For a regression, the classes and probabilities here mean nothing. {AS_CLASSIFIER} and use {LOGIT_SCORE}."
+            ),
+        ));
+    }
+    Ok(())
+}
+
+/// Why a model's one output is hardly a logit. A rare outcome's logits may all be negative, so that alone is no sign.
+fn unlike_logits(mut values: Vec<f32>, labels: Option<&Labels>) -> Option<String> {
+    values.sort_unstable_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let typical = values[values.len() / 2];
+    let [are_positive, are_negative] = [1.0, -1.0].map(|sign| values.iter().all(|value| sign * value > 0.0));
+    let is_one_class = labels.is_some_and(|labels| labels.classes.len() == 1);
+    if typical.abs() > if are_positive || are_negative { 20.0 } else { 100.0 } {
+        Some(format!("its size is typically {}", words::significant(typical.abs().into(), 2)))
+    } else {
+        (are_positive && values.len() >= 20 && !is_one_class).then(|| "it is above 0 for every row tried".into())
+    }
+}
+
+/// Refuses a model whose labels are measurements. One output with more than two numbers as labels is the usual case.
+pub(crate) fn check_not_regression(model: &Model, data: &Dataset) -> Result<()> {
+    let (Origin::Imported(output), Some(labels), None) = (&model.origin, &data.labels, &model.classes) else {
+        return Ok(());
+    };
+    let fewest = if model.network.outputs() == 1 { 3 } else { model.network.outputs().max(10) + 1 };
+    match regression_in(labels, fewest).filter(|_| !output.is_probability) {
+        Some(finding) => bail!(
+            Data,
+            "the {finding}, and footpoint explains only classifiers. {AS_CLASSIFIER} and use {LOGIT_SCORE}. Its labels are then 1 above the cut-off and 0 below"
+        ),
+        None => Ok(()),
+    }
+}
+
+/// The model's own labels if it has any, else the data's if they are as many as its classes, else indices.
+pub(crate) fn classes(model: &Model, labels: Option<&Labels>) -> Vec<String> {
+    let count = model.network.classes();
+    let from_data = || labels.map(|labels| labels.classes.clone()).filter(|classes| classes.len() == count);
+    model.classes.clone().or_else(from_data).unwrap_or_else(|| (0..count).map(|class| class.to_string()).collect())
+}
+
+/// Each row's label as an index into `classes`, or `None` with a note if the labels cannot be placed among them.
+pub(crate) fn place_labels(
+    rows: &Dataset,
+    classes: &[String],
+    are_named: bool,
+    note: impl Fn(Note),
+) -> Result<Option<Vec<usize>>> {
+    let Some(labels) = &rows.labels else { return Ok(None) };
+    let by_name: Option<Vec<usize>> = labels.classes.iter().map(|label| find_class(classes, label)).collect();
+    let by_index = || {
+        let numbers: Vec<String> = (0..classes.len()).map(|index| index.to_string()).collect();
+        let indices: Vec<usize> =
+            labels.classes.iter().map(|label| find_class(&numbers, label)).collect::<Option<_>>()?;
+        note(Note::new(
+            Code::Labels,
+            format!("The labels are read as indices of the model's classes {}.", names(classes)),
+        ));
+        Some(indices)
+    };
+    let is_numbered = classes.iter().any(|class| class.parse::<f64>().is_ok());
+    if let Some(places) = by_name.or_else(|| if is_numbered { None } else { by_index() }) {
+        if !are_named && labels.classes.len() < classes.len() {
+            note(Note::new(
+                Code::Labels,
+                format!(
+                    "The model names none of its {} classes, so the labels are read as indices from 0.",
+                    classes.len()
+                ),
+            ));
+        }
+        return Ok(Some(labels.of_row.iter().map(|&label| places[label]).collect()));
+    }
+    let both = format!(
+        "the model has {} ({}), but the data has the labels {}",
+        counted(classes.len(), "class"),
+        names(classes),
+        names(&labels.classes)
+    );
+    let advice = match (rows.is_image, rows.is_named) {
+        (true, _) => {
+            "Give each of the model's classes one folder of its name, or put all images in a single folder".into()
+        }
+        (_, true) => format!("Make them agree, or leave the label column out with {IGNORE} in place of {LABEL}"),
+        _ => "Make them agree, or save the rows without them".into(),
+    };
+    ensure!(!are_named && labels.classes.len() < classes.len(), Data, "{both}. {advice}");
+    note(Note::new(
+        Code::LabelsUnused,
+        format!("The labels are not used, and the predictions are not checked: {both}."),
+    ));
+    Ok(None)
+}

@@ -1,0 +1,162 @@
+//! Reads the files that a request names.
+
+use super::fitting;
+use super::run::{Run, Saved, Sources};
+use crate::Limits;
+use crate::data::{
+    Brain, Builtin, Dataset, Draw, Expected, Grid, Points, ReadOptions, Table, is_image, read_array, read_images,
+    read_numbers, refuse_foreign,
+};
+use crate::job::results::Columns;
+use crate::message::{Code, Fault, Note};
+use crate::message::{Result, ensure, fault};
+use crate::model::Model;
+use crate::settings::{DataSource, Request};
+use crate::settings::{GROUP, NOISE, SIZE};
+use crate::words::counted;
+
+pub(crate) enum Kind {
+    Builtin(Builtin),
+    Table,
+    Array,
+    Image,
+    Folder(Vec<String>),
+}
+
+impl Kind {
+    pub fn of(sources: &Sources, name: &str) -> Result<Self> {
+        if let Some(builtin) = Builtin::named(name) {
+            return Ok(Self::Builtin(builtin));
+        }
+        Ok(match sources.files.list(name, &sources.limits).map_err(|error| error.within(name))? {
+            Some(paths) => Self::Folder(paths),
+            None if is_array(name) => Self::Array,
+            None if is_image(name.rsplit(['/', '\\']).next().unwrap_or(name)) => Self::Image,
+            None => Self::Table,
+        })
+    }
+}
+
+pub(crate) fn is_array(name: &str) -> bool {
+    [".npy", ".npz"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending))
+}
+
+/// A file that is to be read as text.
+pub(crate) fn table_bytes(sources: &Sources, name: &str) -> Result<Vec<u8>> {
+    let bytes = sources.files.read(name, &sources.limits)?;
+    refuse_foreign(name, &bytes).map(|()| bytes)
+}
+
+pub(crate) fn columns(sources: &Sources, source: &DataSource) -> Result<Columns> {
+    let Kind::Table = Kind::of(sources, &source.name)? else { return Ok(Columns::default()) };
+    let table =
+        table_bytes(sources, &source.name).and_then(|bytes| Table::parse(&bytes, &source.options, &sources.limits));
+    let table = table.map_err(|error| error.within(&source.name))?;
+    Ok(Columns { names: table.columns(), likely_label: table.likely_label() })
+}
+
+/// The small synthetic set that a request names, if it takes that as it is drawn.
+pub(crate) fn drawn_set(request: &Request) -> Option<Points> {
+    Builtin::named(&request.data.name)?.points().filter(|_| request.data.options == ReadOptions::default())
+}
+
+/// The request's data. A `model` decides which of a table's columns are read, and in what order.
+pub(crate) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Result<Dataset> {
+    let DataSource { name, draw, .. } = &request.data;
+    check_draw(&request.data, &run.sources.limits)?;
+    let expected = match model.map(|model| &model.schema) {
+        Some(Some(schema)) => Expected::Features(schema),
+        Some(None) => Expected::Numbers,
+        None if request.model.file.is_some() => Expected::Numbers,
+        None => Expected::Anything,
+    };
+    let mut data = match (drawn_set(request), expected) {
+        (Some(set), Expected::Anything) => set.load(request.seed, *draw),
+        _ => (run.sources.readers()?.data)(run, name, request, expected)?,
+    };
+    for (group, members) in &request.model.groups {
+        data.schema.add_group(group, members).map_err(|error| error.within(GROUP))?;
+    }
+    Ok(data)
+}
+
+fn check_draw(source: &DataSource, limits: &Limits) -> Result<()> {
+    let set = Builtin::named(&source.name).filter(|set| set.is_synthetic());
+    ensure!(set.is_some() || source.draw == Draw::default(), Settings, "{SIZE} and {NOISE} are for the synthetic sets");
+    source.draw.validate()?;
+    let features = match set {
+        Some(Builtin::Brain) => crate::limits::product(&Brain::SHAPE),
+        Some(Builtin::Shapes | Builtin::ShapesFixed | Builtin::Cohort) => 64,
+        _ => 3,
+    };
+    limits.check_data(source.draw.size.unwrap_or(0) as u64, features).map_err(|error| Fault::from(error).within(SIZE))
+}
+
+/// Samples or baselines, with the features of `data`.
+pub(crate) fn rows_like(run: &Run, name: &str, request: &Request, data: &Dataset) -> Result<Dataset> {
+    let rows = (run.sources.readers()?.data)(run, name, request, Expected::RowsLike(data))?;
+    fitting::reshaped(rows, &data.schema.shape, "the data has").map_err(|error| error.within(name))
+}
+
+pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected) -> Result<Dataset> {
+    let (options, seed, draw) = (&request.data.options, request.seed, request.data.draw);
+    let Sources { files, limits, .. } = &*run.sources;
+    let read_file = |name: &str| Ok(files.read(name, limits)?);
+    let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
+    let parse = if like.is_some() { Table::parse_beside_data } else { Table::parse };
+    let table = |bytes: &[u8], options: &ReadOptions| parse(bytes, options, limits)?.encode(options, expected, limits);
+    let kind = Kind::of(&run.sources, name)?;
+    // The reader of images names the file itself.
+    let is_image = matches!(kind, Kind::Image);
+    let data = match kind {
+        Kind::Builtin(builtin) => {
+            builtin
+                .credit()
+                .into_iter()
+                .for_each(|credit| run.note(Note::new(Code::Credit, format!("Data: {credit}"))));
+            // As a table, a built-in set obeys --ignore and follows a model's columns like any other.
+            match (*options == ReadOptions::default(), expected) {
+                (true, Expected::Anything | Expected::Numbers) => Ok(builtin.drawn(seed, draw)?),
+                (true, _) if builtin.is_images() => Ok(builtin.drawn(seed, draw)?),
+                _ if builtin.is_images() => {
+                    Err(fault!(Settings, "the options for reading files do not apply to these images"))
+                }
+                // --no-header can only be meant for the samples.
+                _ => {
+                    table(builtin.to_csv(seed, draw)?.as_bytes(), &ReadOptions { no_header: false, ..options.clone() })
+                }
+            }
+        }
+        Kind::Table => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
+        Kind::Array => read_file(name).and_then(|bytes| read_array(&bytes, options, like, limits)),
+        Kind::Image => read_images(
+            &[name.rsplit(['/', '\\']).next().unwrap_or(name).to_owned()],
+            |_| read_file(name),
+            options,
+            limits,
+        ),
+        Kind::Folder(paths) => read_images(&paths, |path| read_file(&format!("{name}/{path}")), options, limits),
+    };
+    let mut data = data.map_err(|error| if is_image { error } else { error.within(name) })?;
+    data.notes.drain(..).for_each(|note| run.note(Note::new(Code::ReadAs, format!("{name}: {note}"))));
+    data.warnings.drain(..).for_each(|(code, warning)| run.note(Note::new(code, format!("{name}: {warning}"))));
+    Ok(data)
+}
+
+/// A file of predictions, with the first of `sets` that has as many rows.
+pub(crate) fn predictions<'a>(run: &Run, name: &str, sets: &[&'a Dataset]) -> Result<Saved<'a>> {
+    let limits = &run.sources.limits;
+    let (found, length) = if is_array(name) {
+        let (shape, values) = read_numbers(&run.sources.files.read(name, limits)?, limits)?;
+        let cells =
+            || values.chunks(values.len() / shape[0]).map(|row| row.iter().map(f32::to_string).collect()).collect();
+        (sets.iter().find(|set| set.rows.len() == shape[0]).map(|set| (*set, cells())), shape[0])
+    } else {
+        let grid = Grid::parse(&table_bytes(&run.sources, name)?, true, limits)?;
+        (sets.iter().find_map(|set| Some((*set, grid.last_rows(set.rows.len())?))), grid.records.len())
+    };
+    let wanted: Vec<String> = sets.iter().map(|set| set.rows.len().to_string()).collect();
+    found.ok_or_else(|| {
+        fault!(Data, "it has {}, but there are {} rows to predict", counted(length, "row"), wanted.join(" or "))
+    })
+}

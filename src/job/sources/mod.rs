@@ -1,0 +1,13 @@
+//! Where the bytes are, and how the names in a request become data, a model and settings.
+
+mod files;
+pub(super) mod fitting;
+pub(super) mod load;
+pub(super) mod load_model;
+pub(super) mod resolve;
+mod run;
+mod truth;
+
+pub use files::{Files, MemoryFiles};
+pub(super) use run::{Readers, Run, Sources};
+pub(super) use truth::Truth;

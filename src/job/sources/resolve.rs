@@ -1,0 +1,177 @@
+//! Turns the names in a task into the settings and the rows that they stand for.
+
+use std::ops::RangeInclusive;
+
+use super::load;
+use super::run::Run;
+use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
+use crate::data::{Builtin, Dataset, Metric, Schema, find_class};
+use crate::message::{Fault, Result, ensure, fault};
+use crate::settings::{
+    AGAINST, BASELINE, BASELINE_POINT, CONTRAST_BASELINE, ExplainTask, FIX, GIVEN_POINT, ORDER, POINT, ROWS, Request,
+    Setting, TARGET, THRESHOLD, TOWARD, VIA, VIA_POINT,
+};
+use crate::words::{names, quoted};
+use crate::{Error, Matrix};
+
+pub(crate) struct Resolved {
+    pub settings: ExplainSettings,
+    /// Of the baseline's or the reference's file and of the path's, where those are files.
+    pub file_hashes: [Option<String>; 2],
+}
+
+/// It needs no model, so that it can run before one is trained.
+pub(crate) fn settings(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &ExplainTask,
+) -> Result<Resolved> {
+    let schema = &data.schema;
+    let features = |names: &[String], flag: Setting| -> Result<Vec<usize>> {
+        let of_each = names.iter().map(|name| schema.features_named(name).map_err(|error| error.within(flag)));
+        Ok(of_each.collect::<Result<Vec<_>>>()?.concat())
+    };
+    let via = task.via.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
+    let via_hash = via.as_ref().map(Dataset::hash);
+    let method = match (task.checked_method()?, via) {
+        (Method::Path(_), Some(points)) => Method::Path(Route::Through(points.rows)),
+        (Method::Path(_), None) => Method::Path(Route::Order(features(&task.order, ORDER)?)),
+        (method, _) => method,
+    };
+    let (baseline, baseline_hash) = match method.takes_baseline() && task.baseline != GIVEN_POINT {
+        true => baseline(run, request, data, task)?,
+        false => (Baseline::Zero, None),
+    };
+    ensure!(
+        task.toward.is_none() || matches!(baseline, Baseline::Contrast(_)),
+        Settings,
+        "{TOWARD} is the reference of {CONTRAST_BASELINE}, and no other baseline has one"
+    );
+    // The small synthetic sets are drawn with one unit for all features.
+    let is_drawn = Builtin::named(&request.data.name).is_some_and(|set| set.points().is_some());
+    let settings = ExplainSettings {
+        baseline,
+        method,
+        metric: task.metric.or(Some(if is_drawn { Metric::Euclidean } else { Metric::default_for(schema) })),
+        score: task.score,
+        target: class(classes, task.target.as_deref(), TARGET)?,
+        against: class(classes, task.against.as_deref(), AGAINST)?,
+        steps: task.steps,
+        threshold: threshold(request, classes)?,
+        fixed: whole_columns(schema, &features(&task.fixed, FIX)?),
+        path_points: task.path_points,
+        counterfactuals: task.readings,
+        search: task.search.clone(),
+        seed: request.seed,
+        ..ExplainSettings::default()
+    };
+    Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash] })
+}
+
+pub(crate) fn class(classes: &[String], name: Option<&str>, flag: Setting) -> Result<Option<usize>> {
+    let unknown =
+        |name: &str| fault!(Data, "{flag}: there is no class {}; the classes are {}", quoted(name), names(classes));
+    name.map(|name| find_class(classes, name).ok_or_else(|| unknown(name))).transpose()
+}
+
+/// The probability above which the second class is predicted, if the request moves it.
+pub(crate) fn threshold(request: &Request, classes: &[String]) -> Result<Option<f64>> {
+    let is_for_first = class(classes, request.threshold_class.as_deref(), THRESHOLD)? == Some(0);
+    crate::boundary::check_threshold(request.threshold, classes.len())?;
+    Ok(request.threshold.map(|threshold| if is_for_first { 1.0 - threshold } else { threshold }))
+}
+
+impl Request {
+    /// The probability above which the second class is predicted, if the request moves it.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn second_threshold(&self, classes: &[String]) -> Option<f64> {
+        threshold(self, classes).ok().flatten()
+    }
+}
+
+impl ExplainTask {
+    /// The method, without its route, unless the task has settings that are for another.
+    pub(crate) fn checked_method(&self) -> Result<Method> {
+        let (method, has_order) = (Method::named(&self.method)?, !self.order.is_empty());
+        let is_path = matches!(method, Method::Path(_));
+        let routes =
+            [has_order, self.via.is_some(), self.via_point.is_some()].into_iter().filter(|&is_given| is_given).count();
+        ensure!(is_path || routes == 0, Settings, "{ORDER}, {VIA} and {VIA_POINT} need the method path");
+        ensure!(routes <= 1, Settings, "a path takes only one of {ORDER}, {VIA} and {VIA_POINT}");
+        Ok(method)
+    }
+}
+
+/// The sample, the baseline and the path's corner that were typed or dragged, each as a data set of one row.
+pub(crate) fn points(task: &ExplainTask, schema: &Schema) -> Result<[Option<Dataset>; 3]> {
+    Ok([
+        point(task.point.as_ref(), schema, POINT)?,
+        point(task.baseline_point.as_ref(), schema, BASELINE_POINT)?,
+        point(task.via_point.as_ref(), schema, VIA_POINT)?,
+    ])
+}
+
+fn point(values: Option<&Vec<f32>>, schema: &Schema, flag: Setting) -> Result<Option<Dataset>> {
+    let Some(values) = values else { return Ok(None) };
+    let (given, wanted) = (values.len(), schema.features.len());
+    ensure!(given == wanted, Data, "{flag} has {given} values, and the data has {wanted} features");
+    Dataset::new(Matrix::new(wanted, values.clone())?, &schema.shape)
+        .map(Some)
+        .map_err(|error| Fault::from(error).within(flag))
+}
+
+/// A task's baseline, with the hash of its rows or its reference's if they come from a file.
+fn baseline(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) -> Result<(Baseline, Option<String>)> {
+    let read = |name: &str, flag: Setting, names: &str| {
+        let rows = load::rows_like(run, name, request, data).map_err(|fault| match &fault.error {
+            Error::File(message) if !name.contains(['.', '/']) => {
+                fault!(Settings, "{flag} takes {names} or a file; {message}")
+            }
+            _ => fault,
+        })?;
+        Result::Ok((Some(rows.hash()), rows.rows))
+    };
+    let toward = match (Baseline::named(&task.baseline)?, &task.toward) {
+        (Some(Baseline::Contrast(_)), Some(toward)) => toward,
+        (Some(named), _) => return Ok((named, None)),
+        (None, _) => {
+            let (hash, rows) =
+                read(&task.baseline, BASELINE, &format!("{}, constant:VALUE", Baseline::NAMES.join(", ")))?;
+            return Ok((Baseline::Given(rows), hash));
+        }
+    };
+    let (toward, hash) = match (Toward::named(toward)?, toward.trim().parse::<usize>()) {
+        (Some(named), _) => (named, None),
+        (_, Ok(row)) => (Toward::Row(select(data, Some(&[row..=row])).map_err(|error| error.within(TOWARD))?[0]), None),
+        _ => read(toward, TOWARD, "mean, nearest, blur, zero, a row's number")
+            .map(|(hash, rows)| (Toward::Given(rows), hash))?,
+    };
+    Ok((Baseline::Contrast(toward), hash))
+}
+
+/// One category of a column cannot be held while the others move.
+fn whole_columns(schema: &Schema, features: &[usize]) -> Vec<usize> {
+    let touched = schema.groups.iter().filter(|group| group.features.iter().any(|feature| features.contains(feature)));
+    touched.flat_map(|group| &group.features).chain(features).copied().collect()
+}
+
+/// The indices of the rows with these numbers, each once. A range may span rows that were dropped, but must hold one that was not.
+pub(crate) fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<Vec<usize>> {
+    let numbers = &source.row_numbers;
+    let Some(ranges) = ranges else { return Ok((0..numbers.len()).collect()) };
+    let (mut indices, mut is_taken) = (Vec::new(), vec![false; numbers.len()]);
+    for range in ranges {
+        let last = numbers[numbers.len() - 1];
+        if *range.end() > last {
+            let fault = fault!(Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
+            return Err(fault.blaming(ROWS.mention()));
+        }
+        let found = numbers.partition_point(|number| number < range.start())
+            ..numbers.partition_point(|number| number <= range.end());
+        ensure!(!found.is_empty(), Data, "row {} was left out for its missing values", range.start());
+        indices.extend(found.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
+    }
+    Ok(indices)
+}

@@ -1,0 +1,74 @@
+//! What the parts of a job share while it runs.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use candle_core::Device;
+
+use super::files::Files;
+use crate::Limits;
+use crate::data::{Dataset, Expected};
+use crate::job::results::{Results, Tally};
+use crate::message::{Note, Result, fault};
+use crate::model::Model;
+use crate::progress::Pace;
+use crate::settings::{ModelSource, Request};
+
+/// The rows that a file of predictions is for, and its cells.
+pub(crate) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
+/// A model, and the hash of its files.
+type Loaded = (Model, String);
+
+/// The readers of files. They are reached only through these pointers, so that the page's first worker, which has
+/// none, does not link them.
+pub(crate) struct Readers {
+    pub data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
+    pub model: fn(&Sources, &str, &ModelSource, Option<&[usize]>) -> Result<Loaded>,
+    pub predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<Saved<'a>>,
+}
+
+pub(crate) struct Sources {
+    pub files: Box<dyn Files>,
+    pub device: Device,
+    pub limits: Limits,
+    pub readers: Option<Readers>,
+}
+
+impl Sources {
+    pub fn readers(&self) -> Result<&Readers> {
+        self.readers.as_ref().ok_or_else(|| fault!(Settings, "this request needs the full worker"))
+    }
+}
+
+pub(crate) struct Run {
+    pub sources: Rc<Sources>,
+    pub pace: Pace,
+    pub notes: RefCell<Vec<Note>>,
+    pub gives_batches: Cell<bool>,
+    /// Rows to hand out at the next pause.
+    pub batch: Cell<Option<Box<Results>>>,
+    /// Of the rows explained so far, those of an interrupted run included.
+    pub tally: RefCell<Tally>,
+    /// That run's results without their rows, which this one must agree with.
+    pub earlier: Cell<Option<Box<Results>>>,
+}
+
+impl Run {
+    pub fn new(sources: Rc<Sources>) -> Self {
+        let (pace, notes, gives_batches, batch, tally, earlier) = Default::default();
+        Self { sources, pace, notes, gives_batches, batch, tally, earlier }
+    }
+
+    pub fn note(&self, note: Note) {
+        self.notes.borrow_mut().push(note);
+    }
+
+    /// Reports what is kept again, as the run that made it did.
+    pub fn repeat(&self, notes: &[Note]) {
+        self.notes.borrow_mut().extend_from_slice(notes);
+    }
+
+    pub fn notes_since(&self, count: usize) -> Vec<Note> {
+        self.notes.borrow()[count..].to_vec()
+    }
+}

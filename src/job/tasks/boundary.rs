@@ -1,0 +1,30 @@
+//! The `boundary` task.
+
+use crate::boundary::{Pools, Search};
+use crate::job::results::{BoundaryResults, FORMAT};
+use crate::job::sources::{Run, resolve};
+use crate::job::workspace::{Kept, expect, report_walks};
+use crate::message::Result;
+use crate::settings::AGAINST;
+use crate::settings::{BoundaryTask, Request, Task};
+
+pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &BoundaryTask) -> Result<BoundaryResults> {
+    task.search.validate()?;
+    let against = |classes: &[String]| resolve::class(classes, task.against.as_deref(), AGAINST);
+    let setup = kept.setup(run, request, &|_, classes| against(classes).map(drop)).await?;
+    let decision = setup.decision()?;
+    expect::check(run, request.model.expect.as_deref(), &setup, &decision, None).await?;
+    let pools = Pools::new(setup.logits(run, &decision).await?, &setup.classes, &setup.data.schema)?;
+    let search = Search::new(&decision, &setup.data, &task.search, request.seed).against(against(&setup.classes)?);
+    let found = search.run_paced(&pools, &run.sources.limits, &run.pace).await?;
+    report_walks(run, &found);
+    let mut resolved = task.clone();
+    resolved.search.count = Some(task.search.count_for(decision.features()));
+    Ok(BoundaryResults {
+        format: FORMAT,
+        schema: setup.data.schema.clone(),
+        classes: setup.classes.clone(),
+        settings: setup.settings(run, Task::Boundary(resolved)),
+        found,
+    })
+}

@@ -1,0 +1,267 @@
+//! The `compare` task: baselines or methods side by side, on the same rows.
+
+mod bench;
+mod estimates;
+mod witnesses;
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use bench::Bench;
+use witnesses::Witness;
+
+use super::explain;
+use crate::attribution::quality::MovingColumns;
+use crate::attribution::{Baseline, ExplainSettings, Explanation, Method};
+use crate::data::{Dataset, Domain, Metric};
+use crate::job::results::{Comparison, Curves, Entry, FORMAT, Tally};
+use crate::job::sources::resolve::{self, Resolved};
+use crate::job::sources::{Run, Truth, load};
+use crate::job::workspace::{Kept, expect};
+use crate::message::{Code, Note};
+use crate::message::{Result, ensure};
+use crate::numeric::mean_and_deviation;
+use crate::random::subset;
+use crate::settings::{BASELINES, FILL, METHODS, ORDER, TOWARD, VIA};
+use crate::settings::{CompareTask, ExplainTask, Measure, Request, Task};
+
+/// The rows that are explained by default, for a large and for a small model.
+const DEFAULT_ROWS: (usize, usize) = (8, 100);
+/// True reasons are scored as right or wrong, and in one class alone, so they need more rows.
+const ROWS_WITH_REASONS: usize = 500;
+
+/// The warnings that only restate one of the measures.
+const MEASURED: [Code; 5] =
+    [Code::ThirdClass, Code::Crossing, Code::Incomplete, Code::GradientTurns, Code::FarFromData];
+
+/// One baseline under one method.
+struct Candidate {
+    name: String,
+    task: ExplainTask,
+    settings: ExplainSettings,
+    file_hashes: [Option<String>; 2],
+    /// Whether it is here only because all were asked for, and so may be left out if it does not suit the model.
+    is_optional: bool,
+}
+
+pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &CompareTask) -> Result<Comparison> {
+    task.methods.iter().filter(|name| !is_all(name)).try_for_each(|name| Method::named(name).map(drop))?;
+    let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
+    let (decision, wants) = (setup.decision()?, |measure| !task.skip.contains(&measure));
+    let samples =
+        task.explain.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
+    expect::check(run, request.model.expect.as_deref(), &setup, &decision, samples.as_ref()).await?;
+    let source = samples.as_ref().unwrap_or(&setup.data);
+    let (truth, truth_hash) = Truth::new(run, request, task, &setup.data, &setup.classes)?;
+    let most_rows = if matches!(truth, Truth::Reasons(..)) { ROWS_WITH_REASONS } else { DEFAULT_ROWS.1 };
+    let keys = match &task.explain.rows {
+        Some(rows) => resolve::select(source, Some(rows))?,
+        None => {
+            subset(request.seed, source.rows.len(), (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, most_rows))
+        }
+    };
+    let candidates = candidates(run, request, &setup.data, &setup.classes, task)?;
+    let (fill, Resolved { settings: filling, file_hashes: [fill_hash, _] }) =
+        filling(run, request, &setup.data, &setup.classes, task)?;
+    let domain = Domain::new(&setup.data, Metric::Euclidean)?;
+    let columns = MovingColumns::new(&setup.data.schema, &domain, &filling.fixed);
+    ensure!(columns.len() > 0, Data, "every feature is constant or fixed, so there is nothing to compare");
+    let of_candidates = candidates.iter().flat_map(|Candidate { task, file_hashes, .. }| {
+        [Some(task.toward.as_ref().unwrap_or(&task.baseline).clone()), task.via.clone()]
+            .into_iter()
+            .zip(file_hashes.clone())
+    });
+    let files = of_candidates.chain([(Some(fill.clone()), fill_hash), (task.truth.first().cloned(), truth_hash)]);
+    let files_sha256 = files.filter_map(|(name, hash)| name.zip(hash)).collect();
+    let others =
+        if wants(Measure::Agreement) { Witness::others(run, request, &setup, task).await? } else { Vec::new() };
+    let (others, other_models) = others.into_iter().unzip();
+    let bench = Bench {
+        run,
+        setup: &setup,
+        decision: &decision,
+        domain,
+        truth,
+        columns,
+        samples: source.rows.select(&keys),
+        numbers: keys.iter().map(|&key| source.row_numbers[key]).collect(),
+        keys,
+        seed: request.seed,
+        skip: &task.skip,
+        others,
+        shuffled: if wants(Measure::Randomized) { Some(Witness::shuffled(run, request, &setup).await?) } else { None },
+        progress: Cell::default(),
+    };
+    bench.progress.set((0, bench.keys.len() * (1 + candidates.len() * bench.runs())));
+
+    let has_curves = wants(Measure::Deletion) || wants(Measure::Insertion);
+    let filled = if has_curves { bench.own(&filling).await?.1 } else { Vec::new() };
+    let fills: Vec<_> = filled.iter().map(|one| Some(one.attribution()?.baseline.clone())).collect();
+    let (random_order, chance) = by_chance(&bench, &filled, &fills)?;
+    let entries = entries(&bench, candidates, &fills).await?;
+    let mut resolved = CompareTask { fill: Some(fill.clone()), ..task.clone() };
+    resolved.retrain = Some(bench.others.len().saturating_sub(task.other_models.len()));
+    resolved.explain.metric = filling.metric;
+    resolved.explain.search.count = Some(task.explain.search.count_for(decision.features()));
+    let mut settings = setup.settings(run, Task::Compare(resolved));
+    settings.samples_sha256 = samples.as_ref().map(Dataset::hash);
+    Ok(Comparison {
+        format: FORMAT,
+        settings,
+        notes: run.notes_since(0),
+        rows: bench.numbers.clone(),
+        fill,
+        other_models,
+        files_sha256,
+        shares: bench.columns.curve_stops().iter().map(|&stop| stop as f64 / bench.columns.len() as f64).collect(),
+        random_order,
+        chance,
+        entries,
+    })
+}
+
+/// Resolves all that a comparison names, which needs no model.
+fn check(run: &Run, request: &Request, data: &Dataset, classes: &[String], task: &CompareTask) -> Result<()> {
+    explain::count_rows(run, request, data, &task.explain)?;
+    candidates(run, request, data, classes, task)?;
+    filling(run, request, data, classes, task)?;
+    Truth::new(run, request, task, data, classes).map(drop)
+}
+
+/// The fill's name and settings. It needs only its baselines, so it gets the cheapest integral.
+fn filling(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &CompareTask,
+) -> Result<(String, Resolved)> {
+    let fill = task.fill.clone().unwrap_or("mean".into());
+    let filling = ExplainTask { steps: Some(1), ..variant(&task.explain, "ig", &fill) };
+    Ok((fill, resolve::settings(run, request, data, classes, &filling).map_err(|error| error.within(FILL))?))
+}
+
+fn is_contrast(name: &str) -> bool {
+    matches!(Baseline::named(name), Ok(Some(Baseline::Contrast(_))))
+}
+
+fn is_all(name: &str) -> bool {
+    name.eq_ignore_ascii_case("all")
+}
+
+/// The shared settings under one method and baseline. A route belongs to `path` alone, and a reference to `contrast`.
+fn variant(shared: &ExplainTask, method: &str, baseline: &str) -> ExplainTask {
+    let named = Method::named(method).unwrap_or_default();
+    let task = ExplainTask {
+        method: method.into(),
+        baseline: baseline.into(),
+        toward: shared.toward.clone().filter(|_| is_contrast(baseline) && named.takes_baseline()),
+        baseline_point: None,
+        via_point: None,
+        path_points: None,
+        readings: false,
+        ..shared.clone()
+    };
+    if matches!(named, Method::Path(_)) { task } else { ExplainTask { order: Vec::new(), via: None, ..task } }
+}
+
+fn candidates(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &CompareTask,
+) -> Result<Vec<Candidate>> {
+    let listed = |names: &[String], all: &[&str], default: &str| -> Vec<(String, bool)> {
+        let names = if names.is_empty() { &[default.to_owned()] } else { names };
+        let expand = |name: &String| match is_all(name) {
+            true => all.iter().map(|&name| (name.to_owned(), true)).collect(),
+            false => vec![(name.trim().to_owned(), false)],
+        };
+        names.iter().flat_map(expand).collect()
+    };
+    let suits = |name: &&str| *name != "blur" || !data.schema.is_table();
+    let all_baselines: Vec<&str> = Baseline::NAMES.into_iter().filter(suits).collect();
+    let baselines = listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { "optimal" });
+    let methods = listed(&task.methods, &Method::NAMES, "ig");
+    let has_path = methods.iter().any(|(name, _)| matches!(Method::named(name), Ok(Method::Path(_))));
+    let has_route = !task.explain.order.is_empty() || task.explain.via.is_some();
+    ensure!(has_path || !has_route, Settings, "{ORDER} and {VIA} need the method path among {METHODS}");
+    let has_contrast = baselines.iter().any(|(name, _)| is_contrast(name));
+    ensure!(has_contrast || task.explain.toward.is_none(), Settings, "{TOWARD} needs contrast among {BASELINES}");
+    let mut candidates = Vec::<Candidate>::new();
+    for ((method, is_any_method), (baseline, is_any_baseline)) in
+        methods.iter().flat_map(|method| baselines.iter().map(move |baseline| (method, baseline)))
+    {
+        let name = match (methods.len(), baselines.len()) {
+            _ if !Method::named(method)?.takes_baseline() => method.clone(),
+            (1, _) => baseline.clone(),
+            (_, 1) => method.clone(),
+            _ => format!("{method} from {baseline}"),
+        };
+        if candidates.iter().all(|earlier| earlier.name != name) {
+            let (task, is_optional) = (variant(&task.explain, method, baseline), *is_any_method || *is_any_baseline);
+            let Resolved { settings, file_hashes } = resolve::settings(run, request, data, classes, &task)?;
+            if !is_optional {
+                settings.validate(data, classes.len()).map_err(|error| error.within(&name))?;
+            }
+            candidates.push(Candidate { name, task, settings, file_hashes, is_optional });
+        }
+    }
+    Ok(candidates)
+}
+
+/// The curves of a random order, and what random attributions would score.
+fn by_chance(
+    bench: &Bench,
+    filled: &[Explanation],
+    fills: &[Option<Vec<f32>>],
+) -> Result<(Curves, BTreeMap<Measure, f64>)> {
+    let ranking = |row: usize| Some((bench.random_ranking(row), filled.get(row)?.attribution()?.target));
+    let (_, curves) = bench.curves(&(0..bench.keys.len()).map(ranking).collect::<Vec<_>>(), fills)?;
+    let areas = [(Measure::Deletion, &curves.deletion), (Measure::Insertion, &curves.insertion)];
+    let areas = areas
+        .into_iter()
+        .filter(|(_, curve)| !curve.is_empty())
+        .map(|(measure, curve)| (measure, bench.columns.area(curve)));
+    let share = |&row: &usize| {
+        let matters = bench.truth.matters(&bench.columns, row)?;
+        Some(matters.iter().filter(|&&matters| matters).count() as f64 / matters.len() as f64)
+    };
+    let share = mean_and_deviation(&bench.numbers.iter().filter_map(share).collect::<Vec<_>>());
+    let hits = [Measure::Localization, Measure::Precision].into_iter().filter_map(|measure| Some((measure, share?.0)));
+    let top = matches!(bench.truth, Truth::Reasons(..)).then(|| (Measure::TopReason, 1.0 / bench.columns.len() as f64));
+    let chance = areas.chain(hits.chain(top).filter(|&(measure, _)| bench.wants(measure))).collect();
+    Ok((curves, chance))
+}
+
+async fn entries(bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<Vec<f32>>]) -> Result<Vec<Entry>> {
+    let (mut entries, mut values, mut refusal) = (Vec::new(), Vec::new(), None);
+    for Candidate { name, task, settings, is_optional, .. } in candidates {
+        let (explainer, explanations) = match bench.own(&settings).await {
+            Err(error) if is_optional => {
+                bench.run.note(Note::new(Code::LeftOut, format!("{name} is left out: {}.", error.marked())));
+                refusal = refusal.or(Some(error));
+                continue;
+            }
+            own => own.map_err(|error| error.within(&name))?,
+        };
+        let mut tally = Tally::default();
+        explanations.iter().for_each(|explanation| tally.add_except(explanation, &MEASURED));
+        for doubt in tally.doubts() {
+            bench.run.note(Note::new(Code::RowsInDoubt, format!("{name}: {}", doubt.text)));
+        }
+        let (own, curves) = bench.measure(&explainer, &explanations, fills).await?;
+        values.push(own);
+        entries.push(Entry {
+            name,
+            baseline: settings.method.takes_baseline().then_some(task.baseline),
+            method: task.method,
+            explained: explanations.iter().filter_map(Explanation::attribution).count(),
+            measures: BTreeMap::new(),
+            curves,
+        });
+    }
+    entries.iter_mut().zip(&values).for_each(|(entry, own)| entry.measures = estimates::estimates(own, &values));
+    refusal.filter(|_| entries.is_empty()).map_or(Ok(entries), Err)
+}

@@ -1,0 +1,178 @@
+//! The `explain` task.
+
+use crate::attribution::{Baseline, Explanation, Reader};
+use crate::boundary::Decision;
+use crate::data::{Dataset, Domain};
+use crate::job::results::{FORMAT, Results, one_profile};
+use crate::job::sources::resolve::{self, select};
+use crate::job::sources::{Run, load};
+use crate::job::workspace::{Kept, Prepared, Setup};
+use crate::message::{Code, Note, Result, bail};
+use crate::progress::Stage;
+use crate::settings::{ExplainTask, GIVEN_POINT, OUT, Request, Task};
+use crate::words::{counted, listed, shortened};
+
+pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &ExplainTask) -> Result<Results> {
+    let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
+    let decision = setup.decision()?;
+    let prepared = kept.prepared(run, request, &setup, &decision, task).await?;
+    let mut results = prepared.explain(run, &setup, &decision, task).await?;
+    let conclusions = run.tally.borrow().conclusions(&results);
+    run.repeat(&conclusions);
+    // A shard's are left to the merge, which draws them from all rows.
+    if task.shard.is_none() {
+        results.notes.extend(conclusions);
+    }
+    Ok(results)
+}
+
+/// How many rows the task names.
+pub(super) fn count_rows(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) -> Result<usize> {
+    let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
+    Ok(select(samples.as_ref().unwrap_or(data), task.rows.as_deref())?.len())
+}
+
+/// Resolves all that a task names, which needs no model.
+pub(super) fn check(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    classes: &[String],
+    task: &ExplainTask,
+) -> Result<()> {
+    let (rows, [point, ..]) = (count_rows(run, request, data, task)?, resolve::points(task, &data.schema)?);
+    let settings = resolve::settings(run, request, data, classes, task)?.settings;
+    settings.validate(data, classes.len())?;
+    if let Task::Explain(_) = request.task {
+        settings.baseline.check_count(if point.is_some() { 1 } else { rows })?;
+    }
+    task.metric.map_or(Ok(()), |metric| Domain::new(data, metric).map(drop))
+}
+
+impl Prepared {
+    /// Explains the rows or the point that `task` names.
+    pub async fn explain(
+        &self,
+        run: &Run,
+        setup: &Setup,
+        decision: &Decision<'_>,
+        task: &ExplainTask,
+    ) -> Result<Results> {
+        let [point, start, corner] = resolve::points(task, &setup.data.schema)?;
+        let [start, corner] = [start, corner].map(|point| point.map(|point| point.rows));
+        let rerouted = self.explainer.rerouted(decision, &setup.data, start, corner)?;
+        let explainer = rerouted.as_ref().unwrap_or(&self.explainer);
+        let (source, labels) = match (&point, &self.samples) {
+            (Some(point), _) => (point, &None),
+            (None, Some(samples)) => (samples, &self.sample_labels),
+            (None, None) => (&setup.data, &setup.labels),
+        };
+        let rows = select(source, task.rows.as_deref().filter(|_| point.is_none()))?;
+        let settings = &explainer.settings;
+        let reader = Reader::new(&setup.data, &setup.classes, settings);
+        let mut results = self.empty_results(run, setup, task, source, rows.len());
+        let share = task.shard.map_or(Ok(0..rows.len()), |shard| shard.of(rows.len()))?;
+        if let Some(mut earlier) = run.earlier.take() {
+            let version = std::mem::replace(&mut earlier.settings.version, results.settings.version.clone());
+            let made_by = |note: &&Note| note.code == Code::MixedVersions;
+            run.repeat(&earlier.notes.iter().filter(made_by).cloned().collect::<Vec<_>>());
+            if version != results.settings.version {
+                let rows = counted(run.tally.borrow().rows(), "row");
+                run.note(Note::new(
+                    Code::MixedVersions,
+                    format!(
+                        "The rows are from different versions: after {rows}, footpoint {} took over from {}.",
+                        results.settings.version,
+                        shortened(&version, 20)
+                    ),
+                ));
+            }
+            let other_shard = (earlier.shard() != task.shard).then(|| "they are different shards".to_owned());
+            if let Some(difference) = earlier.difference(&results).or(other_shard) {
+                bail!(
+                    Data,
+                    "the interrupted run for this {OUT} had other inputs or settings: {difference}. Repeat its command, or delete the folder that ends in .partial to start afresh"
+                );
+            }
+            // A checkpoint carries these to the next continuation.
+            results.notes = run.notes_since(0).into_iter().filter(|note| made_by(&note)).collect();
+        }
+        let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
+        settings.baseline.check_count(rows.len())?;
+        for round in explainer.rounds(decision, left) {
+            run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
+            let keys = &rows[round.clone()];
+            let mut explanations =
+                explainer.explain(decision, &setup.data, &source.rows.select(keys), keys, round.start)?;
+            for explanation in &mut explanations {
+                identify(explanation, source, labels.as_deref());
+                if task.readings {
+                    reader.add_reading(explanation);
+                }
+                run.tally.borrow_mut().add(explanation);
+            }
+            if run.gives_batches.get() && round.end < share.end {
+                run.batch.set(Some(Box::new(results.with_explanations(explanations))));
+            } else {
+                results.explanations.extend(explanations);
+            }
+        }
+        let is_linear =
+            decision.piecewise.as_ref().is_some_and(|network| network.is_linear()) && setup.classes.len() == 2;
+        if settings.baseline == Baseline::Optimal && is_linear {
+            run.note(one_profile("because the model is linear"));
+        }
+        results.notes = run.notes_since(0);
+        Ok(results)
+    }
+
+    fn empty_results(&self, run: &Run, setup: &Setup, task: &ExplainTask, source: &Dataset, rows: usize) -> Results {
+        let (domain, schema) = (&self.explainer.domain, &setup.data.schema);
+        let mut resolved = ExplainTask { metric: Some(domain.metric), is_baseline_unnamed: false, ..task.clone() };
+        if task.baseline_point.is_some() {
+            (resolved.baseline, resolved.toward) = (GIVEN_POINT.into(), None);
+        }
+        if !self.explainer.settings.method.takes_baseline() {
+            (resolved.baseline, resolved.baseline_point) = ("zero".into(), None);
+        }
+        resolved.search.count = Some(task.search.count_for(schema.features.len()));
+        let mut settings = setup.settings(run, Task::Explain(resolved));
+        settings.samples_sha256 = self.samples.as_ref().map(Dataset::hash);
+        (settings.ids_sha256, settings.rows_in_all) = (source.hash_of_ids(), task.shard.map(|_| rows));
+        [settings.baseline_sha256, settings.via_sha256] = self.file_hashes.clone();
+        Results {
+            format: FORMAT,
+            features: schema.features.clone(),
+            shape: schema.shape.clone(),
+            groups: schema.groups.clone(),
+            columns: if schema.groups.is_empty() {
+                Vec::new()
+            } else {
+                schema.columns().iter().map(|column| column.name().to_owned()).collect()
+            },
+            classes: setup.classes.clone(),
+            deviations: domain.deviation.iter().map(|&deviation| deviation as f32).collect(),
+            method: task.method.trim().to_ascii_lowercase(),
+            score: task.score,
+            metric: domain.metric,
+            settings,
+            notes: Vec::new(),
+            explanations: Vec::new(),
+        }
+    }
+}
+
+/// Replaces a row's index by what its file says of it.
+fn identify(explanation: &mut Explanation, source: &Dataset, labels: Option<&[usize]>) {
+    let index = explanation.row;
+    explanation.row = source.row_numbers[index];
+    explanation.id = source.ids.as_ref().map(|ids| ids[index].clone());
+    explanation.label = labels.map(|labels| labels[index]);
+    let filled = source.filled_columns(index);
+    if !filled.is_empty() {
+        explanation.warn(Note::new(
+            Code::FilledValues,
+            format!("Missing values were filled in: the attribution of {} is not this row's own.", listed(&filled)),
+        ));
+    }
+}

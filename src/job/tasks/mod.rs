@@ -1,0 +1,38 @@
+//! One module for each task.
+
+mod axioms;
+mod boundary;
+mod compare;
+mod data;
+mod explain;
+mod map;
+mod train;
+mod values;
+
+use crate::job::results::Output;
+use crate::job::sources::{Run, load};
+use crate::job::workspace::Kept;
+use crate::message::{Result, bail};
+use crate::settings::{Request, Task};
+
+pub(super) async fn run(run: &Run, kept: &Kept, request: &Request) -> Result<Output> {
+    Ok(match &request.task {
+        Task::Explain(_) | Task::Map(_) => run_starter(run, kept, request).await?,
+        Task::Columns => Output::Columns(load::columns(&run.sources, &request.data)?),
+        Task::Data => Output::Data(data::run(run, request)?),
+        Task::Train => Output::Model(train::run(run, kept, request).await?),
+        Task::Boundary(task) => Output::Boundary(Box::new(boundary::run(run, kept, request, task).await?)),
+        Task::Compare(task) => Output::Comparison(Box::new(compare::run(run, kept, request, task).await?)),
+        &Task::Values(feature) => Output::Values(values::run(run, kept, request, feature).await?),
+        Task::Axioms(task) => Output::Axioms(axioms::table(&task.methods, request.seed)?),
+    })
+}
+
+/// Only the tasks of the page's first picture, so that its first worker links no others.
+pub(super) async fn run_starter(run: &Run, kept: &Kept, request: &Request) -> Result<Output> {
+    Ok(match &request.task {
+        Task::Explain(task) => Output::Explanations(Box::new(explain::run(run, kept, request, task).await?)),
+        Task::Map(task) => Output::Map(Box::new(map::run(run, kept, request, task).await?)),
+        _ => bail!(Settings, "this request needs the full worker"),
+    })
+}

@@ -1,0 +1,15 @@
+//! The `train` task.
+
+use crate::job::results::Trained;
+use crate::job::sources::Run;
+use crate::job::workspace::Kept;
+use crate::message::{Result, bail};
+use crate::settings::Request;
+
+pub(super) async fn run(run: &Run, kept: &Kept, request: &Request) -> Result<Trained> {
+    let setup = kept.setup(run, request, &|_, _| Ok(())).await?;
+    let Some(training) = setup.training.clone() else {
+        bail!(Settings, "there is nothing to train, since a model is given")
+    };
+    Ok(Trained { file: setup.model.to_bytes()?, training })
+}

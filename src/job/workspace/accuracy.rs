@@ -1,0 +1,168 @@
+//! The notes that say how well a model predicts the labels, on which rows, and why it may do badly.
+
+use super::setup::Setup;
+use crate::data::{Dataset, find_class};
+use crate::job::sources::Run;
+use crate::message::Result;
+use crate::message::{Code, Note};
+use crate::model::Origin;
+use crate::settings::{EPOCHS, THRESHOLD};
+use crate::train::{Confusion, FEWEST_ROWS, MOST_CLASSES, Missed, Training, class_sizes, rare_classes};
+use crate::words::{self, counted, names, percent, significant};
+
+/// Fewer samples are too few to judge a model by, and are often picked because it gets them wrong.
+const FEWEST_SAMPLES: usize = 20;
+
+/// The rows that a confusion matrix counts.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scored<'a> {
+    Holdout,
+    Data,
+    Samples(&'a str),
+}
+
+pub(crate) async fn report_trained(run: &Run, setup: &Setup, training: &Training) -> Result<()> {
+    let labels = setup.labels.as_deref().unwrap_or_default();
+    let sizes = class_sizes(setup.classes.len(), labels);
+    // Such a class cannot be learnt, and is often a typing error.
+    let tiny: Vec<&String> =
+        setup.classes.iter().zip(&sizes).filter(|&(_, &rows)| rows < FEWEST_ROWS).map(|(class, _)| class).collect();
+    if !tiny.is_empty() {
+        run.note(Note::new(
+            Code::TinyClasses,
+            format!(
+                "These classes have fewer than {FEWEST_ROWS} rows, too few to learn or to measure: {}.",
+                names(tiny)
+            ),
+        ));
+    }
+    training.holdout.iter().for_each(|holdout| run.note(score(setup, holdout, Scored::Holdout)));
+
+    // The holdout has too few rows of a rare class to judge it by, so all rows do.
+    let has_rare_class = rare_classes(&sizes).next().is_some();
+    let of_all = match has_rare_class {
+        true => Some(setup.confusion_of(labels, setup.logits(run, &setup.decision()?).await?)),
+        false => None,
+    };
+    let imbalance = of_all.and_then(|all| imbalance(setup, &all, Scored::Data));
+    let advice = match has_rare_class {
+        true => {
+            "The classes are imbalanced, which leaves few rows of the rarest to learn from and to measure on. Give it more rows".into()
+        }
+        false => format!("Check that the labels are the right ones, or try more {EPOCHS}"),
+    };
+    let doubt = training.holdout.as_ref().and_then(|holdout| holdout.doubt(false));
+    warn(run, setup, imbalance, doubt.map(|doubt| doubting(doubt, "the holdout", &advice)));
+    Ok(())
+}
+
+/// Of two classes, a rare one that is missed is all there is to an accuracy at chance.
+fn warn(run: &Run, setup: &Setup, imbalance: Option<Note>, doubt: Option<Note>) {
+    let doubt = doubt.filter(|_| imbalance.is_none() || setup.classes.len() > 2);
+    imbalance.into_iter().chain(doubt).for_each(|warning| run.note(warning));
+}
+
+/// For rows that no training of this run has set apart.
+pub(crate) fn report(run: &Run, setup: &Setup, confusion: &Confusion, scored: Scored) {
+    run.note(score(setup, confusion, scored));
+    if scored != Scored::Data && confusion.total() < FEWEST_SAMPLES {
+        return;
+    }
+    let advice = match setup.model.origin {
+        Origin::Imported(_) => "Check the data's scaling, the order of its columns, and the order of the classes",
+        Origin::Trained(_) => "Check that these rows have the units and the labels that the model was trained on",
+    };
+    let doubt = confusion.doubt(true).map(|doubt| doubting(doubt, source(setup, scored), advice));
+    warn(run, setup, imbalance(setup, confusion, scored), doubt);
+}
+
+fn source<'a>(setup: &'a Setup, scored: Scored<'a>) -> &'a str {
+    if let Scored::Samples(name) = scored { name } else { &setup.key.data.name }
+}
+
+fn score(setup: &Setup, confusion: &Confusion, scored: Scored) -> Note {
+    let Setup { classes, key, .. } = setup;
+    let is_holdout = scored == Scored::Holdout;
+    let f1 = if classes.len() == 2 { format!("F1 of {}", words::class(&classes[1])) } else { "mean F1".into() };
+    let table = confusion.table(classes).filter(|_| !is_holdout).map(|table| format!("\n{table}"));
+    let at = key.threshold.map(|threshold| {
+        let class = key.threshold_class.as_ref().and_then(|name| find_class(classes, name)).unwrap_or(1);
+        // Training knows no threshold.
+        format!(
+            ", at a threshold of {} for {}",
+            if is_holdout { 0.5 } else { threshold },
+            words::class(&classes[class])
+        )
+    });
+    let (what, row) = if is_holdout { ("Holdout accuracy", "held-out row") } else { ("Accuracy", "row") };
+    Note::new(
+        Code::Accuracy,
+        format!(
+            "{what} {:.3}, {f1} {:.3}, on the {} of {}{}.{}",
+            confusion.accuracy(),
+            confusion.f1(),
+            counted(confusion.total(), row),
+            source(setup, scored),
+            at.unwrap_or_default(),
+            table.unwrap_or_default()
+        ),
+    )
+}
+
+fn doubting(doubt: &str, rows: &str, advice: &str) -> Note {
+    Note::new(
+        Code::LowAccuracy,
+        format!("The model's accuracy is {doubt}, measured on {rows}, so its explanations may mean nothing. {advice}."),
+    )
+}
+
+/// A model that has learnt how rare a class is seldom gives it the highest probability, however well it ranks the rows.
+fn imbalance(setup: &Setup, confusion: &Confusion, scored: Scored) -> Option<Note> {
+    let Missed { class, found, rows } = confusion.missed_rare_class()?;
+    let (name, share) = (&setup.classes[class], rows as f64 / confusion.total() as f64);
+    let advice = if setup.classes.len() == 2 {
+        let second = setup.threshold.unwrap_or(0.5);
+        // If the threshold is that low already, the imbalance is not the cause.
+        if [1.0 - second, second][class] < 1.5 * share {
+            return None;
+        }
+        let name = words::shortened(name, 60);
+        let is_one_word = name.chars().all(|letter| letter.is_alphanumeric() || "+-_.".contains(letter));
+        let quote = if is_one_word { "" } else { "\"" };
+        format!(
+            "{} predicts it wherever it is likelier than usual",
+            THRESHOLD.is(format!("{quote}{name}={}{quote}", significant(share, 1)))
+        )
+    } else {
+        format!("Give the model more rows of it, or train one to tell it from all the others and set a {THRESHOLD}")
+    };
+    let otherwise = match setup.model.origin {
+        Origin::Imported(_) => " If its own framework finds more of them, the data is not fed as it was there.",
+        Origin::Trained(_) => "",
+    };
+    Some(Note::new(
+        Code::Imbalance,
+        format!(
+            "The classes are imbalanced: {} is {} of {}, and the model finds {} of its {}. {advice}.{otherwise}",
+            words::class(name),
+            percent(share),
+            source(setup, scored),
+            words::count(found),
+            counted(rows, "row")
+        ),
+    ))
+}
+
+/// Scores labelled samples, and gives each one's label as an index into `classes`. Labels on new samples are a
+/// convenience, so ones that do not fit stop nothing.
+pub(super) async fn of_samples(run: &Run, setup: &Setup, samples: &Dataset, name: &str) -> Result<Option<Vec<usize>>> {
+    let labels = setup.place_labels(run, samples).unwrap_or_else(|error| {
+        run.note(Note::new(Code::LabelsUnused, format!("The labels of {name} are not used: {}.", error.marked())));
+        None
+    });
+    if let Some(labels) = labels.as_ref().filter(|_| setup.classes.len() <= MOST_CLASSES) {
+        let logits = setup.decision()?.logits_paced(&samples.rows, &run.pace).await?;
+        report(run, setup, &setup.confusion_of(labels, &logits), Scored::Samples(name));
+    }
+    Ok(labels)
+}

@@ -1,0 +1,43 @@
+//! What a user should know about the baseline that they chose, or left to its default.
+
+use crate::attribution::{Baseline, ExplainSettings, Toward};
+use crate::data::{Builtin, Dataset};
+use crate::message::{Code, Note};
+use crate::numeric::extent;
+use crate::settings::{CONTRAST_BASELINE, ExplainTask, Request};
+use crate::settings::{MEAN, STD};
+use crate::words::number;
+
+pub(crate) fn about(
+    request: &Request,
+    data: &Dataset,
+    task: &ExplainTask,
+    settings: &ExplainSettings,
+) -> impl Iterator<Item = Note> + use<> {
+    let is_own_table = data.schema.is_table() && Builtin::named(&request.data.name).is_none();
+    let text = match settings.baseline {
+        _ if !settings.method.takes_baseline() || task.baseline_point.is_some() => None,
+        Baseline::Optimal if task.is_baseline_unnamed && is_own_table => Some(format!(
+            "The default baseline shows what the model is sensitive to. For each row's own reasons, use {CONTRAST_BASELINE}."
+        )),
+        Baseline::Optimal if !data.schema.is_table() => Some(format!(
+            "On images and signals the search for the nearest point amplifies rounding, so another build or device can give attributions that differ by 10% or more. For steady ones, use {CONTRAST_BASELINE}."
+        )),
+        Baseline::Zero | Baseline::Contrast(Toward::Zero) if !data.schema.is_table() => Some(which_zero(request, data)),
+        _ => None,
+    };
+    text.map(|text: String| Note::new(Code::BaselineAdvice, text)).into_iter()
+}
+
+/// Zero is black before an image is normalised, and its mean colour afterwards.
+fn which_zero(request: &Request, data: &Dataset) -> String {
+    let (low, high) = extent(data.rows.values().iter().map(|&value| value.into()));
+    let range = format!("Zero is in the data's own units, whose values run from {} to {}.", number(low), number(high));
+    match (low < 0.0, request.model.mean.iter().any(|&mean| mean != 0.0)) {
+        (false, true) => format!(
+            "{range} So it is black, since {MEAN} and {STD} apply afterwards. It is not the mean colour, which a zero after normalising would be."
+        ),
+        (false, false) => format!("{range} So in an image it is black, and not the mean colour."),
+        (true, _) => format!("{range} So in a normalised image it is the mean colour, and not black."),
+    }
+}

@@ -1,0 +1,170 @@
+//! Reads or trains a request's model, reads its data, and says what it finds in them.
+
+use std::cell::OnceCell;
+
+use sha2::{Digest, Sha256};
+
+use super::accuracy::{self, Scored};
+use super::setup::Setup;
+use crate::Error;
+use crate::data::Dataset;
+use crate::job::sources::load::{self, Kind};
+use crate::job::sources::{Run, fitting, resolve};
+use crate::message::{Code, Note, Result, ensure};
+use crate::model::{Model, Origin};
+use crate::settings::{EXPECT, MEAN, MODEL, OUT, OUTPUT, Request, STD, TrainSettings};
+use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
+use crate::words::{self, counted, names};
+
+/// Finds a task's mistakes, given the data and the classes that the model will have.
+pub(crate) type Check<'a> = &'a dyn Fn(&Dataset, &[String]) -> Result<()>;
+
+impl Setup {
+    /// `check` runs before any training, so that a typing error does not wait for it.
+    pub(super) async fn new(run: &Run, request: &Request, key: Request, check: Check<'_>) -> Result<Self> {
+        let (data, model, model_hash, training, snapshots) = match &request.model.file {
+            Some(file) => {
+                let (data, model, hash) = given(run, request, file)?;
+                (data, model, hash, None, Vec::new())
+            }
+            None => {
+                let source = &request.model;
+                ensure!(
+                    source.mean.is_empty()
+                        && source.std.is_empty()
+                        && source.expect.is_none()
+                        && source.output.is_none(),
+                    Settings,
+                    "{MEAN}, {STD} and {EXPECT} need {MODEL}, and so does {OUTPUT}. To name the result's file, use {OUT}"
+                );
+                let data = load::data(run, request, None)?;
+                data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
+                let trained =
+                    fit(&data, &source.training, request.seed, &run.sources.device, &run.sources.limits, &run.pace)
+                        .await;
+                let Fitted { model, training, snapshots, tamed } = trained.map_err(|error| {
+                    if matches!(error.error, Error::Data(_)) { error.within(&request.data.name) } else { error }
+                })?;
+                report_training(run, &data, &training, &tamed);
+                let hash = words::hex(&Sha256::digest(model.to_bytes()?));
+                (data, model, hash, Some(training), snapshots)
+            }
+        };
+        let classes = fitting::classes(&model, data.labels.as_ref());
+        let (data_hash, logits) = (data.hash(), OnceCell::new());
+        let mut setup = Self {
+            key,
+            threshold: resolve::threshold(request, &classes)?,
+            data,
+            model,
+            classes,
+            labels: None,
+            training,
+            snapshots,
+            confusion: None,
+            logits,
+            data_hash,
+            model_hash,
+        };
+        setup.labels = setup.place_labels(run, &setup.data).map_err(|error| error.within(&setup.key.data.name))?;
+        request.rule(&setup.classes).into_iter().for_each(|rule| run.note(Note::new(Code::Threshold, rule)));
+        match (&setup.training, &setup.labels) {
+            (Some(training), _) => accuracy::report_trained(run, &setup, training).await?,
+            (None, Some(_)) if setup.classes.len() > MOST_CLASSES => {
+                run.note(Note::new(
+                    Code::LabelsUnused,
+                    format!(
+                        "The predictions are not checked against the labels, since the model has over {} classes.",
+                        words::count(MOST_CLASSES)
+                    ),
+                ));
+            }
+            (None, Some(labels)) => {
+                let logits = setup.logits(run, &setup.decision()?).await?;
+                let confusion = setup.confusion_of(labels, logits);
+                accuracy::report(run, &setup, &confusion, Scored::Data);
+                setup.confusion = Some(confusion);
+            }
+            (None, None) => {}
+        }
+        setup.report_twin_features(run);
+        Ok(setup)
+    }
+
+    /// A few rows can be equal by chance.
+    fn report_twin_features(&self, run: &Run) {
+        let sets = if self.data.rows.len() < 20 { Vec::new() } else { self.data.twin_features() };
+        if let Some(first) = sets.first() {
+            let more =
+                if sets.len() > 1 { format!(", and {} more", counted(sets.len() - 1, "set")) } else { String::new() };
+            run.note(Note::new(Code::TwinFeatures, format!(
+                "Some features are equal in every row: {}{more}. How the attribution is split between them is an accident of training.",
+                names(first)
+            )));
+        }
+    }
+}
+
+fn check_early(run: &Run, request: &Request, data: &Dataset, classes: &[String], check: Check) -> Result<()> {
+    resolve::threshold(request, classes)?;
+    let earlier_notes = run.notes.borrow().len();
+    let checked = check(data, classes);
+    // The task reads its files again, and tells of them then.
+    run.notes.borrow_mut().truncate(earlier_notes);
+    checked
+}
+
+fn report_training(run: &Run, data: &Dataset, training: &Training, tamed: &[usize]) {
+    let (rows, epochs) = (counted(training.rows, "row"), counted(training.epochs, "epoch"));
+    run.note(Note::new(Code::Training, format!("Trained on {rows} for {epochs}.")));
+    if !tamed.is_empty() {
+        run.note(Note::new(Code::Training, format!(
+            "For training only, values far outside the rest of their column were pulled in and left out of the scaling: {}.",
+            names(tamed.iter().map(|&feature| &data.schema.features[feature]))
+        )));
+    }
+    if let Some(finding) = data.labels.as_ref().and_then(|labels| regression_in(labels, 11)) {
+        run.note(Note::new(Code::MaybeRegression, format!(
+            "The {finding}. Each was learnt as a class of its own, in no order. If they are measurements, replace them by a few classes, such as above and below a cut-off."
+        )));
+    }
+}
+
+/// A table is read by the model's feature names. An array's shape can settle sizes that the model leaves open.
+fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, String)> {
+    ensure!(
+        request.model.training == TrainSettings::default(),
+        Settings,
+        "the training options have no effect with {MODEL}"
+    );
+    let (name, read_model) = (&request.data.name, run.sources.readers()?.model);
+    let is_table = match Kind::of(&run.sources, name)? {
+        Kind::Builtin(builtin) => !builtin.is_images(),
+        kind => matches!(kind, Kind::Table),
+    };
+    let (data, (model, hash)) = if is_table {
+        let loaded = read_model(&run.sources, file, &request.model, None)?;
+        (load::data(run, request, Some(&loaded.0))?, loaded)
+    } else {
+        let data = load::data(run, request, None)?;
+        let loaded = read_model(&run.sources, file, &request.model, Some(&data.schema.shape))?;
+        (data, loaded)
+    };
+    let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;
+    ensure!(
+        request.model.output.is_none() || matches!(model.origin, Origin::Imported(_)),
+        Settings,
+        "{OUTPUT} chooses among an ONNX model's outputs, and {file} has only one. To name the result's file, use {OUT}"
+    );
+    fitting::check_not_regression(&model, &data).map_err(|error| error.within(name))?;
+    fitting::check_output(&model, &data, |note| run.note(note)).map_err(|error| error.within(file))?;
+    match (&model.schema, data.is_named) {
+        (Some(schema), false) if data.schema.groups.is_empty() => (data.schema, data.is_named) = (schema.clone(), true),
+        (None, true) => run.note(Note::new(
+            Code::Feeding,
+            "The model does not name its features, so the columns are fed in the table's order.",
+        )),
+        _ => {}
+    }
+    Ok((data, model, hash))
+}

@@ -1,0 +1,75 @@
+//! Keeps the last model and searches, so that a request for another row costs only that row.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::assemble::Check;
+use super::prepared::Prepared;
+use super::setup::Setup;
+use crate::boundary::Decision;
+use crate::job::sources::Run;
+use crate::message::{Note, Result};
+use crate::settings::{ExplainTask, Request, Task};
+
+/// Enough for two baselines side by side.
+const KEPT_SEARCHES: usize = 2;
+
+/// Each thing is kept with the notes that its making gave, which a later run repeats.
+#[derive(Default)]
+pub(crate) struct Kept {
+    setup: RefCell<Option<(Rc<Setup>, Vec<Note>)>>,
+    /// The newest first.
+    prepared: RefCell<Vec<KeptSearch>>,
+}
+
+struct KeptSearch {
+    /// Without its rows and points.
+    task: ExplainTask,
+    prepared: Rc<Prepared>,
+    notes: Vec<Note>,
+}
+
+impl Kept {
+    pub fn forget(&self) {
+        self.setup.take();
+        self.prepared.take();
+    }
+
+    /// The kept setup if it is this request's, and otherwise a new one.
+    pub async fn setup(&self, run: &Run, request: &Request, check: Check<'_>) -> Result<Rc<Setup>> {
+        let key = Request { task: Task::Data, ..request.clone() };
+        if let Some((setup, notes)) = self.setup.borrow().as_ref().filter(|(kept, _)| kept.key == key) {
+            run.repeat(notes);
+            return Ok(setup.clone());
+        }
+        self.forget();
+        let earlier_notes = run.notes.borrow().len();
+        let setup = Rc::new(Setup::new(run, request, key, check).await?);
+        self.setup.replace(Some((setup.clone(), run.notes_since(earlier_notes))));
+        Ok(setup)
+    }
+
+    /// The kept preparation if it is this task's, and otherwise a new one.
+    pub async fn prepared(
+        &self,
+        run: &Run,
+        request: &Request,
+        setup: &Setup,
+        decision: &Decision<'_>,
+        task: &ExplainTask,
+    ) -> Result<Rc<Prepared>> {
+        task.checked_method()?;
+        let key =
+            ExplainTask { rows: None, shard: None, point: None, baseline_point: None, via_point: None, ..task.clone() };
+        if let Some(kept) = self.prepared.borrow().iter().find(|kept| kept.task == key) {
+            run.repeat(&kept.notes);
+            return Ok(kept.prepared.clone());
+        }
+        let earlier_notes = run.notes.borrow().len();
+        let prepared = Rc::new(Prepared::new(run, request, setup, decision, task).await?);
+        let mut kept = self.prepared.borrow_mut();
+        kept.truncate(KEPT_SEARCHES - 1);
+        kept.insert(0, KeptSearch { task: key, prepared: prepared.clone(), notes: run.notes_since(earlier_notes) });
+        Ok(prepared)
+    }
+}

@@ -1,0 +1,97 @@
+//! What an explaining task needs before its first row: its samples, its settings and the search.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::embedded::Embedded;
+use super::setup::Setup;
+use super::{accuracy, advice, expect};
+use crate::attribution::ExplainerState;
+use crate::boundary::{BoundarySamples, Decision};
+use crate::data::Dataset;
+use crate::job::sources::resolve::{self, select};
+use crate::job::sources::{Run, load};
+use crate::message::{Code, Note, Result};
+use crate::settings::{ExplainTask, MapTask, Request, View};
+use crate::words::{count, counted};
+
+/// A map's view, points and grid.
+type Layout = (View, Option<usize>, Option<usize>);
+
+pub(crate) struct Prepared {
+    pub explainer: ExplainerState,
+    pub samples: Option<Dataset>,
+    pub sample_labels: Option<Vec<usize>>,
+    pub file_hashes: [Option<String>; 2],
+    embedded: RefCell<Option<(Layout, Rc<Embedded>)>>,
+}
+
+impl Prepared {
+    pub(super) async fn new(
+        run: &Run,
+        request: &Request,
+        setup: &Setup,
+        decision: &Decision<'_>,
+        task: &ExplainTask,
+    ) -> Result<Self> {
+        let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
+        // A wrong row number should not wait for the search.
+        select(samples.as_ref().unwrap_or(&setup.data), task.rows.as_deref())?;
+        expect::check(run, request.model.expect.as_deref(), setup, decision, samples.as_ref()).await?;
+        let sample_labels = match samples.as_ref().zip(task.samples.as_ref()) {
+            Some((samples, name)) => accuracy::of_samples(run, setup, samples, name).await?,
+            None => None,
+        };
+        let resolved = resolve::settings(run, request, &setup.data, &setup.classes, task)?;
+        let (settings, file_hashes) = (resolved.settings, resolved.file_hashes);
+        advice::about(request, &setup.data, task, &settings).for_each(|note| run.note(note));
+        let logits = if settings.needs_predictions(&setup.data.schema) {
+            Some(setup.logits(run, decision).await?)
+        } else {
+            None
+        };
+        let explainer = ExplainerState::new(
+            decision,
+            &setup.data,
+            setup.classes.clone(),
+            settings,
+            logits,
+            &run.sources.limits,
+            &run.pace,
+        )
+        .await?;
+        explainer.boundary_samples().into_iter().for_each(|found| report_walks(run, found));
+        Ok(Self { explainer, samples, sample_labels, file_hashes, embedded: RefCell::default() })
+    }
+
+    /// The kept layout if it is this task's, and otherwise a new one.
+    pub async fn embedded(
+        &self,
+        run: &Run,
+        setup: &Setup,
+        decision: &Decision<'_>,
+        task: &MapTask,
+    ) -> Result<Rc<Embedded>> {
+        let layout = (task.view, task.points, task.grid);
+        if let Some((_, kept)) = self.embedded.borrow().as_ref().filter(|(kept, _)| *kept == layout) {
+            return Ok(kept.clone());
+        }
+        let embedded = Rc::new(Embedded::new(run, setup, &self.explainer, decision, task).await?);
+        self.embedded.replace(Some((layout, embedded.clone())));
+        Ok(embedded)
+    }
+}
+
+pub(crate) fn report_walks(run: &Run, found: &BoundarySamples) {
+    let walks = found.samples.len() + found.failures.len();
+    run.note(Note::new(
+        Code::Walks,
+        format!("{} of {} reached the boundary.", count(found.samples.len()), counted(walks, "walk")),
+    ));
+    let mut reasons = BTreeMap::new();
+    found.failures.iter().for_each(|failure| *reasons.entry(failure.reason).or_insert(0) += 1);
+    for (reason, failed) in reasons {
+        run.note(Note::new(Code::FailedWalks, format!("{} {}.", counted(failed, "walk"), reason.marked())));
+    }
+}

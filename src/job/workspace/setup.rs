@@ -1,0 +1,79 @@
+//! The data and the model of a request, fitted to each other and checked.
+
+use std::cell::OnceCell;
+
+use candle_core::DeviceLocation;
+
+use crate::Matrix;
+use crate::boundary::Decision;
+use crate::data::Dataset;
+use crate::job::results::Settings;
+use crate::job::sources::{Run, fitting};
+use crate::message::Result;
+use crate::model::Model;
+use crate::numeric::argmax;
+use crate::settings::{Request, Task};
+use crate::train::{Confusion, Snapshot, Training};
+
+pub(crate) struct Setup {
+    /// The request without its task.
+    pub key: Request,
+    pub data: Dataset,
+    pub model: Model,
+    pub classes: Vec<String>,
+    /// Each row's label as an index into `classes`.
+    pub labels: Option<Vec<usize>>,
+    /// The probability above which the second of two classes is predicted.
+    pub threshold: Option<f64>,
+    pub training: Option<Training>,
+    pub snapshots: Vec<Snapshot>,
+    pub(super) confusion: Option<Confusion>,
+    pub(super) logits: OnceCell<Matrix>,
+    pub(super) data_hash: String,
+    pub(super) model_hash: String,
+}
+
+impl Setup {
+    pub fn confusion_of(&self, labels: &[usize], logits: &Matrix) -> Confusion {
+        Confusion::new(self.classes.len(), labels.iter().copied().zip(logits.rows().map(argmax)))
+    }
+
+    pub fn place_labels(&self, run: &Run, rows: &Dataset) -> Result<Option<Vec<usize>>> {
+        let are_the_datas = self.data.labels.as_ref().is_some_and(|labels| labels.classes == self.classes);
+        fitting::place_labels(rows, &self.classes, self.model.classes.is_some() || are_the_datas, |note| run.note(note))
+    }
+
+    pub fn decision(&self) -> Result<Decision<'_>> {
+        Ok(Decision::new(&self.model.network, self.threshold)?)
+    }
+
+    /// The decision's logits for the data, computed when they are first needed.
+    pub async fn logits(&self, run: &Run, decision: &Decision<'_>) -> Result<&Matrix> {
+        if let Some(logits) = self.logits.get() {
+            return Ok(logits);
+        }
+        let logits = decision.logits_paced(&self.data.rows, &run.pace).await?;
+        Ok(self.logits.get_or_init(|| logits))
+    }
+
+    pub fn settings(&self, run: &Run, task: Task) -> Settings {
+        Settings {
+            version: env!("CARGO_PKG_VERSION").into(),
+            device: match run.sources.device.location() {
+                DeviceLocation::Cpu => "cpu".into(),
+                DeviceLocation::Cuda { gpu_id } => format!("cuda:{gpu_id}"),
+                DeviceLocation::Metal { gpu_id } => format!("metal:{gpu_id}"),
+            },
+            request: Request { task, ..self.key.clone() },
+            data_sha256: self.data_hash.clone(),
+            model_sha256: self.model_hash.clone(),
+            samples_sha256: None,
+            baseline_sha256: None,
+            via_sha256: None,
+            ids_sha256: None,
+            rows_in_all: None,
+            training: self.training.clone(),
+            confusion: self.confusion.clone(),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! The settings that say how the data is read or drawn.
+
+use super::Owner::Data;
+use super::declare::settings;
+use super::{Decimal, Missing};
+
+settings! {
+    /// Options for tables, arrays and images. The default suits a clean file.
+    pub struct ReadOptions under "Reading data" {
+        /// The column, or the array of an .npz file, that holds the classes. By default it is "label" or "y", if there is one.
+        pub label: Option<String> => LABEL: Data.flag("label", "COLUMN"),
+        /// A column that names each row. Results carry it.
+        pub id: Option<String> => ID: Data.flag("id", "COLUMN"),
+        /// Columns to leave out.
+        pub ignore: Vec<String> => IGNORE: Data.flag("ignore", "COLUMN,…"),
+        /// Columns to one-hot encode although they look like numbers.
+        pub categories: Vec<String> => CATEGORY: Data.flag("category", "COLUMN,…"),
+        /// What to do with a missing value.
+        pub missing: Missing => MISSING: Data.flag("missing", "MISSING"),
+        /// The decimal mark, where a file leaves it open, as 1,234 does.
+        pub decimal: Option<Decimal> => DECIMAL: Data.flag("decimal", "DECIMAL"),
+        /// The height and width to which images are resized.
+        pub resize: Option<[u32; 2]> => RESIZE: Data.flag("resize", "HxW"),
+        /// The value of a white pixel. By default it is 1.
+        pub pixel_max: Option<f32> => PIXEL_MAX: Data.flag("pixel-max", "VALUE"),
+        /// Reads a table's first line as a row of data, and names the columns x1, x2 and so on.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub no_header: bool => NO_HEADER: Data.switch("no-header"),
+        /// Values that stand for a missing one: 999 in any column, or age=999 in one.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub missing_codes: Vec<String> => MISSING_CODES: Data.flag("missing-codes", "CODE,…").signed(),
+        /// Turns each image upright, as its EXIF orientation asks.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub exif_orientation: bool => EXIF_ORIENTATION: Data.switch("exif-orientation"),
+    }
+}
+
+settings! {
+    /// Changes to a synthetic set. What is `None` stays as in the paper.
+    #[derive(Copy)]
+    pub struct Draw under "Reading data" {
+        /// The number of rows of a synthetic set. By default it is the paper's.
+        pub size: Option<usize> => SIZE: Data.flag("size", "N"),
+        /// Its noise, as a multiple of the paper's. By default it is 1.
+        pub noise: Option<f64> => NOISE: Data.flag("noise", "FACTOR"),
+    }
+}

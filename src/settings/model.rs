@@ -1,0 +1,49 @@
+//! The settings that say where the model comes from, and how one is trained.
+
+use super::Activation;
+use super::Owner::Model;
+use super::declare::settings;
+
+settings! {
+    /// Where the model comes from.
+    pub struct ModelSource under "The model" {
+        /// An .onnx file, or a .safetensors file that footpoint trained. Without it, a model is trained first.
+        pub file: Option<String> => MODEL: Model.flag("model", "FILE"),
+        /// How to train.
+        pub training: TrainSettings,
+        /// What to subtract before an imported model: one value, or one for each channel.
+        pub mean: Vec<f32> => MEAN: Model.flag("mean", "VALUE,…").signed(),
+        /// What to divide by after that.
+        pub std: Vec<f32> => STD: Model.flag("std", "VALUE,…"),
+        /// A category column that arrives one-hot encoded, with its features: sex=sex_f,sex_m or 'site=site_*'. There
+        /// can be several.
+        pub groups: Vec<(String, Vec<String>)> => GROUP: Model.flag("group", "NAME=FEATURE,…"),
+        /// A .csv or .npy file of the predictions that the model's own framework made, to check ours against.
+        pub expect: Option<String> => EXPECT: Model.flag("expect", "FILE"),
+        /// The output to explain, where an ONNX model has several.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub output: Option<String> => OUTPUT: Model.flag("output", "NAME"),
+    }
+}
+
+settings! {
+    /// How to train. What is `None` is chosen from the data.
+    pub struct TrainSettings under "Training (defaults depend on the data)" {
+        /// The widths of the hidden dense layers.
+        pub hidden: Option<Vec<usize>> => HIDDEN: Model.flag("hidden", "WIDTH,…"),
+        /// For images and signals: one pooled 3 × 3 convolution for each of these numbers of channels.
+        pub channels: Option<Vec<usize>> => CHANNELS: Model.flag("channels", "N,…"),
+        /// What follows each hidden layer.
+        pub activation: Activation => ACTIVATION: Model.flag("activation", "ACTIVATION"),
+        /// Passes over the training rows.
+        pub epochs: Option<usize> => EPOCHS: Model.flag("epochs", "N"),
+        /// Rows in one update.
+        pub batch_size: Option<usize> => BATCH_SIZE: Model.flag("batch-size", "N"),
+        /// Adam's rate at the start. It falls to zero along a cosine.
+        pub learning_rate: Option<f64> => LEARNING_RATE: Model.flag("learning-rate", "RATE"),
+        /// Decoupled weight decay.
+        pub weight_decay: Option<f64> => WEIGHT_DECAY: Model.flag("weight-decay", "RATE"),
+        /// The share of each class that is kept out of training to measure the model.
+        pub holdout: f64 = 0.15 => HOLDOUT: Model.flag("holdout", "SHARE"),
+    }
+}

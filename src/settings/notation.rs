@@ -1,0 +1,245 @@
+//! How each type of setting is typed, on the command line and in the page.
+
+use std::ops::RangeInclusive;
+
+use serde::de::IntoDeserializer;
+
+use super::{Activation, Decimal, Measure, Metric, Missing, Score, Shard, View};
+
+/// The error says what a valid value looks like.
+type Parsed<T> = Result<T, String>;
+
+/// How many items a setting takes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Arity {
+    Switch,
+    One,
+    /// With commas between them.
+    List,
+    /// Each item holds commas itself, so it needs a flag of its own.
+    Repeated,
+}
+
+/// A setting's field.
+pub(crate) trait Value {
+    fn arity(&self) -> Arity;
+
+    /// There is at least one item, except for a switch, which is turned on.
+    fn set(&mut self, items: &[&str]) -> Parsed<()>;
+
+    /// What `set` would take to give this value. A switch that is on has one empty item.
+    fn items(&self) -> Vec<String>;
+
+    /// The words that it takes, if there are only a few.
+    #[cfg(not(target_arch = "wasm32"))]
+    fn choices(&self) -> Vec<clap::builder::PossibleValue> {
+        Vec::new()
+    }
+}
+
+trait Item: Sized {
+    const ARITY_OF_MANY: Arity = Arity::List;
+
+    fn parse(text: &str) -> Parsed<Self>;
+
+    fn written(&self) -> String;
+
+    #[cfg(not(target_arch = "wasm32"))]
+    fn choices() -> Vec<clap::builder::PossibleValue> {
+        Vec::new()
+    }
+}
+
+/// Implements [`Value`] for a field that holds items, given how it is made from them and how they are taken out.
+macro_rules! fields {
+    ($($Field:ty: $arity:expr, $from_items:expr, $as_items:expr;)*) => {$(
+        impl<T: Item> Value for $Field {
+            fn arity(&self) -> Arity {
+                $arity
+            }
+
+            fn set(&mut self, items: &[&str]) -> Parsed<()> {
+                let from_items: fn(Vec<T>) -> Self = $from_items;
+                *self = from_items(items.iter().map(|item| T::parse(item)).collect::<Parsed<_>>()?);
+                Ok(())
+            }
+
+            fn items(&self) -> Vec<String> {
+                let as_items: fn(&Self) -> &[T] = $as_items;
+                as_items(self).iter().map(T::written).collect()
+            }
+
+            #[cfg(not(target_arch = "wasm32"))]
+            fn choices(&self) -> Vec<clap::builder::PossibleValue> {
+                T::choices()
+            }
+        }
+    )*};
+}
+
+fields! {
+    T: Arity::One, |mut items| items.remove(0), std::slice::from_ref;
+    Option<T>: Arity::One, |mut items| items.pop(), Option::as_slice;
+    Vec<T>: T::ARITY_OF_MANY, |items| items, Vec::as_slice;
+    Option<Vec<T>>: T::ARITY_OF_MANY, Some, |items| items.as_deref().unwrap_or_default();
+}
+
+impl Value for bool {
+    fn arity(&self) -> Arity {
+        Arity::Switch
+    }
+
+    fn set(&mut self, _: &[&str]) -> Parsed<()> {
+        *self = true;
+        Ok(())
+    }
+
+    fn items(&self) -> Vec<String> {
+        self.then(String::new).into_iter().collect()
+    }
+}
+
+/// Two names.
+impl Value for Option<[String; 2]> {
+    fn arity(&self) -> Arity {
+        Arity::List
+    }
+
+    fn set(&mut self, items: &[&str]) -> Parsed<()> {
+        *self = Some(<[&str; 2]>::try_from(items).or(Err("it takes two names"))?.map(str::to_owned));
+        Ok(())
+    }
+
+    fn items(&self) -> Vec<String> {
+        self.iter().flatten().cloned().collect()
+    }
+}
+
+/// `0.15`, or `died=0.15` with the class that it is for.
+pub(crate) struct Threshold<'a>(pub &'a mut Option<String>, pub &'a mut Option<f64>);
+
+impl Value for Threshold<'_> {
+    fn arity(&self) -> Arity {
+        Arity::One
+    }
+
+    fn set(&mut self, items: &[&str]) -> Parsed<()> {
+        let (class, value) = items[0].rsplit_once('=').map_or((None, items[0]), |(class, p)| (Some(class.trim()), p));
+        let value = value.trim().parse().ok().filter(|_| class != Some(""));
+        *self.1 =
+            Some(value.ok_or("a threshold is a probability, with or without its class, as in died=0.15 or 0.15")?);
+        *self.0 = class.map(str::to_owned);
+        Ok(())
+    }
+
+    fn items(&self) -> Vec<String> {
+        let class = self.0.as_ref().map(|class| format!("{class}=")).unwrap_or_default();
+        self.1.iter().map(|value| format!("{class}{value}")).collect()
+    }
+}
+
+macro_rules! plain_items {
+    ($($Type:ty: $need:literal,)*) => {$(
+        impl Item for $Type {
+            fn parse(text: &str) -> Parsed<Self> {
+                text.parse().or(Err($need.into()))
+            }
+
+            fn written(&self) -> String {
+                self.to_string()
+            }
+        }
+    )*};
+}
+
+plain_items! {
+    String: "",
+    usize: "it needs a whole number from 0",
+    u64: "it needs a whole number from 0",
+    f32: "it needs a number",
+    f64: "it needs a number",
+}
+
+/// A choice is typed as files store it, but with hyphens, and in any letter case.
+macro_rules! choices {
+    ($($Choice:ty),*) => {$(
+        impl Item for $Choice {
+            fn parse(text: &str) -> Parsed<Self> {
+                let named = |name: String| serde::Deserialize::deserialize(name.into_deserializer());
+                let text = text.to_ascii_lowercase();
+                named(text.replace('-', "_")).or(named(text)).map_err(|error: serde::de::value::Error| error.to_string())
+            }
+
+            fn written(&self) -> String {
+                serde_json::to_string(self).unwrap_or_default().trim_matches('"').replace('_', "-")
+            }
+
+            #[cfg(not(target_arch = "wasm32"))]
+            fn choices() -> Vec<clap::builder::PossibleValue> {
+                use clap::ValueEnum;
+                Self::value_variants().iter().filter_map(Self::to_possible_value).collect()
+            }
+        }
+    )*};
+}
+
+choices!(Activation, Decimal, Measure, Metric, Missing, Score, View);
+
+/// `7` or `20-29`.
+impl Item for RangeInclusive<usize> {
+    fn parse(text: &str) -> Parsed<Self> {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        match (first.trim().parse(), last.trim().parse()) {
+            (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+            _ => Err("rows are numbers from 0, or rising ranges, as in 0,7,20-29".into()),
+        }
+    }
+
+    fn written(&self) -> String {
+        if self.start() == self.end() { self.start().to_string() } else { format!("{}-{}", self.start(), self.end()) }
+    }
+}
+
+/// `224x224`, or `224` for a square.
+impl Item for [u32; 2] {
+    fn parse(text: &str) -> Parsed<Self> {
+        let (height, width) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+        match (height.parse(), width.parse()) {
+            (Ok(height @ 1..), Ok(width @ 1..)) => Ok([height, width]),
+            _ => Err("a size is HEIGHTxWIDTH, as in 224x224".into()),
+        }
+    }
+
+    fn written(&self) -> String {
+        format!("{}x{}", self[0], self[1])
+    }
+}
+
+/// `sex=sex_f,sex_m`.
+impl Item for (String, Vec<String>) {
+    const ARITY_OF_MANY: Arity = Arity::Repeated;
+
+    fn parse(text: &str) -> Parsed<Self> {
+        let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+        let (name, members) = parts.ok_or("a group is NAME=FEATURE,FEATURE or NAME=PREFIX*")?;
+        Ok((name.to_owned(), members.split(',').map(|member| member.trim().to_owned()).collect()))
+    }
+
+    fn written(&self) -> String {
+        format!("{}={}", self.0, self.1.join(","))
+    }
+}
+
+/// `3/8`.
+impl Item for Shard {
+    fn parse(text: &str) -> Parsed<Self> {
+        match text.split_once('/').map(|(index, count)| (index.trim().parse(), count.trim().parse())) {
+            Some((Ok(index), Ok(count))) if index < count => Ok(Self { index, count }),
+            _ => Err("a shard is I/N with I from 0 to N − 1, as in 0/8".into()),
+        }
+    }
+
+    fn written(&self) -> String {
+        format!("{}/{}", self.index, self.count)
+    }
+}

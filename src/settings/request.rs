@@ -1,0 +1,150 @@
+//! What to do, in names that a user would type.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+pub(crate) const SEED: Setting = Setting {
+    heading: "General",
+    help: "The key of all randomness: synthetic data, training and the search.",
+    ..Owner::Data.flag("seed", "N")
+};
+pub(crate) const DATA: Setting = Setting {
+    help: "cancer, cohort, custom, spiral, three, brain, shapes or shapes-fixed; or a .csv, .tsv, .npy or .npz file; or a folder of images.",
+    ..Owner::View.flag("data", "NAME|FILE")
+};
+pub(crate) const THRESHOLD: Setting = Setting {
+    heading: MODEL.heading,
+    help: "With two classes, predicts CLASS above this probability, as in died=0.15. A bare P is for the second class. By default it is 0.5.",
+    ..Owner::Model.flag("threshold", "[CLASS=]P").signed()
+};
+/// The file for a result. It is no part of a request, but some messages name it.
+pub(crate) const OUT: Setting = Owner::View.flag("out", "FILE");
+
+/// One job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// The key of all randomness: synthetic data, training and the search.
+    pub seed: u64,
+    /// The data, which gives the search pools, the range and the mean.
+    pub data: DataSource,
+    /// The model, or how to train one.
+    pub model: ModelSource,
+    /// For two classes, the probability above which `threshold_class` is predicted.
+    pub threshold: Option<f64>,
+    /// The class that the threshold is for. Without it, the second.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold_class: Option<String>,
+    /// What to compute.
+    pub task: Task,
+}
+
+impl Request {
+    /// A request with default settings.
+    pub fn new(data: &str, task: Task) -> Self {
+        Self {
+            seed: 0,
+            data: DataSource { name: data.to_owned(), options: ReadOptions::default(), draw: Draw::default() },
+            model: ModelSource::default(),
+            threshold: None,
+            threshold_class: None,
+            task,
+        }
+    }
+}
+
+/// Where the data comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DataSource {
+    /// A built-in set, a file, or a folder of images.
+    pub name: String,
+    /// How to read it.
+    pub options: ReadOptions,
+    /// For a synthetic set, how to draw it.
+    #[serde(default)]
+    pub draw: Draw,
+}
+
+/// What to compute.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Task {
+    /// A table's column names, without reading its values.
+    #[doc(hidden)]
+    Columns,
+    /// The data as it is read.
+    Data,
+    /// A trained model.
+    Train,
+    /// Samples of the decision boundary.
+    Boundary(BoundaryTask),
+    /// Explanations of rows.
+    Explain(ExplainTask),
+    /// The values of the feature of this index, class by class.
+    #[doc(hidden)]
+    Values(usize),
+    /// The model on a plane.
+    Map(MapTask),
+    /// Baselines or methods side by side.
+    Compare(CompareTask),
+    /// Methods against the axioms. It needs no data.
+    Axioms(AxiomsTask),
+}
+
+impl Request {
+    /// Goes through the settings that its task takes, apart from the seed, which all take.
+    pub(crate) fn visit(&mut self, visitor: &mut Visitor) {
+        let (has_data, has_model) = match self.task {
+            Task::Axioms(_) => (false, false),
+            Task::Columns | Task::Data | Task::Train => (true, false),
+            Task::Boundary(_) | Task::Explain(_) | Task::Values(_) | Task::Map(_) | Task::Compare(_) => (true, true),
+        };
+        if has_data {
+            visitor(&DATA, &mut self.data.name);
+        }
+        self.task.visit(visitor);
+        if has_model {
+            self.model.visit(visitor);
+            visitor(&THRESHOLD, &mut Threshold(&mut self.threshold_class, &mut self.threshold));
+        }
+        if has_model || self.task == Task::Train {
+            self.model.training.visit(visitor);
+        }
+        if has_data {
+            self.data.options.visit(visitor);
+            self.data.draw.visit(visitor);
+        }
+    }
+}
+
+impl Task {
+    pub(crate) fn visit(&mut self, visitor: &mut Visitor) {
+        let (explain, left_out): (_, &[Setting]) = match self {
+            Self::Columns | Self::Data | Self::Train | Self::Values(_) => return,
+            Self::Axioms(task) => return task.visit(visitor),
+            Self::Boundary(task) => {
+                task.visit(visitor);
+                return task.search.visit(visitor);
+            }
+            Self::Explain(task) => (task, &[RECORD]),
+            Self::Map(task) => {
+                task.visit(visitor);
+                (&mut task.explain, &[RECORD, SAMPLES, ROWS, SHARD, POINT])
+            }
+            Self::Compare(task) => {
+                task.visit(visitor);
+                (&mut task.explain, &[RECORD, SHARD, POINT, BASELINE, BASELINE_POINT, METHOD, VIA_POINT, PATH_POINTS])
+            }
+        };
+        let mut others = |setting: &'static Setting, value: &mut dyn Value| {
+            if left_out.iter().all(|other| other.name != setting.name) {
+                visitor(setting, value);
+            }
+        };
+        explain.visit(&mut others);
+        explain.search.visit(&mut others);
+    }
+}

@@ -1,0 +1,150 @@
+//! The settings of each task.
+
+use std::ops::RangeInclusive;
+
+use super::Owner::{self, Data};
+use super::declare::settings;
+use super::{Measure, Metric, Score, Shard, View};
+
+/// What a task calls a baseline that was given as a point.
+pub(crate) const GIVEN_POINT: &str = "(point)";
+
+settings! {
+    /// Explanations of rows.
+    pub struct ExplainTask under "The explanation" {
+        /// A file of rows to explain in place of the data's.
+        pub samples: Option<String> => SAMPLES: Data.flag("samples", "FILE"),
+        /// The rows to explain, from 0, as in 0,7,20-29. By default all are, but a comparison draws up to 100 at random.
+        pub rows: Option<Vec<RangeInclusive<usize>>> => ROWS: Data.flag("rows", "ROWS"),
+        /// Explains only part I, from 0, of N equal parts of the rows, which can be merged later.
+        pub shard: Option<Shard> => SHARD: Data.flag("shard", "I/N"),
+        /// One point to explain in place of any row.
+        pub point: Option<Vec<f32>> => POINT: Data.flag("point", "VALUE,…").signed(),
+        /// A baseline's name, such as contrast or blur:2, or a file.
+        pub baseline: String = "optimal".into() => BASELINE: Owner::View.flag("baseline", "NAME|FILE"),
+        /// Whether the user left the baseline to its default, and so may not know of the others.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub(crate) is_baseline_unnamed: bool,
+        /// The reference of the baseline contrast: mean (of the other class), nearest:ROWS, blur:PIXELS, zero, a row's
+        /// number, or a file. By default it is mean, or blur for an image with no other class in the data.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub toward: Option<String> => TOWARD: Data.flag("toward", "NAME|ROW|FILE"),
+        /// One point to start from in place of a named baseline.
+        pub baseline_point: Option<Vec<f32>> => BASELINE_POINT: Data.flag("baseline-point", "VALUE,…").signed(),
+        /// ig, gradient, gradient-input, perturbation, path, shapley, shapley:ORDERS, deeplift, lrp or lrp:EPSILON.
+        pub method: String = "ig".into() => METHOD: Owner::View.flag("method", "NAME"),
+        /// For the method path: the columns that move first, in this order.
+        pub order: Vec<String> => ORDER: Data.flag("order", "COLUMN,…"),
+        /// For the method path: a file of the points to pass through.
+        pub via: Option<String> => VIA: Data.flag("via", "FILE"),
+        /// For the method path: one point to pass through.
+        pub via_point: Option<Vec<f32>> => VIA_POINT: Data.flag("via-point", "VALUE,…").signed(),
+        /// What "nearest" means. By default it is standardized for tables, and euclidean for images and for the sets
+        /// custom, spiral and three.
+        pub metric: Option<Metric> => METRIC: Data.flag("metric", "METRIC"),
+        /// The quantity that is explained.
+        pub score: Score => SCORE: Owner::View.flag("score", "SCORE"),
+        /// The class that positive attributions point to. By default it is the predicted one.
+        pub target: Option<String> => TARGET: Data.flag("target", "CLASS"),
+        /// The class that they point away from. By default it is the one across the boundary, or the runner-up.
+        pub against: Option<String> => AGAINST: Data.flag("against", "CLASS"),
+        /// Forces Gauss-Legendre quadrature with this many nodes. By default the integral is exact, or refined to 0.5%.
+        pub steps: Option<usize> => STEPS: Owner::View.flag("steps", "N"),
+        /// Columns to hold at each row's own value. They are reported as not assessed.
+        pub fixed: Vec<String> => FIX: Data.flag("fix", "COLUMN,…"),
+        /// Also gives the score and gradient at this many points of the straight path, the first being the baseline.
+        pub path_points: Option<usize> => PATH_POINTS: Owner::View.flag("path-points", "N"),
+        /// The search for the boundary.
+        pub search: SearchSettings,
+        /// Whether to put each explanation into words, with its counterfactual.
+        pub readings: bool = true,
+    }
+}
+
+settings! {
+    /// How to search.
+    pub struct SearchSettings under "Informed Baseline Search" {
+        /// The number of walks. By default it is 2,000, or 256 above 256 features and 48 above 4,096.
+        pub count: Option<usize> => COUNT: Owner::View.flag("count", "N"),
+        /// A walk ends where its probability is this close to ½.
+        pub tolerance: f64 = 0.001 => TOLERANCE: Owner::View.flag("tolerance", "T"),
+        /// A step goes |p − ½| · this scale · gamma^step of the way to a row of the losing class.
+        pub step_scale: f64 = 0.5 => STEP_SCALE: Owner::View.flag("step-scale", "SCALE"),
+        /// Above 0 and at most 1. Below 1 the steps shrink, so a walk can stall.
+        pub gamma: f64 = 1.0 => GAMMA: Owner::View.flag("gamma", "GAMMA"),
+        /// A walk fails after this many steps.
+        pub max_steps: usize = 2_000 => MAX_STEPS: Owner::View.flag("max-steps", "N"),
+        /// Keeps every step of every walk.
+        pub record: bool => RECORD: Owner::View.switch("record"),
+    }
+}
+
+settings! {
+    /// A search for the boundary.
+    pub struct BoundaryTask under "Informed Baseline Search" {
+        /// How to search.
+        pub search: SearchSettings,
+        /// Samples only this class's boundary.
+        pub against: Option<String> => BOUNDARY_OF: Data.flag("against", "CLASS"),
+    }
+}
+
+settings! {
+    /// A comparison of each of some baselines under each of some methods.
+    pub struct CompareTask under "The comparison" {
+        /// The baselines' names, or all. By default they are all that suit the data or, if methods are named, optimal.
+        pub baselines: Vec<String> => BASELINES: Owner::View.flag("baselines", "NAME|FILE,…"),
+        /// The methods' names, or all for those that suit the model. By default it is ig.
+        pub methods: Vec<String> => METHODS: Owner::View.flag("methods", "NAME,…"),
+        /// The rows, and the settings that all share.
+        pub explain: ExplainTask,
+        /// The baseline whose values fill deleted features, for every entry. By default it is mean.
+        pub fill: Option<String> => FILL: Owner::View.flag("fill", "NAME|FILE"),
+        /// Files of other models of the same data, such as folds, to measure agreement with.
+        pub other_models: Vec<String> => OTHER_MODELS: Owner::Model.flag("other-models", "FILE,…"),
+        /// How many more models to train for that. By default it is 2, if a small model is trained anyway.
+        pub retrain: Option<usize> => RETRAIN: Owner::Model.flag("retrain", "N"),
+        /// The features that are known to matter, or a file whose one row is not zero in them. They are known already
+        /// for brain, shapes, shapes-fixed and cohort.
+        pub truth: Vec<String> => TRUTH: Data.flag("truth", "COLUMN,…|FILE"),
+        /// Measures to leave out. Instability, agreement and randomized each explain all rows again.
+        pub skip: Vec<Measure> => SKIP: Owner::View.flag("skip", "MEASURE,…"),
+    }
+}
+
+settings! {
+    /// The model and the data in two dimensions.
+    pub struct MapTask under "The map" {
+        /// How to flatten the data.
+        pub view: View => VIEW: Owner::View.flag("view", "VIEW"),
+        /// The rows and boundary samples that UMAP lays out. By default they are 480, and fewer for a large model.
+        pub points: Option<usize> => POINTS: Owner::View.flag("points", "N"),
+        /// Keeps the distances that UMAP laid out.
+        pub distances: bool => DISTANCES: Owner::View.switch("distances"),
+        /// Slices along these two features, with the others at the explained row's values or at their means.
+        pub features: Option<[String; 2]> => FEATURES: Data.flag("features", "ACROSS,UP"),
+        /// If this names a row, it is explained and drawn, and the default slice passes through it and its baseline.
+        pub explain: ExplainTask,
+        /// Explains a row that is worth looking at if none is named.
+        pub(crate) picks_row: bool,
+        /// The cells along each side of the background. By default they are as many as are quick to compute, but the
+        /// command line draws a plane with 160.
+        pub grid: Option<usize> => GRID: Owner::View.flag("grid", "N"),
+        /// Also gives the network's linear regions.
+        pub regions: bool => REGIONS: Owner::View.switch("regions"),
+        /// The range of each axis of a plane. Without it, a square around the data.
+        pub(crate) extent: Option<[(f64, f64); 2]>,
+        /// With two features, also gives the walk of this number.
+        pub(crate) walk: Option<usize>,
+        /// With two features and a small model that is trained here, also gives the map at some points of its training.
+        pub(crate) training: bool,
+    }
+}
+
+settings! {
+    /// A check of methods against the axioms.
+    pub struct AxiomsTask under "The check" {
+        /// The methods' names. By default all are checked.
+        pub methods: Vec<String> => CHECKED_METHODS: Owner::View.flag("methods", "NAME,…"),
+    }
+}

@@ -1,0 +1,290 @@
+//! What pointers and arrow keys do on the pictures: drag, paint, turn and pick.
+
+use web_sys::{KeyboardEvent, MouseEvent, PointerEvent};
+
+use super::Page;
+use super::view::Extent;
+use crate::data::Planes;
+use crate::job::Map;
+use crate::plot::MapFigure;
+use crate::web::page::browser::canvas;
+use crate::web::page::browser::dom::{self, Done};
+use crate::web::page::show::figures::{Explained, PATH};
+use crate::web::page::show::scene::{self, Solid, staged};
+use crate::web::page::state::{controls, painting};
+
+type Place = (f64, f64);
+
+/// A pointer that moves less than this, in pixels, has clicked.
+const CLICK_REACH: f64 = 5.0;
+/// The pixels of one press of an arrow key, and of one with Shift.
+const KEY_STEPS: (f64, f64) = (6.0, 30.0);
+const DEGREES_A_PIXEL: f64 = 0.5;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Handle {
+    Sample,
+    Baseline,
+    Corner,
+    /// Paints from the keyboard.
+    Brush,
+}
+
+impl Handle {
+    /// Each with its element.
+    pub const ALL: [(Self, &str); 4] = [
+        (Self::Sample, "sample-handle"),
+        (Self::Baseline, "baseline-handle"),
+        (Self::Corner, "corner-handle"),
+        (Self::Brush, "brush-handle"),
+    ];
+
+    fn control(self) -> &'static str {
+        match self {
+            Self::Sample => "point",
+            Self::Baseline => "baseline-point",
+            Self::Corner => "via-point",
+            Self::Brush => "brush-at",
+        }
+    }
+
+    /// Where it was last put, or else where the result has it.
+    fn point(self, map: &Map) -> Option<[f32; 2]> {
+        let shown = match self {
+            Self::Sample => map.path?.sample,
+            Self::Baseline => map.path?.baseline?,
+            Self::Corner => map.path?.corner?,
+            Self::Brush => controls::is_painted().then_some([0.0; 2])?,
+        };
+        map.slice.is_none().then(|| controls::pair(self.control()).unwrap_or(shown))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Gesture {
+    /// With the way from the pointer to the handle's middle, so that the handle does not jump.
+    Drag(Handle, Place),
+    Paint,
+    /// On the map's background, with where the pointer was last counted. It is a click until it moves.
+    Press {
+        last: Place,
+        has_moved: bool,
+    },
+}
+
+fn place_on(id: &str, event: &MouseEvent) -> Place {
+    let frame = dom::element(id).get_bounding_client_rect();
+    (f64::from(event.client_x()) - frame.left(), f64::from(event.client_y()) - frame.top())
+}
+
+fn arrow(event: &KeyboardEvent) -> Option<Place> {
+    let step = if event.shift_key() { KEY_STEPS.1 } else { KEY_STEPS.0 };
+    let way = match event.key().as_str() {
+        _ if event.alt_key() || event.meta_key() => return None,
+        "ArrowLeft" => (-step, 0.0),
+        "ArrowRight" => (step, 0.0),
+        "ArrowUp" => (0.0, -step),
+        "ArrowDown" => (0.0, step),
+        _ => return None,
+    };
+    event.prevent_default();
+    Some(way)
+}
+
+/// The nearest point of the exact boundary or, without one, the nearest boundary sample.
+fn on_boundary(map: &Map, point: [f32; 2]) -> Option<[f32; 2]> {
+    let spans = map.extent.map(|(low, high)| high - low);
+    let way = |from: [f64; 2], to: [f64; 2]| [0, 1].map(|axis| (to[axis] - from[axis]) / spans[axis]);
+    let (point, dot) = (point.map(f64::from), |a: [f64; 2], b: [f64; 2]| a[0] * b[0] + a[1] * b[1]);
+    let foot = |&[from, to]: &[[f64; 2]; 2]| {
+        let share =
+            (dot(way(from, point), way(from, to)) / dot(way(from, to), way(from, to)).max(1e-30)).clamp(0.0, 1.0);
+        [0, 1].map(|axis| from[axis] + share * (to[axis] - from[axis]))
+    };
+    let candidates: Vec<[f64; 2]> = match &map.segments {
+        Some(segments) => segments.iter().map(foot).collect(),
+        None => map.boundary_samples.iter().map(|sample| sample.map(f64::from)).collect(),
+    };
+    let distance = |other: &[f64; 2]| dot(way(point, *other), way(point, *other));
+    candidates.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).map(|at| at.map(|value| value as f32))
+}
+
+/// To a tenth of a pixel or so, which keeps a link short.
+fn rounded(map: &Map, point: [f32; 2]) -> [f32; 2] {
+    [0, 1].map(|axis| {
+        let digits = 10_f64.powf(3.0 - (map.extent[axis].1 - map.extent[axis].0).log10().floor());
+        ((f64::from(point[axis]) * digits).round() / digits) as f32
+    })
+}
+
+impl Page {
+    pub(super) fn is_dragging(&self) -> bool {
+        matches!(self.gesture, Some(Gesture::Drag(..)))
+    }
+
+    pub(super) fn is_painting(&self) -> bool {
+        matches!(self.gesture, Some(Gesture::Paint))
+    }
+
+    pub(super) fn can_snap(&self) -> bool {
+        self.held.map.as_deref().filter(|_| self.replay().is_none()).is_some_and(|map| {
+            Handle::Baseline.point(map).is_some() && (map.segments.is_some() || !map.boundary_samples.is_empty())
+        })
+    }
+
+    fn staged(&self) -> Option<Map> {
+        staged(self.held.map.as_deref())
+    }
+
+    fn solid(&self) -> Option<Solid<'_>> {
+        Solid::of(self.held.map.as_ref()?)
+    }
+
+    fn place_of(&self, handle: Handle) -> Option<Place> {
+        let map = self.staged()?;
+        Some(MapFigure(&map, PATH).place(canvas::width("map"), handle.point(&map)?))
+    }
+
+    pub(super) fn place_handles(&self) -> Done {
+        let (map, width) = (self.staged().unwrap_or_default(), canvas::width("map"));
+        for (handle, id) in Handle::ALL {
+            let place = handle.point(&map).map(|point| MapFigure(&map, PATH).place(width, point));
+            dom::show(id, place.is_some())?;
+            let (x, y) = place.unwrap_or_default();
+            dom::element(id).set_attribute("style", &format!("left: {x}px; top: {y}px"))?;
+        }
+        let mode = if self.solid().is_some() {
+            "turn"
+        } else if controls::is_painted() {
+            "paint"
+        } else {
+            "pick"
+        };
+        dom::element("map").set_attribute("data-mode", mode)?;
+        dom::element("map").set_attribute("tabindex", if mode == "turn" { "0" } else { "-1" })
+    }
+
+    fn put(&mut self, handle: Handle, place: Place) -> Done {
+        let Some(map) = self.staged() else { return Ok(()) };
+        let point = rounded(&map, MapFigure(&map, PATH).point_at(canvas::width("map"), place));
+        let snaps = handle == Handle::Baseline && dom::is_on("snap");
+        let snapped = self.held.map.as_deref().filter(|_| snaps).and_then(|map| on_boundary(map, point));
+        controls::set_pair(handle.control(), snapped.unwrap_or(point));
+        match handle {
+            Handle::Sample => controls::reset(&["row"]),
+            // The row that the page picked must stay, or it would pick anew.
+            _ if controls::is_default("point") && controls::is_default("row") => self.step_row(0),
+            _ => {}
+        }
+        controls::settle().and_then(|()| self.place_handles()).and_then(|()| self.advance())
+    }
+
+    /// Names the row this far from the one on show.
+    pub(super) fn step_row(&self, rows: isize) {
+        let Some(map) = &self.held.map else { return };
+        let shown = map.results.as_ref().and_then(|results| results.explanations.first()).map(|one| one.row);
+        let row = controls::number("row").ok().flatten().or(shown).unwrap_or(0);
+        dom::set_value("row", &row.saturating_add_signed(rows).min(map.last_row).to_string());
+        controls::reset(&["point"]);
+    }
+
+    pub(super) fn grab(&mut self, handle: Handle, id: &str, event: &PointerEvent) -> Done {
+        let ((x, y), Some(middle)) = (place_on("map", event), self.place_of(handle)) else { return Ok(()) };
+        self.gesture = Some(Gesture::Drag(handle, (middle.0 - x, middle.1 - y)));
+        dom::element(id).set_pointer_capture(event.pointer_id())
+    }
+
+    pub(super) fn press_map(&mut self, event: PointerEvent) -> Done {
+        if event.button() != 0 {
+            return Ok(());
+        }
+        let paints = controls::is_painted() && self.staged().is_some_and(|map| map.slice.is_none());
+        let press = Gesture::Press { last: place_on("map", &event), has_moved: false };
+        self.gesture = Some(if paints { Gesture::Paint } else { press });
+        dom::element("map").set_pointer_capture(event.pointer_id()).and_then(|()| self.move_pointer(event))
+    }
+
+    pub(super) fn move_pointer(&mut self, event: PointerEvent) -> Done {
+        let Some(gesture) = self.gesture else { return Ok(()) };
+        let place @ (x, y) = place_on("map", &event);
+        match gesture {
+            Gesture::Drag(handle, offset) => self.put(handle, (x + offset.0, y + offset.1)),
+            Gesture::Paint => self.paint(place),
+            Gesture::Press { last, has_moved } if has_moved || (x - last.0).hypot(y - last.1) > CLICK_REACH => {
+                self.gesture = Some(Gesture::Press { last: place, has_moved: true });
+                self.turn((x - last.0, y - last.1))
+            }
+            Gesture::Press { .. } => Ok(()),
+        }
+    }
+
+    /// A touch that turns into a scroll is cancelled, and picks nothing.
+    pub(super) fn release(&mut self, event: PointerEvent) -> Done {
+        let Some(gesture) = self.gesture.take() else { return Ok(()) };
+        if let (Gesture::Press { last, has_moved: false }, "pointerup") = (gesture, event.type_().as_str()) {
+            self.pick_row(last);
+        }
+        self.changed()
+    }
+
+    fn pick_row(&self, place: Place) {
+        let (Some(map), width) = (self.staged().filter(|_| self.replay().is_none()), canvas::width("map")) else {
+            return;
+        };
+        let row = match self.solid() {
+            Some(solid) => solid.cloud().row_at(width, place).map(|index| map.rows[index]),
+            None => MapFigure(&map, PATH).row_at(width, place),
+        };
+        if let Some(row) = row {
+            dom::set_value("row", &row.to_string());
+            controls::reset(&["point"]);
+        }
+    }
+
+    fn paint(&mut self, place: Place) -> Done {
+        let Some(map) = self.staged() else { return Ok(()) };
+        painting::touch(MapFigure(&map, PATH).point_at(canvas::width("map"), place));
+        // The rows get other numbers, so the sample stays as a point.
+        map.path.into_iter().for_each(|path| controls::set_pair("point", path.sample));
+        controls::reset(&["row"]);
+        crate::web::page::show::figures::draw_map(&self.held, true)
+    }
+
+    pub(super) fn paint_at_brush(&mut self) -> Done {
+        self.place_of(Handle::Brush).map_or(Ok(()), |place| self.paint(place)).and_then(|()| self.changed())
+    }
+
+    fn turn(&mut self, (across, down): Place) -> Done {
+        if self.solid().is_none() {
+            return Ok(());
+        }
+        let from = scene::viewpoint();
+        let turn = (from.turn + DEGREES_A_PIXEL * across).rem_euclid(360.0);
+        let tilt = (from.tilt + DEGREES_A_PIXEL * down).clamp(0.0, 80.0);
+        controls::set_pair("turn", [turn, tilt].map(|angle| (2.0 * angle).round() as f32 / 2.0));
+        crate::web::page::show::figures::draw_map(&self.held, true)
+    }
+
+    /// With no handle, the keys turn the map.
+    pub(super) fn press_key(&mut self, handle: Option<Handle>, event: &KeyboardEvent) -> Done {
+        let Some(way) = (handle.is_some() || self.solid().is_some()).then(|| arrow(event)).flatten() else {
+            return Ok(());
+        };
+        match handle.zip(handle.and_then(|handle| self.place_of(handle))) {
+            Some((handle, (x, y))) => self.put(handle, (x + way.0, y + way.1))?,
+            None => self.turn(way)?,
+        }
+        self.record(!event.repeat())
+    }
+
+    /// On any of an image's panels.
+    pub(super) fn pick_pixel(&mut self, id: &str, click: &MouseEvent) -> Done {
+        let Some(map) = self.held.map.as_deref() else { return Ok(()) };
+        let results = if id == "versus-bars" { self.held.versus() } else { map.results.as_ref() };
+        let Some(image) = results.and_then(Explained::of).filter(|own| own.is_image()) else { return Ok(()) };
+        let Some(pixel) = image.heat_maps(map).pixel_at(canvas::width(id), place_on(id, click)) else { return Ok(()) };
+        dom::set_value("pixel", &Planes::new(&image.results.shape).feature(0, pixel).to_string());
+        self.undrawn = Extent::All;
+        self.changed()
+    }
+}

@@ -1,0 +1,118 @@
+//! The Share panel: a link, a snippet that embeds it, and the page as one file.
+
+use html_escape::encode_double_quoted_attribute;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{HtmlInputElement, Url};
+
+use super::Page;
+use crate::web::messages::UserFile;
+use crate::web::page::browser::dom::{self, Done};
+use crate::web::page::state::address::{self, Fragment};
+use crate::web::page::state::lesson::{self, Lesson};
+use crate::web::page::state::shelf::{Shelf, name_of};
+use crate::web::page::state::{controls, site};
+use crate::words::names;
+
+const FIT_HEIGHT: &str = r#"
+<script>addEventListener("message", (e) => document.querySelectorAll("iframe").forEach((f) => {
+  if (f.contentWindow === e.source && e.data?.footpointHeight) f.style.height = `${+e.data.footpointHeight}px`;
+}));</script>"#;
+
+/// Whether the page's address means nothing on another machine.
+fn is_local() -> bool {
+    Url::new(&address::without_fragment()).map_or(true, |url| {
+        let host = url.hostname();
+        let is_loopback =
+            host.starts_with("127.") || host.ends_with("localhost") || ["[::1]", "0.0.0.0"].contains(&&*host);
+        is_loopback || !url.protocol().starts_with("http")
+    })
+}
+
+/// With the parts that the panel leaves out.
+fn dressed(query: Fragment) -> Fragment {
+    let ticked = dom::all("#parts input:checked").into_iter().filter_map(|input| input.get_attribute("value"));
+    let hidden = ticked.collect::<Vec<_>>().join(",");
+    query.with("hide", &hidden).only(|key, value| key != "hide" || !value.is_empty())
+}
+
+/// Ticks the parts that this page hides itself.
+pub(super) fn follow_page() {
+    let hidden = controls::list("hide");
+    let inputs = dom::all("#parts input").into_iter().map(JsCast::unchecked_into::<HtmlInputElement>);
+    inputs.for_each(|input| input.set_checked(hidden.contains(&input.value())));
+}
+
+pub(super) fn show(shelf: &Shelf, lesson: Option<&Lesson>) -> Done {
+    let typed = controls::text("public-address").filter(|_| is_local());
+    let public =
+        typed.as_deref().and_then(|typed| Url::new(typed).ok()).filter(|url| url.protocol().starts_with("http"));
+    let uncarried = address::uncarried(shelf, lesson);
+    let cautions = [
+        (is_local() && public.is_none()).then(|| {
+            "This page runs on your machine, so its link works only here. Give the address where you publish it, starting with https://.".to_owned()
+        }),
+        (!uncarried.is_empty()).then(|| {
+            format!(
+                "A link cannot carry {}, so it opens the default view. Save as one HTML file, or put the files on your site and name them in the link with data=, model= and lesson=.",
+                names(uncarried)
+            )
+        }),
+    ];
+    dom::show("public-address-control", is_local())?;
+    dom::set_children("share-cautions", "p", cautions.into_iter().flatten())?;
+    let base = public.map_or_else(address::without_fragment, |url| url.href());
+    let base = base.split('#').next().unwrap_or_default();
+    let link = format!("{base}#{}", dressed(address::linkable(shelf, lesson)));
+    let link = link.trim_end_matches('#');
+    dom::set_value("share-link", link);
+    let frame = format!(
+        r#"<iframe src="{}" title="footpoint" width="100%" height="900" style="border: 0" loading="lazy"></iframe>"#,
+        encode_double_quoted_attribute(link)
+    );
+    dom::set_value("share-snippet", &(frame + if dom::is_on("fit-height") { FIT_HEIGHT } else { "" }));
+    Ok(())
+}
+
+/// The text is selected too, since a frame or a plain http page may not reach the clipboard.
+pub(super) fn copy(id: &str) -> Done {
+    let field = dom::element(id);
+    js_sys::Function::from(js_sys::Reflect::get(&field, &"select".into())?).call0(&field)?;
+    let (clipboard, text) = (dom::window().navigator().clipboard(), dom::value(id));
+    wasm_bindgen_futures::spawn_local(async move {
+        let is_copied = !clipboard.is_undefined()
+            && wasm_bindgen_futures::JsFuture::from(clipboard.write_text(&text)).await.is_ok();
+        dom::set_text("copied", if is_copied { "Copied." } else { "Selected. Copy it with your keyboard." });
+    });
+    Ok(())
+}
+
+impl Page {
+    /// Holds the files of this view and of the lesson's steps, and no others that were opened.
+    pub(super) fn save_single_file(&mut self) -> Done {
+        let link = dressed(address::current(&self.shelf, self.lesson.as_ref()));
+        let views: Vec<Fragment> = self.lesson.iter().flat_map(Lesson::all_views).chain([link.clone()]).collect();
+        let own_lesson =
+            self.lesson.iter().map(|lesson| &lesson.name).filter(|name| !lesson::built_in().contains(name));
+        let paths = views.iter().flat_map(Fragment::paths).map(|(path, _)| path).chain(own_lesson.map(String::as_str));
+        let at_hand = |path: &str| {
+            let entry = self.shelf.get(name_of(path)).filter(|entry| entry.is_opened || entry.path == path);
+            (path.to_owned(), entry.map(|entry| entry.files.clone()).unwrap_or_default())
+        };
+        let wanted: std::collections::BTreeMap<_, _> = paths.filter(|path| site::is_own(path)).map(at_hand).collect();
+        wasm_bindgen_futures::spawn_local(async move {
+            let save = async {
+                let mut packed = Vec::new();
+                for (path, files) in wanted {
+                    let folder = &path[..path.len() - name_of(&path).len()];
+                    let files = if files.is_empty() { site::fetch(&path).await? } else { files };
+                    packed
+                        .extend(files.into_iter().map(|own| UserFile { path: format!("{folder}{}", own.path), ..own }));
+                }
+                dom::download("footpoint.html", &site::single_file(packed, &link.to_string()).await?)
+            };
+            let failure = |fault: JsValue| fault.as_string().unwrap_or_else(|| format!("{fault:?}"));
+            drop(dom::set_children("share-failure", "p", save.await.err().map(failure)));
+        });
+        Ok(())
+    }
+}

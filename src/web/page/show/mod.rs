@@ -1,0 +1,9 @@
+//! Draws the state: figures, tables and messages.
+
+pub(super) mod comparing;
+pub(super) mod figures;
+pub(super) mod replay;
+pub(super) mod scene;
+pub(super) mod status;
+pub(super) mod tables;
+pub(super) mod terms;

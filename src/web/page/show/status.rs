@@ -1,0 +1,63 @@
+//! Shows how the work stands: its progress, its notes and its errors.
+
+use super::terms;
+use crate::job::{Note, Progress};
+use crate::progress::Forecast;
+use crate::web::page::browser::dom::{self, Done};
+use crate::words::duration;
+
+fn set_state(state: &str, is_stale: bool) -> Done {
+    dom::element("body").set_attribute("data-state", state)?;
+    dom::element("result").set_attribute("aria-busy", if is_stale { "true" } else { "false" })?;
+    dom::show("failure", false)
+}
+
+/// `is_stale` dims the result, which no longer belongs to the controls.
+pub(crate) fn busy(status: &str, is_stale: bool) -> Done {
+    dom::set_text("status", status);
+    dom::set_text("time-left", "");
+    dom::element("progress").remove_attribute("value")?;
+    set_state("busy", is_stale)
+}
+
+pub(crate) fn progress(progress: Progress, forecast: &mut Forecast) -> Done {
+    let status = format!("{}…", progress.stage);
+    // A screen reader would repeat a text that is set again.
+    if dom::element("status").text_content().as_ref() != Some(&status) {
+        dom::set_text("status", &status);
+    }
+    let outlook = forecast.see(progress, js_sys::Date::now() / 1e3);
+    dom::set_text("time-left", &outlook.map(|(_, left)| format!("about {} left", duration(left))).unwrap_or_default());
+    dom::element("progress").set_attribute("value", &(progress.done as f64 / progress.total.max(1) as f64).to_string())
+}
+
+pub(crate) fn ready() -> Done {
+    set_state("ready", false)
+}
+
+/// No explanation can be drawn, and the page says why in another place.
+pub(crate) fn waiting_for_user() -> Done {
+    set_state("error", false)
+}
+
+/// The last result is hidden, since it does not belong to the controls any more.
+pub(crate) fn error(message: &str, can_restart: bool) -> Done {
+    set_state("error", false)?;
+    dom::set_text("error", message);
+    dom::show("restart", can_restart)?;
+    dom::show("result", false)?;
+    dom::show("failure", true)
+}
+
+pub(crate) fn add_notice(text: &str) -> Done {
+    dom::append(&dom::element("notices"), "p", text).map(drop)
+}
+
+pub(crate) fn notes(notes: &[Note]) -> Done {
+    let (warnings, plain): (Vec<_>, Vec<_>) = notes.iter().partition(|note| note.is_warning);
+    dom::set_children("run-warnings", "p", warnings.into_iter().map(terms::of_note))?;
+    dom::set_text("notes", "");
+    plain.into_iter().map(terms::of_note).try_for_each(|text| {
+        dom::append(&dom::element("notes"), if text.contains('\n') { "pre" } else { "p" }, &text).map(drop)
+    })
+}

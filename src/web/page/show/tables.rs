@@ -1,0 +1,71 @@
+//! The numbers behind the figures that have no table of their own.
+
+use crate::attribution::Attribution;
+use crate::job::{Map, Results, SolidRows};
+use crate::table::Table;
+use crate::words::{self, count, significant};
+
+/// More would hold the page up. The saved results have all.
+const MOST_LINES: usize = 200;
+
+fn written(value: f32) -> String {
+    if value.is_nan() { "not assessed".into() } else { significant(value.into(), 4) }
+}
+
+fn capped(header: Vec<String>, lines: impl Iterator<Item = Vec<String>>, all: usize) -> Table {
+    let rest = (all > MOST_LINES).then(|| vec![format!("and {} more", count(all - MOST_LINES))]);
+    Table::new(header, lines.take(MOST_LINES).chain(rest))
+}
+
+fn points<'a>(
+    map: &Map,
+    axes: &[String],
+    ends: Vec<(&str, &'a [f32])>,
+    rows: impl Iterator<Item = &'a [f32]>,
+) -> Table {
+    let line = |name: String, at: &[f32], class: String| {
+        [name].into_iter().chain(at.iter().copied().map(written)).chain([class]).collect()
+    };
+    let all = ends.len() + map.rows.len();
+    let rows = rows.zip(map.rows.iter().zip(&map.point_classes));
+    let rows = rows.map(|(at, (row, &class))| line(format!("row {row}"), at, words::class(&map.classes[class])));
+    let ends = ends.into_iter().map(|(name, at)| line(name.into(), at, String::new()));
+    capped([&["point".into()], axes, &["class".into()]].concat(), ends.chain(rows), all)
+}
+
+pub(crate) fn of_map(map: &Map) -> Table {
+    let ends = map.path.iter().flat_map(|path| {
+        [("sample", Some(&path.sample)), ("baseline", path.baseline.as_ref()), ("corner", path.corner.as_ref())]
+    });
+    let ends = ends.filter_map(|(name, at)| Some((name, &at?[..]))).collect();
+    points(map, &map.axes, ends, map.points.iter().map(|at| &at[..]))
+}
+
+pub(crate) fn of_space(map: &Map, space: &SolidRows, features: &[String]) -> Table {
+    points(map, features, Vec::new(), space.rows.rows())
+}
+
+/// An image's pixels go by the size of their attribution.
+pub(crate) fn of_attribution(results: &Results, sample: &[f32], numbers: &Attribution) -> Table {
+    let method = results.method();
+    let of_baseline = |values| if method.takes_baseline() { values } else { &[][..] };
+    let columns = [
+        ("sample", sample),
+        ("reference", numbers.reference.as_ref().map_or(&[][..], |reference| &reference.point)),
+        ("baseline", of_baseline(&numbers.baseline[..])),
+        ("Delta", of_baseline(&numbers.delta[..])),
+        ("cumulated gradients", &numbers.cumulated_gradients),
+        (method.title(), &numbers.attributions),
+    ];
+    let columns: Vec<_> = columns.into_iter().filter(|(_, values)| !values.is_empty()).collect();
+    let mut features: Vec<usize> = (0..sample.len()).collect();
+    if features.len() > MOST_LINES {
+        features.sort_by(|&a, &b| numbers.attributions[b].abs().total_cmp(&numbers.attributions[a].abs()));
+    }
+    let line = |feature: usize| {
+        let values = columns.iter().map(|(_, values)| written(values[feature]));
+        [words::shortened(&results.features[feature], 60)].into_iter().chain(values).collect()
+    };
+    let header = ["feature"].into_iter().chain(columns.iter().map(|(name, _)| *name)).map(str::to_owned);
+    capped(header.collect(), features.into_iter().map(line), sample.len())
+}

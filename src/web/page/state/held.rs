@@ -1,0 +1,60 @@
+//! The worker's answers that the page holds.
+
+use super::controls;
+use crate::job::{Columns, FeatureValues, Map, Note, Output, Request, Results};
+
+/// In the order in which they are met.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Need {
+    Columns,
+    Map,
+    /// Another explanation on the map that is held.
+    Sample,
+    /// An image's explanation from a second baseline.
+    Versus,
+    /// A pixel's values in each class.
+    Values,
+    Answer,
+    File(&'static str),
+}
+
+/// The worker's answers, each with the request that it answers.
+#[derive(Default)]
+pub(crate) struct Held {
+    pub map: Option<Box<Map>>,
+    /// `None` while the map is shown only until the next one comes.
+    pub map_request: Option<Request>,
+    pub others: Vec<(Need, Request, Output)>,
+    pub notes: Vec<Note>,
+    /// The painting that the worker has.
+    pub painting: String,
+}
+
+impl Held {
+    fn output(&self, need: Need) -> Option<&Output> {
+        self.others.iter().find(|other| other.0 == need).map(|other| &other.2)
+    }
+
+    pub fn columns(&self) -> Option<&Columns> {
+        let output = self.output(Need::Columns).filter(|_| controls::own_data().is_some());
+        if let Some(Output::Columns(columns)) = output { Some(columns) } else { None }
+    }
+
+    pub fn versus(&self) -> Option<&Results> {
+        if let Some(Output::Explanations(results)) = self.output(Need::Versus) { Some(results) } else { None }
+    }
+
+    pub fn values(&self) -> Option<&FeatureValues> {
+        if let Some(Output::Values(values)) = self.output(Need::Values) { Some(values) } else { None }
+    }
+
+    pub fn answer(&self) -> Option<&Output> {
+        self.output(Need::Answer)
+    }
+
+    /// Drops what is held for a need unless it answers this request. True if the request is still to be run.
+    pub fn lacks(&mut self, need: Need, request: Option<&Request>) -> bool {
+        self.others.retain(|other| other.0 != need || Some(&other.1) == request);
+        request.is_some() && self.output(need).is_none()
+    }
+}

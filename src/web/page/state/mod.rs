@@ -1,0 +1,15 @@
+//! All that the page knows. The [`controls`] hold it, [`owners`] says whom each belongs to, and [`address`] mirrors
+//! them in a link.
+
+pub(super) mod address;
+pub(super) mod controls;
+pub(super) mod embed;
+pub(super) mod held;
+pub(super) mod lesson;
+pub(super) mod owners;
+pub(super) mod painting;
+pub(super) mod question;
+pub(super) mod request;
+pub(super) mod shelf;
+pub(super) mod site;
+pub(super) mod toward;
