@@ -83,7 +83,7 @@ impl Counterfactuals {
         let Some(peers) = context.peers else { return Ok(None) };
         let columns = self.0[class].get_or_init(|| options(context, peers, class));
         let mut search =
-            Search { context, sample, class, point: sample.to_vec(), logits: logits.to_vec(), changed: vec![] };
+            ChangeSearch { context, sample, class, point: sample.to_vec(), logits: logits.to_vec(), changed: vec![] };
         while search.shortfall(&search.logits) > 0.0 {
             if search.changed.len() == MOST_CHANGES || !search.change_one_more(columns)? {
                 return Ok(None);
@@ -120,7 +120,7 @@ fn options(context: &Context, peers: &Peers, class: usize) -> Vec<Options> {
     data.schema.columns().into_iter().filter(is_free).map(of_column).collect()
 }
 
-struct Search<'a> {
+struct ChangeSearch<'a> {
     context: &'a Context<'a>,
     sample: &'a [f32],
     class: usize,
@@ -130,7 +130,7 @@ struct Search<'a> {
     changed: Vec<&'a Options>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> ChangeSearch<'a> {
     fn pair(&self, logits: &[f32]) -> ClassPair {
         ClassPair { target: argmax_except(logits, self.class), against: self.class }
     }

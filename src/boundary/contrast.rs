@@ -70,7 +70,7 @@ impl Contraster {
         let (steps, stops) = if decision.is_large() { FOR_LARGE_MODEL } else { STEPS_AND_STOPS };
         let mut roots = self.roots(decision, aims, &self.descend(decision, aims, steps)?)?;
         pull_back(decision, aims, &mut roots, stops)?;
-        let finish = |(aim, root): (&Aim, Option<(Vec<f32>, Vec<f32>)>)| {
+        let finish = |(aim, root): (&Aim, Option<Root>)| {
             let (point, logits) = root?;
             let tie = aim.side().pair(&logits);
             tie.contains(argmax(&logits)).then(|| ContrastPoint { shares: self.shares_at(aim, &point), point, tie })
@@ -147,7 +147,7 @@ impl Contraster {
 
     /// The point and the logits where each aim's shares meet the boundary as they grow.
     fn roots(&self, decision: &Decision, aims: &[Aim], shares: &[Vec<f64>]) -> Result<Vec<Option<Root>>> {
-        enum Search {
+        enum ScaleSearch {
             /// At this index of `GROWTH`, after this place and margin.
             Growing(usize, (f64, f64)),
             Closing(Bracket),
@@ -156,13 +156,13 @@ impl Contraster {
         for (row, aim) in aims.iter().enumerate() {
             match aim.side().margin(aim.logits) {
                 margin if margin <= sharp => roots[row] = Some((aim.sample.to_vec(), aim.logits.to_vec())),
-                margin => open.push((row, Search::Growing(0, (0.0, margin)))),
+                margin => open.push((row, ScaleSearch::Growing(0, (0.0, margin)))),
             }
         }
-        let point = |row: usize, search: &Search| {
+        let point = |row: usize, search: &ScaleSearch| {
             let growth = match search {
-                Search::Growing(index, _) => GROWTH[*index],
-                Search::Closing(bracket) => bracket.guess(),
+                ScaleSearch::Growing(index, _) => GROWTH[*index],
+                ScaleSearch::Closing(bracket) => bracket.guess(),
             };
             self.point(&aims[row], move |column| Aim::grown(shares[row][column], growth))
         };
@@ -178,12 +178,14 @@ impl Contraster {
                 }
                 match *search {
                     _ if !margin.is_finite() || margin.abs() <= sharp => return false,
-                    Search::Closing(ref mut bracket) => return bracket.narrow(margin),
-                    Search::Growing(index, before) if margin < 0.0 => {
-                        *search = Search::Closing(Bracket::new(before, (GROWTH[index], margin)))
+                    ScaleSearch::Closing(ref mut bracket) => return bracket.narrow(margin),
+                    ScaleSearch::Growing(index, before) if margin < 0.0 => {
+                        *search = ScaleSearch::Closing(Bracket::new(before, (GROWTH[index], margin)))
                     }
-                    Search::Growing(index, _) if index + 1 == GROWTH.len() => return false,
-                    Search::Growing(index, _) => *search = Search::Growing(index + 1, (GROWTH[index], margin)),
+                    ScaleSearch::Growing(index, _) if index + 1 == GROWTH.len() => return false,
+                    ScaleSearch::Growing(index, _) => {
+                        *search = ScaleSearch::Growing(index + 1, (GROWTH[index], margin))
+                    }
                 }
                 true
             });

@@ -76,7 +76,7 @@ pub(crate) struct Rival {
     pub difference: f64,
 }
 
-pub(super) struct Task<'a> {
+pub(super) struct Pursuit<'a> {
     pub sample: &'a [f32],
     pub frame: Frame<'a>,
     /// Rays start here: at the sample, or at the nearest allowed point if it lies outside the range or off a simplex.
@@ -91,7 +91,7 @@ pub(super) struct Task<'a> {
     runners_up: Vec<Vec<f32>>,
 }
 
-impl Task<'_> {
+impl Pursuit<'_> {
     /// Keeps a root if it is the nearest so far and its two classes are on top.
     fn offer(&mut self, root: &Root) {
         let pair = self.side.pair(&root.logits);
@@ -210,8 +210,8 @@ impl Projector {
         let frames: Vec<Frame> =
             queries.iter().map(|query| Frame::new(&self.space, &self.domain, query.sample)).collect();
         let logits = decision.logits_of(frames.iter().map(Frame::anchor))?;
-        let mut tasks: Vec<Task> = (queries.iter().zip(frames).zip(logits.rows()))
-            .map(|((query, frame), logits)| Task {
+        let mut tasks: Vec<Pursuit> = (queries.iter().zip(frames).zip(logits.rows()))
+            .map(|((query, frame), logits)| Pursuit {
                 sample: query.sample,
                 anchor: frame.anchor(),
                 frame,
@@ -237,14 +237,14 @@ impl Projector {
                 self.look_closely(decision, &mut tasks, |task| Some(&task.best.as_ref()?.point))?;
             }
         }
-        let finish = |mut task: Task| {
+        let finish = |mut task: Pursuit| {
             let best = task.best.take()?;
             Some(FootPoint { tie: task.side.pair(&best.logits), rival: task.rival(&best), point: best.point })
         };
         Ok(tasks.into_iter().map(finish).collect())
     }
 
-    fn nearest_on_edges(&self, task: &Task) -> Option<Vec<f32>> {
+    fn nearest_on_edges(&self, task: &Pursuit) -> Option<Vec<f32>> {
         let sample = self.domain.embed(task.sample);
         let nearest_on = |edge: &Edge| {
             let [a, b] = &edge.embedded;
@@ -263,7 +263,7 @@ impl Projector {
             .map(|(_, point)| task.frame.point(task.frame.step_to(&point)))
     }
 
-    fn solve_in_general(&self, decision: &Decision, tasks: &mut [Task]) -> Result<()> {
+    fn solve_in_general(&self, decision: &Decision, tasks: &mut [Pursuit]) -> Result<()> {
         let (mut aims, mut descents) = (Vec::new(), Vec::new());
         for (index, task) in unsolved(tasks) {
             aims.extend(self.aims(decision, task)?.into_iter().map(|aim| (index, aim)));
@@ -295,7 +295,7 @@ impl Projector {
     }
 
     /// Advances all descents together, with one batch of gradients for each step.
-    fn descend(&self, decision: &Decision, tasks: &[Task], descents: &mut Vec<(usize, Descent)>) -> Result<()> {
+    fn descend(&self, decision: &Decision, tasks: &[Pursuit], descents: &mut Vec<(usize, Descent)>) -> Result<()> {
         for step in 0..(DESCENT_BUDGET / decision.cost() as u64).clamp(GRADIENTS.0, GRADIENTS.1) as usize {
             if let Some(&(_, factor)) = PRUNING.iter().find(|&&(after, _)| after == step) {
                 prune(descents, tasks, factor);
@@ -333,7 +333,7 @@ impl Projector {
     fn offer_roots_toward(
         &self,
         decision: &Decision,
-        tasks: &mut [Task],
+        tasks: &mut [Pursuit],
         aims: Vec<(usize, Vec<f32>)>,
         extensions: &[f64],
     ) -> Result<Vec<Option<Root>>> {
@@ -376,7 +376,12 @@ impl Projector {
     }
 
     /// A named pair may first tie beneath a third class, where a ray would stop. So Newton's method also settles each aim on the tie.
-    fn offer_ties_near(&self, decision: &Decision, tasks: &mut [Task], mut aims: Vec<(usize, Vec<f32>)>) -> Result<()> {
+    fn offer_ties_near(
+        &self,
+        decision: &Decision,
+        tasks: &mut [Pursuit],
+        mut aims: Vec<(usize, Vec<f32>)>,
+    ) -> Result<()> {
         aims.retain(|(index, _)| tasks[*index].needs_named_tie());
         for _ in 0..NEWTON_STEPS {
             if aims.is_empty() {
@@ -411,8 +416,8 @@ impl Projector {
     fn look_closely(
         &self,
         decision: &Decision,
-        tasks: &mut [Task],
-        end_of: impl for<'t> Fn(&'t Task) -> Option<&'t [f32]>,
+        tasks: &mut [Pursuit],
+        end_of: impl for<'t> Fn(&'t Pursuit) -> Option<&'t [f32]>,
     ) -> Result<()> {
         let (mut owners, mut rays) = (Vec::new(), Vec::new());
         for (index, task) in tasks.iter().enumerate() {
@@ -431,13 +436,13 @@ impl Projector {
     }
 }
 
-fn unsolved<'a, 'b>(tasks: &'a [Task<'b>]) -> impl Iterator<Item = (usize, &'a Task<'b>)> {
+fn unsolved<'a, 'b>(tasks: &'a [Pursuit<'b>]) -> impl Iterator<Item = (usize, &'a Pursuit<'b>)> {
     tasks.iter().enumerate().filter(|(_, task)| task.best.is_none() && task.logits.iter().all(|z| z.is_finite()))
 }
 
 /// Drops the descents that are farther than `factor` times their task's best. Toward a named tie the nearest may end
 /// off the tie, so there all go on.
-fn prune(descents: &mut Vec<(usize, Descent)>, tasks: &[Task], factor: f64) {
+fn prune(descents: &mut Vec<(usize, Descent)>, tasks: &[Pursuit], factor: f64) {
     let mut best = vec![f64::INFINITY; tasks.len()];
     descents.iter().for_each(|(task, descent)| best[*task] = best[*task].min(descent.distance()));
     descents.retain(|(task, descent)| tasks[*task].needs_named_tie() || descent.distance() <= factor * best[*task]);

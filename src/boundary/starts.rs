@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 
 use super::Decision;
 use super::descent::Descent;
-use super::foot_point::{Projector, Task};
+use super::foot_point::{Projector, Pursuit};
 use super::ray::Side;
 use crate::Matrix;
 use crate::message::Result;
@@ -27,7 +27,7 @@ const RIVAL_STARTS: usize = 4;
 
 impl Projector {
     /// Points on or beyond the boundary to head for. The first is the nearest boundary sample.
-    pub(super) fn aims(&self, decision: &Decision, task: &Task) -> Result<Vec<Vec<f32>>> {
+    pub(super) fn aims(&self, decision: &Decision, task: &Pursuit) -> Result<Vec<Vec<f32>>> {
         let nearby = self.landmarks.nearest(&self.domain, task.sample, task.side, NEARBY_SAMPLES);
         let mut steps = in_different_directions(
             nearby.iter().map(|&index| task.frame.step_to(self.landmarks.found.baselines.row(index))),
@@ -42,7 +42,7 @@ impl Projector {
     }
 
     /// Random points within `radius`, or anywhere in the range, that lie beyond the boundary.
-    fn probes_beyond(&self, decision: &Decision, task: &Task, radius: Option<f64>) -> Result<Vec<Vec<f64>>> {
+    fn probes_beyond(&self, decision: &Decision, task: &Pursuit, radius: Option<f64>) -> Result<Vec<Vec<f64>>> {
         // Every sample gets the same probes, so that its result does not depend on its row's number.
         let mut stream = stream(self.seed, Purpose::Probes, 0);
         let mut probe = |index: usize| match radius {
@@ -79,7 +79,7 @@ impl Projector {
     }
 
     /// Descents from the sample itself, toward the classes whose linearised boundaries are nearest.
-    pub(super) fn own_descents(&self, decision: &Decision, task: &Task) -> Result<Vec<Descent>> {
+    pub(super) fn own_descents(&self, decision: &Decision, task: &Pursuit) -> Result<Vec<Descent>> {
         let mut pairs = match task.side {
             Side::Leaving(target) => (0..decision.classes())
                 .filter(|&class| class != target)

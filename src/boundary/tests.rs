@@ -3,9 +3,9 @@
 use nalgebra::{DMatrix, DVector};
 use rand::Rng;
 
-use super::Simplex;
 use super::descent::Descent;
 use super::projection::{Cut, project};
+use super::simplex::Simplex;
 use super::space::{Frame, Space};
 use crate::Matrix;
 use crate::data::{Dataset, Domain, Metric};

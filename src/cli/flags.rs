@@ -5,10 +5,10 @@ use clap::{Arg, ArgAction, ArgMatches};
 
 use crate::attribution::Baseline;
 use crate::message::{Result, fault};
-use crate::settings::{Arity, BASELINE, DATA, Request, Setting, Value};
+use crate::settings::{Arity, BASELINE, DATA, Field, Request, Setting};
 
 /// `default` is the field of a request that nothing has been set in.
-pub(super) fn flag(setting: &Setting, default: &dyn Value) -> Arg {
+pub(super) fn flag(setting: &Setting, default: &dyn Field) -> Arg {
     let mut help = setting.help.trim().to_owned();
     if let (Arity::One, [default]) = (default.arity(), &default.items()[..])
         && !default.is_empty()
@@ -46,7 +46,7 @@ pub(super) fn flags(request: &mut Request) -> Vec<Arg> {
 }
 
 /// Sets a field if its flag was given.
-pub(super) fn read(matches: &ArgMatches, setting: &Setting, value: &mut dyn Value) -> Result<()> {
+pub(super) fn read(matches: &ArgMatches, setting: &Setting, value: &mut dyn Field) -> Result<()> {
     let items: Vec<&str> = match value.arity() {
         Arity::Switch => matches.get_flag(setting.name).then_some("").into_iter().collect(),
         _ => matches.get_many::<String>(setting.name).into_iter().flatten().map(String::as_str).collect(),

@@ -57,7 +57,7 @@ impl Host for Folder {
 impl Reproducing {
     pub fn run(self, seed: u64, device: Device) -> Result<()> {
         let mut folder = Folder { path: self.out, meter: Meter::new() };
-        let summary = paper::reproduce(&mut folder, paper::Setting::new(seed, self.quick), &self.only, &device)?;
+        let summary = paper::reproduce(&mut folder, paper::Protocol::new(seed, self.quick), &self.only, &device)?;
         let report = folder.path.join(paper::REPORT);
         drop(folder);
         super::print(&summary)?;

@@ -4,9 +4,9 @@ use crate::message::{Result, ensure};
 use crate::settings::{DROP_MISSING, FILL_MISSING, MISSING_CODES};
 use crate::words::{composed, find_name, names, quoted, shortened};
 
-pub(super) struct Codes(Vec<Code>);
+pub(super) struct Codes(Vec<MissingCode>);
 
-struct Code {
+struct MissingCode {
     /// Without one, it holds in every column.
     column: Option<usize>,
     text: String,
@@ -35,7 +35,11 @@ impl Codes {
             }
             let text = placed.map_or(code.as_str(), |(_, text)| text).trim();
             let number = text.parse::<f64>().ok().map(|number| number as f32);
-            codes.push(Code { column: placed.map(|(column, _)| column), text: composed(text).into_owned(), number });
+            codes.push(MissingCode {
+                column: placed.map(|(column, _)| column),
+                text: composed(text).into_owned(),
+                number,
+            });
         }
         Ok(Self(codes))
     }
@@ -44,7 +48,7 @@ impl Codes {
         self.0.is_empty()
     }
 
-    fn of(&self, column: usize) -> impl Iterator<Item = &Code> {
+    fn of(&self, column: usize) -> impl Iterator<Item = &MissingCode> {
         self.0.iter().filter(move |code| code.column.is_none_or(|own| own == column))
     }
 

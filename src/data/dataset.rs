@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Expected, Labels, ReadOptions, Schema, Table};
+use super::{Expected, Labels, ReadOptions, Schema, TextTable};
 use crate::message::Code;
 use crate::message::ensure;
 use crate::words::{self, quoted};
@@ -60,7 +60,7 @@ impl Dataset {
 
     /// Reads a CSV or TSV file's bytes. Text columns are one-hot encoded.
     pub fn from_csv(bytes: &[u8], options: &ReadOptions) -> crate::Result<Self> {
-        Ok(Table::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)?)
+        Ok(TextTable::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)?)
     }
 
     pub(super) fn unchecked(schema: Schema, rows: Matrix) -> Self {

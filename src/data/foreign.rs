@@ -3,7 +3,7 @@
 use crate::message::{Result, bail};
 use crate::settings::{DATA, MODEL};
 
-struct Format {
+struct ForeignFormat {
     what: &'static str,
     endings: &'static [&'static str],
     /// Bytes that such a file has, with their offset.
@@ -31,12 +31,12 @@ const fn format(
     marks: &'static [(usize, &'static [u8])],
     reader: &'static str,
     advice: Advice,
-) -> Format {
-    Format { what, endings, marks, reader, advice }
+) -> ForeignFormat {
+    ForeignFormat { what, endings, marks, reader, advice }
 }
 
 /// An ending is asked first, since it tells apart the formats that are zip or gzip files inside.
-const FORMATS: &[Format] = &[
+const FORMATS: &[ForeignFormat] = &[
     format(
         "a NIfTI scan",
         &[".nii", ".nii.gz"],
@@ -110,7 +110,7 @@ const FORMATS: &[Format] = &[
     ),
 ];
 
-impl Format {
+impl ForeignFormat {
     fn refuse(&self) -> Result<()> {
         let reader = self.reader;
         let advice = match self.advice {
@@ -145,11 +145,11 @@ pub(crate) fn refuse_foreign(name: &str, bytes: &[u8]) -> Result<()> {
     }
     refuse_ending(name)?;
     let is_marked = |&(at, mark): &(usize, &[u8])| bytes.get(at..).is_some_and(|rest| rest.starts_with(mark));
-    FORMATS.iter().find(|format| format.marks.iter().any(is_marked)).map_or(Ok(()), Format::refuse)
+    FORMATS.iter().find(|format| format.marks.iter().any(is_marked)).map_or(Ok(()), ForeignFormat::refuse)
 }
 
 pub(super) fn refuse_ending(name: &str) -> Result<()> {
     let name = name.to_ascii_lowercase();
-    let has_ending = |format: &&Format| format.endings.iter().any(|ending| name.ends_with(ending));
-    FORMATS.iter().find(has_ending).map_or(Ok(()), Format::refuse)
+    let has_ending = |format: &&ForeignFormat| format.endings.iter().any(|ending| name.ends_with(ending));
+    FORMATS.iter().find(has_ending).map_or(Ok(()), ForeignFormat::refuse)
 }

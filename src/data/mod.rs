@@ -38,6 +38,6 @@ pub(crate) use points::Points;
 pub(crate) use schema::{Column, as_shown, beside, shown};
 pub use schema::{Group, Schema};
 pub(crate) use shapes::Shapes;
-pub(crate) use table::{Expected, Grid, Table};
+pub(crate) use table::{Expected, Grid, TextTable};
 
 pub use crate::settings::{Decimal, Draw, Metric, Missing, ReadOptions};

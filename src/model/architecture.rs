@@ -4,7 +4,7 @@ use candle_core::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::Network;
-use super::layer::{Activation, Affine, Conv, Dense, Gather, Layer, MaxPool, Window};
+use super::layer::{Affine, Conv, Dense, Gather, Layer, MaxPool, Nonlinearity, Window};
 use super::network::Node;
 use crate::limits::{self, product};
 use crate::message::{bail, ensure};
@@ -13,7 +13,7 @@ use crate::{Limits, Result, words};
 /// One step of a sequential network. Pairs are (vertical, horizontal).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "layer", rename_all = "snake_case")]
-pub(crate) enum Stage {
+pub(crate) enum Block {
     /// `(x − mean) / deviation`. A deviation of 0 marks a feature that was constant in training, and gives 0.
     Standardize {
         mean: Vec<f32>,
@@ -45,7 +45,7 @@ pub(crate) enum Stage {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Architecture(pub Vec<Stage>);
+pub(crate) struct Architecture(pub Vec<Block>);
 
 /// A weight or a bias that a stage needs.
 pub(crate) struct Slot {
@@ -79,7 +79,7 @@ impl Architecture {
                 Ok((weight, provide(Slot { name: format!("{index}.bias"), shape: vec![units], fan_in: None })?))
             };
             let layer = match *stage {
-                Stage::Standardize { ref mean, ref deviation } => {
+                Block::Standardize { ref mean, ref deviation } => {
                     ensure!(
                         mean.len() == size && deviation.len() == size,
                         Model,
@@ -97,7 +97,7 @@ impl Architecture {
                     );
                     Layer::Affine(Affine::new(&parameters, 1, device)?)
                 }
-                Stage::ChannelsFirst => {
+                Block::ChannelsFirst => {
                     let [height, width, channels] = image_shape(&shape)?;
                     shape = vec![channels, height, width];
                     Layer::Gather(Gather::new(
@@ -105,28 +105,28 @@ impl Architecture {
                         device,
                     )?)
                 }
-                Stage::Dense { units } => {
+                Block::Dense { units } => {
                     let (weight, bias) = weight_and_bias(vec![size, units], units)?;
                     shape = vec![units];
                     Layer::Dense(Dense { weight, bias })
                 }
-                Stage::Conv { channels, kernel, padding } => {
+                Block::Conv { channels, kernel, padding } => {
                     let (inputs, window) = window(&shape, kernel, [1, 1], padding)?;
                     let (weight, bias) = weight_and_bias(vec![channels, inputs, kernel[0], kernel[1]], channels)?;
                     shape = vec![channels, window.output[0], window.output[1]];
                     limits::check(product(&shape), limits.activations, "activations")?;
                     Layer::Conv(Conv::new(window, 1, weight, bias))
                 }
-                Stage::MaxPool { kernel } => {
+                Block::MaxPool { kernel } => {
                     let (channels, window) = window(&shape, kernel, kernel, [0, 0])?;
                     shape = vec![channels, window.output[0], window.output[1]];
                     Layer::MaxPool(MaxPool::new(window))
                 }
-                Stage::Relu => Layer::Activation(Activation::Relu),
-                Stage::LeakyRelu { slope } => Layer::Activation(Activation::LeakyRelu(slope)),
-                Stage::Tanh => Layer::Activation(Activation::Tanh),
-                Stage::Sigmoid => Layer::Activation(Activation::Sigmoid),
-                Stage::Dropout { rate } => Layer::Dropout(rate),
+                Block::Relu => Layer::Activation(Nonlinearity::Relu),
+                Block::LeakyRelu { slope } => Layer::Activation(Nonlinearity::LeakyRelu(slope)),
+                Block::Tanh => Layer::Activation(Nonlinearity::Tanh),
+                Block::Sigmoid => Layer::Activation(Nonlinearity::Sigmoid),
+                Block::Dropout { rate } => Layer::Dropout(rate),
             };
             activations += product(&shape);
             limits::check(activations, limits.activations, "activations")?;

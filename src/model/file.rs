@@ -28,7 +28,7 @@ struct Header {
 }
 
 #[derive(Deserialize)]
-struct Version {
+struct ModelVersion {
     format: u32,
 }
 
@@ -62,7 +62,7 @@ pub(super) fn write(model: &Model) -> Result<Vec<u8>> {
 pub(super) fn read(bytes: &[u8], device: &Device, limits: &Limits) -> Result<Option<Model>> {
     let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
     let Some(header) = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY)) else { return Ok(None) };
-    let Version { format } = serde_json::from_str(header).map_err(damaged)?;
+    let ModelVersion { format } = serde_json::from_str(header).map_err(damaged)?;
     ensure!(
         format <= FORMAT,
         Model,

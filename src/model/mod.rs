@@ -16,13 +16,13 @@ mod propagation;
 mod tests;
 mod variants;
 
-pub(crate) use architecture::{Architecture, Stage};
+pub(crate) use architecture::{Architecture, Block};
 pub(crate) use classifier::check_rows;
 pub use classifier::{ClassPair, Classifier, Hints, ModuleClassifier};
 pub(crate) use kernels::{filled_in_chunks, vectorized, with_values};
-pub(crate) use layer::Activation;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 pub(crate) use layer::Engine;
+pub(crate) use layer::Nonlinearity;
 pub use named::Model;
 pub(crate) use named::Origin;
 pub use network::Network;

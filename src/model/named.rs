@@ -3,7 +3,7 @@
 use candle_core::Device;
 
 use super::layer::{Affine, Layer};
-use super::onnx::{self, OnnxContext, Output};
+use super::onnx::{self, ChosenOutput, OnnxContext};
 use super::{Architecture, Classifier, Network, file};
 use crate::data::{Planes, Schema};
 use crate::message::{Result, bail, ensure, fault};
@@ -26,7 +26,7 @@ For scikit-learn:
 pub(crate) enum Origin {
     /// Trained by footpoint, which can save it.
     Trained(Architecture),
-    Imported(Output),
+    Imported(ChosenOutput),
 }
 
 /// A trained or imported model.

@@ -10,7 +10,7 @@ use rand::Rng;
 
 use super::kernels::chain::Chain;
 
-use super::layer::{Activation, BehindPooling, Engine, Layer, accumulate};
+use super::layer::{BehindPooling, Engine, Layer, Nonlinearity, accumulate};
 
 use crate::Result;
 use crate::random::Stream;
@@ -73,7 +73,8 @@ impl Network {
         for (index, mut node) in nodes.into_iter().enumerate().filter(|(index, _)| readers[index + 1] > 0) {
             is_only_reader.push(readers[node.inputs[0]] == 1);
             node.inputs.iter_mut().for_each(|id| *id = new_ids[*id]);
-            if let (Layer::Activation(Activation::Relu), Some(source)) = (&node.layer, node.inputs[0].checked_sub(1)) {
+            if let (Layer::Activation(Nonlinearity::Relu), Some(source)) = (&node.layer, node.inputs[0].checked_sub(1))
+            {
                 applies_relu[source] = is_only_reader[kept.len()] && kept[source].layer.fuses_relu();
             }
             kept.push(node);
@@ -152,7 +153,7 @@ impl Network {
         for (index, node) in self.nodes.iter().enumerate() {
             let inputs = tape.inputs(node);
             let y = match (&node.layer, &mut dropout) {
-                (Layer::Activation(Activation::Relu), _)
+                (Layer::Activation(Nonlinearity::Relu), _)
                     if node.inputs[0] > 0 && self.applies_relu[node.inputs[0] - 1] =>
                 {
                     inputs[0].clone()
@@ -223,7 +224,7 @@ impl Network {
         let before = |index: usize| {
             index.checked_sub(1).filter(|_| self.nodes[index].inputs[0] == index && self.is_only_reader[index])
         };
-        let is_relu = |&index: &usize| matches!(self.nodes[index].layer, Layer::Activation(Activation::Relu));
+        let is_relu = |&index: &usize| matches!(self.nodes[index].layer, Layer::Activation(Nonlinearity::Relu));
         let relu = before(index).filter(is_relu);
         let Some(source @ Node { layer: Layer::Conv(conv), .. }) =
             before(relu.unwrap_or(index)).map(|index| &self.nodes[index])

@@ -28,7 +28,7 @@ enum Operation {
     },
 }
 
-struct Step {
+struct PieceStep {
     operation: Operation,
     /// Where its first input lies among a corner's values.
     input: std::ops::Range<usize>,
@@ -62,7 +62,7 @@ pub(crate) struct Vertex {
 }
 
 pub(crate) struct Piecewise {
-    steps: Vec<Step>,
+    steps: Vec<PieceStep>,
     output: std::ops::Range<usize>,
 }
 
@@ -114,7 +114,7 @@ impl Piecewise {
                 Layer::Dropout(_) => moved(input.clone().collect()),
                 _ => return Ok(None),
             };
-            steps.push(Step { operation, input });
+            steps.push(PieceStep { operation, input });
             places.push(end..end + node.size);
             end += node.size;
         }
@@ -178,7 +178,7 @@ impl Piecewise {
     }
 }
 
-impl Step {
+impl PieceStep {
     /// Each place and level at which this step bends.
     fn kinks(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
         let levels = if let Operation::Bend { kinks, .. } = &self.operation { kinks.as_slice() } else { &[] };

@@ -5,15 +5,15 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rand::Rng;
 
-use super::layer::{Activation, Conv, Dense, Engine, Layer, MaxPool, Window};
+use super::layer::{Conv, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
 use super::network::Node;
-use super::{Architecture, ClassPair, Classifier, Network, Stage};
+use super::{Architecture, Block, ClassPair, Classifier, Network};
 use crate::random::{Purpose, Stream, stream};
 use crate::{Limits, Matrix};
 
 const PAIR: ClassPair = ClassPair { target: 1, against: 0 };
 /// A dense network is fused across its layers with the first alone.
-static KINKED: [Activation; 3] = [Activation::Relu, Activation::LeakyRelu(0.5), Activation::Clip(-0.25, 0.5)];
+static KINKED: [Nonlinearity; 3] = [Nonlinearity::Relu, Nonlinearity::LeakyRelu(0.5), Nonlinearity::Clip(-0.25, 0.5)];
 
 /// Sixteenths: sums of their products are exact in any order, so ties and kinks are the same for both engines.
 pub(super) fn coarse(stream: &mut Stream, shape: &[usize]) -> Tensor {
@@ -88,7 +88,7 @@ proptest! {
         let weight = coarse(stream, &[groups * outputs, inputs, window.kernel[0], window.kernel[1]]);
         let (features, size) = (groups * inputs * window.input_size(), groups * outputs * window.output_size());
         let conv = Layer::Conv(Conv::new(window, groups, weight, coarse(stream, &[groups * outputs])));
-        let network = sequence(stream, features, vec![(conv, size), (Layer::Activation(Activation::Relu), size)]);
+        let network = sequence(stream, features, vec![(conv, size), (Layer::Activation(Nonlinearity::Relu), size)]);
         assert_engines_agree(&network, &rows(stream, count, features));
     }
 
@@ -101,7 +101,7 @@ proptest! {
         let weight = coarse(stream, &[outputs, inputs, window.kernel[0], window.kernel[1]]);
         let (features, size) = (inputs * window.input_size(), outputs * window.output_size());
         let mut layers = vec![(Layer::Conv(Conv::new(window, 1, weight, coarse(stream, &[outputs]))), size)];
-        layers.extend(has_relu.then_some((Layer::Activation(Activation::Relu), size)));
+        layers.extend(has_relu.then_some((Layer::Activation(Nonlinearity::Relu), size)));
         layers.push((Layer::MaxPool(MaxPool::new(pooling)), outputs * pooling.output_size()));
         assert_engines_agree(&sequence(stream, features, layers), &rows(stream, 3, features));
     }
@@ -130,17 +130,17 @@ proptest! {
 /// Without its kinks the network is linear in each weight, so finite differences are exact.
 fn small_cnn(has_kinks: bool) -> (Network, Matrix) {
     let stream = &mut stream(3, Purpose::Weights, 0);
-    let conv = |channels| Stage::Conv { channels, kernel: [3, 3], padding: [1, 0] };
+    let conv = |channels| Block::Conv { channels, kernel: [3, 3], padding: [1, 0] };
     let mut stages = vec![
         conv(8),
-        Stage::Relu,
+        Block::Relu,
         conv(5),
-        Stage::MaxPool { kernel: [2, 2] },
-        Stage::Dense { units: 70 },
-        Stage::Relu,
-        Stage::Dense { units: 3 },
+        Block::MaxPool { kernel: [2, 2] },
+        Block::Dense { units: 70 },
+        Block::Relu,
+        Block::Dense { units: 3 },
     ];
-    stages.retain(|stage| has_kinks || !matches!(stage, Stage::Relu | Stage::MaxPool { .. }));
+    stages.retain(|stage| has_kinks || !matches!(stage, Block::Relu | Block::MaxPool { .. }));
     let mut fine = |shape: &[usize]| {
         Tensor::from_iter((0..shape.iter().product()).map(|_: usize| stream.random_range(-0.3..0.3_f32)), &Device::Cpu)
             .unwrap()

@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use rand::seq::SliceRandom;
 
-use super::layer::{Activation, Affine, Dense, Layer};
+use super::layer::{Affine, Dense, Layer, Nonlinearity};
 use super::network::Node;
 use super::{Classifier, Network};
 use crate::Result;
@@ -14,7 +14,7 @@ pub(crate) type Unit = Vec<f32>;
 
 impl Network {
     /// Dense layers with the activation between each two.
-    pub(crate) fn of_units(layers: &[Vec<Unit>], activation: Activation) -> Result<Self> {
+    pub(crate) fn of_units(layers: &[Vec<Unit>], activation: Nonlinearity) -> Result<Self> {
         let mut nodes = Vec::new();
         for units in layers {
             let (inputs, size) = (units[0].len() - 1, units.len());

@@ -7,7 +7,7 @@ use super::exactness::Exactness;
 use super::figures::{self, Drawing};
 use super::lab::Lab;
 use super::table::{self, TableRow};
-use super::{Host, Setting};
+use super::{Host, Protocol};
 use crate::Result;
 use crate::data::Builtin;
 use crate::job::{Comparison, EmbeddingChecks, View};
@@ -72,7 +72,7 @@ impl Experiment {
         }
     }
 
-    pub(super) fn run(self, host: &mut dyn Host, setting: &Setting, device: &Device) -> Result<Part> {
+    pub(super) fn run(self, host: &mut dyn Host, setting: &Protocol, device: &Device) -> Result<Part> {
         let (table, holdout) = table::cross_validate(self, host, setting, device)?;
         let model = table::model_file(self, table.best_fold());
         host.tell(&format!("{}: searching the boundary, explaining and drawing.", self.title()));

@@ -2,7 +2,7 @@
 
 use candle_core::Device;
 
-use super::{Experiment, Host, Setting};
+use super::{Experiment, Host, Protocol};
 use crate::attribution::{Attribution, Baseline, ExplainSettings, Score, explain};
 use crate::boundary::{BoundarySamples, Decision, Search, SearchSettings};
 use crate::data::{Dataset, Metric};
@@ -16,7 +16,7 @@ use crate::{Error, Limits, Matrix, Result};
 
 pub(super) struct Lab<'a> {
     pub experiment: Experiment,
-    pub setting: &'a Setting,
+    pub setting: &'a Protocol,
     pub data: Dataset,
     pub model: Model,
     /// The rows that no fold was trained on.
@@ -29,7 +29,7 @@ pub(super) struct Lab<'a> {
 impl<'a> Lab<'a> {
     pub fn new(
         experiment: Experiment,
-        setting: &'a Setting,
+        setting: &'a Protocol,
         host: &'a mut dyn Host,
         model_file: &'a str,
         holdout: Vec<usize>,

@@ -46,13 +46,13 @@ impl dyn Host + '_ {
 
 /// What all parts of one reproduction must share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Setting {
+pub(crate) struct Protocol {
     format: u32,
     seed: u64,
     quick: bool,
 }
 
-impl Setting {
+impl Protocol {
     pub fn new(seed: u64, quick: bool) -> Self {
         Self { format: FORMAT, seed, quick }
     }
@@ -64,8 +64,13 @@ impl Setting {
 }
 
 /// Runs those experiments of `only`, or of all, that are not stored yet, and writes the report. Returns a summary.
-pub(crate) fn reproduce(host: &mut dyn Host, setting: Setting, only: &[Experiment], device: &Device) -> Result<String> {
-    if let Some(stored) = host.load::<Setting>(SETTING)? {
+pub(crate) fn reproduce(
+    host: &mut dyn Host,
+    setting: Protocol,
+    only: &[Experiment],
+    device: &Device,
+) -> Result<String> {
+    if let Some(stored) = host.load::<Protocol>(SETTING)? {
         ensure!(stored.format <= FORMAT, File, "the folder has format {}; upgrade footpoint", stored.format);
         let mode = if stored.quick { "with" } else { "without" };
         ensure!(

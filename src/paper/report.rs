@@ -5,10 +5,10 @@ use serde_json::{Map, Value, json};
 use super::claims::{Claim, claims};
 use super::experiment::Part;
 use super::table::Spread;
-use super::{Experiment, Host, REPORT, Setting, figures};
+use super::{Experiment, Host, Protocol, REPORT, figures};
 use crate::Result;
 use crate::report::comparison;
-use crate::report::page::Page;
+use crate::report::page::Html;
 use crate::table::{Cell, Table, Tone};
 
 const DEPARTURES: [&str; 11] = [
@@ -28,7 +28,7 @@ const DEPARTURES: [&str; 11] = [
 type Parts = [(Experiment, Part)];
 
 /// Writes everything from the finished parts, and returns a summary for a terminal.
-pub(super) fn write(host: &dyn Host, setting: &Setting, parts: &Parts) -> Result<String> {
+pub(super) fn write(host: &dyn Host, setting: &Protocol, parts: &Parts) -> Result<String> {
     let mut figures: Vec<_> = parts.iter().flat_map(|(_, part)| part.figures.clone()).collect();
     figures.push(figures::data_sets(setting.seed)?);
     figures.sort_by(|a, b| a.number.cmp(&b.number));
@@ -37,7 +37,7 @@ pub(super) fn write(host: &dyn Host, setting: &Setting, parts: &Parts) -> Result
     }
     host.store("results.json", &results(setting, parts))?;
 
-    let (mut page, failures) = (Page::default(), failures(parts));
+    let (mut page, failures) = (Html::default(), failures(parts));
     page.element("h1", "The paper, reproduced");
     page.element("p class=\"lead\"", "Morasso, Dolci, Boscolo Galazzo, Plis and Menegaz, \"Guidelines For The Choice Of The Baseline in XAI Attribution Methods\", arXiv:2503.19813. Every number and figure here was computed by this run.");
     page.list("ul class=\"warnings\"", cautions(setting, parts));
@@ -76,7 +76,7 @@ pub(super) fn write(host: &dyn Host, setting: &Setting, parts: &Parts) -> Result
         + "\n")
 }
 
-fn cautions(setting: &Setting, parts: &Parts) -> Vec<String> {
+fn cautions(setting: &Protocol, parts: &Parts) -> Vec<String> {
     let missing = Experiment::ALL.into_iter().filter(|experiment| parts.iter().all(|(done, _)| done != experiment));
     let missing: Vec<String> = missing.map(|experiment| experiment.title().to_owned()).collect();
     let quick = setting.quick.then(|| {
@@ -134,7 +134,7 @@ fn claims_table(claims: Vec<Claim>) -> Table {
     Table::new(["Claim", "Test", "Found", "Verdict"], claims.into_iter().map(row))
 }
 
-fn results(setting: &Setting, parts: &Parts) -> Value {
+fn results(setting: &Protocol, parts: &Parts) -> Value {
     let by_name = |value: &dyn Fn(Experiment, &Part) -> Value| -> Map<String, Value> {
         parts.iter().map(|(experiment, part)| (experiment.name().to_owned(), value(*experiment, part))).collect()
     };

@@ -4,7 +4,7 @@ use candle_core::Device;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Experiment, Host, Setting};
+use super::{Experiment, Host, Protocol};
 use crate::Result;
 use crate::data::{Brain, Dataset, Draw};
 use crate::numeric::{extent, mean_and_deviation};
@@ -62,7 +62,7 @@ pub(super) fn model_file(experiment: Experiment, fold: usize) -> String {
 pub(super) fn cross_validate(
     experiment: Experiment,
     host: &mut dyn Host,
-    setting: &Setting,
+    setting: &Protocol,
     device: &Device,
 ) -> Result<(TableRow, Vec<usize>)> {
     let is_brain = experiment == Experiment::Brain;

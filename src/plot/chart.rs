@@ -5,7 +5,7 @@ use plotters::style::RGBColor;
 
 use super::axis::Scale;
 use super::colors::{self, INK, MUTED, NEUTRAL};
-use super::frame::{Frame, Mark};
+use super::frame::{Mark, PlotFrame};
 use super::sheet::{Figure, Sheet, Text};
 use crate::job::{Comparison, Curves};
 use crate::numeric::extent;
@@ -118,10 +118,10 @@ impl Chart {
         crate::table::Table::new(header, places.iter().enumerate().map(row))
     }
 
-    fn frame(&self, width: f64) -> Frame {
+    fn frame(&self, width: f64) -> PlotFrame {
         let along = |axis: usize| self.series.iter().flat_map(|series| &series.points).map(move |point| point[axis]);
         let up = Scale::covering(along(1).chain(self.reach.iter().copied()), (0.0, 1.0));
-        Frame::new(width, self.aspect.max(LEAST_HEIGHT / width), [extent(along(0)), up.values])
+        PlotFrame::new(width, self.aspect.max(LEAST_HEIGHT / width), [extent(along(0)), up.values])
     }
 
     fn legend_entries(&self) -> Vec<(Mark, String)> {

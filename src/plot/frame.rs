@@ -12,13 +12,13 @@ const LEFT: f64 = 54.0;
 const BELOW: f64 = 46.0;
 const LEGEND_LINE: f64 = 21.0;
 
-pub(super) struct Frame {
+pub(super) struct PlotFrame {
     pub rect: Rect,
     pub across: Scale,
     pub up: Scale,
 }
 
-impl Frame {
+impl PlotFrame {
     /// In a figure this wide. `aspect` is the frame's height over its width.
     pub fn new(width: f64, aspect: f64, extent: [(f64, f64); 2]) -> Self {
         let rect = Rect { left: LEFT, top: 4.0, width: width - LEFT - 6.0, height: aspect * (width - LEFT - 6.0) };

@@ -17,7 +17,7 @@ const LEAST_PANEL_WIDTH: f64 = 125.0;
 /// A signed scale ends at this quantile of the magnitudes, so that a few extreme pixels do not wash out the rest.
 const SCALE_QUANTILE: f64 = 0.995;
 
-struct Panel {
+struct HeatPanel {
     title: String,
     pixels: Vec<RGBColor>,
     /// The value at the end of a signed scale.
@@ -28,7 +28,7 @@ struct Panel {
 
 pub(crate) struct HeatMaps {
     layout: Planes,
-    panels: Vec<Panel>,
+    panels: Vec<HeatPanel>,
     /// A panel is no wider than if there were this many.
     least_abreast: usize,
 }
@@ -38,7 +38,7 @@ impl Planes {
         (0..self.channels).map(move |channel| values[self.feature(channel, pixel)].into())
     }
 
-    fn picture(self, title: &str, values: &[f32], (low, high): (f64, f64)) -> Panel {
+    fn picture(self, title: &str, values: &[f32], (low, high): (f64, f64)) -> HeatPanel {
         let level = |value: f64| (255.0 * (value - low) / (high - low).max(f64::MIN_POSITIVE)) as u8;
         let pixel = |pixel: usize| match self.channels_of(values, pixel).collect::<Vec<_>>()[..] {
             [red, green, blue] => RGBColor(level(red), level(green), level(blue)),
@@ -47,11 +47,11 @@ impl Planes {
                 RGBColor(grey, grey, grey)
             }
         };
-        Panel { title: title.into(), pixels: self.pixels().map(pixel).collect(), limit: None, labels: Vec::new() }
+        HeatPanel { title: title.into(), pixels: self.pixels().map(pixel).collect(), limit: None, labels: Vec::new() }
     }
 
     /// The sum over the channels, on white or over a faded picture.
-    fn signed(self, title: &str, values: &[f32], beneath: Option<&Panel>) -> Panel {
+    fn signed(self, title: &str, values: &[f32], beneath: Option<&HeatPanel>) -> HeatPanel {
         let sums: Vec<f64> =
             self.pixels().map(|pixel| self.channels_of(values, pixel).filter(|value| !value.is_nan()).sum()).collect();
         let mut magnitudes: Vec<f64> = sums.iter().map(|sum| sum.abs()).collect();
@@ -69,7 +69,7 @@ impl Planes {
             });
             colors::blend(ground, colors::signed(sum.signum()), (sum.abs() / limit).min(1.0))
         };
-        Panel {
+        HeatPanel {
             title: title.into(),
             pixels: sums.iter().enumerate().map(pixel).collect(),
             limit: Some(limit),
@@ -115,7 +115,7 @@ impl HeatMaps {
         let panels = pictures.chain(maps.iter().map(|(title, values)| layout.signed(title, values, None)));
         Self {
             layout,
-            panels: panels.map(|panel| Panel { labels: labels.to_vec(), ..panel }).collect(),
+            panels: panels.map(|panel| HeatPanel { labels: labels.to_vec(), ..panel }).collect(),
             least_abreast: 1,
         }
     }

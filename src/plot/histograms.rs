@@ -5,7 +5,7 @@ use plotters::style::RGBColor;
 
 use super::axis::Scale;
 use super::colors::{self, INK};
-use super::frame::{Frame, Mark};
+use super::frame::{Mark, PlotFrame};
 use super::sheet::{Figure, Sheet};
 
 const BINS: usize = 32;
@@ -62,9 +62,9 @@ impl Histograms {
         crate::table::Table::new(["from".to_owned()].into_iter().chain(classes), (0..BINS).map(row))
     }
 
-    fn frame(&self, width: f64) -> Frame {
+    fn frame(&self, width: f64) -> PlotFrame {
         let (range, counts) = self.counts();
-        Frame::new(
+        PlotFrame::new(
             width,
             0.72,
             [range, (0.0, (1.0 + HEADROOM) * counts.as_flattened().iter().copied().fold(1.0, f64::max))],

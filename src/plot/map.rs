@@ -3,7 +3,7 @@
 use plotters::prelude::{Color, DrawingBackend};
 
 use super::colors::{self, BOUNDARY_SAMPLE, INK, MUTED, PAPER};
-use super::frame::{Frame, Mark};
+use super::frame::{Mark, PlotFrame};
 use super::sheet::{Figure, Point, Sheet, Text};
 use crate::job::Map;
 use crate::words;
@@ -21,8 +21,8 @@ pub(crate) struct Layers {
 pub(crate) struct MapFigure<'a>(pub &'a Map, pub Layers);
 
 impl MapFigure<'_> {
-    pub(super) fn frame(&self, width: f64) -> Frame {
-        Frame::new(width, 1.0, self.0.extent)
+    pub(super) fn frame(&self, width: f64) -> PlotFrame {
+        PlotFrame::new(width, 1.0, self.0.extent)
     }
 
     /// The number of the row that is drawn nearest to a place within the frame.
@@ -42,7 +42,7 @@ impl MapFigure<'_> {
     /// The point of the plane at a place, or the nearest one within the frame.
     #[cfg(target_arch = "wasm32")]
     pub fn point_at(&self, width: f64, (x, y): Point) -> [f32; 2] {
-        let Frame { across, up, .. } = self.frame(width);
+        let PlotFrame { across, up, .. } = self.frame(width);
         [(across, x), (up, y)].map(|(scale, place)| {
             let share = ((place - scale.places.0) / (scale.places.1 - scale.places.0)).clamp(0.0, 1.0);
             (scale.values.0 + share * (scale.values.1 - scale.values.0)) as f32

@@ -1,6 +1,6 @@
 //! The table of methods against axioms, with the example behind each violation.
 
-use super::page::Page;
+use super::page::Html;
 use crate::attribution::{Axiom, Verdict};
 use crate::job::AxiomTable;
 use crate::table::{Cell, Table, Tone};
@@ -35,7 +35,7 @@ pub(super) fn lines(axioms: &AxiomTable) -> Vec<String> {
 }
 
 pub(super) fn report(axioms: &AxiomTable) -> String {
-    let mut page = Page::default();
+    let mut page = Html::default();
     page.element("h1", "Methods and axioms");
     page.element("p class=\"lead\"", LEAD);
     page.table(&table(axioms));

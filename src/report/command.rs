@@ -1,6 +1,6 @@
 //! The command line that repeats a request to explain.
 
-use crate::settings::{Arity, ExplainTask, Request, SEED, Setting, Task, Value};
+use crate::settings::{Arity, ExplainTask, Field, Request, SEED, Setting, Task};
 
 /// Quoted for a POSIX shell, with only the flags that differ from their defaults.
 pub(crate) fn command(request: &Request, task: &ExplainTask) -> String {
@@ -21,7 +21,7 @@ pub(crate) fn command(request: &Request, task: &ExplainTask) -> String {
 
 fn flags(mut request: Request) -> Vec<String> {
     let mut flags = Vec::new();
-    let mut add = |Setting { name, .. }: &Setting, value: &mut dyn Value| {
+    let mut add = |Setting { name, .. }: &Setting, value: &mut dyn Field| {
         let items = value.items();
         let flag = |value: &str| format!("--{name}{}{}", if value.starts_with('-') { '=' } else { ' ' }, quoted(value));
         match value.arity() {

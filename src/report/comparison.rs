@@ -1,6 +1,6 @@
 //! A comparison as a table, in words, and as a report.
 
-use super::page::Page;
+use super::page::Html;
 use crate::Result;
 use crate::attribution::Score;
 use crate::job::{Comparison, Entry, Measure, Task};
@@ -163,7 +163,7 @@ pub(super) fn lines(comparison: &Comparison) -> Vec<String> {
 }
 
 pub(super) fn report(comparison: &Comparison) -> Result<String> {
-    let mut page = Page::default();
+    let mut page = Html::default();
     page.element("h1", "Comparison");
     page.element("p class=\"lead\"", &lead(comparison));
     let notes =

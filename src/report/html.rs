@@ -1,8 +1,8 @@
 //! One self-contained HTML report.
 
 use super::methods::methods;
-use super::page::Page;
-use super::summary::{Cohort, classes_left_out, diagnostics, not_assessed};
+use super::page::Html;
+use super::summary::{ClassRows, classes_left_out, diagnostics, not_assessed};
 use super::text::{about_counterfactuals, measures, probabilities, row_title};
 use crate::Result;
 use crate::attribution::{Attribution, Baseline, Explanation};
@@ -19,7 +19,7 @@ const LEAST_AGGREGATED_ROWS: usize = 5;
 
 /// Without `shows_rows`, the report holds no single row's values, id or explanation.
 pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
-    let mut page = Page::default();
+    let mut page = Html::default();
     let least_rows = if shows_rows { 2 } else { LEAST_AGGREGATED_ROWS };
     let request = &results.settings.request;
     let file_name = |path: &str| path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or(path).to_owned();
@@ -56,11 +56,11 @@ pub(super) fn report(results: &Results, shows_rows: bool) -> Result<String> {
     Ok(page.finish("explanation report", false))
 }
 
-fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Result<()> {
+fn class_summaries(page: &mut Html, results: &Results, least_rows: usize) -> Result<()> {
     let schema = results.schema();
-    let name = |cohort: &Cohort| words::class(&results.classes[cohort.class]);
-    let large = |cohort: &Cohort| cohort.rows.len() >= least_rows;
-    let mut by_target: Vec<Cohort> = Cohort::by_target(results).into_iter().filter(large).collect();
+    let name = |cohort: &ClassRows| words::class(&results.classes[cohort.class]);
+    let large = |cohort: &ClassRows| cohort.rows.len() >= least_rows;
+    let mut by_target: Vec<ClassRows> = ClassRows::by_target(results).into_iter().filter(large).collect();
     let left_out = classes_left_out(by_target.len(), MOST_CLASSES);
     by_target.truncate(MOST_CLASSES);
     if by_target.is_empty() {
@@ -94,7 +94,7 @@ fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Res
         )?;
     }
     page.element("h2", "In which direction");
-    for cohort in Cohort::with_fixed_class(results).into_iter().filter(large).take(MOST_CLASSES) {
+    for cohort in ClassRows::with_fixed_class(results).into_iter().filter(large).take(MOST_CLASSES) {
         directions(page, &cohort, &schema, &name(&cohort))?;
         if least_rows < LEAST_AGGREGATED_ROWS {
             let figure =
@@ -114,7 +114,7 @@ fn class_summaries(page: &mut Page, results: &Results, least_rows: usize) -> Res
 }
 
 /// Only IG from one baseline has the gradients that tell a direction.
-fn directions(page: &mut Page, cohort: &Cohort, schema: &Schema, class: &str) -> Result<()> {
+fn directions(page: &mut Html, cohort: &ClassRows, schema: &Schema, class: &str) -> Result<()> {
     let (intervals, shares): (Vec<_>, Vec<_>) = cohort.directions(schema).into_iter().unzip();
     if intervals.is_empty() {
         return Ok(());
@@ -148,7 +148,7 @@ fn directions(page: &mut Page, cohort: &Cohort, schema: &Schema, class: &str) ->
     })
 }
 
-fn single_rows(page: &mut Page, results: &Results) -> Result<()> {
+fn single_rows(page: &mut Html, results: &Results) -> Result<()> {
     page.element("h2", "Row by row");
     if results.explanations.len() > MOST_ROWS {
         page.element("p", &format!("These are the first {MOST_ROWS} rows. The .csv, .json and .npz results hold all."));
@@ -177,7 +177,7 @@ fn single_rows(page: &mut Page, results: &Results) -> Result<()> {
     Ok(())
 }
 
-fn one_attribution(page: &mut Page, results: &Results, explanation: &Explanation, numbers: &Attribution) -> Result<()> {
+fn one_attribution(page: &mut Html, results: &Results, explanation: &Explanation, numbers: &Attribution) -> Result<()> {
     if let Some(reading) = &numbers.reading {
         page.element("p", &reading.summary);
         page.list("ul", &reading.features);
@@ -212,7 +212,7 @@ fn one_attribution(page: &mut Page, results: &Results, explanation: &Explanation
 }
 
 /// Notes can quote a cell of the data, so the aggregate form gives the model's accuracy without them.
-fn about_the_run(page: &mut Page, results: &Results, shows_rows: bool) {
+fn about_the_run(page: &mut Html, results: &Results, shows_rows: bool) {
     let (paragraph, references) = methods(results);
     let settings = &results.settings;
     page.element("h2", "Methods");

@@ -2,6 +2,7 @@
 
 use std::io::{BufWriter, Read, Result, Seek, Write};
 
+use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -18,7 +19,7 @@ const BUFFER: usize = 1 << 18;
 struct Archive<W: Write + Seek>(ZipWriter<W>);
 
 impl<W: Write + Seek> Archive<W> {
-    /// An `.npy` entry of version 1: its header, padded to 64 bytes, and then the values as `fill` writes them.
+    /// An `.npy` entry. `fill` writes the values as bytes, which is how a long run has kept them.
     fn array(
         &mut self,
         name: &str,
@@ -28,18 +29,10 @@ impl<W: Write + Seek> Archive<W> {
     ) -> Result<()> {
         let options = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
         self.0.start_file(format!("{name}.npy"), options.large_file(crate::limits::product(shape) > 1 << 20))?;
-        let sizes: String = shape.iter().map(|size| format!("{size},")).collect();
-        let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({sizes}), }}");
-        let length = (header.len() + 11).next_multiple_of(64) - 10;
+        let kind = DType::new_scalar(kind.parse().map_err(std::io::Error::other)?);
+        let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
         let mut to = BufWriter::with_capacity(BUFFER, &mut self.0);
-        to.write_all(
-            &[
-                b"\x93NUMPY\x01\x00",
-                &(length as u16).to_le_bytes()[..],
-                format!("{header:<0$}\n", length - 1).as_bytes(),
-            ]
-            .concat(),
-        )?;
+        WriteOptions::new_header_only().dtype(kind).shape(&shape).writer(&mut to).write_header_only()?;
         fill(&mut to)?;
         to.flush()
     }
@@ -145,7 +138,7 @@ pub(super) fn boundary(results: &BoundaryResults, to: impl Write + Seek) -> Resu
 
 /// How a field of an explanation becomes a line of its array. What a row lacks is NaN, or −1.
 #[derive(Clone, Copy)]
-enum Field {
+enum ArraySource {
     Status,
     Whole(fn(&Explanation) -> Option<usize>),
     Real(fn(&Attribution) -> Option<f64>),
@@ -155,7 +148,7 @@ enum Field {
     PathGradients,
 }
 
-impl Field {
+impl ArraySource {
     fn kind(self) -> String {
         match self {
             Self::Status => format!("<U{STATUS_LENGTH}"),
@@ -193,48 +186,56 @@ impl Field {
 }
 
 /// Each array's name, the shape of one row's line, and its source.
-fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, Field)> {
+fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
     let features = results.features.len();
     let points =
         if let Task::Explain(task) = &results.settings.request.task { task.path_points.unwrap_or(0) } else { 0 };
     let mut fields = vec![
-        ("status", vec![], Field::Status),
-        ("row", vec![], Field::Whole(|one| Some(one.row))),
-        ("label", vec![], Field::Whole(|one| one.label)),
-        ("predicted", vec![], Field::Whole(|one| one.predicted)),
-        ("warning_count", vec![], Field::Whole(|one| Some(one.warnings.len()))),
-        ("target", vec![], Field::Whole(|one| Some(one.attribution()?.target))),
-        ("against", vec![], Field::Whole(|one| Some(one.attribution()?.against))),
-        ("crossings", vec![], Field::Whole(|one| Some(one.attribution()?.crossings))),
-        ("nodes", vec![], Field::Whole(|one| Some(one.attribution()?.nodes))),
-        ("score", vec![], Field::Real(|numbers| Some(numbers.score))),
-        ("baseline_score", vec![], Field::Real(|numbers| Some(numbers.baseline_score))),
-        ("completeness_gap", vec![], Field::Real(|numbers| Some(numbers.completeness_gap))),
-        ("distance", vec![], Field::Real(|numbers| Some(numbers.distance))),
-        ("negative_share", vec![], Field::Real(|numbers| Some(numbers.negative_share))),
-        ("angle", vec![], Field::Real(|numbers| numbers.angle)),
-        ("remoteness", vec![], Field::Real(|numbers| numbers.remoteness)),
-        ("probabilities", vec![results.classes.len()], Field::Probabilities),
-        ("sample", vec![features], Field::Vector(|one| Some(&one.sample))),
-        ("baseline", vec![features], Field::Vector(|one| Some(&one.attribution()?.baseline))),
-        ("delta", vec![features], Field::Vector(|one| Some(&one.attribution()?.delta))),
-        ("cumulated_gradients", vec![features], Field::Vector(|one| Some(&one.attribution()?.cumulated_gradients))),
-        ("attributions", vec![features], Field::Vector(|one| Some(&one.attribution()?.attributions))),
+        ("status", vec![], ArraySource::Status),
+        ("row", vec![], ArraySource::Whole(|one| Some(one.row))),
+        ("label", vec![], ArraySource::Whole(|one| one.label)),
+        ("predicted", vec![], ArraySource::Whole(|one| one.predicted)),
+        ("warning_count", vec![], ArraySource::Whole(|one| Some(one.warnings.len()))),
+        ("target", vec![], ArraySource::Whole(|one| Some(one.attribution()?.target))),
+        ("against", vec![], ArraySource::Whole(|one| Some(one.attribution()?.against))),
+        ("crossings", vec![], ArraySource::Whole(|one| Some(one.attribution()?.crossings))),
+        ("nodes", vec![], ArraySource::Whole(|one| Some(one.attribution()?.nodes))),
+        ("score", vec![], ArraySource::Real(|numbers| Some(numbers.score))),
+        ("baseline_score", vec![], ArraySource::Real(|numbers| Some(numbers.baseline_score))),
+        ("completeness_gap", vec![], ArraySource::Real(|numbers| Some(numbers.completeness_gap))),
+        ("distance", vec![], ArraySource::Real(|numbers| Some(numbers.distance))),
+        ("negative_share", vec![], ArraySource::Real(|numbers| Some(numbers.negative_share))),
+        ("angle", vec![], ArraySource::Real(|numbers| numbers.angle)),
+        ("remoteness", vec![], ArraySource::Real(|numbers| numbers.remoteness)),
+        ("probabilities", vec![results.classes.len()], ArraySource::Probabilities),
+        ("sample", vec![features], ArraySource::Vector(|one| Some(&one.sample))),
+        ("baseline", vec![features], ArraySource::Vector(|one| Some(&one.attribution()?.baseline))),
+        ("delta", vec![features], ArraySource::Vector(|one| Some(&one.attribution()?.delta))),
+        (
+            "cumulated_gradients",
+            vec![features],
+            ArraySource::Vector(|one| Some(&one.attribution()?.cumulated_gradients)),
+        ),
+        ("attributions", vec![features], ArraySource::Vector(|one| Some(&one.attribution()?.attributions))),
         (
             "column_attributions",
             vec![results.columns.len()],
-            Field::Vector(|one| Some(&one.attribution()?.column_attributions)),
+            ArraySource::Vector(|one| Some(&one.attribution()?.column_attributions)),
         ),
-        ("path_score", vec![points], Field::PathScores),
-        ("path_gradient", vec![points, features], Field::PathGradients),
+        ("path_score", vec![points], ArraySource::PathScores),
+        ("path_gradient", vec![points, features], ArraySource::PathGradients),
     ];
     if results.has_references() {
         let columns = if results.columns.is_empty() { features } else { results.columns.len() };
         fields.extend([
-            ("reference", vec![features], Field::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.point))),
-            ("shares", vec![columns], Field::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.shares))),
-            ("reference_class", vec![], Field::Whole(|one| one.attribution()?.reference.as_ref()?.class)),
-            ("reference_nearest", vec![], Field::Whole(|one| one.attribution()?.reference.as_ref()?.nearest)),
+            (
+                "reference",
+                vec![features],
+                ArraySource::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.point)),
+            ),
+            ("shares", vec![columns], ArraySource::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.shares))),
+            ("reference_class", vec![], ArraySource::Whole(|one| one.attribution()?.reference.as_ref()?.class)),
+            ("reference_nearest", vec![], ArraySource::Whole(|one| one.attribution()?.reference.as_ref()?.nearest)),
         ]);
     }
     fields.retain(|(_, shape, _)| !shape.contains(&0));

@@ -10,13 +10,13 @@ const FIGURE_WIDTH: f64 = 720.0;
 
 /// Appends elements, escaping all text.
 #[derive(Default)]
-pub(crate) struct Page(String);
+pub(crate) struct Html(String);
 
 fn name(tag: &str) -> &str {
     tag.split(' ').next().unwrap_or(tag)
 }
 
-impl Page {
+impl Html {
     pub fn element(&mut self, tag: &str, text: &str) {
         self.0 += &format!("<{tag}>{}</{}>\n", encode_text(text), name(tag));
     }

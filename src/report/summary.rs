@@ -18,13 +18,13 @@ const MOST_REFERENCES: usize = 4;
 const RESAMPLES: usize = 1_000;
 
 /// Explanations that concern one class, with their signs turned toward it.
-pub(super) struct Cohort<'a> {
+pub(super) struct ClassRows<'a> {
     results: &'a Results,
     pub class: usize,
     pub rows: Vec<(&'a Explanation, &'a Attribution)>,
 }
 
-impl<'a> Cohort<'a> {
+impl<'a> ClassRows<'a> {
     /// One cohort for each class that is some row's target, largest first.
     pub fn by_target(results: &'a Results) -> Vec<Self> {
         let mut rows_of = BTreeMap::<usize, Vec<_>>::new();

@@ -1,6 +1,6 @@
 //! A readable summary for a terminal.
 
-use super::summary::{Cohort, classes_left_out, diagnostics, explained, not_assessed, references};
+use super::summary::{ClassRows, classes_left_out, diagnostics, explained, not_assessed, references};
 use super::{axioms, comparison};
 use crate::attribution::{Attribution, Explanation, Method};
 use crate::data::Column;
@@ -262,7 +262,7 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
 fn summary_lines(results: &Results) -> Vec<String> {
     let schema = results.schema();
     let mut lines = Vec::new();
-    let cohorts = if schema.is_table() { Cohort::by_target(results) } else { Vec::new() };
+    let cohorts = if schema.is_table() { ClassRows::by_target(results) } else { Vec::new() };
     for cohort in cohorts.iter().take(MOST_CLASSES) {
         let class = words::class(&results.classes[cohort.class]);
         lines.push(format!("{} toward {class}, {}:", results.method().title(), counted(cohort.rows.len(), "row")));

@@ -1,6 +1,6 @@
 //! How a setting is declared.
 
-use super::notation::Value;
+use super::notation::Field;
 use crate::message::Mention;
 
 /// What a setting belongs to. On the page it comes and goes with that.
@@ -27,7 +27,7 @@ pub(crate) struct Setting {
 }
 
 /// Called with each setting and its field.
-pub(crate) type Visitor<'a> = dyn FnMut(&'static Setting, &mut dyn Value) + 'a;
+pub(crate) type Visitor<'a> = dyn FnMut(&'static Setting, &mut dyn Field) + 'a;
 
 impl Owner {
     pub(super) const fn flag(self, name: &'static str, placeholder: &'static str) -> Setting {

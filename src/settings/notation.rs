@@ -21,7 +21,7 @@ pub(crate) enum Arity {
 }
 
 /// A setting's field.
-pub(crate) trait Value {
+pub(crate) trait Field {
     fn arity(&self) -> Arity;
 
     /// There is at least one item, except for a switch, which is turned on.
@@ -50,23 +50,21 @@ trait Item: Sized {
     }
 }
 
-/// Implements [`Value`] for a field that holds items, given how it is made from them and how they are taken out.
+/// Implements [`Field`] for a field that holds items, given how it is made from them and how they are taken out.
 macro_rules! fields {
-    ($($Field:ty: $arity:expr, $from_items:expr, $as_items:expr;)*) => {$(
-        impl<T: Item> Value for $Field {
+    ($($Holder:ty: $arity:expr, $from_items:expr, $as_items:expr;)*) => {$(
+        impl<T: Item> Field for $Holder {
             fn arity(&self) -> Arity {
                 $arity
             }
 
             fn set(&mut self, items: &[&str]) -> Parsed<()> {
-                let from_items: fn(Vec<T>) -> Self = $from_items;
-                *self = from_items(items.iter().map(|item| T::parse(item)).collect::<Parsed<_>>()?);
+                *self = items.iter().map(|item| T::parse(item)).collect::<Parsed<Vec<T>>>().map($from_items)?;
                 Ok(())
             }
 
             fn items(&self) -> Vec<String> {
-                let as_items: fn(&Self) -> &[T] = $as_items;
-                as_items(self).iter().map(T::written).collect()
+                $as_items(self).iter().map(T::written).collect()
             }
 
             #[cfg(not(target_arch = "wasm32"))]
@@ -81,10 +79,14 @@ fields! {
     T: Arity::One, |mut items| items.remove(0), std::slice::from_ref;
     Option<T>: Arity::One, |mut items| items.pop(), Option::as_slice;
     Vec<T>: T::ARITY_OF_MANY, |items| items, Vec::as_slice;
-    Option<Vec<T>>: T::ARITY_OF_MANY, Some, |items| items.as_deref().unwrap_or_default();
+    Option<Vec<T>>: T::ARITY_OF_MANY, Some, listed;
 }
 
-impl Value for bool {
+fn listed<T>(items: &Option<Vec<T>>) -> &[T] {
+    items.as_deref().unwrap_or_default()
+}
+
+impl Field for bool {
     fn arity(&self) -> Arity {
         Arity::Switch
     }
@@ -100,7 +102,7 @@ impl Value for bool {
 }
 
 /// Two names.
-impl Value for Option<[String; 2]> {
+impl Field for Option<[String; 2]> {
     fn arity(&self) -> Arity {
         Arity::List
     }
@@ -118,7 +120,7 @@ impl Value for Option<[String; 2]> {
 /// `0.15`, or `died=0.15` with the class that it is for.
 pub(crate) struct Threshold<'a>(pub &'a mut Option<String>, pub &'a mut Option<f64>);
 
-impl Value for Threshold<'_> {
+impl Field for Threshold<'_> {
     fn arity(&self) -> Arity {
         Arity::One
     }

@@ -139,7 +139,7 @@ impl Task {
                 (&mut task.explain, &[RECORD, SHARD, POINT, BASELINE, BASELINE_POINT, METHOD, VIA_POINT, PATH_POINTS])
             }
         };
-        let mut others = |setting: &'static Setting, value: &mut dyn Value| {
+        let mut others = |setting: &'static Setting, value: &mut dyn Field| {
             if left_out.iter().all(|other| other.name != setting.name) {
                 visitor(setting, value);
             }

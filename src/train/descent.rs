@@ -23,7 +23,7 @@ pub(crate) struct Snapshot {
     pub network: Network,
 }
 
-pub(super) struct Descent<'a> {
+pub(super) struct Optimisation<'a> {
     rows: &'a Matrix,
     targets: &'a [usize],
     recipe: &'a Recipe,
@@ -36,7 +36,7 @@ pub(super) struct Descent<'a> {
     pub snapshots: Vec<Snapshot>,
 }
 
-impl<'a> Descent<'a> {
+impl<'a> Optimisation<'a> {
     pub fn new(rows: &'a Matrix, targets: &'a [usize], recipe: &'a Recipe, seed: u64) -> Self {
         Self {
             rows,

@@ -4,7 +4,7 @@ use candle_core::{Device, Tensor};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::descent::{Descent, Snapshot};
+use super::descent::{Optimisation, Snapshot};
 use super::recipe::Recipe;
 use super::split::split;
 use super::taming::tame;
@@ -100,7 +100,7 @@ pub(crate) async fn fit(
     let recipe = settings.recipe(&training, &class_sizes(classes, &targets), &tamed)?;
 
     let mut network = initial_network(&recipe, &data.schema.shape, seed, device, limits)?;
-    let mut descent = Descent::new(&training.rows, &targets, &recipe, seed);
+    let mut descent = Optimisation::new(&training.rows, &targets, &recipe, seed);
     for _ in 0..recipe.epochs {
         descent.epoch(&mut network, pace).await?;
     }

@@ -4,7 +4,7 @@ use candle_core::Device;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use super::descent::Descent;
+use super::descent::Optimisation;
 use super::fit::{confusion, finished_model, initial_network, training_set};
 use super::recipe::{Recipe, Schedule};
 use super::split::split;
@@ -71,7 +71,7 @@ impl<'a> Folds<'a> {
         let seed = rand::RngCore::next_u64(&mut stream(self.seed, Purpose::Folds, 1 + fold as u64));
         let mut network = initial_network(&recipe, &self.data.schema.shape, seed, device, &Limits::NATIVE)?;
         let (mut descent, mut best) =
-            (Descent::new(&training.rows, &targets, &recipe, seed), (f64::INFINITY, 0, network.clone()));
+            (Optimisation::new(&training.rows, &targets, &recipe, seed), (f64::INFINITY, 0, network.clone()));
         for epoch in 1..=epochs {
             descent.epoch(&mut network, pace).await?;
             let loss = self.loss(&network, &own_rows)?;

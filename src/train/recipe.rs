@@ -4,18 +4,18 @@ use super::rare_classes;
 use super::taming::Tamed;
 use crate::data::{Dataset, Domain, Metric};
 use crate::message::{Result, ensure};
-use crate::model::{Architecture, Stage};
+use crate::model::{Architecture, Block};
 use crate::settings::{
     Activation, BATCH_SIZE, CHANNELS, EPOCHS, HIDDEN, HOLDOUT, LEARNING_RATE, TrainSettings, WEIGHT_DECAY,
 };
 
 impl Activation {
-    fn stage(self) -> Stage {
+    fn stage(self) -> Block {
         match self {
-            Self::Relu => Stage::Relu,
-            Self::LeakyRelu => Stage::LeakyRelu { slope: 0.1 },
-            Self::Tanh => Stage::Tanh,
-            Self::Sigmoid => Stage::Sigmoid,
+            Self::Relu => Block::Relu,
+            Self::LeakyRelu => Block::LeakyRelu { slope: 0.1 },
+            Self::Tanh => Block::Tanh,
+            Self::Sigmoid => Block::Sigmoid,
         }
     }
 }
@@ -91,13 +91,13 @@ impl TrainSettings {
         };
         stages.extend(convolutions);
         for &units in self.hidden.as_ref().unwrap_or(&hidden) {
-            stages.extend([Stage::Dense { units }, Stage::Relu]);
+            stages.extend([Block::Dense { units }, Block::Relu]);
         }
-        stages.iter_mut().filter(|stage| **stage == Stage::Relu).for_each(|stage| *stage = self.activation.stage());
+        stages.iter_mut().filter(|stage| **stage == Block::Relu).for_each(|stage| *stage = self.activation.stage());
         if !is_table {
-            stages.push(Stage::Dropout { rate: 0.4 });
+            stages.push(Block::Dropout { rate: 0.4 });
         }
-        stages.push(Stage::Dense { units: if sizes.len() == 2 { 1 } else { sizes.len() } });
+        stages.push(Block::Dense { units: if sizes.len() == 2 { 1 } else { sizes.len() } });
 
         let batch_size = self.batch_size.unwrap_or(if is_table { (rows / 64).clamp(32, 128) } else { 16 }).min(rows);
         let updates = if is_narrow { (rows / 5).clamp(800, 3000) } else { (rows / 2).clamp(400, 3000) };
@@ -120,7 +120,7 @@ fn weight_decay(rows: usize, sizes: &[usize]) -> f64 {
 }
 
 /// A table's features each get their own deviation. An image's pixels share one, so that a quiet pixel stays quiet.
-fn standardization(training: &Dataset, tamed: &[Tamed]) -> Result<Stage> {
+fn standardization(training: &Dataset, tamed: &[Tamed]) -> Result<Block> {
     let domain = Domain::new(training, Metric::Standardized)?;
     let shared = (domain.deviation.iter().map(|deviation| deviation * deviation).sum::<f64>()
         / domain.deviation.len() as f64)
@@ -129,13 +129,13 @@ fn standardization(training: &Dataset, tamed: &[Tamed]) -> Result<Stage> {
         domain.deviation.iter().map(|&own| if training.schema.is_table() { own } else { shared } as f32).collect();
     let mut mean = domain.mean_row();
     tamed.iter().for_each(|column| (mean[column.feature], deviation[column.feature]) = (column.mean, column.deviation));
-    Ok(Stage::Standardize { mean, deviation })
+    Ok(Block::Standardize { mean, deviation })
 }
 
 /// The paper's convolutions and dense widths, or smaller ones for an image that those would use up.
-fn convolutions(shape: &[usize], channels: Option<&[usize]>) -> (Vec<Stage>, Vec<usize>) {
+fn convolutions(shape: &[usize], channels: Option<&[usize]>) -> (Vec<Block>, Vec<usize>) {
     let (mut stages, mut size) = match *shape {
-        [height, width, ..=4] if height > 4 => (vec![Stage::ChannelsFirst], [height, width]),
+        [height, width, ..=4] if height > 4 => (vec![Block::ChannelsFirst], [height, width]),
         _ => (Vec::new(), [shape[shape.len() - 2], shape[shape.len() - 1]]),
     };
     if channels.is_none() && size[0].min(size[1]) >= 32 {
@@ -143,18 +143,18 @@ fn convolutions(shape: &[usize], channels: Option<&[usize]>) -> (Vec<Stage>, Vec
             stages.extend(
                 channels
                     .into_iter()
-                    .flat_map(|channels| [Stage::Conv { channels, kernel: [side; 2], padding: [0; 2] }, Stage::Relu]),
+                    .flat_map(|channels| [Block::Conv { channels, kernel: [side; 2], padding: [0; 2] }, Block::Relu]),
             );
-            stages.push(Stage::MaxPool { kernel: [2, 2] });
+            stages.push(Block::MaxPool { kernel: [2, 2] });
         }
         return (stages, vec![256, 64]);
     }
     for &channels in channels.unwrap_or(&[16, 32]) {
         let kernel = size.map(|side| side.min(2));
         stages.extend([
-            Stage::Conv { channels, kernel: [3, 3], padding: [1, 1] },
-            Stage::Relu,
-            Stage::MaxPool { kernel },
+            Block::Conv { channels, kernel: [3, 3], padding: [1, 1] },
+            Block::Relu,
+            Block::MaxPool { kernel },
         ]);
         size = [size[0] / kernel[0], size[1] / kernel[1]];
     }

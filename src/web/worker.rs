@@ -20,7 +20,7 @@ const SLICE_MILLISECONDS: f64 = 25.0;
 
 type ToFile = fn(&Output, Format) -> Result<Vec<u8>>;
 
-struct Running {
+struct RunningJob {
     id: u32,
     job: Job,
     export: Option<Format>,
@@ -33,7 +33,7 @@ struct Worker {
     files: MemoryFiles,
     workspace: Workspace,
     to_file: ToFile,
-    running: RefCell<Option<Running>>,
+    running: RefCell<Option<RunningJob>>,
 }
 
 /// Starts the worker that can do everything.
@@ -97,8 +97,11 @@ impl Worker {
                 Ok(())
             }
             ToWorker::Run { job, request, export } => {
-                match self.running.replace(Some(Running { id: job, job: Job::new(&self.workspace, *request), export }))
-                {
+                match self.running.replace(Some(RunningJob {
+                    id: job,
+                    job: Job::new(&self.workspace, *request),
+                    export,
+                })) {
                     // The dropped job's next slice is already queued, and will serve this one.
                     Some(_) => Ok(()),
                     None => self.wake.post_message(&JsValue::NULL),

@@ -99,7 +99,11 @@ fn failures_exit_with_1_and_usage_errors_with_2_and_neither_touches_the_output()
         ("explain --data custom --device cuda:99 --out x.json", 1, "cuda"),
         ("explain --data custom --out x.txt", 2, ".json or .csv or .npz or .html"),
         ("explain --data t.csv --out t.csv", 2, "would replace an input"),
-        ("explain --data custom --baseline optimum --out x.json", 2, "optimal, contrast, nearest, random-boundary, zero, mean"),
+        (
+            "explain --data custom --baseline optimum --out x.json",
+            2,
+            "optimal, contrast, nearest, random-boundary, zero, mean",
+        ),
         ("explain --data custom --rows 5-2 --out x.json", 2, "rising ranges"),
         ("explain --data custom --steps 0 --out x.json", 2, "--steps"),
         ("compare --data custom --order x2 --out x.json", 2, "need the method path"),

@@ -56,7 +56,11 @@ fn a_result_opens_whole_and_its_model_gives_the_same_numbers() {
         assert_close(&again.probabilities, &stored.probabilities, 1e-5);
         // The stored foot points lie off the category's simplex, so the numbers are compared from those points.
         let point: Vec<String> = numbers(stored).baseline.iter().map(f32::to_string).collect();
-        shell.ok(&format!("{INPUTS} --rows {} --fix age --baseline-point {} --out one.json", stored.row, point.join(",")));
+        shell.ok(&format!(
+            "{INPUTS} --rows {} --fix age --baseline-point {} --out one.json",
+            stored.row,
+            point.join(",")
+        ));
         let one = read_results(&shell.read("one.json")).unwrap();
         assert_close(&numbers(&one.explanations[0]).attributions[1..], &wide(&numbers(stored).attributions[1..]), 1e-5);
         assert_close(&[numbers(again).baseline[2..].iter().sum::<f32>()], &[1.0], 1e-6);

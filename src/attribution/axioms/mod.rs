@@ -10,7 +10,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::message::ensure;
-use crate::model::{Activation, Classifier, Network};
+use crate::model::{Classifier, Network, Nonlinearity};
 use crate::random::{Purpose, Stream, stream};
 use crate::words::number;
 use crate::{Matrix, Result};
@@ -118,7 +118,7 @@ impl Trial<'_> {
 
     /// Random weights and samples, so no path runs along a kink, where a gradient is only a convention.
     fn random_case(&mut self, axiom: Axiom, case: usize) -> Result<()> {
-        let activation = [Activation::Relu, Activation::Tanh][case % 2];
+        let activation = [Nonlinearity::Relu, Nonlinearity::Tanh][case % 2];
         let [network, other] = [(); 2].map(|()| Sketch::random(FEATURES, activation, &mut self.stream));
         let mut sample: Vec<f32> = (0..FEATURES).map(|_| self.stream.random_range(-200..=200) as f32 / 100.0).collect();
         let feature = case / 2 % FEATURES;

@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use crate::Result;
-use crate::model::{Activation, Network, Unit};
+use crate::model::{Network, Nonlinearity, Unit};
 use crate::random::Stream;
 
 const HIDDEN: usize = 6;
@@ -13,11 +13,11 @@ const HIDDEN: usize = 6;
 pub(super) struct Sketch {
     pub name: String,
     layers: Vec<Vec<Unit>>,
-    activation: Activation,
+    activation: Nonlinearity,
 }
 
 impl Sketch {
-    fn written(name: &str, activation: Activation, layers: &[&[&[f32]]]) -> Self {
+    fn written(name: &str, activation: Nonlinearity, layers: &[&[&[f32]]]) -> Self {
         let layers = layers.iter().map(|units| units.iter().map(|unit| unit.to_vec()).collect()).collect();
         Self { name: name.into(), layers, activation }
     }
@@ -27,29 +27,29 @@ impl Sketch {
     }
 
     pub fn capped_sum() -> Self {
-        Self::written("min(1, x1 + x2)", Activation::Relu, &[&[&[-1.0, -1.0, 1.0]], &[&[-1.0, 1.0]]])
+        Self::written("min(1, x1 + x2)", Nonlinearity::Relu, &[&[&[-1.0, -1.0, 1.0]], &[&[-1.0, 1.0]]])
     }
 
     /// The two forms of one function with which Sundararajan, Taly and Yan tell DeepLIFT from IG.
     pub fn hinges() -> [Self; 2] {
         let form = |name, inner: f32, outer: f32| {
             let first: &[&[f32]] = &[&[1.0, 0.0, inner], &[0.0, 1.0, 0.0]];
-            Self::written(name, Activation::Relu, &[first, &[&[1.0, -1.0, outer]], &[&[1.0, 0.0]]])
+            Self::written(name, Nonlinearity::Relu, &[first, &[&[1.0, -1.0, outer]], &[&[1.0, 0.0]]])
         };
         [form("relu(relu(x1) − 1 − relu(x2))", 0.0, -1.0), form("relu(relu(x1 − 1) − relu(x2))", -1.0, 0.0)]
     }
 
     pub fn s_curves() -> [Self; 2] {
-        let tanh = Self::written("tanh(x1 + 2 x2)", Activation::Tanh, &[&[&[1.0, 2.0, 0.0]], &[&[1.0, 0.0]]]);
+        let tanh = Self::written("tanh(x1 + 2 x2)", Nonlinearity::Tanh, &[&[&[1.0, 2.0, 0.0]], &[&[1.0, 0.0]]]);
         [tanh.clone(), Self { name: "2 sigmoid(2 x1 + 4 x2) − 1".into(), ..tanh.rewritten() }]
     }
 
-    pub fn random(features: usize, activation: Activation, stream: &mut Stream) -> Self {
+    pub fn random(features: usize, activation: Nonlinearity, stream: &mut Stream) -> Self {
         let mut layer = |inputs: usize, units: usize| -> Vec<Unit> {
             (0..units).map(|_| (0..=inputs).map(|_| stream.random_range(-0.8..0.8)).collect()).collect()
         };
         let layers = vec![layer(features, HIDDEN), layer(HIDDEN, HIDDEN), layer(HIDDEN, 1)];
-        let kind = if activation == Activation::Relu { "ReLU" } else { "tanh" };
+        let kind = if activation == Nonlinearity::Relu { "ReLU" } else { "tanh" };
         Self { name: format!("a random {kind} network"), layers, activation }
     }
 
@@ -61,7 +61,7 @@ impl Sketch {
     /// The same function from other parts: tanh z is 2 sigmoid(2z) − 1, and relu z is 64 relu(z / 64).
     pub fn rewritten(&self) -> Self {
         let (name, activation, inward, outward, shift) = match self.activation {
-            Activation::Tanh => ("its form with sigmoids", Activation::Sigmoid, 2.0, 2.0, -1.0),
+            Nonlinearity::Tanh => ("its form with sigmoids", Nonlinearity::Sigmoid, 2.0, 2.0, -1.0),
             other => ("its form with smaller hidden values", other, 1.0 / 64.0, 64.0, 0.0),
         };
         let mut layers = self.layers.clone();

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::layout::{Table, is_index_name};
+use super::layout::{TextTable, is_index_name};
 use super::numbers::{decimal_mark, is_missing, is_missing_number, is_number, parse};
 use crate::data::codes::Codes;
 use crate::data::doubts::Rounding;
@@ -29,7 +29,7 @@ pub(crate) enum Expected<'a> {
 }
 
 /// Where a feature's values come from.
-enum Source<'a> {
+enum ColumnSource<'a> {
     Number { column: usize, feature: usize },
     Category { column: usize, group: &'a Group },
 }
@@ -42,7 +42,7 @@ struct Roles {
     available: Vec<usize>,
 }
 
-impl Table {
+impl TextTable {
     pub fn encode(mut self, options: &ReadOptions, expected: Expected, limits: &Limits) -> Result<Dataset> {
         let (wanted, reference) = match expected {
             Expected::Features(schema) => (Some(schema), None),
@@ -74,7 +74,7 @@ impl Table {
         if matches!(expected, Expected::Features(_)) && sources.len() < available.len() {
             let used: HashSet<usize> = sources
                 .iter()
-                .map(|(Source::Number { column, .. } | Source::Category { column, .. })| *column)
+                .map(|(ColumnSource::Number { column, .. } | ColumnSource::Category { column, .. })| *column)
                 .collect();
             let unused = available.iter().filter(|column| !used.contains(column)).map(|&column| &self.header[column]);
             notes.push(format!("The model does not take {}.", names(unused)));
@@ -253,7 +253,7 @@ impl Table {
     }
 
     /// A group is read from a column of its name or, failing that, from one column for each of its features.
-    fn sources<'a>(&self, schema: &'a Schema, available: &[usize]) -> Result<Vec<Source<'a>>> {
+    fn sources<'a>(&self, schema: &'a Schema, available: &[usize]) -> Result<Vec<ColumnSource<'a>>> {
         let available_names: Vec<&str> = available.iter().map(|&column| self.header[column].as_str()).collect();
         let exactly: HashMap<&str, usize> = available_names.iter().copied().zip(0..).collect();
         let find = |name: &str| {
@@ -262,13 +262,13 @@ impl Table {
         let (mut sources, mut absent) = (Vec::new(), Vec::new());
         for wanted in schema.columns() {
             if let (Column::Category(group), Some(column)) = (wanted, find(wanted.name())) {
-                sources.push(Source::Category { column, group });
+                sources.push(ColumnSource::Category { column, group });
                 continue;
             }
             let found: Option<Vec<_>> = wanted
                 .features()
                 .iter()
-                .map(|&feature| Some(Source::Number { column: find(&schema.features[feature])?, feature }))
+                .map(|&feature| Some(ColumnSource::Number { column: find(&schema.features[feature])?, feature }))
                 .collect();
             match found {
                 Some(found) => sources.extend(found),
@@ -289,10 +289,10 @@ impl Table {
         Ok(sources)
     }
 
-    fn decimal(&self, sources: &[Source], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Decimal> {
+    fn decimal(&self, sources: &[ColumnSource], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Decimal> {
         let number_columns: Vec<usize> = sources
             .iter()
-            .filter_map(|source| if let Source::Number { column, .. } = source { Some(*column) } else { None })
+            .filter_map(|source| if let ColumnSource::Number { column, .. } = source { Some(*column) } else { None })
             .collect();
         let cells = || {
             self.records.iter().enumerate().flat_map(|(row, record)| {
@@ -315,7 +315,7 @@ impl Table {
 
     fn values(
         &self,
-        sources: &[Source],
+        sources: &[ColumnSource],
         features: usize,
         decimal: Decimal,
         codes: &Codes,
@@ -343,7 +343,7 @@ impl Table {
             let values = rows.row_mut(row);
             for source in sources {
                 match *source {
-                    Source::Number { column, feature } => {
+                    ColumnSource::Number { column, feature } => {
                         let cell = record.cell(column);
                         values[feature] = match parse(cell, decimal) {
                             Some(value) if codes.has_number(column, value) => f32::NAN,
@@ -352,7 +352,7 @@ impl Table {
                             None => return Err(unknown(row, column, "is not a number", &ways_out)),
                         };
                     }
-                    Source::Category { column, group } => {
+                    ColumnSource::Category { column, group } => {
                         match (record.cell(column), find_class(&group.categories, record.cell(column))) {
                             (_, Some(category)) => values[group.features[category]] = 1.0,
                             (cell, None) if is_missing(cell) => values[group.features[0]] = f32::NAN,

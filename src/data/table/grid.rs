@@ -91,7 +91,7 @@ impl Grid {
         let (mut rows, mut cells) = (0_u64, 0);
         for outline in dialect.outlines(&text[start..]) {
             let Outline { width, filled } = outline.map_err(|StrayQuote(at)| {
-                fault!(Data, 
+                fault!(Data,
                     "line {}: a cell starts with a quote ({}) that is not closed at its end, so it would swallow the rows after it. Remove that quote, or close it",
                     line_at(&text, start + at),
                     char::from(quote)

@@ -13,7 +13,7 @@ use crate::settings::NO_HEADER;
 use crate::words::{counted, find_name, names, quoted};
 
 /// Named columns of text.
-pub(crate) struct Table {
+pub(crate) struct TextTable {
     /// An unnamed column has an empty name.
     pub(super) header: Vec<String>,
     /// Whether the file has no header, so that the columns are named by their places.
@@ -24,7 +24,7 @@ pub(crate) struct Table {
     pub(super) warnings: Vec<(Code, String)>,
 }
 
-impl Table {
+impl TextTable {
     pub fn parse(bytes: &[u8], options: &ReadOptions, limits: &Limits) -> Result<Self> {
         Self::new(Grid::parse(bytes, !options.no_header, limits)?, options, false)
     }

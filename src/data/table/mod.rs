@@ -8,4 +8,4 @@ mod numbers;
 
 pub(crate) use encode::Expected;
 pub(crate) use grid::Grid;
-pub(crate) use layout::Table;
+pub(crate) use layout::TextTable;

@@ -21,9 +21,9 @@ pub trait Files {
 
 /// Files in memory. Clones share them.
 #[derive(Clone, Default)]
-pub struct MemoryFiles(Rc<RefCell<BTreeMap<String, Entry>>>);
+pub struct MemoryFiles(Rc<RefCell<BTreeMap<String, MemoryFile>>>);
 
-struct Entry {
+struct MemoryFile {
     size: u64,
     read: Box<dyn Fn() -> Result<Vec<u8>>>,
 }
@@ -36,7 +36,7 @@ impl MemoryFiles {
 
     /// Adds a file whose bytes are fetched only when a job wants them.
     pub(crate) fn insert_unread(&self, name: &str, size: u64, read: impl Fn() -> Result<Vec<u8>> + 'static) {
-        self.0.borrow_mut().insert(name.to_owned(), Entry { size, read: Box::new(read) });
+        self.0.borrow_mut().insert(name.to_owned(), MemoryFile { size, read: Box::new(read) });
     }
 
     /// Removes a file, or a folder with all that is in it.

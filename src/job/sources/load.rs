@@ -4,7 +4,7 @@ use super::fitting;
 use super::run::{Run, Saved, Sources};
 use crate::Limits;
 use crate::data::{
-    Brain, Builtin, Dataset, Draw, Expected, Grid, Points, ReadOptions, Table, is_image, read_array, read_images,
+    Brain, Builtin, Dataset, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_image, read_array, read_images,
     read_numbers, refuse_foreign,
 };
 use crate::job::results::Columns;
@@ -50,7 +50,7 @@ pub(crate) fn table_bytes(sources: &Sources, name: &str) -> Result<Vec<u8>> {
 pub(crate) fn columns(sources: &Sources, source: &DataSource) -> Result<Columns> {
     let Kind::Table = Kind::of(sources, &source.name)? else { return Ok(Columns::default()) };
     let table =
-        table_bytes(sources, &source.name).and_then(|bytes| Table::parse(&bytes, &source.options, &sources.limits));
+        table_bytes(sources, &source.name).and_then(|bytes| TextTable::parse(&bytes, &source.options, &sources.limits));
     let table = table.map_err(|error| error.within(&source.name))?;
     Ok(Columns { names: table.columns(), likely_label: table.likely_label() })
 }
@@ -103,7 +103,7 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     let Sources { files, limits, .. } = &*run.sources;
     let read_file = |name: &str| Ok(files.read(name, limits)?);
     let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
-    let parse = if like.is_some() { Table::parse_beside_data } else { Table::parse };
+    let parse = if like.is_some() { TextTable::parse_beside_data } else { TextTable::parse };
     let table = |bytes: &[u8], options: &ReadOptions| parse(bytes, options, limits)?.encode(options, expected, limits);
     let kind = Kind::of(&run.sources, name)?;
     // The reader of images names the file itself.

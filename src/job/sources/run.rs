@@ -16,14 +16,14 @@ use crate::settings::{ModelSource, Request};
 
 /// The rows that a file of predictions is for, and its cells.
 pub(crate) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
-/// A model, and the hash of its files.
-type Loaded = (Model, String);
+/// Gives the model in a file, and the hash of its files. The shape is that of a row, if it is known.
+type ReadModel = fn(&Sources, &str, &ModelSource, Option<&[usize]>) -> Result<(Model, String)>;
 
 /// The readers of files. They are reached only through these pointers, so that the page's first worker, which has
 /// none, does not link them.
 pub(crate) struct Readers {
     pub data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
-    pub model: fn(&Sources, &str, &ModelSource, Option<&[usize]>) -> Result<Loaded>,
+    pub model: ReadModel,
     pub predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<Saved<'a>>,
 }
 

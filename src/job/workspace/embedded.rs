@@ -1,6 +1,6 @@
 //! A map's UMAP or DeepView layout, which is kept while only the explained row changes.
 
-use super::field::Field;
+use super::background::Background;
 use super::setup::Setup;
 use crate::Matrix;
 use crate::attribution::ExplainerState;
@@ -28,7 +28,7 @@ pub(crate) struct Embedded {
     pub rows: Vec<usize>,
     pub embedding: Embedding,
     pub extent: [(f64, f64); 2],
-    pub field: Field,
+    pub field: Background,
     pub checks: EmbeddingChecks,
 }
 
@@ -57,12 +57,12 @@ impl Embedded {
         let seed = explainer.settings.seed;
         let embedding = Embedding::new(decision, &explainer.domain, points, is_deep_view, seed, &run.pace).await?;
         let extent = square_around(embedding.places.iter().copied(), [1.0; 2]);
-        let (mut field, mut pale_band) = (Field::default(), None);
+        let (mut field, mut pale_band) = (Background::default(), None);
         if is_deep_view {
             let size = task.grid.unwrap_or(((GRID_BUDGET / cost).isqrt() as usize).clamp(12, FINEST_GRID));
             let inverse = embedding.inverse();
             let cost = decision.cost() + embedding.places.len() * (decision.features() + 8);
-            field = Field::of_grid(run, decision, extent, size, cost, |at| inverse.input_at(at, |_| true)).await?;
+            field = Background::of_grid(run, decision, extent, size, cost, |at| inverse.input_at(at, |_| true)).await?;
             pale_band =
                 (!samples.is_empty()).then(|| PaleBand::new(decision, &embedding, rows.len(), &field)).transpose()?;
         }
@@ -73,11 +73,11 @@ impl Embedded {
 
 impl PaleBand {
     /// The embedding's first `rows` points are rows of the data.
-    fn new(decision: &Decision, embedding: &Embedding, rows: usize, background: &Field) -> Result<Self> {
+    fn new(decision: &Decision, embedding: &Embedding, rows: usize, background: &Background) -> Result<Self> {
         let (inverse, samples) = (embedding.inverse(), rows..embedding.places.len());
         let share = |points: std::ops::Range<usize>, is_used: &dyn Fn(usize, usize) -> bool| {
             let inputs = points.map(|own| inverse.input_at(embedding.places[own], |other| is_used(own, other)));
-            let mut field = Field::default();
+            let mut field = Background::default();
             field.extend(&decision.logits_of(inputs)?);
             Ok::<_, crate::Error>(field.pale_share())
         };

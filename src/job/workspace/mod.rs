@@ -3,14 +3,14 @@
 mod accuracy;
 mod advice;
 mod assemble;
+mod background;
 mod embedded;
 pub(super) mod expect;
-mod field;
 mod kept;
 mod prepared;
 mod setup;
 
-pub(super) use field::Field;
+pub(super) use background::Background;
 pub(super) use kept::Kept;
 pub(super) use prepared::{Prepared, report_walks};
 pub(super) use setup::Setup;

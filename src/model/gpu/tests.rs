@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::emulation::test_device;
 use super::in_shrinking_chunks;
-use crate::model::layer::{Activation, AveragePool, Conv, Dense, Engine, Layer, MaxPool, Window};
+use crate::model::layer::{AveragePool, Conv, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
 use crate::model::network::Node;
 use crate::model::tests::{coarse, rows, windows};
 use crate::model::{ClassPair, Classifier, Network};
@@ -29,7 +29,7 @@ fn network(window: Window, [groups, inputs, outputs]: [usize; 3], device: &Devic
     };
     let nodes = [
         (Layer::Conv(conv), vec![0], convolved),
-        (Layer::Activation(Activation::Relu), vec![1], convolved),
+        (Layer::Activation(Nonlinearity::Relu), vec![1], convolved),
         (dense(convolved)?, vec![2], 2),
         (Layer::MaxPool(MaxPool::new(window)), vec![0], pooled),
         (Layer::AveragePool(AveragePool::new(window, None, device)?), vec![0], pooled),
@@ -66,8 +66,8 @@ proptest! {
 #[test]
 fn gpu_activations_keep_nan_and_stop_infinite_gradients() {
     let rows = Matrix::new(2, vec![-1.0, 4.0, f32::NAN, 4.0]).unwrap();
-    for activation in [Activation::Relu, Activation::Clip(0.0, 6.0)] {
-        let nodes = [activation, Activation::Power(0.5)].into_iter().enumerate();
+    for activation in [Nonlinearity::Relu, Nonlinearity::Clip(0.0, 6.0)] {
+        let nodes = [activation, Nonlinearity::Power(0.5)].into_iter().enumerate();
         let nodes = nodes.map(|(input, each)| Node { layer: Layer::Activation(each), inputs: vec![input], size: 2 });
         let network = Network::new(2, nodes.collect(), 2, &test_device()).with_engine(Engine::Gpu);
         let pairs = [ClassPair { target: 1, against: 0 }; 2];

@@ -6,7 +6,7 @@
 use super::product::{Combine, End, Start, Terms, vectorized};
 use crate::Result;
 use crate::matrix::with_width;
-use crate::model::layer::{Activation, Layer};
+use crate::model::layer::{Layer, Nonlinearity};
 use crate::model::network::Node;
 
 /// Rows in a block: whole tiles for every instruction set.
@@ -18,7 +18,7 @@ const MOST_WEIGHTS: usize = 1 << 17;
 const MOST_WRITTEN: (usize, usize) = (64, 4096);
 
 #[derive(Debug)]
-enum Step {
+enum ChainStep {
     Dense {
         weight: Vec<f32>,
         bias: Vec<f32>,
@@ -35,7 +35,7 @@ enum Step {
 
 #[derive(Debug)]
 pub struct Chain {
-    steps: Vec<Step>,
+    steps: Vec<ChainStep>,
     /// The first unit of the input and of each step's output, and the end of the last.
     starts: Vec<usize>,
 }
@@ -53,13 +53,16 @@ impl Chain {
                 return Ok(None);
             }
             let step = match (&node.layer, steps.last_mut()) {
-                (Layer::Activation(Activation::Relu), Some(Step::Dense { relu, .. } | Step::Affine { relu, .. })) => {
+                (
+                    Layer::Activation(Nonlinearity::Relu),
+                    Some(ChainStep::Dense { relu, .. } | ChainStep::Affine { relu, .. }),
+                ) => {
                     *relu = true;
                     continue;
                 }
                 (Layer::Dropout(_), _) => continue,
-                (Layer::Affine(affine), _) => Step::Affine { parameters: affine.per_value(width)?, relu: false },
-                (Layer::Dense(dense), _) if dense.inputs() == width => Step::Dense {
+                (Layer::Affine(affine), _) => ChainStep::Affine { parameters: affine.per_value(width)?, relu: false },
+                (Layer::Dense(dense), _) if dense.inputs() == width => ChainStep::Dense {
                     weight: dense.weight.flatten_all()?.to_vec1()?,
                     bias: dense.bias.to_vec1()?,
                     relu: false,
@@ -108,18 +111,18 @@ impl Chain {
         let literal = |value: f32| value.is_finite().then(|| format!("({value:e}f)"));
         for (step, starts) in self.steps.iter().zip(self.starts.windows(3)) {
             let (inputs, units) = (starts[0]..starts[1], starts[2] - starts[1]);
-            weights += units * if matches!(step, Step::Dense { .. }) { inputs.len() } else { 1 };
+            weights += units * if matches!(step, ChainStep::Dense { .. }) { inputs.len() } else { 1 };
             if inputs.len().max(units) > MOST_WRITTEN.0 || weights > MOST_WRITTEN.1 {
                 return None;
             }
             for (index, unit) in (starts[1]..starts[2]).enumerate() {
                 let (sum, relu) = match step {
-                    Step::Dense { weight, bias, relu, .. } => {
+                    ChainStep::Dense { weight, bias, relu, .. } => {
                         let terms = inputs.clone().zip(weight[index..].iter().step_by(units));
                         let terms = terms.map(|(input, &weight)| Some(format!(" + {} * v{input}", literal(weight)?)));
                         (literal(bias[index])? + &terms.collect::<Option<String>>()?, relu)
                     }
-                    Step::Affine { parameters, relu } => {
+                    ChainStep::Affine { parameters, relu } => {
                         let [center, scale, shift] = parameters[index].map(literal);
                         (format!("(v{} - {}) * {} + {}", inputs.start + index, center?, scale?, shift?), relu)
                     }
@@ -137,7 +140,7 @@ impl Chain {
         for (step, starts) in self.steps.iter().zip(self.starts.windows(3)) {
             let (x, y) = values[starts[0] * BLOCK..starts[2] * BLOCK].split_at_mut((starts[1] - starts[0]) * BLOCK);
             match step {
-                Step::Dense { weight, bias, relu, forward, .. } => Combine {
+                ChainStep::Dense { weight, bias, relu, forward, .. } => Combine {
                     terms: forward,
                     factors: weight,
                     factor_stride: 1,
@@ -150,7 +153,7 @@ impl Chain {
                     out: y,
                 }
                 .run(),
-                Step::Affine { parameters, relu } => vectorized(|| {
+                ChainStep::Affine { parameters, relu } => vectorized(|| {
                     let floor = if *relu { 0.0 } else { f32::NEG_INFINITY };
                     for ((y, x), [center, scale, shift]) in
                         y.chunks_exact_mut(BLOCK).zip(x.chunks_exact(BLOCK)).zip(parameters)
@@ -168,7 +171,7 @@ impl Chain {
     /// Each step also undoes the ReLU of the step before it, as it stores its result.
     fn backward(&self, values: &[f32], gradients: &mut [f32], lanes: usize) {
         let gates = |step: usize| match self.steps.get(step) {
-            Some(Step::Dense { relu: true, .. } | Step::Affine { relu: true, .. }) => {
+            Some(ChainStep::Dense { relu: true, .. } | ChainStep::Affine { relu: true, .. }) => {
                 Some(&values[self.starts[step + 1] * BLOCK..])
             }
             _ => None,
@@ -184,7 +187,7 @@ impl Chain {
                 gradients[starts[0] * BLOCK..starts[2] * BLOCK].split_at_mut((starts[1] - starts[0]) * BLOCK);
             let gates = gates(index.wrapping_sub(1));
             match step {
-                Step::Dense { weight, bias, backward, .. } => Combine {
+                ChainStep::Dense { weight, bias, backward, .. } => Combine {
                     terms: backward,
                     factors: weight,
                     factor_stride: bias.len(),
@@ -197,7 +200,7 @@ impl Chain {
                     out: dx,
                 }
                 .run(),
-                Step::Affine { parameters, .. } => {
+                ChainStep::Affine { parameters, .. } => {
                     for ((dx, dy), [_, scale, _]) in
                         dx.chunks_exact_mut(BLOCK).zip(dy.chunks_exact(BLOCK)).zip(parameters)
                     {

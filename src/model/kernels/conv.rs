@@ -16,7 +16,7 @@ thread_local! {
 
 /// The offsets of one convolution, worked out once.
 #[derive(Debug)]
-pub struct Plan {
+pub struct ConvPlan {
     window: Window,
     groups: usize,
     /// Channels in and out of one group.
@@ -34,7 +34,7 @@ pub struct Plan {
     backward_order: Vec<usize>,
 }
 
-impl Plan {
+impl ConvPlan {
     /// The planes' size for one channel, which the importer holds against its limits before it makes a plan.
     pub fn padded_size(window: &Window) -> u64 {
         let [height, width] = Self::plane_shape(window);

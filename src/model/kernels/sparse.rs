@@ -20,7 +20,7 @@ thread_local! {
 
 /// One gradient by the convolution's output.
 #[derive(Clone, Copy, Default)]
-struct Entry {
+struct SparseEntry {
     /// The first block of its window in the padded image.
     place: u32,
     channel: u32,
@@ -28,10 +28,10 @@ struct Entry {
 }
 
 /// The gradients that pooling leaves, for each row.
-pub struct Entries(Vec<Vec<Entry>>);
+pub struct Entries(Vec<Vec<SparseEntry>>);
 
 #[derive(Debug)]
-pub struct Plan {
+pub struct SparsePlan {
     window: Window,
     outputs: usize,
     /// The blocks in one pixel, and in one line of the padded image.
@@ -39,7 +39,7 @@ pub struct Plan {
     pitch: usize,
 }
 
-impl Plan {
+impl SparsePlan {
     /// `None` unless each line of the kernel covers whole, contiguous blocks.
     pub fn new(window: Window, groups: usize, inputs: usize, outputs: usize) -> Option<Self> {
         let pixel = inputs / LANES;
@@ -80,7 +80,7 @@ impl Plan {
                 let (x, y) = (&x[(first + channel) * x_size..][..x_size], &y[channel * y_size..][..y_size]);
                 pool::find_winners(pooling, x, y, winners);
             }
-            let (mut entries, mut count) = (vec![Entry::default(); winners.len()], 0);
+            let (mut entries, mut count) = (vec![SparseEntry::default(); winners.len()], 0);
             // Line by line, so that the part of the image at work stays in the first-level cache.
             for line in (0..y_size).step_by(pooling.output[1]) {
                 for channel in 0..self.outputs {
@@ -88,7 +88,7 @@ impl Plan {
                     for ((&winner, &y), &value) in winners[cells.clone()].iter().zip(&y[cells.clone()]).zip(&dy[cells])
                     {
                         let Some(&place) = places.get(winner as usize) else { continue };
-                        entries[count] = Entry { place, channel: channel as u32, value };
+                        entries[count] = SparseEntry { place, channel: channel as u32, value };
                         count += usize::from((y > floor) & (value != 0.0));
                     }
                 }
@@ -107,7 +107,7 @@ impl Plan {
                 vectorized(
                     #[inline(always)]
                     || {
-                        for &Entry { place, channel, value } in &rows[row] {
+                        for &SparseEntry { place, channel, value } in &rows[row] {
                             for line in 0..self.window.kernel[0] {
                                 let weight = &weight[channel as usize * depth + line * run..][..run];
                                 add_scaled(&mut image[place as usize + line * self.pitch..][..run], value, weight);
@@ -138,7 +138,7 @@ impl Plan {
                 vectorized(
                     #[inline(always)]
                     || {
-                        for &Entry { place, channel, value } in &rows[row] {
+                        for &SparseEntry { place, channel, value } in &rows[row] {
                             by_bias[channel as usize] += value;
                             for line in 0..self.window.kernel[0] {
                                 let seen = &image[place as usize + line * self.pitch..][..run];
@@ -157,7 +157,7 @@ impl Plan {
         self.pixel * LANES * self.window.input_size()
     }
 
-    fn cost(&self, rows: &[Vec<Entry>]) -> usize {
+    fn cost(&self, rows: &[Vec<SparseEntry>]) -> usize {
         rows.iter().map(Vec::len).sum::<usize>().saturating_mul(self.run_and_depth().1 * LANES)
     }
 

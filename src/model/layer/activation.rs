@@ -14,7 +14,7 @@ const SQRT_2_OVER_PI: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
 const GELU_CUBIC: f64 = 0.044_715;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Activation {
+pub(crate) enum Nonlinearity {
     Relu,
     /// With this slope below zero.
     LeakyRelu(f64),
@@ -35,7 +35,7 @@ pub(crate) enum Activation {
     Step,
 }
 
-impl Activation {
+impl Nonlinearity {
     /// NaN stays NaN, so that its row fails. candle's `relu`, and on a GPU its `clamp`, would make a number of it.
     pub fn forward(self, x: &Tensor) -> Result<Tensor> {
         Ok(match self {

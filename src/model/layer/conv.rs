@@ -5,11 +5,11 @@ use std::sync::{Arc, OnceLock};
 use candle_core::Tensor;
 
 use super::window::Unfolding;
-use super::{Activation, Engine, Window, batch_like, flat_like};
+use super::{Engine, Nonlinearity, Window, batch_like, flat_like};
 use crate::Result;
 use crate::model::gpu::in_shrinking_chunks;
 use crate::model::gpu::windows::{Pass, convolve};
-use crate::model::kernels::conv::Plan;
+use crate::model::kernels::conv::ConvPlan;
 use crate::model::kernels::{sparse, with_values};
 
 #[derive(Clone, Debug)]
@@ -20,8 +20,8 @@ pub(crate) struct Conv {
     bias: Tensor,
     groups: usize,
     unfolding: Unfolding,
-    plan: Arc<Plan>,
-    sparse_plan: Option<Arc<sparse::Plan>>,
+    plan: Arc<ConvPlan>,
+    sparse_plan: Option<Arc<sparse::SparsePlan>>,
     /// The weight in the order of each plan's backward pass.
     reordered: Arc<[OnceLock<Vec<f32>>; 2]>,
 }
@@ -34,8 +34,8 @@ impl Conv {
             bias,
             groups,
             unfolding: Unfolding::new(window),
-            plan: Arc::new(Plan::new(window, groups, inputs, outputs)),
-            sparse_plan: sparse::Plan::new(window, groups, inputs, outputs).map(Arc::new),
+            plan: Arc::new(ConvPlan::new(window, groups, inputs, outputs)),
+            sparse_plan: sparse::SparsePlan::new(window, groups, inputs, outputs).map(Arc::new),
             reordered: Arc::default(),
         }
     }
@@ -82,7 +82,7 @@ impl Conv {
             (),
             1,
         ))?)?;
-        flat_like(x, &if relu { Activation::Relu.forward(&y)? } else { y })
+        flat_like(x, &if relu { Nonlinearity::Relu.forward(&y)? } else { y })
     }
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
@@ -148,7 +148,7 @@ impl Conv {
 /// A convolution with the few gradients that reach it through a max-pooling.
 pub(crate) struct BehindPooling<'a> {
     conv: &'a Conv,
-    plan: &'a sparse::Plan,
+    plan: &'a sparse::SparsePlan,
     entries: sparse::Entries,
 }
 

@@ -2,7 +2,7 @@
 
 use candle_core::Tensor;
 
-use super::{Activation, Engine, batch_like, flat_like};
+use super::{Engine, Nonlinearity, batch_like, flat_like};
 use crate::Result;
 use crate::model::kernels::{dense as kernel, with_values};
 
@@ -32,7 +32,7 @@ impl Dense {
             );
         }
         let y = x.reshape(((), self.inputs()))?.matmul(&self.weight)?.broadcast_add(&self.bias)?;
-        flat_like(x, &if relu { Activation::Relu.forward(&y)? } else { y })
+        flat_like(x, &if relu { Nonlinearity::Relu.forward(&y)? } else { y })
     }
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {

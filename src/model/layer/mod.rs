@@ -13,7 +13,7 @@ mod pool;
 mod routing;
 mod window;
 
-pub(crate) use activation::Activation;
+pub(crate) use activation::Nonlinearity;
 pub(crate) use affine::Affine;
 use candle_core::Tensor;
 pub(crate) use conv::{BehindPooling, Conv};
@@ -57,7 +57,7 @@ pub(crate) enum Layer {
     MaxPool(MaxPool),
     AveragePool(AveragePool),
     Affine(Affine),
-    Activation(Activation),
+    Activation(Nonlinearity),
     LayerNorm(LayerNorm),
     Mean(Mean),
     Gather(Gather),

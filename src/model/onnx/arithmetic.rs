@@ -8,12 +8,12 @@ use super::operator::Operator;
 use super::shapes::{self, Placement};
 use crate::Result;
 use crate::message::{bail, ensure};
-use crate::model::layer::{Activation, Layer};
+use crate::model::layer::{Layer, Nonlinearity};
 
-pub(super) fn unary(builder: &mut Builder, activation: Activation, x: &Value) -> Result<Value> {
+pub(super) fn unary(builder: &mut Builder, activation: Nonlinearity, x: &Value) -> Result<Value> {
     Ok(match x {
         // The logarithm of a softmax has the same logits. Its own values are not computed.
-        Value::Variable(x @ Variable { meaning: Meaning::Probabilities(_), .. }) if activation == Activation::Log => {
+        Value::Variable(x @ Variable { meaning: Meaning::Probabilities(_), .. }) if activation == Nonlinearity::Log => {
             Variable { id: None, ..x.clone() }.into()
         }
         Value::Variable(x) => builder.activate(activation, x)?.into(),
@@ -58,7 +58,7 @@ pub(super) fn combine(builder: &mut Builder, kind: &str, a: &Value, b: &Value) -
         ("Less", ..) => return combine(builder, "Greater", b, a),
         ("Greater", ..) => {
             let difference = combine(builder, "Sub", a, b)?;
-            return unary(builder, Activation::Step, &difference);
+            return unary(builder, Nonlinearity::Step, &difference);
         }
         ("Add", Value::Variable(x), Value::Constant(c)) => builder.affine(x, [zero, one, c])?,
         ("Sub", Value::Variable(x), Value::Constant(c)) => builder.affine(x, [c, one, zero])?,
@@ -74,16 +74,16 @@ pub(super) fn combine(builder: &mut Builder, kind: &str, a: &Value, b: &Value) -
             return super::head::normalized(builder, x);
         }
         ("Div", ..) => {
-            let reciprocal = unary(builder, Activation::Power(-1.0), b)?;
+            let reciprocal = unary(builder, Nonlinearity::Power(-1.0), b)?;
             return combine(builder, "Mul", a, &reciprocal);
         }
         ("Pow" | "Max" | "Min", Value::Variable(x), Value::Constant(c))
             if c.values.len() == 1 && c.values[0].is_finite() =>
         {
             let activation = match kind {
-                "Pow" => Activation::Power(c.values[0]),
-                "Max" => Activation::Clip(c.values[0], f64::INFINITY),
-                _ => Activation::Clip(f64::NEG_INFINITY, c.values[0]),
+                "Pow" => Nonlinearity::Power(c.values[0]),
+                "Max" => Nonlinearity::Clip(c.values[0], f64::INFINITY),
+                _ => Nonlinearity::Clip(f64::NEG_INFINITY, c.values[0]),
             };
             builder.activate(activation, x)?
         }
@@ -158,25 +158,25 @@ pub(super) fn composite(operator: &Operator, builder: &mut Builder) -> Result<Va
         "Abs" if matches!(x, Value::Variable(x) if x.meaning.source().is_some()) => Ok(x.clone()),
         "Abs" => {
             let negated = scaled(x, -1.0)?;
-            let halves = [unary(builder, Activation::Relu, x)?, unary(builder, Activation::Relu, &negated)?];
+            let halves = [unary(builder, Nonlinearity::Relu, x)?, unary(builder, Nonlinearity::Relu, &negated)?];
             combine(builder, "Add", &halves[0], &halves[1])
         }
         "Mish" => {
-            let softplus = unary(builder, Activation::Softplus, x)?;
-            let gate = unary(builder, Activation::Tanh, &softplus)?;
+            let softplus = unary(builder, Nonlinearity::Softplus, x)?;
+            let gate = unary(builder, Nonlinearity::Tanh, &softplus)?;
             combine(builder, "Mul", x, &gate)
         }
         "Swish" => {
             let inner = scaled(x, operator.float("alpha", 1.0))?;
-            let gate = unary(builder, Activation::Sigmoid, &inner)?;
+            let gate = unary(builder, Nonlinearity::Sigmoid, &inner)?;
             combine(builder, "Mul", x, &gate)
         }
         "Selu" => {
-            let elu = unary(builder, Activation::Elu(operator.float("alpha", 1.673_263_2)), x)?;
+            let elu = unary(builder, Nonlinearity::Elu(operator.float("alpha", 1.673_263_2)), x)?;
             combine(builder, "Mul", &elu, &Constant::scalar(operator.float("gamma", 1.050_701)).into())
         }
         "PRelu" => {
-            let above = unary(builder, Activation::Relu, x)?;
+            let above = unary(builder, Nonlinearity::Relu, x)?;
             let below = combine(builder, "Sub", x, &above)?;
             let leaked = combine(builder, "Mul", &below, &operator.constant(1)?.clone().into())?;
             combine(builder, "Add", &above, &leaked)
@@ -191,7 +191,7 @@ pub(super) fn composite(operator: &Operator, builder: &mut Builder) -> Result<Va
                 operator.variable(0)?,
                 [&Constant::scalar(0.0), &Constant::scalar(slope), &Constant::scalar(offset)],
             )?;
-            let gate = unary(builder, Activation::Clip(0.0, 1.0), &line.into())?;
+            let gate = unary(builder, Nonlinearity::Clip(0.0, 1.0), &line.into())?;
             if kind == "HardSwish" { combine(builder, "Mul", x, &gate) } else { Ok(gate) }
         }
     }

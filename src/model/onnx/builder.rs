@@ -11,7 +11,7 @@ use crate::Result;
 use crate::limits::{self, product};
 use crate::message::ensure;
 use crate::model::Network;
-use crate::model::layer::{Activation, Affine, Gather, Layer};
+use crate::model::layer::{Affine, Gather, Layer, Nonlinearity};
 use crate::model::network::{Node, ValueId};
 
 /// A tensor that does not depend on the input. Integers are held as floats, which is exact for any size or index.
@@ -168,9 +168,9 @@ impl<'a> Builder<'a> {
         Ok(Tensor::from_vec(finite(values)?, shape, self.context.device)?)
     }
 
-    pub fn activate(&mut self, activation: Activation, x: &Variable) -> Result<Variable> {
+    pub fn activate(&mut self, activation: Nonlinearity, x: &Variable) -> Result<Variable> {
         let meaning = match (activation, x.meaning) {
-            (Activation::Sigmoid, _) => Meaning::Sigmoid(x.id()?),
+            (Nonlinearity::Sigmoid, _) => Meaning::Sigmoid(x.id()?),
             (_, Meaning::Plain) => Meaning::Plain,
             _ => Meaning::Altered,
         };

@@ -8,7 +8,7 @@ use super::operator::Operator;
 use super::shapes::{Placement, position};
 use crate::Result;
 use crate::message::{bail, ensure};
-use crate::model::layer::Activation;
+use crate::model::layer::Nonlinearity;
 use crate::model::network::ValueId;
 use crate::words::{self, quoted};
 
@@ -72,7 +72,7 @@ pub(super) fn linear_classifier(operator: &Operator, builder: &mut Builder) -> R
         "NONE" | "LOGISTIC" if builder.is_mirrored(scores.id()?)? => unmirrored(builder, &scores),
         "SOFTMAX" if classes > 1 => Ok(probabilities(scores.id()?, scores.shape)),
         "NONE" => Ok(scores.into()),
-        "LOGISTIC" => Ok(builder.activate(Activation::Sigmoid, &scores)?.into()),
+        "LOGISTIC" => Ok(builder.activate(Nonlinearity::Sigmoid, &scores)?.into()),
         other => bail!(Model, "post_transform={} is not supported", quoted(other)),
     }
 }
@@ -102,7 +102,7 @@ pub(super) fn normalized(builder: &mut Builder, x: &Variable) -> Result<Value> {
     }
     let negation = [&Constant::scalar(0.0), &Constant::scalar(-1.0), &Constant::scalar(0.0)];
     let negated = builder.affine(&scores, negation)?;
-    let softplus = builder.activate(Activation::Softplus, &negated)?;
+    let softplus = builder.activate(Nonlinearity::Softplus, &negated)?;
     Ok(probabilities(builder.affine(&softplus, negation)?.id()?, x.shape.clone()))
 }
 

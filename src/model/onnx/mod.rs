@@ -23,7 +23,7 @@ use std::collections::{HashMap, HashSet};
 use builder::{Builder, Meaning, Value};
 use candle_core::Device;
 use operator::Operator;
-pub(crate) use output::Output;
+pub(crate) use output::ChosenOutput;
 use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto, ValueInfoProto};
 
 use super::{Classifier, Model, Origin};
@@ -100,7 +100,7 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     }
     let others = output::of_scores(graph).into_iter().filter(|&other| other != output).map(str::to_owned).collect();
     let is_probability = matches!(value, Value::Variable(value) if value.meaning != Meaning::Plain);
-    let origin = Origin::Imported(Output { name: output.to_owned(), others, is_probability });
+    let origin = Origin::Imported(ChosenOutput { name: output.to_owned(), others, is_probability });
     Ok(Model { network, shape, schema, classes, origin })
 }
 

@@ -8,7 +8,7 @@ use rten_onnx::onnx::{AttributeProto, NodeProto};
 use super::builder::{Builder, Constant, Value, Variable};
 use super::{arithmetic, families, head, linear, movement, reduce, shapes, windows};
 use crate::message::{bail, ensure};
-use crate::model::layer::Activation;
+use crate::model::layer::Nonlinearity;
 use crate::words::quoted;
 use crate::{Error, Result};
 
@@ -102,29 +102,29 @@ impl<'a> Operator<'a> {
         }
     }
 
-    fn activation(&self) -> Result<Option<Activation>> {
+    fn activation(&self) -> Result<Option<Nonlinearity>> {
         Ok(Some(match self.kind {
-            "Relu" => Activation::Relu,
-            "LeakyRelu" => Activation::LeakyRelu(self.float("alpha", 0.01)),
-            "Elu" => Activation::Elu(self.float("alpha", 1.0)),
+            "Relu" => Nonlinearity::Relu,
+            "LeakyRelu" => Nonlinearity::LeakyRelu(self.float("alpha", 0.01)),
+            "Elu" => Nonlinearity::Elu(self.float("alpha", 1.0)),
             "Clip" => {
                 let low = self.optional_scalar(1)?.unwrap_or(f64::NEG_INFINITY);
                 let high = self.optional_scalar(2)?.unwrap_or(f64::INFINITY);
-                Activation::Clip(low.min(high), high)
+                Nonlinearity::Clip(low.min(high), high)
             }
             "Gelu" => match self.text("approximate", "none") {
-                "none" => Activation::Gelu,
-                "tanh" => Activation::GeluTanh,
+                "none" => Nonlinearity::Gelu,
+                "tanh" => Nonlinearity::GeluTanh,
                 other => bail!(Model, "approximate={} is not supported", quoted(other)),
             },
-            "Tanh" => Activation::Tanh,
-            "Sigmoid" => Activation::Sigmoid,
-            "Softplus" => Activation::Softplus,
-            "Erf" => Activation::Erf,
-            "Exp" => Activation::Exp,
-            "Log" => Activation::Log,
-            "Sqrt" => Activation::Power(0.5),
-            "Reciprocal" => Activation::Power(-1.0),
+            "Tanh" => Nonlinearity::Tanh,
+            "Sigmoid" => Nonlinearity::Sigmoid,
+            "Softplus" => Nonlinearity::Softplus,
+            "Erf" => Nonlinearity::Erf,
+            "Exp" => Nonlinearity::Exp,
+            "Log" => Nonlinearity::Log,
+            "Sqrt" => Nonlinearity::Power(0.5),
+            "Reciprocal" => Nonlinearity::Power(-1.0),
             _ => return Ok(None),
         }))
     }

@@ -13,7 +13,7 @@ const NEUTRAL_WORDS: [&str; 10] =
 
 /// The output of an imported model that is explained.
 #[derive(Clone, Debug)]
-pub(crate) struct Output {
+pub(crate) struct ChosenOutput {
     pub name: String,
     /// The file's other outputs of real numbers.
     pub others: Vec<String>,

@@ -5,7 +5,7 @@ use super::operator::Operator;
 use crate::Result;
 use crate::limits::product;
 use crate::message::{bail, ensure};
-use crate::model::kernels::conv::Plan;
+use crate::model::kernels::conv::ConvPlan;
 use crate::model::layer::{AveragePool, Conv, Layer, MaxPool, Window};
 use crate::words::{self, quoted};
 
@@ -88,7 +88,7 @@ pub(super) fn conv(operator: &Operator, builder: &mut Builder) -> Result<Value> 
     );
     let bias = operator.optional_constant(2)?.map_or(vec![0.0; outputs], |bias| bias.values.to_vec());
     ensure!(bias.len() == outputs, Model, "it has {} biases for {outputs} channels", bias.len());
-    builder.reserve_activations(Plan::padded_size(&window).saturating_mul((inputs + outputs / groups) as u64))?;
+    builder.reserve_activations(ConvPlan::padded_size(&window).saturating_mul((inputs + outputs / groups) as u64))?;
     let weight =
         builder.weights(weight.values.iter().copied(), &[outputs, inputs, window.kernel[0], window.kernel[1]])?;
     let layer = Conv::new(window, groups, weight, builder.weights(bias.into_iter(), &[outputs])?);

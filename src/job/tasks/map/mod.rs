@@ -11,7 +11,7 @@ use crate::boundary::{Decision, ExactBoundary, Pools, Search};
 use crate::data::{Brain, Builtin, Dataset, Domain, Shapes};
 use crate::job::results::{EmbeddingChecks, FORMAT, Map, MapPath, Results, SolidRows};
 use crate::job::sources::Run;
-use crate::job::workspace::{Field, Kept, Prepared, Setup};
+use crate::job::workspace::{Background, Kept, Prepared, Setup};
 use crate::message::{Result, bail, ensure};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
@@ -135,7 +135,7 @@ impl Scene<'_> {
         let (plane, cost) = (&slice.plane, decision.cost());
         let size = task.grid.unwrap_or((500_000_000 / cost).isqrt().clamp(1, FINEST_GRID));
         let input_at = |at| plane.point(at).map(|value| value as f32);
-        let field = Field::of_grid(run, decision, plane.extent, size, cost, input_at).await?;
+        let field = Background::of_grid(run, decision, plane.extent, size, cost, input_at).await?;
         let (segments, regions) =
             ExactBoundary::new(decision, plane).map(|exact| (exact.segments, exact.regions)).unzip();
         let found = explainer.boundary_samples().into_iter().flat_map(|found| found.baselines.rows());

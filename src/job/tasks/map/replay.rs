@@ -4,7 +4,7 @@ use crate::Matrix;
 use crate::boundary::{Decision, ExactBoundary, Plane, Pools, Search};
 use crate::job::results::{MapStep, MapWalk, TrainingFrame};
 use crate::job::sources::Run;
-use crate::job::workspace::{Field, Setup};
+use crate::job::workspace::{Background, Setup};
 use crate::message::Result;
 use crate::numeric::argmax;
 use crate::progress::Stage;
@@ -45,8 +45,8 @@ pub(super) async fn training(
     for snapshot in &setup.snapshots {
         run.pace.report(Stage::Predicting, frames.len(), setup.snapshots.len()).await;
         let decision = Decision::new(&snapshot.network, threshold)?;
-        let mut field = Field::default();
-        let cells = (0..FRAME_GRID * FRAME_GRID).map(|cell| Field::centre(plane.extent, FRAME_GRID, cell));
+        let mut field = Background::default();
+        let cells = (0..FRAME_GRID * FRAME_GRID).map(|cell| Background::centre(plane.extent, FRAME_GRID, cell));
         field.extend(&decision.logits_of(cells.map(|at| plane.point(at).map(|value| value as f32)))?);
         let is_right = |&(&row, logits): &(&usize, &[f32])| {
             setup.labels.as_ref().is_some_and(|labels| labels[row] == argmax(logits))

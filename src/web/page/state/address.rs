@@ -4,7 +4,7 @@ use wasm_bindgen::JsValue;
 
 use super::lesson::Lesson;
 use super::owners::{self, Keeper};
-use super::shelf::{Entry, Shelf, name_of};
+use super::shelf::{Shelf, ShelvedFile, name_of};
 use super::{controls, embed, site};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::browser::files::Role;
@@ -129,7 +129,7 @@ pub(crate) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
 /// The names of the opened files that the page now shows, which no link can carry.
 pub(crate) fn uncarried<'a>(shelf: &'a Shelf, lesson: Option<&Lesson>) -> Vec<&'a str> {
     let of_lesson = lesson.and_then(|lesson| shelf.get(name_of(&lesson.name)));
-    shelf.in_use().into_iter().chain(of_lesson).filter(|entry| entry.is_opened).map(Entry::name).collect()
+    shelf.in_use().into_iter().chain(of_lesson).filter(|entry| entry.is_opened).map(ShelvedFile::name).collect()
 }
 
 /// As [`current`], but with no view at all if that needs an opened file.

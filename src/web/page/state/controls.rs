@@ -8,7 +8,7 @@ use web_sys::{HtmlInputElement, HtmlSelectElement};
 use super::{painting, toward};
 use crate::attribution::Method;
 use crate::data::Builtin;
-use crate::settings::{Arity, Threshold, Value, Visitor};
+use crate::settings::{Arity, Field, Threshold, Visitor};
 use crate::web::page::browser::dom::{self, Done};
 use crate::words::quoted;
 

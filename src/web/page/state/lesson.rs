@@ -27,12 +27,12 @@ struct Script {
     /// What all steps share, as a link or its fragment.
     #[serde(default)]
     view: String,
-    steps: Vec<Step>,
+    steps: Vec<LessonStep>,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Step {
+struct LessonStep {
     title: String,
     text: String,
     #[serde(default, rename = "try")]
@@ -87,7 +87,7 @@ impl Lesson {
         step.is_some()
     }
 
-    fn view_of(&self, step: &Step) -> Fragment {
+    fn view_of(&self, step: &LessonStep) -> Fragment {
         Fragment::parse(&step.view)
             .over(Fragment::parse(&self.script.view))
             .only(|key, _| !matches!(key, "lesson" | "step"))
@@ -131,7 +131,7 @@ pub(crate) fn show(lesson: Option<&Lesson>) -> Done {
     dom::show("lesson-panel", lesson.is_some())?;
     dom::show("invitation", lesson.is_none())?;
     let Some(lesson @ Lesson { script, step, .. }) = lesson else { return Ok(()) };
-    let Step { title, text, exercise, .. } = &script.steps[*step];
+    let LessonStep { title, text, exercise, .. } = &script.steps[*step];
     dom::set_text("lesson-place", &format!("{} · step {} of {}", script.title, step + 1, script.steps.len()));
     dom::set_text("lesson-title", title);
     dom::set_children("lesson-text", "p", text.split("\n\n"))?;

@@ -11,7 +11,7 @@ pub(crate) fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-pub(crate) struct Entry {
+pub(crate) struct ShelvedFile {
     /// For an opened file or folder, just its name.
     pub path: String,
     pub role: Role,
@@ -20,21 +20,21 @@ pub(crate) struct Entry {
     pub files: Vec<UserFile>,
 }
 
-impl Entry {
+impl ShelvedFile {
     pub fn name(&self) -> &str {
         name_of(&self.path)
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Shelf(Vec<Entry>);
+pub(crate) struct Shelf(Vec<ShelvedFile>);
 
 impl Shelf {
-    pub fn get(&self, name: &str) -> Option<&Entry> {
+    pub fn get(&self, name: &str) -> Option<&ShelvedFile> {
         self.0.iter().find(|entry| entry.name() == name)
     }
 
-    pub fn of_role(&self, role: Role) -> impl Iterator<Item = &Entry> {
+    pub fn of_role(&self, role: Role) -> impl Iterator<Item = &ShelvedFile> {
         self.0.iter().filter(move |entry| entry.role == role && entry.path != PRETRAINED)
     }
 
@@ -42,17 +42,17 @@ impl Shelf {
         self.0.iter().flat_map(|entry| entry.files.clone()).collect()
     }
 
-    fn put(&mut self, entry: Entry) -> Done {
+    fn put(&mut self, entry: ShelvedFile) -> Done {
         self.0.retain(|other| other.name() != entry.name());
         self.0.push(entry);
         for (id, role) in [("dataset", Role::Data), ("model", Role::Model), ("lesson", Role::Lesson)] {
-            dom::set_options(id, self.of_role(role).map(Entry::name))?;
+            dom::set_options(id, self.of_role(role).map(ShelvedFile::name))?;
         }
         Ok(())
     }
 
     /// A built-in lesson's model is of no use outside it.
-    fn own_models(&self) -> impl Iterator<Item = &Entry> {
+    fn own_models(&self) -> impl Iterator<Item = &ShelvedFile> {
         self.of_role(Role::Model).filter(|entry| !entry.path.starts_with("lessons/"))
     }
 
@@ -83,7 +83,7 @@ impl Shelf {
         let roots: std::collections::BTreeSet<&str> = files.iter().map(UserFile::root).collect();
         roots.into_iter().try_for_each(|root| {
             let files = files.iter().filter(|file| file.root() == root).cloned().collect();
-            self.put(Entry { path: root.into(), role: role_of(root), is_opened: true, files })
+            self.put(ShelvedFile { path: root.into(), role: role_of(root), is_opened: true, files })
         })
     }
 
@@ -91,7 +91,7 @@ impl Shelf {
     pub fn expect(&mut self, path: &str, role: Role) -> Done {
         match self.get(name_of(path)) {
             Some(entry) if entry.is_opened || entry.path == path => Ok(()),
-            _ => self.put(Entry { path: path.into(), role, is_opened: false, files: Vec::new() }),
+            _ => self.put(ShelvedFile { path: path.into(), role, is_opened: false, files: Vec::new() }),
         }
     }
 
@@ -102,7 +102,7 @@ impl Shelf {
     }
 
     /// The data and the model that the controls choose, with any side files of that model.
-    pub fn in_use(&self) -> Vec<&Entry> {
+    pub fn in_use(&self) -> Vec<&ShelvedFile> {
         let [data, model] = ["dataset", "model"].map(|id| self.get(&dom::value(id)));
         let sides = self.of_role(Role::SideFile).filter(|_| model.is_some());
         data.into_iter().chain(model).chain(sides).collect()

@@ -8,13 +8,13 @@ use crate::numeric::{argmax, argmax_except, sigmoid};
 use crate::progress::{Stage, pieces};
 
 #[derive(Clone, Default)]
-pub(crate) struct Field {
+pub(crate) struct Background {
     pub classes: Vec<u16>,
     /// The probability against the runner-up, from 0 at a tie to 255 at certainty.
     pub confidence: Vec<u8>,
 }
 
-impl Field {
+impl Background {
     /// A square grid whose lines run from the top down. `cost` is that of one cell, in multiply-adds.
     pub async fn of_grid<P: IntoIterator<Item = f32>>(
         run: &Run,

@@ -1,0 +1,111 @@
+//! Imports go one way, as the map in docs/architecture.md says.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+/// The modules in the first column of the map, row by row from the top.
+fn map() -> Vec<Vec<String>> {
+    let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/architecture.md")).unwrap();
+    let rows = text.lines().skip_while(|line| !line.starts_with("| Module")).take_while(|line| line.starts_with('|'));
+    let modules = |row: &str| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2).map(str::to_owned).collect();
+    rows.skip(2).map(modules).collect()
+}
+
+/// Each module's path and its code, without comments and unit tests.
+fn sources() -> BTreeMap<String, String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let files = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
+    let source = |file: std::path::PathBuf| {
+        let name = file.strip_prefix(&root).unwrap().to_str().unwrap().strip_suffix(".rs")?.replace(['/', '\\'], "::");
+        let text = std::fs::read_to_string(&file).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+        let code: Vec<&str> = code.filter(|line| !line.trim_start().starts_with("//")).collect();
+        let is_module = name != "lib" && !name.starts_with("bin::") && !name.ends_with("::tests");
+        is_module.then(|| (name.trim_end_matches("::mod").to_owned(), code.join("\n")))
+    };
+    files.filter_map(source).collect()
+}
+
+/// The full paths that a module's code names through `crate` or `super`, with `{…}` expanded.
+fn imports(module: &str, code: &str) -> Vec<String> {
+    let (mut found, mut prefixes, mut last) = (Vec::new(), Vec::<String>::new(), String::new());
+    for piece in code.split_inclusive(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter)) {
+        let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter));
+        if word.starts_with("crate::") || word.starts_with("super::") || (!word.is_empty() && !prefixes.is_empty()) {
+            last = format!("{}{word}", prefixes.last().map_or("", String::as_str));
+            found.extend((!last.ends_with(':')).then(|| last.clone()));
+        }
+        match piece.chars().last() {
+            Some('{') if last.ends_with("::") => prefixes.push(std::mem::take(&mut last)),
+            Some('}') => drop(prefixes.pop()),
+            _ => last.clear(),
+        }
+    }
+    let resolve = |path: String| {
+        let mut parts: Vec<&str> = module.split("::").collect();
+        for part in path.split("::") {
+            match part {
+                "crate" => parts.clear(),
+                "super" => drop(parts.pop()),
+                name => parts.push(name),
+            }
+        }
+        parts.join("::")
+    };
+    found.into_iter().map(resolve).collect()
+}
+
+/// The longest of these modules that holds a path.
+fn holder<'a>(modules: impl Iterator<Item = &'a String>, path: &str) -> Option<&'a String> {
+    modules.filter(|module| format!("{path}::").starts_with(&format!("{module}::"))).max_by_key(|module| module.len())
+}
+
+fn against_the_map(module: &str, code: &str) -> Vec<String> {
+    let map = map();
+    let place = |path: &str| {
+        let own = holder(map.iter().flatten(), path)?;
+        Some((map.iter().position(|row| row.contains(own)).unwrap(), own))
+    };
+    let (row, own) = place(module).unwrap_or_else(|| panic!("{module} is not on the map"));
+    // The lowest row holds the helpers, which may use each other.
+    let is_allowed = |path: &String| place(path).is_none_or(|to| to.0 > row || to.1 == own || to.0 + 1 == map.len());
+    imports(module, code).into_iter().filter(|path| !is_allowed(path)).collect()
+}
+
+#[test]
+fn no_import_goes_up_or_across_the_map() {
+    let wrong: Vec<_> = sources()
+        .iter()
+        .flat_map(|(module, code)| against_the_map(module, code).into_iter().map(move |to| format!("{module} → {to}")))
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn such_an_import_would_be_found() {
+    let found = against_the_map("data::array", "use crate::{Matrix, job::{Job, Step}};\nfn f() { crate::model::g() }");
+    assert_eq!(found, ["job::Job", "job::Step", "model::g"]);
+    let found = against_the_map("job::sources::load", "use super::run::Run;\nuse super::super::tasks::run;");
+    assert_eq!(found, ["job::tasks::run"]);
+    assert_eq!(against_the_map("cli::disk", "use crate::web::listen;"), ["web::listen"]);
+}
+
+#[test]
+fn no_files_of_a_job_import_each_other_in_a_circle() {
+    let sources = sources();
+    let of_job = sources.iter().filter(|(module, _)| module.starts_with("job::"));
+    let mut needs: BTreeMap<&String, BTreeSet<&String>> = of_job
+        .map(|(module, code)| {
+            let imported = imports(module, code).into_iter().filter_map(|path| holder(sources.keys(), &path));
+            // A folder's `mod.rs` needs the files in it.
+            let children = sources.keys().filter(|other| other.starts_with(&format!("{module}::")));
+            (module, imported.chain(children).filter(|&other| other != module).collect())
+        })
+        .collect();
+    assert!(needs.len() > 30 && needs.values().any(|others| others.len() > 5));
+    while let Some(free) = needs.iter().find(|(_, others)| others.iter().all(|other| !needs.contains_key(other))) {
+        let module = *free.0;
+        needs.remove(module);
+    }
+    assert!(needs.is_empty(), "{:#?}", needs.keys());
+}
