@@ -6,7 +6,7 @@ import gpu
 import quality
 import speed
 
-PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.scaling]
+PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.contrast, speed.scaling]
 PARTS += [quality.coverage, quality.baselines, quality.umap, speed.browser]
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ import peers
 import subjects
 import torch
 from harness import FOLDER, Usage, fastest, footpoint, need_agreement, report, result
+from PIL import Image
+from sklearn.datasets import load_sample_image
 from torch import Tensor, nn
 
 FROM_MEAN = "--baseline mean --steps 50 --out out.npz"
@@ -73,6 +75,24 @@ def resnet() -> None:
     model, x = subjects.resnet()
     ours = footpoint(f"explain --data pictures.npy --model resnet.onnx {FROM_MEAN}", repeats=2)
     compare_integrals("IG, ResNet-18", ours, model, x, x.mean(0), [5, 10])
+
+
+def contrast() -> None:
+    """The contrast baseline against the foot point on tables, and against plain IG on a photo."""
+    for name in ("cancer", "cohort"):
+        footpoint(f"train --data {name} --out m.safetensors")
+        ours, optimal = (
+            footpoint(f"explain --data {name} --model m.safetensors --baseline {baseline} --out out.npz", repeats=3)
+            for baseline in ("contrast", "optimal")
+        )
+        report(f"The contrast, all of {name}", ours.seconds, "s", {"optimal": optimal.seconds}, "")
+    subjects.resnet()
+    Image.fromarray(load_sample_image("flower.jpg")[:, 100:527]).resize((224, 224)).save(FOLDER / "photo.png")
+    photo = "explain --data photo.png --model resnet.onnx --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225"
+    plain = footpoint(f"{photo} --baseline zero --steps 50 --out out.npz", repeats=3)
+    ours = footpoint(f"{photo} --baseline contrast --out out.npz", repeats=3)
+    remark = f"Negative share {result()['negative_share'][0]:.1%}."
+    report("The contrast, a photo in ResNet-18", ours.seconds, "s", {"50-node IG": plain.seconds}, remark)
 
 
 def training() -> None:

@@ -55,13 +55,16 @@ need_trunk() {
   fi
 }
 
-# The tool must have exactly the library's version. Its own lock file does not resolve, so there is no --locked.
+# The tool must have exactly the library's version.
 need_wasm_bindgen() {
   local version
   version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/.*"\(.*\)"/\1/p;}' Cargo.lock)
   if [ "$(wasm-bindgen --version 2>/dev/null)" != "wasm-bindgen $version" ]; then
-    say "Installing wasm-bindgen $version in $TOOLS (a minute or two, once)"
-    cargo install wasm-bindgen-cli --version "$version" --debug --force --root "$TOOLS"
+    say "Installing wasm-bindgen $version in $TOOLS (a minute, once)"
+    mkdir -p "$TOOLS/bindgen"
+    cp scripts/bindgen/{Cargo.toml,main.rs} "$TOOLS/bindgen"
+    cargo add --quiet --manifest-path "$TOOLS/bindgen/Cargo.toml" "wasm-bindgen-cli-support@=$version"
+    BINDGEN_VERSION=$version cargo install --path "$TOOLS/bindgen" --debug --force --root "$TOOLS"
   fi
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::flags::{flags, read_all};
+use crate::data::Builtin;
 use crate::message::{Result, bail, ensure};
 use crate::report::Format;
 use crate::settings::*;
@@ -158,6 +159,7 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
     let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(None) };
     let mut request = Request { seed, ..Request::new("", (command.task)()) };
     read_all(matches, &mut request)?;
+    prefer_own_data(&mut request.data.name);
     let path = matches.get_one::<PathBuf>(OUT.name);
     let mut format = path.map(|path| format_of(path, &request.task)).transpose()?;
     let is_json = format == Some(Format::Json);
@@ -200,4 +202,12 @@ fn settle_baseline(task: &mut ExplainTask, matches: &ArgMatches) -> Result<()> {
     let takes_baseline = task.checked_method()?.takes_baseline();
     ensure!(takes_baseline || task.is_baseline_unnamed, Settings, "the method {} takes no {BASELINE}", task.method);
     Ok(())
+}
+
+/// The first release had no sets of these names, so a command that named such a file or folder must still read it.
+fn prefer_own_data(name: &mut String) {
+    let is_taken = matches!(Builtin::named(name), Some(Builtin::Cohort | Builtin::Shapes | Builtin::ShapesFixed));
+    if is_taken && Path::new(name).exists() {
+        name.insert_str(0, "./");
+    }
 }

@@ -5,14 +5,14 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 import { ready, site } from "./actions.js";
-import { ROOT } from "./site.js";
+import { SITE } from "./site.js";
 
 test("Firefox gives Chromium's explanation, from the site and from the single file, and drags it", async (context) => {
   const { page: inChromium } = await site.visit("#lesson=baseline");
   await ready(inChromium);
   const firefox = await puppeteer.launch({ browser: "firefox", executablePath: process.env.FIREFOX, defaultViewport: { width: 1280, height: 1100 } });
   context.after(() => firefox.close());
-  for (const address of [site.address, pathToFileURL(join(ROOT, "dist/footpoint.html")).href]) {
+  for (const address of [site.address, pathToFileURL(join(SITE, "footpoint.html")).href]) {
     const page = await firefox.newPage();
     await page.goto(`${address}#lesson=baseline`);
     await page.waitForSelector("body[data-state=ready]", { timeout: 120_000 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
 import { colourCount, download, dragBy, middle, path, ready, shownResult, shownRow, site, unfold } from "./actions.js";
-import { ROOT, settled } from "./site.js";
+import { ROOT, SITE, settled } from "./site.js";
 
 const STILL = { reducedMotion: "reduce" };
 const picture = (page, id = "#map") => page.$eval(id, (canvas) => canvas.toDataURL());
@@ -36,6 +36,13 @@ const CLAIMS = {
     2: ({ attributions, score }) => near([...attributions, score], [0, 0, 1]),
     3: ({ attributions, score }) => near([...attributions, score], [0, 0, 1]),
     4: ({ attributions }) => near([sum(attributions)], [1]) && attributions[0] > 0.8,
+  },
+  // The columns 0, 4 and 10 are age, creatinine and smoking.
+  reasons: {
+    1: ({ sample, column_attributions: columns }) => sample[0] === 66 && sample[5] === 2.5 && columns[0] > 0.15 * sum(columns),
+    2: ({ column_attributions: columns }) => columns[4] > 0.55 * sum(columns) && columns[0] < 0.02 * sum(columns),
+    3: ({ column_attributions: columns, reference }) => reference.point[5] > 1.4 && columns[4] < 0.55 * sum(columns),
+    4: ({ column_attributions: columns, baseline_score }) => columns[10] < -0.03 && baseline_score < 0.4,
   },
   diagnosis: { 1: ({ negative_share }) => negative_share < 0.01, 3: ({ negative_share }) => negative_share > 0.1 },
 };
@@ -190,7 +197,7 @@ test("the brain's network is fetched on demand, and a click on a pixel shows its
   assert.ok(!requests.some((url) => url.includes("safetensors")));
   await page.selectOption("#dataset", "brain");
   await ready(page);
-  assert.ok(readFileSync(join(ROOT, "dist/models/brain-compact.safetensors")).length <= 1e6);
+  assert.ok(readFileSync(join(SITE, "models/brain-compact.safetensors")).length <= 1e6);
   const shares = await Promise.all(["#bars-heading", "#versus-heading"].map(async (id) => parseFloat((await page.textContent(id)).split(": ")[1])));
   assert.ok(shares[0] < 1 && shares[1] > 20, `${shares}`);
   const unringed = await picture(page, "#versus-bars");

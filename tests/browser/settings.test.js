@@ -170,3 +170,10 @@ test("a folder's BMP and WebP images are read, and what is skipped is named", as
   assert.match(await page.textContent("main"), /moving\.gif/);
   assert.match(await page.textContent("#command"), /--exif-orientation/);
 });
+
+test("a file with a built-in set's name is not taken for that set", async () => {
+  writeFileSync(path("cohort"), `dose,label\n${Array.from({ length: 60 }, (_, row) => `${row},${row >= 30}`).join("\n")}`);
+  const { page } = await site.visit();
+  await drop(page, path("cohort"));
+  assert.deepEqual((await shownResult(page)).features, ["dose"]);
+});

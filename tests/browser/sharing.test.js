@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { download, dragBy, drop, path, ready, shownResult, shownRow, site, unfold } from "./actions.js";
-import { ROOT, settled } from "./site.js";
+import { ROOT, SITE, settled } from "./site.js";
 
-const SINGLE_FILE = join(ROOT, "dist/footpoint.html");
+const SINGLE_FILE = join(SITE, "footpoint.html");
 const pictures = (page) => page.$$eval("canvas", (all) => all.filter((one) => one.offsetParent).map((one) => one.toDataURL()));
 /** The same server under another name is another origin. */
 const elsewhere = (name) => `${site.address.replace("127.0.0.1", "localhost")}course-files/${name}`;

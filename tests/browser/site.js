@@ -1,4 +1,4 @@
-// Serves dist/ from a sub-path, as a plain static server would, and opens it in Chromium.
+// Serves the built site from a sub-path, as a plain static server would, and opens it in Chromium.
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+export const SITE = process.env.SITE ?? join(ROOT, "dist");
 const PREFIX = "/course/week-3/";
 const UPLOADS = "course-files/";
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm", ".svg": "image/svg+xml" };
@@ -15,7 +16,7 @@ export async function openSite(uploads = "") {
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url, "http://localhost");
     const name = pathname.startsWith(PREFIX) ? pathname.slice(PREFIX.length) || "index.html" : "absent";
-    const body = await readFile(name.startsWith(UPLOADS) ? join(uploads, name.slice(UPLOADS.length)) : join(ROOT, "dist", name)).catch(() => null);
+    const body = await readFile(name.startsWith(UPLOADS) ? join(uploads, name.slice(UPLOADS.length)) : join(SITE, name)).catch(() => null);
     response.writeHead(body ? 200 : 404, { "content-type": TYPES[extname(name)] ?? "text/plain" }).end(body);
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));

@@ -176,3 +176,11 @@ fn a_small_reproduction_resumes_where_it_stopped_and_refuses_another_seed() {
     let other = shell.run(&format!("{line} --seed 1"));
     assert!(other.code == 2 && other.stderr.contains("--seed 0"));
 }
+
+#[test]
+fn a_file_with_the_name_of_a_later_built_in_set_is_still_read() {
+    let shell = Shell::new();
+    assert!(shell.ok("data cohort").stdout.starts_with("1,500 rows"));
+    shell.write("cohort", "a,label\n1,x\n2,y\n");
+    assert!(shell.ok("data cohort").stdout.starts_with("2 rows"));
+}

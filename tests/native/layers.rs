@@ -18,7 +18,7 @@ fn sources() -> BTreeMap<String, String> {
     let source = |file: std::path::PathBuf| {
         let name = file.strip_prefix(&root).unwrap().to_str().unwrap().strip_suffix(".rs")?.replace(['/', '\\'], "::");
         let text = std::fs::read_to_string(&file).unwrap();
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+        let code = text.split("\nmod tests {").next().unwrap().lines();
         let code: Vec<&str> = code.filter(|line| !line.trim_start().starts_with("//")).collect();
         let is_module = name != "lib" && !name.starts_with("bin::") && !name.ends_with("::tests");
         is_module.then(|| (name.trim_end_matches("::mod").to_owned(), code.join("\n")))
@@ -66,9 +66,15 @@ fn against_the_map(module: &str, code: &str) -> Vec<String> {
         let own = holder(map.iter().flatten(), path)?;
         Some((map.iter().position(|row| row.contains(own)).unwrap(), own))
     };
-    let (row, own) = place(module).unwrap_or_else(|| panic!("{module} is not on the map"));
-    // The lowest row holds the helpers, which may use each other.
-    let is_allowed = |path: &String| place(path).is_none_or(|to| to.0 > row || to.1 == own || to.0 + 1 == map.len());
+    let top = |path: &str| path.split("::").next().unwrap().to_owned();
+    let is_allowed = |path: &String| {
+        // The rows of a module's parts order only those parts.
+        let [from, to] =
+            if top(module) == top(path) { [module.into(), path.clone()] } else { [top(module), top(path)] };
+        let (row, own) = place(&from).unwrap_or_else(|| panic!("{module} is not on the map"));
+        // The lowest row holds the helpers, which may use each other.
+        place(&to).is_none_or(|to| to.0 > row || to.1 == own || to.0 + 1 == map.len())
+    };
     imports(module, code).into_iter().filter(|path| !is_allowed(path)).collect()
 }
 

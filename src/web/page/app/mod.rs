@@ -15,6 +15,7 @@ use std::cell::RefCell;
 use link::{Link, Signal};
 use view::Extent;
 
+use crate::data::Builtin;
 use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::browser::files::Role;
@@ -191,7 +192,11 @@ impl Page {
         self.changed()
     }
 
-    fn open(&mut self, files: Vec<UserFile>) -> Done {
+    fn open(&mut self, mut files: Vec<UserFile>) -> Done {
+        // Under its own name, such a folder would be taken for the built-in set.
+        for file in files.iter_mut().filter(|file| Builtin::named(file.root()).is_some()) {
+            file.path.insert_str(file.root().len(), " (yours)");
+        }
         let newest =
             |role: Role| files.iter().map(UserFile::root).rfind(|name| Role::of(name) == role).map(str::to_owned);
         let [data, model, lesson] = [Role::Data, Role::Model, Role::Lesson].map(newest);
