@@ -65,6 +65,7 @@ need_wasm_bindgen() {
     cp scripts/bindgen/{Cargo.toml,main.rs} "$TOOLS/bindgen"
     cargo add --quiet --manifest-path "$TOOLS/bindgen/Cargo.toml" "wasm-bindgen-cli-support@=$version"
     BINDGEN_VERSION=$version cargo install --path "$TOOLS/bindgen" --debug --force --root "$TOOLS"
+    ln -sf bindgen "$TOOLS/bin/wasm-bindgen"
   fi
 }
 

@@ -1,8 +1,10 @@
 //! The contrast point: the point of the boundary that needs the least shares of the way from a sample to a reference.
 //!
 //! Each column goes its own share, from 0 to 1, and the shares' Euclidean length is what is least. A linear margin has
-//! a closed form. Any other is linearised at the present point, again and again, and the shares move part of the way to
-//! each solution. They then grow or shrink together until they meet the boundary.
+//! a closed form. Any other is linearised again and again, and the shares move half of the way to each solution. A
+//! linearisation takes the running mean of the gradients so far, because a single one jumps at every kink of a network,
+//! and would leave shares on columns that help at one point only. The shares then grow or shrink together until they meet
+//! the boundary.
 
 use super::bracket::Bracket;
 use super::ray::{Ray, Side, even_stops, first_roots};
@@ -16,8 +18,8 @@ use crate::numeric::{argmax, argmax_except, dot};
 /// The linearisations, and the points at which the finished path is tested for an earlier crossing.
 const STEPS_AND_STOPS: (usize, usize) = (20, 48);
 const FOR_LARGE_MODEL: (usize, usize) = (12, 4);
-/// The least part of the way to a linear solution that a step takes.
-const LEAST_PULL: f64 = 0.15;
+/// The least weight of the newest gradient in the running mean.
+const LEAST_WEIGHT: f64 = 0.1;
 /// Shares that move less than this have settled, as they do at once under a linear margin.
 const SETTLED: f64 = 1e-7;
 /// Where the boundary is looked for, in the measure of [`Aim::grown`].
@@ -93,20 +95,28 @@ impl Contraster {
         sums.into_iter().map(|[gone, way]| if way > 0.0 { (gone / way) as f32 } else { 0.0 }).collect()
     }
 
-    /// That a margin, which has this value and gradient at these shares, falls to zero.
-    fn condition(&self, aim: &Aim, shares: &[f64], margin: f64, gradient: &[f32]) -> Condition {
-        let mut gains = vec![0.0; self.columns];
+    /// That a margin, which has this value at these shares, falls to zero. Its gradient joins the mean gains with a weight.
+    fn condition(
+        &self,
+        aim: &Aim,
+        shares: &[f64],
+        margin: f64,
+        gradient: &[f32],
+        (gains, weight): (&mut [f64], f64),
+    ) -> Condition {
+        gains.iter_mut().for_each(|gain| *gain *= 1.0 - weight);
         for (((&own, &other), &slope), &column) in
             aim.sample.iter().zip(aim.reference).zip(gradient).zip(&self.column_of)
         {
-            gains[column] += f64::from(slope) * (f64::from(own) - f64::from(other));
+            gains[column] += weight * f64::from(slope) * (f64::from(own) - f64::from(other));
         }
-        Condition { needed: margin + dot(&gains, shares), gains }
+        Condition { needed: margin + dot(gains, shares), gains: gains.to_vec() }
     }
 
     /// Advances all aims together, with one batch of gradients for each step.
     fn descend(&self, decision: &Decision, aims: &[Aim], steps: usize) -> Result<Vec<Vec<f64>>> {
         let mut shares = vec![vec![0.0; self.columns]; aims.len()];
+        let (mut tie_gains, mut third_gains) = (shares.clone(), shares.clone());
         let mut open: Vec<(usize, ClassPair)> = aims.iter().map(|aim| aim.pair).enumerate().collect();
         for step in 0..steps {
             let mut points = Matrix::with_capacity(open.len(), decision.features());
@@ -119,17 +129,25 @@ impl Contraster {
             let (_, third_gradients) = decision.logits_and_gradients(&points.select(&places), &thirds)?;
             let mut thirds = places.into_iter().zip(thirds.into_iter().zip(third_gradients.rows())).peekable();
 
-            let (pull, mut places) = ((1.0 / (step + 1) as f64).max(LEAST_PULL), 0..);
+            let (weight, pull) = ((1.0 / (step + 1) as f64).max(LEAST_WEIGHT), if step == 0 { 1.0 } else { 0.5 });
+            let mut places = 0..;
             open.retain_mut(|(row, pair)| {
                 let (aim, shares, place) = (&aims[*row], &mut shares[*row], places.next().unwrap_or(0));
                 let logits = logits.row(place);
-                let tie = self.condition(aim, shares, pair.margin(logits), gradients.row(place));
+                let tie = self.condition(
+                    aim,
+                    shares,
+                    pair.margin(logits),
+                    gradients.row(place),
+                    (&mut tie_gains[*row], weight),
+                );
                 let solution = match thirds.next_if(|(own, _)| *own == place) {
                     Some((_, (third, gradient))) => tie.cheapest_with(&self.condition(
                         aim,
                         shares,
                         third.margin(logits) + aim.clearance.unwrap_or(0.0),
                         gradient,
+                        (&mut third_gains[*row], weight),
                     )),
                     None => tie.cheapest(),
                 };

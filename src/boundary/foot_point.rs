@@ -197,7 +197,7 @@ impl Projector {
 
     /// Whether the margin with this gradient is flat in every direction in which a step may go.
     pub fn is_flat(&self, gradient: &[f32]) -> bool {
-        self.space.gradient(gradient).iter().all(|&component| component == 0.0)
+        self.space.dimensions() > 0 && self.space.gradient(gradient).iter().all(|&component| component == 0.0)
     }
 
     /// Leaves of a gradient only what acts along the categories' simplexes, on a path with the step `delta`.

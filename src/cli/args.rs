@@ -21,7 +21,8 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn command() -> clap::Command {
-    Arguments::command().arg(flags::flag(&SEED, &0_u64).global(true)).subcommands(jobs::commands())
+    let others = Arguments::command().mut_subcommands(|other| other.display_order(100));
+    others.arg(flags::flag(&SEED, &0_u64).global(true)).subcommands(jobs::commands())
 }
 
 /// The commands that are not one job.

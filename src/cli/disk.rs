@@ -1,9 +1,10 @@
 //! Files on the disk.
 
 use std::fs::File;
-use std::io::{BufWriter, Read};
+use std::io::{BufWriter, Read, Seek};
 use std::path::Path;
 
+use crate::data::{array_shape, is_array};
 use crate::job::{Files, Request};
 use crate::message::ensure;
 use crate::words::quoted;
@@ -19,9 +20,16 @@ pub(super) fn failure(error: impl std::fmt::Display) -> Error {
 }
 
 fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let file = File::open(path).map_err(failure)?;
+    let mut file = File::open(path).map_err(failure)?;
     let size = file.metadata().map_err(failure)?.len();
     limits.check_file(size)?;
+    if path.is_file() && is_array(&path.to_string_lossy()) {
+        // The reader of arrays words any other fault.
+        if let Err(Error::Limit(cause)) = array_shape(&file, limits).map_err(Error::from) {
+            return Err(Error::Limit(cause));
+        }
+        file.rewind().map_err(failure)?;
+    }
     // A pipe has no size to check beforehand.
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(limits.file_bytes + 1).read_to_end(&mut bytes).map_err(failure)?;

@@ -95,7 +95,7 @@ const COMMANDS: [JobCommand; 7] = [
 ];
 
 pub(super) fn commands() -> impl Iterator<Item = Command> {
-    COMMANDS.iter().map(|JobCommand { name, task, about, out, examples }| {
+    COMMANDS.iter().enumerate().map(|(place, JobCommand { name, task, about, out, examples })| {
         let mut request = Request::new("", task());
         let out = Arg::new(OUT.name)
             .long(OUT.name)
@@ -103,7 +103,7 @@ pub(super) fn commands() -> impl Iterator<Item = Command> {
             .value_parser(value_parser!(PathBuf))
             .help(out);
         let examples: String = examples.iter().map(|example| format!("\n  footpoint {name} {example}")).collect();
-        let command = Command::new(name).about(about).after_help(format!("Examples:{examples}")).display_order(0);
+        let command = Command::new(name).about(about).after_help(format!("Examples:{examples}")).display_order(place);
         with_particulars(command.args(flags(&mut request)).arg(out), &request.task)
     })
 }

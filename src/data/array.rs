@@ -20,6 +20,10 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 const MOST_HEADER_BYTES: usize = 10_000;
 const MOST_LABEL_BYTES: usize = 1_024;
 
+pub(crate) fn is_array(name: &str) -> bool {
+    [".npy", ".npz"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending))
+}
+
 /// Reads an `.npy`, or the arrays `x` and `y` of an `.npz`.
 ///
 /// With `like`, these are rows to explain against that data, and one row may come without a batch axis.
@@ -152,6 +156,8 @@ fn open<'a>(mut reader: Box<dyn Read + 'a>, limits: &Limits) -> Result<Opened<'a
     reader.read_exact(&mut start[12..]).map_err(damaged)?;
     // A plain array's header has one brace and one parenthesis. The parser's time grows exponentially with nesting.
     let brackets = start[before..].iter().filter(|byte| b"{[(".contains(byte)).count();
+    let has_times = start.windows(3).any(|mark| matches!(mark, b"M8[" | b"m8["));
+    ensure!(!has_times, Data, "the array holds dates or durations; save them as numbers, with .astype(\"int64\")");
     ensure!(
         brackets <= 2,
         Data,

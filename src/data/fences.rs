@@ -4,6 +4,8 @@ use super::Dataset;
 
 /// A value is wild beyond a gap that is this many times as wide as all the values before it.
 const WIDEST_GAP: f64 = 3.0;
+/// For a usual code, such as 99 or −999, a smaller gap is enough.
+const WIDEST_GAP_TO_CODE: f64 = 1.0;
 /// At most one value in this many can be wild at each end of a column.
 const RAREST: usize = 10;
 
@@ -51,7 +53,10 @@ fn last_tame<'a>(far_end: f32, outward: impl Iterator<Item = &'a f32>) -> f32 {
     distinct.dedup();
     let is_before_gap = |&place: &usize| {
         let span = distance(distinct[place], far_end);
-        span > 0.0 && distance(distinct[place + 1], distinct[place]) > WIDEST_GAP * span
+        let is_code = (1..=7).any(|digits| distinct[place + 1].abs() == (10_u32.pow(digits) - 1) as f32);
+        span > 0.0
+            && distance(distinct[place + 1], distinct[place])
+                > span * if is_code { WIDEST_GAP_TO_CODE } else { WIDEST_GAP }
     };
     let last = distinct.len() - 1;
     distinct[(last.saturating_sub(most_wild)..last).find(is_before_gap).unwrap_or(last)]
@@ -66,6 +71,7 @@ mod tests {
     fn codes_are_wild_and_long_tails_are_not() {
         let with = |extra: &[f32]| tame_range((0..100).map(|value| value as f32).chain(extra.to_vec()).collect());
         assert_eq!(with(&[999.0, 999.0, -999.0]), (0.0, 99.0));
+        assert_eq!((with(&[-99.0]), with(&[-98.0])), ((0.0, 99.0), (-98.0, 99.0)));
         assert_eq!(with(&[150.0, 300.0, 700.0]), (0.0, 700.0));
         assert_eq!(tame_range([vec![0.0; 99], vec![1.0]].concat()), (0.0, 1.0));
         assert_eq!(tame_range([vec![0.0; 80], vec![1.0; 19], vec![9.0]].concat()), (0.0, 1.0));

@@ -23,7 +23,9 @@ mod schema;
 mod shapes;
 mod table;
 
-pub(crate) use array::{read_array, read_numbers};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use array::array_shape;
+pub(crate) use array::{is_array, read_array, read_numbers};
 pub(crate) use brain::Brain;
 pub use builtin::Builtin;
 pub(crate) use cohort::Cohort;

@@ -89,7 +89,7 @@ pub(crate) fn shown(value: f32) -> String {
     let digits = text.replace(['-', '.'], "").trim_matches('0').len();
     let decimals = text.split_once('.').map_or(0, |(_, decimals)| decimals.len());
     match value.abs() {
-        1e-7..1e15 if digits <= 6 || decimals <= 2 => text,
+        1e-7..1e15 if digits <= 7 || decimals <= 2 => text,
         size => words::significant(value.into(), if size < 1e4 { 4 } else { 6 }),
     }
 }

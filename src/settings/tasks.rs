@@ -20,7 +20,7 @@ settings! {
         pub shard: Option<Shard> => SHARD: Data.flag("shard", "I/N"),
         /// One point to explain in place of any row.
         pub point: Option<Vec<f32>> => POINT: Data.flag("point", "VALUE,…").signed(),
-        /// A baseline's name, such as contrast or blur:2, or a file.
+        /// A baseline's name, or a file. Some take a number: constant:VALUE, gaussian:DEVIATIONS, blur:PIXELS and expected:ROWS.
         pub baseline: String = "optimal".into() => BASELINE: Owner::View.flag("baseline", "NAME|FILE"),
         /// Whether the user left the baseline to its default, and so may not know of the others.
         #[serde(skip_serializing_if = "std::ops::Not::not")]

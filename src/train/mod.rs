@@ -18,6 +18,6 @@ pub use fit::{Training, train};
 pub(crate) use folds::{Fold, Folds};
 pub use metrics::Confusion;
 pub(crate) use metrics::{FEWEST_ROWS, MOST_CLASSES, Missed, class_sizes, rare_classes};
-pub(crate) use regression::regression_in;
+pub(crate) use regression::{like_regression, numbers_in, regression_in};
 
 pub use crate::settings::{Activation, TrainSettings};

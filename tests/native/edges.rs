@@ -150,3 +150,15 @@ fn a_loose_boundary_sample_is_not_called_undecided() {
     let loose: Vec<_> = results.explanations.iter().map(numbers).filter(is_loose).collect();
     assert!(!loose.is_empty() && loose.iter().all(|found| !format!("{:?}", found.reading).contains("undecided")));
 }
+
+#[test]
+fn holding_every_column_is_not_blamed_on_a_flat_model() {
+    let slope = Formula(2, |x: &[f64]| vec![0.0, x[0] + x[1]]);
+    let held = explain_one(&slope, &lattice(2, 5, 1.0), &[0.5, 0.5], |settings| settings.fixed = vec![0, 1]);
+    assert_eq!((held.outcome.status(), held.warnings.len()), ("no_boundary", 0));
+}
+
+#[test]
+fn dates_in_an_array_are_called_so() {
+    assert_fails(read_data(&[("d.npy", &npy("<M8[D]", false, "(1, 1)", &[0; 8]))], "d.npy", |_| {}), &["dates"]);
+}

@@ -83,7 +83,8 @@ fn regression_is_called_so_and_a_cut_off_makes_it_explicable() {
     let age = |a: f32, b: f32| 60.0 + 9.0 * a + 4.0 * b;
     shell.write("ages.csv", table(|a, b| format!("{:.1}", age(a, b))));
     shell.write("years.csv", table(|a, b| format!("{:.0}", age(a, b))));
-    for data in ["ages.csv", "years.csv"] {
+    shell.write("grades.csv", table(|a, _| format!("{:.0}", a + 3.0)));
+    for data in ["ages.csv", "years.csv", "grades.csv"] {
         let refusal = shell.run(&format!("{FROM_MEAN} --data {data}"));
         assert!(refusal.code == 1 && !refusal.stderr.contains("--ignore"));
         assert_says(&refusal.stderr, "looks like regression");

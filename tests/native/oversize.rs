@@ -61,3 +61,16 @@ fn refusing_a_file_takes_little_more_than_its_bytes() {
         assert!(most < bytes.len() + 300_000, "{found}: {most} bytes for a file of {}", bytes.len());
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_array_on_the_disk_is_refused_by_its_header_alone() {
+    let shell = crate::shell::Shell::new();
+    shell.write("huge.npy", npy("|u1", false, "(1900, 1000000)", &[]));
+    std::fs::File::options().write(true).open(shell.path("huge.npy")).unwrap().set_len(1_900_000_128).unwrap();
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", "ulimit -d 1500000; exec \"$0\" --device cpu data huge.npy", env!("CARGO_BIN_EXE_footpoint")]);
+    let refusal = limited.current_dir(shell.0.path()).output().unwrap();
+    let words = String::from_utf8(refusal.stderr).unwrap();
+    assert!(refusal.status.code() == Some(1) && words.contains("values once unpacked"), "{words}");
+}

@@ -73,3 +73,15 @@ fn the_contrast_finds_a_moving_shape() {
     assert!(means::<1>(&comparison, Measure::NegativeShare)[0] <= 0.01);
     assert_eq!(comparison.chance[&Measure::Precision], 4.0 / 64.0);
 }
+
+#[test]
+fn the_contrast_keeps_one_sign_through_a_pooled_network() {
+    let shell = crate::shell::Shell::new();
+    shell.write("m.safetensors", fixture("../../www/models/brain-compact.safetensors"));
+    shell.ok(
+        "explain --data brain --size 200 --model m.safetensors --baseline contrast --steps 32 --rows 0-5 --out x.json",
+    );
+    let results = footpoint::report::read_results(&shell.read("x.json")).unwrap();
+    let shares: Vec<f64> = results.explanations.iter().map(|one| numbers(one).negative_share).collect();
+    assert!(shares.iter().sum::<f64>() / 6.0 < 0.01, "{shares:?}");
+}

@@ -77,9 +77,10 @@ impl Grid {
         let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
         if is_damaged || text.contains('\0') {
             let line = line_at(&text, text.find(['\u{fffd}', '\0']).unwrap_or(0));
+            let nul = if is_damaged { "" } else { ", since it holds a NUL byte" };
             bail!(
                 Data,
-                "line {line} is not UTF-8 text. If this is a table, save it as \"CSV UTF-8\"; NumPy files and images are read too"
+                "line {line} is not UTF-8 text{nul}. If this is a table, save it as \"CSV UTF-8\"; NumPy files and images are read too"
             );
         }
         let arff_start = start_of_arff_rows(&text);

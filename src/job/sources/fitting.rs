@@ -6,7 +6,7 @@ use crate::message::{Code, Note, Result, bail, ensure};
 use crate::model::{Classifier, Model, Origin};
 use crate::random::subset;
 use crate::settings::{ID, IGNORE, LABEL, LOGIT_SCORE, OUTPUT, RESIZE};
-use crate::train::regression_in;
+use crate::train::{like_regression, numbers_in, regression_in};
 use crate::words::{self, counted, names, quoted};
 
 const AS_CLASSIFIER: &str = "To explain in the output's own units why it is above or below a cut-off, export the model with that cut-off subtracted";
@@ -158,8 +158,11 @@ pub(crate) fn check_not_regression(model: &Model, data: &Dataset) -> Result<()> 
     let (Origin::Imported(output), Some(labels), None) = (&model.origin, &data.labels, &model.classes) else {
         return Ok(());
     };
-    let fewest = if model.network.outputs() == 1 { 3 } else { model.network.outputs().max(10) + 1 };
-    match regression_in(labels, fewest).filter(|_| !output.is_probability) {
+    let finding = match model.network.outputs() {
+        1 => numbers_in(labels).filter(|numbers| numbers.len() > 2).map(|numbers| like_regression(&numbers)),
+        outputs => regression_in(labels, outputs.max(10) + 1),
+    };
+    match finding.filter(|_| !output.is_probability) {
         Some(finding) => bail!(
             Data,
             "the {finding}, and footpoint explains only classifiers. {AS_CLASSIFIER} and use {LOGIT_SCORE}. Its labels are then 1 above the cut-off and 0 below"

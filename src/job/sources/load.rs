@@ -4,8 +4,8 @@ use super::fitting;
 use super::run::{Run, Saved, Sources};
 use crate::Limits;
 use crate::data::{
-    Brain, Builtin, Dataset, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_image, read_array, read_images,
-    read_numbers, refuse_foreign,
+    Brain, Builtin, Dataset, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_array, is_image, read_array,
+    read_images, read_numbers, refuse_foreign,
 };
 use crate::job::results::Columns;
 use crate::message::{Code, Fault, Note};
@@ -35,10 +35,6 @@ impl Kind {
             None => Self::Table,
         })
     }
-}
-
-pub(crate) fn is_array(name: &str) -> bool {
-    [".npy", ".npz"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending))
 }
 
 /// A file that is to be read as text.

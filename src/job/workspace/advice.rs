@@ -20,6 +20,13 @@ pub(crate) fn about(
         Baseline::Optimal if task.is_baseline_unnamed && is_own_table => Some(format!(
             "The default baseline shows what the model is sensitive to. For each row's own reasons, use {CONTRAST_BASELINE}."
         )),
+        Baseline::Mean | Baseline::Expected(_)
+            if data.rows.len() == 1 && !data.schema.is_table() && task.samples.is_none() =>
+        {
+            Some(format!(
+                "The data is this one image, so the baseline is the image itself. {CONTRAST_BASELINE} sets it against its own blur."
+            ))
+        }
         Baseline::Optimal if !data.schema.is_table() => Some(format!(
             "On images and signals the search for the nearest point amplifies rounding, so another build or device can give attributions that differ by 10% or more. For steady ones, use {CONTRAST_BASELINE}."
         )),
