@@ -1,5 +1,6 @@
-//! Explains a neural classifier's prediction with Integrated Gradients (IG), from the sample's foot point on the
-//! decision boundary.
+//! Explains a neural classifier's prediction with Integrated Gradients (IG), from a baseline on the decision boundary.
+//! The nearest such point, `optimal`, shows what the model is sensitive to. The `contrast` point, on the way to the other
+//! class, shows the sample's own reasons.
 //!
 //! ```
 //! use footpoint::attribution::{ExplainSettings, explain};
@@ -17,7 +18,8 @@
 //! # Ok::<(), footpoint::Error>(())
 //! ```
 //!
-//! The methods see only a [`model::Classifier`]. [`job`] is the whole pipeline as the command line and the page run it.
+//! [`attribution::Explainer`] keeps the set-up between batches, and takes any [`model::Classifier`]. [`job`] is the whole
+//! pipeline as the command line and the page run it.
 //!
 //! What is documented here keeps working in later releases. Settings and results may gain fields, and enums may gain
 //! variants, so start settings from their `Default` and end a `match` with `_`. That some enums implement clap's

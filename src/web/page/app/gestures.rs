@@ -31,7 +31,7 @@ pub(super) enum Handle {
 }
 
 impl Handle {
-    /// Each with its element.
+    /// Each handle, with the id of its element.
     pub const ALL: [(Self, &str); 4] = [
         (Self::Sample, "sample-handle"),
         (Self::Baseline, "baseline-handle"),
@@ -62,7 +62,7 @@ impl Handle {
 
 #[derive(Clone, Copy)]
 pub(super) enum Gesture {
-    /// With the way from the pointer to the handle's middle, so that the handle does not jump.
+    /// Holds the offset from the pointer to the handle's middle, so that the handle does not jump.
     Drag(Handle, Place),
     Paint,
     /// On the map's background, with where the pointer was last counted. It is a click until it moves.
@@ -109,7 +109,7 @@ fn on_boundary(map: &Map, point: [f32; 2]) -> Option<[f32; 2]> {
     candidates.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).map(|at| at.map(|value| value as f32))
 }
 
-/// To a tenth of a pixel or so, which keeps a link short.
+/// Rounds a point to about a tenth of a pixel, which keeps a link short.
 fn rounded(map: &Map, point: [f32; 2]) -> [f32; 2] {
     [0, 1].map(|axis| {
         let digits = 10_f64.powf(3.0 - (map.extent[axis].1 - map.extent[axis].0).log10().floor());
@@ -277,7 +277,7 @@ impl Page {
         self.record(!event.repeat())
     }
 
-    /// On any of an image's panels.
+    /// Picks the pixel under a click on any of an image's panels.
     pub(super) fn pick_pixel(&mut self, id: &str, click: &MouseEvent) -> Done {
         let Some(map) = self.held.map.as_deref() else { return Ok(()) };
         let results = if id == "versus-bars" { self.held.versus() } else { map.results.as_ref() };

@@ -38,7 +38,7 @@ struct Page {
     undrawn: Extent,
     running: Option<work::Running>,
     saving: Option<work::Saving>,
-    /// The path of the file that is on its way.
+    /// The path of the file that is being fetched.
     fetching: Option<String>,
     /// Counts the links followed, so that a slow lesson does not replace a later one.
     links_followed: u32,
@@ -47,7 +47,7 @@ struct Page {
     /// Whether the controls are as a link set them, and have given no result yet.
     is_from_link: bool,
     gesture: Option<gestures::Gesture>,
-    /// While a replay is playing.
+    /// The id of the timer that advances a replay, while one is playing.
     timer: Option<i32>,
 }
 
@@ -171,7 +171,7 @@ impl Page {
         ] {
             dom::show(id, applies)?;
         }
-        embed::dress()?;
+        embed::apply_theme_and_hiding()?;
         self.record(is_new_entry).and_then(|()| self.advance())
     }
 
@@ -180,7 +180,7 @@ impl Page {
         share::show(&self.shelf, self.lesson.as_ref())
     }
 
-    /// Hands the controls to other data or another model, with `choose`.
+    /// Switches to other data or another model. `choose` stores the old one's settings and restores the new one's.
     fn change_owners(&mut self, choose: impl FnOnce(&mut Store, Option<String>)) -> Done {
         self.pause();
         // The last data's number of rows would refuse a row of the next.
@@ -217,7 +217,8 @@ impl Page {
         notices.iter().try_for_each(|notice| status::add_notice(notice))
     }
 
-    /// A mended table keeps its settings. A model of the same name may scale its input itself, and would do so twice.
+    /// Drops the settings of each model that one of these files replaces, and gives a notice for it. The new model may
+    /// scale its input itself, and the old mean and std would then scale it twice.
     fn forget_replaced_models(&mut self, files: &[UserFile]) -> Vec<String> {
         let replacing =
             files.iter().filter(|file| Role::of(&file.path) == Role::Model && self.shelf.would_replace(file));

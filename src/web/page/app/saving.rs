@@ -32,7 +32,7 @@ pub(super) const DOWNLOADS: [(&str, Content, Format, &str); 8] = [
 ];
 
 impl Page {
-    /// The row on show is named, even if the page picked it.
+    /// The task that explains the row on show. It names that row, even if the page picked it.
     fn this_row(&self, wanted: &Wanted) -> ExplainTask {
         let shown = self.held.map.as_ref().and_then(|map| map.results.as_ref()?.explanations.first());
         let picked = shown.filter(|_| wanted.explain.point.is_none()).map(|one| vec![one.row..=one.row]);

@@ -28,8 +28,8 @@ fn is_local() -> bool {
     })
 }
 
-/// With the parts that the panel leaves out.
-fn dressed(query: Fragment) -> Fragment {
+/// Adds the parts that are ticked under "Hide" to a link.
+fn with_hidden_parts(query: Fragment) -> Fragment {
     let ticked = dom::all("#parts input:checked").into_iter().filter_map(|input| input.get_attribute("value"));
     let hidden = ticked.collect::<Vec<_>>().join(",");
     query.with("hide", &hidden).only(|key, value| key != "hide" || !value.is_empty())
@@ -62,7 +62,7 @@ pub(super) fn show(shelf: &Shelf, lesson: Option<&Lesson>) -> Done {
     dom::set_children("share-cautions", "p", cautions.into_iter().flatten())?;
     let base = public.map_or_else(address::without_fragment, |url| url.href());
     let base = base.split('#').next().unwrap_or_default();
-    let link = format!("{base}#{}", dressed(address::linkable(shelf, lesson)));
+    let link = format!("{base}#{}", with_hidden_parts(address::linkable(shelf, lesson)));
     let link = link.trim_end_matches('#');
     dom::set_value("share-link", link);
     let frame = format!(
@@ -89,7 +89,7 @@ pub(super) fn copy(id: &str) -> Done {
 impl Page {
     /// Holds the files of this view and of the lesson's steps, and no others that were opened.
     pub(super) fn save_single_file(&mut self) -> Done {
-        let link = dressed(address::current(&self.shelf, self.lesson.as_ref()));
+        let link = with_hidden_parts(address::current(&self.shelf, self.lesson.as_ref()));
         let views: Vec<Fragment> = self.lesson.iter().flat_map(Lesson::all_views).chain([link.clone()]).collect();
         let own_lesson =
             self.lesson.iter().map(|lesson| &lesson.name).filter(|name| !lesson::built_in().contains(name));

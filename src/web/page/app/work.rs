@@ -125,7 +125,7 @@ impl Page {
         Ok(next.or_else(|| self.saving.as_ref().map(|saving| (Need::File(saving.name), saving.request.clone()))))
     }
 
-    /// True if a file is on its way.
+    /// Starts to fetch a file that the controls name and the page does not have. True while one is being fetched.
     fn fetch_missing_file(&mut self) -> Result<bool, wasm_bindgen::JsValue> {
         if controls::uses_pretrained() {
             self.shelf.expect(PRETRAINED, Role::Internal)?;
@@ -160,13 +160,13 @@ impl Page {
         }
     }
 
-    /// What was worked out from files of the same names no longer holds.
+    /// Sends files to the worker, and drops the answers that may have come from older files of the same names.
     pub(super) fn send_files(&mut self, files: Vec<UserFile>) -> Done {
         (self.held.map_request, self.held.others) = (None, Vec::new());
         self.drop_job().and_then(|()| self.link.add_files(files))
     }
 
-    /// Hands a new painting to the worker. True while the user is at it, or there is too little of it.
+    /// Hands a new painting to the worker. True while the user is still painting, or there are too few dots to learn from.
     fn wait_for_painting(&mut self) -> Result<bool, wasm_bindgen::JsValue> {
         if !controls::is_painted() {
             return Ok(false);
@@ -234,7 +234,7 @@ impl Page {
         self.advance()
     }
 
-    /// The control that asks for a need which the page can do without.
+    /// Resets the control that asked for an optional part, such as a comparison. False if the page cannot do without it.
     fn give_up(&mut self, need: Option<Need>) -> bool {
         match need {
             Some(Need::Versus) => dom::set_value("versus", "none"),

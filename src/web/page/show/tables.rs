@@ -5,7 +5,7 @@ use crate::job::{Map, Results, SolidRows};
 use crate::table::Table;
 use crate::words::{self, count, significant};
 
-/// More would hold the page up. The saved results have all.
+/// A longer table would freeze the page. The saved results have every line.
 const MOST_LINES: usize = 200;
 
 fn written(value: f32) -> String {
@@ -45,7 +45,7 @@ pub(crate) fn of_space(map: &Map, space: &SolidRows, features: &[String]) -> Tab
     points(map, features, Vec::new(), space.rows.rows())
 }
 
-/// An image's pixels go by the size of their attribution.
+/// If there are too many features to list, those with the largest attributions come first.
 pub(crate) fn of_attribution(results: &Results, sample: &[f32], numbers: &Attribution) -> Table {
     let method = results.method();
     let of_baseline = |values| if method.takes_baseline() { values } else { &[][..] };

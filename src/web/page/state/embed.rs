@@ -17,7 +17,7 @@ pub(crate) fn parts() -> Vec<String> {
     dom::all("#parts input").iter().filter_map(|input| input.get_attribute("value")).collect()
 }
 
-pub(crate) fn dress() -> Done {
+pub(crate) fn apply_theme_and_hiding() -> Done {
     let hidden = controls::list("hide");
     for part in dom::all("[data-part]") {
         let is_left_out = part.get_attribute("data-part").is_some_and(|name| hidden.contains(&name));

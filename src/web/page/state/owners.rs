@@ -102,7 +102,7 @@ pub(crate) struct Store {
     data: String,
     /// Empty for a network that is trained here.
     model: String,
-    /// Each with its model.
+    /// For each data set: its model, and its settings.
     of_data: BTreeMap<String, (String, Values)>,
     of_models: BTreeMap<ModelKey, Values>,
     /// While a model that was opened alone has given no result, and may be for data still to come: the one before it.
@@ -114,7 +114,7 @@ impl Store {
         if self.model.is_empty() { ModelKey::TrainedOn(self.data.clone()) } else { ModelKey::File(self.model.clone()) }
     }
 
-    /// Before the controls are given to others.
+    /// Stores the controls' values, before other data or another model takes the controls over.
     pub fn put_away(&mut self) {
         let values = [Keeper::Data.values(), Keeper::DataFromLast.values()].concat();
         self.of_data.insert(self.data.clone(), (self.model.clone(), values));

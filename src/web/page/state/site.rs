@@ -56,7 +56,8 @@ pub(crate) fn new_worker(is_full: bool) -> Result<Worker, JsValue> {
     pack().map_or_else(served, |pack| pack.new_worker())
 }
 
-/// A link may name no other site's file, so that it cannot make the page show a stranger's words or call a stranger.
+/// Whether a path is on this site. A link may name no other file, or it could make the page show a third party's text
+/// or contact its server.
 pub(crate) fn is_own(path: &str) -> bool {
     let is_beside = || Ok::<_, JsValue>(address(path)?.origin() == dom::window().location().origin()?);
     let has_scheme = path.starts_with("blob:");
