@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertAgrees, colourCount, download, drop, native, nativeRow, path, ready, shownResult, shownRow, site, type } from "./actions.js";
+import { assertAgrees, colourCount, download, drop, native, nativeRow, path, ready, shownRow, site, type } from "./actions.js";
 import { ROOT, settled } from "./site.js";
 
 const MODEL = join(ROOT, "tests/fixtures/methods/cnn.onnx");
