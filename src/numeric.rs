@@ -100,6 +100,14 @@ pub(crate) fn square_around(points: impl Iterator<Item = [f64; 2]> + Clone, unit
     })
 }
 
+/// The point of a segment in the plane that is nearest to `point`.
+#[cfg(any(test, target_arch = "wasm32"))]
+pub(crate) fn nearest_on_segment(point: [f64; 2], [from, to]: [[f64; 2]; 2]) -> [f64; 2] {
+    let [way, to_point] = [to, point].map(|end| [end[0] - from[0], end[1] - from[1]]);
+    let share = (dot(&to_point, &way) / dot(&way, &way).max(1e-30)).clamp(0.0, 1.0);
+    [0, 1].map(|axis| from[axis] + share * way[axis])
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -99,6 +99,23 @@ pub(crate) fn find_name<T: AsRef<str>>(names: &[T], wanted: &str) -> Option<usiz
     })
 }
 
+/// A list that was split at its commas, with the parts joined again where together they are one of the `known` names.
+/// A name may stand in the quotes that messages put around it.
+pub(crate) fn rejoined<T: AsRef<str>>(parts: &[String], known: &[T]) -> Vec<String> {
+    let bare = |name: &str| name.trim_matches(['"', '“', '”', ' ']).split(',').map(folded).collect::<Vec<_>>();
+    let (mut names, mut rest) = (Vec::new(), parts);
+    while let [first, ..] = rest {
+        let starting_here = |name: &&str| {
+            let length = name.split(',').count();
+            (length > 1 || first.contains(['"', '“'])) && rest.get(..length).is_some_and(|some| bare(&some.join(",")) == bare(name))
+        };
+        let name = known.iter().map(AsRef::as_ref).filter(starting_here).max_by_key(|name| name.len());
+        rest = &rest[name.map_or(1, |name| name.split(',').count())..];
+        names.push(name.unwrap_or(first).to_owned());
+    }
+    names
+}
+
 /// A name without its letter case, with plain, single spaces, and with one spelling of each accent.
 pub(crate) fn folded(name: &str) -> String {
     composed(unguarded(name)).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
@@ -136,6 +153,15 @@ mod tests {
             assert_eq!(number(value), written);
         }
         assert_eq!(count(1_234_567), "1,234,567");
+    }
+
+    #[test]
+    fn a_name_with_a_comma_survives_a_list() {
+        let known = ["Sex", "Sex, at birth", "age"];
+        let rejoin = |typed: &str| rejoined(&Vec::from_iter(typed.split(',').map(str::to_owned)), &known);
+        assert_eq!(rejoin("age,sex,at birth,Sex"), ["age", "Sex, at birth", "Sex"]);
+        assert_eq!(rejoin("\"Sex, at birth\",“age”,weight"), ["Sex, at birth", "age", "weight"]);
+        assert_eq!(rejoined(&["Sex, at birth".to_owned()], &known), ["Sex, at birth"]);
     }
 
     #[test]

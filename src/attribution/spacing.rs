@@ -8,6 +8,9 @@ use crate::random::subset;
 const MOST_ROWS: usize = 1_000;
 /// A point is far if it is this many spacings from every row, and farther than all but a hundredth of the rows are from a neighbour.
 const FAR: f64 = 3.0;
+/// It must also be this share of the data's radius away. With few features the rows lie so close together that any gap
+/// between two classes would otherwise count as far.
+const SHARE_OF_RADIUS: f64 = 0.3;
 
 pub(super) struct Spacing {
     /// In the default metric, whichever chose the baseline: raw units would hide a long move in a feature with small values.
@@ -35,7 +38,10 @@ impl Spacing {
         let mut gaps: Vec<f64> = gaps.into_iter().filter(|gap| gap.is_finite()).map(f64::sqrt).collect();
         gaps.sort_by(f64::total_cmp);
         let median = (!gaps.is_empty()).then(|| quantile(&gaps, 0.5));
-        Ok(Self { domain, rows, median, far: median.map_or(FAR, |median| FAR.max(quantile(&gaps, 0.99) / median)) })
+        let centre = domain.embed(&domain.mean_row());
+        let radius = (rows.iter().map(|row| squared_distance(row, &centre)).sum::<f64>() / rows.len() as f64).sqrt();
+        let far = median.map_or(FAR, |median| FAR.max(quantile(&gaps, 0.99).max(SHARE_OF_RADIUS * radius) / median));
+        Ok(Self { domain, rows, median, far })
     }
 
     /// `None` if the data has no two different rows.

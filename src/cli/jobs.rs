@@ -122,7 +122,7 @@ fn with_particulars(command: Command, task: &Task) -> Command {
                     .help("Leaves every single row out of the .html report."),
             )
             .mut_arg(ROWS.name, |arg| arg.conflicts_with_all([SAMPLES.name, POINT.name]))
-            .mut_arg(POINT.name, |arg| arg.conflicts_with_all([SAMPLES.name, SHARD.name]))
+            .mut_arg(POINT.name, |arg| arg.conflicts_with_all([SAMPLES.name, IDS.name, SHARD.name]))
             .mut_arg(SHARD.name, |arg| arg.requires(MODEL.name))
             .mut_arg(BASELINE_POINT.name, one_baseline),
         Task::Map(_) => command
@@ -206,7 +206,7 @@ fn settle_baseline(task: &mut ExplainTask, matches: &ArgMatches) -> Result<()> {
 
 /// The first release had no sets of these names, so a command that named such a file or folder must still read it.
 fn prefer_own_data(name: &mut String) {
-    let is_taken = matches!(Builtin::named(name), Some(Builtin::Cohort | Builtin::Shapes | Builtin::ShapesFixed));
+    let is_taken = matches!(Builtin::named(name), Some(Builtin::Cohort | Builtin::Digits | Builtin::Shapes | Builtin::ShapesFixed));
     if is_taken && Path::new(name).exists() {
         name.insert_str(0, "./");
     }

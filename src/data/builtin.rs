@@ -1,7 +1,8 @@
-//! The data sets that need no file: the paper's synthetic ones, some with known answers, and one real table.
+//! The data sets that need no file: the paper's synthetic ones, some with known answers, a real table, and
+//! real handwriting.
 
-use super::{Brain, Cohort, Dataset, Draw, Points, ReadOptions, Shapes};
-use crate::Result;
+use super::{Brain, Cohort, Dataset, Digits, Draw, Points, ReadOptions, Shapes};
+use crate::{Error, Result};
 
 /// A built-in data set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,10 +24,12 @@ pub enum Builtin {
     Shapes,
     /// The same, with each shape always in its own place.
     ShapesFixed,
+    /// 5,000 handwritten digits of 28 × 28 pixels from MNIST. A build for the browser does not hold them.
+    Digits,
 }
 
 impl Builtin {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Custom,
         Self::Spiral,
         Self::Three,
@@ -35,6 +38,7 @@ impl Builtin {
         Self::Cohort,
         Self::Shapes,
         Self::ShapesFixed,
+        Self::Digits,
     ];
 
     /// The name on the command line and in a link.
@@ -48,6 +52,7 @@ impl Builtin {
             Self::Cohort => "cohort",
             Self::Shapes => "shapes",
             Self::ShapesFixed => "shapes-fixed",
+            Self::Digits => "digits",
         }
     }
 
@@ -56,19 +61,36 @@ impl Builtin {
     }
 
     pub(crate) fn is_synthetic(self) -> bool {
-        self != Self::Cancer
+        self.credit().is_none()
+    }
+
+    /// The shape of a row, if that is an image.
+    pub(crate) fn image_shape(self) -> Option<[usize; 3]> {
+        match self {
+            Self::Brain => Some(Brain::SHAPE),
+            Self::Shapes | Self::ShapesFixed => Some(Shapes::SHAPE),
+            Self::Digits => Some(Digits::SHAPE),
+            Self::Custom | Self::Spiral | Self::Three | Self::Cancer | Self::Cohort => None,
+        }
     }
 
     pub(crate) fn is_images(self) -> bool {
-        matches!(self, Self::Brain | Self::Shapes | Self::ShapesFixed)
+        self.image_shape().is_some()
     }
 
     /// Whom to credit for a real data set.
     pub fn credit(self) -> Option<&'static str> {
-        (self == Self::Cancer).then_some(
-            "Breast Cancer Wisconsin (Diagnostic), by W. Wolberg, O. Mangasarian, N. Street and W. Street; \
-             UCI Machine Learning Repository, doi:10.24432/C5DW2B; licence CC BY 4.0.",
-        )
+        match self {
+            Self::Cancer => Some(
+                "Breast Cancer Wisconsin (Diagnostic), by W. Wolberg, O. Mangasarian, N. Street and W. Street; \
+                 UCI Machine Learning Repository, doi:10.24432/C5DW2B; licence CC BY 4.0.",
+            ),
+            Self::Digits => Some(
+                "5,000 images of the MNIST database, by Y. LeCun, C. Cortes and C. Burges, made from NIST's handwriting \
+                 samples; licence CC BY-SA 3.0.",
+            ),
+            Self::Custom | Self::Spiral | Self::Three | Self::Brain | Self::Cohort | Self::Shapes | Self::ShapesFixed => None,
+        }
     }
 
     /// The rows. The seed draws a synthetic set, and leaves a real one alone.
@@ -84,6 +106,10 @@ impl Builtin {
             Self::Brain => Ok(Brain::new(seed).load(draw)),
             Self::Shapes => Ok(Shapes::Moving.load(seed, draw)),
             Self::ShapesFixed => Ok(Shapes::Fixed.load(seed, draw)),
+            Self::Digits => match Digits::BUILT_IN {
+                Some(file) => Ok(Digits::read(file)?),
+                None => Err(Error::File(format!("this build does not hold {}", Digits::FILE))),
+            },
             Self::Cancer => Dataset::from_csv(CANCER, &ReadOptions::default()),
             Self::Cohort => Dataset::from_csv(Cohort::new(seed, draw).csv.as_bytes(), &ReadOptions::default()),
         }
@@ -94,7 +120,7 @@ impl Builtin {
             Self::Custom => Some(Points::Clusters(2)),
             Self::Three => Some(Points::Clusters(3)),
             Self::Spiral => Some(Points::Spiral),
-            Self::Brain | Self::Cancer | Self::Cohort | Self::Shapes | Self::ShapesFixed => None,
+            Self::Brain | Self::Cancer | Self::Cohort | Self::Shapes | Self::ShapesFixed | Self::Digits => None,
         }
     }
 

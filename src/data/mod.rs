@@ -7,6 +7,7 @@ mod codes;
 mod cohort;
 mod covariance;
 mod dataset;
+mod digits;
 mod domain;
 mod doubts;
 mod draw;
@@ -23,13 +24,12 @@ mod schema;
 mod shapes;
 mod table;
 
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use array::array_shape;
-pub(crate) use array::{is_array, read_array, read_numbers};
+pub(crate) use array::{array_shape, is_array, read_array, read_numbers};
 pub(crate) use brain::Brain;
 pub use builtin::Builtin;
 pub(crate) use cohort::Cohort;
 pub use dataset::Dataset;
+pub(crate) use digits::Digits;
 pub(crate) use domain::{Domain, squared_distance};
 pub(crate) use fences::Fences;
 pub(crate) use foreign::refuse_foreign;

@@ -172,6 +172,13 @@ impl Schema {
         })
     }
 
+    /// The features of each column in a list that was split at its commas.
+    pub(crate) fn features_listed(&self, parts: &[String]) -> Result<Vec<usize>> {
+        let known: Vec<&String> = self.groups.iter().map(|group| &group.name).chain(&self.features).collect();
+        let of_each = words::rejoined(parts, &known).into_iter().map(|name| self.features_named(&name));
+        Ok(of_each.collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// Declares that some features one-hot encode the column `name`. A member that ends in `*` matches by its start.
     pub(crate) fn add_group(&mut self, name: &str, members: &[String]) -> Result<()> {
         let mut features = Vec::new();

@@ -30,7 +30,7 @@ pub use results::{
     MapPath, Output, PaleBand, Results, Settings, Trained,
 };
 #[cfg(target_arch = "wasm32")]
-pub(crate) use results::{Columns, FeatureValues, MapWalk, SolidRows, TrainingFrame};
+pub(crate) use results::{Aside, Columns, FeatureValues, MapWalk, Prediction, SolidRows, TrainingFrame};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use results::{Merger, Tally};
 pub use runner::{Job, Step, Workspace};

@@ -57,6 +57,12 @@ impl Workspace {
             && matches!(request.task, Task::Explain(_) | Task::Map(_))
     }
 
+    /// One that starts with what this has kept, for a job that runs beside this one's.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn fork(&self) -> Self {
+        Self { kept: Rc::new(Kept::clone(&self.kept)), ..self.clone() }
+    }
+
     /// Drops what was kept. Call it when a file changes.
     pub fn forget(&self) {
         self.kept.forget();
@@ -102,6 +108,13 @@ impl Job {
     /// Hands explanations out as they are made, so that memory does not grow with their number.
     pub fn in_batches(self) -> Self {
         self.run.gives_batches.set(true);
+        self
+    }
+
+    /// Has `tell` called with what is known ahead of the output.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn telling(self, tell: fn(super::Aside)) -> Self {
+        self.run.tell.set(Some(tell));
         self
     }
 

@@ -12,7 +12,7 @@ pub(crate) fn command(request: &Request, task: &ExplainTask) -> String {
     if task.baseline_point.is_some() {
         task.baseline = default.baseline.clone();
     }
-    task.rows.take_if(|_| task.point.is_some());
+    task.rows.take_if(|_| task.point.is_some() || task.samples.is_some());
     let defaults = flags(Request::new("", Task::Explain(default)));
     let mut words = flags(Request { task: Task::Explain(task), ..request.clone() });
     words.retain(|flag| !defaults.contains(flag));

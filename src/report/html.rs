@@ -151,7 +151,7 @@ fn directions(page: &mut Html, cohort: &ClassRows, schema: &Schema, class: &str)
 fn single_rows(page: &mut Html, results: &Results) -> Result<()> {
     page.element("h2", "Row by row");
     if results.explanations.len() > MOST_ROWS {
-        page.element("p", &format!("These are the first {MOST_ROWS} rows. The .csv, .json and .npz results hold all."));
+        page.element("p", &format!("These are {MOST_ROWS} of the rows. The .csv, .json and .npz results hold all."));
     }
     about_counterfactuals(results).iter().for_each(|text| page.element("p", text));
     for (index, explanation) in results.explanations.iter().take(MOST_ROWS).enumerate() {

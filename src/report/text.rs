@@ -123,6 +123,9 @@ fn map_lines(map: &Map) -> Vec<String> {
 /// "Row 7 (P-0193), labelled benign".
 pub(crate) fn row_title(results: &Results, explanation: &Explanation) -> String {
     if matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some()) {
+        if results.shape.len() > 1 {
+            return "The given image".into();
+        }
         return format!(
             "The point ({})",
             explanation.sample.iter().map(|&value| number(value)).collect::<Vec<_>>().join(", ")

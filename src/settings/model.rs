@@ -23,6 +23,9 @@ settings! {
         /// The output to explain, where an ONNX model has several.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub output: Option<String> => OUTPUT: Model.flag("output", "NAME"),
+        /// A text file that names the model's classes, one on each line, or imagenet for ImageNet's 1,000.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub classes: Option<String> => CLASSES: Model.flag("classes", "FILE|imagenet"),
     }
 }
 

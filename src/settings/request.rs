@@ -10,7 +10,7 @@ pub(crate) const SEED: Setting = Setting {
     ..Owner::Data.flag("seed", "N")
 };
 pub(crate) const DATA: Setting = Setting {
-    help: "cancer, cohort, custom, spiral, three, brain, shapes or shapes-fixed; or a .csv, .tsv, .npy or .npz file; or a folder of images.",
+    help: "cancer, cohort, digits, custom, spiral, three, brain, shapes or shapes-fixed; or a .csv, .tsv, .npy or .npz file; or a folder of images.",
     ..Owner::View.flag("data", "NAME|FILE")
 };
 pub(crate) const THRESHOLD: Setting = Setting {
@@ -72,7 +72,7 @@ pub struct DataSource {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Task {
-    /// A table's column names, without reading its values.
+    /// What the page needs to know of the files before it can ask for more.
     #[doc(hidden)]
     Columns,
     /// The data as it is read.
@@ -132,7 +132,7 @@ impl Task {
             Self::Explain(task) => (task, &[RECORD]),
             Self::Map(task) => {
                 task.visit(visitor);
-                (&mut task.explain, &[RECORD, SAMPLES, ROWS, SHARD, POINT])
+                (&mut task.explain, &[RECORD, SAMPLES, ROWS, IDS, SHARD, POINT])
             }
             Self::Compare(task) => {
                 task.visit(visitor);

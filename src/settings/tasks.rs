@@ -16,6 +16,9 @@ settings! {
         pub samples: Option<String> => SAMPLES: Data.flag("samples", "FILE"),
         /// The rows to explain, from 0, as in 0,7,20-29. By default all are, but a comparison draws up to 100 at random.
         pub rows: Option<Vec<RangeInclusive<usize>>> => ROWS: Data.flag("rows", "ROWS"),
+        /// The rows to explain, by their entries in the id column or, for images, by their paths.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub ids: Vec<String> => IDS: Data.flag("ids", "ID,…"),
         /// Explains only part I, from 0, of N equal parts of the rows, which can be merged later.
         pub shard: Option<Shard> => SHARD: Data.flag("shard", "I/N"),
         /// One point to explain in place of any row.
@@ -58,6 +61,13 @@ settings! {
         pub search: SearchSettings,
         /// Whether to put each explanation into words, with its counterfactual.
         pub readings: bool = true,
+    }
+}
+
+impl ExplainTask {
+    /// Without the rows and the points that it names, which a click or a drag on the page changes.
+    pub(crate) fn unplaced(&self) -> Self {
+        Self { rows: None, ids: Vec::new(), point: None, baseline_point: None, via_point: None, ..self.clone() }
     }
 }
 
@@ -109,6 +119,9 @@ settings! {
         pub truth: Vec<String> => TRUTH: Data.flag("truth", "COLUMN,…|FILE"),
         /// Measures to leave out. Instability, agreement and randomized each explain all rows again.
         pub skip: Vec<Measure> => SKIP: Owner::View.flag("skip", "MEASURE,…"),
+        /// Takes as few rows, nodes and measures as let a browser finish within a minute.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub(crate) is_brief: bool,
     }
 }
 

@@ -9,7 +9,7 @@ use crate::data::doubts::Rounding;
 use crate::data::{Column, Dataset, Decimal, Group, Labels, ReadOptions, Schema, find_class};
 use crate::message::{Result, ensure, fault};
 use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
-use crate::words::{self, counted, find_name, folded, names, quoted};
+use crate::words::{self, counted, find_name, folded, names, quoted, rejoined};
 use crate::{Limits, Matrix};
 
 /// A text column with more values than this is more likely an id or a remark than a category.
@@ -104,7 +104,8 @@ impl TextTable {
             false => self.column(name, role).map(Some),
         };
         let mut set_aside = Vec::new();
-        for name in &options.ignore {
+        let ignored = rejoined(&options.ignore, &self.header);
+        for name in &ignored {
             set_aside.extend(find(name, "")?);
         }
         let is_wanted =
@@ -123,7 +124,7 @@ impl TextTable {
             .collect();
 
         // A file that is narrower than the data does not show which of its columns it lacks.
-        let mut named = options.ignore.iter().chain(&options.label).chain(&options.id);
+        let mut named = ignored.iter().chain(&options.label).chain(&options.id);
         ensure!(
             !self.is_bare
                 || set_aside.iter().all(|column| Some(column) > available.last())
@@ -161,7 +162,7 @@ impl TextTable {
             names(self.columns())
         );
         let declared: Vec<usize> =
-            options.categories.iter().map(|name| self.column(name, "category ")).collect::<Result<_>>()?;
+            rejoined(&options.categories, &self.header).iter().map(|name| self.column(name, "category ")).collect::<Result<_>>()?;
         let (mut features, mut groups) = (Vec::new(), Vec::new());
         for &column in columns {
             let name = &self.header[column];

@@ -91,12 +91,15 @@ impl TextTable {
         self.header.iter().filter(|name| !is_index_name(name)).cloned().collect()
     }
 
-    /// The column that most likely holds the classes: one named so, or else the last with few values.
-    pub fn likely_label(&self) -> Option<String> {
-        let by_name =
-            ["label", "class", "target", "diagnosis", "outcome"].iter().find_map(|name| find_name(&self.header, name));
+    /// The column that most likely holds the classes: one named so, or else the last with few values. It is none that
+    /// is known to be a feature.
+    pub fn likely_label(&self, is_feature: impl Fn(&str) -> bool) -> Option<String> {
+        let is_free = |column: &usize| !is_feature(&self.header[*column]);
+        let usual_names = ["label", "class", "target", "diagnosis", "outcome"].into_iter();
+        let by_name = usual_names.filter_map(|name| find_name(&self.header, name)).find(is_free);
         let has_few_values = |&column: &usize| (2..=10).contains(&self.cells(column).collect::<HashSet<_>>().len());
-        by_name.or_else(|| (0..self.header.len()).rfind(has_few_values)).map(|column| self.header[column].clone())
+        let column = by_name.or_else(|| (0..self.header.len()).filter(is_free).rfind(has_few_values));
+        column.map(|column| self.header[column].clone())
     }
 
     pub(super) fn column(&self, name: &str, role: &str) -> Result<usize> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::provenance::Settings;
 use crate::Matrix;
 use crate::attribution::{Attribution, Baseline, Explanation, Method};
-use crate::data::{Group, Schema, find_class};
+use crate::data::{Group, Schema};
 use crate::message::{Note, fault};
 use crate::settings::{Metric, Request, Score, Task};
 
@@ -122,7 +122,7 @@ impl Results {
 impl Request {
     /// The rule that its threshold sets, in words.
     pub(crate) fn rule(&self, classes: &[String]) -> Option<String> {
-        let named = self.threshold_class.as_ref().and_then(|name| find_class(classes, name)).unwrap_or(1);
+        let named = self.threshold_class(classes);
         let [named, other] = [named, usize::from(named == 0)].map(|class| crate::words::class(&classes[class]));
         Some(format!(
             "A row is called {named} if its probability of {named} is above {}, and {other} otherwise.",

@@ -45,8 +45,14 @@ pub struct Map {
     pub points: Vec<[f32; 2]>,
     /// Their labels or, without labels, their predicted classes.
     pub point_classes: Vec<usize>,
-    /// The number of the data's last row.
+    /// The number of the last row that can be explained.
     pub(crate) last_row: usize,
+    /// The numbers before that whose rows were dropped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) left_out: Vec<usize>,
+    /// For the page, the ids of the rows shown, if they have any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) ids: Vec<String>,
     /// Some samples of Informed Baseline Search.
     pub boundary_samples: Vec<[f32; 2]>,
     /// The exact boundary, for a piecewise-linear dense network.
@@ -96,6 +102,15 @@ pub(crate) struct SolidRows {
 }
 
 impl MapPath {
+    /// The points that a map must have room for.
+    pub(crate) fn stops(&self) -> impl Iterator<Item = [f32; 2]> {
+        [Some(self.sample), self.baseline, self.corner, self.reference].into_iter().flatten()
+    }
+
+    pub(crate) fn is_within(extent: [(f64, f64); 2], at: [f32; 2]) -> bool {
+        extent.iter().zip(at).all(|(&(low, high), value)| (low..=high).contains(&value.into()))
+    }
+
     /// Of the first explanation, where `place` puts a row on the map.
     pub(crate) fn new(results: &Results, mut place: impl FnMut(&[f32]) -> [f32; 2]) -> Option<Self> {
         let (explanation, method) = (results.explanations.first()?, results.method());

@@ -1,5 +1,6 @@
 //! What a job gives back, and how the parts of one run are counted and joined.
 
+mod aside;
 mod axioms;
 mod comparison;
 mod explanations;
@@ -11,6 +12,7 @@ mod parts;
 mod provenance;
 mod tally;
 
+pub(crate) use aside::{Aside, Prediction};
 pub use axioms::{AxiomRow, AxiomTable};
 pub use comparison::{Comparison, Curves, Entry, Estimate};
 pub use explanations::Results;
@@ -19,6 +21,7 @@ pub(crate) use map::{MapStep, MapWalk, SolidRows, TrainingFrame};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use merge::Merger;
 pub use output::{BoundaryResults, Columns, DataRows, FeatureValues, Output, Trained};
+pub(crate) use output::ModelFacts;
 pub(crate) use provenance::FORMAT;
 pub use provenance::Settings;
 pub(crate) use tally::{Tally, one_profile};

@@ -38,7 +38,7 @@ pub enum Output {
     Axioms(AxiomTable),
 }
 
-/// A table's columns.
+/// A table's columns, and what else the page needs to know of the files before it can ask for more.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Columns {
@@ -46,6 +46,23 @@ pub struct Columns {
     pub names: Vec<String>,
     /// The one that most likely holds the classes.
     pub likely_label: Option<String>,
+    /// Whether a row is a list of features, and no image or signal.
+    pub(crate) is_table: bool,
+    pub(crate) model: Option<ModelFacts>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ModelFacts {
+    /// The shape of the row that it takes.
+    pub shape: Vec<usize>,
+    /// Whether that shape is its own, and not one that it leaves to the data.
+    pub has_fixed_shape: bool,
+    /// Whether it takes colour images and has ImageNet's 1,000 classes, which it does not name.
+    pub seems_for_imagenet: bool,
+    /// The files that it keeps its weights in.
+    pub side_files: Vec<String>,
+    /// False only if the data is a built-in set, and nothing shows that the model was made for it.
+    pub may_be_for_data: bool,
 }
 
 /// A data set's rows.

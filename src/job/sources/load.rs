@@ -4,10 +4,9 @@ use super::fitting;
 use super::run::{Run, Saved, Sources};
 use crate::Limits;
 use crate::data::{
-    Brain, Builtin, Dataset, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_array, is_image, read_array,
+    Brain, Builtin, Dataset, Digits, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_array, is_image, read_array,
     read_images, read_numbers, refuse_foreign,
 };
-use crate::job::results::Columns;
 use crate::message::{Code, Fault, Note};
 use crate::message::{Result, ensure, fault};
 use crate::model::Model;
@@ -41,14 +40,6 @@ impl Kind {
 pub(crate) fn table_bytes(sources: &Sources, name: &str) -> Result<Vec<u8>> {
     let bytes = sources.files.read(name, &sources.limits)?;
     refuse_foreign(name, &bytes).map(|()| bytes)
-}
-
-pub(crate) fn columns(sources: &Sources, source: &DataSource) -> Result<Columns> {
-    let Kind::Table = Kind::of(sources, &source.name)? else { return Ok(Columns::default()) };
-    let table =
-        table_bytes(sources, &source.name).and_then(|bytes| TextTable::parse(&bytes, &source.options, &sources.limits));
-    let table = table.map_err(|error| error.within(&source.name))?;
-    Ok(Columns { names: table.columns(), likely_label: table.likely_label() })
 }
 
 /// The small synthetic set that a request names, if it takes that as it is drawn.
@@ -112,6 +103,9 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
                 .for_each(|credit| run.note(Note::new(Code::Credit, format!("Data: {credit}"))));
             // As a table, a built-in set obeys --ignore and follows a model's columns like any other.
             match (*options == ReadOptions::default(), expected) {
+                (true, _) if builtin == Builtin::Digits && Digits::BUILT_IN.is_none() => {
+                    read_file(Digits::FILE).and_then(|file| Digits::read(&file))
+                }
                 (true, Expected::Anything | Expected::Numbers) => Ok(builtin.drawn(seed, draw)?),
                 (true, _) if builtin.is_images() => Ok(builtin.drawn(seed, draw)?),
                 _ if builtin.is_images() => {

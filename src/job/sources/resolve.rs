@@ -8,10 +8,10 @@ use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
 use crate::data::{Builtin, Dataset, Metric, Schema, find_class};
 use crate::message::{Fault, Result, ensure, fault};
 use crate::settings::{
-    AGAINST, BASELINE, BASELINE_POINT, CONTRAST_BASELINE, ExplainTask, FIX, GIVEN_POINT, ORDER, POINT, ROWS, Request,
+    AGAINST, BASELINE, BASELINE_POINT, CONTRAST_BASELINE, ExplainTask, FIX, GIVEN_POINT, ID, IDS, ORDER, POINT, ROWS, Request,
     Setting, TARGET, THRESHOLD, TOWARD, VIA, VIA_POINT,
 };
-use crate::words::{names, quoted};
+use crate::words::{self, find_name, names, quoted, rejoined};
 use crate::{Error, Matrix};
 
 pub(crate) struct Resolved {
@@ -29,10 +29,7 @@ pub(crate) fn settings(
     task: &ExplainTask,
 ) -> Result<Resolved> {
     let schema = &data.schema;
-    let features = |names: &[String], flag: Setting| -> Result<Vec<usize>> {
-        let of_each = names.iter().map(|name| schema.features_named(name).map_err(|error| error.within(flag)));
-        Ok(of_each.collect::<Result<Vec<_>>>()?.concat())
-    };
+    let features = |names: &[String], flag: Setting| schema.features_listed(names).map_err(|error| error.within(flag));
     let via = task.via.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
     let via_hash = via.as_ref().map(Dataset::hash);
     let method = match (task.checked_method()?, via) {
@@ -73,7 +70,10 @@ pub(crate) fn settings(
 pub(crate) fn class(classes: &[String], name: Option<&str>, flag: Setting) -> Result<Option<usize>> {
     let unknown =
         |name: &str| fault!(Data, "{flag}: there is no class {}; the classes are {}", quoted(name), names(classes));
-    name.map(|name| find_class(classes, name).ok_or_else(|| unknown(name))).transpose()
+    // Sentences call a class that has only a number "class 0".
+    let as_shown = |name: &str| find_name(&Vec::from_iter(classes.iter().map(|class| words::class(class))), name);
+    let find = |name: &str| find_class(classes, name).or_else(|| as_shown(name.trim_matches(['"', '“', '”'])));
+    name.map(|name| find(name).ok_or_else(|| unknown(name))).transpose()
 }
 
 /// The probability above which the second class is predicted, if the request moves it.
@@ -84,6 +84,11 @@ pub(crate) fn threshold(request: &Request, classes: &[String]) -> Result<Option<
 }
 
 impl Request {
+    /// The class that the threshold is for.
+    pub(crate) fn threshold_class(&self, classes: &[String]) -> usize {
+        class(classes, self.threshold_class.as_deref(), THRESHOLD).ok().flatten().unwrap_or(1)
+    }
+
     /// The probability above which the second class is predicted, if the request moves it.
     #[cfg(target_arch = "wasm32")]
     pub(crate) fn second_threshold(&self, classes: &[String]) -> Option<f64> {
@@ -157,8 +162,26 @@ fn whole_columns(schema: &Schema, features: &[usize]) -> Vec<usize> {
     touched.flat_map(|group| &group.features).chain(features).copied().collect()
 }
 
+/// The indices of the rows that a task names, by their numbers or their ids. If it names none, they are all.
+pub(crate) fn rows(source: &Dataset, task: &ExplainTask) -> Result<Vec<usize>> {
+    if task.ids.is_empty() {
+        return select(source, task.rows.as_deref());
+    }
+    ensure!(task.rows.is_none(), Settings, "give {ROWS} or {IDS}, not both");
+    let ids = source.ids.as_ref().ok_or_else(|| fault!(Settings, "{IDS} needs an id column; name it with {ID}"))?;
+    let (mut indices, mut is_taken) = (Vec::new(), vec![false; ids.len()]);
+    for wanted in rejoined(&task.ids, ids) {
+        let found = find_name(ids, &wanted).ok_or_else(|| {
+            fault!(Data, "no row has the id {}; the first id is {}", quoted(&wanted), quoted(&ids[0])).blaming(IDS.mention())
+        })?;
+        let same = (0..ids.len()).filter(|&index| ids[index] == ids[found]);
+        indices.extend(same.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
+    }
+    Ok(indices)
+}
+
 /// The indices of the rows with these numbers, each once. A range may span rows that were dropped, but must hold one that was not.
-pub(crate) fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<Vec<usize>> {
+fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<Vec<usize>> {
     let numbers = &source.row_numbers;
     let Some(ranges) = ranges else { return Ok((0..numbers.len()).collect()) };
     let (mut indices, mut is_taken) = (Vec::new(), vec![false; numbers.len()]);
@@ -170,7 +193,9 @@ pub(crate) fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>)
         }
         let found = numbers.partition_point(|number| number < range.start())
             ..numbers.partition_point(|number| number <= range.end());
-        ensure!(!found.is_empty(), Data, "row {} was left out for its missing values", range.start());
+        if found.is_empty() {
+            return Err(fault!(Data, "row {} was left out for its missing values", range.start()).blaming(ROWS.mention()));
+        }
         indices.extend(found.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
     }
     Ok(indices)

@@ -8,7 +8,7 @@ use candle_core::Device;
 use super::files::Files;
 use crate::Limits;
 use crate::data::{Dataset, Expected};
-use crate::job::results::{Results, Tally};
+use crate::job::results::{Aside, Results, Tally};
 use crate::message::{Note, Result, fault};
 use crate::model::Model;
 use crate::progress::Pace;
@@ -51,12 +51,14 @@ pub(crate) struct Run {
     pub tally: RefCell<Tally>,
     /// That run's results without their rows, which this one must agree with.
     pub earlier: Cell<Option<Box<Results>>>,
+    /// Set by a front end that shows results as they come.
+    pub tell: Cell<Option<fn(Aside)>>,
 }
 
 impl Run {
     pub fn new(sources: Rc<Sources>) -> Self {
-        let (pace, notes, gives_batches, batch, tally, earlier) = Default::default();
-        Self { sources, pace, notes, gives_batches, batch, tally, earlier }
+        let (pace, notes, gives_batches, batch, tally, earlier, tell) = Default::default();
+        Self { sources, pace, notes, gives_batches, batch, tally, earlier, tell }
     }
 
     pub fn note(&self, note: Note) {

@@ -37,10 +37,7 @@ impl Truth {
                 let features = (0..mask.columns()).filter(|&feature| mask.row(0)[feature] != 0.0);
                 (Self::Shared(features.collect()), Some(file.hash()))
             }
-            names => {
-                let of_each = names.iter().map(|name| schema.features_named(name).map_err(|error| error.within(TRUTH)));
-                (Self::Shared(of_each.collect::<Result<Vec<_>>>()?.concat()), None)
-            }
+            names => (Self::Shared(schema.features_listed(names).map_err(|error| error.within(TRUTH))?), None),
         })
     }
 

@@ -1,11 +1,11 @@
 //! The `explain` task.
 
+use super::watched::Watched;
 use crate::attribution::{Baseline, Explanation, Reader};
 use crate::boundary::Decision;
 use crate::data::{Dataset, Domain};
 use crate::job::results::{FORMAT, Results, one_profile};
-use crate::job::sources::resolve::{self, select};
-use crate::job::sources::{Run, load};
+use crate::job::sources::{Run, load, resolve};
 use crate::job::workspace::{Kept, Prepared, Setup};
 use crate::message::{Code, Note, Result, bail};
 use crate::progress::Stage;
@@ -26,10 +26,20 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Explai
     Ok(results)
 }
 
-/// How many rows the task names.
-pub(super) fn count_rows(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) -> Result<usize> {
+/// The indices of the rows that the task names, and the number of rows that they are taken from.
+pub(super) fn named_rows(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) -> Result<(Vec<usize>, usize)> {
     let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
-    Ok(select(samples.as_ref().unwrap_or(data), task.rows.as_deref())?.len())
+    let source = samples.as_ref().unwrap_or(data);
+    Ok((resolve::rows(source, task)?, source.rows.len()))
+}
+
+/// The place of the first row's own baseline or reference in a file of them. One row that is explained alone may also
+/// take its own from a file that has one for each of `all` rows.
+fn first_given(baseline: &Baseline, rows: &[usize], all: usize) -> Result<usize> {
+    match (baseline.check_count(rows.len()), rows) {
+        (Err(_), &[row]) if baseline.check_count(all).is_ok() => Ok(row),
+        (checked, _) => checked.map(|()| 0),
+    }
 }
 
 /// Resolves all that a task names, which needs no model.
@@ -40,11 +50,11 @@ pub(super) fn check(
     classes: &[String],
     task: &ExplainTask,
 ) -> Result<()> {
-    let (rows, [point, ..]) = (count_rows(run, request, data, task)?, resolve::points(task, &data.schema)?);
+    let ((rows, all), [point, ..]) = (named_rows(run, request, data, task)?, resolve::points(task, &data.schema)?);
     let settings = resolve::settings(run, request, data, classes, task)?.settings;
     settings.validate(data, classes.len())?;
     if let Task::Explain(_) = request.task {
-        settings.baseline.check_count(if point.is_some() { 1 } else { rows })?;
+        if point.is_some() { settings.baseline.check_count(1)? } else { _ = first_given(&settings.baseline, &rows, all)? }
     }
     task.metric.map_or(Ok(()), |metric| Domain::new(data, metric).map(drop))
 }
@@ -67,7 +77,7 @@ impl Prepared {
             (None, Some(samples)) => (samples, &self.sample_labels),
             (None, None) => (&setup.data, &setup.labels),
         };
-        let rows = select(source, task.rows.as_deref().filter(|_| point.is_none()))?;
+        let rows = if point.is_some() { vec![0] } else { resolve::rows(source, task)? };
         let settings = &explainer.settings;
         let reader = Reader::new(&setup.data, &setup.classes, settings);
         let mut results = self.empty_results(run, setup, task, source, rows.len());
@@ -98,12 +108,18 @@ impl Prepared {
             results.notes = run.notes_since(0).into_iter().filter(|note| made_by(&note)).collect();
         }
         let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
-        settings.baseline.check_count(rows.len())?;
+        let first = first_given(&settings.baseline, &rows, source.rows.len())?;
+        let watched = match rows[..] {
+            [row] if !setup.data.schema.is_table() => Watched::begin(run, setup, decision, settings, source.rows.row(row))?,
+            _ => None,
+        };
+        let counting = watched.as_ref().map(|watched| Decision::new(watched, setup.threshold)).transpose()?;
+        let decision = counting.as_ref().unwrap_or(decision);
         for round in explainer.rounds(decision, left) {
             run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
             let keys = &rows[round.clone()];
             let mut explanations =
-                explainer.explain(decision, &setup.data, &source.rows.select(keys), keys, round.start)?;
+                explainer.explain(decision, &setup.data, &source.rows.select(keys), keys, first + round.start)?;
             for explanation in &mut explanations {
                 identify(explanation, source, labels.as_deref());
                 if task.readings {

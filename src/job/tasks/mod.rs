@@ -2,15 +2,17 @@
 
 mod axioms;
 mod boundary;
+mod columns;
 mod compare;
 mod data;
 mod explain;
 mod map;
 mod train;
 mod values;
+mod watched;
 
 use crate::job::results::Output;
-use crate::job::sources::{Run, load};
+use crate::job::sources::Run;
 use crate::job::workspace::Kept;
 use crate::message::{Result, bail};
 use crate::settings::{Request, Task};
@@ -18,7 +20,7 @@ use crate::settings::{Request, Task};
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request) -> Result<Output> {
     Ok(match &request.task {
         Task::Explain(_) | Task::Map(_) => run_starter(run, kept, request).await?,
-        Task::Columns => Output::Columns(load::columns(&run.sources, &request.data)?),
+        Task::Columns => Output::Columns(columns::run(run, request)?),
         Task::Data => Output::Data(data::run(run, request)?),
         Task::Train => Output::Model(train::run(run, kept, request).await?),
         Task::Boundary(task) => Output::Boundary(Box::new(boundary::run(run, kept, request, task).await?)),

@@ -12,7 +12,7 @@ use crate::job::sources::load::{self, Kind};
 use crate::job::sources::{Run, fitting, resolve};
 use crate::message::{Code, Note, Result, ensure};
 use crate::model::{Model, Origin};
-use crate::settings::{EXPECT, MEAN, MODEL, OUT, OUTPUT, Request, STD, TrainSettings};
+use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, Request, STD, TrainSettings};
 use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
 use crate::words::{self, counted, names};
 
@@ -37,6 +37,7 @@ impl Setup {
                     Settings,
                     "{MEAN}, {STD} and {EXPECT} need {MODEL}, and so does {OUTPUT}. To name the result's file, use {OUT}"
                 );
+                ensure!(source.classes.is_none(), Settings, "{CLASSES} needs {MODEL}");
                 let data = load::data(run, request, None)?;
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
                 let trained =

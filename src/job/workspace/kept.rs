@@ -15,13 +15,14 @@ use crate::settings::{ExplainTask, Request, Task};
 const KEPT_SEARCHES: usize = 2;
 
 /// Each thing is kept with the notes that its making gave, which a later run repeats.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Kept {
     setup: RefCell<Option<(Rc<Setup>, Vec<Note>)>>,
     /// The newest first.
     prepared: RefCell<Vec<KeptSearch>>,
 }
 
+#[derive(Clone)]
 struct KeptSearch {
     /// Without its rows and points.
     task: ExplainTask,
@@ -59,8 +60,7 @@ impl Kept {
         task: &ExplainTask,
     ) -> Result<Rc<Prepared>> {
         task.checked_method()?;
-        let key =
-            ExplainTask { rows: None, shard: None, point: None, baseline_point: None, via_point: None, ..task.clone() };
+        let key = ExplainTask { shard: None, ..task.unplaced() };
         if let Some(kept) = self.prepared.borrow().iter().find(|kept| kept.task == key) {
             run.repeat(&kept.notes);
             return Ok(kept.prepared.clone());

@@ -10,8 +10,7 @@ use super::{accuracy, advice, expect};
 use crate::attribution::ExplainerState;
 use crate::boundary::{BoundarySamples, Decision};
 use crate::data::Dataset;
-use crate::job::sources::resolve::{self, select};
-use crate::job::sources::{Run, load};
+use crate::job::sources::{Run, load, resolve};
 use crate::message::{Code, Note, Result};
 use crate::settings::{ExplainTask, MapTask, Request, View};
 use crate::words::{count, counted};
@@ -37,7 +36,7 @@ impl Prepared {
     ) -> Result<Self> {
         let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
         // A wrong row number should not wait for the search.
-        select(samples.as_ref().unwrap_or(&setup.data), task.rows.as_deref())?;
+        resolve::rows(samples.as_ref().unwrap_or(&setup.data), task)?;
         expect::check(run, request.model.expect.as_deref(), setup, decision, samples.as_ref()).await?;
         let sample_labels = match samples.as_ref().zip(task.samples.as_ref()) {
             Some((samples, name)) => accuracy::of_samples(run, setup, samples, name).await?,

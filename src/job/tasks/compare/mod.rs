@@ -1,6 +1,7 @@
 //! The `compare` task: baselines or methods side by side, on the same rows.
 
 mod bench;
+mod brief;
 mod estimates;
 mod witnesses;
 
@@ -14,7 +15,7 @@ use super::explain;
 use crate::attribution::quality::MovingColumns;
 use crate::attribution::{Baseline, ExplainSettings, Explanation, Method};
 use crate::data::{Dataset, Domain, Metric};
-use crate::job::results::{Comparison, Curves, Entry, FORMAT, Tally};
+use crate::job::results::{Aside, Comparison, Curves, Entry, FORMAT, Tally};
 use crate::job::sources::resolve::{self, Resolved};
 use crate::job::sources::{Run, Truth, load};
 use crate::job::workspace::{Kept, expect};
@@ -47,20 +48,27 @@ struct Candidate {
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &CompareTask) -> Result<Comparison> {
     task.methods.iter().filter(|name| !is_all(name)).try_for_each(|name| Method::named(name).map(drop))?;
     let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
-    let (decision, wants) = (setup.decision()?, |measure| !task.skip.contains(&measure));
+    let decision = setup.decision()?;
     let samples =
         task.explain.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
     expect::check(run, request.model.expect.as_deref(), &setup, &decision, samples.as_ref()).await?;
     let source = samples.as_ref().unwrap_or(&setup.data);
     let (truth, truth_hash) = Truth::new(run, request, task, &setup.data, &setup.classes)?;
     let most_rows = if matches!(truth, Truth::Reasons(..)) { ROWS_WITH_REASONS } else { DEFAULT_ROWS.1 };
-    let keys = match &task.explain.rows {
-        Some(rows) => resolve::select(source, Some(rows))?,
-        None => {
-            subset(request.seed, source.rows.len(), (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, most_rows))
-        }
+    let mut candidates = candidates(run, request, &setup.data, &setup.classes, task)?;
+    let (mut task, mut rows) = (task.clone(), (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, most_rows));
+    if task.is_brief {
+        rows = rows.min(brief::shorten(run, &setup, &decision, &mut task, &mut candidates));
+    }
+    // The ranks of so few columns agree or disagree by chance.
+    if setup.data.schema.columns().len() <= 3 && !task.skip.contains(&Measure::Randomized) {
+        task.skip.push(Measure::Randomized);
+    }
+    let (task, wants) = (&task, |measure| !task.skip.contains(&measure));
+    let keys = match task.explain.rows.is_some() || !task.explain.ids.is_empty() {
+        true => resolve::rows(source, &task.explain)?,
+        false => subset(request.seed, source.rows.len(), rows),
     };
-    let candidates = candidates(run, request, &setup.data, &setup.classes, task)?;
     let (fill, Resolved { settings: filling, file_hashes: [fill_hash, _] }) =
         filling(run, request, &setup.data, &setup.classes, task)?;
     let domain = Domain::new(&setup.data, Metric::Euclidean)?;
@@ -98,17 +106,16 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
     let filled = if has_curves { bench.own(&filling).await?.1 } else { Vec::new() };
     let fills: Vec<_> = filled.iter().map(|one| Some(one.attribution()?.baseline.clone())).collect();
     let (random_order, chance) = by_chance(&bench, &filled, &fills)?;
-    let entries = entries(&bench, candidates, &fills).await?;
     let mut resolved = CompareTask { fill: Some(fill.clone()), ..task.clone() };
     resolved.retrain = Some(bench.others.len().saturating_sub(task.other_models.len()));
     resolved.explain.metric = filling.metric;
     resolved.explain.search.count = Some(task.explain.search.count_for(decision.features()));
     let mut settings = setup.settings(run, Task::Compare(resolved));
     settings.samples_sha256 = samples.as_ref().map(Dataset::hash);
-    Ok(Comparison {
+    let comparison = Comparison {
         format: FORMAT,
         settings,
-        notes: run.notes_since(0),
+        notes: Vec::new(),
         rows: bench.numbers.clone(),
         fill,
         other_models,
@@ -116,13 +123,14 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
         shares: bench.columns.curve_stops().iter().map(|&stop| stop as f64 / bench.columns.len() as f64).collect(),
         random_order,
         chance,
-        entries,
-    })
+        entries: Vec::new(),
+    };
+    with_entries(comparison, &bench, candidates, &fills).await
 }
 
 /// Resolves all that a comparison names, which needs no model.
 fn check(run: &Run, request: &Request, data: &Dataset, classes: &[String], task: &CompareTask) -> Result<()> {
-    explain::count_rows(run, request, data, &task.explain)?;
+    explain::named_rows(run, request, data, &task.explain)?;
     candidates(run, request, data, classes, task)?;
     filling(run, request, data, classes, task)?;
     Truth::new(run, request, task, data, classes).map(drop)
@@ -235,8 +243,8 @@ fn by_chance(
     Ok((curves, chance))
 }
 
-async fn entries(bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<Vec<f32>>]) -> Result<Vec<Entry>> {
-    let (mut entries, mut values, mut refusal) = (Vec::new(), Vec::new(), None);
+async fn with_entries(mut comparison: Comparison, bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<Vec<f32>>]) -> Result<Comparison> {
+    let (mut values, mut refusal) = (Vec::new(), None);
     for Candidate { name, task, settings, is_optional, .. } in candidates {
         let (explainer, explanations) = match bench.own(&settings).await {
             Err(error) if is_optional => {
@@ -253,7 +261,7 @@ async fn entries(bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<
         }
         let (own, curves) = bench.measure(&explainer, &explanations, fills).await?;
         values.push(own);
-        entries.push(Entry {
+        comparison.entries.push(Entry {
             name,
             baseline: settings.method.takes_baseline().then_some(task.baseline),
             method: task.method,
@@ -261,7 +269,11 @@ async fn entries(bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<
             measures: BTreeMap::new(),
             curves,
         });
+        for (entry, own) in comparison.entries.iter_mut().zip(&values) {
+            entry.measures = estimates::estimates(own, &values);
+        }
+        bench.run.tell.get().into_iter().for_each(|tell| tell(Aside::Comparison(Box::new(comparison.clone()))));
     }
-    entries.iter_mut().zip(&values).for_each(|(entry, own)| entry.measures = estimates::estimates(own, &values));
-    refusal.filter(|_| entries.is_empty()).map_or(Ok(entries), Err)
+    comparison.notes = bench.run.notes_since(0);
+    refusal.filter(|_| comparison.entries.is_empty()).map_or(Ok(comparison), Err)
 }

@@ -10,7 +10,7 @@ use crate::Matrix;
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
 use crate::data::{Brain, Builtin, Dataset, Domain, Shapes};
 use crate::job::results::{EmbeddingChecks, FORMAT, Map, MapPath, Results, SolidRows};
-use crate::job::sources::Run;
+use crate::job::sources::{Run, resolve};
 use crate::job::workspace::{Background, Kept, Prepared, Setup};
 use crate::message::{Result, bail, ensure};
 use crate::numeric::{argmax, argmax_except};
@@ -46,12 +46,14 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
     let (decision, data) = (setup.decision()?, &setup.data);
     let prepared = kept.prepared(run, request, &setup, &decision, &task.explain).await?;
     let logits = setup.logits(run, &decision).await?;
-    let picked = || {
-        task.picks_row
-            .then(|| data.row_numbers[telling_row(logits, setup.labels.as_deref())])
-            .map(|row| vec![row..=row])
+    let source = prepared.samples.as_ref().unwrap_or(data);
+    let picked = match &task.explain {
+        ExplainTask { ids, .. } if !ids.is_empty() => Some(resolve::rows(source, &task.explain)?[0]),
+        ExplainTask { samples: Some(_), .. } => task.picks_row.then_some(0),
+        _ => task.picks_row.then(|| telling_row(logits, setup.labels.as_deref())),
     };
-    let explain = ExplainTask { rows: task.explain.rows.clone().or_else(picked), ..task.explain.clone() };
+    let rows = task.explain.rows.clone().or(picked.map(|row| vec![source.row_numbers[row]..=source.row_numbers[row]]));
+    let explain = ExplainTask { rows, ids: Vec::new(), ..task.explain.clone() };
     let results = match (explain.rows.as_deref(), &explain.point) {
         (None, None) => None,
         (Some([rows]), None) if rows.start() == rows.end() => {
@@ -78,7 +80,13 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
         sample,
         baseline,
     };
-    let (shown, map) = if is_plane { scene.sliced(run).await? } else { scene.embedded(run).await? };
+    let (shown, map) = match is_plane {
+        // The page shows an image's own pixels, and has no use for a plane.
+        true if task.picks_row && !data.schema.is_table() => Default::default(),
+        true => scene.sliced(run).await?,
+        false => scene.embedded(run).await?,
+    };
+    let last_row = source.row_numbers[source.rows.len() - 1];
     let class = |row: usize| setup.labels.as_ref().map_or_else(|| argmax(logits.row(row)), |labels| labels[row]);
     let mut resolved = MapTask { explain: ExplainTask { is_baseline_unnamed: false, ..explain }, ..task.clone() };
     resolved.explain.metric = Some(prepared.explainer.domain.metric);
@@ -91,7 +99,9 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
         grid_size: map.grid_classes.len().isqrt(),
         rows: shown.iter().map(|&row| data.row_numbers[row]).collect(),
         point_classes: shown.iter().map(|&row| class(row)).collect(),
-        last_row: data.row_numbers[data.rows.len() - 1],
+        last_row,
+        left_out: (0..last_row).filter(|row| source.row_numbers.binary_search(row).is_err()).collect(),
+        ids: data.ids.iter().filter(|_| task.picks_row).flat_map(|ids| shown.iter().map(|&row| ids[row].clone())).collect(),
         informative: match (Builtin::named(&request.data.name), explanation) {
             (Some(Builtin::Brain), _) => Brain::new(request.seed).informative,
             (Some(Builtin::ShapesFixed), _) => Shapes::Fixed.true_pixels(request.seed, 0),
@@ -128,9 +138,11 @@ impl Scene<'_> {
         let path = self.results.and_then(|results| MapPath::new(results, |row| slice.project(row)));
         // On the data's own plane the frame is its whole range, so that it stays put from one row to the next.
         let corners = [&domain.low[..], &domain.high].into_iter().filter(|_| slice.description.is_none());
-        let framed: Vec<[f32; 2]> = corners.chain(sample).chain(baseline).map(|row| slice.project(row)).collect();
-        slice.frame(&[&points[..], &framed].concat());
-        slice.plane.extent = task.extent.unwrap_or(slice.plane.extent);
+        let mut framed: Vec<[f32; 2]> = corners.map(|row| slice.project(row)).chain(points.clone()).collect();
+        let stops = || path.iter().flat_map(MapPath::stops);
+        framed = task.extent.map_or(framed, |[across, up]| vec![[across.0, up.0], [across.1, up.1]].into_iter().map(|at| at.map(|value| value as f32)).collect());
+        slice.frame(&framed.into_iter().chain(stops()).collect::<Vec<_>>());
+        slice.plane.extent = task.extent.filter(|&extent| stops().all(|at| MapPath::is_within(extent, at))).unwrap_or(slice.plane.extent);
 
         let (plane, cost) = (&slice.plane, decision.cost());
         let size = task.grid.unwrap_or((500_000_000 / cost).isqrt().clamp(1, FINEST_GRID));

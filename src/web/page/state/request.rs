@@ -60,11 +60,6 @@ impl Wanted {
 }
 
 impl ExplainTask {
-    /// Without what a click or a drag on the map changes.
-    pub(crate) fn unplaced(&self) -> Self {
-        Self { rows: None, point: None, baseline_point: None, via_point: None, ..self.clone() }
-    }
-
     /// The reference goes with the contrast alone.
     pub(crate) fn with_baseline(self, baseline: String) -> Self {
         let takes_baseline = Method::named(&self.method).is_ok_and(|method| method.takes_baseline());

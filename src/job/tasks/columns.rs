@@ -1,0 +1,76 @@
+//! The `columns` task: a first look at the data's and the model's files, which fails only if one cannot be used at all.
+
+use std::io::Cursor;
+
+use crate::Error;
+use crate::data::{Builtin, ReadOptions, TextTable, array_shape, read_images};
+use crate::job::results::{Columns, ModelFacts};
+use crate::job::sources::load::{self, Kind};
+use crate::job::sources::{Run, load_model};
+use crate::message::Result;
+use crate::model::{Classifier, Model};
+use crate::settings::Request;
+
+/// What an image is taken to be, for a model that leaves its size open.
+const USUAL_PHOTO: [usize; 3] = [3, 224, 224];
+
+pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
+    let (sources, name, options) = (&run.sources, &request.data.name, &request.data.options);
+    let kind = Kind::of(sources, name)?;
+    let read = |name: &str| Result::Ok(sources.files.read(name, &sources.limits)?);
+    let (mut table, mut shape) = (None, Vec::new());
+    let looked = match &kind {
+        Kind::Builtin(set) => Ok(shape.extend(set.image_shape().into_iter().flatten())),
+        Kind::Table => load::table_bytes(sources, name)
+            .and_then(|bytes| TextTable::parse(&bytes, options, &sources.limits))
+            .map(|parsed| table = Some(parsed)),
+        Kind::Array => {
+            read(name).and_then(|bytes| array_shape(Cursor::new(bytes), &sources.limits)).map(|all| shape.extend(&all[1..]))
+        }
+        Kind::Image | Kind::Folder(_) => Ok(shape.extend(USUAL_PHOTO)),
+    };
+    looked.map_err(|error| error.within(name))?;
+    if let Kind::Image = kind {
+        let small = ReadOptions { resize: Some([1, 1]), ..ReadOptions::default() };
+        read_images(std::slice::from_ref(name), read, &small, &sources.limits)?;
+    }
+    let model = request.model.file.as_ref().map(|file| model(run, request, file, &shape)).transpose()?.flatten();
+    Ok(Columns {
+        names: table.as_ref().map(TextTable::columns).unwrap_or_default(),
+        likely_label: table.and_then(|table| {
+            let model = model.as_ref().map(|(model, _)| model);
+            let is_named = |name: &str| model.and_then(|own| own.schema.as_ref()).is_some_and(|own| own.features_named(name).is_ok());
+            let takes_all = model.is_some_and(|own| own.schema.is_none() && own.network.features() == table.columns().len());
+            table.likely_label(|name| takes_all || is_named(name))
+        }),
+        is_table: shape.len() <= 1,
+        model: model.map(|(_, facts)| facts),
+    })
+}
+
+/// `None` if the model cannot be read yet: it lacks a side file, or needs the true size of the images.
+fn model(run: &Run, request: &Request, file: &str, shape: &[usize]) -> Result<Option<(Model, ModelFacts)>> {
+    let mut side_files = Vec::new();
+    let mut read = |shape| load_model::read_noting(&run.sources, file, &request.model, shape, &mut side_files);
+    let (model, has_fixed_shape) = match read(None) {
+        Ok((model, _)) => (model, true),
+        Err(fault) if matches!(fault.error, Error::File(_)) => return Ok(None),
+        Err(fault) => match read(Some(if shape.is_empty() { &USUAL_PHOTO } else { shape })) {
+            Ok((model, _)) => (model, false),
+            Err(again) if again.error.to_string() == fault.error.to_string() => return Err(fault),
+            Err(_) => return Ok(None),
+        },
+    };
+    let may_be_for_data = match (Builtin::named(&request.data.name), &model.schema) {
+        (None, _) => true,
+        (Some(set), _) if set.is_images() => model.network.features() == shape.iter().product::<usize>() && has_fixed_shape,
+        (Some(set), Some(schema)) => {
+            let own = set.load(request.seed)?.schema.features;
+            schema.features.iter().all(|name| own.contains(name))
+        }
+        (Some(_), None) => false,
+    };
+    let seems_for_imagenet = matches!(model.shape[..], [3, _, _]) && model.network.classes() == 1_000 && model.classes.is_none();
+    let facts = ModelFacts { shape: model.shape.clone(), has_fixed_shape, seems_for_imagenet, side_files, may_be_for_data };
+    Ok(Some((model, facts)))
+}

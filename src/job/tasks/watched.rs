@@ -1,0 +1,76 @@
+//! Keeps a user informed while a single image is explained, which is one piece of work with no pause in it.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::Matrix;
+use crate::attribution::{Baseline, ExplainSettings};
+use crate::boundary::Decision;
+use crate::job::results::{Aside, Prediction};
+use crate::job::sources::Run;
+use crate::job::workspace::Setup;
+use crate::message::Result;
+use crate::model::{ClassPair, Classifier, Hints, Network};
+use crate::progress::{Progress, Stage};
+
+/// Above this many multiply-adds a row, an explanation takes a browser several seconds.
+const SLOW: usize = 20_000_000;
+
+/// A classifier that reports its own passes as progress. A gradient counts as two.
+pub(super) struct Watched<'a> {
+    classifier: &'a dyn Classifier,
+    tell: fn(Aside),
+    passes: AtomicUsize,
+    /// An estimate, which the passes may overrun.
+    expected: usize,
+}
+
+impl<'a> Watched<'a> {
+    /// Tells the prediction at once, if anyone listens. Gives a classifier to go on with if the rest will be slow.
+    pub fn begin(run: &Run, setup: &Setup, decision: &Decision<'a>, settings: &ExplainSettings, sample: &[f32]) -> Result<Option<Self>> {
+        let Some(tell) = run.tell.get() else { return Ok(None) };
+        let probabilities = decision.probabilities(decision.logits_of([sample.iter().copied()])?.row(0));
+        tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
+        let expected = 2 * gradients(&settings.baseline, settings.steps.unwrap_or(64));
+        Ok((decision.cost() > SLOW).then(|| Self { classifier: decision.classifier, tell, passes: 0.into(), expected }))
+    }
+
+    fn count(&self, passes: usize) {
+        let done = self.passes.fetch_add(passes, Ordering::Relaxed);
+        (self.tell)(Aside::Passes(Progress { stage: Stage::Explaining, done, total: self.expected.max(done + passes) }));
+    }
+}
+
+/// Roughly, the gradients that IG takes for one row, with this many nodes on a path.
+pub(super) fn gradients(baseline: &Baseline, nodes: usize) -> usize {
+    let paths = if let Baseline::Expected(rows) = baseline { *rows } else { 1 };
+    let search = usize::from(*baseline == Baseline::Optimal) * 500 + usize::from(baseline.is_on_boundary()) * 24;
+    paths.saturating_mul(nodes).saturating_add(search + 2)
+}
+
+impl Classifier for Watched<'_> {
+    fn features(&self) -> usize {
+        self.classifier.features()
+    }
+
+    fn classes(&self) -> usize {
+        self.classifier.classes()
+    }
+
+    fn logits(&self, rows: &Matrix) -> crate::Result<Matrix> {
+        self.count(rows.len());
+        self.classifier.logits(rows)
+    }
+
+    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> crate::Result<(Matrix, Matrix)> {
+        self.count(2 * rows.len());
+        self.classifier.logits_and_gradients(rows, pairs)
+    }
+
+    fn network(&self) -> Option<&Network> {
+        self.classifier.network()
+    }
+
+    fn hints(&self) -> Hints {
+        self.classifier.hints()
+    }
+}
