@@ -107,7 +107,8 @@ pub(crate) fn rejoined<T: AsRef<str>>(parts: &[String], known: &[T]) -> Vec<Stri
     while let [first, ..] = rest {
         let starting_here = |name: &&str| {
             let length = name.split(',').count();
-            (length > 1 || first.contains(['"', '“'])) && rest.get(..length).is_some_and(|some| bare(&some.join(",")) == bare(name))
+            (length > 1 || first.contains(['"', '“']))
+                && rest.get(..length).is_some_and(|some| bare(&some.join(",")) == bare(name))
         };
         let name = known.iter().map(AsRef::as_ref).filter(starting_here).max_by_key(|name| name.len());
         rest = &rest[name.map_or(1, |name| name.split(',').count())..];

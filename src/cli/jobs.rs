@@ -206,7 +206,10 @@ fn settle_baseline(task: &mut ExplainTask, matches: &ArgMatches) -> Result<()> {
 
 /// The first release had no sets of these names, so a command that named such a file or folder must still read it.
 fn prefer_own_data(name: &mut String) {
-    let is_taken = matches!(Builtin::named(name), Some(Builtin::Cohort | Builtin::Digits | Builtin::Shapes | Builtin::ShapesFixed));
+    let is_taken = matches!(
+        Builtin::named(name),
+        Some(Builtin::Cohort | Builtin::Digits | Builtin::Shapes | Builtin::ShapesFixed)
+    );
     if is_taken && Path::new(name).exists() {
         name.insert_str(0, "./");
     }

@@ -89,7 +89,13 @@ impl Builtin {
                 "5,000 images of the MNIST database, by Y. LeCun, C. Cortes and C. Burges, made from NIST's handwriting \
                  samples; licence CC BY-SA 3.0.",
             ),
-            Self::Custom | Self::Spiral | Self::Three | Self::Brain | Self::Cohort | Self::Shapes | Self::ShapesFixed => None,
+            Self::Custom
+            | Self::Spiral
+            | Self::Three
+            | Self::Brain
+            | Self::Cohort
+            | Self::Shapes
+            | Self::ShapesFixed => None,
         }
     }
 

@@ -48,10 +48,11 @@ impl Digits {
             (PEN / 2.0 + 0.5 - segments.iter().map(distance).fold(f64::INFINITY, f64::min)).clamp(0.0, 1.0)
         };
         let unmoved: Vec<f64> = (0..side * side).map(|pixel| ink(pixel, [0.0; 2])).collect();
-        let shift = [(|pixel, side| pixel % side) as fn(usize, usize) -> usize, |pixel, side| pixel / side].map(|place| {
-            let moment: f64 = unmoved.iter().enumerate().map(|(pixel, ink)| place(pixel, side) as f64 * ink).sum();
-            (side as f64 / 2.0 - moment / unmoved.iter().sum::<f64>().max(f64::MIN_POSITIVE)).round()
-        });
+        let shift =
+            [(|pixel, side| pixel % side) as fn(usize, usize) -> usize, |pixel, side| pixel / side].map(|place| {
+                let moment: f64 = unmoved.iter().enumerate().map(|(pixel, ink)| place(pixel, side) as f64 * ink).sum();
+                (side as f64 / 2.0 - moment / unmoved.iter().sum::<f64>().max(f64::MIN_POSITIVE)).round()
+            });
         // Two decimals keep the command that repeats the run short.
         (0..side * side).map(|pixel| (100.0 * ink(pixel, shift)).round() as f32 / 100.0).collect()
     }

@@ -25,12 +25,12 @@ mod tasks;
 mod workspace;
 
 pub(crate) use results::FORMAT;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use results::{Aside, Columns, FeatureValues, MapWalk, Prediction, SolidRows, TrainingFrame};
 pub use results::{
     AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
     MapPath, Output, PaleBand, Results, Settings, Trained,
 };
-#[cfg(target_arch = "wasm32")]
-pub(crate) use results::{Aside, Columns, FeatureValues, MapWalk, Prediction, SolidRows, TrainingFrame};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use results::{Merger, Tally};
 pub use runner::{Job, Step, Workspace};

@@ -55,7 +55,8 @@ pub(crate) fn examples(axioms: &AxiomTable) -> Vec<String> {
 }
 
 pub(super) fn lines(axioms: &AxiomTable) -> Vec<String> {
-    [vec![LEAD.to_owned()], table(axioms).lines(false), key(), examples(axioms), vec![advice(axioms)]].join(&String::new())
+    [vec![LEAD.to_owned()], table(axioms).lines(false), key(), examples(axioms), vec![advice(axioms)]]
+        .join(&String::new())
 }
 
 pub(super) fn report(axioms: &AxiomTable) -> String {

@@ -23,18 +23,28 @@ impl Measure {
     /// Its title, and what it is.
     fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Neutrality => ("neutrality", "how far the network is from undecided at the baseline, where 0 is undecided"),
-            Self::Crossings => ("crossings", "the share of rows whose path from the baseline crosses the decision boundary"),
-            Self::NegativeShare => ("negative share", "how much of the attribution points away from the predicted class"),
+            Self::Neutrality => {
+                ("neutrality", "how far the network is from undecided at the baseline, where 0 is undecided")
+            }
+            Self::Crossings => {
+                ("crossings", "the share of rows whose path from the baseline crosses the decision boundary")
+            }
+            Self::NegativeShare => {
+                ("negative share", "how much of the attribution points away from the predicted class")
+            }
             Self::Completeness => ("completeness", "how far the attributions' sum is from the change in score"),
-            Self::Deletion => {
-                ("deletion", "the class's mean probability while features are removed, the most important first, so a good ranking gives a low number")
-            }
+            Self::Deletion => (
+                "deletion",
+                "the class's mean probability while features are removed, the most important first, so a good ranking gives a low number",
+            ),
             Self::Insertion => ("insertion", "the same while they are put back, so a good ranking gives a high number"),
-            Self::Instability => {
-                ("instability", "how much the attributions change, relative to their size, when noise of 2% of a standard deviation is added to the row")
+            Self::Instability => (
+                "instability",
+                "how much the attributions change, relative to their size, when noise of 2% of a standard deviation is added to the row",
+            ),
+            Self::Agreement => {
+                ("agreement", "how alike other models of the same data rank the features, where 1 is the same order")
             }
-            Self::Agreement => ("agreement", "how alike other models of the same data rank the features, where 1 is the same order"),
             Self::Randomized => (
                 "randomized",
                 "how alike a model with shuffled weights ranks the features, which should be near 0 if the explanation is about the model",
@@ -138,16 +148,22 @@ fn findings_about(comparison: &Comparison, own: &Entry) -> Vec<String> {
 pub(crate) fn advice(comparison: &Comparison) -> String {
     let best = |measure: Measure| {
         let is_best = |entry: &&Entry| entry.measures.get(&measure).is_some_and(|estimate| !estimate.is_beaten);
-        let best: Vec<String> = comparison.entries.iter().filter(is_best).map(|entry| shortened(&entry.name, 40)).collect();
+        let best: Vec<String> =
+            comparison.entries.iter().filter(is_best).map(|entry| shortened(&entry.name, 40)).collect();
         (1..comparison.entries.len()).contains(&best.len()).then(|| listed(&best))
     };
     let by_truth = [Measure::TopReason, Measure::Precision].into_iter().find_map(best);
     let by_truth = by_truth.map(|best| format!(" On these rows, the known truth is found best by {best}."));
-    let by_deletion = best(Measure::Deletion).map(|best| format!(" The features that the prediction rests on are ranked best by {best}."));
+    let by_deletion = best(Measure::Deletion)
+        .map(|best| format!(" The features that the prediction rests on are ranked best by {best}."));
     let compares_baselines = comparison.entries.windows(2).all(|pair| pair[0].method == pair[1].method);
     let first = match compares_baselines {
-        true => "choose the question first, since no measure can. Use contrast for a row's own reasons, optimal for what the model is sensitive to, and mean to see what argues against the prediction too.",
-        false => "choose a method whose attributions add up, which shows as a completeness near 0. Among those, the baseline usually matters more than the method.",
+        true => {
+            "choose the question first, since no measure can. Use contrast for a row's own reasons, optimal for what the model is sensitive to, and mean to see what argues against the prediction too."
+        }
+        false => {
+            "choose a method whose attributions add up, which shows as a completeness near 0. Among those, the baseline usually matters more than the method."
+        }
     };
     format!("Advice: {first}{}{}", by_truth.unwrap_or_default(), by_deletion.unwrap_or_default())
 }

@@ -161,8 +161,10 @@ impl TextTable {
             "no column is left to be a feature; the columns are {}",
             names(self.columns())
         );
-        let declared: Vec<usize> =
-            rejoined(&options.categories, &self.header).iter().map(|name| self.column(name, "category ")).collect::<Result<_>>()?;
+        let declared: Vec<usize> = rejoined(&options.categories, &self.header)
+            .iter()
+            .map(|name| self.column(name, "category "))
+            .collect::<Result<_>>()?;
         let (mut features, mut groups) = (Vec::new(), Vec::new());
         for &column in columns {
             let name = &self.header[column];

@@ -20,8 +20,8 @@ pub use map::{EmbeddingChecks, Map, MapPath, PaleBand};
 pub(crate) use map::{MapStep, MapWalk, SolidRows, TrainingFrame};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use merge::Merger;
-pub use output::{BoundaryResults, Columns, DataRows, FeatureValues, Output, Trained};
 pub(crate) use output::ModelFacts;
+pub use output::{BoundaryResults, Columns, DataRows, FeatureValues, Output, Trained};
 pub(crate) use provenance::FORMAT;
 pub use provenance::Settings;
 pub(crate) use tally::{Tally, one_profile};

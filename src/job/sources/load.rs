@@ -4,8 +4,8 @@ use super::fitting;
 use super::run::{Run, Saved, Sources};
 use crate::Limits;
 use crate::data::{
-    Brain, Builtin, Dataset, Digits, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_array, is_image, read_array,
-    read_images, read_numbers, refuse_foreign,
+    Brain, Builtin, Dataset, Digits, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_array, is_image,
+    read_array, read_images, read_numbers, refuse_foreign,
 };
 use crate::message::{Code, Fault, Note};
 use crate::message::{Result, ensure, fault};

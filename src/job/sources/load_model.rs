@@ -40,7 +40,8 @@ pub(crate) fn read_noting(
         model = model.behind_scaling(&source.mean, &source.std)?;
     }
     if let Some(list) = &source.classes {
-        model.classes = Some(class_names(sources, list, model.network.classes()).map_err(|error| error.within(CLASSES))?);
+        model.classes =
+            Some(class_names(sources, list, model.network.classes()).map_err(|error| error.within(CLASSES))?);
     }
     Ok((model, words::hex(&hasher.finalize())))
 }
@@ -52,6 +53,11 @@ fn class_names(sources: &Sources, list: &str, classes: usize) -> Result<Vec<Stri
     };
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let names: Vec<String> = text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect();
-    ensure!(names.len() == classes, Data, "{list} has {}, and the model has {classes} classes", counted(names.len(), "name"));
+    ensure!(
+        names.len() == classes,
+        Data,
+        "{list} has {}, and the model has {classes} classes",
+        counted(names.len(), "name")
+    );
     Ok(names)
 }

@@ -8,8 +8,8 @@ use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
 use crate::data::{Builtin, Dataset, Metric, Schema, find_class};
 use crate::message::{Fault, Result, ensure, fault};
 use crate::settings::{
-    AGAINST, BASELINE, BASELINE_POINT, CONTRAST_BASELINE, ExplainTask, FIX, GIVEN_POINT, ID, IDS, ORDER, POINT, ROWS, Request,
-    Setting, TARGET, THRESHOLD, TOWARD, VIA, VIA_POINT,
+    AGAINST, BASELINE, BASELINE_POINT, CONTRAST_BASELINE, ExplainTask, FIX, GIVEN_POINT, ID, IDS, ORDER, POINT, ROWS,
+    Request, Setting, TARGET, THRESHOLD, TOWARD, VIA, VIA_POINT,
 };
 use crate::words::{self, find_name, names, quoted, rejoined};
 use crate::{Error, Matrix};
@@ -172,7 +172,8 @@ pub(crate) fn rows(source: &Dataset, task: &ExplainTask) -> Result<Vec<usize>> {
     let (mut indices, mut is_taken) = (Vec::new(), vec![false; ids.len()]);
     for wanted in rejoined(&task.ids, ids) {
         let found = find_name(ids, &wanted).ok_or_else(|| {
-            fault!(Data, "no row has the id {}; the first id is {}", quoted(&wanted), quoted(&ids[0])).blaming(IDS.mention())
+            fault!(Data, "no row has the id {}; the first id is {}", quoted(&wanted), quoted(&ids[0]))
+                .blaming(IDS.mention())
         })?;
         let same = (0..ids.len()).filter(|&index| ids[index] == ids[found]);
         indices.extend(same.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
@@ -194,7 +195,9 @@ fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<
         let found = numbers.partition_point(|number| number < range.start())
             ..numbers.partition_point(|number| number <= range.end());
         if found.is_empty() {
-            return Err(fault!(Data, "row {} was left out for its missing values", range.start()).blaming(ROWS.mention()));
+            return Err(
+                fault!(Data, "row {} was left out for its missing values", range.start()).blaming(ROWS.mention())
+            );
         }
         indices.extend(found.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
     }

@@ -18,18 +18,17 @@ pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
     let (sources, name, options) = (&run.sources, &request.data.name, &request.data.options);
     let kind = Kind::of(sources, name)?;
     let read = |name: &str| Result::Ok(sources.files.read(name, &sources.limits)?);
-    let (mut table, mut shape) = (None, Vec::new());
     let looked = match &kind {
-        Kind::Builtin(set) => Ok(shape.extend(set.image_shape().into_iter().flatten())),
+        Kind::Builtin(set) => Ok((None, set.image_shape().into_iter().flatten().collect())),
         Kind::Table => load::table_bytes(sources, name)
             .and_then(|bytes| TextTable::parse(&bytes, options, &sources.limits))
-            .map(|parsed| table = Some(parsed)),
-        Kind::Array => {
-            read(name).and_then(|bytes| array_shape(Cursor::new(bytes), &sources.limits)).map(|all| shape.extend(&all[1..]))
-        }
-        Kind::Image | Kind::Folder(_) => Ok(shape.extend(USUAL_PHOTO)),
+            .map(|table| (Some(table), Vec::new())),
+        Kind::Array => read(name)
+            .and_then(|bytes| array_shape(Cursor::new(bytes), &sources.limits))
+            .map(|all| (None, all.into_iter().skip(1).collect())),
+        Kind::Image | Kind::Folder(_) => Ok((None, USUAL_PHOTO.to_vec())),
     };
-    looked.map_err(|error| error.within(name))?;
+    let (table, shape): (_, Vec<usize>) = looked.map_err(|error| error.within(name))?;
     if let Kind::Image = kind {
         let small = ReadOptions { resize: Some([1, 1]), ..ReadOptions::default() };
         read_images(std::slice::from_ref(name), read, &small, &sources.limits)?;
@@ -39,8 +38,11 @@ pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
         names: table.as_ref().map(TextTable::columns).unwrap_or_default(),
         likely_label: table.and_then(|table| {
             let model = model.as_ref().map(|(model, _)| model);
-            let is_named = |name: &str| model.and_then(|own| own.schema.as_ref()).is_some_and(|own| own.features_named(name).is_ok());
-            let takes_all = model.is_some_and(|own| own.schema.is_none() && own.network.features() == table.columns().len());
+            let is_named = |name: &str| {
+                model.and_then(|own| own.schema.as_ref()).is_some_and(|own| own.features_named(name).is_ok())
+            };
+            let takes_all =
+                model.is_some_and(|own| own.schema.is_none() && own.network.features() == table.columns().len());
             table.likely_label(|name| takes_all || is_named(name))
         }),
         is_table: shape.len() <= 1,
@@ -63,14 +65,18 @@ fn model(run: &Run, request: &Request, file: &str, shape: &[usize]) -> Result<Op
     };
     let may_be_for_data = match (Builtin::named(&request.data.name), &model.schema) {
         (None, _) => true,
-        (Some(set), _) if set.is_images() => model.network.features() == shape.iter().product::<usize>() && has_fixed_shape,
+        (Some(set), _) if set.is_images() => {
+            model.network.features() == shape.iter().product::<usize>() && has_fixed_shape
+        }
         (Some(set), Some(schema)) => {
             let own = set.load(request.seed)?.schema.features;
             schema.features.iter().all(|name| own.contains(name))
         }
         (Some(_), None) => false,
     };
-    let seems_for_imagenet = matches!(model.shape[..], [3, _, _]) && model.network.classes() == 1_000 && model.classes.is_none();
-    let facts = ModelFacts { shape: model.shape.clone(), has_fixed_shape, seems_for_imagenet, side_files, may_be_for_data };
+    let seems_for_imagenet =
+        matches!(model.shape[..], [3, _, _]) && model.network.classes() == 1_000 && model.classes.is_none();
+    let facts =
+        ModelFacts { shape: model.shape.clone(), has_fixed_shape, seems_for_imagenet, side_files, may_be_for_data };
     Ok(Some((model, facts)))
 }

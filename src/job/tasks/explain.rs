@@ -27,7 +27,12 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Explai
 }
 
 /// The indices of the rows that the task names, and the number of rows that they are taken from.
-pub(super) fn named_rows(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) -> Result<(Vec<usize>, usize)> {
+pub(super) fn named_rows(
+    run: &Run,
+    request: &Request,
+    data: &Dataset,
+    task: &ExplainTask,
+) -> Result<(Vec<usize>, usize)> {
     let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
     let source = samples.as_ref().unwrap_or(data);
     Ok((resolve::rows(source, task)?, source.rows.len()))
@@ -54,7 +59,11 @@ pub(super) fn check(
     let settings = resolve::settings(run, request, data, classes, task)?.settings;
     settings.validate(data, classes.len())?;
     if let Task::Explain(_) = request.task {
-        if point.is_some() { settings.baseline.check_count(1)? } else { _ = first_given(&settings.baseline, &rows, all)? }
+        if point.is_some() {
+            settings.baseline.check_count(1)?
+        } else {
+            _ = first_given(&settings.baseline, &rows, all)?
+        }
     }
     task.metric.map_or(Ok(()), |metric| Domain::new(data, metric).map(drop))
 }
@@ -110,7 +119,9 @@ impl Prepared {
         let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
         let first = first_given(&settings.baseline, &rows, source.rows.len())?;
         let watched = match rows[..] {
-            [row] if !setup.data.schema.is_table() => Watched::begin(run, setup, decision, settings, source.rows.row(row))?,
+            [row] if !setup.data.schema.is_table() => {
+                Watched::begin(run, setup, decision, settings, source.rows.row(row))?
+            }
             _ => None,
         };
         let counting = watched.as_ref().map(|watched| Decision::new(watched, setup.threshold)).transpose()?;

@@ -26,7 +26,13 @@ pub(super) struct Watched<'a> {
 
 impl<'a> Watched<'a> {
     /// Tells the prediction at once, if anyone listens. Gives a classifier to go on with if the rest will be slow.
-    pub fn begin(run: &Run, setup: &Setup, decision: &Decision<'a>, settings: &ExplainSettings, sample: &[f32]) -> Result<Option<Self>> {
+    pub fn begin(
+        run: &Run,
+        setup: &Setup,
+        decision: &Decision<'a>,
+        settings: &ExplainSettings,
+        sample: &[f32],
+    ) -> Result<Option<Self>> {
         let Some(tell) = run.tell.get() else { return Ok(None) };
         let probabilities = decision.probabilities(decision.logits_of([sample.iter().copied()])?.row(0));
         tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
@@ -36,7 +42,11 @@ impl<'a> Watched<'a> {
 
     fn count(&self, passes: usize) {
         let done = self.passes.fetch_add(passes, Ordering::Relaxed);
-        (self.tell)(Aside::Passes(Progress { stage: Stage::Explaining, done, total: self.expected.max(done + passes) }));
+        (self.tell)(Aside::Passes(Progress {
+            stage: Stage::Explaining,
+            done,
+            total: self.expected.max(done + passes),
+        }));
     }
 }
 

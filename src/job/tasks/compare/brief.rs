@@ -22,7 +22,13 @@ const AVERAGED_ROWS: usize = 8;
 const CURVE_GRADIENTS: usize = 24;
 
 /// Leaves out what there is no time for, and says so. Gives the number of rows that there is time for.
-pub(super) fn shorten(run: &Run, setup: &Setup, decision: &Decision, task: &mut CompareTask, candidates: &mut Vec<Candidate>) -> usize {
+pub(super) fn shorten(
+    run: &Run,
+    setup: &Setup,
+    decision: &Decision,
+    task: &mut CompareTask,
+    candidates: &mut Vec<Candidate>,
+) -> usize {
     // One gradient's multiply-adds, with the bookkeeping for each feature.
     let (features, unit) = (decision.features(), (decision.cost() + 100 * decision.features()) as u64);
     let work = |Candidate { settings, .. }: &Candidate| {
@@ -54,7 +60,10 @@ pub(super) fn shorten(run: &Run, setup: &Setup, decision: &Decision, task: &mut 
         left_out.push(candidates.remove(dearest).name);
     }
     left_out.extend(["instability", "agreement", "randomized"].map(|measure| format!("the measure {measure}")));
-    let text = format!("To finish within a minute, this leaves out {}. The command footpoint compare does it all.", listed(&left_out));
+    let text = format!(
+        "To finish within a minute, this leaves out {}. The command footpoint compare does it all.",
+        listed(&left_out)
+    );
     run.note(Note::new(Code::LeftOut, text));
     rows(candidates).clamp(1, 1 << 20) as usize
 }

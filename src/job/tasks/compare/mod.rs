@@ -243,7 +243,12 @@ fn by_chance(
     Ok((curves, chance))
 }
 
-async fn with_entries(mut comparison: Comparison, bench: &Bench<'_>, candidates: Vec<Candidate>, fills: &[Option<Vec<f32>>]) -> Result<Comparison> {
+async fn with_entries(
+    mut comparison: Comparison,
+    bench: &Bench<'_>,
+    candidates: Vec<Candidate>,
+    fills: &[Option<Vec<f32>>],
+) -> Result<Comparison> {
     let (mut values, mut refusal) = (Vec::new(), None);
     for Candidate { name, task, settings, is_optional, .. } in candidates {
         let (explainer, explanations) = match bench.own(&settings).await {

@@ -101,7 +101,12 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
         point_classes: shown.iter().map(|&row| class(row)).collect(),
         last_row,
         left_out: (0..last_row).filter(|row| source.row_numbers.binary_search(row).is_err()).collect(),
-        ids: data.ids.iter().filter(|_| task.picks_row).flat_map(|ids| shown.iter().map(|&row| ids[row].clone())).collect(),
+        ids: data
+            .ids
+            .iter()
+            .filter(|_| task.picks_row)
+            .flat_map(|ids| shown.iter().map(|&row| ids[row].clone()))
+            .collect(),
         informative: match (Builtin::named(&request.data.name), explanation) {
             (Some(Builtin::Brain), _) => Brain::new(request.seed).informative,
             (Some(Builtin::ShapesFixed), _) => Shapes::Fixed.true_pixels(request.seed, 0),
@@ -140,9 +145,14 @@ impl Scene<'_> {
         let corners = [&domain.low[..], &domain.high].into_iter().filter(|_| slice.description.is_none());
         let mut framed: Vec<[f32; 2]> = corners.map(|row| slice.project(row)).chain(points.clone()).collect();
         let stops = || path.iter().flat_map(MapPath::stops);
-        framed = task.extent.map_or(framed, |[across, up]| vec![[across.0, up.0], [across.1, up.1]].into_iter().map(|at| at.map(|value| value as f32)).collect());
+        framed = task.extent.map_or(framed, |[across, up]| {
+            vec![[across.0, up.0], [across.1, up.1]].into_iter().map(|at| at.map(|value| value as f32)).collect()
+        });
         slice.frame(&framed.into_iter().chain(stops()).collect::<Vec<_>>());
-        slice.plane.extent = task.extent.filter(|&extent| stops().all(|at| MapPath::is_within(extent, at))).unwrap_or(slice.plane.extent);
+        slice.plane.extent = task
+            .extent
+            .filter(|&extent| stops().all(|at| MapPath::is_within(extent, at)))
+            .unwrap_or(slice.plane.extent);
 
         let (plane, cost) = (&slice.plane, decision.cost());
         let size = task.grid.unwrap_or((500_000_000 / cost).isqrt().clamp(1, FINEST_GRID));
