@@ -4,7 +4,7 @@ import globals from "globals";
 export default [
   { ignores: ["dist", "target"] },
   js.configs.recommended,
-  { files: ["src/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["src/**", "www/support.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: ["www/**"], languageOptions: { sourceType: "script", globals: { ...globals.worker, wasm_bindgen: "readonly" } } },
   { files: ["www/single_file.js"], languageOptions: { sourceType: "module", globals: { ...globals.browser, __wbg_init: "readonly" } } },
   // These run in Node, and hand functions to the browser.

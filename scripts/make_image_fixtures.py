@@ -1,9 +1,10 @@
 """Makes tests/fixtures/images: small images as Pillow saves them, with the pixels that Pillow reads from them.
 
-    pip install numpy "pillow>=13"
+    pip install numpy onnx "pillow>=13"
     python scripts/make_image_fixtures.py
 
 pixels.json has, for each file and size, the levels of (channels, height, width) after a bilinear resize.
+It also makes tests/fixtures/thousand.onnx, a tiny model with random weights and the input and output of an ImageNet model.
 """
 
 import json
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 from PIL import Image, ImageOps  # type: ignore[import-not-found, unused-ignore]
 
 FOLDER = Path(__file__).parent.parent / "tests" / "fixtures" / "images"
@@ -22,7 +24,28 @@ def levels(image: Any) -> list[int]:
     return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1).ravel().tolist()
 
 
+def save_thousand_classes() -> None:
+    random = np.random.default_rng(0)
+    # Filters that sum to zero see only edges, so a blur changes the class.
+    filters = random.normal(size=(4, 3, 4, 4))
+    filters -= filters.mean(axis=(2, 3), keepdims=True)
+    weights = {"filters": filters, "dense": random.normal(size=(4, 1000)), "bias": random.normal(size=1000)}
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        thousand (float[N, 3, 224, 224] photo) => (float[N, 1000] logits) {
+            edges = Conv<strides = [3, 3]>(photo, filters)
+            found = Relu(edges)
+            means = GlobalAveragePool(found)
+            flat = Flatten(means)
+            logits = Gemm(flat, dense, bias)
+        }""")
+    for name, values in weights.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype(np.float32), name))
+    onnx.save(model, FOLDER.parent / "thousand.onnx")
+
+
 def main() -> None:
+    save_thousand_classes()
     FOLDER.mkdir(exist_ok=True)
     noise = np.random.default_rng(0).integers(256, size=(13, 17, 4), dtype=np.uint8)
     clear = Image.fromarray(noise)

@@ -148,6 +148,12 @@ pub(crate) fn refuse_foreign(name: &str, bytes: &[u8]) -> Result<()> {
     FORMATS.iter().find(|format| format.marks.iter().any(is_marked)).map_or(Ok(()), ForeignFormat::refuse)
 }
 
+/// Whether a file's ending is that of a format which footpoint knows and cannot read.
+#[cfg(target_arch = "wasm32")]
+pub(crate) fn is_foreign_name(name: &str) -> bool {
+    refuse_ending(name).is_err()
+}
+
 pub(super) fn refuse_ending(name: &str) -> Result<()> {
     let name = name.to_ascii_lowercase();
     let has_ending = |format: &&ForeignFormat| format.endings.iter().any(|ending| name.ends_with(ending));

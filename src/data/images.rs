@@ -24,7 +24,7 @@ pub(crate) fn is_image(path: &str) -> bool {
 }
 
 /// What a file manager leaves in a folder, unknown to its owner.
-fn is_litter(path: &str) -> bool {
+pub(crate) fn is_litter(path: &str) -> bool {
     path.split('/').any(|part| part.starts_with("._") || matches!(part, ".DS_Store" | "__MACOSX" | "Thumbs.db"))
 }
 

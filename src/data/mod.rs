@@ -32,7 +32,11 @@ pub use dataset::Dataset;
 pub(crate) use digits::Digits;
 pub(crate) use domain::{Domain, squared_distance};
 pub(crate) use fences::Fences;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use foreign::is_foreign_name;
 pub(crate) use foreign::refuse_foreign;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use images::is_litter;
 pub(crate) use images::{is_image, read_images};
 pub(crate) use labels::{Labels, find_class};
 pub(crate) use planes::{Planes, blurred};

@@ -19,6 +19,12 @@ impl Planes {
         }
     }
 
+    /// In colour, and too large for single pixels to be told apart.
+    #[cfg(target_arch = "wasm32")]
+    pub fn is_photo(self) -> bool {
+        self.channels == 3 && self.height.min(self.width) >= 96
+    }
+
     pub fn pixels(self) -> std::ops::Range<usize> {
         0..self.height * self.width
     }

@@ -26,7 +26,7 @@ mod workspace;
 
 pub(crate) use results::FORMAT;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use results::{Aside, Columns, FeatureValues, MapWalk, Prediction, SolidRows, TrainingFrame};
+pub(crate) use results::{Aside, Columns, FeatureValues, MapWalk, ModelFacts, SolidRows, TrainingFrame};
 pub use results::{
     AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
     MapPath, Output, PaleBand, Results, Settings, Trained,

@@ -113,7 +113,7 @@ impl Job {
 
     /// Has `tell` called with what is known ahead of the output.
     #[cfg(target_arch = "wasm32")]
-    pub(crate) fn telling(self, tell: fn(super::Aside)) -> Self {
+    pub(crate) fn telling(self, tell: fn(super::results::Aside)) -> Self {
         self.run.tell.set(Some(tell));
         self
     }

@@ -9,6 +9,11 @@ use super::sheet::{Sheet, Text};
 use crate::numeric::extent;
 use crate::words::significant;
 
+/// No scale of attributions or gradients is finer than this, so that a rounding error is not drawn at full size.
+pub(super) const NEGLIGIBLE: f64 = 1e-9;
+/// The same for attributions that add up to a change in the score.
+pub(super) const SMALL_CHANGE: f64 = 0.01;
+
 /// Maps values to places along one direction.
 #[derive(Clone, Copy)]
 pub(super) struct Scale {

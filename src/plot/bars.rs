@@ -3,7 +3,7 @@
 use plotters::prelude::DrawingBackend;
 use plotters::style::RGBColor;
 
-use super::axis::{LABEL_SHARE, LINE_HEIGHT, Lines, Scale};
+use super::axis::{LABEL_SHARE, LINE_HEIGHT, Lines, NEGLIGIBLE, SMALL_CHANGE, Scale};
 use super::colors::{self, MUTED, NEUTRAL};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::Attribution;
@@ -13,8 +13,8 @@ use crate::words::{self, counted, significant};
 
 const MOST_LINES: usize = 10;
 const HEADER: f64 = 40.0;
-/// With less room than this beside the names, the three panels stand one above another.
-const LEAST_WIDTH_ABREAST: f64 = 400.0;
+/// With less room beside the names than this for each panel after the first, they stand one above another.
+const LEAST_WIDTH_ABREAST: f64 = 200.0;
 
 struct Line {
     name: String,
@@ -28,6 +28,10 @@ pub(crate) struct Bars {
     panels: Vec<[String; 2]>,
     /// The colours of a positive and a negative value in the first panel.
     colors: [RGBColor; 2],
+    /// How many of the first panels have those colours.
+    colored: usize,
+    /// The first panel's scale reaches at least this far.
+    least: f64,
     line_height: f64,
 }
 
@@ -78,8 +82,39 @@ impl Bars {
             lines,
             panels: panels[..if has_factors { 3 } else { 1 }].iter().map(|panel| panel.map(str::to_owned)).collect(),
             colors: [attribution.target, attribution.against].map(colors::class),
+            colored: 1,
+            least: if results.method().is_complete() { SMALL_CHANGE } else { NEGLIGIBLE },
             line_height: LINE_HEIGHT,
         }
+    }
+
+    /// The attributions beside each feature's true effect toward the same class, in the order of those effects.
+    #[cfg(target_arch = "wasm32")]
+    pub fn beside_truth(results: &Results, attribution: &Attribution, baseline: &str, effects: &[f32]) -> Self {
+        let line = |column: &Column| Line {
+            name: column.name().to_owned(),
+            values: [Some(column.sum(&attribution.attributions).into()), Some(column.sum(effects).into()), None],
+        };
+        let mut lines: Vec<Line> = results.schema().columns().iter().map(line).collect();
+        lines.sort_by(|a, b| b.values[1].unwrap_or(0.0).total_cmp(&a.values[1].unwrap_or(0.0)));
+        let bars = Self::new(results, attribution);
+        let panels = vec![[baseline.into(), bars.panels[0][1].clone()], ["The truth".into(), "in log-odds".into()]];
+        Self { lines, panels, colored: 2, line_height: 20.0, ..bars }
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    pub fn table(&self) -> crate::table::Table {
+        let written = |value: &Option<f64>| match *value {
+            Some(value) if value.is_nan() => "not assessed".into(),
+            value => value.map_or("–".into(), |value| significant(value, 4)),
+        };
+        let titles =
+            self.panels.iter().map(|[title, unit]| format!("{} ({unit})", title.trim_start_matches(['=', '×', ' '])));
+        let row = |line: &Line| {
+            let values = line.values[..self.panels.len()].iter().map(written);
+            Vec::from_iter([words::shortened(&line.name, 60)].into_iter().chain(values))
+        };
+        crate::table::Table::new(["feature".into()].into_iter().chain(titles), self.lines.iter().map(row))
     }
 
     /// Three quantities of a few unnamed features, each with its title and subtitle. The first gets the colour.
@@ -94,6 +129,8 @@ impl Bars {
             lines: (0..quantities[0].1.len()).map(line).collect(),
             panels: quantities.map(|(titles, _)| titles.map(str::to_owned)).to_vec(),
             colors: [color; 2],
+            colored: 1,
+            least: NEGLIGIBLE,
             line_height: height / quantities[0].1.len() as f64,
         }
     }
@@ -110,11 +147,13 @@ impl Bars {
         (left, right): (f64, f64),
     ) {
         let [title, subtitle] = &self.panels[panel];
-        sheet.text(title, (left, lines.top - 30.0), Text::TITLE);
+        sheet.text(&Text::TITLE.fitted(title, right - left + 10.0), (left, lines.top - 30.0), Text::TITLE);
         sheet.text(&Text::NOTE.fitted(subtitle, right - left), (left, lines.top - 13.0), Text::NOTE);
         let values = || self.lines.iter().filter_map(|line| line.values[panel]);
         let room_for_numbers = values().map(|value| Text::NOTE.width(&significant(value, 2))).fold(0.0, f64::max) + 4.0;
-        let scale = Scale::covering(values().chain([0.0]), (left, right - room_for_numbers));
+        let least =
+            if panel == 0 { self.least } else { NEGLIGIBLE }.copysign(values().filter(|value| !value.is_nan()).sum());
+        let scale = Scale::covering(values().chain([0.0, least]), (left, right - room_for_numbers));
         let (zero, half) = (scale.place(0.0), 0.29 * self.line_height);
         for (index, value) in
             self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.values[panel]?)))
@@ -124,7 +163,7 @@ impl Bars {
                 sheet.text(if panel == 0 { "not assessed" } else { "–" }, (zero + 5.0, middle), Text::NOTE);
                 continue;
             }
-            let color = if panel == 0 { self.colors[usize::from(value < 0.0)] } else { NEUTRAL };
+            let color = if panel < self.colored { self.colors[usize::from(value < 0.0)] } else { NEUTRAL };
             sheet.fill(Rect::spanning((zero, middle - half), (scale.place(value), middle + half)), color);
             sheet.text(&significant(value, 2), (scale.place(value.max(0.0)) + 5.0, middle), Text::NOTE);
         }
@@ -159,6 +198,6 @@ impl Bars {
     fn is_abreast(&self, width: f64) -> bool {
         let names =
             self.lines.iter().map(|line| Text::LABEL.width(&line.name)).fold(0.0, f64::max).min(LABEL_SHARE * width);
-        width - names >= LEAST_WIDTH_ABREAST
+        width - names >= LEAST_WIDTH_ABREAST * (self.panels.len() - 1) as f64
     }
 }

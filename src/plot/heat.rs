@@ -3,6 +3,7 @@
 use plotters::prelude::DrawingBackend;
 use plotters::style::RGBColor;
 
+use super::axis::NEGLIGIBLE;
 use super::colors::{self, INK, PAPER, RULE};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::{Attribution, Method};
@@ -17,9 +18,9 @@ const LEAST_PANEL_WIDTH: f64 = 125.0;
 /// A signed scale ends at this quantile of the magnitudes, so that a few extreme pixels do not wash out the rest.
 const SCALE_QUANTILE: f64 = 0.995;
 
-struct HeatPanel {
+pub(super) struct HeatPanel {
     title: String,
-    pixels: Vec<RGBColor>,
+    pub pixels: Vec<RGBColor>,
     /// The value at the end of a signed scale.
     limit: Option<f64>,
     /// Pixels to ring. One without a letter gets a small green ring.
@@ -38,7 +39,7 @@ impl Planes {
         (0..self.channels).map(move |channel| values[self.feature(channel, pixel)].into())
     }
 
-    fn picture(self, title: &str, values: &[f32], (low, high): (f64, f64)) -> HeatPanel {
+    pub(super) fn picture(self, title: &str, values: &[f32], (low, high): (f64, f64)) -> HeatPanel {
         let level = |value: f64| (255.0 * (value - low) / (high - low).max(f64::MIN_POSITIVE)) as u8;
         let pixel = |pixel: usize| match self.channels_of(values, pixel).collect::<Vec<_>>()[..] {
             [red, green, blue] => RGBColor(level(red), level(green), level(blue)),
@@ -50,17 +51,20 @@ impl Planes {
         HeatPanel { title: title.into(), pixels: self.pixels().map(pixel).collect(), limit: None, labels: Vec::new() }
     }
 
-    /// The sum over the channels, on white or over a faded picture.
-    fn signed(self, title: &str, values: &[f32], beneath: Option<&HeatPanel>) -> HeatPanel {
+    /// Each pixel's sum over its channels, and the sum at which a signed scale ends.
+    pub(super) fn sums(self, values: &[f32]) -> (Vec<f64>, f64) {
         let sums: Vec<f64> =
             self.pixels().map(|pixel| self.channels_of(values, pixel).filter(|value| !value.is_nan()).sum()).collect();
         let mut magnitudes: Vec<f64> = sums.iter().map(|sum| sum.abs()).collect();
-        magnitudes.sort_by(f64::total_cmp);
-        let limit = [SCALE_QUANTILE, 1.0]
-            .map(|share| quantile(&magnitudes, share))
-            .into_iter()
-            .find(|&limit| limit > 0.0)
-            .unwrap_or(1.0);
+        magnitudes.sort_unstable_by(f64::total_cmp);
+        let limit =
+            [SCALE_QUANTILE, 1.0].map(|share| quantile(&magnitudes, share)).into_iter().find(|&limit| limit > 0.0);
+        (sums, limit.map_or(1.0, |limit| limit.max(NEGLIGIBLE)))
+    }
+
+    /// The sum over the channels, on white or over a faded picture.
+    fn signed(self, title: &str, values: &[f32], beneath: Option<&HeatPanel>) -> HeatPanel {
+        let (sums, limit) = self.sums(values);
         let pixel = |(pixel, sum): (usize, &f64)| {
             let ground = beneath.map_or(PAPER, |picture| {
                 let RGBColor(red, green, blue) = picture.pixels[pixel];
@@ -79,7 +83,7 @@ impl Planes {
 }
 
 /// The values that are drawn black and white. A flat background of the lowest value is left out, so that what lies on it keeps its contrast.
-fn shades<const N: usize>(pictures: [&[f32]; N]) -> (f64, f64) {
+pub(super) fn shades<const N: usize>(pictures: [&[f32]; N]) -> (f64, f64) {
     let values = || pictures.into_iter().flatten().map(|&value| f64::from(value));
     let (low, high) = extent(values());
     let next = extent(values().filter(|&value| value > low)).0;

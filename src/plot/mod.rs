@@ -14,6 +14,8 @@ mod map;
 #[cfg(not(target_arch = "wasm32"))]
 mod montage;
 mod sheet;
+#[cfg(target_arch = "wasm32")]
+mod side_by_side;
 mod svg;
 mod trails;
 mod walk;
@@ -31,7 +33,9 @@ pub(crate) use map::{Layers, MapFigure};
 pub(crate) use montage::Panel;
 pub(crate) use sheet::Figure;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use sheet::{Look, Raster, Sheet};
+pub(crate) use sheet::{Captioned, Look, Raster, Sheet};
+#[cfg(target_arch = "wasm32")]
+pub(crate) use side_by_side::SideBySide;
 pub(crate) use svg::to_svg;
 pub(crate) use trails::Trail;
 #[cfg(not(target_arch = "wasm32"))]

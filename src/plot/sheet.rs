@@ -63,6 +63,25 @@ pub(crate) trait Figure {
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>);
 }
 
+/// A figure with a line beneath it that says what it is of.
+#[cfg(target_arch = "wasm32")]
+pub(crate) struct Captioned<'a, F>(pub &'a F, pub &'a str);
+
+#[cfg(target_arch = "wasm32")]
+impl<F: Figure> Figure for Captioned<'_, F> {
+    fn height(&self, width: f64) -> f64 {
+        self.0.height(width) + 18.0 * self.1.lines().count() as f64
+    }
+
+    fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
+        self.0.draw(sheet);
+        for (index, line) in (0..).zip(self.1.lines()) {
+            let middle = self.0.height(sheet.width) + 9.0 + 18.0 * f64::from(index);
+            sheet.text(&Text::NOTE.fitted(line, sheet.width), (1.0, middle), Text::NOTE);
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Text {
     size: f64,

@@ -2,7 +2,7 @@
 
 use plotters::prelude::DrawingBackend;
 
-use super::axis::{AXIS_HEIGHT, LABEL_SHARE, LINE_HEIGHT, Lines, Scale};
+use super::axis::{AXIS_HEIGHT, LABEL_SHARE, LINE_HEIGHT, Lines, SMALL_CHANGE, Scale};
 use super::colors::{self, INK, MUTED};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::{Attribution, Score};
@@ -78,7 +78,9 @@ impl Figure for Waterfall {
         self.steps
             .iter()
             .for_each(|(_, step)| levels.push(levels[levels.len() - 1] + if step.is_nan() { 0.0 } else { *step }));
-        let scale = Scale::covering(levels.iter().copied().chain(self.ends), (lines.left, lines.right - 80.0));
+        let reach = self.ends[0] + SMALL_CHANGE.copysign(self.ends[1] - self.ends[0]);
+        let scale =
+            Scale::covering(levels.iter().copied().chain(self.ends).chain([reach]), (lines.left, lines.right - 80.0));
         lines.draw_axis(sheet, &scale, &self.quantity);
         for (index, &level) in levels.iter().enumerate() {
             sheet.line(

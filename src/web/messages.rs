@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
-use crate::job::{Note, Output, Progress, Request};
+use crate::job::{Aside, Note, Output, Progress, Request};
 use crate::message::Mention;
 use crate::report::Format;
 
@@ -34,10 +34,20 @@ impl UserFile {
 pub(super) enum ToWorker {
     /// Replaces any files or folders of the same names.
     AddFiles(Vec<UserFile>),
-    /// Drops the running job and starts this one. With `export`, the answer is a file.
-    Run { job: u32, request: Box<Request>, export: Option<Format> },
-    /// Drops the running job.
-    Stop,
+    /// Drops the running job and starts this one.
+    Run { job: u32, request: Box<Request> },
+    /// Makes a file whenever no job is running, after the files asked for earlier.
+    Save { job: u32, export: Box<Export> },
+    /// Drops the job or the file of this number.
+    Stop(u32),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Export {
+    pub request: Request,
+    pub format: Format,
+    /// The row that a report is to begin with.
+    pub first_row: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,8 +66,9 @@ pub(super) enum FromWorker {
 pub(super) enum JobEvent {
     Progress(Progress),
     Note(Note),
+    Aside(Aside),
     Done(Output),
-    Exported(Format, #[serde(with = "serde_bytes")] Vec<u8>),
+    Exported(#[serde(with = "serde_bytes")] Vec<u8>),
     Failed(String, Vec<Mention>),
 }
 

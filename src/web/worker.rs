@@ -1,6 +1,7 @@
-//! Runs one job at a time, in slices, and reads its messages between them.
+//! Runs the page's job in slices, and reads its messages between them. Files are made while there is no job.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::io::Cursor;
 use std::rc::Rc;
 
@@ -10,8 +11,8 @@ use wasm_bindgen::{JsCast, JsValue, UnwrapThrowExt};
 use web_sys::{DedicatedWorkerGlobalScope, FileReaderSync, MessageChannel, MessageEvent, MessagePort};
 
 use super::listen;
-use super::messages::{BUILD, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
-use crate::job::{Job, MemoryFiles, Output, Step, Workspace};
+use super::messages::{BUILD, Export, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
+use crate::job::{Aside, Job, MemoryFiles, Output, Step, Workspace};
 use crate::report::{self, Format};
 use crate::{Error, Limits, Result};
 
@@ -23,17 +24,23 @@ type ToFile = fn(&Output, Format) -> Result<Vec<u8>>;
 struct RunningJob {
     id: u32,
     job: Job,
-    export: Option<Format>,
+    export: Option<Box<Export>>,
+}
+
+thread_local! {
+    /// The number of the job whose slice is running.
+    static AT_WORK: Cell<u32> = const { Cell::new(0) };
 }
 
 struct Worker {
-    scope: DedicatedWorkerGlobalScope,
     /// A message to oneself queues the next slice behind the page's messages, without a timer's least delay.
     wake: MessagePort,
     files: MemoryFiles,
     workspace: Workspace,
     to_file: ToFile,
-    running: RefCell<Option<RunningJob>>,
+    /// The page's job, if there is one, and then the files to make. A slice is queued while `is_awake`.
+    queue: RefCell<VecDeque<RunningJob>>,
+    is_awake: Cell<bool>,
 }
 
 /// Starts the worker that can do everything.
@@ -54,30 +61,39 @@ fn start(new_workspace: fn(MemoryFiles, Device, Limits) -> Workspace, to_file: T
     let (files, channel) = (MemoryFiles::default(), MessageChannel::new().unwrap_throw());
     let workspace = new_workspace(files.clone(), Device::Cpu, Limits::PAGE);
     let worker = Rc::new(Worker {
-        scope: js_sys::global().unchecked_into(),
         wake: channel.port1(),
         files,
         workspace,
         to_file,
-        running: RefCell::default(),
+        queue: RefCell::default(),
+        is_awake: Cell::default(),
     });
     // An exception here reaches the page as the worker's error event.
     let receiver = worker.clone();
-    listen(&worker.scope, "message", move |event: MessageEvent| {
+    listen(&scope(), "message", move |event: MessageEvent| {
         decode(&event).and_then(|message| receiver.receive(message)).unwrap_throw()
     });
     let sleeper = worker.clone();
     listen(&channel.port2(), "message", move |_: MessageEvent| sleeper.work().unwrap_throw());
     channel.port2().start();
-    worker.send(&FromWorker::Ready { build: BUILD.into() }).unwrap_throw();
+    send(&FromWorker::Ready { build: BUILD.into() }).unwrap_throw();
+}
+
+fn scope() -> DedicatedWorkerGlobalScope {
+    js_sys::global().unchecked_into()
+}
+
+fn send(message: &FromWorker) -> std::result::Result<(), JsValue> {
+    scope().post_message(&encode(message)?)
+}
+
+fn tell(aside: Aside) {
+    send(&FromWorker::Job { job: AT_WORK.get(), event: JobEvent::Aside(aside) }).unwrap_throw();
 }
 
 impl Worker {
-    fn send(&self, message: &FromWorker) -> std::result::Result<(), JsValue> {
-        self.scope.post_message(&encode(message)?)
-    }
-
     fn receive(&self, message: ToWorker) -> std::result::Result<(), JsValue> {
+        let mut queue = self.queue.borrow_mut();
         match message {
             ToWorker::AddFiles(files) => {
                 files
@@ -90,54 +106,60 @@ impl Worker {
                     self.files.insert_unread(&path, file.size() as u64, move || read(&file));
                 }
                 self.workspace.forget();
-                Ok(())
             }
-            ToWorker::Stop => {
-                self.running.take();
-                Ok(())
-            }
-            ToWorker::Run { job, request, export } => {
-                match self.running.replace(Some(RunningJob {
+            ToWorker::Stop(job) => queue.retain(|other| other.id != job),
+            ToWorker::Run { job, request } => {
+                queue.retain(|other| other.export.is_some());
+                queue.push_front(RunningJob {
                     id: job,
-                    job: Job::new(&self.workspace, *request),
-                    export,
-                })) {
-                    // The dropped job's next slice is already queued, and will serve this one.
-                    Some(_) => Ok(()),
-                    None => self.wake.post_message(&JsValue::NULL),
-                }
+                    job: Job::new(&self.workspace, *request).telling(tell),
+                    export: None,
+                });
+            }
+            ToWorker::Save { job, export } => {
+                // Its own workspace keeps it from driving out the model and the search that the page is using.
+                let work = Job::new(&self.workspace.fork(), export.request.clone());
+                queue.push_back(RunningJob { id: job, job: work, export: Some(export) });
             }
         }
+        if self.is_awake.replace(true) { Ok(()) } else { self.wake.post_message(&JsValue::NULL) }
     }
 
     fn work(&self) -> std::result::Result<(), JsValue> {
-        let Some(mut running) = self.running.take() else { return Ok(()) };
+        let mut queue = self.queue.borrow_mut();
+        let Some(running) = queue.front_mut() else {
+            self.is_awake.set(false);
+            return Ok(());
+        };
+        AT_WORK.set(running.id);
         let deadline = Date::now() + SLICE_MILLISECONDS;
-        loop {
-            let event = match running.job.advance() {
-                Ok(Step::Progress(_)) if Date::now() < deadline => continue,
-                Ok(Step::Progress(progress)) => JobEvent::Progress(progress),
-                Ok(Step::Rows(_)) => continue,
-                Ok(Step::Note(note)) => JobEvent::Note(note),
-                Ok(Step::Done(output)) => match running.export {
-                    None => JobEvent::Done(output),
-                    Some(format) => (self.to_file)(&output, format).map_or_else(
-                        |error| JobEvent::Failed(error.to_string(), Vec::new()),
-                        |file| JobEvent::Exported(format, file),
-                    ),
+        let last = loop {
+            match running.job.advance() {
+                Ok(Step::Progress(progress)) if Date::now() >= deadline => break JobEvent::Progress(progress),
+                Ok(Step::Progress(_) | Step::Rows(_)) => {}
+                Ok(Step::Note(note)) => send(&FromWorker::Job { job: running.id, event: JobEvent::Note(note) })?,
+                Ok(Step::Done(output)) => match &running.export {
+                    Some(export) => break self.export(output, export),
+                    None => break JobEvent::Done(output),
                 },
-                Err(fault) => JobEvent::Failed(fault.error.to_string(), fault.mentions),
-            };
-            let (is_note, pauses) = (matches!(event, JobEvent::Note(_)), matches!(event, JobEvent::Progress(_)));
-            self.send(&FromWorker::Job { job: running.id, event })?;
-            if pauses {
-                self.running.replace(Some(running));
-                return self.wake.post_message(&JsValue::NULL);
+                Err(fault) => break JobEvent::Failed(fault.error.to_string(), fault.mentions),
             }
-            if !is_note {
-                return Ok(());
-            }
+        };
+        let job = running.id;
+        if !matches!(last, JobEvent::Progress(_)) {
+            queue.pop_front();
         }
+        send(&FromWorker::Job { job, event: last }).and_then(|()| self.wake.post_message(&JsValue::NULL))
+    }
+
+    fn export(&self, mut output: Output, export: &Export) -> JobEvent {
+        if let Output::Explanations(results) = &mut output
+            && let Some(place) = results.explanations.iter().position(|one| Some(one.row) == export.first_row)
+        {
+            results.explanations[..=place].rotate_right(1);
+        }
+        (self.to_file)(&output, export.format)
+            .map_or_else(|error| JobEvent::Failed(error.to_string(), Vec::new()), JobEvent::Exported)
     }
 }
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { after } from "node:test";
 import { openSite, settled } from "./site.js";
 
@@ -28,9 +28,14 @@ export async function ready(page) {
   assert.equal(await settled(page), "ready", await page.textContent("#error"));
 }
 
-export async function download(page, button, name) {
+/** Presses a button, and gives the file that it saves. */
+export async function saved(page, button) {
   await unfold(page);
-  const [file] = await Promise.all([page.waitForEvent("download"), page.click(button)]);
+  return (await Promise.all([page.waitForEvent("download", { timeout: 120_000 }), page.click(button)]))[0];
+}
+
+export async function download(page, button, name) {
+  const file = await saved(page, button);
   await file.saveAs(path(name));
   await ready(page);
   return readFileSync(path(name), "utf8");
@@ -41,13 +46,24 @@ export async function shownResult(page) {
   return JSON.parse(await download(page, "#save-row", "page.json"));
 }
 
-export async function drop(page, ...paths) {
-  const files = paths.map((each) => [basename(each), [...readFileSync(each)]]);
-  await page.evaluate((files) => {
-    const dataTransfer = new DataTransfer();
-    files.forEach(([name, bytes]) => dataTransfer.items.add(new File([new Uint8Array(bytes)], name)));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-  }, files);
+/** Drops files and folders on the page, as a file manager does. */
+export async function drop(page, ...files) {
+  const session = await page.context().newCDPSession(page);
+  await page.waitForSelector("body[data-started]");
+  for (const type of ["dragEnter", "dragOver", "drop"]) {
+    await session.send("Input.dispatchDragEvent", { type, x: 5, y: 5, data: { items: [], files, dragOperationsMask: 1 } });
+  }
+  await session.detach();
+}
+
+/** A PNG of this size, which `paint` is given the context of. */
+export async function png(page, width, height, paint) {
+  const text = await page.evaluate(`(() => {
+    const canvas = Object.assign(document.createElement("canvas"), { width: ${width}, height: ${height} });
+    (${paint})(canvas.getContext("2d"));
+    return canvas.toDataURL().split(",")[1];
+  })()`);
+  return Buffer.from(text, "base64");
 }
 
 export async function type(page, id, text) {
@@ -98,3 +114,18 @@ export async function dragBy(page, selector, across, down, whileHeld = async () 
 export async function shownRow(page) {
   return (await shownResult(page)).explanations[0];
 }
+
+export const PHONE = { viewport: { width: 390, height: 844 }, deviceScaleFactor: 3, hasTouch: true, isMobile: true };
+
+/** Leads a finger through some places. `whileHeld` runs before it is lifted. */
+export async function touch(page, places, whileHeld = async () => {}) {
+  const screen = await page.context().newCDPSession(page);
+  for (const [index, [x, y]] of places.entries()) {
+    await screen.send("Input.dispatchTouchEvent", { type: index ? "touchMove" : "touchStart", touchPoints: [{ x, y }] });
+  }
+  await whileHeld();
+  await screen.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+}
+
+export const picture = (page, id = "#map") => page.$eval(id, (canvas) => canvas.toDataURL());
+export const sum = (values) => values.reduce((total, value) => total + value, 0);

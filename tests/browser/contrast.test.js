@@ -72,7 +72,7 @@ test("on images through a CNN, the page's contrast is within 1% of the command l
 });
 
 test("a lone image is told to use the contrast, which explains it against its blur", async () => {
-  const { page } = await site.visit();
+  const { page } = await site.visit("#baseline=optimal");
   const picture = await page.evaluate(() => {
     const canvas = Object.assign(document.createElement("canvas"), { width: 7, height: 6 });
     const context = canvas.getContext("2d");

@@ -195,7 +195,7 @@ test("a comparison fills its table, and a link restores it", async () => {
   await page.click("#compare-baselines");
   await ready(page);
   const table = await page.textContent("#comparison-table");
-  assert.match(table, /neutrality.*optimal0\.00.*zero/);
+  assert.match(table, /neutrality.*Optimal0\.00.*Nearest boundary sample.*Zero/);
   assert.ok((await colourCount(page, "#deletion")) > 50);
   const restored = await site.visit(new URL(page.url()).hash);
   await ready(restored.page);
@@ -203,4 +203,23 @@ test("a comparison fills its table, and a link restores it", async () => {
   await page.click("#compare-methods");
   await ready(page);
   assert.match(await download(page, "#save-comparison", "comparison.html"), /<h1>Comparison.*deeplift/s);
+});
+
+test("a comparison shows its rows as they come, with its Stop beside the button, and ends with advice", async () => {
+  const { page } = await site.visit("#dataset=brain&versus=none&baseline=mean");
+  await ready(page);
+  await page.click("#compare-baselines");
+  await page.waitForSelector("#comparison-table td", { timeout: 120_000 });
+  assert.deepEqual([await page.getAttribute("body", "data-state"), await page.isVisible("#questions #stop")], ["busy", true]);
+  await page.click("#stop");
+  await ready(page);
+  assert.ok(!(await page.isVisible("#comparison")));
+
+  await page.goto(`${site.address}#compare=baselines`);
+  await ready(page);
+  assert.doesNotMatch(await page.textContent("#comparison-table"), /randomized/);
+  assert.match(await page.textContent("#comparison"), /neutrality: how far.*Advice: choose the question/s);
+  await page.click("#check-axioms");
+  await ready(page);
+  assert.match(await page.textContent("#comparison"), /completeness: the attributions add up.*Advice:.*Integrated Gradients/is);
 });

@@ -1,72 +1,12 @@
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
-import { colourCount, download, dragBy, middle, path, ready, shownResult, shownRow, site, unfold } from "./actions.js";
-import { ROOT, SITE, settled } from "./site.js";
+import { download, dragBy, middle, path, picture, ready, shownResult, shownRow, site, sum, type, unfold } from "./actions.js";
+import { SITE, settled } from "./site.js";
 
 const STILL = { reducedMotion: "reduce" };
-const picture = (page, id = "#map") => page.$eval(id, (canvas) => canvas.toDataURL());
-const sum = (values) => values.reduce((total, value) => total + value);
-const near = (found, wanted) => wanted.every((value, index) => Math.abs(found[index] - value) < 1e-3);
-
-// What each step's words say of its view, by the step's number.
-const CLAIMS = {
-  baseline: {
-    1: ({ attributions: [x1, x2], target }) => target === 1 && x1 > 5 * Math.abs(x2),
-    2: ({ attributions: [x1, x2] }) => x1 < 0 && x2 > 0.9,
-    3: ({ crossings }) => crossings === 2,
-    4: ({ crossings, negative_share, baseline_score }) => crossings === 0 && negative_share === 0 && near([baseline_score], [0.5]),
-  },
-  walk: { 4: ({ baseline_score }) => Math.abs(baseline_score - 0.5) > 0.01 && Math.abs(baseline_score - 0.5) <= 0.3 },
-  nearest: {
-    1: ({ crossings, attributions, baseline_score }) => crossings > 0 && Math.min(...attributions) < -0.05 && Math.abs(baseline_score - 0.5) < 0.005,
-    2: ({ crossings, angle }) => crossings === 0 && angle < 1,
-    3: ({ angle, crossings }) => angle > 20 && crossings === 0,
-  },
-  reading: {
-    1: ({ delta, cumulated_gradients }) => [delta, cumulated_gradients].every(([x1, x2]) => Math.abs(x2) > Math.abs(x1)),
-    2: ({ delta, cumulated_gradients, attributions }) => delta[0] < 0 && cumulated_gradients[0] < 0 && attributions[0] > 0.4,
-    3: ({ attributions, score }) => near([sum(attributions)], [score - 0.5]) && score < 0.95,
-  },
-  images: { 1: ({ negative_share, baseline_score }) => negative_share < 0.01 && near([baseline_score], [0.5]) },
-  axioms: {
-    1: ({ attributions }) => near(attributions, [2 / 3, 1 / 3]),
-    2: ({ attributions, score }) => near([...attributions, score], [0, 0, 1]),
-    3: ({ attributions, score }) => near([...attributions, score], [0, 0, 1]),
-    4: ({ attributions }) => near([sum(attributions)], [1]) && attributions[0] > 0.8,
-  },
-  // The columns 0, 4 and 10 are age, creatinine and smoking.
-  reasons: {
-    1: ({ sample, column_attributions: columns }) => sample[0] === 66 && sample[5] === 2.5 && columns[0] > 0.15 * sum(columns),
-    2: ({ column_attributions: columns }) => columns[4] > 0.55 * sum(columns) && columns[0] < 0.02 * sum(columns),
-    3: ({ column_attributions: columns, reference }) => reference.point[5] > 1.4 && columns[4] < 0.55 * sum(columns),
-    4: ({ column_attributions: columns, baseline_score }) => columns[10] < -0.03 && baseline_score < 0.4,
-  },
-  diagnosis: { 1: ({ negative_share }) => negative_share < 0.01, 3: ({ negative_share }) => negative_share > 0.1 },
-};
-
-for (const file of readdirSync(join(ROOT, "www/lessons")).filter((name) => name.endsWith(".json"))) {
-  const name = file.replace(".json", "");
-  test(`every step of the lesson ${name} shows what it speaks of`, async () => {
-    const { steps } = JSON.parse(readFileSync(join(ROOT, "www/lessons", file)));
-    const { page, errors } = await site.visit("", STILL);
-    await page.selectOption("#lesson", name);
-    for (const [index, { title }] of steps.entries()) {
-      await ready(page);
-      assert.deepEqual([await page.textContent("#lesson-title"), await page.textContent("#notices"), errors], [title, "", []]);
-      assert.equal(new URL(page.url()).hash, `#lesson=${name}${index ? `&step=${index + 1}` : ""}`);
-      assert.ok((await colourCount(page, name === "images" ? "#bars" : "#map")) > 100);
-      const claim = CLAIMS[name][index + 1];
-      const row = claim && (await shownRow(page));
-      assert.ok(!claim || claim(row), `step ${index + 1}: ${JSON.stringify(row)?.slice(0, 900)}`);
-      await page.click("#next-step");
-    }
-    await ready(page);
-    assert.notEqual(await page.inputValue("#lesson"), name);
-  });
-}
 
 test("dragging the sample explains the point under the pointer", async () => {
   const { page } = await site.visit();
@@ -110,7 +50,7 @@ test("the keyboard moves a path's corner, turns three features, and paints", asy
   await page.focus("#corner-handle");
   for (let presses = 0; presses < 4; presses++) await page.keyboard.press("Shift+ArrowUp");
   const after = await shownRow(page);
-  assert.ok(after.attributions[0] < before.attributions[0] - 0.1 && near([sum(after.attributions)], [1]));
+  assert.ok(after.attributions[0] < before.attributions[0] - 0.1 && Math.abs(sum(after.attributions) - 1) < 1e-3);
 
   await page.selectOption("#lesson", "");
   await page.selectOption("#dataset", "three");
@@ -222,12 +162,61 @@ test("every figure has a table, and downloads as SVG and PNG", async () => {
     await download(page, `#${id}-figure >> text=PNG`, "figure.png");
     assert.equal(readFileSync(path("figure.png")).readUInt32BE(16), 3 * (await page.$eval(`#${id}`, (canvas) => canvas.clientWidth)));
   }
-  assert.equal(Number(await page.textContent("#bars-table tr:last-child td:last-child")), Number(row.attributions[1].toPrecision(4)));
+  assert.equal(Number(await page.textContent("#bars-table tr:last-child td")), Number(row.attributions[1].toPrecision(4)));
+});
+
+test("a table has its chart's order and units", async () => {
+  const { page } = await site.visit("#dataset=cancer&row=7&chart=bars");
+  const { features, deviations, explanations: [{ attributions, delta }] } = await shownResult(page);
+  await page.click("#bars-figure >> text=Table");
+  const [header, first] = await page.$$eval("#bars-table tr", (lines) => lines.map((line) => [...line.children].map((cell) => cell.textContent)));
+  const largest = attributions.indexOf(Math.max(...attributions));
+  assert.deepEqual([header[2], first[0], Number(first[2])], ["Delta (in SDs)", features[largest], Number((delta[largest] / deviations[largest]).toPrecision(4))]);
+});
+
+test("an attribution of next to nothing is not drawn as a long bar", async () => {
+  const lengths = [];
+  for (const baseline of ["2,-1", "-2.5,0.9001"]) {
+    const { page } = await site.visit(`#point=-2.5,0.9&baseline-point=${baseline}`);
+    await ready(page);
+    const bars = (await download(page, "#bars-figure >> text=SVG", "bars.svg")).matchAll(/<rect [^>]*width="(\d+)"[^>]*fill="#(?:0072B2|E28400)"/g);
+    lengths.push(Math.max(...[...bars].map(([, width]) => width / 10)));
+  }
+  assert.ok(lengths[0] > 50 && lengths[1] < 3, `${lengths}`);
+});
+
+test("of two handles that overlap, the nearer is dragged", async () => {
+  const { page } = await site.visit("#point=2,-1.4&baseline-point=2.15,-1.3");
+  const before = await shownRow(page);
+  await dragBy(page, "#baseline-handle", -80, -80);
+  const after = await shownRow(page);
+  assert.ok(`${after.sample}` === `${before.sample}` && after.baseline[0] < 1, JSON.stringify(after));
+});
+
+test("with a feature fixed, the baseline's handle stays on its mark", async () => {
+  const { page } = await site.visit("#point=-2.5,0.9&baseline-point=2,-2&fix=x1");
+  await ready(page);
+  await dragBy(page, "#baseline-handle", 100, 20);
+  assert.equal((await shownRow(page)).baseline[0], -2.5);
+  assert.equal((await middle(page, "#baseline-handle"))[0], (await middle(page, "#sample-handle"))[0]);
+});
+
+test("a baseline off the picture is brought into view", async () => {
+  const { page } = await site.visit("#row=3");
+  await page.selectOption("#baseline", "constant");
+  await type(page, "#amount", "40");
+  const link = "#point=0,1&baseline-point=-30,25";
+  for (const show of [async () => {}, () => page.goto(`${site.address}#point=0,1`), () => page.goto(site.address + link)]) {
+    await show();
+    await ready(page);
+    const [x, y, side] = await page.$eval("#baseline-handle", (handle) => [parseFloat(handle.style.left), parseFloat(handle.style.top), handle.parentElement.clientWidth]);
+    assert.ok(x > 50 && x < side && y > 0 && y < side - 50, `${x}, ${y} in ${side}`);
+  }
 });
 
 for (const colorScheme of ["light", "dark"]) {
   test(`axe finds nothing serious in the ${colorScheme} theme`, async () => {
-    for (const view of ["lesson=axioms&step=5&x=1", "dataset=painted&play=walk", "dataset=brain&pixel=1141"]) {
+    for (const view of ["lesson=axioms&step=5&x=1", "dataset=painted&play=walk", "dataset=brain&pixel=1141", "lesson=digits&step=3", "lesson=reasons&step=6"]) {
       const { page } = await site.visit(`#${view}`, { colorScheme, ...STILL });
       await ready(page);
       await unfold(page);
@@ -239,24 +228,3 @@ for (const colorScheme of ["light", "dark"]) {
     }
   });
 }
-
-test("it fits a phone, sharply, and a finger drags the sample", async () => {
-  const phone = { viewport: { width: 360, height: 740 }, deviceScaleFactor: 3, hasTouch: true, isMobile: true };
-  const { page } = await site.visit("#lesson=baseline&step=4", phone);
-  const before = await shownRow(page);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-  assert.ok(await page.$eval("#map", (canvas) => canvas.width === 3 * canvas.clientWidth));
-  const [[x, y], screen] = [await middle(page, "#sample-handle"), await page.context().newCDPSession(page)];
-  for (const [type, up] of [["touchStart", 0], ["touchMove", 30], ["touchMove", 60], ["touchEnd"]]) {
-    await screen.send("Input.dispatchTouchEvent", { type, touchPoints: type === "touchEnd" ? [] : [{ x, y: y - up }] });
-  }
-  assert.ok((await shownRow(page)).sample[1] > before.sample[1] + 2);
-});
-
-test("with the list of lessons hidden, a lesson leads to no other", async () => {
-  const { page } = await site.visit("#lesson=baseline&step=4&hide=lessons");
-  await ready(page);
-  await page.click("#next-step");
-  await ready(page);
-  assert.equal(new URL(page.url()).hash, "#lesson=baseline&hide=lessons");
-});

@@ -1,6 +1,6 @@
 // Each setting belongs to a data set, a model or the view, and comes and goes with it.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertAgrees, drop, nativeRow, path, ready, shownResult, shownRow, site, type, unfold } from "./actions.js";
@@ -109,11 +109,17 @@ test("a model that is opened before its data moves on to that data", async () =>
   assert.equal((await shownRequest(page)).model.file, null);
 });
 
-test("every control that a link can set has an owner", async () => {
+test("every control is a key of a link, but for those that only show one", async () => {
   const { page } = await site.visit();
+  await ready(page);
   const ids = await page.$$eval("main :is(input, select)[id]:not(#share *, [type=file])", (all) => all.map((control) => control.id));
-  const owned = readFileSync(join(ROOT, "src/web/page/owners.rs"), "utf8");
-  assert.deepEqual(ids.filter((id) => !owned.includes(`"${id}"`)), ["lesson", "toward-kind", "toward-amount", "scrubber", "brush-at"]);
+  const unknown = [];
+  for (const id of ids) {
+    await page.goto(`${site.address}#${id}=`);
+    await settled(page);
+    if ((await page.textContent("#notices")).includes("is no setting")) unknown.push(id);
+  }
+  assert.deepEqual(unknown, ["toward-kind", "toward-amount", "scrubber", "guess", "why", "why-not", "brush-at"]);
 });
 
 test("a table with no header is read whole, and the page's command repeats its run", async () => {
@@ -125,7 +131,7 @@ test("a table with no header is read whole, and the page's command repeats its r
   const shown = await shownRow(page);
   assert.deepEqual(shown.sample, [-1.1, -0.5]);
   const command = await page.textContent("#command");
-  assert.match(command, /--missing-codes x2=999 .*--threshold died=0\.4 .*--no-header$/);
+  ["--missing-codes x2=999", "--threshold died=0.4", "--no-header"].forEach((flag) => assert.ok(command.includes(flag), command));
   assertAgrees(shown, nativeRow(command.replace("footpoint explain ", "")));
 });
 

@@ -99,6 +99,14 @@ impl Results {
         self.method().takes_baseline().then(|| named.unwrap_or(Baseline::Given(Matrix::empty(1))))
     }
 
+    /// The baseline as it was typed, if the method takes one.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn baseline_name(&self) -> Option<&str> {
+        let Task::Explain(task) = &self.settings.request.task else { return None };
+        let name = if task.baseline_point.is_some() { "point" } else { &task.baseline };
+        self.method().takes_baseline().then_some(name)
+    }
+
     pub(crate) fn has_references(&self) -> bool {
         matches!(self.baseline(), Some(Baseline::Contrast(_)))
     }

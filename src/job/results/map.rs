@@ -75,6 +75,23 @@ pub struct Map {
     pub results: Option<Results>,
 }
 
+#[cfg(target_arch = "wasm32")]
+impl Map {
+    /// Whether the data has two features, which are the map's axes. An image's map has no axes.
+    pub(crate) fn is_own_plane(&self) -> bool {
+        self.slice.is_none() && self.axes.iter().any(|axis| !axis.is_empty())
+    }
+
+    /// The name of the data that it shows.
+    pub(crate) fn data(&self) -> &str {
+        self.settings.as_ref().map_or("", |settings| &settings.request.data.name)
+    }
+
+    pub(crate) fn explanation(&self) -> Option<&crate::attribution::Explanation> {
+        self.results.as_ref()?.explanations.first()
+    }
+}
+
 /// An explanation's ends on a map.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -1,6 +1,6 @@
 //! Sizes a comparison so that a browser finishes it within a minute.
 
-use super::Candidate;
+use super::candidates::Candidate;
 use crate::attribution::{Baseline, Method};
 use crate::boundary::Decision;
 use crate::job::sources::Run;

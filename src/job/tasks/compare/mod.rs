@@ -2,6 +2,7 @@
 
 mod bench;
 mod brief;
+mod candidates;
 mod estimates;
 mod witnesses;
 
@@ -9,11 +10,12 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use bench::Bench;
+use candidates::{Candidate, candidates, is_all, variant};
 use witnesses::Witness;
 
 use super::explain;
 use crate::attribution::quality::MovingColumns;
-use crate::attribution::{Baseline, ExplainSettings, Explanation, Method};
+use crate::attribution::{Explanation, Method};
 use crate::data::{Dataset, Domain, Metric};
 use crate::job::results::{Aside, Comparison, Curves, Entry, FORMAT, Tally};
 use crate::job::sources::resolve::{self, Resolved};
@@ -23,8 +25,7 @@ use crate::message::{Code, Note};
 use crate::message::{Result, ensure};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
-use crate::settings::{BASELINES, FILL, METHODS, ORDER, TOWARD, VIA};
-use crate::settings::{CompareTask, ExplainTask, Measure, Request, Task};
+use crate::settings::{CompareTask, ExplainTask, FILL, Measure, Request, Task};
 
 /// The rows that are explained by default, for a large and for a small model.
 const DEFAULT_ROWS: (usize, usize) = (8, 100);
@@ -34,16 +35,6 @@ const ROWS_WITH_REASONS: usize = 500;
 /// The warnings that only restate one of the measures.
 const MEASURED: [Code; 5] =
     [Code::ThirdClass, Code::Crossing, Code::Incomplete, Code::GradientTurns, Code::FarFromData];
-
-/// One baseline under one method.
-struct Candidate {
-    name: String,
-    task: ExplainTask,
-    settings: ExplainSettings,
-    file_hashes: [Option<String>; 2],
-    /// Whether it is here only because all were asked for, and so may be left out if it does not suit the model.
-    is_optional: bool,
-}
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &CompareTask) -> Result<Comparison> {
     task.methods.iter().filter(|name| !is_all(name)).try_for_each(|name| Method::named(name).map(drop))?;
@@ -147,76 +138,6 @@ fn filling(
     let fill = task.fill.clone().unwrap_or("mean".into());
     let filling = ExplainTask { steps: Some(1), ..variant(&task.explain, "ig", &fill) };
     Ok((fill, resolve::settings(run, request, data, classes, &filling).map_err(|error| error.within(FILL))?))
-}
-
-fn is_contrast(name: &str) -> bool {
-    matches!(Baseline::named(name), Ok(Some(Baseline::Contrast(_))))
-}
-
-fn is_all(name: &str) -> bool {
-    name.eq_ignore_ascii_case("all")
-}
-
-/// The shared settings under one method and baseline. A route belongs to `path` alone, and a reference to `contrast`.
-fn variant(shared: &ExplainTask, method: &str, baseline: &str) -> ExplainTask {
-    let named = Method::named(method).unwrap_or_default();
-    let task = ExplainTask {
-        method: method.into(),
-        baseline: baseline.into(),
-        toward: shared.toward.clone().filter(|_| is_contrast(baseline) && named.takes_baseline()),
-        baseline_point: None,
-        via_point: None,
-        path_points: None,
-        readings: false,
-        ..shared.clone()
-    };
-    if matches!(named, Method::Path(_)) { task } else { ExplainTask { order: Vec::new(), via: None, ..task } }
-}
-
-fn candidates(
-    run: &Run,
-    request: &Request,
-    data: &Dataset,
-    classes: &[String],
-    task: &CompareTask,
-) -> Result<Vec<Candidate>> {
-    let listed = |names: &[String], all: &[&str], default: &str| -> Vec<(String, bool)> {
-        let names = if names.is_empty() { &[default.to_owned()] } else { names };
-        let expand = |name: &String| match is_all(name) {
-            true => all.iter().map(|&name| (name.to_owned(), true)).collect(),
-            false => vec![(name.trim().to_owned(), false)],
-        };
-        names.iter().flat_map(expand).collect()
-    };
-    let suits = |name: &&str| *name != "blur" || !data.schema.is_table();
-    let all_baselines: Vec<&str> = Baseline::NAMES.into_iter().filter(suits).collect();
-    let baselines = listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { "optimal" });
-    let methods = listed(&task.methods, &Method::NAMES, "ig");
-    let has_path = methods.iter().any(|(name, _)| matches!(Method::named(name), Ok(Method::Path(_))));
-    let has_route = !task.explain.order.is_empty() || task.explain.via.is_some();
-    ensure!(has_path || !has_route, Settings, "{ORDER} and {VIA} need the method path among {METHODS}");
-    let has_contrast = baselines.iter().any(|(name, _)| is_contrast(name));
-    ensure!(has_contrast || task.explain.toward.is_none(), Settings, "{TOWARD} needs contrast among {BASELINES}");
-    let mut candidates = Vec::<Candidate>::new();
-    for ((method, is_any_method), (baseline, is_any_baseline)) in
-        methods.iter().flat_map(|method| baselines.iter().map(move |baseline| (method, baseline)))
-    {
-        let name = match (methods.len(), baselines.len()) {
-            _ if !Method::named(method)?.takes_baseline() => method.clone(),
-            (1, _) => baseline.clone(),
-            (_, 1) => method.clone(),
-            _ => format!("{method} from {baseline}"),
-        };
-        if candidates.iter().all(|earlier| earlier.name != name) {
-            let (task, is_optional) = (variant(&task.explain, method, baseline), *is_any_method || *is_any_baseline);
-            let Resolved { settings, file_hashes } = resolve::settings(run, request, data, classes, &task)?;
-            if !is_optional {
-                settings.validate(data, classes.len()).map_err(|error| error.within(&name))?;
-            }
-            candidates.push(Candidate { name, task, settings, file_hashes, is_optional });
-        }
-    }
-    Ok(candidates)
 }
 
 /// The curves of a random order, and what random attributions would score.

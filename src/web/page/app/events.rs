@@ -6,12 +6,11 @@ use web_sys::{DragEvent, Event, EventTarget, HtmlInputElement, KeyboardEvent, Mo
 use super::gestures::Handle;
 use super::saving::DOWNLOADS;
 use super::view::Extent;
-use super::{Page, share, with_page};
+use super::{Page, opening, share, with_page};
 use crate::web::listen;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::browser::{canvas, files};
 use crate::web::page::show::figures::{self, Action, PANELS};
-use crate::web::page::show::status;
 use crate::web::page::state::address::{self, Fragment};
 use crate::web::page::state::question::Question;
 use crate::web::page::state::{controls, embed, lesson, owners, toward};
@@ -39,7 +38,7 @@ pub(super) fn connect() -> Done {
 }
 
 fn connect_controls() {
-    for id in owners::keys().chain(["model"]).chain(toward::PARTS) {
+    for id in owners::keys().chain(["model", "why", "why-not", "guess"]).chain(toward::PARTS) {
         on(&dom::element(id), "change", move |page, _: Event| page.on_change(id));
     }
     ["noise", "gamma"]
@@ -63,7 +62,11 @@ fn connect_controls() {
         page.changed()
     });
     on_click("stop", Page::stop);
-    on_click("restart", Page::changed);
+    on_click("restart", |page| {
+        page.store.confirm_model();
+        page.changed()
+    });
+    on(&dom::element("morph"), "input", |page, _: Event| page.draw_morph());
     on_click("play-pause", Page::play_or_pause);
     on_click("previous-frame", |page| page.step_by(-1));
     on_click("next-frame", |page| page.step_by(1));
@@ -98,8 +101,15 @@ fn connect_pictures() {
     let (map, stage) = (dom::element("map"), dom::element("stage"));
     on(&map, "pointerdown", Page::press_map);
     on(&map, "keydown", |page, event: KeyboardEvent| page.press_key(None, &event));
-    on(&stage, "pointermove", Page::move_pointer);
-    ["pointerup", "pointercancel"].into_iter().for_each(|event| on(&stage, event, Page::release));
+    let pad = dom::element("pad");
+    on(&pad, "pointerdown", Page::press_pad);
+    on(&pad, "keydown", Page::press_pad_key);
+    on_click("undo-stroke", |page| page.erase(false));
+    on_click("clear-drawing", |page| page.erase(true));
+    for surface in [stage, pad] {
+        on(&surface, "pointermove", Page::move_pointer);
+        ["pointerup", "pointercancel"].into_iter().for_each(|event| on(&surface, event, Page::release));
+    }
     for id in ["bars", "versus-bars", "nearest-bars"] {
         on(&dom::element(id), "click", move |page, click: MouseEvent| page.pick_pixel(id, &click));
     }
@@ -138,23 +148,18 @@ fn add_figure_tools(id: &'static str) -> Done {
 
 fn connect_files() {
     for id in ["open-files", "open-folder"] {
-        on(&dom::element(id), "change", move |page, _: Event| {
+        listen(&dom::element(id), "change", move |_: Event| {
             let input: HtmlInputElement = dom::by_id(id);
             let files = files::from_list(input.files());
             // Opening the same file again, after mending it, must count as a change.
             input.set_value("");
-            page.open(files)
+            opening::open(std::future::ready(Ok(files)));
         });
     }
     listen(&dom::window(), "dragover", |event: DragEvent| event.prevent_default());
     listen(&dom::window(), "drop", |event: DragEvent| {
         event.prevent_default();
-        let Some(files) = event.data_transfer().map(|transfer| files::from_drop(&transfer)) else { return };
-        drop(status::busy("Reading…", true));
-        wasm_bindgen_futures::spawn_local(async {
-            let files = files.await;
-            with_page(|page| page.open(files?));
-        });
+        event.data_transfer().iter().map(files::from_drop).for_each(opening::open);
     });
     for (id, content, format, name) in DOWNLOADS {
         on_click(id, move |page| page.save(content, format, name));
@@ -164,6 +169,8 @@ fn connect_files() {
 fn connect_sharing() {
     on(&dom::element("share"), "input", |page, _: Event| share::show(&page.shelf, page.lesson.as_ref()));
     on_click("copy-link", |_| share::copy("share-link"));
+    listen(&dom::element("parts"), "input", |_: Event| drop(dom::set_flag("parts", share::TICKED, true)));
+    on_click("copy-view", |_| share::copy("share-view"));
     on_click("copy-snippet", |_| share::copy("share-snippet"));
     on_click("save-single-file", Page::save_single_file);
 }

@@ -6,12 +6,14 @@ use super::Page;
 use super::view::Extent;
 use crate::data::Planes;
 use crate::job::Map;
+use crate::numeric::nearest_on_segment;
 use crate::plot::MapFigure;
 use crate::web::page::browser::canvas;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::figures::{Explained, PATH};
 use crate::web::page::show::scene::{self, Solid, staged};
 use crate::web::page::state::{controls, painting};
+use crate::words::find_name;
 
 type Place = (f64, f64);
 
@@ -56,7 +58,11 @@ impl Handle {
             Self::Corner => map.path?.corner?,
             Self::Brush => controls::is_painted().then_some([0.0; 2])?,
         };
-        map.slice.is_none().then(|| controls::pair(self.control()).unwrap_or(shown))
+        let put = controls::pair(self.control()).unwrap_or(shown);
+        // A fixed feature keeps the sample's value, wherever the handle was put.
+        let fixed: Vec<usize> = controls::list("fix").iter().filter_map(|name| find_name(&map.axes, name)).collect();
+        let follows_sample = |axis| matches!(self, Self::Baseline | Self::Corner) && fixed.contains(&axis);
+        map.is_own_plane().then(|| [0, 1].map(|axis| if follows_sample(axis) { shown[axis] } else { put[axis] }))
     }
 }
 
@@ -65,6 +71,8 @@ pub(super) enum Gesture {
     /// Holds the offset from the pointer to the handle's middle, so that the handle does not jump.
     Drag(Handle, Place),
     Paint,
+    /// On the pad for digits.
+    Draw,
     /// On the map's background, with where the pointer was last counted. It is a click until it moves.
     Press {
         last: Place,
@@ -72,12 +80,12 @@ pub(super) enum Gesture {
     },
 }
 
-fn place_on(id: &str, event: &MouseEvent) -> Place {
+pub(super) fn place_on(id: &str, event: &MouseEvent) -> Place {
     let frame = dom::element(id).get_bounding_client_rect();
     (f64::from(event.client_x()) - frame.left(), f64::from(event.client_y()) - frame.top())
 }
 
-fn arrow(event: &KeyboardEvent) -> Option<Place> {
+pub(super) fn arrow(event: &KeyboardEvent) -> Option<Place> {
     let step = if event.shift_key() { KEY_STEPS.1 } else { KEY_STEPS.0 };
     let way = match event.key().as_str() {
         _ if event.alt_key() || event.meta_key() => return None,
@@ -94,19 +102,15 @@ fn arrow(event: &KeyboardEvent) -> Option<Place> {
 /// The nearest point of the exact boundary or, without one, the nearest boundary sample.
 fn on_boundary(map: &Map, point: [f32; 2]) -> Option<[f32; 2]> {
     let spans = map.extent.map(|(low, high)| high - low);
-    let way = |from: [f64; 2], to: [f64; 2]| [0, 1].map(|axis| (to[axis] - from[axis]) / spans[axis]);
-    let (point, dot) = (point.map(f64::from), |a: [f64; 2], b: [f64; 2]| a[0] * b[0] + a[1] * b[1]);
-    let foot = |&[from, to]: &[[f64; 2]; 2]| {
-        let share =
-            (dot(way(from, point), way(from, to)) / dot(way(from, to), way(from, to)).max(1e-30)).clamp(0.0, 1.0);
-        [0, 1].map(|axis| from[axis] + share * (to[axis] - from[axis]))
-    };
+    let as_drawn = |at: [f64; 2]| [0, 1].map(|axis| at[axis] / spans[axis]);
+    let point = as_drawn(point.map(f64::from));
     let candidates: Vec<[f64; 2]> = match &map.segments {
-        Some(segments) => segments.iter().map(foot).collect(),
-        None => map.boundary_samples.iter().map(|sample| sample.map(f64::from)).collect(),
+        Some(segments) => segments.iter().map(|ends| nearest_on_segment(point, ends.map(as_drawn))).collect(),
+        None => map.boundary_samples.iter().map(|sample| as_drawn(sample.map(f64::from))).collect(),
     };
-    let distance = |other: &[f64; 2]| dot(way(point, *other), way(point, *other));
-    candidates.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).map(|at| at.map(|value| value as f32))
+    let distance = |other: &[f64; 2]| (other[0] - point[0]).hypot(other[1] - point[1]);
+    let nearest = candidates.into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+    Some([0, 1].map(|axis| (nearest[axis] * spans[axis]) as f32))
 }
 
 /// Rounds a point to about a tenth of a pixel, which keeps a link short.
@@ -119,7 +123,7 @@ fn rounded(map: &Map, point: [f32; 2]) -> [f32; 2] {
 
 impl Page {
     pub(super) fn is_dragging(&self) -> bool {
-        matches!(self.gesture, Some(Gesture::Drag(..)))
+        matches!(self.gesture, Some(Gesture::Drag(..) | Gesture::Draw))
     }
 
     pub(super) fn is_painting(&self) -> bool {
@@ -171,26 +175,36 @@ impl Page {
         let snapped = self.held.map.as_deref().filter(|_| snaps).and_then(|map| on_boundary(map, point));
         controls::set_pair(handle.control(), snapped.unwrap_or(point));
         match handle {
-            Handle::Sample => controls::reset(&["row"]),
+            Handle::Sample | Handle::Brush => {}
             // The row that the page picked must stay, or it would pick anew.
-            _ if controls::is_default("point") && controls::is_default("row") => self.step_row(0),
+            _ if controls::SAMPLE.into_iter().all(controls::is_default) => self.step_row(0),
             _ => {}
+        }
+        if handle == Handle::Baseline {
+            controls::reset(&["baseline-file"]);
         }
         controls::settle().and_then(|()| self.place_handles()).and_then(|()| self.advance())
     }
 
-    /// Names the row this far from the one on show.
-    pub(super) fn step_row(&self, rows: isize) {
+    /// Names the row before the one on show, that row itself, or the one after it. Rows that were dropped are passed over.
+    pub(super) fn step_row(&self, way: isize) {
         let Some(map) = &self.held.map else { return };
-        let shown = map.results.as_ref().and_then(|results| results.explanations.first()).map(|one| one.row);
-        let row = controls::number("row").ok().flatten().or(shown).unwrap_or(0);
-        dom::set_value("row", &row.saturating_add_signed(rows).min(map.last_row).to_string());
-        controls::reset(&["point"]);
+        let from = controls::number("row").ok().flatten().or(map.explanation().map(|one| one.row)).unwrap_or(0);
+        let (next, is_there) =
+            (from.saturating_add_signed(way).min(map.last_row), |row: &usize| map.left_out.binary_search(row).is_err());
+        let before = (0..=next).rfind(is_there).filter(|_| way < 0);
+        let row = before.or((next..=map.last_row).find(is_there)).unwrap_or(map.last_row);
+        controls::name_sample("row", &row.to_string());
     }
 
-    pub(super) fn grab(&mut self, handle: Handle, id: &str, event: &PointerEvent) -> Done {
-        let ((x, y), Some(middle)) = (place_on("map", event), self.place_of(handle)) else { return Ok(()) };
-        self.gesture = Some(Gesture::Drag(handle, (middle.0 - x, middle.1 - y)));
+    /// Where handles overlap, the one whose mark is nearest to the pointer is taken, and not the one on top.
+    pub(super) fn grab(&mut self, pressed: Handle, id: &str, event: &PointerEvent) -> Done {
+        let (x, y) = place_on("map", event);
+        let handles = [pressed, Handle::Sample, Handle::Baseline, Handle::Corner].into_iter();
+        let offsets =
+            handles.filter_map(|handle| self.place_of(handle).map(|middle| (handle, (middle.0 - x, middle.1 - y))));
+        let nearest = offsets.min_by(|(_, a), (_, b)| a.0.hypot(a.1).total_cmp(&b.0.hypot(b.1)));
+        self.gesture = nearest.map(|(handle, offset)| Gesture::Drag(handle, offset));
         dom::element(id).set_pointer_capture(event.pointer_id())
     }
 
@@ -198,7 +212,7 @@ impl Page {
         if event.button() != 0 {
             return Ok(());
         }
-        let paints = controls::is_painted() && self.staged().is_some_and(|map| map.slice.is_none());
+        let paints = controls::is_painted() && self.staged().is_some_and(|map| map.is_own_plane());
         let press = Gesture::Press { last: place_on("map", &event), has_moved: false };
         self.gesture = Some(if paints { Gesture::Paint } else { press });
         dom::element("map").set_pointer_capture(event.pointer_id()).and_then(|()| self.move_pointer(event))
@@ -210,6 +224,7 @@ impl Page {
         match gesture {
             Gesture::Drag(handle, offset) => self.put(handle, (x + offset.0, y + offset.1)),
             Gesture::Paint => self.paint(place),
+            Gesture::Draw => self.draw_to(&event, false),
             Gesture::Press { last, has_moved } if has_moved || (x - last.0).hypot(y - last.1) > CLICK_REACH => {
                 self.gesture = Some(Gesture::Press { last: place, has_moved: true });
                 self.turn((x - last.0, y - last.1))
@@ -236,8 +251,9 @@ impl Page {
             None => MapFigure(&map, PATH).row_at(width, place),
         };
         if let Some(row) = row {
-            dom::set_value("row", &row.to_string());
-            controls::reset(&["point"]);
+            // The points are the data's rows.
+            controls::reset(&["samples"]);
+            controls::name_sample("row", &row.to_string());
         }
     }
 
@@ -246,7 +262,6 @@ impl Page {
         painting::touch(MapFigure(&map, PATH).point_at(canvas::width("map"), place));
         // The rows get other numbers, so the sample stays as a point.
         map.path.into_iter().for_each(|path| controls::set_pair("point", path.sample));
-        controls::reset(&["row"]);
         crate::web::page::show::figures::draw_map(&self.held, true)
     }
 
@@ -281,7 +296,9 @@ impl Page {
     pub(super) fn pick_pixel(&mut self, id: &str, click: &MouseEvent) -> Done {
         let Some(map) = self.held.map.as_deref() else { return Ok(()) };
         let results = if id == "versus-bars" { self.held.versus() } else { map.results.as_ref() };
-        let Some(image) = results.and_then(Explained::of).filter(|own| own.is_image()) else { return Ok(()) };
+        let Some(image) = results.and_then(Explained::of).filter(|own| own.is_image() && !own.is_side_by_side()) else {
+            return Ok(());
+        };
         let Some(pixel) = image.heat_maps(map).pixel_at(canvas::width(id), place_on(id, click)) else { return Ok(()) };
         dom::set_value("pixel", &Planes::new(&image.results.shape).feature(0, pixel).to_string());
         self.undrawn = Extent::All;

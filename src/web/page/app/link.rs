@@ -1,12 +1,13 @@
 //! The page's end of the line to the worker.
 
+use std::collections::BTreeMap;
+
 use wasm_bindgen::JsValue;
 use web_sys::{Event, MessageEvent, Worker};
 
-use crate::job::{Request, Workspace};
-use crate::report::Format;
+use crate::job::{Aside, Request, Workspace};
 use crate::web::listen;
-use crate::web::messages::{BUILD, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
+use crate::web::messages::{BUILD, Export, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
 use crate::web::page::browser::dom::Done;
 use crate::web::page::state::shelf::Shelf;
 use crate::web::page::state::site;
@@ -17,19 +18,40 @@ pub(super) enum Signal {
     Died,
 }
 
+/// Whom an event is for.
+#[derive(Clone, Copy)]
+pub(super) enum Addressee {
+    Job,
+    /// The file of this number.
+    Save(u32),
+}
+
 #[derive(Default)]
 pub(super) struct Link {
     worker: Option<Worker>,
     /// Whether the worker can do more than the starter.
     is_full: bool,
+    /// Whether it is in a long step, and would not read a message before that ends.
+    is_deaf: bool,
     /// Messages that wait for the worker to be ready. `None` once it is.
     waiting: Option<Vec<ToWorker>>,
-    /// The newest job. What older ones still say is dropped.
-    job: u32,
+    last_number: u32,
+    /// The running job's number. What older ones still say is dropped.
+    job: Option<u32>,
+    /// The files that are being made, which a new worker has to begin again.
+    saves: BTreeMap<u32, Box<Export>>,
 }
 
 impl Link {
-    fn connect(&mut self, shelf: &Shelf) -> Done {
+    /// Starts a worker, unless one that can do enough is listening.
+    fn connect(&mut self, shelf: &Shelf, needs_full: bool) -> Done {
+        if self.is_deaf || (needs_full && !self.is_full) {
+            self.disconnect();
+        }
+        self.is_full |= needs_full;
+        if self.worker.is_some() {
+            return Ok(());
+        }
         let worker = site::new_worker(self.is_full)?;
         let (speaker, victim) = (worker.clone(), worker.clone());
         listen(&worker, "message", move |event: MessageEvent| {
@@ -39,13 +61,15 @@ impl Link {
             event.prevent_default();
             super::on_signal(&victim, Signal::Died)
         });
-        (self.worker, self.waiting) = (Some(worker), Some(vec![ToWorker::AddFiles(shelf.all_files())]));
+        let saves = self.saves.iter().map(|(&job, export)| ToWorker::Save { job, export: export.clone() });
+        self.waiting = Some([ToWorker::AddFiles(shelf.all_files())].into_iter().chain(saves).collect());
+        self.worker = Some(worker);
         Ok(())
     }
 
     fn disconnect(&mut self) {
         self.worker.take().iter().for_each(Worker::terminate);
-        self.waiting = None;
+        (self.waiting, self.is_deaf) = (None, false);
     }
 
     fn send(&mut self, message: ToWorker) -> Done {
@@ -57,36 +81,51 @@ impl Link {
         Ok(())
     }
 
-    /// Drops the running job for this one. A new worker gets the shelf's files first.
-    pub fn run(&mut self, shelf: &Shelf, request: Request, export: Option<Format>) -> Done {
-        if !self.is_full && (export.is_some() || !Workspace::starter_suits(&request) || site::is_packed()) {
-            self.disconnect();
-            self.is_full = true;
-        }
-        if self.worker.is_none() {
-            self.connect(shelf)?;
-        }
-        self.job += 1;
-        self.send(ToWorker::Run { job: self.job, request: Box::new(request), export })
+    /// Drops the running job for this one.
+    pub fn run(&mut self, shelf: &Shelf, request: Request) -> Done {
+        self.connect(shelf, !Workspace::starter_suits(&request) || site::is_packed())?;
+        self.last_number += 1;
+        self.job = Some(self.last_number);
+        self.send(ToWorker::Run { job: self.last_number, request: Box::new(request) })
     }
 
-    pub fn stop(&mut self) -> Done {
-        self.job += 1;
-        self.send(ToWorker::Stop)
+    pub fn stop(&mut self, shelf: &Shelf) -> Done {
+        if self.is_deaf {
+            self.connect(shelf, true)?;
+        }
+        self.job.take().map_or(Ok(()), |job| self.send(ToWorker::Stop(job)))
+    }
+
+    /// Gives the file's number. The worker may be replaced for it, so no job must be running.
+    pub fn save(&mut self, shelf: &Shelf, export: Export) -> Result<u32, JsValue> {
+        self.connect(shelf, true)?;
+        self.last_number += 1;
+        self.saves.insert(self.last_number, Box::new(export.clone()));
+        self.send(ToWorker::Save { job: self.last_number, export: Box::new(export) }).map(|()| self.last_number)
+    }
+
+    pub fn end_save(&mut self, number: u32) -> Done {
+        self.saves.remove(&number);
+        self.send(ToWorker::Stop(number))
     }
 
     pub fn add_files(&mut self, files: Vec<UserFile>) -> Done {
         self.send(ToWorker::AddFiles(files))
     }
 
-    /// The event for the page, if this signal holds one.
-    pub fn receive(&mut self, from: &Worker, signal: Signal) -> Result<Option<JobEvent>, JsValue> {
+    /// The events that a signal holds. A worker's death ends all its work.
+    pub fn receive(&mut self, from: &Worker, signal: Signal) -> Result<Vec<(Addressee, JobEvent)>, JsValue> {
         let failure = match signal {
-            _ if self.worker.as_ref() != Some(from) => return Ok(None),
-            Signal::Message(FromWorker::Job { job, event }) => return Ok((job == self.job).then_some(event)),
+            _ if self.worker.as_ref() != Some(from) => return Ok(Vec::new()),
+            Signal::Message(FromWorker::Job { job, event }) => {
+                self.is_deaf = matches!(event, JobEvent::Aside(Aside::Passes(_)));
+                let save = self.saves.contains_key(&job).then_some(Addressee::Save(job));
+                let addressee = (self.job == Some(job)).then_some(Addressee::Job).or(save);
+                return Ok(Vec::from_iter(addressee.map(|addressee| (addressee, event))));
+            }
             Signal::Message(FromWorker::Ready { build }) if build == BUILD => {
                 self.waiting.take().into_iter().flatten().try_for_each(|message| self.send(message))?;
-                return Ok(None);
+                return Ok(Vec::new());
             }
             Signal::Message(FromWorker::Ready { .. }) => {
                 "The site has been updated since this page was loaded. Reload it."
@@ -96,7 +135,8 @@ impl Link {
             }
         };
         self.disconnect();
-        Ok(Some(JobEvent::Failed(failure.into(), Vec::new())))
+        let all = self.saves.keys().copied().map(Addressee::Save).chain([Addressee::Job]);
+        Ok(all.map(|addressee| (addressee, JobEvent::Failed(failure.into(), Vec::new()))).collect())
     }
 
     pub fn is_connected(&self) -> bool {

@@ -4,6 +4,8 @@
 mod events;
 mod gestures;
 mod link;
+mod opening;
+mod pad;
 mod player;
 mod saving;
 mod share;
@@ -12,21 +14,18 @@ mod work;
 
 use std::cell::RefCell;
 
-use link::{Link, Signal};
+use link::{Addressee, Link, Signal};
 use view::Extent;
+use wasm_bindgen::JsValue;
 
-use crate::data::Builtin;
-use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::browser::files::Role;
-use crate::web::page::show::status;
+use crate::web::page::show::{classes, status};
 use crate::web::page::state::address::{self, Fragment};
 use crate::web::page::state::held::Held;
 use crate::web::page::state::lesson::{self, Lesson};
 use crate::web::page::state::owners::{Keeper, Store};
-use crate::web::page::state::shelf::{Shelf, name_of};
+use crate::web::page::state::shelf::{Role, Shelf, name_of};
 use crate::web::page::state::{controls, embed, toward};
-use crate::words::{listed, quoted};
 
 #[derive(Default)]
 struct Page {
@@ -37,7 +36,11 @@ struct Page {
     held: Held,
     undrawn: Extent,
     running: Option<work::Running>,
-    saving: Option<work::Saving>,
+    saving: Vec<saving::Saving>,
+    /// Files that have been opened, until the worker has had a first look at them.
+    trial: Option<opening::Trial>,
+    /// Whether the user or a link has named the baseline. If not, it is the one that suits the data.
+    is_baseline_chosen: bool,
     /// The path of the file that is being fetched.
     fetching: Option<String>,
     /// Counts the links followed, so that a slow lesson does not replace a later one.
@@ -47,6 +50,7 @@ struct Page {
     /// Whether the controls are as a link set them, and have given no result yet.
     is_from_link: bool,
     gesture: Option<gestures::Gesture>,
+    pen: pad::Pen,
     /// The id of the timer that advances a replay, while one is playing.
     timer: Option<i32>,
 }
@@ -57,17 +61,29 @@ thread_local! {
 
 fn with_page(act: impl FnOnce(&mut Page) -> Done) {
     if let Err(fault) = PAGE.with_borrow_mut(act) {
-        drop(status::error(&fault.as_string().unwrap_or_else(|| format!("The page failed: {fault:?}")), true));
+        drop(status::error(
+            &fault.as_string().unwrap_or_else(|| format!("The page failed: {fault:?}")),
+            status::START_AGAIN,
+        ));
     }
 }
 
 fn on_signal(from: &web_sys::Worker, signal: Signal) {
-    with_page(|page| page.link.receive(from, signal)?.map_or(Ok(()), |event| page.on_job_event(event)));
+    with_page(|page| {
+        page.link.receive(from, signal)?.into_iter().try_for_each(|(addressee, event)| match addressee {
+            Addressee::Job => page.on_job_event(event),
+            Addressee::Save(number) => page.on_save_event(number, event),
+        })
+    });
 }
 
 /// Wires the controls, and starts the job that the link describes.
 pub fn start() {
     console_error_panic_hook::set_once();
+    // www/support.js sets the first flag and reads the second.
+    if dom::element("body").has_attribute("data-unsupported") || dom::set_flag("body", "data-started", true).is_err() {
+        return;
+    }
     let follow_link = || with_page(|page| page.follow(address::of_location(), false));
     if let Err(fault) = events::connect().and_then(|()| embed::when_seen(follow_link)) {
         with_page(|_| Err(fault));
@@ -105,11 +121,7 @@ impl Page {
                 self.shelf.expect(&lesson.name, Role::Lesson)?;
             }
         }
-        let view = query.over(self.lesson.as_ref().map(Lesson::view).unwrap_or_default());
-        self.store.put_away();
-        dom::element("row").remove_attribute("max")?;
-        notices.extend(address::apply(&view, &mut self.shelf)?);
-        self.store.follow_lists();
+        notices.extend(self.set_controls(query)?);
         dom::set_children("notices", "p", notices)?;
         self.held.columns().map_or(Ok(()), view::offer_columns)?;
         lesson::show(self.lesson.as_ref())?;
@@ -119,10 +131,26 @@ impl Page {
         self.update(is_new_entry)
     }
 
-    /// Follows a link to a lesson's step, but keeps the theme and the hidden parts, which the host page chose.
+    /// Sets every control from a link and the lesson's step. Gives a notice for each part that is not valid.
+    fn set_controls(&mut self, query: &Fragment) -> Result<Vec<String>, JsValue> {
+        let view = query.over(self.lesson.as_ref().map(Lesson::view).unwrap_or_default());
+        self.store.put_away();
+        dom::element("row").remove_attribute("max")?;
+        let notices = address::apply(&view, &mut self.shelf)?;
+        self.store.follow_lists();
+        (self.is_baseline_chosen, self.trial) = (view.get("baseline").is_some(), None);
+        Ok(notices)
+    }
+
+    /// Adds the theme and the hidden parts to a link, unless it was the lesson's step that set them.
+    fn with_host_keys(&self, query: Fragment) -> Fragment {
+        let own = address::current(&self.shelf, self.lesson.as_ref());
+        let kept = Keeper::Host.keys().filter_map(|key| Some((key, own.get(key)?)));
+        kept.fold(query, |query, (key, value)| query.with(key, value))
+    }
+
     fn go_to(&mut self, query: Fragment) -> Done {
-        let kept = Keeper::Host.keys().filter(|key| !controls::is_default(key));
-        self.follow(kept.fold(query, |query, key| query.with(key, &dom::value(key))), true)
+        self.follow(self.with_host_keys(query), true)
     }
 
     fn leave_lesson(&mut self) -> Done {
@@ -132,15 +160,31 @@ impl Page {
 
     fn on_change(&mut self, id: &str) -> Done {
         match id {
-            "dataset" => return self.change_owners(|store, spare| store.choose(None, spare)),
+            "dataset" => {
+                self.suit_baseline_to_data();
+                return self.change_owners(|store, spare| store.choose(None, spare));
+            }
             "model" => return self.change_owners(|store, _| store.choose(Some(dom::value("model")), None)),
             // The columns get other names.
             "no-header" => controls::reset(&["label", "id", "ignore", "category", "fix", "order"]),
             _ if toward::PARTS.contains(&id) => toward::join(id),
-            "row" => controls::reset(&["point"]),
-            "baseline" => controls::reset(&["amount", "baseline-point"]),
+            "row" | "ids" => controls::name_sample(id, &dom::value(id)),
+            "samples" => controls::reset(&controls::SAMPLE),
+            "baseline" => {
+                controls::reset(&["amount", "baseline-point", "baseline-file"]);
+                self.is_baseline_chosen = true;
+            }
+            "baseline-file" => controls::reset(&["baseline-point"]),
+            "why" | "why-not" => classes::QUESTION
+                .iter()
+                .filter(|own| own.0 == id)
+                .for_each(|own| dom::set_value(own.1, &dom::value(id))),
+            "guess" => {
+                let row = self.held.map.as_ref().and_then(|map| map.explanation()).map(|one| one.row);
+                (self.held.guess, self.undrawn) = (row.zip(controls::text("guess")), Extent::All);
+            }
             "method" | "order" => controls::reset(&["via-point"]),
-            "theme" | "boundary" | "chart" | "truth" | "view" | "compare" => self.undrawn = Extent::All,
+            "theme" | "boundary" | "chart" | "truth" | "view" | "compare" | "morph" => self.undrawn = Extent::All,
             _ => {}
         }
         // Any other change gives a new replay, which starts at its beginning.
@@ -151,10 +195,20 @@ impl Page {
         self.changed()
     }
 
+    /// A row's own reasons are what people want of digits and of their own files.
+    fn suit_baseline_to_data(&self) {
+        if !self.is_baseline_chosen {
+            controls::reset(&["baseline"]);
+            if self.shelf.in_use().iter().any(|entry| entry.is_opened) {
+                dom::set_value("baseline", toward::CONTRAST);
+            }
+        }
+    }
+
     /// After the user has changed something.
     fn changed(&mut self) -> Done {
         dom::set_text("notices", "");
-        (self.is_from_link, self.is_following_link, self.saving) = (false, false, None);
+        (self.is_from_link, self.is_following_link) = (false, false);
         self.links_followed += 1;
         self.update(true)
     }
@@ -168,9 +222,11 @@ impl Page {
             ("data-options", has_table),
             ("file-options", has_table),
             ("image-options", has_images),
+            ("extra-files", self.shelf.offers_further_files()),
         ] {
             dom::show(id, applies)?;
         }
+        classes::show_drawing()?;
         embed::apply_theme_and_hiding()?;
         self.record(is_new_entry).and_then(|()| self.advance())
     }
@@ -190,49 +246,5 @@ impl Page {
         self.held.columns().map_or(Ok(()), view::offer_columns)?;
         self.undrawn = Extent::All;
         self.changed()
-    }
-
-    fn open(&mut self, mut files: Vec<UserFile>) -> Done {
-        // Under its own name, such a folder would be taken for the built-in set.
-        for file in files.iter_mut().filter(|file| Builtin::named(file.root()).is_some()) {
-            file.path.insert_str(file.root().len(), " (yours)");
-        }
-        let newest =
-            |role: Role| files.iter().map(UserFile::root).rfind(|name| Role::of(name) == role).map(str::to_owned);
-        let [data, model, lesson] = [Role::Data, Role::Model, Role::Lesson].map(newest);
-        let notices = self.forget_replaced_models(&files);
-        self.shelf.open(&files, Role::of)?;
-        self.send_files(files)?;
-        // A built-in lesson's words and settings are about its own data.
-        let is_in_built_in = self.lesson.as_ref().is_some_and(|own| lesson::built_in().contains(&own.name));
-        if lesson.is_some() || (is_in_built_in && (data.is_some() || model.is_some())) {
-            self.lesson = None;
-            let own = [("lesson", lesson), ("data", data), ("model", model)];
-            let own = own.into_iter().filter_map(|(key, name)| Some((key, name?)));
-            self.go_to(own.fold(Fragment::default(), |query, (key, name)| query.with(key, &name)))?;
-        } else {
-            data.iter().for_each(|name| dom::set_value("dataset", name));
-            self.change_owners(|store, spare| store.open(data.is_some(), model, spare))?;
-        }
-        notices.iter().try_for_each(|notice| status::add_notice(notice))
-    }
-
-    /// Drops the settings of each model that one of these files replaces, and gives a notice for it. The new model may
-    /// scale its input itself, and the old mean and std would then scale it twice.
-    fn forget_replaced_models(&mut self, files: &[UserFile]) -> Vec<String> {
-        let replacing =
-            files.iter().filter(|file| Role::of(&file.path) == Role::Model && self.shelf.would_replace(file));
-        let notice = |UserFile { path, .. }: &UserFile| {
-            let lost = self.store.forget_model(path).into_iter().map(|(id, value)| format!("{id} {}", quoted(&value)));
-            let lost: Vec<String> = lost.collect();
-            (!lost.is_empty()).then(|| {
-                format!(
-                    "{} has replaced a model of the same name, and starts without that one's {}. If it needs the same, fill that in again.",
-                    quoted(path),
-                    listed(&lost)
-                )
-            })
-        };
-        replacing.filter_map(notice).collect()
     }
 }

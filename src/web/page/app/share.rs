@@ -35,8 +35,14 @@ fn with_hidden_parts(query: Fragment) -> Fragment {
     query.with("hide", &hidden).only(|key, value| key != "hide" || !value.is_empty())
 }
 
-/// Ticks the parts that this page hides itself.
+/// Marks the list of parts once the user has ticked any.
+pub(super) const TICKED: &str = "data-ticked";
+
+/// Ticks the parts that this page hides itself, unless the user has chosen others.
 pub(super) fn follow_page() {
+    if dom::element("parts").has_attribute(TICKED) {
+        return;
+    }
     let hidden = controls::list("hide");
     let inputs = dom::all("#parts input").into_iter().map(JsCast::unchecked_into::<HtmlInputElement>);
     inputs.for_each(|input| input.set_checked(hidden.contains(&input.value())));
@@ -65,6 +71,7 @@ pub(super) fn show(shelf: &Shelf, lesson: Option<&Lesson>) -> Done {
     let link = format!("{base}#{}", with_hidden_parts(address::linkable(shelf, lesson)));
     let link = link.trim_end_matches('#');
     dom::set_value("share-link", link);
+    dom::set_value("share-view", &address::current(shelf, None).to_string());
     let frame = format!(
         r#"<iframe src="{}" title="footpoint" width="100%" height="900" style="border: 0" loading="lazy"></iframe>"#,
         encode_double_quoted_attribute(link)
@@ -93,7 +100,7 @@ impl Page {
         let views: Vec<Fragment> = self.lesson.iter().flat_map(Lesson::all_views).chain([link.clone()]).collect();
         let own_lesson =
             self.lesson.iter().map(|lesson| &lesson.name).filter(|name| !lesson::built_in().contains(name));
-        let paths = views.iter().flat_map(Fragment::paths).map(|(path, _)| path).chain(own_lesson.map(String::as_str));
+        let paths = views.iter().flat_map(Fragment::paths).map(|(path, ..)| path).chain(own_lesson.map(String::as_str));
         let at_hand = |path: &str| {
             let entry = self.shelf.get(name_of(path)).filter(|entry| entry.is_opened || entry.path == path);
             (path.to_owned(), entry.map(|entry| entry.files.clone()).unwrap_or_default())

@@ -2,20 +2,20 @@
 
 use super::view::Extent;
 use super::{Page, with_page};
-use crate::job::{ExplainTask, MapPath, MapTask, Output, Request, Task};
+use crate::data::{Builtin, find_class};
+use crate::job::{Aside, ExplainTask, MapPath, MapTask, Output, Request, Task};
 use crate::message::Mention;
 use crate::progress::Forecast;
-use crate::report::Format;
 use crate::web::messages::{JobEvent, UserFile};
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::browser::files::Role;
-use crate::web::page::show::{status, terms};
+use crate::web::page::show::{classes, comparing, status, terms};
 use crate::web::page::state::controls;
 use crate::web::page::state::held::{Held, Need};
 use crate::web::page::state::question::Question;
-use crate::web::page::state::request::Wanted;
-use crate::web::page::state::shelf::{PRETRAINED, name_of};
-use crate::web::page::state::{address, owners, painting, site};
+use crate::web::page::state::request::{self, Wanted};
+use crate::web::page::state::shelf::{DIGITS_FILES, Role, name_of};
+use crate::web::page::state::{address, owners, painting, site, toward};
+use crate::words::quoted;
 
 pub(super) struct Running {
     need: Need,
@@ -40,11 +40,15 @@ impl Page {
         if self.is_following_link || self.fetch_missing_file()? || self.wait_for_painting()? {
             return Ok(());
         }
+        if let Some(question) = self.data_wanted_by_model() {
+            return self.drop_job().and_then(|()| self.show_failure(&question, Some("Use it on the data on show")));
+        }
         let next = match self.next_need() {
             Ok(next) => next,
             Err(message) => return self.fail(&message, &[]),
         };
-        if next.as_ref().is_none_or(|(need, _)| *need > Need::Sample) {
+        // A quiz must not show its answer while it waits for the truth.
+        if next.as_ref().is_none_or(|(need, _)| *need > Need::Sample && *need != Need::Truth) {
             self.draw(Extent::Nothing)?;
         }
         let Some((need, request)) = next else {
@@ -62,12 +66,13 @@ impl Page {
 
     fn start(&mut self, need: Need, request: Request) -> Done {
         let status = match need {
-            Need::Columns => "Reading…",
+            Need::Columns | Need::Truth => "Reading…",
             Need::Map => "Starting…",
             Need::Sample | Need::Versus | Need::Values => "Explaining…",
             Need::Answer => "Comparing…",
-            Need::File(_) => "Preparing the file…",
         };
+        let asked = Question::ALL.into_iter().find(|own| need == Need::Answer && Some(own.0) == Question::asked());
+        status::place_progress(asked.map(|(.., button)| button))?;
         status::busy(status, need <= Need::Sample && !self.is_dragging())?;
         let sent = match (need, &request.task) {
             (Need::Sample, Task::Map(task)) => Request { task: Task::Explain(task.explain.clone()), ..request.clone() },
@@ -76,45 +81,84 @@ impl Page {
         if need <= Need::Map {
             self.held.notes.clear();
         }
-        let format = self.saving.as_ref().filter(|_| matches!(need, Need::File(_))).map(|saving| saving.format);
         self.running = Some(Running { need, request, forecast: Forecast::default() });
-        self.link.run(&self.shelf, sent, format)
+        self.forget_partial_answer()?;
+        self.link.run(&self.shelf, sent)
     }
 
     pub(super) fn drop_job(&mut self) -> Done {
-        self.running.take().map_or(Ok(()), |_| self.link.stop())
+        self.forget_partial_answer()?;
+        self.running.take().map_or(Ok(()), |_| self.link.stop(&self.shelf))
+    }
+
+    fn forget_partial_answer(&mut self) -> Done {
+        self.held.answer_so_far.take().map_or(Ok(()), |_| comparing::show(None, false))
     }
 
     pub(super) fn wanted(&self) -> Result<Wanted, String> {
-        Wanted::new(self.held.columns(), self.shelf.has_own_images())
+        Wanted::new(self.held.columns())
+    }
+
+    /// A model that was opened alone must not be run on a built-in set that merely has its size.
+    fn data_wanted_by_model(&mut self) -> Option<String> {
+        self.held.lacks(Need::Columns, request::of_columns().as_ref());
+        let model = self.held.model_facts().filter(|model| !model.may_be_for_data && self.store.is_model_unproven())?;
+        let data = match &model.shape[..] {
+            [features] => format!("its table, with {}", crate::words::counted(*features, "feature")),
+            _ => "an image for it, a folder of images, or an array".into(),
+        };
+        Some(format!("The model {} is open. Now drop {data}.", quoted(&dom::value("model"))))
+    }
+
+    /// Offers only what suits the data, and takes back a choice that does not. A link's gets its notice from the error.
+    fn suit_choices_to_data(&mut self) -> Done {
+        let is_table =
+            self.held.columns().map_or(!controls::builtin().is_some_and(Builtin::is_images), |own| own.is_table);
+        for id in controls::offer_for(is_table).into_iter().filter(|_| !self.is_from_link) {
+            let name = terms::name_in(id, &dom::value(id));
+            status::add_notice(&format!("“{name}” does not suit this data, so the default is used."))?;
+            controls::reset(&[if id == toward::PARTS[0] { "toward" } else { id }]);
+            controls::settle().and_then(|()| self.record(false))?;
+        }
+        Ok(())
     }
 
     fn next_need(&mut self) -> Result<Option<(Need, Request)>, String> {
-        let columns = crate::web::page::state::request::of_columns();
+        let columns = request::of_columns();
         if self.held.lacks(Need::Columns, columns.as_ref()) {
             return Ok(columns.map(|request| (Need::Columns, request)));
         }
+        self.suit_choices_to_data().map_err(|fault| format!("{fault:?}"))?;
         let wanted = self.wanted()?;
         let of_map = wanted.with(Task::Map(wanted.map_task()));
         let results = match (&self.held.map, &self.held.map_request) {
+            _ if self.held.is_out_of_frame && !self.is_dragging() => return Ok(Some((Need::Map, of_map))),
             (Some(map), Some(held)) if *held == of_map => map.results.as_ref(),
             (Some(map), Some(held)) => {
-                let names_sample = wanted.explain.rows.is_some() || wanted.explain.point.is_some();
-                let keeps_map = map.slice.is_none() && names_sample && differ_in_place(held, &of_map);
+                let keeps_map = map.is_own_plane() && wanted.names_sample() && differ_in_place(held, &of_map);
                 return Ok(Some((if keeps_map { Need::Sample } else { Need::Map }, of_map)));
             }
             _ => return Ok(Some((Need::Map, of_map))),
         };
         let image = results.filter(|results| results.shape.len() > 1);
         let versus = image.filter(|image| image.method().takes_baseline()).zip(controls::text("versus"));
-        let versus = versus.filter(|(_, name)| name != "none").map(|(image, baseline)| {
-            let rows = image.explanations.first().map(|one| vec![one.row..=one.row]);
-            Task::Explain(ExplainTask { rows, ..wanted.explain.unplaced().with_baseline(baseline) })
+        let versus = versus.filter(|(_, name)| name != "none").map(|(_, baseline)| {
+            Task::Explain(ExplainTask {
+                baseline_point: None,
+                via_point: None,
+                ..self.this_row(&wanted).with_baseline(baseline)
+            })
         });
+        let wants_truth = controls::builtin() == Some(Builtin::Cohort) && (dom::is_on("truth") || dom::is_on("quiz"));
         let values = image.and(controls::number("pixel")?).map(Task::Values);
         let answer = Question::asked().map(|question| question.task(&wanted.explain));
         let mut next = None;
-        for (need, task) in [(Need::Versus, versus), (Need::Values, values), (Need::Answer, answer)] {
+        for (need, task) in [
+            (Need::Versus, versus),
+            (Need::Values, values),
+            (Need::Truth, wants_truth.then_some(Task::Data)),
+            (Need::Answer, answer),
+        ] {
             let (request, held) = (task.map(|task| wanted.with(task)), self.held.others.len());
             let is_lacking = self.held.lacks(need, request.as_ref());
             if self.held.others.len() != held {
@@ -122,16 +166,16 @@ impl Page {
             }
             next = next.or(request.filter(|_| is_lacking).map(|request| (need, request)));
         }
-        Ok(next.or_else(|| self.saving.as_ref().map(|saving| (Need::File(saving.name), saving.request.clone()))))
+        Ok(next)
     }
 
     /// Starts to fetch a file that the controls name and the page does not have. True while one is being fetched.
     fn fetch_missing_file(&mut self) -> Result<bool, wasm_bindgen::JsValue> {
-        if controls::uses_pretrained() {
-            self.shelf.expect(PRETRAINED, Role::Internal)?;
-        }
-        let pretrained = self.shelf.get(name_of(PRETRAINED)).filter(|_| controls::uses_pretrained());
-        let missing = self.shelf.in_use().into_iter().chain(pretrained).find(|entry| entry.files.is_empty());
+        let own: Vec<&str> =
+            controls::pretrained().into_iter().chain(controls::is_digits().then_some(DIGITS_FILES[1])).collect();
+        own.iter().try_for_each(|path| self.shelf.expect(path, Role::Internal))?;
+        let own = own.iter().filter_map(|path| self.shelf.get(name_of(path)));
+        let missing = self.shelf.in_use().into_iter().chain(own).find(|entry| entry.files.is_empty());
         let Some(path) = missing.map(|entry| entry.path.clone()) else {
             self.fetching = None;
             return Ok(false);
@@ -150,7 +194,7 @@ impl Page {
     fn take_fetched(&mut self, path: &str, files: Result<Vec<UserFile>, String>) -> Done {
         match (self.fetching.take_if(|own| own == path), files) {
             (None, _) => Ok(()),
-            (Some(_), Err(message)) => status::error(&message, true),
+            (Some(_), Err(message)) => self.show_failure(&message, status::START_AGAIN),
             (Some(_), Ok(files)) => {
                 if self.shelf.fill(path, &files) {
                     self.send_files(files)?;
@@ -171,6 +215,7 @@ impl Page {
         if !controls::is_painted() {
             return Ok(false);
         }
+        self.held.map.take_if(|map| map.data() != painting::FILE);
         if !painting::is_enough() {
             (self.held, self.undrawn) = (Held::default(), Extent::All);
             self.drop_job()?;
@@ -180,7 +225,7 @@ impl Page {
             let file =
                 web_sys::File::new_with_str_sequence(&js_sys::Array::of1(&painting::to_csv().into()), painting::FILE)?;
             let files = vec![UserFile { path: file.name(), file }];
-            self.shelf.open(&files, |_| Role::Internal)?;
+            self.shelf.open(painting::FILE, Role::Internal, files.clone())?;
             self.held.painting = dom::value("paint");
             self.send_files(files)?;
         }
@@ -189,18 +234,23 @@ impl Page {
 
     pub(super) fn on_job_event(&mut self, event: JobEvent) -> Done {
         match (event, &mut self.running) {
-            (JobEvent::Progress(progress), Some(running)) => status::progress(progress, &mut running.forecast),
+            (JobEvent::Progress(progress) | JobEvent::Aside(Aside::Passes(progress)), Some(running)) => {
+                status::progress(progress, &mut running.forecast)
+            }
+            (JobEvent::Aside(Aside::Prediction(early)), Some(Running { need: Need::Map, request, .. })) => {
+                let is_on_show = self.held.map.as_ref().is_some_and(|map| map.data() == request.data.name);
+                if is_on_show { classes::show_chances(&early.classes, &early.probabilities) } else { Ok(()) }
+            }
+            (JobEvent::Aside(Aside::Comparison(so_far)), Some(_)) => {
+                comparing::rename(self.held.answer_so_far.insert(Output::Comparison(so_far)));
+                self.draw(Extent::Panels)
+            }
             (JobEvent::Note(note), Some(Running { need: Need::Map, .. })) => {
                 self.held.notes.push(note);
                 Ok(())
             }
             (JobEvent::Done(output), running) => running.take().map_or(Ok(()), |done| self.take(done, output)),
-            (JobEvent::Exported(_, bytes), running) => {
-                *running = None;
-                self.saving.take().map_or(Ok(()), |saving| dom::download_bytes(saving.name, &bytes))?;
-                self.advance()
-            }
-            (JobEvent::Failed(message, mentions), _) => self.fail(&message, &mentions),
+            (JobEvent::Failed(message, mentions), Some(_)) => self.fail(&message, &mentions),
             _ => Ok(()),
         }
     }
@@ -208,7 +258,18 @@ impl Page {
     fn take(&mut self, Running { need, request, .. }: Running, output: Output) -> Done {
         let extent = match (need, output, &mut self.held.map) {
             (Need::Map, Output::Map(map), held) => {
-                (*held, self.held.map_request) = (Some(map), Some(request));
+                // "Why 9 and not 9?" has no answer, and a new drawing or row can lead to it.
+                let predicted = map.explanation().and_then(|one| one.predicted);
+                let against = controls::text("against").and_then(|name| find_class(&map.classes, &name));
+                let is_moot = against.is_some() && against == predicted && controls::is_default("target");
+                if is_moot
+                    && dom::is_shown("why-controls")
+                    && held.as_ref().is_some_and(|old| old.explanation().and_then(|one| one.predicted) != predicted)
+                {
+                    controls::reset(&["against"]);
+                    return self.update(false);
+                }
+                (*held, self.held.map_request, self.held.is_out_of_frame) = (Some(map), Some(request), false);
                 self.store.confirm_model();
                 self.start_replay()?;
                 Extent::All
@@ -216,13 +277,20 @@ impl Page {
             (Need::Sample, Output::Explanations(results), Some(map)) => {
                 // On the data's own plane, a row is its own place on the map.
                 map.path = MapPath::new(&results, |row| [row[0], row[1]]);
+                self.held.is_out_of_frame =
+                    !map.path.iter().flat_map(MapPath::stops).all(|at| MapPath::is_within(map.extent, at));
                 (map.results, self.held.map_request) = (Some(*results), Some(request));
                 Extent::Panels
             }
-            (_, output, _) => {
+            (_, mut output, _) => {
                 if let Output::Columns(columns) = &output {
                     super::view::offer_columns(columns)?;
+                    self.shelf.named_by_model =
+                        columns.model.iter().flat_map(|model| model.side_files.clone()).collect();
+                    self.accept_files(columns).and_then(|()| self.record(false))?;
                 }
+                comparing::rename(&mut output);
+                self.held.answer_so_far = None;
                 self.held.others.push((need, request, output));
                 Extent::Panels
             }
@@ -240,7 +308,7 @@ impl Page {
             Some(Need::Versus) => dom::set_value("versus", "none"),
             Some(Need::Values) => controls::reset(&["pixel"]),
             Some(Need::Answer) => controls::reset(&["compare"]),
-            Some(Need::File(_)) => self.saving = None,
+            Some(Need::Truth) => controls::reset(&["truth", "quiz"]),
             _ => return false,
         }
         true
@@ -251,32 +319,40 @@ impl Page {
         let need = self.running.as_ref().map(|running| running.need);
         let is_dead = need.is_some() && !self.link.is_connected();
         self.drop_job()?;
+        // An error that names a setting can be mended, so such files stay.
+        if need == Some(Need::Columns) && !is_dead && mentions.is_empty() && self.refuse_files(message)? {
+            return Ok(());
+        }
+        self.trial.take_if(|_| need != Some(Need::Columns));
         if let Some(id) = owners::to_blame(mentions).filter(|_| self.is_from_link) {
             status::add_notice(&format!("{} ({message})", address::unusable(id, &dom::value(id))))?;
             controls::reset(&[id]);
         } else if self.give_up(need) {
             status::add_notice(message)?;
         } else {
-            (self.held.map, self.held.map_request, self.saving) = (None, None, None);
-            return status::notes(&self.held.notes).and_then(|()| status::error(message, is_dead));
+            return self.show_failure(message, status::START_AGAIN.filter(|_| is_dead));
         }
         self.update(false)
+    }
+
+    /// Keeps the last picture, whose controls may be the ones that mend the error.
+    fn show_failure(&mut self, message: &str, way_out: Option<&str>) -> Done {
+        (self.held.map_request, self.held.is_out_of_frame) = (None, false);
+        self.pause();
+        self.draw(Extent::All).and_then(|()| status::notes(&self.held.notes))?;
+        status::error(message, way_out)?;
+        // A gesture on another data set's picture would mean nothing.
+        dom::set_flag("result", "inert", self.held.map.as_ref().is_some_and(|map| map.data() != request::data_name()))
     }
 
     pub(super) fn stop(&mut self) -> Done {
         let need = self.running.as_ref().map(|running| running.need);
         self.drop_job()?;
         if self.give_up(need) {
+            self.undrawn = Extent::All;
             return self.update(true);
         }
-        (self.fetching, self.held.map, self.held.map_request) = (None, None, None);
-        status::error("Stopped.", true)
+        self.fetching = None;
+        self.show_failure("Stopped.", status::START_AGAIN)
     }
-}
-
-/// A file that the worker is to write.
-pub(super) struct Saving {
-    pub name: &'static str,
-    pub format: Format,
-    pub request: Request,
 }

@@ -1,6 +1,7 @@
 //! The page's elements, by their ids. Text always goes in as text.
 
 use js_sys::Reflect;
+use wasm_bindgen::closure::Closure;
 use wasm_bindgen::{JsCast, JsValue, UnwrapThrowExt};
 use web_sys::{
     Blob, BlobPropertyBag, Document, Element, HtmlAnchorElement, HtmlInputElement, HtmlOptionElement,
@@ -120,6 +121,11 @@ pub(crate) fn default_value(id: &str) -> String {
     checkbox(id).map(|input| switch(input.default_checked())).or_else(written).unwrap_or_default()
 }
 
+/// The option of a list that has this value.
+pub(crate) fn option(id: &str, value: &str) -> Option<Element> {
+    all(&format!("#{id} option")).into_iter().find(|option| option.get_attribute("value").as_deref() == Some(value))
+}
+
 /// Keeps the options that `index.html` gives a list, and follows them with these. The choice stays if it can.
 pub(crate) fn set_options<'a>(id: &str, values: impl IntoIterator<Item = &'a str>) -> Done {
     let (select, chosen) = (by_id::<HtmlSelectElement>(id), value(id));
@@ -146,9 +152,11 @@ pub(crate) fn download_bytes(name: &str, bytes: &[u8]) -> Done {
 
 pub(crate) fn download(name: &str, blob: &Blob) -> Done {
     let link: HtmlAnchorElement = by_id("download-link");
-    Url::revoke_object_url(&link.href())?;
-    link.set_href(&Url::create_object_url_with_blob(blob)?);
+    let address = Url::create_object_url_with_blob(blob)?;
+    link.set_href(&address);
     link.set_download(name);
     link.click();
-    Ok(())
+    // By then the browser has long taken the bytes.
+    let release = Closure::once_into_js(move || Url::revoke_object_url(&address));
+    window().set_timeout_with_callback_and_timeout_and_arguments_0(release.unchecked_ref(), 60_000).map(drop)
 }

@@ -1,4 +1,4 @@
-//! Collects the files that the user drops or opens, and tells data from models and lessons.
+//! Collects the files that the user drops or opens.
 
 use js_sys::{Array, Promise};
 use wasm_bindgen::{JsCast, JsValue};
@@ -7,30 +7,6 @@ use web_sys::{DataTransfer, FileList, FileSystemDirectoryEntry, FileSystemEntry,
 
 use crate::Limits;
 use crate::web::messages::UserFile;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Role {
-    Data,
-    Model,
-    /// Weights that an ONNX model names.
-    SideFile,
-    Lesson,
-    /// Made by the page, and offered in no list.
-    Internal,
-}
-
-impl Role {
-    /// Pickles count as models, so that they get the lines that export them.
-    pub fn of(name: &str) -> Self {
-        match name.rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase()).as_deref() {
-            Some("onnx" | "safetensors" | "pt" | "pth" | "ckpt" | "pkl" | "pickle" | "joblib") => Self::Model,
-            Some("json") => Self::Lesson,
-            Some("onnx_data" | "bin" | "weights") => Self::SideFile,
-            _ if name.to_ascii_lowercase().ends_with(".onnx.data") => Self::SideFile,
-            _ => Self::Data,
-        }
-    }
-}
 
 pub(crate) fn from_list(list: Option<FileList>) -> Vec<UserFile> {
     let files = list.into_iter().flat_map(|list| (0..list.length()).filter_map(move |index| list.get(index)));

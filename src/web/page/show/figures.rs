@@ -1,20 +1,22 @@
 //! Every figure of the page, by the id of its canvas. Each can be drawn, saved, or shown as a table.
 
+use super::reasons::Patient;
 use super::replay::Replay;
 use super::scene::{Solid, staged};
-use super::tables;
-use crate::attribution::{Attribution, Explanation};
-use crate::data::Planes;
-use crate::job::{FeatureValues, Map, Output, Results};
+use super::{explanation, tables, terms};
+use crate::attribution::{Attribution, Explanation, PathPoint};
+use crate::data::{Builtin, Planes};
+use crate::job::{FeatureValues, Map, Output, Results, Task};
 use crate::plot::{
-    Bars, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, Walk, Waterfall, colors, to_svg,
+    Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Walk, Waterfall,
+    colors, to_svg,
 };
 use crate::table::Table;
 use crate::web::page::browser::canvas;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::controls;
 use crate::web::page::state::held::Held;
-use crate::words::shortened;
+use crate::words::{self, shortened};
 
 /// All but the map, which has a second canvas for what follows the sample.
 pub(crate) const PANELS: [&str; 8] =
@@ -30,22 +32,58 @@ pub(crate) enum Action {
     SavePng,
 }
 
-impl Action {
-    fn on(self, id: &str, figure: &impl Figure, table: impl FnOnce() -> Table) -> Done {
-        let name = |ending: &str| format!("footpoint-{id}.{ending}");
-        match self {
-            Self::Draw => {
-                dom::show(&format!("{id}-figure"), true)?;
-                canvas::draw(id, figure).and_then(|()| refresh_table(id, table))
-            }
-            Self::SaveSvg => {
-                let title = dom::element(id).get_attribute("aria-label").unwrap_or_default();
-                let svg = to_svg(figure, canvas::width(id), &title).map_err(|error| error.to_string())?;
-                dom::download_bytes(&name("svg"), svg.as_bytes())
-            }
-            Self::SavePng => canvas::download_png(name("png"), figure, canvas::width(id)),
+/// An action on the figure of one canvas, which shows these results if it shows any one row's.
+#[derive(Clone, Copy)]
+struct Errand<'a> {
+    action: Action,
+    id: &'a str,
+    of: Option<&'a Results>,
+}
+
+impl Errand<'_> {
+    fn on(self, figure: &impl Figure, table: impl FnOnce() -> Table) -> Done {
+        let id = self.id;
+        if self.action == Action::Draw {
+            let figure_id = if id == "map-path" { "map" } else { id };
+            dom::show(&format!("{figure_id}-figure"), true)?;
+            return canvas::draw(id, figure).and_then(|()| refresh_table(figure_id, table));
         }
+        let (caption, name) = (self.of.map(caption).unwrap_or_default(), format!("{}-{id}", file_stem(self.of)));
+        let figure = Captioned(figure, &caption);
+        if self.action == Action::SavePng {
+            return canvas::download_png(format!("{name}.png"), &figure, canvas::width(id));
+        }
+        let title = dom::element(id).get_attribute("aria-label").unwrap_or_default();
+        let svg = to_svg(&figure, canvas::width(id), &title).map_err(|error| error.to_string())?;
+        dom::download_bytes(&format!("{name}.svg"), svg.as_bytes())
     }
+
+    fn on_bars(self, bars: Bars) -> Done {
+        self.on(&bars, || bars.table())
+    }
+
+    fn on_chart(self, chart: Chart) -> Done {
+        self.on(&chart, || chart.table())
+    }
+}
+
+/// What a saved figure is of, in two lines.
+fn caption(results: &Results) -> String {
+    let Some(one) = results.explanations.first() else { return String::new() };
+    let baseline =
+        results.baseline_name().map(|name| format!(" from the baseline “{}”", terms::name_in("baseline", name)));
+    format!("{}\n{}{}", explanation::title(results, one), results.method().title(), baseline.unwrap_or_default())
+}
+
+/// Such as `footpoint-row-7-contrast`.
+pub(crate) fn file_stem(of: Option<&Results>) -> String {
+    let Some((results, one)) = of.and_then(|results| Some((results, results.explanations.first()?))) else {
+        return "footpoint".into();
+    };
+    let is_given = matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some());
+    let sample = if is_given { "point".into() } else { format!("row-{}", one.row) };
+    let baseline = shortened(results.baseline_name().unwrap_or(&results.method), 40);
+    format!("footpoint-{sample}-{}", baseline.replace(|letter: char| !letter.is_alphanumeric(), "-"))
 }
 
 fn refresh_table(id: &str, table: impl FnOnce() -> Table) -> Done {
@@ -70,17 +108,12 @@ pub(crate) fn draw_map(held: &Held, with_background: bool) -> Done {
 
 fn act_on_map(held: &Held, action: Action, layers: Layers, id: &str) -> Done {
     let Some(map) = staged(held.map.as_deref()) else { return Ok(()) };
-    fn on(action: Action, id: &str, figure: &impl Figure, table: impl FnOnce() -> Table) -> Done {
-        match id {
-            "map" => action.on(id, figure, table),
-            _ => canvas::draw(id, figure).and_then(|()| refresh_table("map", table)),
-        }
-    }
     let held = held.map.as_deref();
+    let errand = Errand { action, id, of: held.filter(|_| map.path.is_some()).and_then(|map| map.results.as_ref()) };
     match (held.and_then(Solid::of), held.and_then(|map| map.space.as_ref()), held.and_then(Replay::of)) {
         (Some(solid), Some(space), _) => {
             let cloud = solid.cloud();
-            on(action, id, &cloud, || tables::of_space(&map, space, &cloud.schema.features))
+            errand.on(&cloud, || tables::of_space(&map, space, &cloud.schema.features))
         }
         (.., Some(replay @ Replay::Walk(walk))) => {
             let figure = Walk {
@@ -89,9 +122,9 @@ fn act_on_map(held: &Held, action: Action, layers: Layers, id: &str) -> Done {
                 pulled_by: walk.steps[replay.frame()].pulled_by,
                 has_arrived: replay.is_at_end() && walk.failure.is_none(),
             };
-            on(action, id, &figure, || tables::of_map(&map))
+            errand.on(&figure, || tables::of_map(&map))
         }
-        _ => on(action, id, &MapFigure(&map, layers), || tables::of_map(&map)),
+        _ => errand.on(&MapFigure(&map, layers), || tables::of_map(&map)),
     }
 }
 
@@ -113,9 +146,31 @@ impl<'a> Explained<'a> {
         self.results.shape.len() > 1
     }
 
-    /// Many features whose attributions add up are easier to follow as steps.
-    pub fn suits_waterfall(self) -> bool {
-        !self.is_image() && self.results.features.len() > 3 && self.results.method().is_complete()
+    fn is_digit(self) -> bool {
+        self.results.settings.request.data.name == Builtin::Digits.name()
+    }
+
+    /// Whether there is a plainer chart than that of Delta and the gradients. Many features whose attributions add up are
+    /// easier to follow as steps, and a digit or a photo beside its baseline.
+    pub fn has_plain_chart(self) -> bool {
+        let method = self.results.method();
+        match self.is_image() {
+            true => method.takes_baseline() && (self.is_digit() || Planes::new(&self.results.shape).is_photo()),
+            false => self.results.features.len() > 3 && method.is_complete(),
+        }
+    }
+
+    fn is_plain(self) -> bool {
+        self.has_plain_chart() && controls::is_default("chart")
+    }
+
+    pub fn is_side_by_side(self) -> bool {
+        self.is_image() && self.is_plain()
+    }
+
+    /// The point of the path that the slider `morph` names, which counts from the sample.
+    pub fn morphed(self) -> Option<&'a PathPoint> {
+        self.numbers.path.iter().nth_back(controls::number("morph").ok()??)
     }
 
     /// The pixel whose first channel the control `pixel` names.
@@ -133,14 +188,20 @@ impl<'a> Explained<'a> {
 
     fn act(self, action: Action, id: &str, map: &Map) -> Done {
         let Self { results, explanation: Explanation { sample, .. }, numbers } = self;
-        let table = || tables::of_attribution(results, sample, numbers);
-        if self.is_image() {
-            action.on(id, &self.heat_maps(map), table)
-        } else if self.suits_waterfall() && dom::value("chart") == "waterfall" {
-            let waterfall = Waterfall::new(results, sample, numbers);
-            action.on(id, &waterfall, || waterfall.table())
-        } else {
-            action.on(id, &Bars::new(results, numbers), table)
+        let (errand, pixels) =
+            (Errand { action, id, of: Some(results) }, || tables::of_pixels(results, sample, numbers));
+        match (self.is_image(), self.is_plain()) {
+            (true, true) => {
+                let classes = [numbers.target, numbers.against].map(|class| words::class(&results.classes[class]));
+                let morph = self.morphed().map_or(0.0, |point| 1.0 - point.position as f32);
+                errand.on(&SideBySide::new(&results.shape, sample, numbers, classes, morph, self.is_digit()), pixels)
+            }
+            (true, false) => errand.on(&self.heat_maps(map), pixels),
+            (false, true) => {
+                let waterfall = Waterfall::new(results, sample, numbers);
+                errand.on(&waterfall, || waterfall.table())
+            }
+            (false, false) => errand.on_bars(Bars::new(results, numbers)),
         }
     }
 
@@ -172,24 +233,43 @@ pub(crate) fn act(held: &Held, action: Action, id: &str) -> Done {
     if id == "map" {
         return act_on_map(held, action, WHOLE, id);
     }
-    let chart = |chart: Chart| action.on(id, &chart, || chart.table());
     let done = held.map.as_deref().and_then(|map| {
         let own = map.results.as_ref().and_then(Explained::of).filter(|_| Replay::of(map).is_none());
-        let versus = held.versus().and_then(Explained::of);
+        let (versus, errand) = (held.versus().and_then(Explained::of), Errand { action, id, of: None });
+        let of_row = Errand { of: own.map(|own| own.results), ..errand };
         Some(match id {
-            "bars" => own?.act(action, id, map),
-            "nearest-bars" => Explained { numbers: own?.numbers.nearest.as_deref()?, ..own? }.act(action, id, map),
+            "bars" => match Patient::of(held).filter(|_| dom::is_on("truth")) {
+                Some(patient) => of_row.on_bars(Bars::beside_truth(
+                    own?.results,
+                    own?.numbers,
+                    &patient.baseline(),
+                    &patient.effects(),
+                )),
+                None => own?.act(action, id, map),
+            },
+            "nearest-bars" => {
+                let (numbers, mut results) =
+                    (own?.numbers.nearest.as_deref()?, own?.results.with_explanations(Vec::new()));
+                // Its caption must name the baseline that it is from.
+                results.explanations.push(own?.explanation.clone());
+                if let Task::Explain(task) = &mut results.settings.request.task {
+                    task.baseline = "nearest".into();
+                }
+                Explained { results: &results, numbers, explanation: own?.explanation }.act(action, id, map)
+            }
             "versus-bars" => versus?.act(action, id, map),
-            "gradients" => chart(Chart::along_path(own?.results, own?.numbers)?),
+            "gradients" => {
+                of_row.on_chart(Chart::along_path(own?.results, own.filter(|own| !own.is_image())?.numbers)?)
+            }
             "histograms" => {
                 let histograms = own?.histograms(versus, held.values()?);
-                action.on(id, &histograms, || histograms.table())
+                of_row.on(&histograms, || histograms.table())
             }
-            "replay-chart" => chart(Replay::of(map)?.chart(map)),
+            "replay-chart" => errand.on_chart(Replay::of(map)?.chart(map)),
             _ => {
                 let Output::Comparison(compared) = held.answer()? else { return None };
                 let [deletion, insertion] = Chart::of_comparison(compared)?;
-                chart(if id == "deletion" { deletion } else { insertion })
+                errand.on_chart(if id == "deletion" { deletion } else { insertion })
             }
         })
     });

@@ -1,7 +1,10 @@
 //! Draws the state: figures, tables and messages.
 
+pub(super) mod classes;
 pub(super) mod comparing;
+pub(super) mod explanation;
 pub(super) mod figures;
+pub(super) mod reasons;
 pub(super) mod replay;
 pub(super) mod scene;
 pub(super) mod status;

@@ -19,7 +19,7 @@ pub(crate) enum Replay<'a> {
 impl<'a> Replay<'a> {
     pub fn of(map: &'a Map) -> Option<Self> {
         let training = (!map.training.is_empty()).then_some(Self::Training(&map.training));
-        map.walk.as_ref().map(Self::Walk).or(training).filter(|replay| map.slice.is_none() && replay.len() > 0)
+        map.walk.as_ref().map(Self::Walk).or(training).filter(|replay| map.is_own_plane() && replay.len() > 0)
     }
 
     pub fn len(self) -> usize {

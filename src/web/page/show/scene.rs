@@ -19,6 +19,7 @@ pub(crate) fn staged(map: Option<&Map>) -> Option<Map> {
             grid_classes: map.grid_classes.clone(),
             grid_confidence: map.grid_confidence.clone(),
             rows: map.rows.clone(),
+            ids: map.ids.clone(),
             points: map.points.clone(),
             point_classes: map.point_classes.clone(),
             boundary_samples: map.boundary_samples.clone(),
@@ -28,7 +29,9 @@ pub(crate) fn staged(map: Option<&Map>) -> Option<Map> {
             path: map.path,
             ..Map::default()
         },
-        None if controls::is_painted() => Map { axes: ["x1", "x2"].map(str::to_owned), ..Map::default() },
+        None if controls::is_painted() => {
+            Map { axes: ["x1", "x2"].map(str::to_owned), extent: painting::EXTENT, ..Map::default() }
+        }
         None => return None,
     };
     if let Some(replay) = map.and_then(Replay::of) {
@@ -45,7 +48,7 @@ pub(crate) fn staged(map: Option<&Map>) -> Option<Map> {
     if controls::is_painted() && staged.embedding.is_none() {
         let dots = painting::dots().unwrap_or_default();
         (staged.points, staged.point_classes) = dots.iter().map(|dot| (dot.at(), dot.class())).unzip();
-        (staged.rows, staged.extent) = ((0..dots.len()).collect(), painting::EXTENT);
+        staged.rows = (0..dots.len()).collect();
         staged.classes = painting::CLASSES.map(str::to_owned).to_vec();
     }
     staged.segments.take_if(|_| !dom::is_on("boundary"));

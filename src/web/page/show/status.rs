@@ -1,14 +1,19 @@
 //! Shows how the work stands: its progress, its notes and its errors.
 
+use web_sys::Element;
+
 use super::terms;
 use crate::job::{Note, Progress};
 use crate::progress::Forecast;
 use crate::web::page::browser::dom::{self, Done};
 use crate::words::duration;
 
+pub(crate) const START_AGAIN: Option<&str> = Some("Start again");
+
 fn set_state(state: &str, is_stale: bool) -> Done {
     dom::element("body").set_attribute("data-state", state)?;
     dom::element("result").set_attribute("aria-busy", if is_stale { "true" } else { "false" })?;
+    ["data-stale", "inert"].into_iter().try_for_each(|flag| dom::set_flag("result", flag, false))?;
     dom::show("failure", false)
 }
 
@@ -20,6 +25,20 @@ pub(crate) fn busy(status: &str, is_stale: bool) -> Done {
     set_state("busy", is_stale)
 }
 
+/// Puts the progress and its Stop button beside a comparison's button, or else over the top of the page.
+pub(crate) fn place_progress(beside: Option<&str>) -> Done {
+    let (working, row) = (dom::element("working"), beside.and_then(|id| dom::element(id).closest("#questions").ok()?));
+    match (row, working.closest("#questions")?) {
+        (Some(row), None) => row.append_with_node_1(&working),
+        (None, Some(_)) => dom::element("failure").before_with_node_1(&working),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn set_progress(bar: &Element, progress: Progress) -> Done {
+    bar.set_attribute("value", &(progress.done as f64 / progress.total.max(1) as f64).to_string())
+}
+
 pub(crate) fn progress(progress: Progress, forecast: &mut Forecast) -> Done {
     let status = format!("{}…", progress.stage);
     // A screen reader would repeat a text that is set again.
@@ -28,7 +47,7 @@ pub(crate) fn progress(progress: Progress, forecast: &mut Forecast) -> Done {
     }
     let outlook = forecast.see(progress, js_sys::Date::now() / 1e3);
     dom::set_text("time-left", &outlook.map(|(_, left)| format!("about {} left", duration(left))).unwrap_or_default());
-    dom::element("progress").set_attribute("value", &(progress.done as f64 / progress.total.max(1) as f64).to_string())
+    set_progress(&dom::element("progress"), progress)
 }
 
 pub(crate) fn ready() -> Done {
@@ -40,12 +59,15 @@ pub(crate) fn waiting_for_user() -> Done {
     set_state("error", false)
 }
 
-/// The last result is hidden, since it does not belong to the controls any more.
-pub(crate) fn error(message: &str, can_restart: bool) -> Done {
+/// The last result fades, since it does not belong to the controls any more, but its own controls stay in reach.
+/// `way_out` is the text of a button that tries again.
+pub(crate) fn error(message: &str, way_out: Option<&str>) -> Done {
     set_state("error", false)?;
     dom::set_text("error", message);
-    dom::show("restart", can_restart)?;
-    dom::show("result", false)?;
+    dom::set_text("restart", way_out.unwrap_or_default());
+    dom::show("restart", way_out.is_some())?;
+    dom::set_flag("result", "data-stale", true)?;
+    dom::show("stale-note", dom::is_shown("result") && dom::is_shown("explanation"))?;
     dom::show("failure", true)
 }
 

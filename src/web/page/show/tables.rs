@@ -27,15 +27,20 @@ fn points<'a>(
         [name].into_iter().chain(at.iter().copied().map(written)).chain([class]).collect()
     };
     let all = ends.len() + map.rows.len();
-    let rows = rows.zip(map.rows.iter().zip(&map.point_classes));
-    let rows = rows.map(|(at, (row, &class))| line(format!("row {row}"), at, words::class(&map.classes[class])));
+    let name = |index: usize| {
+        let id = map.ids.get(index).map(|id| format!(" ({})", words::shortened(id, 60)));
+        format!("row {}{}", map.rows[index], id.unwrap_or_default())
+    };
+    let rows = rows.zip(&map.point_classes).enumerate();
+    let rows = rows.map(|(index, (at, &class))| line(name(index), at, words::class(&map.classes[class])));
     let ends = ends.into_iter().map(|(name, at)| line(name.into(), at, String::new()));
     capped([&["point".into()], axes, &["class".into()]].concat(), ends.chain(rows), all)
 }
 
 pub(crate) fn of_map(map: &Map) -> Table {
     let ends = map.path.iter().flat_map(|path| {
-        [("sample", Some(&path.sample)), ("baseline", path.baseline.as_ref()), ("corner", path.corner.as_ref())]
+        let [baseline, corner, reference] = [&path.baseline, &path.corner, &path.reference].map(Option::as_ref);
+        [("sample", Some(&path.sample)), ("baseline", baseline), ("corner", corner), ("reference", reference)]
     });
     let ends = ends.filter_map(|(name, at)| Some((name, &at?[..]))).collect();
     points(map, &map.axes, ends, map.points.iter().map(|at| &at[..]))
@@ -45,8 +50,8 @@ pub(crate) fn of_space(map: &Map, space: &SolidRows, features: &[String]) -> Tab
     points(map, features, Vec::new(), space.rows.rows())
 }
 
-/// If there are too many features to list, those with the largest attributions come first.
-pub(crate) fn of_attribution(results: &Results, sample: &[f32], numbers: &Attribution) -> Table {
+/// If there are too many pixels to list, those with the largest attributions come first.
+pub(crate) fn of_pixels(results: &Results, sample: &[f32], numbers: &Attribution) -> Table {
     let method = results.method();
     let of_baseline = |values| if method.takes_baseline() { values } else { &[][..] };
     let columns = [

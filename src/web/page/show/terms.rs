@@ -9,6 +9,16 @@ fn control(setting: &str) -> Option<web_sys::Element> {
     dom::all("[data-setting]").into_iter().find(is_marked).or_else(|| dom::control(setting))
 }
 
+/// What a list calls one of its values, without the question after a colon.
+pub(crate) fn choice(list: &str, value: &str) -> Option<String> {
+    Some(dom::option(list, value)?.text_content()?.split(':').next()?.to_owned())
+}
+
+/// The same for a baseline's or a method's name, which may have a number after a colon, or be a file's.
+pub(crate) fn name_in(list: &str, typed: &str) -> String {
+    choice(list, typed.split(':').next().unwrap_or(typed)).unwrap_or(typed.into())
+}
+
 fn term(mention: &Mention) -> Option<String> {
     let control = control(&mention.setting)?;
     if let Some(term) = control.get_attribute("data-term") {
@@ -18,10 +28,8 @@ fn term(mention: &Mention) -> Option<String> {
     let mut texts = (0..label.length()).filter_map(|index| label.get(index)?.text_content());
     let name = texts.find(|text| !text.trim().is_empty())?;
     let Some(value) = &mention.value else { return Some(format!("“{}”", name.trim())) };
-    let mut options = dom::all(&format!("#{} > option", control.id())).into_iter();
-    let option = options.find(|option| option.get_attribute("value").as_ref() == Some(value));
     // The quotes around a value are for a shell.
-    let value = option.and_then(|option| option.text_content()).unwrap_or(value.trim_matches(['\'', '"']).into());
+    let value = choice(&control.id(), value).unwrap_or(value.trim_matches(['\'', '"']).into());
     Some(format!("“{}: {value}”", name.trim()))
 }
 

@@ -4,15 +4,19 @@ use wasm_bindgen::JsValue;
 
 use super::lesson::Lesson;
 use super::owners::{self, Keeper};
-use super::shelf::{Shelf, ShelvedFile, name_of};
+use super::shelf::{FILE_LISTS, Role, Shelf, ShelvedFile, name_of};
 use super::{controls, embed, site};
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::browser::files::Role;
 use crate::words::quoted;
 
-/// The keys that name a file on this site, each with the list that then chooses it.
-const FILES: [(&str, Role, Option<&str>); 3] =
-    [("data", Role::Data, Some("dataset")), ("model", Role::Model, Some("model")), ("weights", Role::SideFile, None)];
+/// The key that lists a model's side files.
+const WEIGHTS: &str = "weights";
+/// The class names that need no file.
+pub(crate) const IMAGENET: &str = "imagenet";
+
+fn names_file(key: &str) -> bool {
+    key == WEIGHTS || FILE_LISTS.iter().any(|(.., own)| *own == key)
+}
 
 /// Keys with their values. A later one overrides an earlier.
 #[derive(Clone, Default, PartialEq)]
@@ -46,10 +50,11 @@ impl Fragment {
         Self([base.only(|key, _| !(names_data && matches!(key, "dataset" | "data"))).0, self.0.clone()].concat())
     }
 
-    /// The paths of the files that it names.
-    pub fn paths(&self) -> impl Iterator<Item = (&str, Role)> {
-        let paths = FILES.into_iter().filter_map(|(key, role, _)| Some((self.get(key)?, role)));
-        paths.flat_map(|(value, role)| value.split('|').filter(|path| !path.is_empty()).map(move |path| (path, role)))
+    /// The paths of the files that it names, each with its role and the list that chooses it.
+    pub fn paths(&self) -> impl Iterator<Item = (&str, Role, Option<&'static str>)> {
+        let chosen = FILE_LISTS.into_iter().filter_map(|(list, role, key)| Some((self.get(key)?, role, Some(list))));
+        let sides = self.get(WEIGHTS).unwrap_or_default().split('|').map(|path| (path, Role::SideFile, None));
+        chosen.chain(sides).filter(|&(path, role, _)| !path.is_empty() && (role, path) != (Role::ClassNames, IMAGENET))
     }
 }
 
@@ -72,7 +77,10 @@ pub(crate) fn unusable(key: &str, value: &str) -> String {
 pub(crate) fn apply(query: &Fragment, shelf: &mut Shelf) -> Result<Vec<String>, JsValue> {
     owners::keys().chain(["model"]).for_each(|id| controls::reset(&[id]));
     shelf.forget_hosted_side_files();
-    let is_known = |key: &str| ["lesson", "step"].contains(&key) || FILES.iter().any(|file| file.0 == key);
+    let is_known = |key: &str| ["lesson", "step"].contains(&key) || names_file(key);
+    if query.get("classes") == Some(IMAGENET) {
+        dom::set_value("classes", IMAGENET);
+    }
     let mut notices = Vec::new();
     for (key, value) in query.0.iter().filter(|(key, _)| !is_known(key)) {
         if owners::keys().all(|own| own != key) {
@@ -81,34 +89,37 @@ pub(crate) fn apply(query: &Fragment, shelf: &mut Shelf) -> Result<Vec<String>, 
             notices.push(unusable(key, value));
         }
     }
-    for (path, role) in query.paths() {
+    for (path, role, list) in query.paths() {
         if !site::is_own(path) {
             notices.push(format!("The link's file {} is not on this site, so it is not loaded.", quoted(path)));
             continue;
         }
         shelf.expect(path, role)?;
-        FILES
-            .iter()
-            .filter(|file| file.1 == role)
-            .filter_map(|file| file.2)
-            .for_each(|id| dom::set_value(id, name_of(path)));
+        list.into_iter().for_each(|id| dom::set_value(id, name_of(path)));
     }
+    controls::DEPENDENT
+        .into_iter()
+        .filter(|(id, _)| query.get(id).is_none())
+        .for_each(|(id, _)| controls::reset(&[id]));
     notices.truncate(5);
     Ok(notices)
 }
 
 /// The lesson and its step, and all that differs from that step or, without one, from the defaults.
 pub(crate) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
-    let (base, in_use) = (lesson.map(Lesson::view).unwrap_or_default(), shelf.in_use());
+    let base = lesson.map(Lesson::view).unwrap_or_default();
     let mut query = lesson.map(Lesson::place).unwrap_or_default();
     let mut note = |key: &str, value: String, default: String| {
         if value != base.get(key).unwrap_or(&default) {
             query.0.push((key.into(), value));
         }
     };
-    for (key, role, _) in FILES {
-        let entries = in_use.iter().filter(|entry| entry.role == role);
-        let paths = entries.map(|entry| entry.path.as_str()).collect::<Vec<_>>().join("|");
+    let chosen = FILE_LISTS.into_iter().map(|(list, _, key)| match (dom::value(list), shelf.get(&dom::value(list))) {
+        (_, Some(entry)) => (key, entry.path.clone()),
+        (name, None) => (key, if key == "data" { String::new() } else { name }),
+    });
+    let sides = shelf.side_files().map(|entry| entry.path.as_str()).collect::<Vec<_>>().join("|");
+    for (key, paths) in chosen.chain([(WEIGHTS, sides)]) {
         // An opened file may stand in for the lesson's own.
         let own = base.get(key).filter(|own| name_of(own) == paths).map(str::to_owned);
         if key != "data" || !paths.is_empty() {
@@ -117,11 +128,12 @@ pub(crate) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
     }
     let is_implied = |key: &str| match key {
         "dataset" => controls::own_data().is_some(),
-        _ => key == "baseline" && dom::value(key) == controls::DRAGGED,
+        "baseline" => [controls::DRAGGED, controls::FROM_FILE].contains(&dom::value(key).as_str()),
+        _ => names_file(key),
     };
     for key in owners::keys().filter(|key| !is_implied(key)) {
         let leaves_own_data = key == "dataset" && base.get("data").is_some();
-        note(key, dom::value(key), if leaves_own_data { String::new() } else { dom::default_value(key) });
+        note(key, dom::value(key), if leaves_own_data { String::new() } else { controls::default_of(key) });
     }
     query
 }

@@ -5,7 +5,8 @@ use std::str::FromStr;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlInputElement, HtmlSelectElement};
 
-use super::{painting, toward};
+use super::shelf::{DIGITS_FILES, PRETRAINED_BRAIN};
+use super::{drawing, painting, toward};
 use crate::attribution::Method;
 use crate::data::Builtin;
 use crate::settings::{Arity, Field, Threshold, Visitor};
@@ -15,6 +16,12 @@ use crate::words::quoted;
 pub(crate) const PAINTED: &str = "painted";
 /// The baseline that has been dragged.
 pub(crate) const DRAGGED: &str = "point";
+/// The baseline that the list `baseline-file` names.
+pub(crate) const FROM_FILE: &str = "file";
+/// Each of these names the sample, so at most one is filled in.
+pub(crate) const SAMPLE: [&str; 4] = ["row", "ids", "point", "drawing"];
+/// The controls whose default depends on the data.
+pub(crate) const DEPENDENT: [(&str, &str); 2] = [("baseline", toward::CONTRAST), ("versus", "none")];
 
 /// The baselines that take a number, each with what that is and its default.
 const AMOUNTS: [[&str; 3]; 4] = [
@@ -44,24 +51,40 @@ fn chooses_cnn() -> bool {
     builtin() == Some(Builtin::Brain) && text("model").is_none()
 }
 
-pub(crate) fn uses_pretrained() -> bool {
-    chooses_cnn() && dom::value("cnn") == "pretrained"
+pub(crate) fn is_digits() -> bool {
+    builtin() == Some(Builtin::Digits)
+}
+
+/// The path of the page's own model for this data, if that is in use.
+pub(crate) fn pretrained() -> Option<&'static str> {
+    let of_brain = (chooses_cnn() && dom::value("cnn") == "pretrained").then_some(PRETRAINED_BRAIN);
+    of_brain.or((is_digits() && text("model").is_none()).then_some(DIGITS_FILES[0]))
 }
 
 pub(crate) fn shapes_network() -> bool {
-    text("model").is_none() && !chooses_cnn()
+    text("model").is_none() && !chooses_cnn() && !is_digits()
 }
 
 pub(crate) fn draws_points() -> bool {
     builtin().is_some_and(|set| set.points().is_some())
 }
 
+pub(crate) fn default_of(id: &str) -> String {
+    let for_digits = DEPENDENT.into_iter().find(|(own, _)| *own == id && is_digits());
+    for_digits.map_or_else(|| dom::default_value(id), |(_, value)| value.into())
+}
+
 pub(crate) fn reset(ids: &[&str]) {
-    ids.iter().for_each(|id| dom::set_value(id, &dom::default_value(id)));
+    ids.iter().for_each(|id| dom::set_value(id, &default_of(id)));
 }
 
 pub(crate) fn is_default(id: &str) -> bool {
-    dom::value(id) == dom::default_value(id)
+    dom::value(id) == default_of(id)
+}
+
+/// Names the sample by one of the controls of [`SAMPLE`].
+pub(crate) fn name_sample(id: &str, value: &str) {
+    SAMPLE.into_iter().for_each(|other| dom::set_value(other, if other == id { value } else { "" }));
 }
 
 /// Sets a control to a value from outside, or to its default if it cannot hold that. True if it can.
@@ -75,6 +98,7 @@ pub(crate) fn try_set(id: &str, value: &str) -> bool {
         (_, Ok(select)) => select.selected_index() >= 0,
         ("point" | "baseline-point" | "via-point" | "turn", _) => value.is_empty() || pair(id).is_some(),
         ("paint", _) => painting::dots().is_some(),
+        ("drawing", _) => drawing::strokes().is_some(),
         ("toward", _) => toward::split(),
         ("threshold", _) => value.is_empty() || Threshold(&mut None, &mut None).set(&[value]).is_ok(),
         ("frame", _) => value.parse::<usize>().is_ok(),
@@ -94,12 +118,16 @@ pub(crate) fn try_set(id: &str, value: &str) -> bool {
 
 /// Makes the controls agree with each other, and hides or disables those that are left without a meaning.
 pub(crate) fn settle() -> Done {
-    match (text("baseline-point").is_some(), dom::value("baseline") == DRAGGED) {
-        (true, _) => dom::set_value("baseline", DRAGGED),
-        (false, true) => reset(&["baseline"]),
-        (false, false) => {}
+    for (source, baseline, option) in
+        [("baseline-file", FROM_FILE, "file-option"), ("baseline-point", DRAGGED, "dragged-option")]
+    {
+        match (text(source).is_some(), dom::value("baseline") == baseline) {
+            (true, _) => dom::set_value("baseline", baseline),
+            (false, true) => reset(&["baseline"]),
+            (false, false) => {}
+        }
+        dom::show(option, text(source).is_some())?;
     }
-    dom::show("dragged-option", text("baseline-point").is_some())?;
     let has_baseline = Method::named(&dom::value("method")).is_ok_and(|method| method.takes_baseline());
     dom::set_flag("baseline", "disabled", !has_baseline)?;
     if let Some([_, name, default]) = amount() {
@@ -114,14 +142,26 @@ pub(crate) fn settle() -> Done {
         ("network-options", shapes_network()),
         ("noise-control", draws_points()),
         ("cnn-control", chooses_cnn()),
-        ("pretrained-note", uses_pretrained()),
-        ("seed-control", !uses_pretrained()),
+        ("pretrained-note", pretrained().is_some()),
+        ("seed-control", pretrained().is_none()),
+        ("expect-control", text("model").is_some()),
         ("paint-tools", is_painted()),
     ] {
         dom::show(id, applies)?;
     }
     show_slider_values();
     Ok(())
+}
+
+/// Offers only the options that suit a table, or only those that suit images. Gives the lists whose choice does not.
+pub(crate) fn offer_for(is_table: bool) -> Vec<&'static str> {
+    for option in dom::all("[data-for]") {
+        let is_unfit = (option.get_attribute("data-for").as_deref() == Some("tables")) != is_table;
+        // Safari shows a hidden option.
+        ["hidden", "disabled"].into_iter().for_each(|flag| drop(option.toggle_attribute_with_force(flag, is_unfit)));
+    }
+    let has_unfit = |id: &&str| !dom::all(&format!("#{id} [data-for][disabled]:checked")).is_empty();
+    ["baseline", toward::PARTS[0], "metric"].into_iter().filter(has_unfit).collect()
 }
 
 pub(crate) fn show_slider_values() {
@@ -174,5 +214,6 @@ pub(crate) fn pair(id: &str) -> Option<[f32; 2]> {
 
 pub(crate) fn set_pair(id: &str, [first, second]: [f32; 2]) {
     // Adding zero makes 0 of −0.
-    dom::set_value(id, &format!("{},{}", first + 0.0, second + 0.0));
+    let value = format!("{},{}", first + 0.0, second + 0.0);
+    if SAMPLE.contains(&id) { name_sample(id, &value) } else { dom::set_value(id, &value) }
 }

@@ -1,7 +1,6 @@
 //! The worker's answers that the page holds.
 
-use super::controls;
-use crate::job::{Columns, FeatureValues, Map, Note, Output, Request, Results};
+use crate::job::{Columns, DataRows, FeatureValues, Map, ModelFacts, Note, Output, Request, Results};
 
 /// In the order in which they are met.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -14,8 +13,9 @@ pub(crate) enum Need {
     Versus,
     /// A pixel's values in each class.
     Values,
+    /// All rows of the cohort, with their true reasons.
+    Truth,
     Answer,
-    File(&'static str),
 }
 
 /// The worker's answers, each with the request that it answers.
@@ -24,7 +24,13 @@ pub(crate) struct Held {
     pub map: Option<Box<Map>>,
     /// `None` while the map is shown only until the next one comes.
     pub map_request: Option<Request>,
+    /// Whether the sample or its baseline lies off the map.
+    pub is_out_of_frame: bool,
     pub others: Vec<(Need, Request, Output)>,
+    /// The part of a comparison that is finished.
+    pub answer_so_far: Option<Output>,
+    /// A row of the quiz, and the column that the user took for its main reason.
+    pub guess: Option<(usize, String)>,
     pub notes: Vec<Note>,
     /// The painting that the worker has.
     pub painting: String,
@@ -36,8 +42,15 @@ impl Held {
     }
 
     pub fn columns(&self) -> Option<&Columns> {
-        let output = self.output(Need::Columns).filter(|_| controls::own_data().is_some());
-        if let Some(Output::Columns(columns)) = output { Some(columns) } else { None }
+        if let Some(Output::Columns(columns)) = self.output(Need::Columns) { Some(columns) } else { None }
+    }
+
+    pub fn model_facts(&self) -> Option<&ModelFacts> {
+        self.columns()?.model.as_ref()
+    }
+
+    pub fn truth(&self) -> Option<&DataRows> {
+        if let Some(Output::Data(rows)) = self.output(Need::Truth) { Some(rows) } else { None }
     }
 
     pub fn versus(&self) -> Option<&Results> {
@@ -49,7 +62,7 @@ impl Held {
     }
 
     pub fn answer(&self) -> Option<&Output> {
-        self.output(Need::Answer)
+        self.output(Need::Answer).or(self.answer_so_far.as_ref())
     }
 
     /// Drops what is held for a need unless it answers this request. True if the request is still to be run.

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use wasm_bindgen_futures::JsFuture;
+use web_sys::Element;
 
 use super::address::Fragment;
 use super::shelf::name_of;
@@ -37,6 +38,9 @@ struct LessonStep {
     text: String,
     #[serde(default, rename = "try")]
     exercise: String,
+    /// The ids of the controls that the step speaks of.
+    #[serde(default)]
+    controls: Vec<String>,
     #[serde(default)]
     view: String,
 }
@@ -77,6 +81,9 @@ impl Lesson {
         if script.steps.is_empty() {
             return Err(fault(&"it has no steps"));
         }
+        if let Some(unknown) = script.steps.iter().flat_map(|step| &step.controls).find(|id| movable(id).is_none()) {
+            return Err(fault(&format!("the page has no control {}", quoted(unknown))));
+        }
         Ok(Self { name: name.into(), script, step: 0 })
     }
 
@@ -99,6 +106,11 @@ impl Lesson {
 
     pub fn all_views(&self) -> impl Iterator<Item = Fragment> {
         self.script.steps.iter().map(|step| self.view_of(step))
+    }
+
+    /// Whether any step uses the file of this name.
+    pub fn uses(&self, name: &str) -> bool {
+        self.all_views().any(|view| view.paths().any(|(path, ..)| name_of(path) == name))
     }
 
     fn place_of(&self, step: usize) -> Fragment {
@@ -126,7 +138,31 @@ impl Lesson {
     }
 }
 
+/// A control with its label and any buttons that belong to it.
+fn movable(id: &str) -> Option<Element> {
+    let control = dom::document().get_element_by_id(id)?;
+    let is_a_question = control.closest("#questions").ok()?.is_some() && control.tag_name() == "BUTTON";
+    let labelled = control.closest(".stepper").ok()?.or(dom::control(id).and_then(|own| own.closest("label").ok()?));
+    labelled.or(is_a_question.then_some(control))
+}
+
+/// Brings these controls into the lesson's panel, and puts back those that were there.
+fn dock(ids: &[String]) -> Done {
+    let panel = dom::element("lesson-controls");
+    for (index, docked) in dom::all("#lesson-controls > *").into_iter().enumerate() {
+        dom::element(&format!("vacated-{index}")).replace_with_with_node_1(&docked)?;
+    }
+    for control in ids.iter().filter_map(|id| movable(id)).filter(|control| !panel.contains(Some(control))) {
+        let vacated = dom::document().create_element("template")?;
+        vacated.set_id(&format!("vacated-{}", panel.child_element_count()));
+        control.replace_with_with_node_1(&vacated)?;
+        panel.append_child(&control)?;
+    }
+    Ok(())
+}
+
 pub(crate) fn show(lesson: Option<&Lesson>) -> Done {
+    dock(lesson.map_or(&[], |lesson| &lesson.script.steps[lesson.step].controls))?;
     dom::set_value("lesson", lesson.map_or("", |lesson| name_of(&lesson.name)));
     dom::show("lesson-panel", lesson.is_some())?;
     dom::show("invitation", lesson.is_none())?;

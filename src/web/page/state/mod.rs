@@ -3,6 +3,7 @@
 
 pub(super) mod address;
 pub(super) mod controls;
+pub(super) mod drawing;
 pub(super) mod embed;
 pub(super) mod held;
 pub(super) mod lesson;
@@ -12,4 +13,5 @@ pub(super) mod question;
 pub(super) mod request;
 pub(super) mod shelf;
 pub(super) mod site;
+pub(super) mod sorting;
 pub(super) mod toward;

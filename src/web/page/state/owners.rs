@@ -27,8 +27,14 @@ pub(crate) enum Keeper {
 const OWN_KEYS: [(Keeper, &[&str]); 5] = [
     (Keeper::View, &["dataset"]),
     (Keeper::DataFromLast, &["seed", "noise", "cnn", "layers", "width", "activation", "metric"]),
-    (Keeper::Data, &["paint", "row", "versus", "pixel", "play", "frame", "compare"]),
-    (Keeper::View, &["amount", "snap", "brush", "view", "turn", "boundary", "regions", "walk", "chart", "truth"]),
+    (
+        Keeper::Data,
+        &["paint", "row", "versus", "pixel", "play", "frame", "compare", "drawing", "morph", "baseline-file"],
+    ),
+    (
+        Keeper::View,
+        &["amount", "snap", "brush", "view", "turn", "boundary", "regions", "walk", "chart", "truth", "quiz"],
+    ),
     (Keeper::Host, &["hide", "theme"]),
 ];
 
@@ -89,14 +95,14 @@ impl Keeper {
 
 type Values = Vec<(&'static str, String)>;
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum ModelKey {
     File(String),
     TrainedOn(String),
 }
 
 /// The settings of the data sets and the models that have been shown.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Store {
     /// Whose settings the controls hold. The lists cannot tell, since they change first.
     data: String,
@@ -158,6 +164,11 @@ impl Store {
                 self.displaced = displaced.or(is_alone.then_some(before)).filter(|_| !has_data);
             }
         }
+    }
+
+    /// Whether the model was opened alone, and may be for data still to come.
+    pub fn is_model_unproven(&self) -> bool {
+        self.displaced.is_some()
     }
 
     /// The model has given a result, so it is this data set's.

@@ -10,7 +10,7 @@ const MOST_DOTS: usize = 600;
 const LEAST_OF_A_CLASS: usize = 4;
 /// The brush leaves no dot this near to another, and the eraser reaches twice as far.
 const SPACING: f32 = 0.3;
-const LETTERS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+pub(super) const LETTERS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 /// A class in one bit, and then a byte for each coordinate.
 #[derive(Clone, Copy)]

@@ -34,6 +34,7 @@ impl Question {
             baselines: vec![baselines.into()],
             methods: vec![methods.into()],
             explain: chosen.unplaced(),
+            is_brief: true,
             ..CompareTask::default()
         })
     }

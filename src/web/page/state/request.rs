@@ -1,9 +1,9 @@
 //! The requests that the controls describe.
 
-use super::controls::{self, DRAGGED, number, read_into, text};
-use super::{painting, shelf, toward};
+use super::controls::{self, DRAGGED, FROM_FILE, number, read_into, text};
+use super::{drawing, painting, shelf, toward};
 use crate::attribution::Method;
-use crate::data::Builtin;
+use crate::data::Planes;
 use crate::job::Columns;
 use crate::settings::{
     Activation, ExplainTask, MapTask, Metric, Request, SEED, THRESHOLD, Task, Threshold, TrainSettings, View,
@@ -15,24 +15,41 @@ pub(crate) const NO_LABEL: &str = "(none)";
 /// The pretrained network needs no more images than these for its range and its pools.
 const PRETRAINED_IMAGES: usize = 400;
 const PATH_POINTS: usize = 121;
+/// The stops of the slider `morph`.
+const MORPH_POINTS: usize = 21;
+/// IG's nodes for a digit, which must follow the pen, and for a photo. Refining the integral would take too long.
+const DIGIT_NODES: usize = 64;
+const PHOTO_NODES: usize = 32;
 
 pub(crate) struct Wanted {
     /// With no task of its own.
     request: Request,
     pub explain: ExplainTask,
-    /// Only a few features' gradients are worth a chart.
-    may_be_narrow: bool,
-    /// Images are shown without a plane, so that needs no background.
-    has_large_images: bool,
+    /// The points of the path that a chart or the slider shows.
+    path_points: Option<usize>,
 }
 
 impl Wanted {
-    /// `columns` are those of the user's own data. The error says which control is wrong.
-    pub fn new(columns: Option<&Columns>, has_own_images: bool) -> Result<Self, String> {
+    /// `columns` are those of the user's own data or model. The error says which control is wrong.
+    pub fn new(columns: Option<&Columns>) -> Result<Self, String> {
+        let of_own_data = columns.filter(|_| controls::own_data().is_some());
         let is_wide = controls::builtin().is_some() && !controls::draws_points();
-        let has_large_images = has_own_images || controls::builtin() == Some(Builtin::Brain);
-        let may_be_narrow = columns.map_or(!is_wide, |columns| !columns.names.is_empty());
-        Ok(Self { request: data_and_model(columns)?, explain: explaining()?, may_be_narrow, has_large_images })
+        // Only a few features' gradients are worth a chart.
+        let may_be_narrow = of_own_data.map_or(!is_wide, |columns| !columns.names.is_empty());
+        let model = of_own_data.filter(|columns| !columns.is_table).and_then(|columns| columns.model.as_ref());
+        let is_photo = model.is_some_and(|model| Planes::new(&model.shape).is_photo());
+        let (nodes, path_points) = match controls::is_digits() {
+            true => (Some(DIGIT_NODES), Some(MORPH_POINTS)),
+            false => (is_photo.then_some(PHOTO_NODES), may_be_narrow.then_some(PATH_POINTS)),
+        };
+        let mut explain = explaining()?;
+        explain.steps = explain.steps.or(nodes.filter(|_| explain.method == "ig"));
+        Ok(Self { request: data_and_model(of_own_data)?, explain, path_points })
+    }
+
+    /// If not, the worker picks a row.
+    pub fn names_sample(&self) -> bool {
+        self.explain.rows.is_some() || self.explain.point.is_some() || !self.explain.ids.is_empty()
     }
 
     pub fn with(&self, task: Task) -> Request {
@@ -41,7 +58,7 @@ impl Wanted {
 
     pub fn map_task(&self) -> MapTask {
         let is_straight = self.explain.method == "ig" && !self.explain.baseline.starts_with("expected");
-        let path_points = (self.may_be_narrow && is_straight).then_some(PATH_POINTS);
+        let path_points = self.path_points.filter(|_| is_straight);
         let (mut chosen, play) = (MapTask::default(), dom::value("play"));
         // A list and a checkbox hold nothing invalid.
         drop(read_into(|visitor| chosen.visit(visitor)));
@@ -49,7 +66,6 @@ impl Wanted {
         MapTask {
             explain: ExplainTask { path_points, ..self.explain.clone() },
             picks_row: true,
-            grid: (is_plane && self.has_large_images).then_some(1),
             regions: is_plane && chosen.regions,
             extent: controls::is_painted().then_some(painting::EXTENT),
             walk: (play == "walk").then(|| number("walk").ok().flatten().unwrap_or(0)),
@@ -68,11 +84,16 @@ impl ExplainTask {
     }
 }
 
-/// For the names of the columns of the user's own data.
+/// For a first look at the user's own data or model.
 pub(crate) fn of_columns() -> Option<Request> {
-    let mut request = Request::new(&controls::own_data()?, Task::Columns);
+    let mut request = Request::new(&data_name(), Task::Columns);
     request.data.options.no_header = dom::is_on("no-header");
-    Some(request)
+    (request.model.file, request.model.output) = (text("model"), text("output"));
+    (controls::own_data().is_some() || request.model.file.is_some()).then_some(request)
+}
+
+pub(crate) fn data_name() -> String {
+    if controls::is_painted() { painting::FILE.into() } else { dom::value("dataset") }
 }
 
 fn explaining() -> Result<ExplainTask, String> {
@@ -85,9 +106,14 @@ fn explaining() -> Result<ExplainTask, String> {
         (Some([name, _, default]), _) => format!("{name}:{}", text("amount").unwrap_or(default.into())),
         // Its search gives the map the samples that a dragged baseline can keep to.
         (None, name) if name == DRAGGED => ExplainTask::default().baseline,
+        (None, name) if name == FROM_FILE => dom::value("baseline-file"),
         (None, name) => name,
     };
-    task.rows = number("row")?.filter(|_| task.point.is_none()).map(|row| vec![row..=row]);
+    task.point = drawing::image().or(task.point);
+    if task.point.is_some() {
+        task.ids.clear();
+    }
+    task.rows = number("row")?.filter(|_| task.point.is_none() && task.ids.is_empty()).map(|row| vec![row..=row]);
     task.metric = task.metric.or(controls::is_painted().then_some(Metric::Euclidean));
     task.via_point.take_if(|_| task.method != "path");
     if task.method != "path" || task.via_point.is_some() {
@@ -97,8 +123,7 @@ fn explaining() -> Result<ExplainTask, String> {
 }
 
 fn data_and_model(columns: Option<&Columns>) -> Result<Request, String> {
-    let name = if controls::is_painted() { painting::FILE.into() } else { dom::value("dataset") };
-    let mut request = Request::new(&name, Task::Data);
+    let mut request = Request::new(&data_name(), Task::Data);
     read_into(|visitor| {
         visitor(&SEED, &mut request.seed);
         visitor(&THRESHOLD, &mut Threshold(&mut request.threshold_class, &mut request.threshold));
@@ -113,10 +138,10 @@ fn data_and_model(columns: Option<&Columns>) -> Result<Request, String> {
     let model = &mut request.model;
     if text("model").is_some() {
         read_into(|visitor| model.visit(visitor))?;
-    } else if controls::uses_pretrained() {
-        // It has learnt the informative pixels of this seed.
-        (request.seed, request.data.draw.size) = (0, Some(PRETRAINED_IMAGES));
-        model.file = Some(shelf::name_of(shelf::PRETRAINED).into());
+    } else if let Some(path) = controls::pretrained() {
+        // The brain's network has learnt the informative pixels of this seed.
+        (request.seed, request.data.draw.size) = (0, (!controls::is_digits()).then_some(PRETRAINED_IMAGES));
+        model.file = Some(shelf::name_of(path).into());
     } else {
         model.training = training()?;
     }

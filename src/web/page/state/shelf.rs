@@ -3,14 +3,38 @@
 use crate::data::is_image;
 use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::browser::files::Role;
 
-pub(crate) const PRETRAINED: &str = "models/brain-compact.safetensors";
+pub(crate) const PRETRAINED_BRAIN: &str = "models/brain-compact.safetensors";
+/// The model and the images.
+pub(crate) const DIGITS_FILES: [&str; 2] = ["models/digits.safetensors", "models/digits.npz"];
+
+/// Each list of files, with the role of those that it offers and the key that names their path in a link.
+pub(crate) const FILE_LISTS: [(&str, Role, &str); 6] = [
+    ("dataset", Role::Data, "data"),
+    ("model", Role::Model, "model"),
+    ("samples", Role::Data, "samples"),
+    ("baseline-file", Role::Data, "baseline-file"),
+    ("expect", Role::Data, "expect"),
+    ("classes", Role::ClassNames, "classes"),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Data,
+    Model,
+    /// Weights that an ONNX model names.
+    SideFile,
+    ClassNames,
+    Lesson,
+    /// The page's own, and offered in no list.
+    Internal,
+}
 
 pub(crate) fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+#[derive(Clone)]
 pub(crate) struct ShelvedFile {
     /// For an opened file or folder, just its name.
     pub path: String,
@@ -26,29 +50,36 @@ impl ShelvedFile {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Shelf(Vec<ShelvedFile>);
+#[derive(Clone, Default)]
+pub(crate) struct Shelf {
+    entries: Vec<ShelvedFile>,
+    /// The names of the files that the chosen model keeps its weights in.
+    pub named_by_model: Vec<String>,
+}
 
 impl Shelf {
     pub fn get(&self, name: &str) -> Option<&ShelvedFile> {
-        self.0.iter().find(|entry| entry.name() == name)
+        self.entries.iter().find(|entry| entry.name() == name)
     }
 
     pub fn of_role(&self, role: Role) -> impl Iterator<Item = &ShelvedFile> {
-        self.0.iter().filter(move |entry| entry.role == role && entry.path != PRETRAINED)
+        self.entries.iter().filter(move |entry| entry.role == role)
     }
 
     pub fn all_files(&self) -> Vec<UserFile> {
-        self.0.iter().flat_map(|entry| entry.files.clone()).collect()
+        self.entries.iter().flat_map(|entry| entry.files.clone()).collect()
     }
 
     fn put(&mut self, entry: ShelvedFile) -> Done {
-        self.0.retain(|other| other.name() != entry.name());
-        self.0.push(entry);
-        for (id, role) in [("dataset", Role::Data), ("model", Role::Model), ("lesson", Role::Lesson)] {
-            dom::set_options(id, self.of_role(role).map(ShelvedFile::name))?;
-        }
-        Ok(())
+        self.entries.retain(|other| other.name() != entry.name());
+        self.entries.push(entry);
+        self.offer()
+    }
+
+    /// Fills the lists of files.
+    pub fn offer(&self) -> Done {
+        let mut lists = FILE_LISTS.into_iter().chain([("lesson", Role::Lesson, "")]);
+        lists.try_for_each(|(id, role, _)| dom::set_options(id, self.of_role(role).map(ShelvedFile::name)))
     }
 
     /// A built-in lesson's model is of no use outside it.
@@ -58,6 +89,15 @@ impl Shelf {
 
     pub fn offers_models(&self) -> bool {
         self.own_models().next().is_some() || !dom::value("model").is_empty()
+    }
+
+    /// Whether there is a file that could serve as samples, as a baseline or as expected predictions.
+    pub fn offers_further_files(&self) -> bool {
+        let is_further =
+            |entry: &ShelvedFile| entry.name() != dom::value("dataset") && !entry.path.starts_with("lessons/");
+        let is_chosen = |id| !dom::value(id).is_empty();
+        ["samples", "baseline-file", "expect"].into_iter().any(is_chosen)
+            || (self.get(&dom::value("dataset")).is_some() && self.of_role(Role::Data).any(is_further))
     }
 
     /// The chosen model, if other data may take it over.
@@ -78,13 +118,9 @@ impl Shelf {
         })
     }
 
-    /// Replaces any files or folders of the same names.
-    pub fn open(&mut self, files: &[UserFile], role_of: impl Fn(&str) -> Role) -> Done {
-        let roots: std::collections::BTreeSet<&str> = files.iter().map(UserFile::root).collect();
-        roots.into_iter().try_for_each(|root| {
-            let files = files.iter().filter(|file| file.root() == root).cloned().collect();
-            self.put(ShelvedFile { path: root.into(), role: role_of(root), is_opened: true, files })
-        })
+    /// Replaces any file or folder of the same name.
+    pub fn open(&mut self, name: &str, role: Role, files: Vec<UserFile>) -> Done {
+        self.put(ShelvedFile { path: name.into(), role, is_opened: true, files })
     }
 
     /// Takes note of a path. An opened file of that name stands in for it, so that a lesson can be tried before it is hosted.
@@ -97,19 +133,23 @@ impl Shelf {
 
     /// False if the path has been replaced while it was fetched.
     pub fn fill(&mut self, path: &str, files: &[UserFile]) -> bool {
-        let entry = self.0.iter_mut().find(|entry| entry.path == path && entry.files.is_empty());
+        let entry = self.entries.iter_mut().find(|entry| entry.path == path && entry.files.is_empty());
         entry.map(|entry| entry.files = files.to_vec()).is_some()
     }
 
-    /// The data and the model that the controls choose, with any side files of that model.
+    /// The chosen model's: those that its link names, and those that were opened and that it names itself.
+    pub fn side_files(&self) -> impl Iterator<Item = &ShelvedFile> {
+        let is_its_own = |entry: &&ShelvedFile| !entry.is_opened || self.named_by_model.contains(&entry.path);
+        self.of_role(Role::SideFile).filter(|_| !dom::value("model").is_empty()).filter(is_its_own)
+    }
+
+    /// The files that the controls choose.
     pub fn in_use(&self) -> Vec<&ShelvedFile> {
-        let [data, model] = ["dataset", "model"].map(|id| self.get(&dom::value(id)));
-        let sides = self.of_role(Role::SideFile).filter(|_| model.is_some());
-        data.into_iter().chain(model).chain(sides).collect()
+        FILE_LISTS.into_iter().filter_map(|(id, ..)| self.get(&dom::value(id))).chain(self.side_files()).collect()
     }
 
     /// Hosted side files belong to the link that named them.
     pub fn forget_hosted_side_files(&mut self) {
-        self.0.retain(|entry| entry.is_opened || entry.role != Role::SideFile);
+        self.entries.retain(|entry| entry.is_opened || entry.role != Role::SideFile);
     }
 }

@@ -1,0 +1,114 @@
+//! An image, its baseline and its map in one line, with a key in plain words.
+
+use plotters::prelude::DrawingBackend;
+use plotters::style::RGBColor;
+
+use super::colors::{self, RULE};
+use super::heat::shades;
+use super::sheet::{Figure, Rect, Sheet, Text};
+use crate::attribution::Attribution;
+use crate::data::{Planes, blurred};
+
+const GAP: f64 = 8.0;
+const ABOVE: f64 = 22.0;
+const KEY_LINE: f64 = 18.0;
+const BLACK: RGBColor = RGBColor(0, 0, 0);
+const FOR: RGBColor = RGBColor(255, 170, 20);
+const MISSING: RGBColor = RGBColor(80, 190, 255);
+const AGAINST: RGBColor = RGBColor(175, 60, 170);
+/// A photo's single pixels are too fine to see, so its map is smoothed by this share of its width.
+const SMOOTHING: f64 = 0.012;
+
+pub(crate) struct SideBySide {
+    layout: Planes,
+    panels: [(&'static str, Vec<RGBColor>); 3],
+    key: Vec<(RGBColor, String)>,
+}
+
+impl SideBySide {
+    /// The first panel lies `morph` of the way from the sample to the baseline. `classes` are the target's and the other's
+    /// names. With `is_ink`, the image is light on black, and what is missing from it has a colour of its own.
+    pub fn new(
+        shape: &[usize],
+        sample: &[f32],
+        numbers: &Attribution,
+        classes: [String; 2],
+        morph: f32,
+        is_ink: bool,
+    ) -> Self {
+        let (layout, baseline) = (Planes::new(shape), &numbers.baseline);
+        let range = if is_ink { (0.0, 1.0) } else { shades([sample, baseline]) };
+        let picture = |values: &[f32]| layout.picture("", values, range).pixels;
+        let between: Vec<f32> = sample.iter().zip(baseline).map(|(from, to)| from + morph * (to - from)).collect();
+        let mut values: Vec<f32> =
+            numbers.attributions.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
+        if !is_ink {
+            values = blurred(&values, shape, SMOOTHING * layout.width as f64);
+        }
+        let (sums, limit) = layout.sums(&values);
+        let tinted = |(pixel, RGBColor(red, green, blue)): (usize, RGBColor)| {
+            let grey = ((u32::from(red) + u32::from(green) + u32::from(blue)) / 3) as u8;
+            let ground = colors::blend(BLACK, RGBColor(grey, grey, grey), if is_ink { 0.25 } else { 0.6 });
+            let color = match sums[pixel] {
+                ..0.0 => AGAINST,
+                _ if is_ink && numbers.delta[pixel] < 0.0 => MISSING,
+                _ => FOR,
+            };
+            colors::blend(ground, color, (sums[pixel].abs() / limit).min(1.0).powf(0.75))
+        };
+        let [target, other] = classes;
+        let key = match is_ink {
+            true => vec![
+                (FOR, format!("Ink that is there speaks for {target}")),
+                (MISSING, format!("Ink that is missing speaks for {target}")),
+                (AGAINST, format!("Speaks for {other}")),
+            ],
+            false => vec![(FOR, format!("Speaks for {target}")), (AGAINST, format!("Speaks for {other}"))],
+        };
+        let panels = [
+            (if morph > 0.0 { "On the way" } else { "Sample" }, picture(&between)),
+            ("Baseline", picture(baseline)),
+            (
+                if is_ink { "Map" } else { "Smoothed map" },
+                picture(sample).into_iter().enumerate().map(tinted).collect(),
+            ),
+        ];
+        Self { layout, panels, key }
+    }
+
+    fn place(&self, width: f64, index: usize) -> Rect {
+        let width = (width - 2.0 - 2.0 * GAP) / 3.0;
+        let height = width * (self.layout.height as f64 / self.layout.width as f64).clamp(0.2, 3.0);
+        Rect { left: 1.0 + index as f64 * (width + GAP), top: ABOVE, width, height }
+    }
+
+    /// Where each entry of the key begins: in one line if they fit, and otherwise each in its own.
+    fn key_places(&self, width: f64) -> Vec<(f64, f64)> {
+        let lengths: Vec<f64> = self.key.iter().map(|(_, words)| 26.0 + Text::NOTE.width(words)).collect();
+        let (is_abreast, top) = (lengths.iter().sum::<f64>() <= width, self.place(width, 0).bottom() + 15.0);
+        let place = |index: usize| match is_abreast {
+            true => (1.0 + lengths[..index].iter().sum::<f64>(), top),
+            false => (1.0, top + index as f64 * KEY_LINE),
+        };
+        (0..lengths.len()).map(place).collect()
+    }
+}
+
+impl Figure for SideBySide {
+    fn height(&self, width: f64) -> f64 {
+        self.key_places(width).last().map_or(0.0, |(_, middle)| middle + KEY_LINE / 2.0)
+    }
+
+    fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
+        for (index, (title, pixels)) in self.panels.iter().enumerate() {
+            let place = self.place(sheet.width, index);
+            sheet.text(title, (place.left, place.top - 11.0), Text::TITLE);
+            sheet.bitmap(place, self.layout.width, pixels.iter().copied(), self.layout.width > 64);
+            sheet.outline(place, RULE);
+        }
+        for ((color, words), (left, middle)) in self.key.iter().zip(self.key_places(sheet.width)) {
+            sheet.bitmap(Rect { left, top: middle - 6.0, width: 12.0, height: 12.0 }, 1, [*color].into_iter(), false);
+            sheet.text(&Text::NOTE.fitted(words, sheet.width - 18.0), (left + 17.0, middle), Text::NOTE);
+        }
+    }
+}
