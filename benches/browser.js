@@ -2,14 +2,20 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { ROOT, openSite, settled } from "../tests/browser/site.js";
+import { SITE, openSite, settled } from "../tests/browser/site.js";
 
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.round(share * (values.length - 1))];
 
-/** Notes the time of each pointer move and of each finished drawing. */
+/** Notes the time of each pointer move, of each early prediction and of each finished drawing. */
 function watch(page) {
   return page.addInitScript(() => {
-    window.times = { moved: [], ready: [] };
+    window.times = { moved: [], predicted: [], ready: [] };
+    window.Worker = class extends Worker {
+      constructor(...settings) {
+        super(...settings);
+        this.addEventListener("message", ({ data }) => data.Job?.event.Aside?.Prediction && window.times.predicted.push(performance.now()));
+      }
+    };
     addEventListener("pointermove", () => window.times.moved.push(performance.now()), true);
     const note = () => document.body.dataset.state === "ready" && window.times.ready.push(performance.now());
     new MutationObserver(note).observe(document, { subtree: true, attributeFilter: ["data-state"] });
@@ -26,7 +32,7 @@ async function opening(site) {
     await page.context().close();
   }
   console.log(`Browser, opening to the first explanation, with an empty cache: median ${quantile(times, 0.5).toFixed(0)} ms`);
-  const bytes = [...fetched].reduce((sum, name) => sum + gzipSync(readFileSync(join(ROOT, "dist", name))).length, 0);
+  const bytes = [...fetched].reduce((sum, name) => sum + gzipSync(readFileSync(join(SITE, name))).length, 0);
   console.log(`Browser, bytes before the first explanation, gzipped: ${(bytes / 1e6).toFixed(2)} MB in ${fetched.size} files`);
 }
 
@@ -44,6 +50,30 @@ async function dragging(site) {
   }
   const [median, slow] = [0.5, 0.95].map((share) => quantile(times, share).toFixed(1));
   console.log(`Browser, moving a sample to its redrawn explanation: median ${median} ms, 95th percentile ${slow} ms`);
+  await page.context().close();
+}
+
+/** The pen is lifted in the middle of a job, as it is in real drawing. */
+async function drawing(site) {
+  const { page } = await site.visit("#dataset=digits", {}, watch);
+  await settled(page);
+  const { x, y, width } = await page.locator("#pad").boundingBox();
+  const times = [];
+  for (let digit = 0; digit < 30; digit++) {
+    await page.mouse.move(x + 0.25 * width, y + 0.2 * width);
+    await page.mouse.down();
+    await page.mouse.move(x + (0.6 + digit / 150) * width, y + 0.2 * width, { steps: 10 });
+    await page.mouse.move(x + (0.3 + digit / 100) * width, y + 0.85 * width, { steps: 10 });
+    await page.mouse.up();
+    await settled(page);
+    times.push(await page.evaluate(() => ["predicted", "ready"].map((key) => window.times[key].at(-1) - window.times.moved.at(-1))));
+    await page.click("#clear-drawing");
+    await settled(page);
+  }
+  ["prediction", "contrast map"].forEach((name, index) => {
+    const [median, slow] = [0.5, 0.95].map((share) => quantile(times.map((pair) => pair[index]), share).toFixed(0));
+    console.log(`Browser, the end of a stroke to its ${name}: median ${median} ms, 95th percentile ${slow} ms`);
+  });
   await page.context().close();
 }
 
@@ -99,7 +129,7 @@ function watchThread(page) {
 }
 
 async function blocking(site) {
-  for (const view of ["dataset=spiral", "dataset=spiral&play=training", "dataset=three", "dataset=cancer&view=deepview", "dataset=cancer&compare=baselines", "dataset=brain"]) {
+  for (const view of ["dataset=spiral", "dataset=spiral&play=training", "dataset=three", "dataset=cancer&view=deepview", "dataset=cancer&compare=baselines", "dataset=brain", "dataset=digits"]) {
     const visits = [];
     for (let visit = 0; visit < 3; visit++) {
       const { page } = await site.visit(`#${view}`, {}, watchThread);
@@ -115,6 +145,7 @@ async function blocking(site) {
 const site = await openSite();
 await opening(site);
 await dragging(site);
+await drawing(site);
 await blocking(site);
-await gradient(site, process.argv[2]);
+if (process.argv[2]) await gradient(site, process.argv[2]);
 await site.close();
