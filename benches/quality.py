@@ -1,12 +1,16 @@
 """How well the search covers the boundary, what each baseline gives, and how far the maps can be trusted."""
 
 import json
+import shutil
 import warnings
+from pathlib import Path
 
 import numpy as np
 from harness import FOLDER, Array, footpoint, need_agreement, result
 from sklearn.manifold import trustworthiness
 from umap import UMAP
+
+MODELS = Path(__file__).parent.parent / "www" / "models"
 
 
 def has_neighbour(points: Array, others: Array, radius: float) -> Array:
@@ -49,6 +53,41 @@ def baselines() -> None:
             distance = np.linalg.norm(arrays["delta"] / scale, axis=1).mean()
             share, remoteness = arrays["negative_share"].mean(), np.median(arrays["remoteness"])
             print(f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, remoteness {remoteness:.2g}")
+
+
+def truth() -> None:
+    """What `compare` says of the usual baselines on each set, and how many rows get a counterfactual."""
+    shutil.copy(MODELS / "brain-compact.safetensors", FOLDER)
+    once = "--skip instability,agreement,randomized"
+    for data in [
+        "cancer",
+        f"cohort {once}",
+        f"shapes {once}",
+        f"shapes-fixed {once}",
+        "brain --model brain-compact.safetensors --rows 0-15 --steps 64 --skip randomized",
+    ]:
+        print(footpoint(f"compare --baselines contrast,optimal,nearest,mean,expected:8,zero --data {data}").log)
+    for name in ("cancer", "cohort"):
+        footpoint(f"explain --data {name} --baseline contrast --out out.json")
+        found = json.loads((FOLDER / "out.json").read_text())["explanations"]
+        changes = [one["reading"]["counterfactual"].count("(now ") for one in found if one.get("counterfactual")]
+        print(f"{name}: {len(changes) / len(found):.1%} get a counterfactual, of {np.median(changes):g} columns")
+
+
+def steadiness() -> None:
+    """How far 200 digits' attributions move when each weight is rounded another way."""
+    stored = (MODELS / "digits.safetensors").read_bytes()
+    start = 8 + int.from_bytes(stored[:8], "little")
+    weights = np.frombuffer(stored[start:], np.float32)
+    nudged = weights * (1 + 2e-7 * np.random.default_rng(0).standard_normal(len(weights)))
+    for baseline in ("contrast", "optimal"):
+        runs = []
+        for values in (weights, nudged):
+            (FOLDER / "m.safetensors").write_bytes(stored[:start] + values.astype(np.float32).tobytes())
+            footpoint(f"explain --data digits --model m.safetensors --rows 0-199 --baseline {baseline} --out out.npz")
+            runs.append(result()["attributions"].reshape(200, -1))
+        change = np.linalg.norm(runs[0] - runs[1], axis=1) / np.linalg.norm(runs[0], axis=1)
+        print(f"{baseline}:", ", ".join(f"{(change > part).sum()} change by over {part:.0%}" for part in (0.01, 0.1, 0.2)))
 
 
 def umap() -> None:

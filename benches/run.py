@@ -7,7 +7,7 @@ import quality
 import speed
 
 PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.contrast, speed.scaling]
-PARTS += [quality.coverage, quality.baselines, quality.umap, speed.browser]
+PARTS += [quality.coverage, quality.baselines, quality.truth, quality.steadiness, quality.umap, speed.browser]
 
 if __name__ == "__main__":
     by_name = {part.__name__: part for part in [*PARTS, gpu.gpu]}
