@@ -44,6 +44,7 @@ impl Page {
         }
         let (replay, patient) = (map.and_then(Replay::of), Patient::of(held));
         let quiz = patient.filter(|patient| patient.is_asked());
+        let beside_truth = patient.filter(|_| dom::is_on("truth"));
         let has_picture = map.is_none_or(figures::has_picture) && quiz.is_none();
         let results = map.and_then(|map| map.results.as_ref()).filter(|_| replay.is_none() && quiz.is_none());
         let (explained, shown) = (results.and_then(Explained::of), results.zip(map.and_then(Map::explanation)));
@@ -77,7 +78,7 @@ impl Page {
             ("boundary-control", has_regions),
             ("regions-control", has_regions),
             ("snap-control", self.can_snap()),
-            ("chart-control", explained.is_some_and(Explained::has_plain_chart)),
+            ("chart-control", explained.is_some_and(Explained::has_plain_chart) && beside_truth.is_none()),
             ("image-tools", explained.is_some_and(Explained::is_image)),
             ("pixel-control", !is_side_by_side || !controls::is_default("pixel")),
             ("bars-heading", held.versus().is_some()),
@@ -92,7 +93,7 @@ impl Page {
         );
         let full = drawing::is_full().then(|| "The drawing is full. Undo a stroke, or clear it.".to_owned());
         dom::set_children("advice", "p", painting::advice().filter(|_| controls::is_painted()).or(full))?;
-        dom::set_children("verdict", "p", patient.filter(|_| dom::is_on("truth")).map(Patient::verdict))?;
+        dom::set_children("verdict", "p", beside_truth.map(Patient::verdict))?;
         status::notes(&held.notes)?;
         if let Some((results, one)) = of_many_classes {
             classes::show_chances(&results.classes, &one.probabilities)?;

@@ -80,6 +80,9 @@ pub(crate) fn notes(notes: &[Note]) -> Done {
     dom::set_children("run-warnings", "p", warnings.into_iter().map(terms::of_note))?;
     dom::set_text("notes", "");
     plain.into_iter().map(terms::of_note).try_for_each(|text| {
-        dom::append(&dom::element("notes"), if text.contains('\n') { "pre" } else { "p" }, &text).map(drop)
+        let is_table = text.contains('\n');
+        let note = dom::append(&dom::element("notes"), if is_table { "pre" } else { "p" }, &text)?;
+        // A table scrolls sideways, also by keyboard.
+        if is_table { note.set_attribute("tabindex", "0") } else { Ok(()) }
     })
 }
