@@ -58,15 +58,15 @@ def baselines() -> None:
 def truth() -> None:
     """What `compare` says of the usual baselines on each set, and how many rows get a counterfactual."""
     shutil.copy(MODELS / "brain-compact.safetensors", FOLDER)
-    once = "--skip instability,agreement,randomized"
-    for data in [
-        "cancer",
-        f"cohort {once}",
-        f"shapes {once}",
-        f"shapes-fixed {once}",
-        "brain --model brain-compact.safetensors --rows 0-15 --steps 64 --skip randomized",
+    usual, once = "--baselines contrast,optimal,nearest,zero,mean", "--skip instability,agreement,randomized"
+    for line in [
+        f"cancer {usual},expected",
+        f"cohort {usual},expected {once}",
+        f"shapes {usual} {once}",
+        f"shapes-fixed {usual} {once}",
+        f"brain {usual} --model brain-compact.safetensors --rows 0-15 --steps 64 --skip randomized",
     ]:
-        print(footpoint(f"compare --baselines contrast,optimal,nearest,mean,expected:8,zero --data {data}").log)
+        print(footpoint(f"compare --data {line}").log)
     for name in ("cancer", "cohort"):
         footpoint(f"explain --data {name} --baseline contrast --out out.json")
         found = json.loads((FOLDER / "out.json").read_text())["explanations"]

@@ -84,6 +84,12 @@ export function assertAgrees(ours, theirs) {
   }
 }
 
+/** What is promised of the contrast on images, whose search passes rounding on. */
+export function isWithinOnePercent({ attributions: ours }, { attributions: theirs }) {
+  const length = (values) => Math.sqrt(sum(values.map((value) => value ** 2)));
+  return Boolean(ours && theirs) && length(theirs.map((value, index) => value - ours[index])) <= 0.01 * length(theirs);
+}
+
 export function colourCount(page, id) {
   return page.$eval(id, (canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);

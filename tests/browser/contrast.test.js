@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { assertAgrees, colourCount, download, drop, native, nativeRow, path, ready, shownRow, site, type } from "./actions.js";
+import { assertAgrees, colourCount, download, drop, isWithinOnePercent, native, nativeRow, path, ready, shownRow, site, type } from "./actions.js";
 import { ROOT, settled } from "./site.js";
 
 const MODEL = join(ROOT, "tests/fixtures/methods/cnn.onnx");
@@ -59,15 +59,14 @@ test("a reference that a link cannot have gives a notice and the default", async
 });
 
 test("on images through a CNN, the page's contrast is within 1% of the command line's on 95% of the rows", async () => {
-  const data = "--data shapes --seed 1";
-  native(`train ${data} --channels 4 --hidden 16 --epochs 20 --out cnn.safetensors`);
-  native(`data ${data} --size 200 --out shapes.npz`);
+  native("train --data shapes --seed 1 --channels 4 --hidden 16 --epochs 20 --out cnn.safetensors");
+  native("data shapes --seed 1 --size 200 --out shapes.npz");
   native("explain --data shapes.npz --model cnn.safetensors --baseline contrast --out all.json");
   const { page } = await site.visit("#baseline=contrast");
   await drop(page, path("shapes.npz"), path("cnn.safetensors"));
   await ready(page);
   const [ours, theirs] = [await download(page, "#save-json", "page.json"), readFileSync(path("all.json"))].map((text) => JSON.parse(text).explanations);
-  const agrees = ({ attributions }, row) => attributions && Math.hypot(...attributions.map((value, index) => value - ours[row].attributions?.[index])) <= 0.01 * Math.hypot(...attributions);
+  const agrees = (one, row) => isWithinOnePercent(ours[row], one);
   assert.ok(theirs.length === 200 && theirs.filter(agrees).length >= 190, `${theirs.filter(agrees).length} of ${theirs.length}`);
 });
 

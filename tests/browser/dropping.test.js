@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { assertAgrees, colourCount, download, drop, native, nativeRow, path, png, ready, shownResult, shownRow, site, type } from "./actions.js";
+import { assertAgrees, colourCount, download, drop, isWithinOnePercent, native, nativeRow, path, png, ready, shownResult, shownRow, site, type } from "./actions.js";
 import { ROOT, settled } from "./site.js";
 
 const CAPPED = join(ROOT, "www/lessons/capped.onnx");
@@ -120,5 +120,5 @@ test("a photo and an ImageNet model need nothing else, and the top classes can b
   const shown = await shownResult(page);
   assert.equal(shown.classes[shown.explanations[0].target], names[1]);
   const flags = "--resize 224x224 --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --baseline contrast --steps 32";
-  assertAgrees(shown.explanations[0], nativeRow(`--data photo.png --model ${model} ${flags} --target ${shown.explanations[0].target}`));
+  assert.ok(isWithinOnePercent(shown.explanations[0], nativeRow(`--data photo.png --model ${model} ${flags} --target ${shown.explanations[0].target}`)));
 });

@@ -37,6 +37,8 @@ struct Page {
     undrawn: Extent,
     running: Option<work::Running>,
     saving: Vec<saving::Saving>,
+    /// While there are any, the page is busy, whatever job ends.
+    drops_being_read: u32,
     /// Files that have been opened, until the worker has had a first look at them.
     trial: Option<opening::Trial>,
     /// Whether the user or a link has named the baseline. If not, it is the one that suits the data.

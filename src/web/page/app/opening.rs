@@ -33,7 +33,10 @@ struct Before {
 
 /// Sorts the files and reads any lesson among them, and then opens them.
 pub(super) fn open(files: impl Future<Output = Result<Vec<UserFile>, JsValue>> + 'static) {
-    drop(status::busy("Reading…", true));
+    with_page(|page| {
+        page.drops_being_read += 1;
+        status::busy("Reading…", true)
+    });
     wasm_bindgen_futures::spawn_local(async {
         let read = async {
             let (sorted, mut lesson) = (Sorted::of(files.await?).await, Ok(None));
@@ -43,10 +46,13 @@ pub(super) fn open(files: impl Future<Output = Result<Vec<UserFile>, JsValue>> +
             Ok::<_, JsValue>((sorted, lesson))
         };
         let read = read.await;
-        with_page(|page| match read? {
-            (sorted, Ok(lesson)) => page.open(sorted, lesson),
-            (_, Err(fault)) => {
-                page.changed().and_then(|()| status::add_notice(&format!("{fault} Nothing was changed.")))
+        with_page(|page| {
+            page.drops_being_read -= 1;
+            match read? {
+                (sorted, Ok(lesson)) => page.open(sorted, lesson),
+                (_, Err(fault)) => {
+                    page.changed().and_then(|()| status::add_notice(&format!("{fault} Nothing was changed.")))
+                }
             }
         });
     });

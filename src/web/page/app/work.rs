@@ -37,7 +37,8 @@ fn differ_in_place(a: &Request, b: &Request) -> bool {
 impl Page {
     /// After any change: starts the next job, or says that all is there.
     pub(super) fn advance(&mut self) -> Done {
-        if self.is_following_link || self.fetch_missing_file()? || self.wait_for_painting()? {
+        let is_waiting = self.is_following_link || self.drops_being_read > 0;
+        if is_waiting || self.fetch_missing_file()? || self.wait_for_painting()? {
             return Ok(());
         }
         if let Some(question) = self.data_wanted_by_model() {
