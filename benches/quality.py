@@ -80,14 +80,17 @@ def steadiness() -> None:
     start = 8 + int.from_bytes(stored[:8], "little")
     weights = np.frombuffer(stored[start:], np.float32)
     nudged = weights * (1 + 2e-7 * np.random.default_rng(0).standard_normal(len(weights)))
+    digits = "--data digits --model m.safetensors --rows 0-199 --steps 64"
     for baseline in ("contrast", "optimal"):
         runs = []
         for values in (weights, nudged):
             (FOLDER / "m.safetensors").write_bytes(stored[:start] + values.astype(np.float32).tobytes())
-            footpoint(f"explain --data digits --model m.safetensors --rows 0-199 --baseline {baseline} --out out.npz")
+            footpoint(f"explain {digits} --baseline {baseline} --out out.npz")
             runs.append(result()["attributions"].reshape(200, -1))
         change = np.linalg.norm(runs[0] - runs[1], axis=1) / np.linalg.norm(runs[0], axis=1)
-        print(f"{baseline}:", ", ".join(f"{(change > part).sum()} change by over {part:.0%}" for part in (0.01, 0.1, 0.2)))
+        print(
+            f"{baseline}:", ", ".join(f"{(change > part).sum()} change by over {part:.0%}" for part in (0.01, 0.1, 0.2))
+        )
 
 
 def umap() -> None:

@@ -20,6 +20,8 @@ const STEPS_AND_STOPS: (usize, usize) = (20, 48);
 const FOR_LARGE_MODEL: (usize, usize) = (12, 4);
 /// The least weight of the newest gradient in the running mean.
 const LEAST_WEIGHT: f64 = 0.1;
+/// A column that has helped so far and now hinders would get a negative attribution, so that gradient counts this often.
+const SETBACK: f64 = 3.0;
 /// Shares that move less than this have settled, as they do at once under a linear margin.
 const SETTLED: f64 = 1e-7;
 /// Where the boundary is looked for, in the measure of [`Aim::grown`].
@@ -104,11 +106,15 @@ impl Contraster {
         gradient: &[f32],
         (gains, weight): (&mut [f64], f64),
     ) -> Condition {
-        gains.iter_mut().for_each(|gain| *gain *= 1.0 - weight);
+        let mut newest = vec![0.0; self.columns];
         for (((&own, &other), &slope), &column) in
             aim.sample.iter().zip(aim.reference).zip(gradient).zip(&self.column_of)
         {
-            gains[column] += weight * f64::from(slope) * (f64::from(own) - f64::from(other));
+            newest[column] += f64::from(slope) * (f64::from(own) - f64::from(other));
+        }
+        for (gain, newest) in gains.iter_mut().zip(newest) {
+            let times = if newest < 0.0 && *gain > 0.0 { SETBACK } else { 1.0 };
+            *gain += weight * (times * newest - *gain);
         }
         Condition { needed: margin + dot(gains, shares), gains: gains.to_vec() }
     }
