@@ -3,11 +3,13 @@
 import sys
 
 import gpu
+import package
 import quality
 import speed
 
 PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.contrast, speed.scaling]
-PARTS += [quality.coverage, quality.baselines, quality.truth, quality.steadiness, quality.umap, speed.browser]
+PARTS += [package.python, speed.browser]
+PARTS += [quality.coverage, quality.baselines, quality.truth, quality.steadiness, quality.umap]
 
 if __name__ == "__main__":
     by_name = {part.__name__: part for part in [*PARTS, gpu.gpu]}

@@ -4,7 +4,7 @@
     python scripts/make_image_fixtures.py
 
 pixels.json has, for each file and size, the levels of (channels, height, width) after a bilinear resize.
-It also makes tests/fixtures/thousand.onnx, a tiny model with random weights and the input and output of an ImageNet model.
+It also makes tests/fixtures/thousand.onnx, a tiny model with random weights, shaped like an ImageNet model.
 """
 
 import json

@@ -134,6 +134,31 @@ need_venv() {
   fi
 }
 
+# What the Python package's tests need, in $TOOLS/wheel-tests. On Linux, pip's PyTorch brings 5 GB of CUDA and
+# conda-forge's brings none.
+need_wheel_tests() {
+  local list=tests/python/requirements.txt place="$TOOLS/wheel-tests"
+  cmp -s "$list" "$place/requirements.txt" && return
+  rm -rf "$place"
+  if has micromamba && say "Installing PyTorch for the CPU in $place" &&
+    micromamba create --yes --quiet --prefix "$place" --channel conda-forge python=3.11 pip pytorch-cpu; then
+    "$place/bin/python" -m pip install --quiet --requirement "$list"
+    cp "$list" "$place/requirements.txt"
+  else
+    need_venv wheel-tests "$list"
+  fi
+}
+
+# Builds the wheel with the cargo profile $2, installs it in the target folder with the Python $1, and sets PYTHONPATH.
+install_wheel() {
+  local place
+  place="$(built "wheel-$2")"
+  rm -rf "$place"
+  maturin build --quiet --profile "$2" --out "$place"
+  "$1" -m pip install --quiet --no-deps --target "$place/installed" "$place"/*.whl
+  export PYTHONPATH="$place/installed"
+}
+
 has_gpu() {
   nvidia-smi --list-gpus 2>/dev/null | grep -q '^GPU'
 }

@@ -63,17 +63,21 @@ impl Error {
 
     /// The same error, with the file or node that it concerns in front.
     pub(crate) fn within(mut self, place: impl std::fmt::Display) -> Self {
-        match &mut self {
-            Self::Data(message)
-            | Self::Model(message)
-            | Self::Settings(message)
-            | Self::NoBoundary(message)
-            | Self::Limit(message)
-            | Self::Memory(message)
-            | Self::File(message) => *message = format!("{place}: {message}"),
-            Self::Classifier(_) | Self::Cancelled => {}
-        }
+        self.text_mut().into_iter().for_each(|text| *text = format!("{place}: {text}"));
         self
+    }
+
+    pub(crate) fn text_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Data(text)
+            | Self::Model(text)
+            | Self::Settings(text)
+            | Self::NoBoundary(text)
+            | Self::Limit(text)
+            | Self::Memory(text)
+            | Self::File(text) => Some(text),
+            Self::Classifier(_) | Self::Cancelled => None,
+        }
     }
 }
 

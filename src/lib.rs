@@ -27,6 +27,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(not(target_arch = "wasm32"))]
+mod disk;
 mod error;
 mod limits;
 mod matrix;
@@ -53,6 +55,9 @@ mod view;
 #[cfg(not(target_arch = "wasm32"))]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(not(target_arch = "wasm32"))]
+#[doc(hidden)]
+pub mod python;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod web;

@@ -6,7 +6,8 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::flags::{flags, read_all};
 use crate::data::Builtin;
-use crate::message::{Result, bail, ensure};
+use crate::disk::format_of;
+use crate::message::{Result, ensure};
 use crate::report::Format;
 use crate::settings::*;
 
@@ -138,16 +139,6 @@ fn with_particulars(command: Command, task: &Task) -> Command {
     }
 }
 
-/// The format that a file's ending names.
-pub(super) fn format_of(path: &Path, task: &Task) -> Result<Format> {
-    let formats = Format::for_task(task);
-    let endings: Vec<&str> = formats.iter().map(|format| format.extension()).collect();
-    match endings.iter().position(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))) {
-        Some(index) => Ok(formats[index]),
-        None => bail!(Settings, "--out {} must end in .{}", path.display(), endings.join(" or .")),
-    }
-}
-
 /// A request, and where its output goes.
 pub(super) struct Order {
     pub request: Request,
@@ -168,7 +159,7 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
             ensure!(!task.search.record || is_json, Settings, "--record needs --out FILE.json");
         }
         Task::Explain(task) => {
-            settle_baseline(task, matches)?;
+            task.settle_baseline(matches.contains_id(BASELINE.name))?;
             task.readings = !matches!(format, Some(Format::Csv | Format::Npz));
             let has_room = task.path_points.is_none() || is_json || format == Some(Format::Npz);
             ensure!(has_room, Settings, "--path-points needs --out FILE.json or FILE.npz");
@@ -183,7 +174,7 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
             }
         }
         Task::Map(task) => {
-            settle_baseline(&mut task.explain, matches)?;
+            task.explain.settle_baseline(matches.contains_id(BASELINE.name))?;
             task.explain.rows = matches.get_one(ROW).map(|&row| vec![row..=row]);
             task.grid = task.grid.or((task.view == View::Plane).then_some(160));
             let needs_json = task.distances || task.explain.path_points.is_some();
@@ -192,16 +183,6 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
         Task::Columns | Task::Data | Task::Train | Task::Values(_) | Task::Compare(_) | Task::Axioms(_) => {}
     }
     Ok(Some(Order { request, out: path.cloned().zip(format) }))
-}
-
-fn settle_baseline(task: &mut ExplainTask, matches: &ArgMatches) -> Result<()> {
-    if task.baseline_point.is_some() {
-        task.baseline = GIVEN_POINT.into();
-    }
-    task.is_baseline_unnamed = task.baseline_point.is_none() && !matches.contains_id(BASELINE.name);
-    let takes_baseline = task.checked_method()?.takes_baseline();
-    ensure!(takes_baseline || task.is_baseline_unnamed, Settings, "the method {} takes no {BASELINE}", task.method);
-    Ok(())
 }
 
 /// The first release had no sets of these names, so a command that named such a file or folder must still read it.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::disk::{TEMPORARY, failure, write_atomically, write_atomically_via};
+use crate::disk::{TEMPORARY, failure, write_atomically, write_atomically_via};
 use crate::job::{FORMAT, Results, Tally};
 use crate::message::bail;
 use crate::report::{Format, RowWriter, json};

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::disk::{check_output_against, failure, folder_of, write_atomically};
 use super::journal::is_unfinished;
 use crate::Result;
+use crate::disk::{check_output_against, failure, folder_of, format_of, write_atomically};
 use crate::job::{ExplainTask, Merger, Results, Task};
 use crate::message::ensure;
 use crate::report::{Format, RowWriter, read_results};
@@ -39,7 +39,7 @@ fn read(part: &Path) -> Result<Results> {
 
 impl Merging {
     pub fn run(self) -> Result<()> {
-        let format = super::jobs::format_of(&self.out, &Task::Explain(ExplainTask::default()))?;
+        let format = format_of(&self.out, &Task::Explain(ExplainTask::default()))?;
         ensure!(!self.aggregate || format == Format::Html, Settings, "--aggregate needs --out FILE.html");
         let format = if self.aggregate { Format::AggregateHtml } else { format };
         check_output_against(&self.out, &self.parts)?;

@@ -1,8 +1,7 @@
-//! The command line: arguments, files, progress bars and the choice of device.
+//! The command line: arguments, checkpoints, progress bars and the choice of device.
 
 mod args;
 mod device;
-mod disk;
 mod flags;
 mod interrupt;
 mod jobs;
@@ -11,6 +10,7 @@ mod merge;
 mod meter;
 mod reproduce;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
@@ -24,7 +24,7 @@ use meter::Meter;
 
 use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
 use crate::settings::SEED;
-use crate::{Error, Limits, Result, report};
+use crate::{Error, Limits, Result, disk, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
 from a point of its decision boundary.
@@ -43,11 +43,16 @@ footpoint --help lists the commands.
 
 /// Runs the process's command line.
 pub fn main() -> ExitCode {
-    match run(&args::command().get_matches()) {
-        Ok(()) => ExitCode::SUCCESS,
+    run_line(std::env::args_os()).into()
+}
+
+/// Runs a command line, whose first word is the program's name. Gives the exit status.
+pub fn run_line(words: impl IntoIterator<Item = OsString>) -> u8 {
+    match run(&args::command().get_matches_from(words)) {
+        Ok(()) => 0,
         Err(error) => {
             tell(&format!("error: {error}"));
-            ExitCode::from(if matches!(error, Error::Settings(_)) { 2 } else { 1 })
+            if matches!(error, Error::Settings(_)) { 2 } else { 1 }
         }
     }
 }

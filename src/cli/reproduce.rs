@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use candle_core::Device;
 use clap::Args;
 
-use super::disk::{failure, write_atomically};
 use super::meter::Meter;
 use crate::Result;
+use crate::disk::{failure, write_atomically};
 use crate::job::Progress;
 use crate::paper::{self, Experiment, Host};
 

@@ -44,6 +44,8 @@ pub(crate) use points::Points;
 pub(crate) use schema::{Column, as_shown, beside, shown};
 pub use schema::{Group, Schema};
 pub(crate) use shapes::Shapes;
+#[doc(hidden)]
+pub use table::{Cells, Frame};
 pub(crate) use table::{Expected, Grid, TextTable};
 
 pub use crate::settings::{Decimal, Draw, Metric, Missing, ReadOptions};

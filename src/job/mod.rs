@@ -35,6 +35,8 @@ pub use results::{
 pub(crate) use results::{Merger, Tally};
 pub use runner::{Job, Step, Workspace};
 pub use sources::{Files, MemoryFiles};
+#[doc(hidden)]
+pub use sources::{Held, Loan};
 
 pub use crate::message::Note;
 pub use crate::progress::{Progress, Stage};

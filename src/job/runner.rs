@@ -67,6 +67,12 @@ impl Workspace {
     pub fn forget(&self) {
         self.kept.forget();
     }
+
+    /// Has the samples read again, and keeps the model and the search.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn forget_samples(&self) {
+        self.kept.forget_samples();
+    }
 }
 
 /// What one step of a job gave.

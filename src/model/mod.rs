@@ -1,5 +1,6 @@
 //! Classifiers: the trait that the methods see, networks with their own backward pass, and model files.
 
+mod any;
 mod architecture;
 mod batches;
 mod classifier;
@@ -16,6 +17,7 @@ mod propagation;
 mod tests;
 mod variants;
 
+pub(crate) use any::{AnyClassifier, AnyModel};
 pub(crate) use architecture::{Architecture, Block};
 pub(crate) use classifier::check_rows;
 pub use classifier::{ClassPair, Classifier, Hints, ModuleClassifier};
@@ -26,6 +28,6 @@ pub(crate) use layer::Nonlinearity;
 pub use named::Model;
 pub(crate) use named::Origin;
 pub use network::Network;
-pub(crate) use onnx::OnnxContext;
+pub(crate) use onnx::{ChosenOutput, OnnxContext};
 pub(crate) use piecewise::{Piecewise, Vertex};
 pub(crate) use variants::Unit;

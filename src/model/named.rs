@@ -31,8 +31,8 @@ pub(crate) enum Origin {
 
 /// A trained or imported model.
 #[derive(Clone, Debug)]
-pub struct Model {
-    pub(crate) network: Network,
+pub struct Model<N = Network> {
+    pub(crate) network: N,
     /// The shape of one row.
     pub(crate) shape: Vec<usize>,
     /// The features, if the model names them.

@@ -15,11 +15,16 @@ pub(super) const SAMPLED_ROWS: usize = 100;
 
 #[derive(Clone)]
 pub(crate) struct Record {
+    /// From 1. A data frame has no lines, and gives 0.
     pub line: usize,
     cells: StringRecord,
 }
 
 impl Record {
+    pub(super) fn of_frame(cells: impl Iterator<Item = String>) -> Self {
+        Self { line: 0, cells: cells.collect() }
+    }
+
     pub fn cell(&self, column: usize) -> &str {
         unguarded(self.cells.get(column).unwrap_or("").trim())
     }

@@ -123,7 +123,10 @@ impl TextTable {
 
     /// A row as results number it, and as an editor does.
     pub(super) fn place(&self, row: usize) -> String {
-        format!("row {row} (line {})", self.records[row].line)
+        match self.records[row].line {
+            0 => format!("row {row}"),
+            line => format!("row {row} (line {line})"),
+        }
     }
 
     pub(super) fn cell_place(&self, row: usize, column: usize) -> String {

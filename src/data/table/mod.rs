@@ -1,11 +1,13 @@
 //! CSV and TSV files, as Excel, R and pandas save them.
 
 mod encode;
+mod frame;
 mod grid;
 mod header;
 mod layout;
 mod numbers;
 
 pub(crate) use encode::Expected;
+pub use frame::{Cells, Frame};
 pub(crate) use grid::Grid;
 pub(crate) use layout::TextTable;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use super::held::Held;
 use crate::words::quoted;
 use crate::{Error, Limits, Result};
 
@@ -17,6 +18,12 @@ pub trait Files {
 
     /// If `name` is a folder: the sorted paths of all files beneath it, relative to it and joined by `/`.
     fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>>;
+
+    /// What the name stands for, if that is in memory and no file.
+    #[doc(hidden)]
+    fn held(&self, _name: &str) -> Option<Rc<Held>> {
+        None
+    }
 }
 
 /// Files in memory. Clones share them.

@@ -3,7 +3,7 @@
 use crate::Matrix;
 use crate::data::{Dataset, Labels, Planes, Schema, find_class};
 use crate::message::{Code, Note, Result, bail, ensure};
-use crate::model::{Classifier, Model, Origin};
+use crate::model::{AnyModel, Classifier, Origin};
 use crate::random::subset;
 use crate::settings::{ID, IGNORE, LABEL, LOGIT_SCORE, OUTPUT, RESIZE};
 use crate::train::{like_regression, numbers_in, regression_in};
@@ -96,7 +96,7 @@ fn how_to_fit_images(own: &[usize], wanted: &[usize]) -> Option<String> {
 }
 
 /// Says which output of an imported model is explained, and checks that its values can be logits.
-pub(crate) fn check_output(model: &Model, data: &Dataset, note: impl Fn(Note)) -> Result<()> {
+pub(crate) fn check_output(model: &AnyModel, data: &Dataset, note: impl Fn(Note)) -> Result<()> {
     let Origin::Imported(output) = &model.origin else { return Ok(()) };
     let is_single = model.network.outputs() == 1;
     let reading = if is_single && !output.is_probability { ", as the logit of the second class" } else { "" };
@@ -154,7 +154,7 @@ fn unlike_logits(mut values: Vec<f32>, labels: Option<&Labels>) -> Option<String
 }
 
 /// Refuses a model whose labels are measurements. One output with more than two numbers as labels is the usual case.
-pub(crate) fn check_not_regression(model: &Model, data: &Dataset) -> Result<()> {
+pub(crate) fn check_not_regression(model: &AnyModel, data: &Dataset) -> Result<()> {
     let (Origin::Imported(output), Some(labels), None) = (&model.origin, &data.labels, &model.classes) else {
         return Ok(());
     };
@@ -172,7 +172,7 @@ pub(crate) fn check_not_regression(model: &Model, data: &Dataset) -> Result<()> 
 }
 
 /// The model's own labels if it has any, else the data's if they are as many as its classes, else indices.
-pub(crate) fn classes(model: &Model, labels: Option<&Labels>) -> Vec<String> {
+pub(crate) fn classes(model: &AnyModel, labels: Option<&Labels>) -> Vec<String> {
     let count = model.network.classes();
     let from_data = || labels.map(|labels| labels.classes.clone()).filter(|classes| classes.len() == count);
     model.classes.clone().or_else(from_data).unwrap_or_else(|| (0..count).map(|class| class.to_string()).collect())

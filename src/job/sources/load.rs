@@ -1,6 +1,7 @@
 //! Reads the files that a request names.
 
 use super::fitting;
+use super::held::Held;
 use super::run::{Run, Saved, Sources};
 use crate::Limits;
 use crate::data::{
@@ -9,7 +10,7 @@ use crate::data::{
 };
 use crate::message::{Code, Fault, Note};
 use crate::message::{Result, ensure, fault};
-use crate::model::Model;
+use crate::model::AnyModel;
 use crate::settings::{DataSource, Request};
 use crate::settings::{GROUP, NOISE, SIZE};
 use crate::words::counted;
@@ -29,11 +30,15 @@ impl Kind {
         }
         Ok(match sources.files.list(name, &sources.limits).map_err(|error| error.within(name))? {
             Some(paths) => Self::Folder(paths),
-            None if is_array(name) => Self::Array,
+            None if holds_array(sources, name) => Self::Array,
             None if is_image(name.rsplit(['/', '\\']).next().unwrap_or(name)) => Self::Image,
             None => Self::Table,
         })
     }
+}
+
+fn holds_array(sources: &Sources, name: &str) -> bool {
+    is_array(name) || matches!(sources.files.held(name).as_deref(), Some(Held::Array(_)))
 }
 
 /// A file that is to be read as text.
@@ -48,7 +53,7 @@ pub(crate) fn drawn_set(request: &Request) -> Option<Points> {
 }
 
 /// The request's data. A `model` decides which of a table's columns are read, and in what order.
-pub(crate) fn data(run: &Run, request: &Request, model: Option<&Model>) -> Result<Dataset> {
+pub(crate) fn data(run: &Run, request: &Request, model: Option<&AnyModel>) -> Result<Dataset> {
     let DataSource { name, draw, .. } = &request.data;
     check_draw(&request.data, &run.sources.limits)?;
     let expected = match model.map(|model| &model.schema) {
@@ -117,7 +122,10 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
                 }
             }
         }
-        Kind::Table => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
+        Kind::Table => match files.held(name).as_deref() {
+            Some(Held::Frame(frame)) => frame.encode(options, expected, limits),
+            _ => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
+        },
         Kind::Array => read_file(name).and_then(|bytes| read_array(&bytes, options, like, limits)),
         Kind::Image => read_images(
             &[name.rsplit(['/', '\\']).next().unwrap_or(name).to_owned()],
@@ -136,7 +144,7 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
 /// A file of predictions, with the first of `sets` that has as many rows.
 pub(crate) fn predictions<'a>(run: &Run, name: &str, sets: &[&'a Dataset]) -> Result<Saved<'a>> {
     let limits = &run.sources.limits;
-    let (found, length) = if is_array(name) {
+    let (found, length) = if holds_array(&run.sources, name) {
         let (shape, values) = read_numbers(&run.sources.files.read(name, limits)?, limits)?;
         let cells =
             || values.chunks(values.len() / shape[0]).map(|row| row.iter().map(f32::to_string).collect()).collect();

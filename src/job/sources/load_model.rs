@@ -2,23 +2,38 @@
 
 use sha2::{Digest, Sha256};
 
-use super::run::Sources;
-use crate::message::{Result, ensure};
-use crate::model::{Classifier, Model, OnnxContext};
+use super::held::{Held, Loan};
+use super::run::{Run, Sources};
+use crate::data::Dataset;
+use crate::message::{Code, Note, Result, ensure};
+use crate::model::{AnyClassifier, AnyModel, Classifier, Model, OnnxContext};
 use crate::settings::{CLASSES, ModelSource};
 use crate::words::{self, counted};
 
-/// The model in `name`, and the hash of its files.
-pub(crate) fn read(
-    sources: &Sources,
-    name: &str,
-    source: &ModelSource,
-    row_shape: Option<&[usize]>,
-) -> Result<(Model, String)> {
-    read_noting(sources, name, source, row_shape, &mut Vec::new())
+/// Whether the model is another framework's, and so can be read only after the data.
+pub(crate) fn is_lent(sources: &Sources, name: &str) -> bool {
+    matches!(sources.files.held(name).as_deref(), Some(Held::Model(_)))
 }
 
-/// The same, with the name of each side file that it asks for added to `side_files`.
+/// The model in `name`, and the hash of its files. The `data` settles the sizes that the model leaves open.
+pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Dataset>) -> Result<(AnyModel, String)> {
+    let (sources, row_shape) = (&run.sources, data.map(|data| &data.schema.shape[..]));
+    let (held, as_any) = (sources.files.held(name), |(model, hash): (Model, _)| (model.into(), hash));
+    let (Some(Held::Model(lend)), Some(data)) = (held.as_deref(), data) else {
+        return read_noting(sources, name, source, row_shape, &mut Vec::new()).map(as_any);
+    };
+    let (loan, how_it_runs) = lend(data)?;
+    run.note(Note::new(Code::Feeding, how_it_runs));
+    match loan {
+        Loan::Onnx(bytes) => from_bytes(sources, name, &bytes, source, row_shape, &mut Vec::new()).map(as_any),
+        Loan::Classifier { classifier, outputs, is_probability, sha256 } => {
+            let model = AnyModel::lent(AnyClassifier::Lent { classifier, outputs }, &data.schema.shape, is_probability);
+            Ok((with_class_names(sources, model, source)?, sha256))
+        }
+    }
+}
+
+/// The model in a file, with the name of each side file that it asks for added to `side_files`.
 pub(crate) fn read_noting(
     sources: &Sources,
     name: &str,
@@ -26,24 +41,39 @@ pub(crate) fn read_noting(
     row_shape: Option<&[usize]>,
     side_files: &mut Vec<String>,
 ) -> Result<(Model, String)> {
+    let bytes = sources.files.read(name, &sources.limits).map_err(|error| error.within(name))?;
+    from_bytes(sources, name, &bytes, source, row_shape, side_files)
+}
+
+fn from_bytes(
+    sources: &Sources,
+    name: &str,
+    bytes: &[u8],
+    source: &ModelSource,
+    row_shape: Option<&[usize]>,
+    side_files: &mut Vec<String>,
+) -> Result<(Model, String)> {
     let Sources { files, limits, device, .. } = sources;
-    let bytes = files.read(name, limits).map_err(|error| error.within(name))?;
-    let mut hasher = Sha256::new_with_prefix(&bytes);
+    let mut hasher = Sha256::new_with_prefix(bytes);
     let mut side_file = |side: &str| {
         side_files.push(side.to_owned());
         files.read_beside(name, side, limits).inspect(|bytes| hasher.update(bytes))
     };
     let context =
         OnnxContext { device, limits, row_shape, output: source.output.as_deref(), side_file: &mut side_file };
-    let mut model = Model::read(&bytes, context).map_err(|error| error.within(name))?;
+    let mut model = Model::read(bytes, context).map_err(|error| error.within(name))?;
     if !source.mean.is_empty() || !source.std.is_empty() {
         model = model.behind_scaling(&source.mean, &source.std)?;
     }
+    Ok((with_class_names(sources, model, source)?, words::hex(&hasher.finalize())))
+}
+
+fn with_class_names<N: Classifier>(sources: &Sources, mut model: Model<N>, source: &ModelSource) -> Result<Model<N>> {
     if let Some(list) = &source.classes {
         model.classes =
             Some(class_names(sources, list, model.network.classes()).map_err(|error| error.within(CLASSES))?);
     }
-    Ok((model, words::hex(&hasher.finalize())))
+    Ok(model)
 }
 
 fn class_names(sources: &Sources, list: &str, classes: usize) -> Result<Vec<String>> {

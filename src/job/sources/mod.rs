@@ -2,6 +2,7 @@
 
 mod files;
 pub(super) mod fitting;
+mod held;
 pub(super) mod load;
 pub(super) mod load_model;
 pub(super) mod resolve;
@@ -9,5 +10,6 @@ mod run;
 mod truth;
 
 pub use files::{Files, MemoryFiles};
+pub use held::{Held, Loan};
 pub(super) use run::{Readers, Run, Sources};
 pub(super) use truth::Truth;

@@ -107,6 +107,18 @@ impl ExplainTask {
         ensure!(routes <= 1, Settings, "a path takes only one of {ORDER}, {VIA} and {VIA_POINT}");
         Ok(method)
     }
+
+    /// Follows what a user has typed. `is_named` says whether that includes a baseline.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn settle_baseline(&mut self, is_named: bool) -> Result<()> {
+        if self.baseline_point.is_some() {
+            self.baseline = GIVEN_POINT.into();
+        }
+        self.is_baseline_unnamed = self.baseline_point.is_none() && !is_named;
+        let takes_baseline = self.checked_method()?.takes_baseline();
+        ensure!(takes_baseline || self.is_baseline_unnamed, Settings, "the method {} takes no {BASELINE}", self.method);
+        Ok(())
+    }
 }
 
 /// The sample, the baseline and the path's corner that were typed or dragged, each as a data set of one row.

@@ -10,14 +10,14 @@ use crate::Limits;
 use crate::data::{Dataset, Expected};
 use crate::job::results::{Aside, Results, Tally};
 use crate::message::{Note, Result, fault};
-use crate::model::Model;
+use crate::model::AnyModel;
 use crate::progress::Pace;
 use crate::settings::{ModelSource, Request};
 
 /// The rows that a file of predictions is for, and its cells.
 pub(crate) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
-/// Gives the model in a file, and the hash of its files. The shape is that of a row, if it is known.
-type ReadModel = fn(&Sources, &str, &ModelSource, Option<&[usize]>) -> Result<(Model, String)>;
+/// Gives the model in a file, and the hash of its files. The data is given if it has been read.
+type ReadModel = fn(&Run, &str, &ModelSource, Option<&Dataset>) -> Result<(AnyModel, String)>;
 
 /// The readers of files. They are reached only through these pointers, so that the page's first worker, which has
 /// none, does not link them.

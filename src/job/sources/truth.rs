@@ -27,7 +27,9 @@ impl Truth {
         classes: &[String],
     ) -> Result<(Self, Option<String>)> {
         let schema = &data.schema;
-        let is_file = |name: &str| schema.features_named(name).is_err() && name.contains('.');
+        let is_file = |name: &str| {
+            run.sources.files.held(name).is_some() || schema.features_named(name).is_err() && name.contains('.')
+        };
         Ok(match &task.truth[..] {
             [] => (Self::built_in(request, data, classes, task.explain.samples.is_none()), None),
             [name] if is_file(name) => {

@@ -9,9 +9,9 @@ use super::setup::Setup;
 use crate::Error;
 use crate::data::Dataset;
 use crate::job::sources::load::{self, Kind};
-use crate::job::sources::{Run, fitting, resolve};
+use crate::job::sources::{Run, fitting, load_model, resolve};
 use crate::message::{Code, Note, Result, ensure};
-use crate::model::{Model, Origin};
+use crate::model::{AnyModel, Origin};
 use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, Request, STD, TrainSettings};
 use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
 use crate::words::{self, counted, names};
@@ -48,7 +48,7 @@ impl Setup {
                 })?;
                 report_training(run, &data, &training, &tamed);
                 let hash = words::hex(&Sha256::digest(model.to_bytes()?));
-                (data, model, hash, Some(training), snapshots)
+                (data, model.into(), hash, Some(training), snapshots)
             }
         };
         let classes = fitting::classes(&model, data.labels.as_ref());
@@ -132,7 +132,7 @@ fn report_training(run: &Run, data: &Dataset, training: &Training, tamed: &[usiz
 }
 
 /// A table is read by the model's feature names. An array's shape can settle sizes that the model leaves open.
-fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, String)> {
+fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel, String)> {
     ensure!(
         request.model.training == TrainSettings::default(),
         Settings,
@@ -143,12 +143,12 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, Model, St
         Kind::Builtin(builtin) => !builtin.is_images(),
         kind => matches!(kind, Kind::Table),
     };
-    let (data, (model, hash)) = if is_table {
-        let loaded = read_model(&run.sources, file, &request.model, None)?;
+    let (data, (model, hash)) = if is_table && !load_model::is_lent(&run.sources, file) {
+        let loaded = read_model(run, file, &request.model, None)?;
         (load::data(run, request, Some(&loaded.0))?, loaded)
     } else {
         let data = load::data(run, request, None)?;
-        let loaded = read_model(&run.sources, file, &request.model, Some(&data.schema.shape))?;
+        let loaded = read_model(run, file, &request.model, Some(&data))?;
         (data, loaded)
     };
     let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;

@@ -26,6 +26,7 @@ pub(crate) struct Kept {
 struct KeptSearch {
     /// Without its rows and points.
     task: ExplainTask,
+    has_stale_samples: bool,
     prepared: Rc<Prepared>,
     notes: Vec<Note>,
 }
@@ -34,6 +35,11 @@ impl Kept {
     pub fn forget(&self) {
         self.setup.take();
         self.prepared.take();
+    }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn forget_samples(&self) {
+        self.prepared.borrow_mut().iter_mut().for_each(|kept| kept.has_stale_samples = true);
     }
 
     /// The kept setup if it is this request's, and otherwise a new one.
@@ -61,15 +67,25 @@ impl Kept {
     ) -> Result<Rc<Prepared>> {
         task.checked_method()?;
         let key = ExplainTask { shard: None, ..task.unplaced() };
-        if let Some(kept) = self.prepared.borrow().iter().find(|kept| kept.task == key) {
+        if let Some(kept) = self.prepared.borrow().iter().find(|kept| kept.task == key && !kept.has_stale_samples) {
             run.repeat(&kept.notes);
             return Ok(kept.prepared.clone());
         }
         let earlier_notes = run.notes.borrow().len();
-        let prepared = Rc::new(Prepared::new(run, request, setup, decision, task).await?);
+        let has_same_search =
+            |kept: &KeptSearch| ExplainTask { samples: key.samples.clone(), ..kept.task.clone() } == key;
+        let explainer = self
+            .prepared
+            .borrow()
+            .iter()
+            .find(|kept| has_same_search(kept))
+            .map(|kept| kept.prepared.explainer.clone());
+        let prepared = Rc::new(Prepared::new(run, request, setup, decision, task, explainer).await?);
         let mut kept = self.prepared.borrow_mut();
+        kept.retain(|kept| !has_same_search(kept));
         kept.truncate(KEPT_SEARCHES - 1);
-        kept.insert(0, KeptSearch { task: key, prepared: prepared.clone(), notes: run.notes_since(earlier_notes) });
+        let notes = run.notes_since(earlier_notes);
+        kept.insert(0, KeptSearch { task: key, has_stale_samples: false, prepared: prepared.clone(), notes });
         Ok(prepared)
     }
 }

@@ -19,7 +19,7 @@ use crate::words::{count, counted};
 type Layout = (View, Option<usize>, Option<usize>);
 
 pub(crate) struct Prepared {
-    pub explainer: ExplainerState,
+    pub explainer: Rc<ExplainerState>,
     pub samples: Option<Dataset>,
     pub sample_labels: Option<Vec<usize>>,
     pub file_hashes: [Option<String>; 2],
@@ -27,12 +27,14 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
+    /// `kept` is the explainer of a task that differs only in its samples.
     pub(super) async fn new(
         run: &Run,
         request: &Request,
         setup: &Setup,
         decision: &Decision<'_>,
         task: &ExplainTask,
+        kept: Option<Rc<ExplainerState>>,
     ) -> Result<Self> {
         let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
         // A wrong row number should not wait for the search.
@@ -50,16 +52,13 @@ impl Prepared {
         } else {
             None
         };
-        let explainer = ExplainerState::new(
-            decision,
-            &setup.data,
-            setup.classes.clone(),
-            settings,
-            logits,
-            &run.sources.limits,
-            &run.pace,
-        )
-        .await?;
+        let (classes, limits) = (setup.classes.clone(), &run.sources.limits);
+        let explainer = match kept {
+            Some(explainer) => explainer,
+            None => {
+                ExplainerState::new(decision, &setup.data, classes, settings, logits, limits, &run.pace).await?.into()
+            }
+        };
         explainer.boundary_samples().into_iter().for_each(|found| report_walks(run, found));
         Ok(Self { explainer, samples, sample_labels, file_hashes, embedded: RefCell::default() })
     }

@@ -10,7 +10,7 @@ use crate::data::Dataset;
 use crate::job::results::Settings;
 use crate::job::sources::{Run, fitting};
 use crate::message::Result;
-use crate::model::Model;
+use crate::model::AnyModel;
 use crate::numeric::argmax;
 use crate::settings::{Request, Task};
 use crate::train::{Confusion, Snapshot, Training};
@@ -19,7 +19,7 @@ pub(crate) struct Setup {
     /// The request without its task.
     pub key: Request,
     pub data: Dataset,
-    pub model: Model,
+    pub model: AnyModel,
     pub classes: Vec<String>,
     /// Each row's label as an index into `classes`.
     pub labels: Option<Vec<usize>>,
@@ -44,7 +44,7 @@ impl Setup {
     }
 
     pub fn decision(&self) -> Result<Decision<'_>> {
-        Ok(Decision::new(&self.model.network, self.threshold)?)
+        Ok(Decision::new(self.model.network.get(), self.threshold)?)
     }
 
     /// The decision's logits for the data, computed when they are first needed.

@@ -14,6 +14,7 @@ use candidates::{Candidate, candidates, is_all, variant};
 use witnesses::Witness;
 
 use super::explain;
+use crate::Error;
 use crate::attribution::quality::MovingColumns;
 use crate::attribution::{Explanation, Method};
 use crate::data::{Dataset, Domain, Metric};
@@ -88,7 +89,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
         seed: request.seed,
         skip: &task.skip,
         others,
-        shuffled: if wants(Measure::Randomized) { Some(Witness::shuffled(run, request, &setup).await?) } else { None },
+        shuffled: if wants(Measure::Randomized) { Witness::shuffled(run, request, &setup).await? } else { None },
         progress: Cell::default(),
     };
     bench.progress.set((0, bench.keys.len() * (1 + candidates.len() * bench.runs())));
@@ -173,7 +174,7 @@ async fn with_entries(
     let (mut values, mut refusal) = (Vec::new(), None);
     for Candidate { name, task, settings, is_optional, .. } in candidates {
         let (explainer, explanations) = match bench.own(&settings).await {
-            Err(error) if is_optional => {
+            Err(error) if is_optional && !matches!(error.error, Error::Classifier(_)) => {
                 bench.run.note(Note::new(Code::LeftOut, format!("{name} is left out: {}.", error.marked())));
                 refusal = refusal.or(Some(error));
                 continue;

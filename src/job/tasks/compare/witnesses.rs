@@ -7,7 +7,7 @@ use crate::job::sources::{Run, load_model};
 use crate::job::workspace::Setup;
 use crate::message::{Code, Note};
 use crate::message::{Result, ensure};
-use crate::model::{Classifier, Network};
+use crate::model::{AnyClassifier, Classifier};
 use crate::random::{Purpose, stream};
 use crate::settings::{CompareTask, Request};
 use crate::settings::{MODEL, OTHER_MODELS, RETRAIN};
@@ -19,12 +19,12 @@ const SMALL_MODEL: usize = 2_000_000;
 
 /// A network with its decision's logits for the data.
 pub(super) struct Witness {
-    pub network: Network,
+    pub network: AnyClassifier,
     pub logits: Matrix,
 }
 
 impl Witness {
-    async fn new(run: &Run, setup: &Setup, network: Network) -> Result<Self> {
+    async fn new(run: &Run, setup: &Setup, network: AnyClassifier) -> Result<Self> {
         let logits = Decision::new(&network, setup.threshold)?.logits_paced(&setup.data.rows, &run.pace).await?;
         Ok(Self { network, logits })
     }
@@ -46,7 +46,7 @@ impl Witness {
             "{RETRAIN} cannot go with {MODEL}; use {OTHER_MODELS}"
         );
         for file in &task.other_models {
-            let (model, hash) = load_model::read(&run.sources, file, &request.model, Some(&setup.data.schema.shape))?;
+            let (model, hash) = load_model::read(run, file, &request.model, Some(&setup.data))?;
             let own = &setup.model.network;
             let is_alike = (model.network.features(), model.network.classes()) == (own.features(), own.classes())
                 && model.schema.as_ref().is_none_or(|schema| schema.features == setup.data.schema.features)
@@ -63,7 +63,7 @@ impl Witness {
             let Fitted { model, .. } =
                 fit(&setup.data, &request.model.training, seed, &sources.device, &sources.limits, &run.pace).await?;
             let hash = words::hex(&Sha256::digest(model.to_bytes()?));
-            others.push((Self::new(run, setup, model.network).await?, hash));
+            others.push((Self::new(run, setup, AnyClassifier::Own(model.network)).await?, hash));
         }
         run.note(Note::new(
             Code::OtherModels,
@@ -76,12 +76,17 @@ impl Witness {
     }
 
     /// The model with its weights shuffled. Its logits are centred on the data, so that it still has a boundary there.
-    pub async fn shuffled(run: &Run, request: &Request, setup: &Setup) -> Result<Self> {
-        let network = setup.model.network.shuffled(&mut stream(request.seed, Purpose::Weights, 1))?;
-        let Self { network, mut logits } = Self::new(run, setup, network).await?;
+    pub async fn shuffled(run: &Run, request: &Request, setup: &Setup) -> Result<Option<Self>> {
+        let Some(network) = setup.model.network.network() else {
+            let text = "The measure randomized is left out, since footpoint cannot shuffle this model's weights.";
+            run.note(Note::new(Code::OtherModels, text));
+            return Ok(None);
+        };
+        let network = network.shuffled(&mut stream(request.seed, Purpose::Weights, 1))?;
+        let mut logits = Self::new(run, setup, AnyClassifier::Own(network.clone())).await?.logits;
         let mean = |class| (logits.column(class).map(f64::from).sum::<f64>() / logits.len() as f64) as f32;
         let means: Vec<f32> = (0..logits.columns()).map(mean).collect();
         logits.rows_mut().for_each(|row| row.iter_mut().zip(&means).for_each(|(logit, mean)| *logit -= mean));
-        Ok(Self { network: network.less(&means)?, logits })
+        Ok(Some(Self { network: AnyClassifier::Own(network.less(&means)?), logits }))
     }
 }

@@ -1,21 +1,23 @@
-//! Files on the disk.
+//! Files on the disk, for the command line and Python.
 
 use std::fs::File;
 use std::io::{BufWriter, Read, Seek};
 use std::path::Path;
 
 use crate::data::{array_shape, is_array};
-use crate::job::{Files, Request};
-use crate::message::ensure;
+use crate::job::{Files, Request, Task};
+use crate::message::{self, bail, ensure};
+use crate::report::Format;
+use crate::settings::OUT;
 use crate::words::quoted;
 use crate::{Error, Limits, Result};
 
 /// How the name of a file starts until it is whole.
-pub(super) const TEMPORARY: &str = ".footpoint-";
+pub(crate) const TEMPORARY: &str = ".footpoint-";
 
-pub(super) struct Disk;
+pub(crate) struct Disk;
 
-pub(super) fn failure(error: impl std::fmt::Display) -> Error {
+pub(crate) fn failure(error: impl std::fmt::Display) -> Error {
     Error::File(error.to_string())
 }
 
@@ -37,7 +39,7 @@ fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) fn folder_of(path: &Path) -> &Path {
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
@@ -78,8 +80,18 @@ impl Files for Disk {
     }
 }
 
+/// The format that a file's ending names.
+pub(crate) fn format_of(path: &Path, task: &Task) -> message::Result<Format> {
+    let formats = Format::for_task(task);
+    let endings: Vec<&str> = formats.iter().map(|format| format.extension()).collect();
+    match endings.iter().position(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))) {
+        Some(index) => Ok(formats[index]),
+        None => bail!(Settings, "{} must end in .{}", OUT.is(path.display()), endings.join(" or .")),
+    }
+}
+
 /// Fails now if the output could not be written after the work, or would replace an input.
-pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
+pub(crate) fn check_output(path: &Path, request: &Request) -> message::Result<()> {
     let mut inputs = Vec::new();
     request.clone().visit(&mut |setting, value| {
         if setting.placeholder.contains("FILE") {
@@ -89,16 +101,19 @@ pub(super) fn check_output(path: &Path, request: &Request) -> Result<()> {
     check_output_against(path, inputs)
 }
 
-pub(super) fn check_output_against(path: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+pub(crate) fn check_output_against(
+    path: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> message::Result<()> {
     let mut existing = inputs.into_iter().filter_map(|input| input.as_ref().canonicalize().ok());
     ensure!(
         !path.canonicalize().is_ok_and(|out| existing.any(|input| input == out)),
         Settings,
-        "--out {} would replace an input",
-        path.display()
+        "{} would replace an input",
+        OUT.is(path.display())
     );
     ensure!(!path.is_dir(), File, "{} is a folder", path.display());
-    temporary_in(folder_of(path), path).map(drop)
+    Ok(temporary_in(folder_of(path), path).map(drop)?)
 }
 
 fn temporary_in(folder: &Path, path: &Path) -> Result<tempfile::NamedTempFile> {
@@ -114,12 +129,12 @@ fn temporary_in(folder: &Path, path: &Path) -> Result<tempfile::NamedTempFile> {
 }
 
 /// The file appears whole or not at all, and one that was there stays until then.
-pub(super) fn write_atomically(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
+pub(crate) fn write_atomically(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
     write_atomically_via(folder_of(path), path, write)
 }
 
 /// The same, with the unfinished file in a folder on the same file system.
-pub(super) fn write_atomically_via(
+pub(crate) fn write_atomically_via(
     folder: &Path,
     path: &Path,
     write: impl FnOnce(BufWriter<&File>) -> Result<()>,

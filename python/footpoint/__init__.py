@@ -1,0 +1,25 @@
+"""Explains a classifier with Integrated Gradients from its decision boundary.
+
+result = footpoint.explain(model, data, samples)
+result.plot()
+"""
+
+from ._core import VERSION, Error
+from ._explainer import Explainer, baselines, compare, explain
+from ._playground import Playground, playground
+from ._results import Comparison, Doubt, Result, load
+
+__version__ = VERSION
+__all__ = [
+    "Comparison",
+    "Doubt",
+    "Error",
+    "Explainer",
+    "Playground",
+    "Result",
+    "baselines",
+    "compare",
+    "explain",
+    "load",
+    "playground",
+]

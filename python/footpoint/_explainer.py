@@ -1,0 +1,103 @@
+"""The calls that explain."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _keywords
+from ._inputs import Inputs
+from ._results import Comparison, Result, warn
+from ._rows import is_a
+
+# A counterfactual takes many small calls of the model, so by default only so many rows are put into words.
+MOST_READINGS = 20
+
+
+class Explainer:
+    """Explains any number of batches. It takes what `explain` takes, and keeps the set-up between calls.
+
+    It keeps the data as it was when it was made. A model in Python is set up again if it has changed.
+    """
+
+    def __init__(self, model: Any, data: Any, **settings: Any) -> None:
+        self._readings = settings.pop("readings", None)
+        self._inputs = Inputs("explain", model, data, settings)
+
+    def explain(self, samples: Any = None, *, rows: Any = None, ids: Any = None) -> Result:
+        """Explains the samples or, without any, the data. `rows` or `ids` choose among them."""
+        result = self._explain(samples, {"rows": rows, "ids": ids}, self._readings)
+        warn(result.doubts)
+        return result
+
+    __call__ = explain
+
+    def _explain(self, samples: Any, settings: dict[str, Any], readings: bool | None) -> Result:
+        inputs = self._inputs
+        samples = None if samples is None else inputs.rows(samples, "samples")
+        more = _keywords.typed("explain", settings, inputs.name_rows)
+        explained = inputs.data if samples is None else samples
+        if readings is None:
+            readings = self._count(explained, inputs.typed | more) <= MOST_READINGS
+        output = inputs.run(samples, more, readings)
+        return Result(output, None if "point" in inputs.typed else explained)
+
+    def _count(self, explained: Any, typed: _keywords.Typed) -> float:
+        """How many rows will be explained, as far as that shows before any file is read."""
+        if "ids" in typed or "point" in typed:
+            return len(typed.get("ids", [0]))
+        if "rows" in typed:
+            ends = [item.split("-") for item in typed["rows"]]
+            return sum(int(own[-1]) - int(own[0]) + 1 for own in ends if all(end.isdigit() for end in own))
+        if isinstance(explained, str):
+            return float("inf")
+        is_one_row = explained.shape == np.shape(self._inputs.data)[1:] or not explained.shape
+        return 1 if is_one_row else len(explained)
+
+
+def explain(model: Any, data: Any, samples: Any = None, **settings: Any) -> Result:
+    """Explains a model's predictions for the samples, by default with Integrated Gradients from the contrast baseline.
+
+    model: A torch.nn.Module or any function from a tensor to logits; a fitted scikit-learn classifier; the path of
+        an ONNX or footpoint model; an object with logits(x) and gradient(x, weights) over NumPy arrays; or None, to
+        train one on the data's labels.
+    data: Rows like those that the model was trained on: an array, a tensor, a data frame or a path. They give the
+        other class, the range and the mean.
+    samples: The rows to explain, or one row. By default they are all of the data.
+
+    These keywords are Python's own:
+
+    returns: "logits" or "probabilities", where the model's outputs leave that open.
+    device: Where a function's input goes. By default it follows the weights, or else the data.
+    layer: A part of the module, such as its embedding, whose output is explained in place of the input.
+    kernels: False keeps a plain nn.Sequential in PyTorch.
+    check_gradient: False takes the model's gradient on trust.
+    readings: Whether each row gets sentences and a counterfactual. By default up to 20 rows do.
+    progress: False hides the progress of a long run.
+    """
+    return Explainer(model, data, **settings).explain(samples)
+
+
+def baselines(model: Any, data: Any, samples: Any = None, **settings: Any) -> Any:
+    """Only the baselines, in the samples' shape, to hand to Captum. It takes what `explain` takes.
+
+    Samples that are a tensor get a tensor of their type, on their device. A row that has no baseline gets NaN.
+    """
+    result = Explainer(model, data, **settings)._explain(samples, {"steps": 1}, readings=False)
+    # One node gives no integral, so the doubts about that are void.
+    warn([doubt for doubt in result.doubts if doubt.code != "rows_in_doubt"] + result._unexplained())
+    like = data if samples is None else samples
+    if not is_a(like, "torch", "Tensor"):
+        return result.baselines
+    return (like if like.is_floating_point() else like.float()).new_tensor(result.baselines)
+
+
+def compare(model: Any, data: Any, samples: Any = None, **settings: Any) -> Comparison:
+    """Sets baselines or methods side by side on a model. The arguments are those of `explain`."""
+    inputs = Inputs("compare", model, data, settings)
+    comparison = Comparison(inputs.run(None if samples is None else inputs.rows(samples, "samples"), {}, False))
+    warn(comparison.doubts)
+    return comparison
+
+
+explain.__doc__ = f"{explain.__doc__}{_keywords.describe('explain')}"
+compare.__doc__ = f"{compare.__doc__}\n{_keywords.describe('compare')}"

@@ -1,0 +1,254 @@
+"""A model that runs in Python while the core explains it."""
+
+import contextlib
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _checks
+from ._core import Error
+from ._keywords import Typed
+from ._rows import Array
+
+# Given a batch's outputs, the weight of each in the sum that is differentiated.
+Weigh = Callable[[Array], Array]
+
+
+@dataclass
+class Options:
+    settings: Typed
+    returns: str | None
+    device: Any
+    kernels: bool
+    check_gradient: bool
+
+
+@dataclass
+class Trial:
+    """What the core needs to know. With `onnx` it runs that, and never calls the model."""
+
+    note: str
+    onnx: bytes | None
+    outputs: int
+    is_probability: bool
+    sha256: str
+    cost: int | None
+    batch: int
+
+
+class Lent(ABC):
+    """The core calls `try_on` once, and then `logits` and `logits_and_gradients`, with the bytes of float32 rows."""
+
+    # The relative error of the framework's arithmetic.
+    rounding = 2e-6
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.tick: Callable[[], None] = lambda: None
+        self.tried: Array | None = None
+        self.chunk = 1
+        self._takes_logarithm = False
+
+    @abstractmethod
+    def forward(self, x: Array) -> Array:
+        """The outputs, with the batch's axis first."""
+
+    @abstractmethod
+    def backward(self, x: Array, weigh: Weigh) -> tuple[Array, Array]:
+        """The outputs, and the gradient of their weighted sum."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """How it runs, for a note."""
+
+    @contextlib.contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Surrounds all calls, and undoes whatever they needed."""
+        yield
+
+    def start(self, x: Array) -> None:  # noqa: B027
+        """Finds out how to call the model."""
+
+    def recover_logits(self, x: Array, probabilities: Array) -> bool:
+        """Has the outputs taken from before the final softmax or sigmoid, if the framework can."""
+        return False
+
+    def measure(self, x: Array) -> tuple[int | None, int]:
+        """Roughly the multiply-adds for a row, and how many rows one call may have."""
+        return None, max(1, 2**20 // x[0].size)
+
+    def as_network(self, x: Array, logits: Array) -> bytes | None:
+        """An ONNX file that gives these logits on footpoint's own kernels, if there is a quick way to one."""
+        return None
+
+    def to_onnx(self) -> bytes:
+        raise Error("the page needs an ONNX model; export yours, and pass the file's path")
+
+    def weights(self) -> Iterator[Array]:
+        """What tells this model from another, besides its outputs."""
+        yield from ()
+
+    def try_on(self, rows: bytearray, shape: list[int], names: list[str]) -> Trial:
+        self.shape, self._takes_logarithm = tuple(shape), False
+        self._mean, self._std = self._scaling("mean", 0), self._scaling("std", 1)
+        if not (np.isfinite(self._mean).all() and (self._std > 0).all()):
+            raise Error("mean= must be finite, and std= above 0")
+        x = _checks.varied(self._fed(rows))
+        self.start(x)
+        cost, self.chunk = self.measure(x)
+        self.outputs = _checks.count_outputs(self.forward(x[:3]), 3)
+        outputs = self._outputs(x)
+        is_finite = np.isfinite(outputs).all(1)
+        if not is_finite.any():
+            raise Error("the model puts out NaN or infinity for every row tried")
+        is_probability = self._read_outputs(x[is_finite], outputs[is_finite])
+        x = x[is_finite]
+        logits = self._logits(x) if is_probability else self._as_logits(outputs[is_finite])
+        _checks.rows_stand_alone(self._logits, x, logits, self.rounding)
+        onnx = self.as_network(x, logits) if self.options.kernels else None
+        if onnx is None and self.options.check_gradient:
+            fixed = {name.strip().casefold() for name in self.options.settings.get("fix", [])}
+            is_held = np.array([name.casefold() in fixed for name in names] or False)
+            _checks.gradient_is_whole(self._margins, x, logits, names, is_held, self.rounding)
+        self.tried, self._tried_logits = x[:3], logits[:3]
+        note = self.describe() if onnx is None else "The model runs on footpoint's own kernels, with the same outputs."
+        weights = list(self.weights()) or [logits]
+        digest = hashlib.sha256()
+        for values in weights:
+            digest.update(np.ascontiguousarray(values).data)
+        return Trial(note, onnx, self.outputs, is_probability, digest.hexdigest(), cost, min(self.chunk, 1024))
+
+    def has_changed(self) -> bool:
+        """Whether it now answers otherwise than when it was tried, as it does after more training."""
+        return self.tried is not None and not _checks.are_close(self._logits(self.tried), self._tried_logits, 2e-6)
+
+    def logits(self, rows: bytearray) -> Array:
+        return self._logits(self._fed(rows)).astype(np.float32, copy=False)
+
+    def logits_and_gradients(self, rows: bytearray, pairs: bytearray) -> tuple[Array, Array]:
+        logits, gradients = self._differentiated(self._fed(rows), np.frombuffer(pairs, np.uint32).reshape(-1, 2))
+        gradients = gradients / self._std if "std" in self.options.settings else gradients
+        return logits.astype(np.float32, copy=False), gradients.astype(np.float32, copy=False)
+
+    def _scaling(self, name: str, default: float) -> Array:
+        """One value in all, for each channel or for each feature."""
+        try:
+            values = np.array(self.options.settings.get(name, [default]), np.float32)
+        except ValueError:
+            raise Error(f"{name}= needs numbers") from None
+        if len(values) in (1, self.shape[0]):
+            return values.reshape(-1, *[1] * (len(self.shape) - 1))
+        if len(values) == math.prod(self.shape):
+            return values.reshape(self.shape)
+        if len(values) != self.shape[-1] or len(self.shape) != 3:
+            raise Error(f"{name}= has {len(values)} values, but a row has the shape {self.shape}")
+        return values
+
+    def _fed(self, rows: bytearray) -> Array:
+        x = np.frombuffer(rows, np.float32).reshape(-1, *self.shape)
+        return (x - self._mean) / self._std if {"mean", "std"} & self.options.settings.keys() else x
+
+    def _read_outputs(self, x: Array, outputs: Array) -> bool:
+        """Settles how logits come from the outputs. True if those are probabilities."""
+        returns, is_single = self.options.returns, self.outputs == 1
+        are_shares = bool(((outputs >= 0) & (outputs <= 1)).all())
+        are_probabilities = are_shares and (is_single or np.allclose(outputs.sum(1), 1, atol=1e-3))
+        if returns == "probabilities" and not are_probabilities:
+            raise Error('returns="probabilities", but the outputs do not lie between 0 and 1, or do not sum to 1')
+        if returns == "logits" or not are_shares:
+            return False
+        if self.recover_logits(x[: self.chunk], outputs[: self.chunk]):
+            self.outputs = self.forward(x[:1]).size
+            return True
+        if is_single and returns is None:
+            raise Error(
+                "the model's one output lies between 0 and 1 for every row tried, so it may be a probability or a "
+                'logit. Say which, with returns="probabilities" or returns="logits"'
+            )
+        self._takes_logarithm = are_probabilities
+        return are_probabilities
+
+    def _in_chunks(self, rows: int, run: Callable[[slice], tuple[Array, ...]]) -> list[Array]:
+        parts, first = [], 0
+        while first < rows:
+            self.tick()
+            # Equal parts, since a last small one would waste a call.
+            size = math.ceil((rows - first) / math.ceil((rows - first) / self.chunk))
+            try:
+                parts.append(run(slice(first, first + size)))
+                first += size
+            except MemoryError:
+                if size == 1:
+                    raise
+                self.chunk = size // 2
+        return [own[0] if len(own) == 1 else np.concatenate(own) for own in zip(*parts, strict=True)]
+
+    def _outputs(self, x: Array) -> Array:
+        return self._in_chunks(len(x), lambda some: (self.forward(x[some]).reshape(len(x[some]), self.outputs),))[0]
+
+    def _logits(self, x: Array) -> Array:
+        return self._as_logits(self._outputs(x))
+
+    def _as_logits(self, outputs: Array) -> Array:
+        """A single output `z` has the logits (0, z)."""
+        if not self._takes_logarithm:
+            return np.concatenate([np.zeros_like(outputs), outputs], 1) if self.outputs == 1 else outputs
+        shares = np.concatenate([1 - outputs, outputs], 1) if self.outputs == 1 else outputs
+        if (shares <= 0).any():
+            raise Error("the model puts out a probability of exactly 0 or 1, which has no logit. Return its logits")
+        return np.log(shares.astype(np.float64))
+
+    def _differentiated(self, x: Array, pairs: Array) -> tuple[Array, Array]:
+        """The logits, and the gradient of each row's first class's logit less its second's."""
+
+        def run(some: slice) -> tuple[Array, Array]:
+            rows = np.arange(len(pairs[some]))
+            seed: Array = np.zeros((len(rows), max(2, self.outputs)), np.float32)
+            seed[rows, pairs[some, 0]] += 1
+            seed[rows, pairs[some, 1]] -= 1
+            seed = seed[:, -self.outputs :]
+
+            def weigh(outputs: Array) -> Array:
+                weights, shares = seed, outputs.reshape(seed.shape)
+                if self._takes_logarithm:
+                    self._as_logits(shares)
+                    weights = seed / (shares * (1 - shares) if self.outputs == 1 else shares)
+                return weights.reshape(outputs.shape)
+
+            outputs, gradients = self.backward(x[some], weigh)
+            return outputs.reshape(seed.shape), gradients
+
+        outputs, gradients = self._in_chunks(len(x), run)
+        return self._as_logits(outputs), gradients
+
+    def _margins(self, x: Array, pairs: Array) -> tuple[Array, Array]:
+        logits, gradients = self._differentiated(x, pairs)
+        chosen = np.take_along_axis(logits.astype(np.float64), pairs, 1)
+        return chosen[:, 0] - chosen[:, 1], gradients
+
+
+class ArrayModel(Lent):
+    """An object with the methods `logits(x)` and `gradient(x, weights)`."""
+
+    def __init__(self, model: Any, options: Options) -> None:
+        super().__init__(options)
+        self._model = model
+
+    def forward(self, x: Array) -> Array:
+        # The model may write into its input, or reuse its output's memory.
+        return np.array(self._model.logits(x.copy()))
+
+    def backward(self, x: Array, weigh: Weigh) -> tuple[Array, Array]:
+        outputs = self.forward(x)
+        gradients = np.array(self._model.gradient(x.copy(), weigh(outputs)))
+        if gradients.shape != x.shape:
+            raise Error(f"gradient() returned the shape {gradients.shape} for an input of the shape {x.shape}")
+        return outputs, gradients
+
+    def describe(self) -> str:
+        return f"The logits and their gradient come from {type(self._model).__name__}."

@@ -1,0 +1,170 @@
+"""The web page with the user's model and data in it."""
+
+import base64
+import html
+import os
+import tempfile
+import urllib.parse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _keywords, _rows, _sklearn
+from ._core import Error
+from ._inputs import Inputs
+from ._onnx import with_names
+from ._results import Result, framed
+from ._rows import is_a, is_frame, is_path
+
+PAGE = Path(__file__).with_name("footpoint.html")
+# What the page, or the exported model, takes care of in another way.
+NOT_IN_LINK = ("data", "model", "classes", "output")
+
+
+class Playground:
+    """The whole page as one HTML document. A notebook shows it in the cell."""
+
+    def __init__(self, page: str) -> None:
+        self.html = page
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Whoever gets the file can read the data and the model in it."""
+        path = Path(path)
+        with tempfile.TemporaryDirectory(prefix=".footpoint-", dir=path.parent) as folder:
+            whole = Path(folder, path.name)
+            whole.write_bytes(self.html.encode())
+            whole.replace(path)
+
+    def _repr_html_(self) -> str:
+        return framed(self.html, 900)
+
+
+def playground(
+    model: Any,
+    data: Any,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    row: int = 0,
+    hide: Iterable[str] = (),
+    link: str = "",
+    page: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Playground:
+    """footpoint's web page on your model and data: in a notebook's cell or, with a `path`, as one HTML file.
+
+    The model must export to ONNX. It, the data and the settings are as for `explain`.
+
+    row: The row that is explained first.
+    hide: Parts of the page to leave out, such as "lessons" and "share".
+    link: Any other keys of the page's links, as in "view=umap&theme=dark".
+    page: The file footpoint.html, if this package was built without it. FOOTPOINT_PAGE can name it too.
+    """
+    template = _template(page)
+    if settings.get("layer") is not None:
+        raise Error("the page cannot explain from layer=")
+    given = Inputs("explain", model, data, settings)
+    own = _predictions(given, row)
+    files, keys = _files(given, own)
+    _check(given, files, keys, own, row)
+    keys |= {"row": str(row), "hide": hide if isinstance(hide, str) else ",".join(hide)}
+    start = urllib.parse.urlencode({key: value for key, value in keys.items() if value}) + "&" * bool(link) + link
+    # These are the tags that the page itself adds when it saves a single file.
+    tag = '<script type="text/plain" data-saved {}="{}">{}</script>\n'
+    tags = [tag.format("data-start", html.escape(start), "")]
+    for name, content in files.items():
+        encoded = "data:application/octet-stream;base64," + base64.b64encode(content).decode()
+        tags.append(tag.format("data-path", html.escape(name), encoded))
+    result = Playground(template + "".join(tags))
+    if path is not None:
+        result.save(path)
+    return result
+
+
+def _template(page: str | os.PathLike[str] | None) -> str:
+    named = page or os.environ.get("FOOTPOINT_PAGE")
+    if not named and not PAGE.exists():
+        raise Error(
+            "this footpoint was built without its web page, as an install from git is. Install a release's wheel, or "
+            "name the file footpoint.html with page= or FOOTPOINT_PAGE. Each release has that file, and "
+            "scripts/build-site makes it"
+        )
+    text = Path(named or PAGE).read_text(encoding="utf-8")
+    if "footpointPack" not in text or '<script type="text/plain" data-saved=' in text or "data-saved data-" in text:
+        raise Error(f"{named} is not footpoint.html as it was built, with nothing saved in it")
+    return text
+
+
+def _predictions(inputs: Inputs, row: int) -> Result:
+    """The cheapest run that reads and checks everything."""
+    quick = {"rows": [str(row)], "steps": ["1"], "baseline": ["zero"], "method": ["ig"]}
+    settings = inputs.typed
+    inputs.typed = {name: items for name, items in settings.items() if name not in ("toward", "order", "via")}
+    try:
+        return Result(inputs.run(None, quick, readings=False))
+    finally:
+        inputs.typed = settings
+
+
+def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]]:
+    """The files to pack, and the keys of the link that opens them."""
+    files, typed = {}, given.typed
+    keys = {name.replace("_", "-"): ",".join(items) or "on" for name, items in typed.items() if name not in NOT_IN_LINK}
+    if any(items == [name] for name, items in typed.items() if name in ("baseline", "toward", "via", "expect")):
+        raise Error("on the page, baseline= and toward= take names, and no rows")
+    keys["baseline"], _, keys["amount"] = keys.get("baseline", "contrast").partition(":")
+    keys["group"] = "; ".join(typed.get("group", []))
+
+    def add(key: str, name: str, content: bytes) -> None:
+        files[name], keys[key] = content, name
+
+    data, model = given.data, given.model
+    if is_frame(data):
+        add("data", "data.csv", data.to_csv(index=_rows.has_own_index(data), index_label="").encode())
+        if "label" not in keys and "label" not in data.columns:
+            keys["label"] = "(none)"
+    elif not isinstance(data, str):
+        add("data", "data.npy" if given.labels is None else "data.npz", _rows.to_numpy_file(data, given.labels))
+    elif os.path.isfile(data):
+        add("data", Path(data).name, Path(data).read_bytes())
+    elif os.path.isdir(data):
+        keys["data"] = folder = Path(data).resolve().name
+        paths = (path for path in sorted(Path(data).rglob("*")) if path.is_file())
+        files |= {f"{folder}/{path.relative_to(data).as_posix()}": path.read_bytes() for path in paths}
+    else:
+        keys["dataset"] = data
+
+    if is_path(model):
+        add("model", Path(model).name, Path(model).read_bytes())
+        keys["output"] = ",".join(typed.get("output", []))
+        if (weights := Path(f"{model}.data")).exists():
+            add("weights", weights.name, weights.read_bytes())
+    elif given.lent:
+        with given.lent[0].borrowed():
+            add("model", "model.onnx", given.lent[0].to_onnx())
+    elif is_a(model, "sklearn.base", "BaseEstimator"):
+        add("model", "model.onnx", _sklearn.to_onnx(model))
+    elif model is not None:
+        add("model", "model.onnx", model if isinstance(model, bytes) else model.SerializeToString())
+    if "classes" in typed and keys.get("model", "").endswith(".onnx"):
+        files[keys["model"]] = with_names(files[keys["model"]], "class_names", own.classes)
+    return files, keys
+
+
+def _check(given: Inputs, files: dict[str, bytes], keys: dict[str, str], own: Result, row: int) -> None:
+    """Fails here if the page would: the exported model must load within its limits, and predict the same."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(content)
+        model = Path(folder, keys["model"]) if "model" in keys else None
+        packed = Inputs("explain", model, keys.get("dataset") or Path(folder, keys["data"]), {}, for_page=True)
+        packed.typed |= {name: items for name, items in given.typed.items() if name not in NOT_IN_LINK}
+        packed.typed |= _keywords.typed("explain", {"output": keys.get("output") or None}, packed.name_rows)
+        try:
+            theirs = _predictions(packed, row)
+        except Error as error:
+            raise Error(f"the page cannot run this: {str(error).replace(folder + os.sep, '')}") from None
+    if not np.allclose(theirs.probabilities, own.probabilities, atol=1e-3):
+        raise Error(f"the exported model predicts {theirs.probabilities[0]}, and yours {own.probabilities[0]}")

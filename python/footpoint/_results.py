@@ -1,0 +1,316 @@
+"""What a call gives back."""
+
+import collections
+import functools
+import html
+import inspect
+import io
+import json
+import math
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._core import Error, Output
+from ._rows import Array, as_array, is_frame
+
+DIAGNOSTICS = [
+    *("status", "predicted", "target", "against", "score", "baseline_score", "completeness_gap", "distance"),
+    *("crossings", "angle", "negative_share", "remoteness", "nodes", "warning_count"),
+]
+HEADER_ARRAYS = ("features", "shape", "classes", "columns")
+
+
+class Doubt(UserWarning):
+    """Something that casts doubt on a result. Its words may change from one release to the next, and its code not."""
+
+    def __init__(self, text: str, code: str = "unknown") -> None:
+        super().__init__(text)
+        self.code = code
+
+
+def warn(doubts: list[Doubt]) -> None:
+    """As from the user's own line."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=level)
+
+
+def framed(page: str, height: int) -> str:
+    """A whole page in a notebook's cell, where its style and its script cannot reach the notebook."""
+    return (
+        f'<iframe title="footpoint" sandbox="allow-scripts allow-downloads" srcdoc="{html.escape(page)}" '
+        f'style="width: 100%; height: {height}px; border: 1px solid #dee2e8; resize: vertical"></iframe>'
+    )
+
+
+class Stored:
+    """An output of the core."""
+
+    def __init__(self, output: Output | None) -> None:
+        self._kept = output
+
+    @property
+    def _output(self) -> Output:
+        if self._kept is None:
+            raise Error("a result from an .npz file has only its arrays; save it as .json to keep everything")
+        return self._kept
+
+    @functools.cached_property
+    def _header(self) -> dict[str, Any]:
+        return json.loads(self._output.header())
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The version, the whole request, and hashes of the model and the data."""
+        return self._header["settings"]
+
+    @property
+    def notes(self) -> list[str]:
+        """All that the run reported, such as how the model ran and its accuracy."""
+        return [note["text"] for note in self._header["notes"]]
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        """The notes that are warnings."""
+        return [Doubt(note["text"], note["code"]) for note in self._header["notes"] if note["is_warning"]]
+
+    def save(self, path: str | os.PathLike[str], *, aggregate: bool = False) -> None:
+        """Writes the format that the ending names, as the command line does. An `aggregate` report holds no row."""
+        self._output.save(path, aggregate)
+
+    def __repr__(self) -> str:
+        return object.__repr__(self) if self._kept is None else self._kept.to_text()
+
+    def _repr_html_(self) -> str | None:
+        return None if self._kept is None else framed(self._kept.to_bytes("html").decode(), 640)
+
+
+class Comparison(Stored):
+    """Baselines or methods side by side. `save` writes .html, .json and .csv."""
+
+    def to_frame(self, statistic: str = "mean") -> Any:
+        """One line for each entry and one column for each measure: its "mean", "error", "rows" or "is_beaten"."""
+        import pandas
+
+        entries = {entry["name"]: entry["measures"] for entry in self._header["entries"]}
+        cells = {name: {measure: own[statistic] for measure, own in entry.items()} for name, entry in entries.items()}
+        return pandas.DataFrame.from_dict(cells, orient="index")
+
+
+class Result(Stored):
+    """The explanations of some rows. `save` writes .html, .json, .csv and .npz, and `result[7]` is one row's.
+
+    A positive attribution points to the row's `target`, which by default is its predicted class. A row without an
+    explanation has NaN, and so does a column that was held fixed.
+    """
+
+    def __init__(self, output: Output | None, samples: Any = None) -> None:
+        super().__init__(output)
+        self._own_index: Any = samples.index if is_frame(samples) else None
+        self._own_columns = list(samples.columns) if is_frame(samples) else []
+        self._own_shape: tuple[int, ...] | None = samples.shape if isinstance(samples, np.ndarray) else None
+
+    @functools.cached_property
+    def arrays(self) -> Mapping[str, Array]:
+        """Every array of the .npz format, with flat rows in the model's order."""
+        return dict(np.load(io.BytesIO(self._output.to_bytes("npz"))))
+
+    def __len__(self) -> int:
+        return len(self.arrays["row"])
+
+    def __getitem__(self, which: Any) -> "Result":
+        places = np.arange(len(self))[which if isinstance(which, int | slice) else as_array(which)]
+        part = Result(self._output.select(places.ravel().tolist()))
+        part._own_index, part._own_columns = self._own_index, self._own_columns
+        if not self._own_columns:
+            part._own_shape = (*places.shape, *self._row_shape)
+        return part
+
+    @property
+    def classes(self) -> list[str]:
+        """The names that `predicted`, `target` and `against` index."""
+        return self._header["classes"]
+
+    @property
+    def index(self) -> Any:
+        """Each explained row's entry in its frame's index, or else its id or its number."""
+        is_from_index = self._own_index is not None and not self.settings["request"]["data"]["options"]["id"]
+        return self._own_index[self.arrays["row"]] if is_from_index else self.arrays.get("id", self.arrays["row"])
+
+    @property
+    def columns(self) -> list[Any]:
+        """The columns of `to_frame`, in which the one-hot features of a category count as one."""
+        own = {str(name): name for name in self._own_columns}
+        return [own.get(name, name) for name in self._in_own_order(self._column_names)[0]]
+
+    @property
+    def features(self) -> list[str]:
+        """The name of each number in a row of `baselines`."""
+        return self._in_own_order(self._header["features"])[0]
+
+    @property
+    def attributions(self) -> Array:
+        """In the samples' own shape. A frame's label and id have none, and its category columns have one each."""
+        are_summed = self._header.get("columns") and not self.settings["request"]["model"]["groups"]
+        return self._by_column() if are_summed else self._shaped("attributions")
+
+    @property
+    def baselines(self) -> Array:
+        """Where each path starts, in the samples' own shape. A category column is one-hot, and may be a blend."""
+        return self._shaped("baseline")
+
+    @property
+    def samples(self) -> Array:
+        """The rows as the model got them, in the shape of `baselines`."""
+        return self._shaped("sample")
+
+    @property
+    def probabilities(self) -> Array:
+        """The model's probability of each class, for each row."""
+        return self.arrays["probabilities"]
+
+    @property
+    def predicted(self) -> Array:
+        """Each row's predicted class."""
+        return self.arrays["predicted"]
+
+    @property
+    def target(self) -> Array:
+        """The class that each row's positive attributions point to, or -1 if it has none."""
+        return self.arrays["target"]
+
+    @property
+    def diagnostics(self) -> dict[str, Array]:
+        """One value for each row, by name. `pandas.DataFrame(result.diagnostics, result.index)` makes a table."""
+        return {name: self.arrays[name] for name in DIAGNOSTICS}
+
+    @functools.cached_property
+    def _words(self) -> list[dict[str, Any]]:
+        return json.loads(self._output.words())
+
+    @property
+    def warnings(self) -> list[list[str]]:
+        """For each row, its warnings, and the reason if it has no explanation."""
+        return [row["warnings"] + [row["reason"]] * bool(row["reason"]) for row in self._words]
+
+    @property
+    def readings(self) -> list[dict[str, Any] | None]:
+        """For each row, its `summary`, `features` and `counterfactual` in words, if those were made."""
+        return [row["reading"] for row in self._words]
+
+    def to_frame(self) -> Any:
+        """The attributions, with the samples' index and columns."""
+        import pandas
+
+        return pandas.DataFrame(self._by_column(), self.index, self.columns, copy=True)
+
+    def to_shap(self) -> Any:
+        """A `shap.Explanation`, without the rows and columns that have no attribution.
+
+        SHAP's plots take all rows to explain one output. So with two classes, all rows point to the second, unless
+        `target=` was given. With more, each points to its own target. Images have their channels last.
+        """
+        import shap
+
+        is_explained, shape = self.target >= 0, self._header["shape"]
+        values, base = self._by_column(), self.arrays["baseline_score"]
+        if len(self.classes) == 2 and self.settings["request"]["task"]["explain"]["target"] is None:
+            is_turned, whole = self.target == 0, float(self._header["score"] == "probability")
+            values, base = np.where(is_turned[:, None], -values, values), np.where(is_turned, whole - base, base)
+        values, base = values[is_explained], base[is_explained]
+        if len(shape) > 1:
+            pictures = [flat.reshape(-1, *shape) for flat in (values, self.arrays["sample"][is_explained])]
+            if len(shape) == 3 and shape[0] <= 4 < shape[2]:
+                pictures = [np.moveaxis(picture, 1, -1) for picture in pictures]
+            return shap.Explanation(pictures[0], base, pictures[1])
+        is_assessed = ~np.isnan(values).all(0)
+        numbers, shown = (table[is_explained][:, is_assessed] for table in self._values())
+        names = np.array([str(name) for name in self.columns])[is_assessed].tolist()
+        shown_if_other = shown if self._header.get("groups") else None
+        return shap.Explanation(values[:, is_assessed], base, numbers, shown_if_other, feature_names=names)
+
+    def plot(self, row: int | None = None, *, top: int = 15, ax: Any = None) -> Any:
+        """Draws with matplotlib, and returns the axes.
+
+        A table gets bars for its `top` columns: one row's attributions, or the mean size of all rows'. Images and
+        signals get the first few rows, or the one at the place `row`.
+        """
+        from . import _plot
+
+        return _plot.plot(self, row, top, ax)
+
+    def __getstate__(self) -> dict[str, Any]:
+        derived = () if self._kept is None else ("arrays", "_header", "_words")
+        return {name: value for name, value in vars(self).items() if name not in derived}
+
+    @property
+    def _column_names(self) -> list[str]:
+        return self._header.get("columns") or self._header["features"]
+
+    def _in_own_order(self, names: list[str]) -> tuple[list[str], Any]:
+        """The core puts a frame's columns in the model's order, and this puts them back."""
+        place = {str(name).casefold(): place for place, name in enumerate(self._own_columns)}
+        if not all(name.casefold() in place for name in names):
+            return names, slice(None)
+        order = sorted(range(len(names)), key=lambda index: place[names[index].casefold()])
+        return [names[index] for index in order], slice(None) if order == sorted(order) else order
+
+    def _by_column(self) -> Array:
+        flat = self.arrays["column_attributions" if self._header.get("columns") else "attributions"]
+        return flat[:, self._in_own_order(self._column_names)[1]]
+
+    def _values(self) -> tuple[Array, Array]:
+        """Each row's value in each column, as a number and as it is shown. A category's number is its place."""
+        samples, features = self.arrays["sample"], self._header["features"]
+        numbers = dict(zip(features, samples.T, strict=True))
+        shown = dict(numbers)
+        for group in self._header.get("groups", []):
+            hot = samples[:, group["features"]]
+            numbers[group["name"]] = np.where(hot.any(1), hot.argmax(1), -1)
+            shown[group["name"]] = np.array([*group["categories"], "(reference)"], object)[numbers[group["name"]]]
+        # An .npz file does not say which features make up a category.
+        unknown, names = np.full(len(samples), np.nan), self._in_own_order(self._column_names)[0]
+        as_numbers, as_shown = (np.stack([own.get(name, unknown) for name in names], 1) for own in (numbers, shown))
+        return as_numbers, as_shown
+
+    @property
+    def _row_shape(self) -> tuple[int, ...]:
+        own, size = self._own_shape, len(self._header["features"])
+        fitting = [shape for shape in ([] if own is None else [own[1:], own]) if math.prod(shape) == size]
+        return fitting[0] if fitting else tuple(self._header["shape"])
+
+    def _shaped(self, name: str) -> Array:
+        flat = self.arrays[name][:, self._in_own_order(self._header["features"])[1]]
+        is_whole = self._own_shape is not None and math.prod(self._own_shape) == flat.size
+        return flat.reshape(self._own_shape if is_whole else (len(flat), *self._row_shape))
+
+    def _unexplained(self) -> list[Doubt]:
+        if (self.target >= 0).all():
+            return []
+        reasons = collections.Counter(row["reason"].split(":")[0].rstrip(".") for row in self._words if row["reason"])
+        return [Doubt(f"{why} ({rows} of {len(self)} rows).", "rows_in_doubt") for why, rows in reasons.items()]
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Reads a `Result` from .json or .npz, or a `Comparison` from .json. The command line's files open too."""
+    path = os.fspath(path)
+    if not path.lower().endswith(".npz"):
+        output = Output.load(path)
+        return Comparison(output) if "entries" in json.loads(output.header()) else Result(output)
+    with np.load(path) as file:
+        if not {"attributions", "settings", "format"} <= set(file):
+            raise Error(f"{path} is no result of explain")
+        if file["format"] > 1:
+            raise Error(f"{path} has format {file['format']}, and this footpoint reads up to 1; upgrade footpoint")
+        result, settings = Result(None), json.loads(file["settings"].item())
+        result.arrays = dict(file)
+    lists = {name: own.tolist() for name, own in result.arrays.items() if name in HEADER_ARRAYS}
+    score = settings["request"]["task"]["explain"]["score"]
+    result._header = {**lists, "settings": settings, "score": score, "notes": []}
+    return result

@@ -1,0 +1,106 @@
+"""Arrays, tensors and data frames, on their way to the core."""
+
+import io
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._core import Error, Session
+
+Array = NDArray[Any]
+
+
+def is_a(value: object, library: str, kind: str) -> bool:
+    """Imports nothing: a library that is not loaded has made no value."""
+    return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind, ()))
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_frame(value: object) -> bool:
+    return is_a(value, "pandas", "DataFrame")
+
+
+def as_array(value: Any) -> Array:
+    if is_a(value, "torch", "Tensor"):
+        tensor = value.detach().cpu()
+        # NumPy has no bfloat16.
+        value = tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor
+        return value.numpy()
+    if np.ma.is_masked(value):
+        return np.ma.filled(value.astype(float), np.nan)
+    return value.toarray() if hasattr(value, "toarray") else np.asarray(value)
+
+
+def as_rows(value: Any, name: str) -> Any:
+    """A path as text, a pandas frame, or an array of numbers."""
+    if is_path(value):
+        return os.fspath(value)
+    if is_a(value, "pandas", "Series"):
+        # One row, as `frame.iloc[7]` gives it.
+        return value.to_frame().T.infer_objects()
+    if is_frame(value):
+        return value
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):
+        import pandas
+
+        return pandas.DataFrame({column: value[column].to_list() for column in value.columns})
+    try:
+        array = as_array(value)
+        return array if array.dtype.kind in "biufc" else array.astype(object).astype(float)
+    except (TypeError, ValueError) as error:
+        raise Error(
+            f"{name} needs an array or a tensor of numbers, a data frame or a path, "
+            f"and this {type(value).__name__} is none of them ({error})"
+        ) from None
+
+
+def with_labels(frame: Any, labels: Any) -> tuple[Any, str]:
+    """The frame with one more column, and that column's name."""
+    labels, name = _labels(labels, len(frame)), "label"
+    while name in frame.columns:
+        name += "_"
+    return frame.assign(**{name: labels.argmax(1) if labels.ndim == 2 else labels}), name
+
+
+def _labels(labels: Any, rows: int) -> Array:
+    array = as_array(labels)
+    if array.shape[:1] != (rows,):
+        raise Error(f"label= needs a column's name, or one label for each of the {rows} rows")
+    array = array[:, 0] if array.shape[1:] == (1,) else array
+    return array.astype(str) if array.dtype == object else array
+
+
+def to_numpy_file(array: Array, labels: Any = None) -> bytes:
+    file = io.BytesIO()
+    if labels is None:
+        np.save(file, np.asarray(array, order="C"))
+    else:
+        np.savez(file, x=array, y=_labels(labels, len(array)))
+    return file.getvalue()
+
+
+def has_own_index(frame: Any) -> bool:
+    import pandas
+
+    return not frame.index.equals(pandas.RangeIndex(len(frame)))
+
+
+def hold(session: Session, name: str, rows: Any, labels: Any = None) -> None:
+    if is_frame(rows):
+        columns = [(str(title), _cells(column)) for title, column in rows.items()]
+        session.hold_frame(name, columns, list(map(str, rows.index.tolist())) if has_own_index(rows) else None)
+    else:
+        session.hold_array(name, to_numpy_file(rows, labels))
+
+
+def _cells(column: Any) -> NDArray[np.float64] | list[str]:
+    # A long id would lose digits as a float.
+    if column.dtype.kind in "bf" or (column.dtype.kind in "iu" and not (column.abs() > 2**53).any()):
+        return np.ascontiguousarray(column.to_numpy(np.float64, na_value=np.nan))
+    return ["" if is_missing else str(cell) for cell, is_missing in zip(column.tolist(), column.isna(), strict=True)]

@@ -1,0 +1,58 @@
+//! The module `footpoint._core`, which joins the interpreter to `footpoint::python`. `_core.pyi` gives its types.
+
+mod errors;
+mod lent;
+mod output;
+mod session;
+
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _core {
+    use std::ffi::OsString;
+
+    use footpoint::Matrix;
+    use footpoint::candle_core::Device;
+    use footpoint::model::{Classifier, Model};
+    use pyo3::buffer::PyBuffer;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::errors::Error;
+    use super::errors::{as_json, raised};
+    #[pymodule_export]
+    use super::output::Output;
+    #[pymodule_export]
+    use super::session::Session;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// The keywords that a command takes, as JSON.
+    #[pyfunction]
+    fn keywords(command: &str) -> PyResult<String> {
+        as_json(serde_json::to_string(&footpoint::python::keywords(command).map_err(raised)?))
+    }
+
+    /// An ONNX model's logits on footpoint's own kernels, flat.
+    #[pyfunction]
+    fn logits(py: Python, onnx: &[u8], rows: PyBuffer<f32>) -> PyResult<Vec<f32>> {
+        let values = rows.to_vec(py)?;
+        let logits = py.detach(|| {
+            super::session::use_own_threads();
+            let no_side_file = |name: &str| Err(footpoint::Error::File(format!("{name} is missing")));
+            let model = Model::from_bytes(onnx, &Device::Cpu, no_side_file)?;
+            model.network().logits(&Matrix::new(model.network().features(), values)?)
+        });
+        Ok(logits.map_err(raised)?.values().to_vec())
+    }
+
+    /// Runs the command line, and gives its exit status.
+    #[pyfunction]
+    fn main(py: Python, words: Vec<OsString>) -> u8 {
+        py.detach(|| footpoint::cli::run_line(words))
+    }
+}

@@ -1,0 +1,73 @@
+//! A job's output, which stays on this side until Python asks for a form of it.
+
+use std::path::PathBuf;
+
+use footpoint::attribution::{Explanation, Outcome};
+use footpoint::{job, python};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::errors::{as_json, raised};
+
+#[pyclass(frozen, module = "footpoint._core")]
+pub struct Output(pub job::Output);
+
+impl Output {
+    fn explanations(&self) -> &[Explanation] {
+        if let job::Output::Explanations(results) = &self.0 { &results.explanations } else { &[] }
+    }
+}
+
+#[pymethods]
+impl Output {
+    #[new]
+    fn new(py: Python, json: &[u8]) -> PyResult<Self> {
+        py.detach(|| python::read(json)).map(Self).map_err(raised)
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: &str) -> PyResult<Self> {
+        py.detach(|| python::load(path)).map(Self).map_err(raised)
+    }
+
+    /// For pickle.
+    fn __getnewargs__(&self, py: Python) -> PyResult<(Vec<u8>,)> {
+        Ok((self.to_bytes(py, "json")?,))
+    }
+
+    fn save(&self, py: Python, path: PathBuf, aggregate: bool) -> PyResult<()> {
+        py.detach(|| python::save(&self.0, &path, aggregate)).map_err(raised)
+    }
+
+    fn to_bytes(&self, py: Python, ending: &str) -> PyResult<Vec<u8>> {
+        py.detach(|| python::to_bytes(&self.0, ending)).map_err(raised)
+    }
+
+    fn to_text(&self, py: Python) -> String {
+        py.detach(|| python::to_text(&self.0))
+    }
+
+    fn select(&self, places: Vec<usize>) -> PyResult<Self> {
+        python::select(&self.0, &places).map(Self).map_err(raised)
+    }
+
+    /// The JSON, without the explanations.
+    fn header(&self) -> PyResult<String> {
+        as_json(python::header(&self.0))
+    }
+
+    /// For each row, as JSON: what arrays cannot hold.
+    fn words(&self) -> PyResult<String> {
+        let words = self.explanations().iter().map(|one| {
+            let reason = match &one.outcome {
+                Outcome::NoBoundary { reason, .. }
+                | Outcome::Skipped { reason, .. }
+                | Outcome::Failed { reason, .. } => Some(reason),
+                _ => None,
+            };
+            let reading = one.attribution().and_then(|numbers| numbers.reading.as_ref());
+            json!({"warnings": one.warnings, "codes": one.warning_codes, "reason": reason, "reading": reading})
+        });
+        as_json(serde_json::to_string(&words.collect::<Vec<_>>()))
+    }
+}

@@ -1,0 +1,108 @@
+//! Runs jobs while the interpreter's lock is free.
+
+use std::sync::{Mutex, OnceLock, TryLockError};
+use std::time::{Duration, Instant};
+
+use footpoint::data::{Cells, Frame};
+use footpoint::job::Held;
+use footpoint::python::{self, Keywords};
+use footpoint::{Limits, Progress};
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+
+use crate::errors::{Error, in_python, raised};
+use crate::lent::lend;
+use crate::output::Output;
+
+/// Each look at the interpreter waits for its lock, which another thread may hold.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+
+struct Movable(python::Session);
+
+// SAFETY: only its `Rc`s and its lenders keep a session from being `Send`. Every clone of those `Rc`s is inside the
+// session, or inside a job that ends before `run` returns, and a lender holds nothing but a `Py`.
+unsafe impl Send for Movable {}
+
+#[pyclass(frozen, module = "footpoint._core")]
+pub struct Session(Mutex<Movable>);
+
+#[derive(FromPyObject)]
+enum Column {
+    Numbers(PyBuffer<f64>),
+    Texts(Vec<String>),
+}
+
+/// A forked process has none of its parent's threads, and would wait for them forever. So it gets a pool of its own.
+pub fn use_own_threads() {
+    static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
+    if *FIRST_PROCESS.get_or_init(std::process::id) != std::process::id() {
+        // This fails if the thread is in such a pool already.
+        rayon::ThreadPoolBuilder::new().use_current_thread().build().into_iter().for_each(std::mem::forget);
+    }
+}
+
+impl Session {
+    fn with<T>(&self, work: impl FnOnce(&python::Session) -> T) -> PyResult<T> {
+        match self.0.try_lock() {
+            Ok(session) => Ok(work(&session.0)),
+            Err(TryLockError::WouldBlock) => Err(Error::new_err("the explainer is at work; give each thread its own")),
+            Err(TryLockError::Poisoned(_)) => Err(Error::new_err("the explainer has crashed; make a new one")),
+        }
+    }
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(has_limits_of_page: bool) -> Self {
+        Self(Mutex::new(Movable(python::Session::new(if has_limits_of_page { Limits::PAGE } else { Limits::NATIVE }))))
+    }
+
+    fn hold_array(&self, name: String, npy: &[u8]) -> PyResult<()> {
+        self.with(|session| session.hold(name, Held::Array(npy.to_vec())))
+    }
+
+    fn hold_file(&self, name: String, content: &[u8]) -> PyResult<()> {
+        self.with(|session| session.hold(name, Held::File(content.to_vec())))
+    }
+
+    fn hold_frame(
+        &self,
+        py: Python,
+        name: String,
+        columns: Vec<(String, Column)>,
+        index: Option<Vec<String>>,
+    ) -> PyResult<()> {
+        let cells = |(name, column)| match column {
+            Column::Numbers(numbers) => Ok((name, Cells::Numbers(PyBuffer::to_vec(&numbers, py)?))),
+            Column::Texts(texts) => Ok((name, Cells::Texts(texts))),
+        };
+        let columns = columns.into_iter().map(cells).collect::<PyResult<_>>()?;
+        self.with(|session| session.hold(name, Held::Frame(Frame { columns, index })))
+    }
+
+    fn hold_model(&self, name: String, model: Py<PyAny>) -> PyResult<()> {
+        self.with(|session| session.hold(name, Held::Model(Box::new(move |data| lend(&model, data)))))
+    }
+
+    fn forget(&self) -> PyResult<()> {
+        self.with(python::Session::forget)
+    }
+
+    /// `show` is called with the stage, the work done and all its work.
+    fn run(&self, py: Python, command: &str, keywords: Keywords, readings: bool, show: Py<PyAny>) -> PyResult<Output> {
+        let mut last = None::<(Progress, Instant)>;
+        let mut watch = |progress @ Progress { stage, done, total, .. }: Progress| {
+            if last.is_some_and(|(earlier, then)| earlier.stage == stage && then.elapsed() < BETWEEN_LOOKS) {
+                return Ok(());
+            }
+            last = Some((progress, Instant::now()));
+            in_python(|py| py.check_signals().and_then(|()| show.call1(py, (stage.to_string(), done, total))).map(drop))
+        };
+        let output = py.detach(|| {
+            use_own_threads();
+            self.with(|session| session.run(command, &keywords, readings, &mut watch))
+        });
+        output?.map(Output).map_err(raised)
+    }
+}

@@ -1,0 +1,39 @@
+//! What a front end holds in memory, in place of a file.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::data::{Dataset, Frame};
+use crate::model::Classifier;
+
+/// Gives a classifier for this data, with a note that says how it runs.
+pub type Lender = dyn Fn(&Dataset) -> Result<(Loan, String)>;
+
+/// What a name in a request can stand for.
+pub enum Held {
+    /// The bytes of an `.npy` or `.npz` file.
+    Array(Vec<u8>),
+    /// The bytes of any other file.
+    File(Vec<u8>),
+    /// A data frame.
+    Frame(Frame),
+    /// A model of another framework, which needs the data to tell how it is fed.
+    Model(Box<Lender>),
+}
+
+/// How a model of another framework runs.
+pub enum Loan {
+    /// On footpoint's own kernels, from these bytes of an ONNX file.
+    Onnx(Vec<u8>),
+    /// In that framework.
+    Classifier {
+        /// It applies the request's `mean`, `std` and `output` itself.
+        classifier: Arc<dyn Classifier + Send>,
+        /// The numbers that it puts out for a row, which for two classes may be one.
+        outputs: usize,
+        /// Whether its logits were recovered from probabilities.
+        is_probability: bool,
+        /// What results record of it.
+        sha256: String,
+    },
+}

@@ -1,0 +1,93 @@
+//! A job's classifier: a network whose layers are known, or one that a front end lends.
+
+use std::sync::Arc;
+
+use super::{ChosenOutput, ClassPair, Classifier, Hints, Model, Network, Origin};
+use crate::{Matrix, Result};
+
+#[derive(Clone)]
+pub(crate) enum AnyClassifier {
+    Own(Network),
+    Lent { classifier: Arc<dyn Classifier + Send>, outputs: usize },
+}
+
+pub(crate) type AnyModel = Model<AnyClassifier>;
+
+impl AnyClassifier {
+    pub fn get(&self) -> &dyn Classifier {
+        match self {
+            Self::Own(network) => network,
+            Self::Lent { classifier, .. } => &**classifier,
+        }
+    }
+
+    /// The numbers that it puts out for a row, which for two classes may be one.
+    pub fn outputs(&self) -> usize {
+        match self {
+            Self::Own(network) => network.outputs(),
+            Self::Lent { outputs, .. } => *outputs,
+        }
+    }
+
+    /// Roughly, the multiply-adds of one row's forward pass.
+    pub fn cost(&self) -> usize {
+        match self {
+            Self::Own(network) => network.cost(),
+            Self::Lent { classifier, .. } => classifier.hints().cost.unwrap_or(100 * classifier.features()).max(1),
+        }
+    }
+}
+
+impl Classifier for AnyClassifier {
+    fn features(&self) -> usize {
+        self.get().features()
+    }
+
+    fn classes(&self) -> usize {
+        self.get().classes()
+    }
+
+    fn logits(&self, rows: &Matrix) -> Result<Matrix> {
+        self.get().logits(rows)
+    }
+
+    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)> {
+        self.get().logits_and_gradients(rows, pairs)
+    }
+
+    fn network(&self) -> Option<&Network> {
+        self.get().network()
+    }
+
+    fn hints(&self) -> Hints {
+        self.get().hints()
+    }
+}
+
+impl<N> Model<N> {
+    fn with_network<M>(self, change: impl FnOnce(N) -> M) -> Model<M> {
+        let Self { network, shape, schema, classes, origin } = self;
+        Model { network: change(network), shape, schema, classes, origin }
+    }
+}
+
+impl From<Model> for AnyModel {
+    fn from(model: Model) -> Self {
+        model.with_network(AnyClassifier::Own)
+    }
+}
+
+impl AnyModel {
+    /// It names neither its features nor its classes.
+    pub(crate) fn lent(network: AnyClassifier, shape: &[usize], is_probability: bool) -> Self {
+        let name = if is_probability { "probabilities" } else { "logits" }.into();
+        let origin = Origin::Imported(ChosenOutput { name, others: Vec::new(), is_probability });
+        Self { network, shape: shape.to_vec(), schema: None, classes: None, origin }
+    }
+
+    /// `None` if the classifier is lent.
+    pub(crate) fn own(&self) -> Option<Model> {
+        let network = self.network.network()?.clone();
+        Some(self.clone().with_network(|_| network))
+    }
+}

@@ -1,0 +1,89 @@
+//! What Python does with a job's output.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use super::keywords::{reword, reworded};
+use crate::attribution::Outcome;
+use crate::disk::{self, Disk};
+use crate::job::{Files, Output, Request};
+use crate::message::{Code, bail, ensure};
+use crate::report::{self, Format, json};
+use crate::{Limits, Result};
+
+/// With keywords in the places of the flags that its notes and warnings name.
+pub(super) fn with_keywords(mut output: Output) -> Output {
+    let (notes, explanations) = match &mut output {
+        Output::Explanations(results) => (&mut results.notes, &mut results.explanations[..]),
+        Output::Comparison(comparison) => (&mut comparison.notes, &mut [][..]),
+        _ => return output,
+    };
+    notes.iter_mut().for_each(|note| reword(&mut note.text, &note.mentions));
+    for one in explanations {
+        let reason = match &mut one.outcome {
+            Outcome::Ok(_) => None,
+            Outcome::NoBoundary { reason } | Outcome::Skipped { reason } | Outcome::Failed { reason } => Some(reason),
+        };
+        one.warnings.iter_mut().chain(reason).for_each(|text| reword(text, &one.mentions));
+    }
+    output
+}
+
+fn request(output: &Output) -> Result<&Request> {
+    match output {
+        Output::Explanations(results) => Ok(&results.settings.request),
+        Output::Comparison(comparison) => Ok(&comparison.settings.request),
+        _ => bail!(Settings, "this output is not one of Python's"),
+    }
+}
+
+/// In the format that the path's ending names. An `aggregate` report holds no single row.
+pub fn save(output: &Output, path: &Path, aggregate: bool) -> Result<()> {
+    let format = disk::format_of(path, &request(output)?.task).map_err(reworded)?;
+    ensure!(!aggregate || format == Format::Html, Settings, "aggregate=True needs a file that ends in .html");
+    disk::check_output(path, request(output)?).map_err(reworded)?;
+    let format = if aggregate { Format::AggregateHtml } else { format };
+    disk::write_atomically(path, |file| report::write(output, format, file))
+}
+
+/// What a file with this ending would hold.
+pub fn to_bytes(output: &Output, ending: &str) -> Result<Vec<u8>> {
+    let format = disk::format_of(&Path::new("result").with_extension(ending), &request(output)?.task)?;
+    let mut bytes = Cursor::new(Vec::new());
+    report::write(output, format, &mut bytes).map(|()| bytes.into_inner())
+}
+
+/// The terminal's summary, without its advice on flags.
+pub fn to_text(output: &Output) -> String {
+    let text = report::to_text(output);
+    text.rsplit_once("\n\n--").map_or(&*text, |(summary, _)| summary).trim_end().to_owned()
+}
+
+/// Reads the JSON of `explain` or `compare`.
+pub fn read(bytes: &[u8]) -> Result<Output> {
+    let explanations = report::read_results(bytes).map(|results| Output::Explanations(Box::new(results)));
+    let comparison = |error| json::read(bytes, "comparison").map(Output::Comparison).or(Err(error));
+    explanations.or_else(comparison).map(with_keywords)
+}
+
+/// The same from a file.
+pub fn load(path: &str) -> Result<Output> {
+    Disk.read(path, &Limits::NATIVE).and_then(|bytes| read(&bytes)).map_err(|error| error.within(path))
+}
+
+/// The explanations at these places, without the notes that count all rows.
+pub fn select(output: &Output, places: &[usize]) -> Result<Output> {
+    let Output::Explanations(all) = output else { bail!(Settings, "only explanations have rows") };
+    let mut some = all.with_explanations(places.iter().filter_map(|&at| all.explanations.get(at).cloned()).collect());
+    some.notes.retain(|note| note.code != Code::RowsInDoubt);
+    Ok(Output::Explanations(Box::new(some)))
+}
+
+/// Its JSON, without any explanations.
+pub fn header(output: &Output) -> serde_json::Result<String> {
+    match output {
+        Output::Explanations(results) => serde_json::to_string(&results.with_explanations(Vec::new())),
+        Output::Comparison(comparison) => serde_json::to_string(comparison),
+        other => serde_json::to_string(other),
+    }
+}

@@ -1,0 +1,86 @@
+//! Runs jobs on what Python holds in memory, and on files.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use candle_core::Device;
+
+use super::keywords::{self, Keywords, reworded};
+use super::results::with_keywords;
+use crate::disk::Disk;
+use crate::job::{Files, Held, Job, Output, Progress, Step, Workspace};
+use crate::message::bail;
+use crate::{Limits, Result};
+
+/// A name that is not held is a path.
+#[derive(Clone, Default)]
+struct HeldOrDisk(Rc<RefCell<HashMap<String, Rc<Held>>>>);
+
+impl Files for HeldOrDisk {
+    fn read(&self, name: &str, limits: &Limits) -> Result<Vec<u8>> {
+        match self.held(name).as_deref() {
+            Some(Held::Array(bytes) | Held::File(bytes)) => {
+                limits.check_file(bytes.len() as u64).map(|()| bytes.clone())
+            }
+            Some(Held::Frame(_) | Held::Model(_)) => bail!(Data, "it needs an array or a file"),
+            None => Disk.read(name, limits),
+        }
+    }
+
+    fn read_beside(&self, model: &str, side: &str, limits: &Limits) -> Result<Vec<u8>> {
+        Disk.read_beside(model, side, limits)
+    }
+
+    fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>> {
+        if self.held(name).is_some() { Ok(None) } else { Disk.list(name, limits) }
+    }
+
+    fn held(&self, name: &str) -> Option<Rc<Held>> {
+        self.0.borrow().get(name).cloned()
+    }
+}
+
+/// Keeps the model, the data and the search from one job to the next.
+pub struct Session {
+    files: HeldOrDisk,
+    workspace: Workspace,
+}
+
+impl Session {
+    /// It holds nothing yet.
+    pub fn new(limits: Limits) -> Self {
+        let files = HeldOrDisk::default();
+        Self { workspace: Workspace::new(files.clone(), Device::Cpu, limits), files }
+    }
+
+    /// From now on the name stands for this.
+    pub fn hold(&self, name: String, held: Held) {
+        self.files.0.borrow_mut().insert(name, Rc::new(held));
+    }
+
+    /// Has the next job start afresh, because the model has changed.
+    pub fn forget(&self) {
+        self.workspace.forget();
+    }
+
+    /// Reads the samples anew each time. An error of `watch` stops the job.
+    pub fn run(
+        &self,
+        command: &str,
+        keywords: &Keywords,
+        readings: bool,
+        watch: &mut dyn FnMut(Progress) -> Result<()>,
+    ) -> Result<Output> {
+        self.workspace.forget_samples();
+        let mut job = Job::new(&self.workspace, keywords::request(command, keywords, readings).map_err(reworded)?);
+        loop {
+            match job.advance().map_err(reworded)? {
+                Step::Progress(progress) => watch(progress)?,
+                Step::Done(output) => return Ok(with_keywords(output)),
+                // The output holds both.
+                Step::Note(_) | Step::Rows(_) => {}
+            }
+        }
+    }
+}
