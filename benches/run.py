@@ -5,10 +5,11 @@ import sys
 import gpu
 import package
 import quality
+import scans
 import speed
 
 PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.contrast, speed.scaling]
-PARTS += [package.python, speed.browser]
+PARTS += [scans.scans, scans.cohorts, package.python, speed.browser]
 PARTS += [quality.coverage, quality.baselines, quality.truth, quality.steadiness, quality.umap]
 
 if __name__ == "__main__":

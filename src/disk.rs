@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Read, Seek};
 use std::path::Path;
 
+use crate::data::scans::Reread;
 use crate::data::{array_shape, is_array};
 use crate::job::{Files, Request, Task};
 use crate::message::{self, bail, ensure};
@@ -48,6 +49,10 @@ impl Files for Disk {
         read(Path::new(name), limits)
     }
 
+    fn reread(&self) -> Option<Reread> {
+        Some(|name, limits| Self.read(name, limits))
+    }
+
     /// A link may lead only to where the model itself is, as in a download cache that links both.
     fn read_beside(&self, model: &str, side: &str, limits: &Limits) -> Result<Vec<u8>> {
         let (model, real) = (Path::new(model), |path: &Path| path.canonicalize().map_err(failure));
@@ -84,7 +89,8 @@ impl Files for Disk {
 pub(crate) fn format_of(path: &Path, task: &Task) -> message::Result<Format> {
     let formats = Format::for_task(task);
     let endings: Vec<&str> = formats.iter().map(|format| format.extension()).collect();
-    match endings.iter().position(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    match endings.iter().position(|ending| name.ends_with(&format!(".{ending}"))) {
         Some(index) => Ok(formats[index]),
         None => bail!(Settings, "{} must end in .{}", OUT.is(path.display()), endings.join(" or .")),
     }

@@ -14,7 +14,9 @@ pub struct Limits {
     pub rows: u64,
     /// Numbers in one row.
     pub features: u64,
-    /// Numbers in a whole data set, once unpacked.
+    /// Voxels in one scan, which takes the place of the limit on features.
+    pub voxels: u64,
+    /// Numbers in a whole data set, once unpacked. Scans on a disk count only where they must be in memory together.
     pub values: u64,
     /// Nodes in an ONNX graph.
     pub nodes: u64,
@@ -30,6 +32,7 @@ impl Limits {
         file_bytes: 4_000_000_000,
         rows: 10_000_000,
         features: 4_000_000,
+        voxels: 20_000_000,
         values: 1_000_000_000,
         nodes: 20_000,
         weights: 250_000_000,
@@ -41,6 +44,7 @@ impl Limits {
         file_bytes: 100_000_000,
         rows: 200_000,
         features: 200_000,
+        voxels: 1_200_000,
         values: 30_000_000,
         nodes: 2_000,
         weights: 25_000_000,
@@ -49,6 +53,14 @@ impl Limits {
 
     pub(crate) fn check_file(&self, bytes: u64) -> Result<()> {
         check(bytes, self.file_bytes, "bytes in the file")
+    }
+
+    /// The shape of the row that a model takes.
+    pub(crate) fn check_row(&self, shape: &[usize]) -> Result<()> {
+        match shape.iter().filter(|&&size| size > 4).count() {
+            3.. => check(product(shape), self.voxels, "voxels"),
+            _ => self.check_data(1, product(shape)),
+        }
     }
 
     pub(crate) fn check_data(&self, rows: u64, features: u64) -> Result<()> {

@@ -1,5 +1,6 @@
 """Quick figures in matplotlib, for the user to change. The report's own figures are drawn by the core."""
 
+import itertools
 import textwrap
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,8 @@ def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
         ax = pyplot.subplots(*grid, figsize=size or (3.2 * len(places), 3.2), layout="constrained")[1]
     for own, place in zip(np.ravel(ax), places, strict=True):
         sample, values = (result.arrays[name][place].reshape(shape or 1) for name in ("sample", "attributions"))
+        if "affine" in result.arrays:
+            sample, values = _axial_slices(own, result, place)
         drawn = (_signal if is_signal else _image)(own, sample, np.nan_to_num(values))
         own.figure.colorbar(drawn, ax=own, shrink=0.7).formatter.set_powerlimits((-2, 3))
         own.set_title(f"Row {result.index[place]}: red is toward {_class(result, place)}", fontsize=9)
@@ -95,6 +98,20 @@ def _signal(ax: Any, sample: Array, values: Array) -> Any:
         ax.set_yticks(lines.mean(1), range(len(lines)))
         ax.set_ylabel("channel")
     return ax.scatter(np.indices(lines.shape)[1], lines, 16, values, **_scale(values))
+
+
+def _axial_slices(ax: Any, result: "Result", place: int) -> tuple[Array, Array]:
+    """A scan and its attributions through their peak, seen from above."""
+    turn, space = result.arrays["affine"][:3, :3], result._header.get("space", {})
+    nearness = np.abs(turn) / np.linalg.norm(turn, axis=0)
+    order = list(max(itertools.permutations(range(3)), key=lambda order: nearness[range(3), order].sum()))
+    reversed_axes = tuple(np.flatnonzero(turn[range(3), order] < 0))
+    volumes = (result.arrays[name][place].reshape(result._header["shape"][1:]) for name in ("sample", "attributions"))
+    sample, values = (np.flip(np.nan_to_num(volume).transpose(order), reversed_axes) for volume in volumes)
+    level = np.unravel_index(np.abs(values).argmax(), values.shape)[2]
+    if any(space.get("codes", ())):
+        ax.set_xlabel("The subject's left is on the left.", fontsize=9)
+    return np.rot90(sample[..., level]), np.rot90(values[..., level])
 
 
 def _image(ax: Any, sample: Array, values: Array) -> Any:

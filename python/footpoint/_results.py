@@ -157,7 +157,8 @@ class Result(Stored):
     @property
     def attributions(self) -> Array:
         """In the samples' own shape. A frame's label and id have none, and its category columns have one each."""
-        are_summed = self._header.get("columns") and not self.settings["request"]["model"]["groups"]
+        has_categories = self._header.get("columns") and self._header["features"]
+        are_summed = has_categories and not self.settings["request"]["model"]["groups"]
         return self._by_column() if are_summed else self._shaped("attributions")
 
     @property
@@ -256,7 +257,7 @@ class Result(Stored):
     def _in_own_order(self, names: list[str]) -> tuple[list[str], Any]:
         """The core puts a frame's columns in the model's order, and this puts them back."""
         place = {str(name).casefold(): place for place, name in enumerate(self._own_columns)}
-        if not all(name.casefold() in place for name in names):
+        if not names or not all(name.casefold() in place for name in names):
             return names, slice(None)
         order = sorted(range(len(names)), key=lambda index: place[names[index].casefold()])
         return [names[index] for index in order], slice(None) if order == sorted(order) else order
@@ -281,7 +282,7 @@ class Result(Stored):
 
     @property
     def _row_shape(self) -> tuple[int, ...]:
-        own, size = self._own_shape, len(self._header["features"])
+        own, size = self._own_shape, math.prod(self._header["shape"])
         fitting = [shape for shape in ([] if own is None else [own[1:], own]) if math.prod(shape) == size]
         return fitting[0] if fitting else tuple(self._header["shape"])
 

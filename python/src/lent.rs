@@ -44,12 +44,11 @@ fn to_bytes<'py, T: Copy>(py: Python<'py>, values: &[T], bytes: fn(T) -> [u8; 4]
 }
 
 pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(Loan, String)> {
-    let (rows, schema) = (data.rows(), data.schema());
-    let count = (TRIED_VALUES / rows.columns()).clamp(3, TRIED_ROWS).min(rows.len());
-    let some: Vec<f32> = (0..count).flat_map(|index| rows.row(index * rows.len() / count)).copied().collect();
+    let schema = data.schema();
+    let some = data.some_rows((TRIED_VALUES / schema.shape.iter().product::<usize>()).clamp(3, TRIED_ROWS))?;
     let names = if schema.is_table() { &schema.features[..] } else { &[] };
     let (trial, model) = in_python(|py| {
-        let arguments = (to_bytes(py, &some, f32::to_ne_bytes)?, &schema.shape, names);
+        let arguments = (to_bytes(py, some.values(), f32::to_ne_bytes)?, &schema.shape, names);
         Ok((model.bind(py).call_method1("try_on", arguments)?.extract::<Trial>()?, model.clone_ref(py)))
     })?;
     let Trial { note, onnx, outputs, is_probability, sha256, cost, batch } = trial;
@@ -58,7 +57,7 @@ pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(Loan, Strin
     }
     let mut hints = Hints::default();
     (hints.cost, hints.batch, hints.is_single_threaded) = (cost, Some(batch), true);
-    let classifier = Arc::new(PythonClassifier { model, features: rows.columns(), classes: outputs.max(2), hints });
+    let classifier = Arc::new(PythonClassifier { model, features: some.columns(), classes: outputs.max(2), hints });
     Ok((Loan::Classifier { classifier, outputs, is_probability, sha256 }, note))
 }
 

@@ -6,7 +6,7 @@ use rand_distr::StandardNormal;
 
 use super::typed::Typed;
 use crate::Matrix;
-use crate::data::{Dataset, Domain, blurred};
+use crate::data::{Dataset, Domain, Schema};
 use crate::message::{Mention, Result, bail, ensure};
 use crate::random::Stream;
 use crate::settings::{BASELINE, TOWARD};
@@ -115,7 +115,7 @@ pub(super) enum Pick {
 /// What a baseline of one sample's own can be made from.
 pub(super) struct Derivation<'a> {
     pub sample: &'a [f32],
-    pub shape: &'a [usize],
+    pub schema: &'a Schema,
     pub domain: &'a Domain,
     pub stream: Stream,
 }
@@ -206,7 +206,7 @@ impl Baseline {
             Self::Mean => Source::Shared(|_, domain| domain.mean_row(), 0.0),
             Self::Gaussian(size) => Source::Derived(gaussian, size),
             Self::Uniform => Source::Derived(uniform, 0.0),
-            Self::Blur(size) => Source::Derived(|size, from| blurred(from.sample, from.shape, size), size),
+            Self::Blur(size) => Source::Derived(|size, from| from.schema.blurred(from.sample, size), size),
             Self::MaxDistance => Source::Derived(farthest_corner, 0.0),
         }
     }

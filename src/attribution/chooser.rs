@@ -94,7 +94,7 @@ impl Chooser {
             Source::Given(rows) => Groundwork::Rows(rows.clone()),
             Source::Shared(row, parameter) => one_row(row(parameter, domain))?,
             Source::Average(count) => {
-                let rows = members.insert(data.rows.select(&subset(settings.seed, data.rows.len(), count)));
+                let rows = members.insert(data.rows.fetch(&subset(settings.seed, data.rows.len(), count))?);
                 let mean = |feature| (rows.column(feature).map(f64::from).sum::<f64>() / rows.len() as f64) as f32;
                 one_row((0..features).map(mean).collect())?
             }
@@ -134,8 +134,8 @@ impl Chooser {
                 off_boundary(subject, rows.row(index).to_vec(), Some(index))
             }),
             (Source::Derived(derive, parameter), _) => each(&|subject| {
-                let (sample, shape, stream) = (subject.query.sample, &data.schema.shape[..], own_stream(subject));
-                off_boundary(subject, derive(parameter, Derivation { sample, shape, domain, stream }), None)
+                let (sample, schema, stream) = (subject.query.sample, &data.schema, own_stream(subject));
+                off_boundary(subject, derive(parameter, Derivation { sample, schema, domain, stream }), None)
             }),
             (Source::Search(Pick::Random), Groundwork::Boundary(projector)) => each(&|subject| {
                 let admitted = projector.landmarks.admitted(subject.query.side(subject.logits));

@@ -5,7 +5,8 @@ use super::explanation::Refusal;
 use super::peers::Peers;
 use super::{Reference, Toward};
 use crate::boundary::{Aim, ContrastPoint, Contraster};
-use crate::data::{Planes, blurred};
+use crate::data::Planes;
+use crate::matrix::batch_rows;
 use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::argmax;
@@ -149,7 +150,7 @@ impl<'a> Attempt<'a> {
         let other = |name, point| Reference { class: None, ..of_class(name, None, point) };
         let mut reference = match (self.goal, context.peers) {
             (Goal::ClassMean, Some(peers)) => {
-                of_class(format!("a typical {kind} row"), None, peers.class_mean(data, class).to_vec())
+                of_class(format!("a typical {kind} row"), None, peers.class_mean(data, class)?.to_vec())
             }
             (Goal::Nearest(count_of_rows), Some(peers)) => {
                 let rows = self.nearest(context, peers, count_of_rows)?;
@@ -157,13 +158,13 @@ impl<'a> Attempt<'a> {
                     [row] => format!("the nearest {kind} row (row {})", data.row_numbers[row]),
                     _ => format!("the mean of the {} nearest {kind} rows", count(rows.len())),
                 };
-                of_class(name, Some(rows.len()), peers.mean(data, &rows))
+                of_class(name, Some(rows.len()), peers.mean(data, &rows)?)
             }
             (Goal::Blur(deviation), _) => other(
                 format!("the sample blurred by {} pixels", number(deviation)),
-                blurred(sample, &data.schema.shape, deviation),
+                data.schema.blurred(sample, deviation),
             ),
-            (Goal::Row(row), _) => other(format!("row {}", data.row_numbers[row]), data.rows.row(row).to_vec()),
+            (Goal::Row(row), _) => other(format!("row {}", data.row_numbers[row]), data.rows.fetch(&[row])?.values().to_vec()),
             (Goal::Given(point), _) => other("the given reference".into(), point.to_vec()),
             (Goal::Zero, _) | (_, None) => other("a row of zeros".into(), vec![0.0; sample.len()]),
         };
@@ -181,18 +182,20 @@ impl<'a> Attempt<'a> {
     fn nearest(&mut self, context: &Context, peers: &Peers, count: usize) -> Result<Vec<usize>> {
         let sample = self.subject.query.sample;
         if self.by_distance.is_empty() {
-            self.by_distance = peers.by_distance(context.data, self.pair.against, sample);
+            self.by_distance = peers.by_distance(context.data, self.pair.against, sample)?;
         }
         if count > 1 || context.settings.fixed.is_empty() {
             return Ok(self.by_distance[..count].to_vec());
         }
-        let held = self.by_distance.iter().take(MOST_HELD_ROWS).map(|&row| {
-            let mut point = context.data.rows.row(row).to_vec();
-            context.hold(&mut point, sample);
-            point
-        });
-        let place = context.decision.logits_of(held)?.rows().position(|logits| argmax(logits) == self.pair.against);
-        Ok(vec![self.by_distance[place.unwrap_or(0)]])
+        for rows in self.by_distance[..self.by_distance.len().min(MOST_HELD_ROWS)].chunks(batch_rows(sample.len())) {
+            let mut held = context.data.rows.fetch(rows)?;
+            held.rows_mut().for_each(|point| context.hold(point, sample));
+            let logits = context.decision.logits(&held)?;
+            if let Some(place) = logits.rows().position(|logits| argmax(logits) == self.pair.against) {
+                return Ok(vec![rows[place]]);
+            }
+        }
+        Ok(vec![self.by_distance[0]])
     }
 
     fn out_of_reach(&self, context: &Context) -> Refusal {

@@ -68,15 +68,16 @@ impl Wording<'_> {
     pub fn about_sample(&self, sample: &[f32], has_zero_gradient: bool) -> Vec<Note> {
         let mut warnings = Vec::new();
         let mut warn = |code: Code, text: String| warnings.push(Note::new(code, text));
-        let outside: Vec<&str> =
-            self.domain.outside(sample).map(|feature| self.schema.features[feature].as_str()).collect();
-        if !outside.is_empty() {
+        let outside: Vec<usize> = self.domain.outside(sample).collect();
+        let places = match self.schema.is_scan() {
+            // Any new scan is the brightest or the darkest in some voxels.
+            true => (2 * outside.len() > self.domain.varying.len()).then(|| counted(outside.len(), "voxel")),
+            false => (!outside.is_empty()).then(|| words::names(outside.iter().map(|&at| self.schema.name(at)))),
+        };
+        if let Some(places) = places {
             warn(
                 Code::OutsideRange,
-                format!(
-                    "The sample lies outside the data's range: in {}, where the model extrapolates.",
-                    words::names(outside)
-                ),
+                format!("The sample lies outside the data's range: in {places}, where the model extrapolates."),
             );
         }
         if has_zero_gradient {

@@ -160,7 +160,7 @@ pub struct Attribution {
     /// For IG, Delta times the cumulated gradients.
     #[serde(deserialize_with = "with_gaps")]
     pub attributions: Vec<f32>,
-    /// The attributions summed for each of the result's `columns`, if the data has category columns.
+    /// The attributions summed for each of the result's `columns`, if the data has category columns or an atlas.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "with_gaps")]
     pub column_attributions: Vec<f32>,
     /// The score at the sample.

@@ -29,8 +29,11 @@ impl Peers {
         };
         let is_scaled = metric != Metric::Euclidean;
         let features = 0..data.rows.columns();
-        let moments: Vec<_> =
-            if is_scaled || data.schema.is_table() { features.clone().map(moments).collect() } else { vec![] };
+        let moments: Vec<_> = match (data.schema.is_scan(), is_scaled) {
+            (true, true) => data.rows.moments().deviation.into_iter().map(|deviation| (0.0, Some(deviation))).collect(),
+            _ if is_scaled || data.schema.is_table() => features.clone().map(moments).collect(),
+            _ => Vec::new(),
+        };
         let weight = |feature: usize| match is_scaled {
             true => moments[feature].1.filter(|&deviation| deviation > 0.0).map_or(0.0, |deviation| deviation.powi(-2)),
             false => 1.0,
@@ -39,7 +42,7 @@ impl Peers {
         // A wild cell can throw its row into any class, so the row is judged with the column's mean in its place.
         let cells = |row: usize| data.rows.row(row).iter().copied().enumerate();
         let wild: Vec<usize> = (0..logits.len())
-            .filter(|&row| cells(row).any(|(feature, value)| fences.is_wild(feature, value)))
+            .filter(|&row| data.schema.is_table() && cells(row).any(|(feature, value)| fences.is_wild(feature, value)))
             .collect();
         let tame = |(feature, value)| if fences.is_wild(feature, value) { moments[feature].0 as f32 } else { value };
         for (&row, judged) in wild.iter().zip(decision.logits_of(wild.iter().map(|&row| cells(row).map(tame)))?.rows())
@@ -60,31 +63,37 @@ impl Peers {
             .filter(move |&value| !self.fences.is_wild(feature, value))
     }
 
-    pub fn class_mean(&self, data: &Dataset, class: usize) -> &[f32] {
-        self.means[class].get_or_init(|| self.mean(data, self.rows(class)))
+    /// No lock is held meanwhile: a thread that waits for scans may take up another row's work, and come here again.
+    pub fn class_mean(&self, data: &Dataset, class: usize) -> Result<&[f32]> {
+        if let Some(mean) = self.means[class].get() {
+            return Ok(mean);
+        }
+        let mean = self.mean(data, self.rows(class))?;
+        Ok(self.means[class].get_or_init(|| mean))
     }
 
     /// A feature that is wild in all these rows gets NaN.
-    pub fn mean(&self, data: &Dataset, rows: &[usize]) -> Vec<f32> {
+    pub fn mean(&self, data: &Dataset, rows: &[usize]) -> Result<Vec<f32>> {
         let mut sums = vec![(0.0, 0.0); data.rows.columns()];
-        for &row in rows {
-            for (feature, (&value, (sum, count))) in data.rows.row(row).iter().zip(&mut sums).enumerate() {
+        data.rows.visit(rows, |row| {
+            for (feature, (&value, (sum, count))) in row.iter().zip(&mut sums).enumerate() {
                 if !self.fences.is_wild(feature, value) {
                     (*sum, *count) = (*sum + f64::from(value), *count + 1.0);
                 }
             }
-        }
-        sums.into_iter().map(|(sum, count): (f64, f64)| (sum / count) as f32).collect()
+        })?;
+        Ok(sums.into_iter().map(|(sum, count): (f64, f64)| (sum / count) as f32).collect())
     }
 
     /// A class's rows, the nearest to a sample first.
-    pub fn by_distance(&self, data: &Dataset, class: usize, sample: &[f32]) -> Vec<usize> {
-        let distance = |row: usize| -> f64 {
-            let differences = data.rows.row(row).iter().zip(sample).map(|(&a, &b)| f64::from(a) - f64::from(b));
-            differences.zip(&self.weights).map(|(difference, weight)| weight * difference * difference).sum()
-        };
-        let mut rows: Vec<(f64, usize)> = self.rows(class).iter().map(|&row| (distance(row), row)).collect();
+    pub fn by_distance(&self, data: &Dataset, class: usize, sample: &[f32]) -> Result<Vec<usize>> {
+        let (members, mut rows) = (self.rows(class), Vec::<(f64, usize)>::new());
+        data.rows.visit(members, |row| {
+            let differences = row.iter().zip(sample).map(|(&a, &b)| f64::from(a) - f64::from(b));
+            let squares = differences.zip(&self.weights).map(|(difference, weight)| weight * difference * difference);
+            rows.push((squares.sum(), members[rows.len()]));
+        })?;
         rows.sort_by(|a, b| a.0.total_cmp(&b.0));
-        rows.into_iter().map(|(_, row)| row).collect()
+        Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
 }

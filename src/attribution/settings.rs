@@ -6,7 +6,7 @@ use crate::boundary::SearchSettings;
 use crate::data::{Dataset, Metric, Schema};
 use crate::message::{Result, ensure};
 use crate::numeric::sigmoid;
-use crate::settings::{AGAINST, CONTRAST_BASELINE, FIX, OPTIMAL_BASELINE, PATH_POINTS, STEPS, Score, TARGET};
+use crate::settings::{AGAINST, CONTRAST_BASELINE, FIX, MASK, OPTIMAL_BASELINE, PATH_POINTS, STEPS, Score, TARGET};
 use crate::words;
 
 impl Score {
@@ -163,7 +163,8 @@ impl ExplainSettings {
             self.fixed.is_empty()
                 || (self.method.takes_baseline() && !matches!(self.method, Method::Path(Route::Through(_)))),
             Settings,
-            "{FIX} needs a method that takes a baseline, and a path through no other points"
+            "{} needs a method that takes a baseline, and a path through no other points",
+            if data.schema.is_scan() { MASK } else { FIX }
         );
         self.baseline.validate(data)
     }

@@ -6,6 +6,8 @@ use crate::numeric::quantile;
 use crate::random::subset;
 
 const MOST_ROWS: usize = 1_000;
+/// Remoteness is a ratio of distances, which this many of a scan's voxels estimate well.
+const MOST_VOXELS: usize = 1 << 17;
 /// A point is far if it is this many spacings from every row, and farther than all but a hundredth of the rows are from a neighbour.
 const FAR: f64 = 3.0;
 /// It must also be this share of the data's radius away. With few features the rows lie so close together that any gap
@@ -24,10 +26,13 @@ pub(super) struct Spacing {
 
 impl Spacing {
     pub fn new(data: &Dataset, seed: u64) -> Result<Self> {
-        let (rows, domain) = (&data.rows, Domain::new(data, Metric::default_for(&data.schema))?);
-        let most = (200_000_000 / rows.columns()).isqrt().clamp(32, MOST_ROWS);
-        let rows: Vec<Vec<f64>> =
-            subset(seed, rows.len(), most).into_iter().map(|row| domain.embed(rows.row(row))).collect();
+        let (mut domain, mut features) = (Domain::new(data, Metric::default_for(&data.schema))?, data.rows.columns());
+        if data.schema.is_scan() {
+            let some = subset(seed, domain.varying.len(), MOST_VOXELS).into_iter().map(|place| domain.varying[place]);
+            (domain.varying, features) = (some.collect(), features.min(MOST_VOXELS));
+        }
+        let (most, mut rows) = ((200_000_000 / features).isqrt().clamp(32, MOST_ROWS), Vec::new());
+        data.rows.visit(&subset(seed, data.rows.len(), most), |row| rows.push(domain.embed(row)))?;
         let mut gaps = vec![f64::INFINITY; rows.len()];
         for (a, b) in (0..rows.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
             let gap = squared_distance(&rows[a], &rows[b]);

@@ -21,6 +21,10 @@ use crate::numeric::logit;
 use crate::progress::{Pace, pieces};
 use crate::{Error, Limits, Matrix};
 
+/// Each row at work takes dozens of copies of itself. So fewer scans are explained at once than there are threads,
+/// which then share each one's passes.
+const MOST_VALUES_AT_WORK: usize = 1 << 22;
+
 pub(crate) struct ExplainerState {
     pub settings: ExplainSettings,
     pub domain: Domain,
@@ -54,13 +58,16 @@ impl ExplainerState {
         limits: &Limits,
         pace: &Pace,
     ) -> Result<Self> {
-        check_rows(decision.classifier, &data.rows)?;
+        check_rows(decision.classifier, &Matrix::empty(data.rows.columns()))?;
         if !settings.method.takes_baseline() {
             settings.baseline = Baseline::Zero;
         }
         settings.validate(data, decision.classes())?;
         let attributor = attributor(decision, &data.schema, &settings)?;
         let domain = Domain::new(data, settings.metric.unwrap_or(Metric::default_for(&data.schema)))?;
+        if let Source::Search(_) = settings.baseline.source() {
+            data.rows.hold()?;
+        }
         let (mut searched, mut peers) = (None, None);
         if settings.needs_predictions(&data.schema) {
             let logits = match logits {
@@ -155,7 +162,8 @@ impl ExplainerState {
     /// Cuts some samples into rounds that each keep all threads busy.
     pub fn rounds(&self, decision: &Decision, some: Range<usize>) -> Vec<Range<usize>> {
         let batch = self.batch(decision);
-        pieces(some, batch * decision.threads() * if batch > decision.least_batch() { 4 } else { 1 })
+        let abreast = decision.threads().min((MOST_VALUES_AT_WORK / decision.features()).max(1));
+        pieces(some, batch * abreast * if batch > decision.least_batch() { 4 } else { 1 })
     }
 
     /// Explains the samples of one round, which follow `first` others in the run. Each one's key becomes its `row`.

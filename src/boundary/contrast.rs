@@ -62,7 +62,7 @@ pub(crate) struct Contraster {
 
 impl Contraster {
     pub fn new(schema: &Schema) -> Self {
-        let (columns, mut column_of) = (schema.columns(), vec![0; schema.features.len()]);
+        let (columns, mut column_of) = (schema.columns(), vec![0; schema.size()]);
         for (index, column) in columns.iter().enumerate() {
             column.features().iter().for_each(|&feature| column_of[feature] = index);
         }

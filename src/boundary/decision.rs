@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::Matrix;
+use crate::data::Rows;
 use crate::matrix::batch_rows;
 use crate::message::{Result, ensure};
 use crate::model::{ClassPair, Classifier, Hints, Network, Piecewise, Vertex, check_rows};
@@ -157,12 +158,14 @@ impl<'a> Decision<'a> {
     }
 
     /// The logits of a whole data set, with progress.
-    pub(crate) async fn logits_paced(&self, rows: &Matrix, pace: &Pace) -> Result<Matrix> {
-        check_rows(self.classifier, rows)?;
+    pub(crate) async fn logits_paced(&self, rows: &Rows, pace: &Pace) -> Result<Matrix> {
+        check_rows(self.classifier, &Matrix::empty(rows.columns()))?;
         let mut logits = Matrix::empty(self.classes());
         for piece in pieces(0..rows.len(), (500_000_000 / self.effort()).clamp(2, 1 << 16).max(self.least_batch())) {
             pace.report(Stage::Predicting, piece.start, rows.len()).await;
-            logits.append(&self.logits_of(piece.map(|row| rows.row(row).iter().copied()))?);
+            for batch in pieces(piece, batch_rows(self.features()).max(self.least_batch())) {
+                logits.append(&self.logits(&rows.fetch(&Vec::from_iter(batch))?)?);
+            }
         }
         Ok(logits)
     }

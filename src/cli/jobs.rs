@@ -55,12 +55,13 @@ const COMMANDS: [JobCommand; 7] = [
         name: "explain",
         task: || Task::Explain(ExplainTask::default()),
         about: "Explain predictions, with Integrated Gradients or another method",
-        out: "A .json, .csv, .npz or .html file. An interrupted run resumes from FILE.partial. Without it, a summary is printed.",
+        out: "A .json, .csv, .npz or .html file or, for scans, a .nii.gz file or a folder such as maps/. An interrupted run resumes from FILE.partial. Without it, a summary is printed.",
         examples: &[
             "--data cancer --baseline contrast --rows 0,7",
             "--data cohort --baseline contrast --toward nearest:20 --rows 7",
             "--data cancer --baseline nearest --method shapley --out result.json",
             "--data table.csv --label diagnosis --model model.onnx --fix age --out report.html",
+            "--data scans --model model.onnx --baseline contrast --mask brain.nii.gz --out maps/",
         ],
     },
     JobCommand {
@@ -143,6 +144,8 @@ fn with_particulars(command: Command, task: &Task) -> Command {
 pub(super) struct Order {
     pub request: Request,
     pub out: Option<(PathBuf, Format)>,
+    /// The folder for scans' maps, in which `out` is their table.
+    pub maps: Option<PathBuf>,
 }
 
 /// `None` if the command of this name is no job.
@@ -151,7 +154,12 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
     let mut request = Request { seed, ..Request::new("", (command.task)()) };
     read_all(matches, &mut request)?;
     prefer_own_data(&mut request.data.name);
-    let path = matches.get_one::<PathBuf>(OUT.name);
+    let (mut path, mut maps) = (matches.get_one::<PathBuf>(OUT.name), None);
+    let table;
+    if let (Task::Explain(task), Some(folder)) = (&request.task, path.filter(|path| super::maps::is_meant(path))) {
+        table = super::maps::table_in(folder, task.shard);
+        (path, maps) = (Some(&table), Some(folder.clone()));
+    }
     let mut format = path.map(|path| format_of(path, &request.task)).transpose()?;
     let is_json = format == Some(Format::Json);
     match &mut request.task {
@@ -160,13 +168,14 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
         }
         Task::Explain(task) => {
             task.settle_baseline(matches.contains_id(BASELINE.name))?;
-            task.readings = !matches!(format, Some(Format::Csv | Format::Npz));
+            task.readings = !matches!(format, Some(Format::Csv | Format::Npz | Format::Nifti));
+            task.most_maps = maps.as_ref().map(|_| usize::MAX).or((format == Some(Format::Nifti)).then_some(1));
             let has_room = task.path_points.is_none() || is_json || format == Some(Format::Npz);
             ensure!(has_room, Settings, "--path-points needs --out FILE.json or FILE.npz");
             ensure!(
-                task.shard.is_none() || is_json,
+                task.shard.is_none() || is_json || maps.is_some(),
                 Settings,
-                "--shard needs --out FILE.json; merge writes the other formats"
+                "--shard needs --out FILE.json or, for scans, a folder; merge writes the other formats"
             );
             if matches.get_flag(AGGREGATE) {
                 ensure!(format == Some(Format::Html), Settings, "--aggregate needs --out FILE.html");
@@ -182,7 +191,7 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
         }
         Task::Columns | Task::Data | Task::Train | Task::Values(_) | Task::Compare(_) | Task::Axioms(_) => {}
     }
-    Ok(Some(Order { request, out: path.cloned().zip(format) }))
+    Ok(Some(Order { request, out: path.cloned().zip(format), maps }))
 }
 
 /// The first release had no sets of these names, so a command that named such a file or folder must still read it.

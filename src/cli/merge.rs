@@ -40,6 +40,7 @@ fn read(part: &Path) -> Result<Results> {
 impl Merging {
     pub fn run(self) -> Result<()> {
         let format = format_of(&self.out, &Task::Explain(ExplainTask::default()))?;
+        ensure!(format != Format::Nifti, Settings, "shards write their maps themselves, with --out maps/");
         ensure!(!self.aggregate || format == Format::Html, Settings, "--aggregate needs --out FILE.html");
         let format = if self.aggregate { Format::AggregateHtml } else { format };
         check_output_against(&self.out, &self.parts)?;

@@ -6,6 +6,7 @@ mod flags;
 mod interrupt;
 mod jobs;
 mod journal;
+mod maps;
 mod merge;
 mod meter;
 mod reproduce;
@@ -20,6 +21,7 @@ use clap::{ArgMatches, FromArgMatches};
 use interrupt::on_ctrl_c;
 use jobs::Order;
 use journal::Journal;
+use maps::MapFolder;
 use meter::Meter;
 
 use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
@@ -87,7 +89,9 @@ fn run(matches: &ArgMatches) -> Result<()> {
     }
 }
 
-fn run_job(Order { request, out }: Order, device: candle_core::Device) -> Result<()> {
+fn run_job(Order { request, out, maps }: Order, device: candle_core::Device) -> Result<()> {
+    let maps = maps.as_ref().map(|path| MapFolder::open(path, &request)).transpose()?;
+    let write_maps = |results: &Results| maps.iter().try_for_each(|folder| folder.write(results));
     out.iter().try_for_each(|(path, _)| disk::check_output(path, &request))?;
     let is_explaining = matches!(request.task, Task::Explain(_));
     let path = out.as_ref().map(|(path, _)| path.clone());
@@ -106,7 +110,13 @@ fn run_job(Order { request, out }: Order, device: candle_core::Device) -> Result
             tell(&checkpoint.greeting());
             job = job.resuming(checkpoint.results, checkpoint.tally);
         }
-        match while_writing(job.in_batches(), &mut journal)? {
+        // A checkpoint counts only scans whose maps are there.
+        let keep = |(batch, tally): Batch| write_maps(&batch).and_then(|()| journal.push(&batch, tally));
+        let output = while_writing(job.in_batches(), keep)?;
+        if let Output::Explanations(last) = &output {
+            write_maps(last)?;
+        }
+        match output {
             Output::Explanations(last) if journal.holds_rows() => journal.finish(&last)?,
             all => write(&all)?,
         }
@@ -114,6 +124,7 @@ fn run_job(Order { request, out }: Order, device: candle_core::Device) -> Result
         write(&with_progress(job, |_| Ok(()))?)?;
     }
     tell(&last_line);
+    maps.iter().for_each(|_| tell("Each scan's maps lie beside it."));
     Ok(())
 }
 
@@ -130,10 +141,10 @@ fn announce(out: &Path) -> String {
 type Batch = (Box<Results>, Tally);
 
 /// Runs a job while another thread writes its rows away.
-fn while_writing(job: Job, journal: &mut Journal) -> Result<Output> {
+fn while_writing(job: Job, keep: impl FnMut(Batch) -> Result<()> + Send) -> Result<Output> {
     std::thread::scope(|scope| {
         let (sender, batches) = std::sync::mpsc::sync_channel::<Batch>(1);
-        let writer = scope.spawn(move || batches.iter().try_for_each(|(batch, tally)| journal.push(&batch, tally)));
+        let writer = scope.spawn(move || batches.iter().try_for_each(keep));
         let output = with_progress(job, move |batch| sender.send(batch).map_err(disk::failure));
         // If the writer failed, its error is the cause of the job's.
         writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(output)

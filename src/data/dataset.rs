@@ -2,7 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Expected, Labels, ReadOptions, Schema, TextTable};
+use super::scans::Space;
+use super::{Expected, Labels, ReadOptions, Rows, Schema, TextTable};
 use crate::message::Code;
 use crate::message::ensure;
 use crate::words::{self, quoted};
@@ -12,7 +13,7 @@ use crate::{Limits, Matrix};
 #[derive(Clone, Debug)]
 pub struct Dataset {
     pub(crate) schema: Schema,
-    pub(crate) rows: Matrix,
+    pub(crate) rows: Rows,
     pub(crate) labels: Option<Labels>,
     pub(crate) ids: Option<Vec<String>>,
     /// Each row's number in its file, from 0. Dropping a row renumbers no other.
@@ -25,6 +26,12 @@ pub struct Dataset {
     pub(crate) is_image: bool,
     /// Whether some of those had another size.
     pub(crate) is_resized: bool,
+    /// The grid of the rows, if they are scans.
+    pub(crate) space: Option<Space>,
+    /// The file of each scan.
+    pub(crate) files: Vec<String>,
+    /// Whether two scans' ids would give their maps the same name.
+    pub(crate) ids_collide: bool,
     /// What the reader decided, for the user to see.
     pub(crate) notes: Vec<String>,
     /// What the reader found that casts doubt on the results.
@@ -63,7 +70,8 @@ impl Dataset {
         Ok(TextTable::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)?)
     }
 
-    pub(super) fn unchecked(schema: Schema, rows: Matrix) -> Self {
+    pub(super) fn unchecked(schema: Schema, rows: impl Into<Rows>) -> Self {
+        let rows: Rows = rows.into();
         let row_numbers = (0..rows.len()).collect();
         Self {
             schema,
@@ -75,6 +83,9 @@ impl Dataset {
             is_named: false,
             is_image: false,
             is_resized: false,
+            space: None,
+            files: Vec::new(),
+            ids_collide: false,
             notes: Vec::new(),
             warnings: Vec::new(),
         }
@@ -106,6 +117,13 @@ impl Dataset {
         &self.rows
     }
 
+    /// Up to `most` rows, evenly spread, for trying a model on. Unlike [`Self::rows`], it reads scans from their files.
+    #[doc(hidden)]
+    pub fn some_rows(&self, most: usize) -> crate::Result<Matrix> {
+        let (all, count) = (self.rows.len(), most.min(self.rows.len()));
+        Ok(self.rows.fetch(&Vec::from_iter((0..count).map(|index| index * all / count)))?)
+    }
+
     /// The sorted classes, and each row's index among them.
     pub fn labels(&self) -> Option<(&[String], &[usize])> {
         self.labels.as_ref().map(|labels| (labels.classes.as_slice(), labels.of_row.as_slice()))
@@ -133,10 +151,7 @@ impl Dataset {
 
     /// SHA-256 of the values and labels as read, so that a table has one hash however it was saved.
     pub(crate) fn hash(&self) -> String {
-        let mut hasher = Sha256::new();
-        for values in self.rows.values().chunks(1 << 14) {
-            hasher.update(values.iter().map(|value| value.to_le_bytes()).collect::<Vec<_>>().as_flattened());
-        }
+        let mut hasher = self.rows.hasher();
         if let Some(labels) = &self.labels {
             hasher.update(labels.classes.join("\n"));
             hasher.update(

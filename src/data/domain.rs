@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::covariance::shrunk_correlation;
-use super::{Dataset, Fences, Schema};
+use super::{Dataset, Fences, Moments, Schema};
 use crate::limits;
 use crate::message::{Result, ensure, fault};
 use crate::numeric::{mean_and_deviation, quantile};
@@ -47,29 +47,12 @@ pub(crate) struct Domain {
 impl Domain {
     /// Measures the data.
     pub fn new(data: &Dataset, metric: Metric) -> Result<Self> {
-        let (features, count) = (data.rows.columns(), data.rows.len() as f64);
-        let (mut low, mut high) = (vec![f32::INFINITY; features], vec![f32::NEG_INFINITY; features]);
-        let (mut mean, mut deviation) = (vec![0.0; features], vec![0.0; features]);
-        for row in data.rows.rows() {
-            for (((&value, low), high), sum) in row.iter().zip(&mut low).zip(&mut high).zip(&mut mean) {
-                (*low, *high, *sum) = (low.min(value), high.max(value), *sum + f64::from(value));
-            }
-        }
-        for ((mean, &low), &high) in mean.iter_mut().zip(&low).zip(&high) {
-            *mean = (*mean / count).clamp(low.into(), high.into());
-        }
-        for row in data.rows.rows() {
-            row.iter()
-                .zip(&mean)
-                .zip(&mut deviation)
-                .for_each(|((&value, mean), sum)| *sum += (f64::from(value) - mean).powi(2));
-        }
-        deviation.iter_mut().for_each(|sum| *sum = (*sum / count).sqrt());
+        let (features, Moments { low, high, mean, deviation }) = (data.rows.columns(), data.rows.moments());
         let varying = (0..features).filter(|&feature| low[feature] < high[feature]).collect();
         let scales = match metric {
             Metric::Euclidean => vec![1.0; features],
             Metric::Standardized | Metric::Mahalanobis => deviation.clone(),
-            Metric::Robust => robust_scales(data, &deviation),
+            Metric::Robust => data.rows.hold().map(|()| robust_scales(data, &deviation))?,
         };
         let mut domain = Self { low, high, mean, deviation, varying, metric, scales, factors: None };
         if metric == Metric::Mahalanobis && !domain.varying.is_empty() {

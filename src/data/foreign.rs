@@ -8,7 +8,7 @@ struct ForeignFormat {
     endings: &'static [&'static str],
     /// Bytes that such a file has, with their offset.
     marks: &'static [(usize, &'static [u8])],
-    /// The Python function that reads it, if the advice needs one.
+    /// The function or program that reads it, if the advice needs one.
     reader: &'static str,
     advice: Advice,
 }
@@ -39,13 +39,14 @@ const fn format(
 const FORMATS: &[ForeignFormat] = &[
     format(
         "a NIfTI scan",
-        &[".nii", ".nii.gz"],
-        &[(344, b"n+1\0"), (344, b"ni1\0"), (4, b"n+2\0")],
-        "nibabel.load",
-        Advice::Scans,
+        &[],
+        &[(344, b"n+1\0"), (4, b"n+2\0")],
+        "",
+        Advice::Other("Give its name the ending .nii"),
     ),
-    format("a DICOM scan", &[".dcm", ".dicom"], &[(128, b"DICM")], "pydicom.dcmread", Advice::Scans),
-    format("an NRRD or MetaImage scan", &[".nrrd", ".mha"], &[(0, b"NRRD000")], "SimpleITK.ReadImage", Advice::Scans),
+    format("an Analyze or FreeSurfer scan", &[".hdr", ".img", ".mgz", ".mgh"], &[(344, b"ni1\0")], "nibabel", Advice::Scans),
+    format("a DICOM scan", &[".dcm", ".dicom"], &[(128, b"DICM")], "dcm2niix", Advice::Scans),
+    format("an NRRD or MetaImage scan", &[".nrrd", ".mha"], &[(0, b"NRRD000")], "SimpleITK", Advice::Scans),
     format(
         "an Excel workbook",
         &[".xlsx", ".xlsm", ".xlsb", ".xls"],
@@ -119,9 +120,7 @@ impl ForeignFormat {
             Advice::Arrays => {
                 format!("Read it with {reader}, and save its rows and labels with numpy.savez(\"data.npz\", x=x, y=y)")
             }
-            Advice::Scans => format!(
-                "3-D volumes are not supported. Read each scan with {reader}, stack one 2-D slice of each as x, of the shape (scans, 1, height, width), and save them with numpy.savez(\"data.npz\", x=x, y=y)"
-            ),
+            Advice::Scans => format!("Convert it to NIfTI (.nii.gz) with {reader}"),
             Advice::Picture => "Save it as PNG".into(),
             Advice::Model => format!("Give it as {MODEL}, with a table, an array or images as {DATA}"),
             Advice::Unpack => "Unpack it, and name what comes out".into(),

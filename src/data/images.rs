@@ -17,10 +17,12 @@ fn has_ending(path: &str, endings: &[&str]) -> bool {
     path.rsplit_once('.').is_some_and(|(_, own)| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
 }
 
+pub(super) fn is_hidden(path: &str) -> bool {
+    path.split('/').any(|part| part.starts_with('.') && !matches!(part, "." | "..") || part == "__MACOSX")
+}
+
 pub(crate) fn is_image(path: &str) -> bool {
-    let is_hidden =
-        path.split('/').any(|part| part.starts_with('.') && !matches!(part, "." | "..") || part == "__MACOSX");
-    !is_hidden && has_ending(path, &["png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp"])
+    !is_hidden(path) && has_ending(path, &["png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp"])
 }
 
 /// What a file manager leaves in a folder, unknown to its owner.
@@ -29,8 +31,6 @@ pub(crate) fn is_litter(path: &str) -> bool {
 }
 
 /// Reads the images among `files`, whose first folder, if they have one, is their class.
-///
-/// Grey images stay one channel unless another is in colour.
 pub(crate) fn read_images(
     files: &[String],
     read: impl Fn(&str) -> Result<Vec<u8>>,
@@ -44,13 +44,38 @@ pub(crate) fn read_images(
     if paths.is_empty() {
         skipped.iter().try_for_each(|path| refuse_ending(path).map_err(|error| error.within(path)))?;
         let others = if skipped.is_empty() { String::new() } else { format!(", only {}", names(&skipped)) };
-        bail!(Data, "the folder holds no {FORMATS} file{others}. For a table or an array, name the file itself");
+        bail!(Data, "the folder holds no {FORMATS} file and no NIfTI scan{others}. For a table or an array, name the file itself");
     }
+    let mut dataset = read_listed_images(&paths, read, options, limits)?;
+    if find_name(&options.ignore, "label").is_none() {
+        dataset.labels = folder_labels(&paths)?;
+    }
+    if !skipped.is_empty() {
+        let count = counted(skipped.len(), "file");
+        dataset.notes.insert(1, format!("Skipped {count}, hidden or not {FORMATS}: {}.", names(&skipped)));
+    }
+    let classes = dataset.labels.as_ref().map_or(&[][..], |labels| &labels.classes);
+    if find_name(classes, "train").is_some() && paths.iter().any(|path| path.matches('/').count() > 1) {
+        dataset.warnings.push((Code::FoldersAreSplits, format!(
+            "The classes are the folders {}, which look like splits of the data. If they are, name one of them as the data.",
+            names(classes)
+        )));
+    }
+    Ok(dataset)
+}
+
+/// Reads images in the order given. Grey ones stay one channel unless another is in colour.
+pub(crate) fn read_listed_images(
+    paths: &[String],
+    read: impl Fn(&str) -> Result<Vec<u8>>,
+    options: &ReadOptions,
+    limits: &Limits,
+) -> Result<Dataset> {
     let white = options.pixel_max.unwrap_or(1.0);
     ensure!(white.is_finite() && white > 0.0, Settings, "{PIXEL_MAX} must be above 0");
     let (mut images, mut size, mut turned, mut paged) = (Vec::new(), None, Vec::new(), Vec::new());
     let mut is_resized = false;
-    for path in &paths {
+    for path in paths {
         let picture = read(path)
             .and_then(|bytes| Picture::decode(&bytes, options, paths.len(), limits))
             .map_err(|error| error.within(path))?;
@@ -77,18 +102,11 @@ pub(crate) fn read_images(
     let rows = Matrix::from_rows(features, images.into_iter().map(|planes| planes.repeat(features / planes.len())));
 
     let mut dataset = Dataset::unchecked(Schema::unnamed(&shape), rows);
-    if find_name(&options.ignore, "label").is_none() {
-        dataset.labels = folder_labels(&paths)?;
-    }
     let colours = if in_colour { "red, green and blue" } else { "grey" };
     dataset.notes.push(format!(
         "Read {} of {height} × {width}, {colours}, with pixels from 0 to {white}.",
         counted(paths.len(), "image")
     ));
-    if !skipped.is_empty() {
-        let count = counted(skipped.len(), "file");
-        dataset.notes.push(format!("Skipped {count}, hidden or not {FORMATS}: {}.", names(&skipped)));
-    }
     if !turned.is_empty() {
         let (count, which) = (counted(turned.len(), "image"), names(turned));
         dataset.notes.push(match options.exif_orientation {
@@ -102,19 +120,12 @@ pub(crate) fn read_images(
         let count = counted(paged.len(), "TIFF file");
         dataset.notes.push(format!("Only the first of several pages is read from {count}: {}.", names(paged)));
     }
-    let classes = dataset.labels.as_ref().map_or(&[][..], |labels| &labels.classes);
-    if find_name(classes, "train").is_some() && paths.iter().any(|path| path.matches('/').count() > 1) {
-        dataset.warnings.push((Code::FoldersAreSplits, format!(
-            "The classes are the folders {}, which look like splits of the data. If they are, name one of them as the data.",
-            names(classes)
-        )));
-    }
-    (dataset.is_image, dataset.is_resized, dataset.ids) = (true, is_resized, Some(paths));
+    (dataset.is_image, dataset.is_resized, dataset.ids) = (true, is_resized, Some(paths.to_vec()));
     Ok(dataset)
 }
 
 /// The classes are sorted as text, as torchvision's `ImageFolder` sorts them.
-fn folder_labels(paths: &[String]) -> Result<Option<Labels>> {
+pub(super) fn folder_labels(paths: &[String]) -> Result<Option<Labels>> {
     let folders: Vec<&str> = paths.iter().filter_map(|path| Some(path.split_once('/')?.0)).collect();
     if let Some(loose) = paths.iter().find(|path| !path.contains('/')) {
         ensure!(folders.is_empty(), Data, "{} lies beside the class folders; move it into one", quoted(loose));

@@ -85,7 +85,7 @@ impl Dataset {
     }
 
     fn keep(&mut self, rows: &[usize]) {
-        self.rows = self.rows.select(rows);
+        *self.rows = self.rows.select(rows);
         self.row_numbers = rows.iter().map(|&row| self.row_numbers[row]).collect();
         self.ids = self.ids.take().map(|ids| rows.iter().map(|&row| ids[row].clone()).collect());
         if let Some(labels) = self.labels.take() {

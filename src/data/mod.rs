@@ -16,10 +16,13 @@ mod foreign;
 mod images;
 mod labels;
 mod missing;
+mod moments;
 mod picture;
 mod planes;
 mod points;
 mod resize;
+mod rows;
+pub(crate) mod scans;
 mod schema;
 mod shapes;
 mod table;
@@ -37,15 +40,17 @@ pub(crate) use foreign::is_foreign_name;
 pub(crate) use foreign::refuse_foreign;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use images::is_litter;
-pub(crate) use images::{is_image, read_images};
+pub(crate) use images::{is_image, read_images, read_listed_images};
 pub(crate) use labels::{Labels, find_class};
+pub(crate) use moments::Moments;
 pub(crate) use planes::{Planes, blurred};
 pub(crate) use points::Points;
+pub(crate) use rows::Rows;
 pub(crate) use schema::{Column, as_shown, beside, shown};
 pub use schema::{Group, Schema};
 pub(crate) use shapes::Shapes;
 #[doc(hidden)]
 pub use table::{Cells, Frame};
-pub(crate) use table::{Expected, Grid, TextTable};
+pub(crate) use table::{Expected, Grid, Listing, TextTable};
 
 pub use crate::settings::{Decimal, Draw, Metric, Missing, ReadOptions};

@@ -34,31 +34,56 @@ impl Planes {
     }
 }
 
-/// A Gaussian blur of each channel, as SciPy's: cut at four deviations, and mirrored at the edges.
-pub(crate) fn blurred(row: &[f32], shape: &[usize], deviation: f64) -> Vec<f32> {
-    let (planes, reach) = (Planes::new(shape), (4.0 * deviation + 0.5) as isize);
-    let bell = |offset: isize| libm::exp(-0.5 * (offset as f64 / deviation).powi(2));
-    let total: f64 = (-reach..=reach).map(bell).sum();
-    let weights: Vec<f64> = (-reach..=reach).map(|offset| bell(offset) / total).collect();
-    // Blurs down the columns, and hands the plane back transposed.
-    let pass = |plane: Vec<f64>, lines: usize| {
-        let (width, mut turned) = (plane.len() / lines, vec![0.0; plane.len()]);
+/// A Gaussian blur as SciPy's: cut at four deviations, and mirrored at the edges.
+struct Blur {
+    reach: isize,
+    weights: Vec<f64>,
+}
+
+impl Blur {
+    fn new(deviation: f64) -> Self {
+        let reach = (4.0 * deviation + 0.5) as isize;
+        let bell = |offset: isize| libm::exp(-0.5 * (offset as f64 / deviation).powi(2));
+        let total: f64 = (-reach..=reach).map(bell).sum();
+        Self { reach, weights: (-reach..=reach).map(|offset| bell(offset) / total).collect() }
+    }
+
+    /// Blurs along the first axis, which has this many `lines`, and makes it the last.
+    fn pass(&self, values: Vec<f64>, lines: usize) -> Vec<f64> {
+        let (width, mut turned) = (values.len() / lines, vec![0.0; values.len()]);
         let mut sums = vec![0.0; width];
         for line in 0..lines {
             sums.fill(0.0);
-            for (offset, weight) in (-reach..).zip(&weights) {
+            for (offset, weight) in (-self.reach..).zip(&self.weights) {
                 let wrapped = (line as isize + offset).rem_euclid(2 * lines as isize) as usize;
-                let source = &plane[wrapped.min(2 * lines - 1 - wrapped) * width..];
+                let source = &values[wrapped.min(2 * lines - 1 - wrapped) * width..];
                 sums.iter_mut().zip(source).for_each(|(sum, value)| *sum += weight * value);
             }
             turned[line..].iter_mut().step_by(lines).zip(&sums).for_each(|(value, sum)| *value = *sum);
         }
         turned
-    };
+    }
+}
+
+impl super::Schema {
+    /// A scan is blurred along its three axes, and anything else plane by plane.
+    pub(crate) fn blurred(&self, row: &[f32], deviation: f64) -> Vec<f32> {
+        if !self.is_scan() {
+            return blurred(row, &self.shape, deviation);
+        }
+        let (blur, values) = (Blur::new(deviation), row.iter().map(|&value| f64::from(value)).collect());
+        let values = self.shape[1..].iter().fold(values, |values, &lines| blur.pass(values, lines));
+        values.into_iter().map(|value| value as f32).collect()
+    }
+}
+
+/// Blurs each channel.
+pub(crate) fn blurred(row: &[f32], shape: &[usize], deviation: f64) -> Vec<f32> {
+    let (planes, blur) = (Planes::new(shape), Blur::new(deviation));
     let mut result = row.to_vec();
     for channel in 0..planes.channels {
         let plane = planes.pixels().map(|pixel| row[planes.feature(channel, pixel)].into()).collect();
-        for (pixel, value) in pass(pass(plane, planes.height), planes.width).into_iter().enumerate() {
+        for (pixel, value) in blur.pass(blur.pass(plane, planes.height), planes.width).into_iter().enumerate() {
             result[planes.feature(channel, pixel)] = value as f32;
         }
     }

@@ -1,16 +1,20 @@
 //! What the numbers in a row are.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
+use super::scans::Space;
 use crate::limits::product;
 use crate::message::{Result, ensure, fault};
+use crate::settings::MASK;
 use crate::words::{self, find_name, quoted};
 
 /// The names and the shape of a row's features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Schema {
-    /// One name for each number of a flat row.
+    /// One name for each number of a flat row. The voxels of a NIfTI scan have none.
     pub features: Vec<String>,
     /// `[features]` for a table, `[channels, height, width]` for an image.
     pub shape: Vec<usize>,
@@ -126,6 +130,17 @@ impl Group {
     }
 }
 
+fn name_by_place(shape: &[usize], mut index: usize) -> String {
+    if shape.len() == 1 {
+        return format!("x{}", index + 1);
+    }
+    let mut place = vec![String::new(); shape.len()];
+    for (place, size) in place.iter_mut().zip(shape).rev() {
+        (*place, index) = ((index % size).to_string(), index / size);
+    }
+    format!("x[{}]", place.join(","))
+}
+
 impl Schema {
     pub(crate) fn table(features: Vec<String>) -> Self {
         Self { shape: vec![features.len()], features, groups: Vec::new() }
@@ -133,17 +148,31 @@ impl Schema {
 
     /// Names the features by their places: `x1`, `x2`, … in a table, and `x[0,3,5]` in an image.
     pub(crate) fn unnamed(shape: &[usize]) -> Self {
-        let name = |mut index: usize| {
-            if shape.len() == 1 {
-                return format!("x{}", index + 1);
-            }
-            let mut place = vec![String::new(); shape.len()];
-            for (place, size) in place.iter_mut().zip(shape).rev() {
-                (*place, index) = ((index % size).to_string(), index / size);
-            }
-            format!("x[{}]", place.join(","))
-        };
-        Self { features: (0..shape.iter().product()).map(name).collect(), shape: shape.to_vec(), groups: Vec::new() }
+        let features = (0..shape.iter().product()).map(|feature| name_by_place(shape, feature)).collect();
+        Self { features, shape: shape.to_vec(), groups: Vec::new() }
+    }
+
+    /// A scan has too many voxels to keep a name for each.
+    pub(crate) fn of_voxels(space: &Space) -> Self {
+        Self { features: Vec::new(), shape: space.row_shape(), groups: Vec::new() }
+    }
+
+    pub(crate) fn is_scan(&self) -> bool {
+        self.features.is_empty()
+    }
+
+    /// The same with a name for each feature, for a file that needs them.
+    pub(crate) fn named(self) -> Self {
+        if self.is_scan() { Self::unnamed(&self.shape) } else { self }
+    }
+
+    /// The numbers in a row.
+    pub(crate) fn size(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub(crate) fn name(&self, feature: usize) -> Cow<'_, str> {
+        self.features.get(feature).map_or_else(|| name_by_place(&self.shape, feature).into(), Cow::from)
     }
 
     /// Whether a row is a plain list of features, and no image or signal.
@@ -151,10 +180,10 @@ impl Schema {
         self.shape.len() == 1
     }
 
-    /// The columns, with each group where its first feature stands.
+    /// The columns, with each group where its first feature stands. A voxel's has an empty name.
     pub(crate) fn columns(&self) -> Vec<Column<'_>> {
-        let mut columns: Vec<_> =
-            self.features.iter().enumerate().map(|(feature, name)| Some(Column::Number { name, feature })).collect();
+        let number = |feature| Column::Number { name: self.features.get(feature).map_or("", String::as_str), feature };
+        let mut columns: Vec<_> = (0..self.size()).map(|feature| Some(number(feature))).collect();
         for group in &self.groups {
             group.features.iter().for_each(|&feature| columns[feature] = None);
             columns[group.features[0]] = Some(Column::Category(group));
@@ -164,6 +193,7 @@ impl Schema {
 
     /// The features that a name stands for: one, or all of a group.
     pub(crate) fn features_named(&self, name: &str) -> Result<Vec<usize>> {
+        ensure!(!self.is_scan(), Settings, "a scan's voxels have no names. To hold some of them still, use {MASK}");
         let columns = self.columns();
         let names: Vec<&str> = columns.iter().map(Column::name).collect();
         let features = find_name(&names, name).map(|column| columns[column].features().to_vec());

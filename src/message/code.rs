@@ -45,6 +45,10 @@ codes! {
         WildCells,
         /// A quoted cell spans lines that look like whole rows.
         JoinedRows,
+        /// A scan's header does not say which side is the left, or says it in two ways that disagree.
+        UnknownSides,
+        /// Some files in a folder of scans seem to be masks.
+        MasksAmongScans,
         /// Some classes have too few rows to learn.
         TinyClasses,
         /// The row lies outside the data's range.
@@ -107,6 +111,8 @@ codes! {
         ErasedSpread,
         /// The folders of images look like splits of the data, and not like classes.
         FoldersAreSplits,
+        /// The table of names leaves out some regions of the atlas.
+        UnnamedRegions,
         /// Some features are equal in every row.
         TwinFeatures,
         /// The output that is read as a logit may be a probability.

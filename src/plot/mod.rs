@@ -16,6 +16,7 @@ mod montage;
 mod sheet;
 #[cfg(target_arch = "wasm32")]
 mod side_by_side;
+mod slices;
 mod svg;
 mod trails;
 mod walk;
@@ -36,6 +37,7 @@ pub(crate) use sheet::Figure;
 pub(crate) use sheet::{Captioned, Look, Raster, Sheet};
 #[cfg(target_arch = "wasm32")]
 pub(crate) use side_by_side::SideBySide;
+pub(crate) use slices::Slices;
 pub(crate) use svg::to_svg;
 pub(crate) use trails::Trail;
 #[cfg(not(target_arch = "wasm32"))]

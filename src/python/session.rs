@@ -8,6 +8,7 @@ use candle_core::Device;
 
 use super::keywords::{self, Keywords, reworded};
 use super::results::with_keywords;
+use crate::data::scans::Reread;
 use crate::disk::Disk;
 use crate::job::{Files, Held, Job, Output, Progress, Step, Workspace};
 use crate::message::bail;
@@ -34,6 +35,10 @@ impl Files for HeldOrDisk {
 
     fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>> {
         if self.held(name).is_some() { Ok(None) } else { Disk.list(name, limits) }
+    }
+
+    fn reread(&self) -> Option<Reread> {
+        Disk.reread()
     }
 
     fn held(&self, name: &str) -> Option<Rc<Held>> {

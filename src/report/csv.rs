@@ -8,22 +8,22 @@ use crate::attribution::{Attribution, Explanation};
 use crate::data::Column;
 use crate::job::{BoundaryResults, Comparison, DataRows, Results};
 
-const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "status", "target", "against"];
+pub(super) const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "status", "target", "against"];
 const FEATURE_FIELDS: [&str; 6] = ["feature", "sample", "baseline", "delta", "cumulated_gradients", "attributions"];
-const MEASURE_FIELDS: [&str; 8] =
+pub(super) const MEASURE_FIELDS: [&str; 8] =
     ["score", "baseline_score", "completeness_gap", "distance", "crossings", "angle", "negative_share", "remoteness"];
 /// Only the contrast baseline has these.
 const REFERENCE_FIELDS: [&str; 3] = ["reference_name", "reference", "share"];
 
 /// A user's text, with an apostrophe before it if a spreadsheet would run it as a formula.
-fn text(text: &str) -> String {
+pub(super) fn text(text: &str) -> String {
     let is_formula =
         text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
     format!("{}{text}", if is_formula { "'" } else { "" })
 }
 
 /// The shortest text that reads back as the same number. NaN is left empty.
-fn number(value: impl std::fmt::Debug + Into<f64> + Copy) -> String {
+pub(super) fn number(value: impl std::fmt::Debug + Into<f64> + Copy) -> String {
     if value.into().is_nan() { String::new() } else { format!("{value:?}") }
 }
 
@@ -84,6 +84,9 @@ pub(super) fn comparison(comparison: &Comparison, to: impl Write) -> Result<()> 
 
 pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<()> {
     let mut writer = Writer::from_writer(to);
+    if results.space.is_some() {
+        return writer.write_record(super::scans::header()).map(|()| writer.flush())?;
+    }
     writer.write_record(
         ROW_FIELDS
             .iter()
@@ -97,8 +100,10 @@ pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<(
 
 /// One line for each row and column. A row without an explanation has one line, with its reason.
 pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
+    if let Some(space) = &results.space {
+        return super::scans::table(results, space, to);
+    }
     let mut writer = Writer::from_writer(to);
-
     let schema = results.schema();
     let columns = schema.columns();
     for explanation in &results.explanations {
@@ -131,7 +136,7 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
     writer.flush()
 }
 
-fn row_fields(results: &Results, explanation: &Explanation) -> [String; ROW_FIELDS.len()] {
+pub(super) fn row_fields(results: &Results, explanation: &Explanation) -> [String; ROW_FIELDS.len()] {
     let class = |class: Option<usize>| class.map(|class| text(&results.classes[class])).unwrap_or_default();
     let attribution = explanation.attribution();
     [
@@ -166,7 +171,7 @@ fn feature_fields(column: &Column, sample: &[f32], attribution: &Attribution) ->
     [text(column.name()), sample, baseline, delta, gradient, number(column.sum(&attribution.attributions))]
 }
 
-fn measure_fields(numbers: &Attribution) -> [String; MEASURE_FIELDS.len()] {
+pub(super) fn measure_fields(numbers: &Attribution) -> [String; MEASURE_FIELDS.len()] {
     let optional = |value: Option<f64>| value.map(number).unwrap_or_default();
     [
         number(numbers.score),

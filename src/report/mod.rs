@@ -13,6 +13,7 @@ pub(crate) mod page;
 mod rows;
 mod summary;
 
+pub(crate) mod scans;
 mod text;
 
 use std::io::{Cursor, Seek, Write};
@@ -47,6 +48,8 @@ pub enum Format {
     Svg,
     /// A trained model.
     Safetensors,
+    /// One scan's attributions, on its own grid.
+    Nifti,
 }
 
 impl Format {
@@ -59,6 +62,7 @@ impl Format {
             Self::Html | Self::AggregateHtml => "html",
             Self::Svg => "svg",
             Self::Safetensors => "safetensors",
+            Self::Nifti => "nii.gz",
         }
     }
 
@@ -69,7 +73,7 @@ impl Format {
             Task::Data => &[Self::Csv, Self::Npz],
             Task::Train => &[Self::Safetensors],
             Task::Boundary(_) => &[Self::Json, Self::Csv, Self::Npz],
-            Task::Explain(_) => &[Self::Json, Self::Csv, Self::Npz, Self::Html],
+            Task::Explain(_) => &[Self::Json, Self::Csv, Self::Npz, Self::Html, Self::Nifti],
             Task::Map(_) => &[Self::Svg, Self::Json],
             Task::Compare(_) => &[Self::Html, Self::Json, Self::Csv],
             Task::Axioms(_) => &[Self::Html, Self::Json],
@@ -93,6 +97,7 @@ pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Resu
         (Output::Explanations(results), Format::Html | Format::AggregateHtml) => {
             to.write_all(html::report(results, format == Format::Html)?.as_bytes())
         }
+        (Output::Explanations(results), Format::Nifti) => scans::only_map(results, &mut to).map(Ok)?,
         (Output::Comparison(compared), Format::Json) => json::write(compared, &mut to),
         (Output::Comparison(compared), Format::Csv) => csv::comparison(compared, &mut to),
         (Output::Comparison(compared), Format::Html) => to.write_all(comparison::report(compared)?.as_bytes()),

@@ -187,7 +187,7 @@ impl ArraySource {
 
 /// Each array's name, the shape of one row's line, and its source.
 fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
-    let features = results.features.len();
+    let features = results.shape.iter().product();
     let points =
         if let Task::Explain(task) = &results.settings.request.task { task.path_points.unwrap_or(0) } else { 0 };
     let mut fields = vec![
@@ -226,7 +226,7 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
         ("path_gradient", vec![points, features], ArraySource::PathGradients),
     ];
     if results.has_references() {
-        let columns = if results.columns.is_empty() { features } else { results.columns.len() };
+        let columns = if results.groups.is_empty() { features } else { results.columns.len() };
         fields.extend([
             (
                 "reference",
@@ -267,6 +267,10 @@ pub(super) fn explanations(
 ) -> Result<()> {
     let mut archive = Archive(ZipWriter::new(to));
     archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
+    if let Some(space) = &results.space {
+        let affine = space.affine.as_flattened().iter().chain(&[0.0, 0.0, 0.0, 1.0]);
+        archive.array("affine", DOUBLE, &[4, 4], |to| affine.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes())))?;
+    }
     for (name, texts) in [("columns", &results.columns), ("id", ids)].into_iter().filter(|(_, texts)| !texts.is_empty())
     {
         archive.texts(name, &[texts.len()], texts)?;

@@ -191,6 +191,17 @@ fn row_lines(results: &Results, explanation: &Explanation) -> Vec<String> {
 }
 
 fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec<String> {
+    let mut lines = match &results.space {
+        Some(space) => super::scans::lines(results, space, numbers),
+        None => column_lines(results, sample, numbers),
+    };
+    let measures: Vec<String> =
+        measures(results, numbers).iter().map(|(name, value)| format!("{name} {value}")).collect();
+    lines.extend(measures.chunks(4).map(|line| format!("  {}", line.join(" · "))));
+    lines
+}
+
+fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec<String> {
     let schema = results.schema();
     let (held, mut columns): (Vec<_>, Vec<_>) = schema
         .columns()
@@ -249,15 +260,12 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
     let sentences = numbers.reading.iter().flat_map(|reading| {
         [&reading.summary].into_iter().chain(&reading.features).chain(&reading.counterfactual).chain(&reading.withheld)
     });
-    let measures: Vec<String> =
-        measures(results, numbers).iter().map(|(name, value)| format!("{name} {value}")).collect();
     let blank = || vec![String::new()];
     [
         sentences.map(|sentence| format!("  {sentence}")).collect(),
         blank(),
         aligned(&rows),
         blank(),
-        measures.chunks(4).map(|line| format!("  {}", line.join(" · "))).collect(),
     ]
     .concat()
 }

@@ -11,6 +11,10 @@ settings! {
         pub label: Option<String> => LABEL: Data.flag("label", "COLUMN"),
         /// A column that names each row. Results carry it.
         pub id: Option<String> => ID: Data.flag("id", "COLUMN"),
+        /// The column that has each row's scan or image, as a path from the table's folder. Or a path with columns in
+        /// braces, such as {participant_id}/anat/T1w.nii.gz.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub files: Option<String> => FILES: Data.flag("files", "COLUMN"),
         /// Columns to leave out.
         pub ignore: Vec<String> => IGNORE: Data.flag("ignore", "COLUMN,…"),
         /// Columns to one-hot encode although they look like numbers.

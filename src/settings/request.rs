@@ -10,7 +10,7 @@ pub(crate) const SEED: Setting = Setting {
     ..Owner::Data.flag("seed", "N")
 };
 pub(crate) const DATA: Setting = Setting {
-    help: "cancer, cohort, digits, custom, spiral, three, brain, shapes or shapes-fixed; or a .csv, .tsv, .npy or .npz file; or a folder of images.",
+    help: "cancer, cohort, digits, custom, spiral, three, brain, shapes or shapes-fixed; or a .csv, .tsv, .npy or .npz file; or a folder of images or NIfTI scans.",
     ..Owner::View.flag("data", "NAME|FILE")
 };
 pub(crate) const THRESHOLD: Setting = Setting {
@@ -121,6 +121,11 @@ impl Request {
 }
 
 impl Task {
+    /// Whether it can work on scans without having all of them in memory.
+    pub(crate) fn reads_rows_in_turn(&self) -> bool {
+        matches!(self, Self::Explain(_))
+    }
+
     pub(crate) fn visit(&mut self, visitor: &mut Visitor) {
         let (explain, left_out): (_, &[Setting]) = match self {
             Self::Columns | Self::Data | Self::Train | Self::Values(_) => return,
@@ -132,11 +137,11 @@ impl Task {
             Self::Explain(task) => (task, &[RECORD]),
             Self::Map(task) => {
                 task.visit(visitor);
-                (&mut task.explain, &[RECORD, SAMPLES, ROWS, IDS, SHARD, POINT])
+                (&mut task.explain, &[RECORD, SAMPLES, ROWS, IDS, SHARD, POINT, ATLAS, ATLAS_NAMES])
             }
             Self::Compare(task) => {
                 task.visit(visitor);
-                (&mut task.explain, &[RECORD, SHARD, POINT, BASELINE, BASELINE_POINT, METHOD, VIA_POINT, PATH_POINTS])
+                (&mut task.explain, &[RECORD, SHARD, POINT, BASELINE, BASELINE_POINT, METHOD, VIA_POINT, PATH_POINTS, ATLAS, ATLAS_NAMES])
             }
         };
         let mut others = |setting: &'static Setting, value: &mut dyn Field| {

@@ -55,6 +55,18 @@ settings! {
         pub steps: Option<usize> => STEPS: Owner::View.flag("steps", "N"),
         /// Columns to hold at each row's own value. They are reported as not assessed.
         pub fixed: Vec<String> => FIX: Data.flag("fix", "COLUMN,…"),
+        /// A NIfTI file on the scans' grid. Where it is 0, each scan keeps its own values, which are not assessed.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub mask: Option<String> => MASK: Data.flag("mask", "FILE"),
+        /// A NIfTI file on the scans' grid, with a whole number for each region. Attributions are summed by region.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub atlas: Option<String> => ATLAS: Data.flag("atlas", "FILE"),
+        /// A table of each region's number and name.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub atlas_names: Option<String> => ATLAS_NAMES: Data.flag("atlas-names", "FILE"),
+        /// If the results are to be written as NIfTI maps: of how many scans at the most.
+        #[serde(skip)]
+        pub(crate) most_maps: Option<usize>,
         /// Also gives the score and gradient at this many points of the straight path, the first being the baseline.
         pub path_points: Option<usize> => PATH_POINTS: Owner::View.flag("path-points", "N"),
         /// The search for the boundary.

@@ -273,10 +273,10 @@ fn a_spread_that_float32_erases_is_a_warning() {
 fn other_formats_are_named_for_what_they_are() {
     let marked = |at: usize, mark: &[u8]| [&vec![0; at], mark, &[0; 16]].concat();
     let cases = [
-        ("scan", marked(344, b"n+1\0"), "NIfTI", "nibabel.load"),
-        ("scan.nii.gz", marked(0, b"\x1f\x8b"), "NIfTI", "numpy.savez"),
-        ("IM0001", marked(128, b"DICM"), "DICOM", "pydicom"),
-        ("scan.png", marked(128, b"DICM"), "DICOM", "pydicom"),
+        ("scan", marked(344, b"n+1\0"), "NIfTI", "the ending .nii"),
+        ("scan.mgz", marked(0, b"\x1f\x8b"), "FreeSurfer", "nibabel"),
+        ("IM0001", marked(128, b"DICM"), "DICOM", "dcm2niix"),
+        ("scan.png", marked(128, b"DICM"), "DICOM", "dcm2niix"),
         ("t.xlsx", marked(0, b"PK\x03\x04"), "Excel", "CSV UTF-8"),
         ("t.csv", marked(0, b"PAR1"), "Parquet", "pandas.read_parquet"),
         ("t.csv.gz", marked(0, b"\x1f\x8b"), "compressed", "Unpack"),

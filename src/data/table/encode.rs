@@ -46,7 +46,7 @@ impl TextTable {
     pub fn encode(mut self, options: &ReadOptions, expected: Expected, limits: &Limits) -> Result<Dataset> {
         let (wanted, reference) = match expected {
             Expected::Features(schema) => (Some(schema), None),
-            Expected::RowsLike(data) => (data.is_named.then_some(&data.schema), Some(&data.rows)),
+            Expected::RowsLike(data) => (data.is_named.then_some(&data.schema), Some(&*data.rows)),
             _ => (None, None),
         };
         let Roles { label, id, available } = self.roles(options, wanted, reference.is_some())?;

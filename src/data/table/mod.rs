@@ -5,9 +5,11 @@ mod frame;
 mod grid;
 mod header;
 mod layout;
+mod listing;
 mod numbers;
 
 pub(crate) use encode::Expected;
 pub use frame::{Cells, Frame};
 pub(crate) use grid::Grid;
 pub(crate) use layout::TextTable;
+pub(crate) use listing::Listing;

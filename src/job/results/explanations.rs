@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::provenance::Settings;
 use crate::Matrix;
 use crate::attribution::{Attribution, Baseline, Explanation, Method};
+use crate::data::scans::Space;
 use crate::data::{Group, Schema};
 use crate::message::{Note, fault};
 use crate::settings::{Metric, Request, Score, Task};
@@ -15,19 +16,25 @@ use crate::settings::{Metric, Request, Score, Task};
 pub struct Results {
     /// The version of this format.
     pub format: u32,
-    /// One name for each entry of a flat array.
+    /// One name for each entry of a flat array. The voxels of a NIfTI scan have none.
     pub features: Vec<String>,
     /// The shape of a row.
     pub shape: Vec<usize>,
+    /// The grid of the rows, if they are scans.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) space: Option<Box<Space>>,
+    /// Whether two of the scans' ids would give their maps the same name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) ids_collide: bool,
     /// The features that one-hot encode a category column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
-    /// If there are groups: the names that `column_attributions` follows.
+    /// If there are groups or an atlas: the names that `column_attributions` follows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<String>,
     /// The classes that `target` and `against` index.
     pub classes: Vec<String>,
-    /// Each feature's standard deviation in the data.
+    /// Each feature's standard deviation in the data. Scans have none.
     pub deviations: Vec<f32>,
     /// The attribution method's name.
     pub method: String,
@@ -50,6 +57,7 @@ impl Results {
         Self {
             features: self.features.clone(),
             shape: self.shape.clone(),
+            space: self.space.clone(),
             groups: self.groups.clone(),
             columns: self.columns.clone(),
             classes: self.classes.clone(),
@@ -64,11 +72,17 @@ impl Results {
 
     /// Whether every length and index fits, as they may not in a file that was edited.
     pub(crate) fn validate(&self) -> crate::Result<()> {
-        self.schema().validate()?;
+        match &self.space {
+            Some(space) => {
+                let is_whole = self.shape == space.row_shape() && self.features.is_empty() && self.groups.is_empty();
+                crate::message::ensure!(is_whole && space.is_sound(), Data, "its scans' grid is damaged");
+            }
+            None => self.schema().validate()?,
+        }
         Method::named(&self.method).map_err(|error| fault!(Data, "{}; upgrade footpoint", error.marked()))?;
-        let (features, classes) = (self.features.len(), self.classes.len());
+        let (features, classes) = (self.shape.iter().product(), self.classes.len());
         crate::message::ensure!(
-            self.deviations.len() == features && classes >= 2,
+            self.deviations.len() == self.features.len() && classes >= 2,
             Data,
             "its deviations or its classes are damaged"
         );
@@ -77,6 +91,7 @@ impl Results {
             [&numbers.baseline, &numbers.delta, &numbers.attributions].iter().all(|values| values.len() == features)
                 && [0, features].contains(&numbers.cumulated_gradients.len())
                 && numbers.reference.iter().all(|to| (to.point.len(), to.shares.len()) == (features, columns))
+                && (self.space.is_none() || numbers.column_attributions.len() == self.columns.len())
                 && numbers.target.max(numbers.against) < classes
         };
         for one in &self.explanations {

@@ -48,6 +48,7 @@ pub struct Columns {
     pub likely_label: Option<String>,
     /// Whether a row is a list of features, and no image or signal.
     pub(crate) is_table: bool,
+    pub(crate) is_scan: bool,
     pub(crate) model: Option<ModelFacts>,
 }
 

@@ -10,7 +10,7 @@ use crate::settings::{Shard, Task};
 use crate::words::shortened;
 
 /// What may differ between the parts of one run: files count by their hashes, and a GPU by its kind.
-const INCIDENTAL: [&str; 10] = [
+const INCIDENTAL: [&str; 13] = [
     "/notes",
     "/settings/device",
     "/settings/confusion",
@@ -19,6 +19,9 @@ const INCIDENTAL: [&str; 10] = [
     "/settings/request/model/expect",
     "/settings/request/task/explain/samples",
     "/settings/request/task/explain/via",
+    "/settings/request/task/explain/mask",
+    "/settings/request/task/explain/atlas",
+    "/settings/request/task/explain/atlas_names",
     "/settings/request/task/explain/shard/index",
     "/settings/training",
 ];

@@ -31,6 +31,12 @@ pub struct Settings {
     /// Of the values in a file of a path's points.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via_sha256: Option<String>,
+    /// Of a mask's file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mask_sha256: Option<String>,
+    /// Of an atlas's file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub atlas_sha256: Option<String>,
     /// Of the explained file's row numbers and ids, if it has ids.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ids_sha256: Option<String>,

@@ -13,6 +13,8 @@ use crate::words::{count, counted};
 /// The mean cosine between rows' attributions and their mean, above which they share one profile.
 const ONE_PROFILE: f64 = 0.98;
 const LEAST_PROFILES: usize = 5;
+/// The profile is in every checkpoint, which that of a scan would swell.
+const MOST_PROFILE_FEATURES: usize = 1 << 19;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
@@ -68,7 +70,7 @@ impl Tally {
             .filter(|value| !value.is_nan())
             .map(|&value| f64::from(value));
         let length = assessed.clone().map(|value| value * value).sum::<f64>().sqrt();
-        if length > 0.0 {
+        if length > 0.0 && explanation.sample.len() <= MOST_PROFILE_FEATURES {
             self.profile.resize(assessed.clone().count(), 0.0);
             self.profile.iter_mut().zip(assessed).for_each(|(sum, value)| *sum += value / length);
             self.profiles += 1;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::held::Held;
+use crate::data::scans::Reread;
 use crate::words::quoted;
 use crate::{Error, Limits, Result};
 
@@ -22,6 +23,12 @@ pub trait Files {
     /// What the name stands for, if that is in memory and no file.
     #[doc(hidden)]
     fn held(&self, _name: &str) -> Option<Rc<Held>> {
+        None
+    }
+
+    /// How the files of scans can be read again, so that they need not stay in memory.
+    #[doc(hidden)]
+    fn reread(&self) -> Option<Reread> {
         None
     }
 }

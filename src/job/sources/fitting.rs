@@ -2,6 +2,7 @@
 
 use crate::Matrix;
 use crate::data::{Dataset, Labels, Planes, Schema, find_class};
+use crate::matrix::batch_rows;
 use crate::message::{Code, Note, Result, bail, ensure};
 use crate::model::{AnyModel, Classifier, Origin};
 use crate::random::subset;
@@ -17,7 +18,7 @@ pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result
     let (own, target) = (without_ones(&data.schema.shape), without_ones(wanted));
     let size: usize = wanted.iter().product();
     if let Some(rows) = data.is_image.then(|| relaid_images(&data, wanted)).flatten() {
-        (data.rows, data.schema) = (rows, Schema::unnamed(wanted));
+        (data.rows, data.schema) = (rows.into(), Schema::unnamed(wanted));
     } else if data.rows.columns() != size || (own != target && own.len() > 1 && target.len() > 1) {
         let describe = |shape: &[usize]| {
             if let [features] = shape {
@@ -29,6 +30,9 @@ pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result
         let hint = how_to_fit(&data, wanted).map(|advice| format!(". {advice}")).unwrap_or_default();
         let features = if data.is_named { format!(": {}", names(&data.schema.features)) } else { String::new() };
         bail!(Data, "{who} {}, but this has {}{features}{hint}", describe(wanted), describe(&data.schema.shape));
+    }
+    if data.schema.is_scan() {
+        return Ok(data);
     }
     // An image that a model takes flat is still shown as an image.
     if wanted.len() > 1 && target.len() > 1 && !data.is_named {
@@ -61,6 +65,9 @@ fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<String> {
     let (own, size) = (&data.schema.shape, wanted.iter().product::<usize>());
     if data.is_image {
         return how_to_fit_images(own, wanted);
+    }
+    if data.schema.is_scan() {
+        return Some("Voxels reach the model in the order that nibabel gives them. Crop, resample or transpose the scans as for its training, or make that the model's first step".into());
     }
     if data.is_named {
         return Some(match data.rows.columns() > size {
@@ -112,7 +119,10 @@ pub(crate) fn check_output(model: &AnyModel, data: &Dataset, note: impl Fn(Note)
         return Ok(());
     }
     let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
-    let logits = model.network.logits(&data.rows.select(&rows))?;
+    let mut logits = Matrix::empty(model.network.classes());
+    for some in rows.chunks(batch_rows(data.rows.columns())) {
+        logits.append(&model.network.logits(&data.rows.fetch(some)?)?);
+    }
     // A sigmoid or softmax written out by hand is not recognised as one, and its probabilities would pass for logits.
     let are_shares = logits.values().iter().all(|value| (0.0..=1.0).contains(value));
     let advice = "Export its logits, or end it with its framework's own Sigmoid or Softmax";
@@ -217,6 +227,7 @@ pub(crate) fn place_labels(
         names(&labels.classes)
     );
     let advice = match (rows.is_image, rows.is_named) {
+        _ if rows.schema.is_scan() => "Give the scans the labels, or the folders, that the model's classes have".into(),
         (true, _) => {
             "Give each of the model's classes one folder of its name, or put all images in a single folder".into()
         }

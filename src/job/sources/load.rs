@@ -1,25 +1,29 @@
 //! Reads the files that a request names.
 
+use std::path::Path;
+
 use super::fitting;
 use super::held::Held;
 use super::run::{Run, Saved, Sources};
 use crate::Limits;
+use crate::data::scans::{self, Access, is_scan, read_scans, scan_stem};
 use crate::data::{
-    Brain, Builtin, Dataset, Digits, Draw, Expected, Grid, Points, ReadOptions, TextTable, is_array, is_image,
-    read_array, read_images, read_numbers, refuse_foreign,
+    Brain, Builtin, Dataset, Digits, Draw, Expected, Grid, Listing, Points, ReadOptions, TextTable, is_array, is_image,
+    read_array, read_images, read_listed_images, read_numbers, refuse_foreign,
 };
 use crate::message::{Code, Fault, Note};
 use crate::message::{Result, ensure, fault};
 use crate::model::AnyModel;
 use crate::settings::{DataSource, Request};
-use crate::settings::{GROUP, NOISE, SIZE};
-use crate::words::counted;
+use crate::settings::{FILES, GROUP, NOISE, SIZE};
+use crate::words::{counted, quoted};
 
 pub(crate) enum Kind {
     Builtin(Builtin),
     Table,
     Array,
     Image,
+    Scan,
     Folder(Vec<String>),
 }
 
@@ -32,6 +36,7 @@ impl Kind {
             Some(paths) => Self::Folder(paths),
             None if holds_array(sources, name) => Self::Array,
             None if is_image(name.rsplit(['/', '\\']).next().unwrap_or(name)) => Self::Image,
+            None if scan_stem(name).is_some() => Self::Scan,
             None => Self::Table,
         })
     }
@@ -87,6 +92,9 @@ fn check_draw(source: &DataSource, limits: &Limits) -> Result<()> {
 /// Samples or baselines, with the features of `data`.
 pub(crate) fn rows_like(run: &Run, name: &str, request: &Request, data: &Dataset) -> Result<Dataset> {
     let rows = (run.sources.readers()?.data)(run, name, request, Expected::RowsLike(data))?;
+    if let Some((own, wanted)) = rows.space.as_ref().zip(data.space.as_ref()) {
+        own.check_same(wanted, "the data").map_err(|error| error.within(name))?;
+    }
     fitting::reshaped(rows, &data.schema.shape, "the data has").map_err(|error| error.within(name))
 }
 
@@ -98,8 +106,15 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     let parse = if like.is_some() { TextTable::parse_beside_data } else { TextTable::parse };
     let table = |bytes: &[u8], options: &ReadOptions| parse(bytes, options, limits)?.encode(options, expected, limits);
     let kind = Kind::of(&run.sources, name)?;
-    // The reader of images names the file itself.
-    let is_image = matches!(kind, Kind::Image);
+    ensure!(
+        options.files.is_none() || like.is_some() || matches!(kind, Kind::Table),
+        Settings,
+        "{FILES} names a column, and {name} is no table"
+    );
+    // The readers of images and scans name the file themselves.
+    let is_image = matches!(kind, Kind::Image | Kind::Scan);
+    let (access, own_name) = (Access { read: &read_file, reread: files.reread(), limits }, name.rsplit(['/', '\\']).next());
+    let own_name = [own_name.unwrap_or(name).to_owned()];
     let data = match kind {
         Kind::Builtin(builtin) => {
             builtin
@@ -122,23 +137,47 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
                 }
             }
         }
+        Kind::Table if let Some(column) = &options.files => table_bytes(&run.sources, name)
+            .and_then(|bytes| parse(&bytes, options, limits))
+            .and_then(|table| listed(name, table.listing(column, options, like.is_some())?, access, options)),
+        Kind::Table if like.is_some_and(|data| data.schema.is_scan()) => {
+            Err(fault!(Data, "the data is scans, so give a NIfTI file, a folder of them, or a table with {FILES}"))
+        }
         Kind::Table => match files.held(name).as_deref() {
             Some(Held::Frame(frame)) => frame.encode(options, expected, limits),
             _ => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
         },
         Kind::Array => read_file(name).and_then(|bytes| read_array(&bytes, options, like, limits)),
-        Kind::Image => read_images(
-            &[name.rsplit(['/', '\\']).next().unwrap_or(name).to_owned()],
-            |_| read_file(name),
-            options,
-            limits,
-        ),
+        Kind::Image => read_images(&own_name, |_| read_file(name), options, limits),
+        Kind::Scan => read_scans(&own_name, vec![name.to_owned()], access, options),
+        Kind::Folder(paths) if holds_scans(&paths) => scans::read_folder(name, &paths, access, options),
         Kind::Folder(paths) => read_images(&paths, |path| read_file(&format!("{name}/{path}")), options, limits),
     };
     let mut data = data.map_err(|error| if is_image { error } else { error.within(name) })?;
+    data.ids_collide = data.space.is_some() && data.ids.as_deref().is_some_and(scans::stems_collide);
     data.notes.drain(..).for_each(|note| run.note(Note::new(Code::ReadAs, format!("{name}: {note}"))));
     data.warnings.drain(..).for_each(|(code, warning)| run.note(Note::new(code, format!("{name}: {warning}"))));
     Ok(data)
+}
+
+/// Images come first, as they did before scans were read.
+pub(crate) fn holds_scans(paths: &[String]) -> bool {
+    paths.iter().any(|path| is_scan(path)) && !paths.iter().any(|path| is_image(path))
+}
+
+/// The scans or the images that the table `name` lists, by their paths from its folder.
+fn listed(name: &str, listing: Listing, access: Access, options: &ReadOptions) -> Result<Dataset> {
+    let (folder, paths) = (&name[..name.rfind(['/', '\\']).map_or(0, |slash| slash + 1)], &listing.paths);
+    let located = |path: &str| format!("{}{path}", if Path::new(path).is_absolute() { "" } else { folder });
+    let rows = match paths.iter().find(|path| scan_stem(path).is_none()) {
+        None => read_scans(paths, paths.iter().map(|path| located(path)).collect(), access, options)?,
+        Some(other) => {
+            let are_images = !paths.iter().any(|path| scan_stem(path).is_some()) && other.contains('.');
+            ensure!(are_images, Data, "{FILES} gives {}, which ends in neither .nii nor .nii.gz", quoted(other));
+            read_listed_images(paths, |path| (access.read)(&located(path)), options, access.limits)?
+        }
+    };
+    Ok(listing.describe(rows))
 }
 
 /// A file of predictions, with the first of `sets` that has as many rows.

@@ -7,6 +7,7 @@ pub(super) mod load;
 pub(super) mod load_model;
 pub(super) mod resolve;
 mod run;
+pub(super) mod regions;
 mod truth;
 
 pub use files::{Files, MemoryFiles};

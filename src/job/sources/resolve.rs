@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::load;
+use super::regions::Regions;
 use super::run::Run;
 use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
 use crate::data::{Builtin, Dataset, Metric, Schema, find_class};
@@ -18,6 +19,8 @@ pub(crate) struct Resolved {
     pub settings: ExplainSettings,
     /// Of the baseline's or the reference's file and of the path's, where those are files.
     pub file_hashes: [Option<String>; 2],
+    /// Without the mask's voxels, which the settings have.
+    pub regions: Regions,
 }
 
 /// It needs no model, so that it can run before one is trained.
@@ -33,7 +36,7 @@ pub(crate) fn settings(
     let via = task.via.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
     let via_hash = via.as_ref().map(Dataset::hash);
     let method = match (task.checked_method()?, via) {
-        (Method::Path(_), Some(points)) => Method::Path(Route::Through(points.rows)),
+        (Method::Path(_), Some(points)) => Method::Path(Route::Through(points.rows.into_matrix()?)),
         (Method::Path(_), None) => Method::Path(Route::Order(features(&task.order, ORDER)?)),
         (method, _) => method,
     };
@@ -46,6 +49,10 @@ pub(crate) fn settings(
         Settings,
         "{TOWARD} is the reference of {CONTRAST_BASELINE}, and no other baseline has one"
     );
+    let has_regions = task.mask.is_some() || task.atlas.is_some() || task.atlas_names.is_some();
+    let mut regions = if has_regions { (run.sources.readers()?.regions)(run, data, task)? } else { Regions::default() };
+    let mut fixed = std::mem::take(&mut regions.outside);
+    fixed.extend(whole_columns(schema, &features(&task.fixed, FIX)?));
     // The small synthetic sets are drawn with one unit for all features.
     let is_drawn = Builtin::named(&request.data.name).is_some_and(|set| set.points().is_some());
     let settings = ExplainSettings {
@@ -57,14 +64,14 @@ pub(crate) fn settings(
         against: class(classes, task.against.as_deref(), AGAINST)?,
         steps: task.steps,
         threshold: threshold(request, classes)?,
-        fixed: whole_columns(schema, &features(&task.fixed, FIX)?),
+        fixed,
         path_points: task.path_points,
         counterfactuals: task.readings,
         search: task.search.clone(),
         seed: request.seed,
         ..ExplainSettings::default()
     };
-    Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash] })
+    Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash], regions })
 }
 
 pub(crate) fn class(classes: &[String], name: Option<&str>, flag: Setting) -> Result<Option<usize>> {
@@ -132,7 +139,7 @@ pub(crate) fn points(task: &ExplainTask, schema: &Schema) -> Result<[Option<Data
 
 fn point(values: Option<&Vec<f32>>, schema: &Schema, flag: Setting) -> Result<Option<Dataset>> {
     let Some(values) = values else { return Ok(None) };
-    let (given, wanted) = (values.len(), schema.features.len());
+    let (given, wanted) = (values.len(), schema.size());
     ensure!(given == wanted, Data, "{flag} has {given} values, and the data has {wanted} features");
     Dataset::new(Matrix::new(wanted, values.clone())?, &schema.shape)
         .map(Some)
@@ -148,7 +155,7 @@ fn baseline(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) ->
             }
             _ => fault,
         })?;
-        Result::Ok((Some(rows.hash()), rows.rows))
+        Result::Ok((Some(rows.hash()), rows.rows.into_matrix()?))
     };
     let toward = match (Baseline::named(&task.baseline)?, &task.toward) {
         (Some(Baseline::Contrast(_)), Some(toward)) => toward,

@@ -6,13 +6,14 @@ use std::rc::Rc;
 use candle_core::Device;
 
 use super::files::Files;
+use super::regions::Regions;
 use crate::Limits;
 use crate::data::{Dataset, Expected};
 use crate::job::results::{Aside, Results, Tally};
 use crate::message::{Note, Result, fault};
 use crate::model::AnyModel;
 use crate::progress::Pace;
-use crate::settings::{ModelSource, Request};
+use crate::settings::{ExplainTask, ModelSource, Request};
 
 /// The rows that a file of predictions is for, and its cells.
 pub(crate) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
@@ -25,6 +26,7 @@ pub(crate) struct Readers {
     pub data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
     pub model: ReadModel,
     pub predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<Saved<'a>>,
+    pub regions: fn(&Run, &Dataset, &ExplainTask) -> Result<Regions>,
 }
 
 pub(crate) struct Sources {

@@ -34,7 +34,7 @@ impl Truth {
             [] => (Self::built_in(request, data, classes, task.explain.samples.is_none()), None),
             [name] if is_file(name) => {
                 let file = load::rows_like(run, name, request, data)?;
-                let mask = &file.rows;
+                let mask = file.rows.hold().map(|()| &file.rows)?;
                 ensure!(mask.len() == 1, Data, "{name}: {TRUTH} needs one row, and this has {}", mask.len());
                 let features = (0..mask.columns()).filter(|&feature| mask.row(0)[feature] != 0.0);
                 (Self::Shared(features.collect()), Some(file.hash()))

@@ -22,7 +22,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Bounda
     resolved.search.count = Some(task.search.count_for(decision.features()));
     Ok(BoundaryResults {
         format: FORMAT,
-        schema: setup.data.schema.clone(),
+        schema: setup.data.schema.clone().named(),
         classes: setup.classes.clone(),
         settings: setup.settings(run, Task::Boundary(resolved)),
         found,

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use crate::Error;
+use crate::data::scans::{is_scan, read_space};
 use crate::data::{Builtin, ReadOptions, TextTable, array_shape, read_images};
 use crate::job::results::{Columns, ModelFacts};
 use crate::job::sources::load::{self, Kind};
@@ -18,6 +19,7 @@ pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
     let (sources, name, options) = (&run.sources, &request.data.name, &request.data.options);
     let kind = Kind::of(sources, name)?;
     let read = |name: &str| Result::Ok(sources.files.read(name, &sources.limits)?);
+    let scan_shape = |name: &str| Ok((None, read_space(&read(name)?, &sources.limits)?.row_shape()));
     let looked = match &kind {
         Kind::Builtin(set) => Ok((None, set.image_shape().into_iter().flatten().collect())),
         Kind::Table => load::table_bytes(sources, name)
@@ -26,6 +28,10 @@ pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
         Kind::Array => read(name)
             .and_then(|bytes| array_shape(Cursor::new(bytes), &sources.limits))
             .map(|all| (None, all.into_iter().skip(1).collect())),
+        Kind::Scan => scan_shape(name),
+        Kind::Folder(paths) if load::holds_scans(paths) => {
+            scan_shape(&format!("{name}/{}", paths.iter().find(|path| is_scan(path)).unwrap_or(&paths[0])))
+        }
         Kind::Image | Kind::Folder(_) => Ok((None, USUAL_PHOTO.to_vec())),
     };
     let (table, shape): (_, Vec<usize>) = looked.map_err(|error| error.within(name))?;
@@ -46,6 +52,7 @@ pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
             table.likely_label(|name| takes_all || is_named(name))
         }),
         is_table: shape.len() <= 1,
+        is_scan: matches!(kind, Kind::Scan) || matches!(&kind, Kind::Folder(paths) if load::holds_scans(paths)),
         model: model.map(|(_, facts)| facts),
     })
 }

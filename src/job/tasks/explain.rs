@@ -1,7 +1,8 @@
 //! The `explain` task.
 
 use super::watched::Watched;
-use crate::attribution::{Baseline, Explanation, Reader};
+use crate::Matrix;
+use crate::attribution::{Baseline, Explanation, Outcome, Reader};
 use crate::boundary::Decision;
 use crate::data::{Dataset, Domain};
 use crate::job::results::{FORMAT, Results, one_profile};
@@ -78,7 +79,7 @@ impl Prepared {
         task: &ExplainTask,
     ) -> Result<Results> {
         let [point, start, corner] = resolve::points(task, &setup.data.schema)?;
-        let [start, corner] = [start, corner].map(|point| point.map(|point| point.rows));
+        let [start, corner] = [start, corner].map(|point| point.map(|point| Matrix::clone(&point.rows)));
         let rerouted = self.explainer.rerouted(decision, &setup.data, start, corner)?;
         let explainer = rerouted.as_ref().unwrap_or(&self.explainer);
         let (source, labels) = match (&point, &self.samples) {
@@ -120,7 +121,7 @@ impl Prepared {
         let first = first_given(&settings.baseline, &rows, source.rows.len())?;
         let watched = match rows[..] {
             [row] if !setup.data.schema.is_table() => {
-                Watched::begin(run, setup, decision, settings, source.rows.row(row))?
+                Watched::begin(run, setup, decision, settings, source.rows.fetch(&[row])?.row(0))?
             }
             _ => None,
         };
@@ -130,9 +131,13 @@ impl Prepared {
             run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
             let keys = &rows[round.clone()];
             let mut explanations =
-                explainer.explain(decision, &setup.data, &source.rows.select(keys), keys, first + round.start)?;
+                explainer.explain(decision, &setup.data, &source.rows.fetch(keys)?, keys, first + round.start)?;
             for explanation in &mut explanations {
                 identify(explanation, source, labels.as_deref());
+                if let (Some(atlas), Outcome::Ok(numbers)) = (&self.regions.atlas, &mut explanation.outcome) {
+                    numbers.column_attributions = atlas.sums(&numbers.attributions);
+                    numbers.nearest.iter_mut().for_each(|other| other.column_attributions = atlas.sums(&other.attributions));
+                }
                 if task.readings {
                     reader.add_reading(explanation);
                 }
@@ -162,23 +167,26 @@ impl Prepared {
         if !self.explainer.settings.method.takes_baseline() {
             (resolved.baseline, resolved.baseline_point) = ("zero".into(), None);
         }
-        resolved.search.count = Some(task.search.count_for(schema.features.len()));
+        resolved.search.count = Some(task.search.count_for(schema.size()));
         let mut settings = setup.settings(run, Task::Explain(resolved));
         settings.samples_sha256 = self.samples.as_ref().map(Dataset::hash);
         (settings.ids_sha256, settings.rows_in_all) = (source.hash_of_ids(), task.shard.map(|_| rows));
         [settings.baseline_sha256, settings.via_sha256] = self.file_hashes.clone();
+        [settings.mask_sha256, settings.atlas_sha256] = self.regions.hashes.clone();
         Results {
             format: FORMAT,
             features: schema.features.clone(),
             shape: schema.shape.clone(),
             groups: schema.groups.clone(),
-            columns: if schema.groups.is_empty() {
-                Vec::new()
-            } else {
-                schema.columns().iter().map(|column| column.name().to_owned()).collect()
+            space: setup.data.space.clone().map(Box::new),
+            ids_collide: source.ids_collide,
+            columns: match &self.regions.atlas {
+                Some(atlas) => atlas.names.clone(),
+                None if schema.groups.is_empty() => Vec::new(),
+                None => schema.columns().iter().map(|column| column.name().to_owned()).collect(),
             },
             classes: setup.classes.clone(),
-            deviations: domain.deviation.iter().map(|&deviation| deviation as f32).collect(),
+            deviations: domain.deviation[..schema.features.len()].iter().map(|&deviation| deviation as f32).collect(),
             method: task.method.trim().to_ascii_lowercase(),
             score: task.score,
             metric: domain.metric,

@@ -1,7 +1,7 @@
 //! What a user should know about the baseline that they chose, or left to its default.
 
 use crate::attribution::{Baseline, ExplainSettings, Toward};
-use crate::data::{Builtin, Dataset};
+use crate::data::{Builtin, Dataset, Moments};
 use crate::message::{Code, Note};
 use crate::numeric::extent;
 use crate::settings::{CONTRAST_BASELINE, ExplainTask, Request};
@@ -27,6 +27,9 @@ pub(crate) fn about(
                 "The data is this one image, so the baseline is the image itself. {CONTRAST_BASELINE} sets it against its own blur."
             ))
         }
+        Baseline::Optimal if data.schema.is_scan() => Some(format!(
+            "The search for the nearest point keeps all scans in memory, takes many times as long as {CONTRAST_BASELINE}, and gives less steady maps."
+        )),
         Baseline::Optimal if !data.schema.is_table() => Some(format!(
             "On images and signals the search for the nearest point amplifies rounding, so another build or device can give attributions that differ by 10% or more. For steady ones, use {CONTRAST_BASELINE}."
         )),
@@ -38,7 +41,8 @@ pub(crate) fn about(
 
 /// Zero is black before an image is normalised, and its mean colour afterwards.
 fn which_zero(request: &Request, data: &Dataset) -> String {
-    let (low, high) = extent(data.rows.values().iter().map(|&value| value.into()));
+    let Moments { low, high, .. } = data.rows.moments();
+    let (low, high) = extent(low.into_iter().chain(high).map(f64::from));
     let range = format!("Zero is in the data's own units, whose values run from {} to {}.", number(low), number(high));
     match (low < 0.0, request.model.mean.iter().any(|&mean| mean != 0.0)) {
         (false, true) => format!(

@@ -39,6 +39,7 @@ impl Setup {
                 );
                 ensure!(source.classes.is_none(), Settings, "{CLASSES} needs {MODEL}");
                 let data = load::data(run, request, None)?;
+                ensure!(data.space.is_none(), Settings, "footpoint trains no model on scans. Give yours with {MODEL}");
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
                 let trained =
                     fit(&data, &source.training, request.seed, &run.sources.device, &run.sources.limits, &run.pace)
@@ -141,7 +142,7 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
     let (name, read_model) = (&request.data.name, run.sources.readers()?.model);
     let is_table = match Kind::of(&run.sources, name)? {
         Kind::Builtin(builtin) => !builtin.is_images(),
-        kind => matches!(kind, Kind::Table),
+        kind => matches!(kind, Kind::Table) && request.data.options.files.is_none(),
     };
     let (data, (model, hash)) = if is_table && !load_model::is_lent(&run.sources, file) {
         let loaded = read_model(run, file, &request.model, None)?;
@@ -160,7 +161,7 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
     fitting::check_not_regression(&model, &data).map_err(|error| error.within(name))?;
     fitting::check_output(&model, &data, |note| run.note(note)).map_err(|error| error.within(file))?;
     match (&model.schema, data.is_named) {
-        (Some(schema), false) if data.schema.groups.is_empty() => (data.schema, data.is_named) = (schema.clone(), true),
+        (Some(schema), false) if data.schema.groups.is_empty() && data.space.is_none() => (data.schema, data.is_named) = (schema.clone(), true),
         (None, true) => run.note(Note::new(
             Code::Feeding,
             "The model does not name its features, so the columns are fed in the table's order.",

@@ -44,6 +44,14 @@ impl Kept {
 
     /// The kept setup if it is this request's, and otherwise a new one.
     pub async fn setup(&self, run: &Run, request: &Request, check: Check<'_>) -> Result<Rc<Setup>> {
+        let setup = self.any_setup(run, request, check).await?;
+        if !request.task.reads_rows_in_turn() {
+            setup.data.rows.hold()?;
+        }
+        Ok(setup)
+    }
+
+    async fn any_setup(&self, run: &Run, request: &Request, check: Check<'_>) -> Result<Rc<Setup>> {
         let key = Request { task: Task::Data, ..request.clone() };
         if let Some((setup, notes)) = self.setup.borrow().as_ref().filter(|(kept, _)| kept.key == key) {
             run.repeat(notes);

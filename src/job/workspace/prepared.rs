@@ -10,9 +10,10 @@ use super::{accuracy, advice, expect};
 use crate::attribution::ExplainerState;
 use crate::boundary::{BoundarySamples, Decision};
 use crate::data::Dataset;
+use crate::job::sources::regions::Regions;
 use crate::job::sources::{Run, load, resolve};
-use crate::message::{Code, Note, Result};
-use crate::settings::{ExplainTask, MapTask, Request, View};
+use crate::message::{Code, Note, Result, ensure};
+use crate::settings::{ExplainTask, IDS, MapTask, OUT, ROWS, Request, View};
 use crate::words::{count, counted};
 
 /// A map's view, points and grid.
@@ -23,6 +24,7 @@ pub(crate) struct Prepared {
     pub samples: Option<Dataset>,
     pub sample_labels: Option<Vec<usize>>,
     pub file_hashes: [Option<String>; 2],
+    pub regions: Regions,
     embedded: RefCell<Option<(Layout, Rc<Embedded>)>>,
 }
 
@@ -37,15 +39,28 @@ impl Prepared {
         kept: Option<Rc<ExplainerState>>,
     ) -> Result<Self> {
         let samples = task.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;
+        if !request.task.reads_rows_in_turn() {
+            samples.iter().try_for_each(|samples| samples.rows.hold())?;
+        }
         // A wrong row number should not wait for the search.
-        resolve::rows(samples.as_ref().unwrap_or(&setup.data), task)?;
+        let rows = resolve::rows(samples.as_ref().unwrap_or(&setup.data), task)?.len();
+        if let Some(most) = task.most_maps {
+            ensure!(setup.data.space.is_some(), Settings, "{OUT} names NIfTI maps, which need NIfTI scans as the data");
+            ensure!(
+                rows <= most,
+                Settings,
+                "a .nii.gz file holds one scan's map, and there are {}. Pick one with {ROWS} or {IDS}, or write all with {}",
+                counted(rows, "scan"),
+                OUT.is("maps/")
+            );
+        }
         expect::check(run, request.model.expect.as_deref(), setup, decision, samples.as_ref()).await?;
         let sample_labels = match samples.as_ref().zip(task.samples.as_ref()) {
             Some((samples, name)) => accuracy::of_samples(run, setup, samples, name).await?,
             None => None,
         };
         let resolved = resolve::settings(run, request, &setup.data, &setup.classes, task)?;
-        let (settings, file_hashes) = (resolved.settings, resolved.file_hashes);
+        let resolve::Resolved { settings, file_hashes, regions } = resolved;
         advice::about(request, &setup.data, task, &settings).for_each(|note| run.note(note));
         let logits = if settings.needs_predictions(&setup.data.schema) {
             Some(setup.logits(run, decision).await?)
@@ -60,7 +75,7 @@ impl Prepared {
             }
         };
         explainer.boundary_samples().into_iter().for_each(|found| report_walks(run, found));
-        Ok(Self { explainer, samples, sample_labels, file_hashes, embedded: RefCell::default() })
+        Ok(Self { explainer, samples, sample_labels, file_hashes, regions, embedded: RefCell::default() })
     }
 
     /// The kept layout if it is this task's, and otherwise a new one.

@@ -70,6 +70,8 @@ impl Setup {
             samples_sha256: None,
             baseline_sha256: None,
             via_sha256: None,
+            mask_sha256: None,
+            atlas_sha256: None,
             ids_sha256: None,
             rows_in_all: None,
             training: self.training.clone(),

@@ -77,7 +77,7 @@ pub(super) fn candidates(
         };
         if candidates.iter().all(|earlier| earlier.name != name) {
             let (task, is_optional) = (variant(&task.explain, method, baseline), *is_any_method || *is_any_baseline);
-            let Resolved { settings, file_hashes } = resolve::settings(run, request, data, classes, &task)?;
+            let Resolved { settings, file_hashes, .. } = resolve::settings(run, request, data, classes, &task)?;
             if !is_optional {
                 settings.validate(data, classes.len()).map_err(|error| error.within(&name))?;
             }

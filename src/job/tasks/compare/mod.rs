@@ -61,7 +61,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
         true => resolve::rows(source, &task.explain)?,
         false => subset(request.seed, source.rows.len(), rows),
     };
-    let (fill, Resolved { settings: filling, file_hashes: [fill_hash, _] }) =
+    let (fill, Resolved { settings: filling, file_hashes: [fill_hash, _], regions }) =
         filling(run, request, &setup.data, &setup.classes, task)?;
     let domain = Domain::new(&setup.data, Metric::Euclidean)?;
     let columns = MovingColumns::new(&setup.data.schema, &domain, &filling.fixed);
@@ -83,7 +83,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
         domain,
         truth,
         columns,
-        samples: source.rows.select(&keys),
+        samples: source.rows.fetch(&keys)?,
         numbers: keys.iter().map(|&key| source.row_numbers[key]).collect(),
         keys,
         seed: request.seed,
@@ -104,6 +104,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
     resolved.explain.search.count = Some(task.explain.search.count_for(decision.features()));
     let mut settings = setup.settings(run, Task::Compare(resolved));
     settings.samples_sha256 = samples.as_ref().map(Dataset::hash);
+    [settings.mask_sha256, _] = regions.hashes;
     let comparison = Comparison {
         format: FORMAT,
         settings,

@@ -23,7 +23,7 @@ impl Slice {
     pub fn of_features(data: &Dataset, domain: &Domain, features: [usize; 2], through: &[f32], whose: &str) -> Self {
         let plane = Plane::of_features(through, features, [(0.0, 1.0); 2]);
         Self {
-            axes: features.map(|feature| words::shortened(&data.schema.features[feature], 50)),
+            axes: features.map(|feature| words::shortened(&data.schema.name(feature), 50)),
             description: (through.len() > 2)
                 .then(|| format!("A slice with the other features at {whose}. Rows are projected on it.")),
             duals: plane.axes.clone(),

@@ -292,15 +292,20 @@ impl Page {
         self.record(!event.repeat())
     }
 
-    /// Picks the pixel under a click on any of an image's panels.
+    /// Picks the pixel under a click on any of an image's panels, or the voxel in a scan's slices.
     pub(super) fn pick_pixel(&mut self, id: &str, click: &MouseEvent) -> Done {
         let Some(map) = self.held.map.as_deref() else { return Ok(()) };
         let results = if id == "versus-bars" { self.held.versus() } else { map.results.as_ref() };
         let Some(image) = results.and_then(Explained::of).filter(|own| own.is_image() && !own.is_side_by_side()) else {
             return Ok(());
         };
-        let Some(pixel) = image.heat_maps(map).pixel_at(canvas::width(id), place_on(id, click)) else { return Ok(()) };
-        dom::set_value("pixel", &Planes::new(&image.results.shape).feature(0, pixel).to_string());
+        let (width, at) = (canvas::width(id), place_on(id, click));
+        let feature = match image.slices() {
+            Some(slices) => slices.voxel_at(width, at),
+            None => image.heat_maps(map).pixel_at(width, at).map(|pixel| Planes::new(&image.results.shape).feature(0, pixel)),
+        };
+        let Some(feature) = feature else { return Ok(()) };
+        dom::set_value("pixel", &feature.to_string());
         self.undrawn = Extent::All;
         self.changed()
     }

@@ -132,6 +132,12 @@ impl Page {
             };
             status::add_notice(&format!("Opened, but not in use: {}. {advice}.", names(unused)))?;
         }
+        if seen.is_scan {
+            if controls::is_default("versus") {
+                dom::set_value("versus", "none");
+            }
+            return self.record(false);
+        }
         let Some(model) = seen.model.as_ref().filter(|model| self.shelf.has_own_images() && model.shape.len() > 1)
         else {
             return Ok(());

@@ -26,7 +26,8 @@ pub(super) enum Content {
 }
 
 /// Each button, with what it saves, how, and under which name.
-pub(super) const DOWNLOADS: [(&str, Content, Format, &str); 8] = [
+pub(super) const DOWNLOADS: [(&str, Content, Format, &str); 9] = [
+    ("save-map", Content::ThisRow, Format::Nifti, "nii.gz"),
     ("save-row", Content::ThisRow, Format::Json, "json"),
     ("save-csv", Content::AllRows, Format::Csv, "footpoint.csv"),
     ("save-json", Content::AllRows, Format::Json, "footpoint.json"),

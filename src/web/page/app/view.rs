@@ -53,6 +53,7 @@ impl Page {
         let set = map.and_then(|map| Builtin::named(map.data()));
         let has_regions = map.is_some_and(|map| map.segments.is_some() && Solid::of(map).is_none());
         let is_side_by_side = explained.is_some_and(Explained::is_side_by_side);
+        let is_scan = results.is_some_and(|results| results.space.is_some());
         let has_desk = of_many_classes.is_some()
             && (set == Some(Builtin::Digits) || explained.is_none_or(Explained::has_plain_chart));
         let layout = if has_picture {
@@ -81,6 +82,7 @@ impl Page {
             ("chart-control", explained.is_some_and(Explained::has_plain_chart) && beside_truth.is_none()),
             ("image-tools", explained.is_some_and(Explained::is_image)),
             ("pixel-control", !is_side_by_side || !controls::is_default("pixel")),
+            ("save-map", is_scan),
             ("bars-heading", held.versus().is_some()),
             ("truth-control", set == Some(Builtin::Cohort) || map.is_some_and(|map| !map.informative.is_empty())),
             ("more", map.is_some() && quiz.is_none()),
@@ -91,6 +93,7 @@ impl Page {
             "plain-chart",
             if explained.is_some_and(Explained::is_image) { "Side by side" } else { "Waterfall" },
         );
+        dom::set_text("pixel-word", if is_scan { "voxel" } else { "pixel" });
         let full = drawing::is_full().then(|| "The drawing is full. Undo a stroke, or clear it.".to_owned());
         dom::set_children("advice", "p", painting::advice().filter(|_| controls::is_painted()).or(full))?;
         dom::set_children("verdict", "p", beside_truth.map(Patient::verdict))?;

@@ -106,6 +106,7 @@ impl Page {
         let model = self.held.model_facts().filter(|model| !model.may_be_for_data && self.store.is_model_unproven())?;
         let data = match &model.shape[..] {
             [features] => format!("its table, with {}", crate::words::counted(*features, "feature")),
+            [_, _, _, _] => "a NIfTI scan for it, or a folder of scans".into(),
             _ => "an image for it, a folder of images, or an array".into(),
         };
         Some(format!("The model {} is open. Now drop {data}.", quoted(&dom::value("model"))))
@@ -151,7 +152,7 @@ impl Page {
             })
         });
         let wants_truth = controls::builtin() == Some(Builtin::Cohort) && (dom::is_on("truth") || dom::is_on("quiz"));
-        let values = image.and(controls::number("pixel")?).map(Task::Values);
+        let values = image.filter(|image| image.space.is_none()).and(controls::number("pixel")?).map(Task::Values);
         let answer = Question::asked().map(|question| question.task(&wanted.explain));
         let mut next = None;
         for (need, task) in [

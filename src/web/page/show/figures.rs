@@ -8,7 +8,7 @@ use crate::attribution::{Attribution, Explanation, PathPoint};
 use crate::data::{Builtin, Planes};
 use crate::job::{FeatureValues, Map, Output, Results, Task};
 use crate::plot::{
-    Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Walk, Waterfall,
+    Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Slices, Walk, Waterfall,
     colors, to_svg,
 };
 use crate::table::Table;
@@ -155,6 +155,7 @@ impl<'a> Explained<'a> {
     pub fn has_plain_chart(self) -> bool {
         let method = self.results.method();
         match self.is_image() {
+            _ if self.results.space.is_some() => false,
             true => method.takes_baseline() && (self.is_digit() || Planes::new(&self.results.shape).is_photo()),
             false => self.results.features.len() > 3 && method.is_complete(),
         }
@@ -179,6 +180,15 @@ impl<'a> Explained<'a> {
         planes.pixels().find(|&pixel| (0..planes.channels).any(|channel| planes.feature(channel, pixel) == feature))
     }
 
+    /// For a scan: through the voxel that the control `pixel` names, or else through the peak.
+    pub fn slices(self) -> Option<Slices<'a>> {
+        let (space, sample, values) = (self.results.space.as_ref()?, &self.explanation.sample, &self.numbers.attributions);
+        let mut slices = Slices::new(space, sample, values, controls::number("pixel").ok().flatten());
+        let voxel = slices.centre();
+        slices.title = format!("At {}: attribution {}", space.place(voxel), words::number(values[voxel]));
+        Some(slices)
+    }
+
     pub fn heat_maps(self, map: &Map) -> HeatMaps {
         let truth = map.informative.iter().filter(|_| dom::is_on("truth")).map(|&pixel| (pixel, String::new()));
         let labels: Vec<_> = truth.chain(self.picked_pixel().map(|pixel| (pixel, " ".into()))).collect();
@@ -190,6 +200,11 @@ impl<'a> Explained<'a> {
         let Self { results, explanation: Explanation { sample, .. }, numbers } = self;
         let (errand, pixels) =
             (Errand { action, id, of: Some(results) }, || tables::of_pixels(results, sample, numbers));
+        if let Some(slices) = self.slices() {
+            dom::element(id).set_attribute("aria-description", &slices.title)?;
+            return errand.on(&slices, pixels);
+        }
+        dom::element(id).remove_attribute("aria-description")?;
         match (self.is_image(), self.is_plain()) {
             (true, true) => {
                 let classes = [numbers.target, numbers.against].map(|class| words::class(&results.classes[class]));

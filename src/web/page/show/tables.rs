@@ -69,7 +69,8 @@ pub(crate) fn of_pixels(results: &Results, sample: &[f32], numbers: &Attribution
     }
     let line = |feature: usize| {
         let values = columns.iter().map(|(_, values)| written(values[feature]));
-        [words::shortened(&results.features[feature], 60)].into_iter().chain(values).collect()
+        let named = || words::shortened(&results.features[feature], 60);
+        [results.space.as_ref().map_or_else(named, |space| space.place(feature))].into_iter().chain(values).collect()
     };
     let header = ["feature"].into_iter().chain(columns.iter().map(|(name, _)| *name)).map(str::to_owned);
     capped(header.collect(), features.into_iter().map(line), sample.len())

@@ -17,7 +17,7 @@ const PRETRAINED_IMAGES: usize = 400;
 const PATH_POINTS: usize = 121;
 /// The stops of the slider `morph`.
 const MORPH_POINTS: usize = 21;
-/// IG's nodes for a digit, which must follow the pen, and for a photo. Refining the integral would take too long.
+/// IG's nodes for a digit, which must follow the pen, and for a photo or a scan. Refining the integral would take too long.
 const DIGIT_NODES: usize = 64;
 const PHOTO_NODES: usize = 32;
 
@@ -37,7 +37,8 @@ impl Wanted {
         // Only a few features' gradients are worth a chart.
         let may_be_narrow = of_own_data.map_or(!is_wide, |columns| !columns.names.is_empty());
         let model = of_own_data.filter(|columns| !columns.is_table).and_then(|columns| columns.model.as_ref());
-        let is_photo = model.is_some_and(|model| Planes::new(&model.shape).is_photo());
+        let is_scan = of_own_data.is_some_and(|columns| columns.is_scan);
+        let is_photo = is_scan || model.is_some_and(|model| Planes::new(&model.shape).is_photo());
         let (nodes, path_points) = match controls::is_digits() {
             true => (Some(DIGIT_NODES), Some(MORPH_POINTS)),
             false => (is_photo.then_some(PHOTO_NODES), may_be_narrow.then_some(PATH_POINTS)),

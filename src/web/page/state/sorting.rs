@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use wasm_bindgen_futures::JsFuture;
 
 use super::shelf::{DIGITS_FILES, PRETRAINED_BRAIN, Role, name_of};
+use crate::data::scans::{is_scan, seems_a_mask};
 use crate::data::{Builtin, is_array, is_foreign_name, is_image, is_litter};
 use crate::web::messages::UserFile;
 
@@ -58,14 +59,19 @@ fn unreserved(name: &str) -> String {
 }
 
 impl Sorted {
-    /// Models, tables and arrays are taken out of any folder that they are in. What stays in a folder is a set of images.
+    /// Models, tables and arrays are taken out of any folder that they are in. What stays in a folder is a set of images or scans.
     pub async fn of(files: Vec<UserFile>) -> Self {
         let has_model = files.iter().any(|file| role_by_name(&file.path) == Some(Role::Model));
         let (mut sorted, mut in_sets) = (Self::default(), Vec::new());
         for file in files.into_iter().filter(|file| !is_litter(&file.path)) {
             let (name, is_loose) = (unreserved(name_of(&file.path)), !file.path.contains('/'));
             let role = match role_by_name(&name) {
-                _ if is_image(&file.path) => None,
+                // The page takes no mask, and must not count one as a scan.
+                _ if is_scan(&file.path) && seems_a_mask(&file.path) => {
+                    sorted.left_out.push(file.path);
+                    continue;
+                }
+                _ if is_image(&file.path) || is_scan(&file.path) => None,
                 // A folder's JSON files are mostly settings of other programs.
                 Some(Role::Lesson) if !is_loose => None,
                 None if (is_loose || has_model) && holds_weights(&file).await => Some(Role::SideFile),
@@ -84,7 +90,8 @@ impl Sorted {
 
     fn add_images(&mut self, mut files: Vec<UserFile>) {
         let with_images = |depth: fn(usize) -> bool| -> BTreeSet<String> {
-            let images = files.iter().filter(|file| is_image(&file.path) && depth(file.path.matches('/').count()));
+            let images = files.iter().filter(|file| is_image(&file.path) || is_scan(&file.path));
+            let images = images.filter(|file| depth(file.path.matches('/').count()));
             images.map(|file| file.root().to_owned()).collect()
         };
         let (loose, flat, deep) =
