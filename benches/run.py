@@ -8,8 +8,8 @@ import quality
 import scans
 import speed
 
-PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.contrast, speed.scaling]
-PARTS += [scans.scans, scans.cohorts, package.python, speed.browser]
+PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.vit, speed.volumes]
+PARTS += [speed.contrast, speed.scaling, scans.scans, scans.cohorts, package.python, speed.browser]
 PARTS += [quality.coverage, quality.baselines, quality.truth, quality.steadiness, quality.umap]
 
 if __name__ == "__main__":

@@ -77,6 +77,28 @@ def resnet() -> None:
     compare_integrals("IG, ResNet-18", ours, model, x, x.mean(0), [5, 10])
 
 
+def vit() -> None:
+    model, x = subjects.vit()
+    ours = footpoint(f"explain --data pictures.npy --model vit.onnx {FROM_MEAN}", repeats=2)
+    compare_integrals("IG, ViT-Ti", ours, model, x, x.mean(0), [2, 5, 10])
+
+
+def volumes() -> None:
+    for name, make in [("SFCN", subjects.sfcn), ("3-D ResNet-10", subjects.resnet10)]:
+        model, x = subjects.of_volumes(make)
+        ours = footpoint(f"explain --data volumes.npy --rows 0 --model volumes.onnx {FROM_MEAN}")
+        pairs = torch.from_numpy(np.stack([result()["target"], result()["against"]], 1)).long()
+        layouts = (
+            copy.deepcopy(model).to(memory_format=each) for each in (torch.contiguous_format, torch.channels_last_3d)
+        )
+        runs = (functools.partial(peers.integrated_gradients, each, x[:1], x.mean(0), pairs, 2) for each in layouts)
+        seconds, theirs = fastest(*runs, repeats=1)
+        remark = (
+            f"They differ by {need_agreement(result()['attributions'], theirs, 0.01):.0e}; {ours.megabytes:.0f} MB."
+        )
+        report(f"IG, {name} at 91 x 109 x 91", ours.seconds, "s a volume", {"PyTorch": seconds}, remark)
+
+
 def contrast() -> None:
     """The contrast baseline against the foot point on tables, and against plain IG on a photo."""
     for name in ("cancer", "cohort"):

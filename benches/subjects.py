@@ -1,15 +1,18 @@
 """The models and data that both sides work on."""
 
 import functools
+import itertools
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import timm
 import torch
 from harness import FOLDER, footpoint, result
 from torch import Tensor, nn
+from torchvision.models.video.resnet import BasicBlock, Conv3DSimple, VideoResNet
 
-IMAGE = (1, 91, 109)
+IMAGE, VOLUME = (1, 91, 109), (1, 91, 109, 91)
 # Multiply-adds of the paper's CNN on one image: its four convolutions and its dense layers.
 CNN_MULTIPLY_ADDS = 87 * 105 * 200 + 83 * 101 * 3200 + 39 * 48 * 4608 + 37 * 46 * 9216 + 13248 * 256 + 257 * 64
 
@@ -74,9 +77,43 @@ def cnn() -> tuple[nn.Module, Tensor]:
 
 
 def resnet() -> tuple[nn.Module, Tensor]:
-    """A pretrained ResNet-18, as resnet.onnx, and smooth random pictures, as pictures.npy."""
-    model = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    export(model, (3, 224, 224), "resnet.onnx")
+    return of_pictures(timm.create_model("resnet18.a1_in1k", pretrained=True), "resnet.onnx")
+
+
+def vit() -> tuple[nn.Module, Tensor]:
+    torch.manual_seed(0)
+    return of_pictures(timm.create_model("vit_tiny_patch16_224"), "vit.onnx")
+
+
+def sfcn() -> nn.Module:
+    """Peng and others' network for brain age, with two classes."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in itertools.pairwise([1, 32, 64, 128, 256, 256]):
+        layers += [nn.Conv3d(inputs, outputs, 3, padding=1), nn.BatchNorm3d(outputs), nn.MaxPool3d(2), nn.ReLU()]
+    layers += [nn.Conv3d(256, 64, 1), nn.BatchNorm3d(64), nn.ReLU(), nn.AdaptiveAvgPool3d(1)]
+    return nn.Sequential(*layers, nn.Conv3d(64, 2, 1), nn.Flatten())
+
+
+def resnet10() -> nn.Module:
+    """The 3-D ResNet-10, as in MedicalNet and MONAI."""
+    model = VideoResNet(BasicBlock, [Conv3DSimple] * 4, [1] * 4, nn.Identity, num_classes=2)
+    model.stem = nn.Sequential(nn.Conv3d(1, 64, 7, 2, 3), nn.BatchNorm3d(64), nn.ReLU(), nn.MaxPool3d(3, 2, 1))
+    return model
+
+
+def of_volumes(make: Callable[[], nn.Module]) -> tuple[nn.Module, Tensor]:
+    """An untrained model as volumes.onnx, with its batch norms fitted to the two smooth volumes in volumes.npy."""
+    torch.manual_seed(0)
+    model, x = make(), nn.functional.interpolate(torch.randn(2, 1, 12, 14, 12), VOLUME[1:], mode="trilinear")
+    torch.optim.swa_utils.update_bn([x], model)
+    export(model, VOLUME, "volumes.onnx")
+    np.save(FOLDER / "volumes.npy", x.numpy())
+    return model, x
+
+
+def of_pictures(model: nn.Module, name: str) -> tuple[nn.Module, Tensor]:
+    """The model under this name, and smooth random pictures, as pictures.npy."""
+    export(model, (3, 224, 224), name)
     torch.manual_seed(0)
     x = sum(nn.functional.interpolate(torch.randn(2, 3, side, side), 224, mode="bicubic") for side in (4, 16, 64)) / 2
     np.save(FOLDER / "pictures.npy", np.asarray(x))

@@ -22,7 +22,7 @@ import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import to_onnx
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -106,7 +106,7 @@ def torch_cases() -> dict[str, tuple[tuple[int, ...], list[nn.Module]]]:
     }
 
 
-def save(name: str, model: onnx.ModelProto, answers: dict[str, Any] | None) -> None:
+def save(name: str, model: onnx.ModelProto, answers: dict[str, Any] | None, folder: Path = FOLDER) -> None:
     """Drops what exporters record about the machine that they ran on."""
     for part in [
         model,
@@ -120,7 +120,7 @@ def save(name: str, model: onnx.ModelProto, answers: dict[str, Any] | None) -> N
         part.ClearField("doc_string")
     model.graph.ClearField("value_info")
     model.graph.name = name
-    onnx.save(model, FOLDER / f"{name}.onnx")
+    onnx.save(model, folder / f"{name}.onnx")
     if answers:
         rounded = {
             key: [[float(f"{number:.7g}") for number in row] for row in value.reshape(len(value), -1)]
@@ -128,7 +128,7 @@ def save(name: str, model: onnx.ModelProto, answers: dict[str, Any] | None) -> N
             else value
             for key, value in answers.items()
         }
-        (FOLDER / f"{name}.json").write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
+        (folder / f"{name.partition('.')[0]}.json").write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
 
 
 def export(model: nn.Module, shape: tuple[int, ...], batch: int | None, opset: int | None) -> onnx.ModelProto:
@@ -171,7 +171,6 @@ def make_torch() -> None:
         batches = [None, 1, 4]
         save(f"{name}.legacy", export(model, shape, batches[index % 3], 13), answers)
         save(f"{name}.default", export(model, shape, batches[(index + 1) % 3], None), None)
-        (FOLDER / f"{name}.legacy.json").rename(FOLDER / f"{name}.json")
         if name == "relu":
             moved = onnx.load(FOLDER / "relu.default.onnx")
             onnx.save(
@@ -187,11 +186,9 @@ def make_torch() -> None:
     refused: dict[str, tuple[tuple[int, ...], list[nn.Module]]] = {
         "multi_label": ((4,), [nn.Linear(4, 3), nn.Sigmoid()]),
         "clamped_sigmoid": ((4,), [nn.Linear(4, 1), nn.Sigmoid(), nn.Hardtanh(0.01, 0.99)]),
-        "inner_softmax": ((4,), [nn.Linear(4, 3), nn.Softmax(1), nn.Linear(3, 2)]),
         "own_sigmoid": ((4,), [nn.Linear(4, 1), Apply(lambda z: 1 / (1 + (-z).exp()))]),
         "own_softmax": ((4,), [nn.Linear(4, 3), Apply(lambda z: z.exp() / z.exp().sum(1, keepdim=True))]),
-        "sine": ((4,), [nn.Linear(4, 3), Apply(torch.sin), nn.Linear(3, 2)]),
-        "volume": ((1, 3, 3, 3), [nn.Conv3d(1, 1, 2), nn.Flatten(), nn.Linear(8, 2)]),
+        "several": ((4,), [Apply(lambda x: x.tan().cumsum(1).floor().tan()), nn.Linear(4, 2)]),
         "batch_mean": ((4,), [Apply(lambda x: x - x.mean(0)), nn.Linear(4, 2)]),
     }
     for name, (shape, layers) in refused.items():
@@ -303,18 +300,9 @@ def make_other_families() -> None:
     """Models that no other way of exporting would make readable, some of them with a second fault."""
     torch.manual_seed(0)
     head = nn.Flatten(), nn.Linear(6, 2)
-    encoder = nn.TransformerEncoderLayer(2, 1, 2, batch_first=True)
-    transformer = nn.Sequential(encoder, *head).eval()
-    save("refused/attention", export(transformer, (3, 2), 1, 17), None)
-    save("refused/attention.default", export(transformer, (3, 2), 1, None), None)
-    tokens = export(nn.Sequential(Apply(Tensor.long), nn.Embedding(4, 2), transformer).eval(), (3,), 1, 17)
-    tokens.graph.input[0].type.tensor_type.elem_type = TensorProto.INT64
-    save("refused/attention_of_tokens", tokens, None)
     for name, layer, opset in [("recurrent", nn.LSTM, 17), ("recurrent_old", nn.GRU, 11)]:
         recurrent = Apply(lambda x, part: part(x)[0], layer(2, 2, batch_first=True))
         save(f"refused/{name}", export(nn.Sequential(recurrent, *head).eval(), (3, 2), 1, opset), None)
-    x = np.eye(3, dtype="float32")
-    save("refused/regression", to_onnx(LinearRegression().fit(x, [1, 2, 4]), x[:1]), None)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ use super::diagnostics::{self, Wording};
 use super::explanation::Refusal;
 use super::methods::{Attributed, Attributor, Path};
 use super::spacing::Spacing;
-use super::{Attribution, Baseline, Explanation, Outcome, PathPoint};
+use super::{Attribution, Baseline, Explanation, Outcome, OutputScale, PathPoint};
 use crate::Matrix;
 use crate::boundary::{Decision, Query};
 use crate::message::{Note, Result, fault};
@@ -52,7 +52,8 @@ impl Batch<'_> {
                 }),
                 None => explanation.refuse(Refusal::not_finite()),
             }
-            let probabilities = if predicted.is_some() { decision.probabilities(logits) } else { Vec::new() };
+            let has_probabilities = predicted.is_some() && context.settings.output_scale.is_none();
+            let probabilities = if has_probabilities { decision.probabilities(logits) } else { Vec::new() };
             explanations.push(Explanation { predicted, probabilities, ..explanation });
         }
         let mut assessed = self.assess(decision, &subjects, self.chooser.choose(context, &subjects)?)?;
@@ -156,7 +157,11 @@ impl Batch<'_> {
                 key: subject.key,
             })
             .collect();
-        let mut attributed = self.attribute(decision, &paths)?.into_iter().zip(paths.iter().zip(gradients.rows()));
+        let mut attributed = self.attribute(decision, &paths)?;
+        if let Some(scale) = self.context.settings.output_scale {
+            attributed.iter_mut().for_each(|attributed| scale.restore(attributed));
+        }
+        let mut attributed = attributed.into_iter().zip(paths.iter().zip(gradients.rows()));
         let assess_one = |choice: &Choice| {
             let (chosen, (attributed, (path, gradient))) = match choice {
                 Ok(chosen) => (chosen, attributed.next().ok_or_else(|| fault!(Model, "a path was not integrated"))?),
@@ -241,13 +246,14 @@ impl Batch<'_> {
         let positions = (0..count).map(|index| index as f64 / (count - 1) as f64);
         let mut points = Matrix::empty(decision.features());
         points.push_between(path.baseline, path.sample, positions.clone());
-        let (logits, gradients) = decision.logits_and_gradients(&points, &vec![path.pair; count])?;
+        let (score, scale) =
+            (self.context.settings.score, self.context.settings.output_scale.unwrap_or(OutputScale::NONE));
+        let (logits, gradients) = decision.logits_and_gradients(&points, &vec![score.aim(path.pair); count])?;
         let point = |(position, (logits, gradient)): (f64, (&[f32], &[f32]))| {
-            let margin = decision.margin(path.pair, logits);
-            let slope = self.context.settings.score.slope(margin);
+            let slope = scale.unit * score.slope(decision.margin(path.pair, logits));
             PathPoint {
                 position,
-                score: self.context.settings.score.of(margin),
+                score: scale.output(score.at(decision, path.pair, logits)),
                 gradient: gradient.iter().map(|&gradient| (slope * f64::from(gradient)) as f32).collect(),
             }
         };

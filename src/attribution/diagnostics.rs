@@ -134,7 +134,11 @@ impl Wording<'_> {
                     quoted(&self.classes[third])
                 ),
             ),
-            None if attribution.crossings > 0 && self.settings.has_one_baseline() => {
+            // A regression's signs say up and down on both sides of its threshold.
+            None if attribution.crossings > 0
+                && self.settings.has_one_baseline()
+                && self.settings.score != Score::Output =>
+            {
                 warn(
                     Code::Crossing,
                     format!(
@@ -184,6 +188,7 @@ impl Wording<'_> {
             if scores[1] >= scores[0] { attribution.negative_share } else { 1.0 - attribution.negative_share };
         if is_exactly_on_boundary
             && self.settings.method == Method::IntegratedGradients
+            && self.settings.score != Score::ClassLogit
             && !(is_optimal && self.domain.metric == Metric::Mahalanobis)
             && opposing > NOTABLE_NEGATIVE_SHARE
             && attribution.distance > 0.0

@@ -17,7 +17,7 @@ pub struct Explanation {
     pub label: Option<usize>,
     /// The class that the model predicts, unless its output is not finite.
     pub predicted: Option<usize>,
-    /// The model's probability of each class.
+    /// The model's probability of each class. A regression has none.
     pub probabilities: Vec<f64>,
     /// The row itself.
     pub sample: Vec<f32>,
@@ -228,8 +228,11 @@ pub struct Counterfactual {
     pub point: Vec<f32>,
     /// The class that the model predicts for it.
     pub class: usize,
-    /// The model's probability of that class.
+    /// The model's probability of that class. For a regression it is 1.
     pub probability: f64,
+    /// A regression's prediction for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prediction: Option<f64>,
 }
 
 /// One point of the path from the baseline to the sample.

@@ -31,11 +31,14 @@ impl<'a> Reader<'a> {
         let (Outcome::Ok(attribution), Some(predicted)) = (&mut explanation.outcome, explanation.predicted) else {
             return;
         };
-        let prediction = format!(
-            "Predicted {} with probability {}.",
-            self.class(predicted),
-            Score::Probability.written(explanation.probabilities[predicted])
-        );
+        let prediction = match self.settings.output_scale {
+            Some(_) => format!("Predicted {}.", Score::Output.written(attribution.score)),
+            None => format!(
+                "Predicted {} with probability {}.",
+                self.class(predicted),
+                Score::Probability.written(explanation.probabilities[predicted])
+            ),
+        };
         attribution.reading = Some(self.read(&prediction, &explanation.sample, attribution));
         if let Some(nearest) = &mut attribution.nearest {
             nearest.reading = Some(Reading { withheld: None, ..self.read(&prediction, &explanation.sample, nearest) });
@@ -84,10 +87,16 @@ impl<'a> Reader<'a> {
     /// `share` has the attribution's sign.
     fn sentence(&self, column: Column, sample: &[f32], attribution: &Attribution, share: f64) -> String {
         let name = shortened(column.name(), 60);
-        let favoured = self.class(if share > 0.0 { attribution.target } else { attribution.against });
+        let is_output = self.settings.score == Score::Output;
+        let favoured = match self.settings.score {
+            Score::Output | Score::ClassLogit => {
+                format!("a {} {}", if share > 0.0 { "higher" } else { "lower" }, self.settings.score.name())
+            }
+            _ => self.class(if share > 0.0 { attribution.target } else { attribution.against }),
+        };
         let weight = format!("{:.0}% of the attribution", 100.0 * share.abs());
         if let Some(reference) = &attribution.reference {
-            let weight = if share > 0.0 { weight } else { format!("{weight}, toward {favoured}") };
+            let weight = if share > 0.0 && !is_output { weight } else { format!("{weight}, toward {favoured}") };
             return format!("{name} {}: {weight}.", against_reference(column, sample, reference));
         }
         let is_optimal = self.settings.baseline == Baseline::Optimal;
@@ -131,11 +140,17 @@ impl<'a> Reader<'a> {
         let change = |column: Column| {
             format!("{} {} (now {})", shortened(column.name(), 60), value(column, &other.point), value(column, sample))
         };
+        let outcome = match other.prediction {
+            Some(prediction) => format!("{}, which is {}", Score::Output.written(prediction), self.class(other.class)),
+            None => format!(
+                "{}, with probability {}",
+                self.class(other.class),
+                Score::Probability.written(other.probability)
+            ),
+        };
         format!(
-            "With {}, the model would predict {}, with probability {}.",
-            listed(&columns.filter(differs).map(change).collect::<Vec<_>>()),
-            self.class(other.class),
-            Score::Probability.written(other.probability)
+            "With {}, the model would predict {outcome}.",
+            listed(&columns.filter(differs).map(change).collect::<Vec<_>>())
         )
     }
 

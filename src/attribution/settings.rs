@@ -1,10 +1,11 @@
 //! What to explain, and against what.
 
 use super::baseline::Source;
-use super::{Baseline, Method, Route};
-use crate::boundary::SearchSettings;
+use super::{Baseline, Method, OutputScale, Route};
+use crate::boundary::{Decision, SearchSettings};
 use crate::data::{Dataset, Metric, Schema};
 use crate::message::{Result, ensure};
+use crate::model::ClassPair;
 use crate::numeric::sigmoid;
 use crate::settings::{AGAINST, CONTRAST_BASELINE, FIX, MASK, OPTIMAL_BASELINE, PATH_POINTS, STEPS, Score, TARGET};
 use crate::words;
@@ -13,13 +14,17 @@ impl Score {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Probability => "probability",
-            Self::Logit => "logit",
+            Self::Logit | Self::ClassLogit => "logit",
+            Self::Output => "prediction",
         }
     }
 
     /// "probability of malignant", or "logit of cat versus dog".
     pub(crate) fn quantity(self, classes: &[String], target: usize, against: usize) -> String {
-        let is_plain = self == Self::Probability && classes.len() == 2;
+        if self == Self::Output {
+            return self.name().into();
+        }
+        let is_plain = self == Self::ClassLogit || self == Self::Probability && classes.len() == 2;
         let versus = if is_plain { String::new() } else { format!(" versus {}", words::class(&classes[against])) };
         format!("{} of {}{versus}", self.name(), words::class(&classes[target]))
     }
@@ -27,7 +32,8 @@ impl Score {
     /// A value of this score. A probability is never rounded to a certainty.
     pub(crate) fn written(self, value: f64) -> String {
         match (self, value) {
-            (Self::Logit, _) => format!("{:.2}", (value * 100.0).round() / 100.0 + 0.0),
+            (Self::Output, _) => crate::data::beside(value as f32, value as f32, 4),
+            (Self::Logit | Self::ClassLogit, _) => format!("{:.2}", (value * 100.0).round() / 100.0 + 0.0),
             (_, 0.9995..) => "over 0.999".into(),
             (_, ..0.0001) => "under 0.0001".into(),
             (_, ..0.01) => words::significant(value, 2),
@@ -38,7 +44,20 @@ impl Score {
     pub(crate) fn of(self, margin: f64) -> f64 {
         match self {
             Self::Probability => sigmoid(margin),
-            Self::Logit => margin,
+            Self::Logit | Self::ClassLogit | Self::Output => margin,
+        }
+    }
+
+    /// The pair whose gradient it needs.
+    pub(crate) fn aim(self, pair: ClassPair) -> ClassPair {
+        if self == Self::ClassLogit { ClassPair { against: pair.target, ..pair } } else { pair }
+    }
+
+    /// Its value, from a decision's logits.
+    pub(crate) fn at(self, decision: &Decision, pair: ClassPair, logits: &[f32]) -> f64 {
+        match self {
+            Self::ClassLogit => decision.own_logit(pair.target, logits),
+            _ => self.of(decision.margin(pair, logits)),
         }
     }
 
@@ -50,13 +69,17 @@ impl Score {
                 let tail = crate::numeric::tail(margin);
                 tail / ((1.0 + tail) * (1.0 + tail))
             }
-            Self::Logit => 1.0,
+            Self::Logit | Self::ClassLogit | Self::Output => 1.0,
         }
     }
 
-    /// The probability that goes with a score of this kind.
-    pub(crate) fn probability(self, score: f64) -> f64 {
-        if self == Self::Logit { sigmoid(score) } else { score }
+    /// The probability that goes with a score of this kind, if one does.
+    pub(crate) fn probability(self, score: f64) -> Option<f64> {
+        match self {
+            Self::Probability => Some(score),
+            Self::Logit => Some(sigmoid(score)),
+            Self::ClassLogit | Self::Output => None,
+        }
     }
 
     /// The mean of [`Self::slope`] between two margins.
@@ -102,6 +125,8 @@ pub struct ExplainSettings {
     pub search: SearchSettings,
     /// The key of all randomness.
     pub seed: u64,
+    /// For a regression.
+    pub(crate) output_scale: Option<OutputScale>,
 }
 
 impl Default for ExplainSettings {
@@ -121,6 +146,7 @@ impl Default for ExplainSettings {
             counterfactuals: false,
             search: SearchSettings::default(),
             seed: 0,
+            output_scale: None,
         }
     }
 }
@@ -129,6 +155,11 @@ impl ExplainSettings {
     pub(crate) fn validate(&self, data: &Dataset, classes: usize) -> Result<()> {
         let features = data.rows.columns();
         self.search.validate()?;
+        ensure!(
+            self.score != Score::Output || self.output_scale.is_some(),
+            Settings,
+            "only a regression has the score output"
+        );
         ensure!(
             self.steps.is_none_or(|steps| (1..=1_000_000).contains(&steps)),
             Settings,

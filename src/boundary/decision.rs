@@ -11,7 +11,7 @@ use crate::message::{Result, ensure};
 use crate::model::{ClassPair, Classifier, Hints, Network, Piecewise, Vertex, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, Stage, pieces};
-use crate::settings::THRESHOLD;
+use crate::settings::{REGRESSION, THRESHOLD};
 
 /// The margin at which the probability is within `tolerance` of ½, with room for another runtime's rounding.
 pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
@@ -21,7 +21,11 @@ pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
 pub(crate) fn check_threshold(threshold: Option<f64>, classes: usize) -> Result<()> {
     let Some(threshold) = threshold else { return Ok(()) };
     ensure!(classes == 2, Settings, "{THRESHOLD} is for two classes, and the model has {classes}");
-    ensure!(threshold > 0.0 && threshold < 1.0, Settings, "{THRESHOLD} must lie between 0 and 1");
+    ensure!(
+        threshold > 0.0 && threshold < 1.0,
+        Settings,
+        "{THRESHOLD} must lie between 0 and 1, unless the model is a {REGRESSION}"
+    );
     Ok(())
 }
 
@@ -107,6 +111,15 @@ impl<'a> Decision<'a> {
     #[inline]
     pub(crate) fn margin(&self, pair: ClassPair, logits: &[f32]) -> f64 {
         pair.margin(logits) + self.offset(pair)
+    }
+
+    /// One of the model's own logits, from shifted ones.
+    pub(crate) fn own_logit(&self, class: usize, logits: &[f32]) -> f64 {
+        f64::from(logits[class]) + if class == 1 { self.shift } else { 0.0 }
+    }
+
+    pub(crate) fn has_class_gradients(&self) -> bool {
+        self.hints.has_class_gradients || self.classifier.network().is_some()
     }
 
     pub(super) fn shifted(&self, mut logits: Matrix, rows: usize) -> Result<Matrix> {

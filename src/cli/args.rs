@@ -28,6 +28,10 @@ pub(super) fn command() -> clap::Command {
 /// The commands that are not one job.
 #[derive(Subcommand)]
 pub(super) enum OtherCommand {
+    /// Describe a model's file: its inputs, outputs, classes and size, and all that is not supported in it
+    #[command(after_help = "Examples:
+  footpoint model model.onnx")]
+    Model(super::inspect::Inspecting),
     /// Reproduce the paper on Informed Baseline Search: its table, figures and claims
     #[command(after_help = "Examples:
   footpoint reproduce --quick --out quick

@@ -3,6 +3,7 @@
 mod args;
 mod device;
 mod flags;
+mod inspect;
 mod interrupt;
 mod jobs;
 mod journal;
@@ -80,6 +81,7 @@ fn run(matches: &ArgMatches) -> Result<()> {
             on_ctrl_c(|| "Repeat the same command to resume after the last finished fold.".into());
             reproducing.run(seed, open_device()?)
         }
+        Some(OtherCommand::Model(inspecting)) => inspecting.run(),
         Some(OtherCommand::Merge(merging)) => merging.run(),
         Some(OtherCommand::Completions { shell }) => {
             let mut script = Vec::new();

@@ -1,9 +1,11 @@
 //! Rows with their names and labels.
 
+use std::sync::Arc;
+
 use sha2::{Digest, Sha256};
 
 use super::scans::Space;
-use super::{Expected, Labels, ReadOptions, Rows, Schema, TextTable};
+use super::{Expected, Intake, Labels, ReadOptions, Rows, Schema, TextTable};
 use crate::message::Code;
 use crate::message::ensure;
 use crate::words::{self, quoted};
@@ -20,6 +22,8 @@ pub struct Dataset {
     pub(crate) row_numbers: Vec<usize>,
     /// The row and feature of each value that was filled in, in order.
     pub(crate) filled: Vec<(usize, usize)>,
+    /// How the model wanted the table read, which holds for samples and baselines too.
+    pub(crate) intake: Option<Arc<Intake>>,
     /// Whether the features' names came with the file.
     pub(crate) is_named: bool,
     /// Whether the rows were read from image files.
@@ -80,6 +84,7 @@ impl Dataset {
             ids: None,
             row_numbers,
             filled: Vec::new(),
+            intake: None,
             is_named: false,
             is_image: false,
             is_resized: false,

@@ -86,6 +86,7 @@ impl Dataset {
 
     fn keep(&mut self, rows: &[usize]) {
         *self.rows = self.rows.select(rows);
+        self.filled.retain_mut(|(row, _)| rows.binary_search(row).map(|kept| *row = kept).is_ok());
         self.row_numbers = rows.iter().map(|&row| self.row_numbers[row]).collect();
         self.ids = self.ids.take().map(|ids| rows.iter().map(|&row| ids[row].clone()).collect());
         if let Some(labels) = self.labels.take() {
@@ -94,6 +95,7 @@ impl Dataset {
     }
 
     fn fill(&mut self, reference: Option<&Matrix>) -> Result<()> {
+        let imputed = self.filled.len();
         for column in self.schema.columns() {
             let features = column.features();
             let has_gap = |row: &[f32]| features.iter().any(|&feature| row[feature].is_nan());
@@ -128,10 +130,10 @@ impl Dataset {
             }
         }
         self.filled.sort_unstable();
-        if !self.filled.is_empty() {
+        if self.filled.len() > imputed {
             self.notes.push(format!(
                 "Filled {} with the column's median or most frequent category.",
-                counted(self.filled.len(), "missing value")
+                counted(self.filled.len() - imputed, "missing value")
             ));
         }
         Ok(())

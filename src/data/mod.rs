@@ -51,6 +51,6 @@ pub use schema::{Group, Schema};
 pub(crate) use shapes::Shapes;
 #[doc(hidden)]
 pub use table::{Cells, Frame};
-pub(crate) use table::{Expected, Grid, Listing, TextTable};
+pub(crate) use table::{Expected, Grid, Imputer, Intake, IntakeColumn, Listing, TextTable};
 
 pub use crate::settings::{Decimal, Draw, Metric, Missing, ReadOptions};

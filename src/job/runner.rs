@@ -9,7 +9,7 @@ use candle_core::Device;
 #[cfg(not(target_arch = "wasm32"))]
 use super::results::Tally;
 use super::results::{Output, Results};
-use super::sources::{Files, Readers, Run, Sources, load, load_model, regions};
+use super::sources::{Files, Readers, Run, Sources, load, load_model, regions, regression};
 use super::tasks;
 use super::workspace::Kept;
 use crate::Limits;
@@ -30,7 +30,14 @@ pub struct Workspace {
 impl Workspace {
     /// A workspace with nothing kept yet.
     pub fn new(files: impl Files + 'static, device: Device, limits: Limits) -> Self {
-        let readers = Some(Readers { data: load::read, model: load_model::read, predictions: load::predictions, regions: regions::read });
+        let readers = Some(Readers {
+            data: load::read,
+            model: load_model::read,
+            regression: regression::fit,
+            sides: regression::sides,
+            predictions: load::predictions,
+            regions: regions::read,
+        });
         Self {
             sources: Rc::new(Sources { files: Box::new(files), device, limits, readers }),
             kept: Rc::default(),

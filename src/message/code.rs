@@ -49,6 +49,8 @@ codes! {
         UnknownSides,
         /// Some files in a folder of scans seem to be masks.
         MasksAmongScans,
+        /// Some cells hold categories that the model was not trained on.
+        UnknownCategories,
         /// Some classes have too few rows to learn.
         TinyClasses,
         /// The row lies outside the data's range.

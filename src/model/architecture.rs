@@ -100,10 +100,8 @@ impl Architecture {
                 Block::ChannelsFirst => {
                     let [height, width, channels] = image_shape(&shape)?;
                     shape = vec![channels, height, width];
-                    Layer::Gather(Gather::new(
-                        (0..channels).flat_map(|channel| (channel as u32..size as u32).step_by(channels)).collect(),
-                        device,
-                    )?)
+                    let of_channel = |channel: usize| (channel as u32..size as u32).step_by(channels);
+                    Layer::Gather(Gather::new(&(0..channels).flat_map(of_channel).collect::<Vec<_>>()))
                 }
                 Block::Dense { units } => {
                     let (weight, bias) = weight_and_bias(vec![size, units], units)?;
@@ -113,13 +111,13 @@ impl Architecture {
                 Block::Conv { channels, kernel, padding } => {
                     let (inputs, window) = window(&shape, kernel, [1, 1], padding)?;
                     let (weight, bias) = weight_and_bias(vec![channels, inputs, kernel[0], kernel[1]], channels)?;
-                    shape = vec![channels, window.output[0], window.output[1]];
+                    shape = vec![channels, window.output[1], window.output[2]];
                     limits::check(product(&shape), limits.activations, "activations")?;
                     Layer::Conv(Conv::new(window, 1, weight, bias))
                 }
                 Block::MaxPool { kernel } => {
                     let (channels, window) = window(&shape, kernel, kernel, [0, 0])?;
-                    shape = vec![channels, window.output[0], window.output[1]];
+                    shape = vec![channels, window.output[1], window.output[2]];
                     Layer::MaxPool(MaxPool::new(window))
                 }
                 Block::Relu => Layer::Activation(Nonlinearity::Relu),
@@ -151,5 +149,6 @@ fn window(shape: &[usize], kernel: [usize; 2], stride: [usize; 2], padding: [usi
         |axis: usize| padding[axis] < kernel[axis].min(1 << 10) && kernel[axis] <= input[axis] + 2 * padding[axis];
     ensure!(fits(0) && fits(1), Model, "a window of {} does not fit {}", words::shape(&kernel), words::shape(shape));
     let output = [0, 1].map(|axis| (input[axis] + 2 * padding[axis] - kernel[axis]) / stride[axis] + 1);
-    Ok((channels, Window { input, output, kernel, stride, dilation: [1, 1], padding }))
+    let [input, output, kernel, stride] = [input, output, kernel, stride].map(|[height, width]| [1, height, width]);
+    Ok((channels, Window { input, output, kernel, stride, dilation: [1; 3], padding: [0, padding[0], padding[1]] }))
 }

@@ -45,6 +45,9 @@ pub trait Classifier: Sync {
     fn logits(&self, rows: &Matrix) -> Result<Matrix>;
 
     /// The logits, and the gradient by each row of its own pair's margin.
+    ///
+    /// A pair of a class with itself asks for the gradient of that class's logit alone. Only a classifier that has a
+    /// [`Self::network`] or sets [`Hints::has_class_gradients`] is asked so.
     fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)>;
 
     /// The layers, if they are known. Exact IG and the exact boundary need them.
@@ -70,6 +73,8 @@ pub struct Hints {
     pub batch: Option<usize>,
     /// Whether it must be called only from the thread that asked for the work.
     pub is_single_threaded: bool,
+    /// Whether it gives the gradient of one class's own logit, for a pair of that class with itself.
+    pub has_class_gradients: bool,
 }
 
 /// Any candle [`Module`] as a [`Classifier`], differentiated by candle's autograd.
@@ -121,6 +126,10 @@ impl<M: Module + Sync> Classifier for ModuleClassifier<M> {
             gradients.get(&x).ok_or_else(|| Error::Model("candle finds no gradient by the module's input".into()))?;
         Ok((logits_of(self.outputs, y.to_vec1()?)?, Matrix::new(self.features(), gradient.flatten_all()?.to_vec1()?)?))
     }
+
+    fn hints(&self) -> Hints {
+        Hints { has_class_gradients: true, ..Hints::default() }
+    }
 }
 
 pub(crate) fn check_rows(classifier: &(impl Classifier + ?Sized), rows: &Matrix) -> Result<()> {
@@ -145,12 +154,17 @@ pub(super) fn margin_seed(outputs: usize, rows: usize, pairs: &[ClassPair]) -> R
         "each row needs one pair of the model's {classes} classes"
     );
     if outputs == 1 {
+        ensure!(
+            pairs.iter().all(|pair| pair.target != pair.against),
+            Settings,
+            "a model with one output has no logit for each class"
+        );
         return Ok(pairs.iter().map(|pair| pair.target as i32 as f32 - pair.against as i32 as f32).collect());
     }
     let mut seed = vec![0.0; rows * outputs];
     for (seed, pair) in seed.chunks_exact_mut(outputs).zip(pairs) {
         seed[pair.target] += 1.0;
-        seed[pair.against] -= 1.0;
+        seed[pair.against] -= f32::from(pair.against != pair.target);
     }
     Ok(seed)
 }

@@ -92,6 +92,7 @@ pub(super) fn read(bytes: &[u8], device: &Device, limits: &Limits) -> Result<Opt
         network,
         shape: schema.shape.clone(),
         schema: named.then_some(schema),
+        intake: None,
         classes: Some(classes),
         origin: Origin::Trained(architecture),
     }))

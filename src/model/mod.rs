@@ -4,6 +4,8 @@ mod any;
 mod architecture;
 mod batches;
 mod classifier;
+#[cfg(not(target_arch = "wasm32"))]
+mod description;
 mod file;
 pub(crate) mod gpu;
 mod kernels;
@@ -21,6 +23,8 @@ pub(crate) use any::{AnyClassifier, AnyModel};
 pub(crate) use architecture::{Architecture, Block};
 pub(crate) use classifier::check_rows;
 pub use classifier::{ClassPair, Classifier, Hints, ModuleClassifier};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use description::describe;
 pub(crate) use kernels::{filled_in_chunks, vectorized, with_values};
 #[cfg(all(test, not(target_arch = "wasm32")))]
 pub(crate) use layer::Engine;
@@ -29,5 +33,7 @@ pub use named::Model;
 pub(crate) use named::Origin;
 pub use network::Network;
 pub(crate) use onnx::{ChosenOutput, OnnxContext};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use onnx::outline;
 pub(crate) use piecewise::{Piecewise, Vertex};
 pub(crate) use variants::Unit;

@@ -1,11 +1,13 @@
 //! A network together with the names of what goes in and comes out.
 
+use std::sync::Arc;
+
 use candle_core::Device;
 
 use super::layer::{Affine, Layer};
 use super::onnx::{self, ChosenOutput, OnnxContext};
 use super::{Architecture, Classifier, Network, file};
-use crate::data::{Planes, Schema};
+use crate::data::{Intake, IntakeColumn, Planes, Schema};
 use crate::message::{Result, bail, ensure, fault};
 use crate::settings::{MEAN, STD};
 use crate::{Limits, words};
@@ -37,6 +39,8 @@ pub struct Model<N = Network> {
     pub(crate) shape: Vec<usize>,
     /// The features, if the model names them.
     pub(crate) schema: Option<Schema>,
+    /// How a table's raw columns become its features, if it imputes or encodes them itself.
+    pub(crate) intake: Option<Arc<Intake>>,
     pub(crate) classes: Option<Vec<String>>,
     pub(crate) origin: Origin,
 }
@@ -51,7 +55,10 @@ impl Model {
         mut side_file: impl FnMut(&str) -> crate::Result<Vec<u8>>,
     ) -> crate::Result<Self> {
         let (limits, side_file) = (&Limits::NATIVE, &mut side_file);
-        Ok(Self::read(bytes, OnnxContext { device, limits, row_shape: None, output: None, side_file })?)
+        Ok(Self::read(
+            bytes,
+            OnnxContext { device, limits, row_shape: None, output: None, is_regression: false, side_file },
+        )?)
     }
 
     pub(crate) fn read(bytes: &[u8], context: OnnxContext) -> Result<Self> {
@@ -66,7 +73,10 @@ impl Model {
             }),
             // HDF5, TensorFlow Lite, and a zip that starts with Keras's first file.
             _ if bytes.starts_with(b"\x89HDF") || has_at(4, b"TFL3") || has_at(30, b"metadata.json") => {
-                bail!(Model, "this is a Keras or TensorFlow Lite model. Convert it to ONNX, with opset 13 or later")
+                bail!(
+                    Model,
+                    "this is a Keras or TensorFlow Lite model. Convert it to ONNX: model.export(\"model.onnx\", format=\"onnx\") in Keras 3, or with tf2onnx"
+                )
             }
             // A zip from torch.save, a pickle, and joblib's zlib and gzip.
             [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] | [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] | [0x1f, 0x8b, ..] => {
@@ -107,6 +117,11 @@ impl Model {
             matches!(self.origin, Origin::Imported(_)),
             Settings,
             "a model that footpoint trained scales its input itself; leave out {MEAN} and {STD}"
+        );
+        ensure!(
+            self.intake.as_ref().is_none_or(|intake| intake.columns.iter().all(IntakeColumn::takes_any_number)),
+            Settings,
+            "this model takes a table's columns as they are; leave out {MEAN} and {STD}"
         );
         let (features, planes) = (self.network.features(), Planes::new(&self.shape));
         // With the channels last, a pixel's channels are neighbours.

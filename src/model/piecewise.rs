@@ -3,7 +3,7 @@
 //! Both go layer by layer and cut wherever a unit passes a kink: ExactLine (Sotoudeh and Thakur, 2019) and SplineCAM
 //! (Humayun et al., 2023). Within a piece every value so far is affine, so a new corner is a plain interpolation.
 
-use super::layer::Layer;
+use super::layer::{Layer, Nature};
 use super::{Classifier, Network};
 use crate::Result;
 
@@ -20,6 +20,8 @@ enum Operation {
         kinks: Vec<f64>,
         function: Box<dyn Fn(f64) -> f64 + Send + Sync>,
     },
+    /// The two bounds of each value.
+    Clamp(Vec<[f32; 2]>),
     /// Each output is the mean (or the sum) of the values at these places.
     Collect {
         places: Vec<usize>,
@@ -97,9 +99,10 @@ impl Piecewise {
                     per_output: mean.length,
                     scale: 1.0 / mean.length as f64,
                 },
-                Layer::Gather(gather) => moved(
-                    gather.sources.to_vec1::<u32>()?.iter().map(|&source| input.start + source as usize).collect(),
-                ),
+                Layer::Imported(rule) if let Nature::Clamp(bounds) = rule.nature() => Operation::Clamp(bounds.to_vec()),
+                Layer::Gather(gather) => {
+                    moved((0..node.size).map(|output| input.start + gather.source(output)).collect())
+                }
                 Layer::Concat(concat) => {
                     let part = |input: std::ops::Range<usize>, index: usize| {
                         let length = input.len() / concat.outer;
@@ -123,7 +126,7 @@ impl Piecewise {
 
     /// Whether the network has no kink at all.
     pub fn is_linear(&self) -> bool {
-        !self.steps.iter().any(|step| matches!(step.operation, Operation::Bend { .. }))
+        !self.steps.iter().any(|step| matches!(step.operation, Operation::Bend { .. } | Operation::Clamp(_)))
     }
 
     /// The ends of the pieces from `from` to `to`, in order. The first coordinate is the share of the way.
@@ -182,7 +185,9 @@ impl PieceStep {
     /// Each place and level at which this step bends.
     fn kinks(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
         let levels = if let Operation::Bend { kinks, .. } = &self.operation { kinks.as_slice() } else { &[] };
-        levels.iter().flat_map(|&level| self.input.clone().map(move |place| (place, level)))
+        let bounds = if let Operation::Clamp(bounds) = &self.operation { bounds.as_flattened() } else { &[] };
+        let own = bounds.iter().enumerate().map(|(index, &bound)| (self.input.start + index / 2, bound.into()));
+        levels.iter().flat_map(|&level| self.input.clone().map(move |place| (place, level))).chain(own)
     }
 
     /// Appends this step's output to a corner's values.
@@ -211,6 +216,11 @@ impl PieceStep {
             Operation::Bend { function, .. } => {
                 values.extend_from_within(self.input.clone());
                 values[start..].iter_mut().for_each(|value| *value = function(*value));
+            }
+            Operation::Clamp(bounds) => {
+                for (place, &[low, high]) in self.input.clone().zip(bounds) {
+                    values.push(values[place].max(low.into()).min(high.into()));
+                }
             }
             Operation::Collect { places, per_output, scale } => {
                 for places in places.chunks_exact(*per_output) {

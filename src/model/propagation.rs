@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use super::classifier::margin_seed;
-use super::layer::{Layer, accumulate};
+use super::layer::{Layer, Nature, accumulate};
 use super::network::Node;
 use super::{ClassPair, Classifier, Network};
 use crate::message::bail;
@@ -17,13 +17,14 @@ impl Layer {
     /// What to call this layer if DeepLIFT's Rescale rule cannot pass it.
     fn unknown_to_deep_lift(&self) -> Option<&'static str> {
         match self {
-            Self::LayerNorm(_) => Some("layer normalisation"),
-            Self::Multiply => Some("a product of two values"),
-            Self::Select => Some("a choice between two values"),
+            Self::Imported(rule) => match rule.nature() {
+                Nature::Other(name) => Some(name),
+                Nature::Softmax(_) => Some("a softmax before the last step"),
+                Nature::Window(_) | Nature::Curve(_) | Nature::Clamp(_) => None,
+            },
             Self::Dense(_)
             | Self::Conv(_)
             | Self::MaxPool(_)
-            | Self::AveragePool(_)
             | Self::Affine(_)
             | Self::Activation(_)
             | Self::Mean(_)
@@ -37,16 +38,19 @@ impl Layer {
     fn unknown_to_lrp(&self) -> Option<&'static str> {
         match self {
             Self::Conv(_) => Some("convolution"),
-            Self::MaxPool(_) | Self::AveragePool(_) => Some("pooling"),
-            Self::LayerNorm(_) | Self::Multiply | Self::Select => self.unknown_to_deep_lift(),
-            Self::Dense(_)
-            | Self::Affine(_)
-            | Self::Activation(_)
-            | Self::Mean(_)
-            | Self::Gather(_)
-            | Self::Concat(_)
-            | Self::Add
-            | Self::Dropout(_) => None,
+            Self::MaxPool(_) => Some("pooling"),
+            Self::Imported(rule) if let Nature::Window(name) = rule.nature() => Some(name),
+            _ => self.unknown_to_deep_lift(),
+        }
+    }
+
+    /// If it is a function of each value alone: the change of that value below which DeepLIFT takes the gradient.
+    fn least_change(&self) -> Option<f64> {
+        match (self, self.nature()) {
+            (Self::Activation(activation), _) if activation.piecewise().is_some() => Some(LEAST_CHANGE),
+            (_, Some(Nature::Clamp(_))) => Some(LEAST_CHANGE),
+            (Self::Activation(_), _) | (_, Some(Nature::Curve(_))) => Some(LEAST_CHANGE_ON_A_CURVE),
+            _ => None,
         }
     }
 }
@@ -112,10 +116,7 @@ impl Network {
             };
             let gradients = back(&own, above)?;
             let (contribution, least) = match &node.layer {
-                Layer::Activation(activation) => (
-                    ((&own[output] - &other[output])? * above)?,
-                    if activation.piecewise().is_some() { LEAST_CHANGE } else { LEAST_CHANGE_ON_A_CURVE },
-                ),
+                layer if let Some(least) = layer.least_change() => (((&own[output] - &other[output])? * above)?, least),
                 // As in Captum: a rise goes to the sample's largest input, and a fall to the baseline's.
                 Layer::MaxPool(_) => {
                     let change = (&own[output] - &other[output])?;
@@ -136,7 +137,7 @@ impl Network {
         self.propagate((self.seed(pairs)? * &values[values.len() - 1])?, |node, output, above| {
             let (x, y) = (inputs(node, &values), &values[output]);
             match node.layer {
-                Layer::Activation(_) => Ok(vec![above.clone()]),
+                _ if node.layer.least_change().is_some() => Ok(vec![above.clone()]),
                 Layer::Gather(_) | Layer::Concat(_) | Layer::Dropout(_) => {
                     node.layer.backward(self.engine(), &x, y, above)
                 }

@@ -5,7 +5,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rand::Rng;
 
-use super::layer::{Conv, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
+use super::layer::{
+    Conv, Curve, Dense, Engine, Gather, Layer, LayerNorm, MatrixProduct, MaxPool, Nonlinearity, Softmax, Window,
+};
 use super::network::Node;
 use super::{Architecture, Block, ClassPair, Classifier, Network};
 use crate::random::{Purpose, Stream, stream};
@@ -61,21 +63,20 @@ fn assert_engines_agree(network: &Network, rows: &Matrix) {
     }
 }
 
+/// Half of them are on images, and half on volumes.
 pub(super) fn windows() -> impl Strategy<Value = Window> {
-    let axis = (1..4_usize, 1..4_usize, 1..3_usize, 0..20_usize, 0..3_usize, 0..3_usize).prop_map(
-        |(kernel, stride, dilation, extra, before, after)| {
-            let input = (kernel - 1) * dilation + 1 + extra;
-            let (before, after) = (before.min(kernel - 1), after.min(kernel - 1));
-            [input, (extra + before + after) / stride + 1, kernel, stride, dilation, before]
-        },
-    );
-    [axis.clone(), axis].prop_map(|[y, x]| Window {
-        input: [y[0], x[0]],
-        output: [y[1], x[1]],
-        kernel: [y[2], x[2]],
-        stride: [y[3], x[3]],
-        dilation: [y[4], x[4]],
-        padding: [y[5], x[5]],
+    let axis = |most_extra: usize| {
+        (1..4_usize, 1..4_usize, 1..3_usize, 0..most_extra, 0..3_usize, 0..3_usize).prop_map(
+            |(kernel, stride, dilation, extra, before, after)| {
+                let input = (kernel - 1) * dilation + 1 + extra;
+                let (before, after) = (before.min(kernel - 1), after.min(kernel - 1));
+                [input, (extra + before + after) / stride + 1, kernel, stride, dilation, before]
+            },
+        )
+    };
+    prop_oneof![(Just([1, 1, 1, 1, 1, 0]), axis(20), axis(20)), (axis(5), axis(6), axis(9))].prop_map(|(z, y, x)| {
+        let [input, output, kernel, stride, dilation, padding] = std::array::from_fn(|at| [z[at], y[at], x[at]]);
+        Window { input, output, kernel, stride, dilation, padding }
     })
 }
 
@@ -85,7 +86,7 @@ proptest! {
     #[test]
     fn convolution_kernels_agree_with_candle(window in windows(), groups in 1..3_usize, inputs in prop_oneof![1..7_usize, 30..50_usize], outputs in prop_oneof![1..14_usize, 30..50_usize], count in 1..4_usize, seed: u64) {
         let stream = &mut stream(seed, Purpose::Data, 0);
-        let weight = coarse(stream, &[groups * outputs, inputs, window.kernel[0], window.kernel[1]]);
+        let weight = coarse(stream, &[groups * outputs, inputs, window.taps()]);
         let (features, size) = (groups * inputs * window.input_size(), groups * outputs * window.output_size());
         let conv = Layer::Conv(Conv::new(window, groups, weight, coarse(stream, &[groups * outputs])));
         let network = sequence(stream, features, vec![(conv, size), (Layer::Activation(Nonlinearity::Relu), size)]);
@@ -96,9 +97,9 @@ proptest! {
     fn a_pooled_convolution_agrees_with_candle(window in windows(), blocks in 1..3_usize, outputs in 1..6_usize, side in 1..4_usize, stride in 1..3_usize, has_relu: bool, seed: u64) {
         let (stream, inputs) = (&mut stream(seed, Purpose::Data, 0), 8 * blocks);
         let kernel = window.output.map(|size| size.min(side));
-        let output = [0, 1].map(|axis| (window.output[axis] - kernel[axis]) / stride + 1);
-        let pooling = Window { input: window.output, output, kernel, stride: [stride; 2], dilation: [1; 2], padding: [0; 2] };
-        let weight = coarse(stream, &[outputs, inputs, window.kernel[0], window.kernel[1]]);
+        let output = [0, 1, 2].map(|axis| (window.output[axis] - kernel[axis]) / stride.min(window.output[axis]) + 1);
+        let pooling = Window { input: window.output, output, kernel, stride: window.output.map(|size| size.min(stride)), dilation: [1; 3], padding: [0; 3] };
+        let weight = coarse(stream, &[outputs, inputs, window.taps()]);
         let (features, size) = (inputs * window.input_size(), outputs * window.output_size());
         let mut layers = vec![(Layer::Conv(Conv::new(window, 1, weight, coarse(stream, &[outputs]))), size)];
         layers.extend(has_relu.then_some((Layer::Activation(Nonlinearity::Relu), size)));
@@ -115,6 +116,25 @@ proptest! {
     }
 
     #[test]
+    fn attention_kernels_agree_with_candle(heads in 1..4_usize, height in 1..20_usize, depth in 1..40_usize, width in 2..70_usize, run in 1..3_usize, seed: u64) {
+        let stream = &mut stream(seed, Purpose::Data, 0);
+        let (features, size) = (heads * height * depth, heads * height * width);
+        let starts = (0..heads * depth * width).map(|_| stream.random_range(0..features as u32));
+        let sources = starts.flat_map(|start| (start..start + run as u32).map(|source| source % features as u32));
+        let gather = Gather::new(&sources.take(heads * depth * width).collect::<Vec<_>>());
+        let nodes = [
+            (Layer::Gather(gather), vec![0], heads * depth * width),
+            (MatrixProduct { height, depth, width }.into(), vec![0, 1], size),
+            (Softmax { length: width }.into(), vec![2], size),
+            (LayerNorm { length: height * width, epsilon: 0.01 }.into(), vec![3], size),
+            (Curve::Gelu.into(), vec![4], size),
+            (Layer::Dense(Dense { weight: coarse(stream, &[size, 2]), bias: coarse(stream, &[2]) }), vec![5], 2),
+        ];
+        let nodes = nodes.map(|(layer, inputs, size)| Node { layer, inputs, size }).to_vec();
+        assert_engines_agree(&Network::new(features, nodes, 6, &Device::Cpu), &rows(stream, 2, features));
+    }
+
+    #[test]
     fn dense_kernels_agree_with_candle(widths in prop::collection::vec(1..70_usize, 2..4), activation in prop::sample::select(KINKED.as_slice()), count in 1..120_usize, seed: u64) {
         let stream = &mut stream(seed, Purpose::Data, 0);
         let mut layers = Vec::new();
@@ -124,6 +144,18 @@ proptest! {
         }
         let network = sequence(stream, widths[0], layers);
         assert_engines_agree(&network, &rows(stream, count, widths[0]));
+    }
+}
+
+#[test]
+fn a_volume_of_several_slabs_agrees_with_candle() {
+    for (input, stride) in [([11, 19, 23], [1, 1, 1]), ([9, 50, 45], [2, 1, 1]), ([23, 31, 37], [2, 2, 4])] {
+        let (stream, output) =
+            (&mut stream(0, Purpose::Data, 0), [0, 1, 2].map(|axis| (input[axis] - 1) / stride[axis] + 1));
+        let window = Window { input, output, kernel: [3; 3], stride, dilation: [1; 3], padding: [1; 3] };
+        let conv = Layer::Conv(Conv::new(window, 1, coarse(stream, &[3, 2, 27]), coarse(stream, &[3])));
+        let network = sequence(stream, 2 * window.input_size(), vec![(conv, 3 * window.output_size())]);
+        assert_engines_agree(&network, &rows(stream, 2, 2 * window.input_size()));
     }
 }
 
@@ -190,4 +222,19 @@ fn a_kinked_activation_keeps_nan_and_takes_infinities_as_candle_does() {
         assert!(fast[0].is_nan() && plain[0].is_nan(), "{layer:?}");
         assert_eq!(fast[1..], plain[1..], "{layer:?}");
     }
+}
+
+#[test]
+fn the_fast_gelu_and_softmax_hold_float32s_precision_over_their_whole_range() {
+    let steps: Vec<f32> = (-9_000..9_000).map(|step| step as f32 * 0.01).chain([-1e30, 1e30]).collect();
+    for (&x, y) in steps.iter().zip(super::kernels::gelu::forward(&steps)) {
+        let x = f64::from(x);
+        let wanted = 0.5 * x * libm::erfc(-x * std::f64::consts::FRAC_1_SQRT_2);
+        assert!((f64::from(y) - wanted).abs() <= 4e-7 * x.abs(), "{x}: {y} against {wanted}");
+    }
+    for &x in &steps {
+        let (found, wanted) = (super::kernels::runs::softmax(&[x, 0.0], 2)[0], crate::numeric::sigmoid(x.into()));
+        assert!((f64::from(found) - wanted).abs() <= 4e-7 * wanted + 1e-37, "{x}: {found} against {wanted}");
+    }
+    assert!(super::kernels::runs::softmax(&[f32::NAN, 0.0], 2).iter().all(|share| share.is_nan()));
 }

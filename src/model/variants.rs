@@ -43,7 +43,12 @@ impl Network {
     pub(crate) fn less(&self, logits: &[f32]) -> Result<Self> {
         let parameters: Vec<_> =
             logits[logits.len() - self.outputs()..].iter().map(|&center| [center, 1.0, 0.0]).collect();
-        let (mut nodes, layer) = (self.nodes().to_vec(), Layer::Affine(Affine::new(&parameters, 1, self.device())?));
+        self.in_front_of(&parameters)
+    }
+
+    /// With a center, a scale and a shift applied to each output.
+    pub(crate) fn in_front_of(&self, parameters: &[[f32; 3]]) -> Result<Self> {
+        let (mut nodes, layer) = (self.nodes().to_vec(), Layer::Affine(Affine::new(parameters, 1, self.device())?));
         nodes.push(Node { layer, inputs: vec![nodes.len()], size: self.outputs() });
         Ok(Self::new(self.features(), nodes, self.nodes().len() + 1, self.device()))
     }

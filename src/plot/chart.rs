@@ -81,12 +81,14 @@ impl Chart {
                 points,
             }
         };
-        let tie = results.score.of(results
-            .settings
-            .request
-            .second_threshold(&results.classes)
-            .map_or(0.0, crate::numeric::logit)
-            * if numbers.target == 1 { 1.0 } else { -1.0 });
+        let request = &results.settings.request;
+        let shift = request.second_threshold(&results.classes).map_or(0.0, crate::numeric::logit);
+        let tie = match results.score {
+            crate::settings::Score::Output => request.threshold.unwrap_or(f64::NAN),
+            // One logit does not show where the boundary is.
+            crate::settings::Score::ClassLogit => f64::NAN,
+            score => score.of(if numbers.target == 1 { shift } else { -shift }),
+        };
         let crossings = path.get(1..)?.windows(2).filter(|ends| (ends[0].score > tie) != (ends[1].score > tie));
         let event = |(index, ends): (usize, &[crate::attribution::PathPoint])| {
             (f64::midpoint(ends[0].position, ends[1].position), if index == 0 { "crosses" } else { "" }.to_owned())

@@ -23,6 +23,8 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
             "the sigmoid of the difference between the logits of the target class and a second class"
         }
         (Score::Logit, _) => "the difference between the logits of the target class and a second class",
+        (Score::ClassLogit, _) => "the logit of the target class",
+        (Score::Output, _) => "the model's output in its own units",
     };
     let (method, mut references) = (results.method(), Vec::new());
     let mut cite = |reference: &'static str| {
@@ -49,7 +51,10 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
             settings.version,
             request.seed
         ),
-        format!("The explained quantity was {quantity}, and the target was {target}."),
+        match results.score {
+            Score::Output => format!("The explained quantity was {quantity}."),
+            _ => format!("The explained quantity was {quantity}, and the target was {target}."),
+        },
     ];
     sentences.extend(method.takes_baseline().then(|| format!("The baseline was {baseline}.")));
     sentences.extend(summary::references(results));

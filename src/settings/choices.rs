@@ -72,6 +72,11 @@ pub enum Score {
     Probability,
     /// The margin: the target's logit less the other class's
     Logit,
+    /// The target's own logit, as Captum explains it
+    ClassLogit,
+    /// A regression's prediction, which is the only score that it has
+    #[cfg_attr(not(target_arch = "wasm32"), value(skip))]
+    Output,
 }
 
 /// How a map flattens the data.

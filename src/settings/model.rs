@@ -26,6 +26,9 @@ settings! {
         /// A text file that names the model's classes, one on each line, or imagenet for ImageNet's 1,000.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub classes: Option<String> => CLASSES: Model.flag("classes", "FILE|imagenet"),
+        /// Reads the model's one output as a measurement, such as an age, and explains it in its own units.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub regression: bool => REGRESSION: Model.switch("regression"),
     }
 }
 

@@ -129,7 +129,7 @@ impl Field for Threshold<'_> {
         let (class, value) = items[0].rsplit_once('=').map_or((None, items[0]), |(class, p)| (Some(class.trim()), p));
         let value = value.trim().parse().ok().filter(|_| class != Some(""));
         *self.1 =
-            Some(value.ok_or("a threshold is a probability, with or without its class, as in died=0.15 or 0.15")?);
+            Some(value.ok_or("a threshold is a probability, with or without its class, as in died=0.15 or 0.15, or a value of a regression's output")?);
         *self.0 = class.map(str::to_owned);
         Ok(())
     }

@@ -15,8 +15,8 @@ pub(crate) const DATA: Setting = Setting {
 };
 pub(crate) const THRESHOLD: Setting = Setting {
     heading: MODEL.heading,
-    help: "With two classes, predicts CLASS above this probability, as in died=0.15. A bare P is for the second class. By default it is 0.5.",
-    ..Owner::Model.flag("threshold", "[CLASS=]P").signed()
+    help: "With two classes, predicts CLASS above this probability, as in died=0.15. A bare P is for the second class. By default it is 0.5. For a regression, it is the value of the output at which the boundary lies.",
+    ..Owner::Model.flag("threshold", "[CLASS=]P|VALUE").signed()
 };
 /// The file for a result. It is no part of a request, but some messages name it.
 pub(crate) const OUT: Setting = Owner::View.flag("out", "FILE");
@@ -31,7 +31,7 @@ pub struct Request {
     pub data: DataSource,
     /// The model, or how to train one.
     pub model: ModelSource,
-    /// For two classes, the probability above which `threshold_class` is predicted.
+    /// For two classes, the probability above which `threshold_class` is predicted. For a regression, a value of its output.
     pub threshold: Option<f64>,
     /// The class that the threshold is for. Without it, the second.
     #[serde(default, skip_serializing_if = "Option::is_none")]

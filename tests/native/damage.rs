@@ -47,13 +47,31 @@ fn reads_as(name: &str) -> impl Fn(&[u8]) -> bool {
     move |bytes| Job::new(&workspace(&[(name, bytes)], Limits::PAGE), Request::new(name, Task::Data)).finish().is_ok()
 }
 
+fn models_in(folder: &str) -> Vec<Vec<u8>> {
+    crate::onnx::models_in(folder).iter().map(|name| fixture(name)).collect()
+}
+
 #[test]
 fn onnx_files() {
-    let mut paths: Vec<_> =
-        std::fs::read_dir(fixture_path("onnx")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == "onnx"));
-    paths.sort();
-    survives(&paths.iter().map(|path| std::fs::read(path).unwrap()).collect::<Vec<_>>(), 20_000, runs_as_model);
+    survives(&models_in("onnx"), 20_000, runs_as_model);
+}
+
+#[test]
+fn onnx_files_of_rarer_layers() {
+    survives(&models_in("layers"), 20_000, runs_as_model);
+}
+
+#[test]
+fn pipelines() {
+    let table = fixture("pipelines/patients.csv");
+    let explains = |model: &[u8]| {
+        let outcome = run_explain(&[("m.onnx", model), ("t.csv", &table)], "t.csv", |request, task| {
+            request.model.file = Some("m.onnx".into());
+            (task.baseline, task.rows, task.steps) = ("mean".into(), Some(vec![0..=0]), Some(1));
+        });
+        outcome.is_ok() || runs_as_model(model)
+    };
+    survives(&models_in("pipelines"), 8_000, explains);
 }
 
 #[test]

@@ -69,8 +69,11 @@ fn imported_convolutions_and_pools_agree() {
     let shell = Shell::new();
     for name in
         ["conv2d", "conv2d_groups", "conv2d_pad", "max_pool", "max_pool_overlap", "average_pool", "residual_concat"]
+            .map(|name| format!("onnx/{name}"))
+            .into_iter()
+            .chain(["conv3d", "pools3d", "sfcn", "resnet3d", "transposed", "vit"].map(|name| format!("layers/{name}")))
     {
-        let path = fixture_path(&format!("onnx/{name}.default.onnx"));
+        let path = fixture_path(&format!("{name}.default.onnx"));
         shell.write("m.onnx", std::fs::read(path).unwrap());
         let shape = crate::support::load_model(&shell.read("m.onnx")).unwrap().shape().to_vec();
         let values: Vec<f32> =

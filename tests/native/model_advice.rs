@@ -84,11 +84,9 @@ fn regression_is_called_so_and_a_cut_off_makes_it_explicable() {
     shell.write("ages.csv", table(|a, b| format!("{:.1}", age(a, b))));
     shell.write("years.csv", table(|a, b| format!("{:.0}", age(a, b))));
     shell.write("grades.csv", table(|a, _| format!("{:.0}", a + 3.0)));
-    for data in ["ages.csv", "years.csv", "grades.csv"] {
-        let refusal = shell.run(&format!("{FROM_MEAN} --data {data}"));
-        assert!(refusal.code == 1 && !refusal.stderr.contains("--ignore"));
-        assert_says(&refusal.stderr, "looks like regression");
-    }
+    assert_says(&results(&shell, "--data years.csv --rows 0").0, "is read as a regression");
+    shell.fails(&format!("{FROM_MEAN} --data grades.csv"), "looks like regression. If it is, add --regression");
+    assert_says(&results(&shell, "--data grades.csv --rows 0 --regression").0, "no better than their mean");
     shell.fails("train --data ages.csv --out m.safetensors", "looks like regression");
     assert_says(&shell.ok("train --data years.csv --epochs 1 --out m.safetensors").stderr, "looks like regression");
     assert_says(&results(&shell, "--data bare.csv --rows 0").0, "typically 60, so this looks like regression");

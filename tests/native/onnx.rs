@@ -1,4 +1,4 @@
-//! ONNX import against PyTorch's and scikit-learn's own answers, which scripts/make_fixtures.py saved.
+//! ONNX import against PyTorch's, Keras's and scikit-learn's own answers, which the scripts make_*fixtures.py saved.
 
 use footpoint::Matrix;
 use footpoint::candle_core::Device;
@@ -17,8 +17,8 @@ struct Answers {
 
 fn compare(name: &str) -> Result<(), String> {
     let answers: Answers =
-        serde_json::from_slice(&fixture(&format!("onnx/{}.json", name.split('.').next().unwrap()))).unwrap();
-    let model = load_model(&fixture(&format!("onnx/{name}"))).map_err(|error| error.to_string())?;
+        serde_json::from_slice(&fixture(&format!("{}.json", name.split('.').next().unwrap()))).unwrap();
+    let model = load_model(&fixture(name)).map_err(|error| error.to_string())?;
     let rows = Matrix::new(answers.rows[0].len(), answers.rows.concat()).unwrap();
     let (logits, gradients) =
         model.network().logits_and_gradients(&rows, &vec![ClassPair { target: 1, against: 0 }; rows.len()]).unwrap();
@@ -45,12 +45,20 @@ fn compare(name: &str) -> Result<(), String> {
     }
 }
 
+/// The models in a folder of fixtures, in order.
+pub fn models_in(folder: &str) -> Vec<String> {
+    let names =
+        std::fs::read_dir(fixture_path(folder)).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<String> =
+        names.filter(|name| name.ends_with(".onnx")).map(|name| format!("{folder}/{name}")).collect();
+    names.sort();
+    names
+}
+
 #[test]
 fn every_fixture_gives_its_frameworks_probabilities_and_gradients() {
-    let names =
-        std::fs::read_dir(fixture_path("onnx")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let names: Vec<String> = names.filter(|name| name.ends_with(".onnx")).collect();
-    assert!(names.len() >= 70, "only {} fixtures", names.len());
+    let names = [models_in("onnx"), models_in("layers")].concat();
+    assert!(names.len() >= 150, "only {} fixtures", names.len());
     let failures: Vec<String> =
         names.iter().filter_map(|name| Some(format!("{name}: {}", compare(name).err()?))).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
@@ -58,20 +66,14 @@ fn every_fixture_gives_its_frameworks_probabilities_and_gradients() {
 
 #[test]
 fn what_cannot_be_explained_is_refused_at_load() {
-    let cases: [(&str, &[&str]); 14] = [
+    let cases: [(&str, &[&str]); 8] = [
         ("multi_label", &["multi-label"]),
         ("clamped_sigmoid", &["after the Sigmoid"]),
-        ("inner_softmax", &["(Gemm)", "last step"]),
-        ("sine", &["node \"/1/Sin\" (Sin)", "not supported"]),
-        ("volume", &["3-D volumes"]),
+        ("several", &["Tan, CumSum and Floor are not supported", "node \"/0/CumSum\" (CumSum)"]),
         ("batch_mean", &["(ReduceMean)", "batch axis"]),
         ("tree", &["(TreeEnsembleClassifier)", "not supported"]),
-        ("attention", &["attention is not supported"]),
-        ("attention.default", &["attention is not supported"]),
-        ("attention_of_tokens", &["attention is not supported"]),
-        ("recurrent", &["(LSTM)", "recurrent layer"]),
+        ("recurrent", &["(LSTM)", "recurrent layer", "Python package"]),
         ("recurrent_old", &["(GRU)", "recurrent layer"]),
-        ("regression", &["(LinearRegressor)", "regression"]),
         ("attribute", &["node \"first\" (Relu)", "attribute \"slope\""]),
     ];
     for (name, fragments) in cases {
@@ -136,8 +138,8 @@ fn weights_are_read_from_a_side_file_in_the_models_own_folder_only() {
 #[test]
 fn an_old_opset_and_weights_that_are_not_finite_are_refused() {
     assert_fails(
-        load_model(&edited("relu.legacy", |proto| proto.opset_import[0].version = Some(11))),
-        &["opset 11", "13"],
+        load_model(&edited("relu.legacy", |proto| proto.opset_import[0].version = Some(6))),
+        &["opset 6", "7 and later"],
     );
     let poisoned = edited("relu.legacy", |proto| {
         proto.graph.as_ref().unwrap().initializer[0].raw_data.as_ref().unwrap().borrow_mut()[..4]

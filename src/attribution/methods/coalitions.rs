@@ -126,7 +126,7 @@ impl Play<'_> {
 
     fn scores(&self, logits: &Matrix) -> Vec<f64> {
         let pair = self.path.pair;
-        logits.rows().map(|logits| self.integrator.score.of(self.decision.margin(pair, logits))).collect()
+        logits.rows().map(|logits| self.integrator.score.at(self.decision, pair, logits)).collect()
     }
 
     /// The logits at each corner of an axis path, from the baseline to the sample.

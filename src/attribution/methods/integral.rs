@@ -87,7 +87,7 @@ impl Integrator {
 
     /// The scores at the baseline and at the sample.
     pub fn scores(&self, decision: &Decision, path: &Path) -> [f64; 2] {
-        path.logits.map(|logits| self.score.of(decision.margin(path.pair, logits)))
+        path.logits.map(|logits| self.score.at(decision, path.pair, logits))
     }
 
     /// The completeness gap that is small enough between these scores.
@@ -197,7 +197,7 @@ impl Integrator {
                 let run;
                 (run, nodes) = nodes.split_at(nodes.len().min(batch - pairs.len()));
                 points.push_between(path.baseline, path.sample, run.iter().map(|&(t, _)| t));
-                pairs.resize(pairs.len() + run.len(), path.pair);
+                pairs.resize(pairs.len() + run.len(), self.score.aim(path.pair));
                 runs.push((index, run));
                 remaining -= run.len();
                 if pairs.len() < batch && remaining > 0 {

@@ -53,6 +53,11 @@ impl Attributor {
         seed: u64,
     ) -> Result<Self> {
         let features = decision.features();
+        ensure!(
+            integrator.score != Score::ClassLogit || decision.has_class_gradients(),
+            Model,
+            "the classifier gives only the gradients of margins, and not that of one class's logit"
+        );
         match &method {
             Method::Gradient if let Some(group) = schema.groups.first() => bail!(
                 Settings,
@@ -93,7 +98,7 @@ impl Attributor {
         let rows =
             |paths: &[Path], end: fn(&Path) -> Vec<f32>| Matrix::from_rows(decision.features(), paths.iter().map(end));
         let samples = |paths: &[Path]| rows(paths, |path| path.sample.to_vec());
-        let pairs = |paths: &[Path]| paths.iter().map(|path| path.pair).collect::<Vec<ClassPair>>();
+        let pairs = |paths: &[Path]| paths.iter().map(|path| score.aim(path.pair)).collect::<Vec<ClassPair>>();
         let scaled =
             |values: &[f32], factor: f64| values.iter().map(|&value| factor * f64::from(value)).collect::<Vec<_>>();
         let times_delta =

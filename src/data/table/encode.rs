@@ -1,13 +1,15 @@
 //! Turns a table's text into rows of numbers, labels and ids.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use super::intake::{Intake, IntakeColumn, Reading};
 use super::layout::{TextTable, is_index_name};
 use super::numbers::{decimal_mark, is_missing, is_missing_number, is_number, parse};
 use crate::data::codes::Codes;
 use crate::data::doubts::Rounding;
 use crate::data::{Column, Dataset, Decimal, Group, Labels, ReadOptions, Schema, find_class};
-use crate::message::{Result, ensure, fault};
+use crate::message::{Code, Result, ensure, fault};
 use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
 use crate::words::{self, counted, find_name, folded, names, quoted, rejoined};
 use crate::{Limits, Matrix};
@@ -24,6 +26,8 @@ pub(crate) enum Expected<'a> {
     Numbers,
     /// A model's features, by name.
     Features(&'a Schema),
+    /// The raw columns of a model that imputes or encodes them itself.
+    Intake(&'a Intake),
     /// The features of the data that these rows are explained against. The other columns are optional.
     RowsLike(&'a Dataset),
 }
@@ -32,6 +36,16 @@ pub(crate) enum Expected<'a> {
 enum ColumnSource<'a> {
     Number { column: usize, feature: usize },
     Category { column: usize, group: &'a Group },
+}
+
+/// The rows, and what was done to their cells.
+struct Values {
+    rows: Matrix,
+    rounding: Vec<Rounding>,
+    /// The row and feature of each value that the model imputes, in order.
+    imputed: Vec<(usize, usize)>,
+    /// The row and column of each cell that is none of the model's categories.
+    others: Vec<(usize, usize)>,
 }
 
 /// What the options make of a table's columns.
@@ -44,10 +58,12 @@ struct Roles {
 
 impl TextTable {
     pub fn encode(mut self, options: &ReadOptions, expected: Expected, limits: &Limits) -> Result<Dataset> {
+        let own_schema = if let Expected::Intake(intake) = expected { Some(intake.schema()) } else { None };
         let (wanted, reference) = match expected {
+            Expected::Intake(_) => (own_schema.as_ref(), None),
             Expected::Features(schema) => (Some(schema), None),
             Expected::RowsLike(data) => (data.is_named.then_some(&data.schema), Some(&*data.rows)),
-            _ => (None, None),
+            Expected::Anything | Expected::Numbers => (None, None),
         };
         let Roles { label, id, available } = self.roles(options, wanted, reference.is_some())?;
         let codes = Codes::new(&options.missing_codes, &self.header, reference.is_some())?;
@@ -63,15 +79,22 @@ impl TextTable {
             notes.push(format!("Column {} has no name and is left out.", column + 1));
         }
         let can_encode = matches!(expected, Expected::Anything);
-        let schema = match wanted {
-            Some(schema) => {
-                notes.extend(self.name_in_order(schema, &available));
-                schema.clone()
+        notes.extend(wanted.and_then(|schema| self.name_in_order(schema, &available)));
+        let intake = match expected {
+            Expected::Intake(intake) => {
+                let header: Vec<&str> = available.iter().map(|&column| self.header[column].as_str()).collect();
+                Some(Arc::new(intake.renamed(&header)?))
             }
-            None => self.own_schema(&available, options, can_encode, &mut notes)?,
+            Expected::RowsLike(data) => data.intake.clone(),
+            Expected::Anything | Expected::Numbers | Expected::Features(_) => None,
+        };
+        let schema = match (&intake, wanted) {
+            (Some(intake), _) if reference.is_none() => intake.schema(),
+            (_, Some(schema)) => schema.clone(),
+            (_, None) => self.own_schema(&available, options, can_encode, &mut notes)?,
         };
         let sources = self.sources(&schema, &available)?;
-        if matches!(expected, Expected::Features(_)) && sources.len() < available.len() {
+        if matches!(expected, Expected::Features(_) | Expected::Intake(_)) && sources.len() < available.len() {
             let used: HashSet<usize> = sources
                 .iter()
                 .map(|(ColumnSource::Number { column, .. } | ColumnSource::Category { column, .. })| *column)
@@ -81,10 +104,23 @@ impl TextTable {
         }
         limits.check_data(self.records.len() as u64, schema.features.len() as u64)?;
         let decimal = self.decimal(&sources, options, &mut notes)?;
-        let (rows, rounding) = self.values(&sources, schema.features.len(), decimal, &codes, expected)?;
+        let Values { rows, rounding, imputed, others } =
+            self.values(&sources, schema.features.len(), decimal, &codes, expected, intake.as_deref())?;
+        if !imputed.is_empty() {
+            notes.push(format!("The model's own imputer fills in {}.", counted(imputed.len(), "missing value")));
+        }
+        if let Some(&(row, column)) = others.first() {
+            self.warnings.push((Code::UnknownCategories, format!(
+                "The model was not trained on the categories in {}, and takes them all for one. The first is {} in {}.",
+                counted(others.len(), "cell"),
+                quoted(self.records[row].cell(column)),
+                self.cell_place(row, column)
+            )));
+        }
 
         let mut dataset = Dataset::unchecked(schema, rows);
         (dataset.is_named, dataset.notes, dataset.warnings) = (true, notes, std::mem::take(&mut self.warnings));
+        (dataset.filled, dataset.intake) = (imputed, intake);
         dataset.ids = id.map(|column| self.cells(column).map(str::to_owned).collect());
         // New samples often come with an empty label column.
         if let Some(column) = label.filter(|&column| reference.is_none() || !self.cells(column).any(is_missing)) {
@@ -323,7 +359,8 @@ impl TextTable {
         decimal: Decimal,
         codes: &Codes,
         expected: Expected,
-    ) -> Result<(Matrix, Vec<Rounding>)> {
+        intake: Option<&Intake>,
+    ) -> Result<Values> {
         let ways_out = match expected {
             Expected::Anything => {
                 format!(". Or use {CATEGORY} to one-hot encode the column, or {IGNORE} to leave it out")
@@ -342,6 +379,8 @@ impl TextTable {
         };
         let mut rows = Matrix::new(features, vec![0.0; self.records.len() * features])?;
         let mut rounding = vec![Rounding::default(); features];
+        let (mut imputed, mut others, mut taken) = (Vec::new(), Vec::new(), vec![None::<&IntakeColumn>; features]);
+        intake.iter().flat_map(|intake| &intake.columns).for_each(|own| taken[own.first_feature] = Some(own));
         for (row, record) in self.records.iter().enumerate() {
             let values = rows.row_mut(row);
             for source in sources {
@@ -354,12 +393,25 @@ impl TextTable {
                             None if is_missing_number(cell) => f32::NAN,
                             None => return Err(unknown(row, column, "is not a number", &ways_out)),
                         };
+                        if let Some(filling) = taken[feature].and_then(|own| own.filling_for(values[feature])) {
+                            values[feature] = filling;
+                            imputed.push((row, feature));
+                        }
                     }
                     ColumnSource::Category { column, group } => {
-                        match (record.cell(column), find_class(&group.categories, record.cell(column))) {
-                            (_, Some(category)) => values[group.features[category]] = 1.0,
-                            (cell, None) if is_missing(cell) => values[group.features[0]] = f32::NAN,
-                            _ => {
+                        let cell = record.cell(column);
+                        let found = match taken[group.features[0]].filter(|own| !own.categories.is_empty()) {
+                            Some(own) => own.category_of(cell),
+                            None => find_class(&group.categories, cell).map(|category| (category, Reading::AsWritten)),
+                        };
+                        match found {
+                            Some((category, reading)) => {
+                                values[group.features[category]] = 1.0;
+                                imputed.extend((reading == Reading::Imputed).then_some((row, group.features[0])));
+                                others.extend((reading == Reading::Other).then_some((row, column)));
+                            }
+                            None if is_missing(cell) => values[group.features[0]] = f32::NAN,
+                            None => {
                                 let fault = format!("is none of the categories {}", names(&group.categories));
                                 return Err(unknown(row, column, &fault, ""));
                             }
@@ -368,7 +420,7 @@ impl TextTable {
                 }
             }
         }
-        Ok((rows, rounding))
+        Ok(Values { rows, rounding, imputed, others })
     }
 }
 

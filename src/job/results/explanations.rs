@@ -145,6 +145,9 @@ impl Results {
 impl Request {
     /// The rule that its threshold sets, in words.
     pub(crate) fn rule(&self, classes: &[String]) -> Option<String> {
+        if self.model.regression {
+            return self.threshold.map(|threshold| format!("The boundary lies where the prediction is {threshold}."));
+        }
         let named = self.threshold_class(classes);
         let [named, other] = [named, usize::from(named == 0)].map(|class| crate::words::class(&classes[class]));
         Some(format!(

@@ -6,11 +6,8 @@ use crate::matrix::batch_rows;
 use crate::message::{Code, Note, Result, bail, ensure};
 use crate::model::{AnyModel, Classifier, Origin};
 use crate::random::subset;
-use crate::settings::{ID, IGNORE, LABEL, LOGIT_SCORE, OUTPUT, RESIZE};
-use crate::train::{like_regression, numbers_in, regression_in};
+use crate::settings::{ID, IGNORE, LABEL, OUTPUT, REGRESSION, RESIZE, THRESHOLD};
 use crate::words::{self, counted, names, quoted};
-
-const AS_CLASSIFIER: &str = "To explain in the output's own units why it is above or below a cut-off, export the model with that cut-off subtracted";
 
 /// The rows under the `wanted` shape, if that moves no number to another meaning. `who` wants it: "the model takes".
 pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result<Dataset> {
@@ -103,10 +100,11 @@ fn how_to_fit_images(own: &[usize], wanted: &[usize]) -> Option<String> {
 }
 
 /// Says which output of an imported model is explained, and checks that its values can be logits.
-pub(crate) fn check_output(model: &AnyModel, data: &Dataset, note: impl Fn(Note)) -> Result<()> {
+pub(crate) fn check_output(model: &AnyModel, data: &Dataset, is_regression: bool, note: impl Fn(Note)) -> Result<()> {
     let Origin::Imported(output) = &model.origin else { return Ok(()) };
     let is_single = model.network.outputs() == 1;
-    let reading = if is_single && !output.is_probability { ", as the logit of the second class" } else { "" };
+    let reading =
+        if is_single && !output.is_probability && !is_regression { ", as the logit of the second class" } else { "" };
     let others = match output.others.is_empty() {
         true => String::new(),
         false => format!(" It also puts out {}, which {OUTPUT} can choose.", names(&output.others)),
@@ -115,7 +113,7 @@ pub(crate) fn check_output(model: &AnyModel, data: &Dataset, note: impl Fn(Note)
         Code::Feeding,
         format!("The model's output {} is explained{reading}.{others}", quoted(&output.name)),
     ));
-    if output.is_probability {
+    if output.is_probability || is_regression {
         return Ok(());
     }
     let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
@@ -136,14 +134,14 @@ pub(crate) fn check_output(model: &AnyModel, data: &Dataset, note: impl Fn(Note)
         note(Note::new(
             Code::MaybeProbability,
             format!(
-                "The model's output is read as a logit, but lies between 0 and 1 for every row tried. If it is a probability, all results are wrong. {advice}."
+                "The model's output is read as a logit, but lies between 0 and 1 for every row tried. If it is a probability, all results are wrong. {advice}. If it is a measurement, add {REGRESSION}."
             ),
         ));
     } else if let Some(doubt) = unlike_logits(logits.column(1).collect(), data.labels.as_ref()) {
         note(Note::new(
             Code::MaybeRegression,
             format!(
-                "The model's output is read as a logit, but {doubt}, so this looks like regression, or like input that is not scaled as in training. For a regression, the classes and probabilities here mean nothing. {AS_CLASSIFIER} and use {LOGIT_SCORE}."
+                "The model's output is read as a logit, but {doubt}, so this looks like regression, or like input that is not scaled as in training. For a regression, the classes and probabilities here mean nothing: add {REGRESSION}, and a {THRESHOLD} in the output's units if the baseline is on the boundary."
             ),
         ));
     }
@@ -160,24 +158,6 @@ fn unlike_logits(mut values: Vec<f32>, labels: Option<&Labels>) -> Option<String
         Some(format!("its size is typically {}", words::significant(typical.abs().into(), 2)))
     } else {
         (are_positive && values.len() >= 20 && !is_one_class).then(|| "it is above 0 for every row tried".into())
-    }
-}
-
-/// Refuses a model whose labels are measurements. One output with more than two numbers as labels is the usual case.
-pub(crate) fn check_not_regression(model: &AnyModel, data: &Dataset) -> Result<()> {
-    let (Origin::Imported(output), Some(labels), None) = (&model.origin, &data.labels, &model.classes) else {
-        return Ok(());
-    };
-    let finding = match model.network.outputs() {
-        1 => numbers_in(labels).filter(|numbers| numbers.len() > 2).map(|numbers| like_regression(&numbers)),
-        outputs => regression_in(labels, outputs.max(10) + 1),
-    };
-    match finding.filter(|_| !output.is_probability) {
-        Some(finding) => bail!(
-            Data,
-            "the {finding}, and footpoint explains only classifiers. {AS_CLASSIFIER} and use {LOGIT_SCORE}. Its labels are then 1 above the cut-off and 0 below"
-        ),
-        None => Ok(()),
     }
 }
 

@@ -61,9 +61,10 @@ pub(crate) fn drawn_set(request: &Request) -> Option<Points> {
 pub(crate) fn data(run: &Run, request: &Request, model: Option<&AnyModel>) -> Result<Dataset> {
     let DataSource { name, draw, .. } = &request.data;
     check_draw(&request.data, &run.sources.limits)?;
-    let expected = match model.map(|model| &model.schema) {
-        Some(Some(schema)) => Expected::Features(schema),
-        Some(None) => Expected::Numbers,
+    let expected = match model.map(|model| (&model.intake, &model.schema)) {
+        Some((Some(intake), _)) => Expected::Intake(intake),
+        Some((None, Some(schema))) => Expected::Features(schema),
+        Some((None, None)) => Expected::Numbers,
         None if request.model.file.is_some() => Expected::Numbers,
         None => Expected::Anything,
     };

@@ -59,8 +59,14 @@ fn from_bytes(
         side_files.push(side.to_owned());
         files.read_beside(name, side, limits).inspect(|bytes| hasher.update(bytes))
     };
-    let context =
-        OnnxContext { device, limits, row_shape, output: source.output.as_deref(), side_file: &mut side_file };
+    let context = OnnxContext {
+        device,
+        limits,
+        row_shape,
+        output: source.output.as_deref(),
+        is_regression: source.regression,
+        side_file: &mut side_file,
+    };
     let mut model = Model::read(bytes, context).map_err(|error| error.within(name))?;
     if !source.mean.is_empty() || !source.std.is_empty() {
         model = model.behind_scaling(&source.mean, &source.std)?;

@@ -5,6 +5,7 @@ pub(super) mod fitting;
 mod held;
 pub(super) mod load;
 pub(super) mod load_model;
+pub(super) mod regression;
 pub(super) mod resolve;
 mod run;
 pub(super) mod regions;

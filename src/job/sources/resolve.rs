@@ -85,6 +85,9 @@ pub(crate) fn class(classes: &[String], name: Option<&str>, flag: Setting) -> Re
 
 /// The probability above which the second class is predicted, if the request moves it.
 pub(crate) fn threshold(request: &Request, classes: &[String]) -> Result<Option<f64>> {
+    if request.model.regression {
+        return Ok(None);
+    }
     let is_for_first = class(classes, request.threshold_class.as_deref(), THRESHOLD)? == Some(0);
     crate::boundary::check_threshold(request.threshold, classes.len())?;
     Ok(request.threshold.map(|threshold| if is_for_first { 1.0 - threshold } else { threshold }))

@@ -8,7 +8,8 @@ use candle_core::Device;
 use super::files::Files;
 use super::regions::Regions;
 use crate::Limits;
-use crate::data::{Dataset, Expected};
+use crate::attribution::OutputScale;
+use crate::data::{Dataset, Expected, Labels};
 use crate::job::results::{Aside, Results, Tally};
 use crate::message::{Note, Result, fault};
 use crate::model::AnyModel;
@@ -25,6 +26,8 @@ type ReadModel = fn(&Run, &str, &ModelSource, Option<&Dataset>) -> Result<(AnyMo
 pub(crate) struct Readers {
     pub data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
     pub model: ReadModel,
+    pub regression: fn(&Run, &Request, &mut Model, &Dataset) -> Result<Option<OutputScale>>,
+    pub sides: fn(&Labels, OutputScale) -> Result<Vec<usize>>,
     pub predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<Saved<'a>>,
     pub regions: fn(&Run, &Dataset, &ExplainTask) -> Result<Regions>,
 }

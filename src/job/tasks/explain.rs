@@ -188,7 +188,7 @@ impl Prepared {
             classes: setup.classes.clone(),
             deviations: domain.deviation[..schema.features.len()].iter().map(|&deviation| deviation as f32).collect(),
             method: task.method.trim().to_ascii_lowercase(),
-            score: task.score,
+            score: self.explainer.settings.score,
             metric: domain.metric,
             settings,
             notes: Vec::new(),

@@ -35,7 +35,9 @@ impl<'a> Watched<'a> {
     ) -> Result<Option<Self>> {
         let Some(tell) = run.tell.get() else { return Ok(None) };
         let probabilities = decision.probabilities(decision.logits_of([sample.iter().copied()])?.row(0));
-        tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
+        if setup.output_scale.is_none() {
+            tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
+        }
         let expected = 2 * gradients(&settings.baseline, settings.steps.unwrap_or(64));
         Ok((decision.cost() > SLOW).then(|| Self { classifier: decision.classifier, tell, passes: 0.into(), expected }))
     }

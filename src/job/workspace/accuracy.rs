@@ -160,7 +160,9 @@ pub(super) async fn of_samples(run: &Run, setup: &Setup, samples: &Dataset, name
         run.note(Note::new(Code::LabelsUnused, format!("The labels of {name} are not used: {}.", error.marked())));
         None
     });
-    if let Some(labels) = labels.as_ref().filter(|_| setup.classes.len() <= MOST_CLASSES) {
+    if let Some(labels) =
+        labels.as_ref().filter(|_| setup.classes.len() <= MOST_CLASSES && setup.output_scale.is_none())
+    {
         let logits = setup.decision()?.logits_paced(&samples.rows, &run.pace).await?;
         report(run, setup, &setup.confusion_of(labels, &logits), Scored::Samples(name));
     }

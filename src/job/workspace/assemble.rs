@@ -7,12 +7,12 @@ use sha2::{Digest, Sha256};
 use super::accuracy::{self, Scored};
 use super::setup::Setup;
 use crate::Error;
-use crate::data::Dataset;
+use crate::data::{Dataset, IntakeColumn};
 use crate::job::sources::load::{self, Kind};
 use crate::job::sources::{Run, fitting, load_model, resolve};
 use crate::message::{Code, Note, Result, ensure};
 use crate::model::{AnyModel, Origin};
-use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, Request, STD, TrainSettings};
+use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, REGRESSION, Request, STD, TrainSettings};
 use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
 use crate::words::{self, counted, names};
 
@@ -22,9 +22,13 @@ pub(crate) type Check<'a> = &'a dyn Fn(&Dataset, &[String]) -> Result<()>;
 impl Setup {
     /// `check` runs before any training, so that a typing error does not wait for it.
     pub(super) async fn new(run: &Run, request: &Request, key: Request, check: Check<'_>) -> Result<Self> {
+        let mut output_scale = None;
         let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
-                let (data, model, hash) = given(run, request, file)?;
+                let (data, mut model, hash) = given(run, request, file)?;
+                output_scale = (run.sources.readers()?.regression)(run, request, &mut model, &data)?;
+                fitting::check_output(&model, &data, output_scale.is_some(), |note| run.note(note))
+                    .map_err(|error| error.within(file))?;
                 (data, model, hash, None, Vec::new())
             }
             None => {
@@ -38,6 +42,11 @@ impl Setup {
                     "{MEAN}, {STD} and {EXPECT} need {MODEL}, and so does {OUTPUT}. To name the result's file, use {OUT}"
                 );
                 ensure!(source.classes.is_none(), Settings, "{CLASSES} needs {MODEL}");
+                ensure!(
+                    !source.regression,
+                    Settings,
+                    "{REGRESSION} needs {MODEL}, since footpoint trains only classifiers"
+                );
                 let data = load::data(run, request, None)?;
                 ensure!(data.space.is_none(), Settings, "footpoint trains no model on scans. Give yours with {MODEL}");
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
@@ -52,11 +61,13 @@ impl Setup {
                 (data, model.into(), hash, Some(training), snapshots)
             }
         };
+        let request = &request.read_as(output_scale);
         let classes = fitting::classes(&model, data.labels.as_ref());
         let (data_hash, logits) = (data.hash(), OnceCell::new());
         let mut setup = Self {
             key,
             threshold: resolve::threshold(request, &classes)?,
+            output_scale,
             data,
             model,
             classes,
@@ -72,6 +83,7 @@ impl Setup {
         request.rule(&setup.classes).into_iter().for_each(|rule| run.note(Note::new(Code::Threshold, rule)));
         match (&setup.training, &setup.labels) {
             (Some(training), _) => accuracy::report_trained(run, &setup, training).await?,
+            _ if output_scale.is_some() => {}
             (None, Some(_)) if setup.classes.len() > MOST_CLASSES => {
                 run.note(Note::new(
                     Code::LabelsUnused,
@@ -152,14 +164,18 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
         let loaded = read_model(run, file, &request.model, Some(&data))?;
         (data, loaded)
     };
+    ensure!(
+        is_table
+            || model.intake.as_ref().is_none_or(|intake| intake.columns.iter().all(IntakeColumn::takes_any_number)),
+        Data,
+        "{name}: the model encodes categories or replaces codes itself, so give it a table and not an array"
+    );
     let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;
     ensure!(
         request.model.output.is_none() || matches!(model.origin, Origin::Imported(_)),
         Settings,
         "{OUTPUT} chooses among an ONNX model's outputs, and {file} has only one. To name the result's file, use {OUT}"
     );
-    fitting::check_not_regression(&model, &data).map_err(|error| error.within(name))?;
-    fitting::check_output(&model, &data, |note| run.note(note)).map_err(|error| error.within(file))?;
     match (&model.schema, data.is_named) {
         (Some(schema), false) if data.schema.groups.is_empty() && data.space.is_none() => (data.schema, data.is_named) = (schema.clone(), true),
         (None, true) => run.note(Note::new(

@@ -2,6 +2,7 @@
 
 use super::setup::Setup;
 use crate::Matrix;
+use crate::attribution::OutputScale;
 use crate::boundary::Decision;
 use crate::data::{Dataset, Grid, find_class};
 use crate::job::sources::Run;
@@ -9,7 +10,7 @@ use crate::message::{Code, Note};
 use crate::message::{Result, bail, ensure, fault};
 use crate::numeric::{argmax, sigmoid, softmax};
 use crate::settings::{EXIF_ORIENTATION, MEAN, PIXEL_MAX, RESIZE, STD};
-use crate::words::{counted, number, quoted, significant};
+use crate::words::{counted, names, number, quoted, significant};
 
 /// Far above float32's rounding, and far below any mistake in feeding a model.
 const TOLERANCE: f64 = 1e-3;
@@ -32,17 +33,42 @@ pub(crate) async fn check(
     let Some(name) = name else { return Ok(()) };
     let sets: Vec<&Dataset> = samples.into_iter().chain([&setup.data]).collect();
     let (rows, cells) = (run.sources.readers()?.predictions)(run, name, &sets).map_err(|error| error.within(name))?;
-    let expected = interpret(&cells, &setup.classes).map_err(|error| error.within(name))?;
     let logits = match std::ptr::eq(rows, &setup.data) {
         true => setup.logits(run, decision).await?.clone(),
         false => decision.logits_paced(&rows.rows, &run.pace).await?,
     };
-    let agreement = compare(&expected, rows, &logits, decision, &setup.classes).map_err(|error| error.within(name))?;
+    let agreement = match setup.output_scale {
+        Some(scale) => compare_outputs(&cells, rows, &logits, scale),
+        None => interpret(&cells, &setup.classes)
+            .and_then(|expected| compare(&expected, rows, &logits, decision, &setup.classes)),
+    };
+    let agreement = agreement.map_err(|error| error.within(name))?;
     run.note(Note::new(
         Code::PredictionsAgree,
         format!("The predictions agree with {name} on {}{agreement}.", counted(rows.rows.len(), "row")),
     ));
     Ok(())
+}
+
+/// A regression's predictions, to a thousandth of their spread or to float32's precision.
+fn compare_outputs(cells: &[Vec<String>], rows: &Dataset, logits: &Matrix, scale: OutputScale) -> Result<String> {
+    let mut worst = 0.0_f64;
+    for (row, (cells, logit)) in cells.iter().zip(logits.column(1)).enumerate() {
+        let (ours, theirs) =
+            (scale.output(logit.into()), if let [cell] = &cells[..] { Grid::plain_number(cell) } else { None });
+        let gap = theirs.map_or(f64::NAN, |theirs| (ours - theirs).abs());
+        ensure!(
+            gap <= TOLERANCE * scale.unit + 1e-5 * ours.abs(),
+            Data,
+            "for row {}, we predict {} and the file has {}. {}",
+            rows.row_numbers[row],
+            ours as f32,
+            names(cells),
+            likely_cause(rows, &[(row, gap / scale.unit)])
+        );
+        worst = worst.max(gap);
+    }
+    Ok(format!("; they differ by at most {}", significant(worst, 1)))
 }
 
 /// Classes, the second class's probability or logit, or a probability or logit for each class.

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use candle_core::DeviceLocation;
 
 use crate::Matrix;
+use crate::attribution::{ExplainSettings, OutputScale};
 use crate::boundary::Decision;
 use crate::data::Dataset;
 use crate::job::results::Settings;
@@ -12,7 +13,7 @@ use crate::job::sources::{Run, fitting};
 use crate::message::Result;
 use crate::model::AnyModel;
 use crate::numeric::argmax;
-use crate::settings::{Request, Task};
+use crate::settings::{Request, Score, Task};
 use crate::train::{Confusion, Snapshot, Training};
 
 pub(crate) struct Setup {
@@ -25,6 +26,8 @@ pub(crate) struct Setup {
     pub labels: Option<Vec<usize>>,
     /// The probability above which the second of two classes is predicted.
     pub threshold: Option<f64>,
+    /// For a regression. Its threshold is then part of the model.
+    pub output_scale: Option<OutputScale>,
     pub training: Option<Training>,
     pub snapshots: Vec<Snapshot>,
     pub(super) confusion: Option<Confusion>,
@@ -33,14 +36,34 @@ pub(crate) struct Setup {
     pub(super) model_hash: String,
 }
 
+impl Request {
+    /// The same, saying that the model is a regression if it was found to be one.
+    pub(super) fn read_as(&self, output_scale: Option<OutputScale>) -> Self {
+        let mut request = self.clone();
+        request.model.regression = output_scale.is_some();
+        request
+    }
+}
+
 impl Setup {
     pub fn confusion_of(&self, labels: &[usize], logits: &Matrix) -> Confusion {
         Confusion::new(self.classes.len(), labels.iter().copied().zip(logits.rows().map(argmax)))
     }
 
     pub fn place_labels(&self, run: &Run, rows: &Dataset) -> Result<Option<Vec<usize>>> {
+        if let Some((scale, labels)) = self.output_scale.zip(rows.labels.as_ref()) {
+            return (run.sources.readers()?.sides)(labels, scale).map(Some);
+        }
         let are_the_datas = self.data.labels.as_ref().is_some_and(|labels| labels.classes == self.classes);
         fitting::place_labels(rows, &self.classes, self.model.classes.is_some() || are_the_datas, |note| run.note(note))
+    }
+
+    /// A regression has only one score, and a single output is its own margin.
+    pub fn settle_score(&self, settings: &mut ExplainSettings) -> Result<()> {
+        if settings.score == Score::ClassLogit && self.model.network.outputs() == 1 {
+            settings.score = Score::Logit;
+        }
+        self.output_scale.map_or(Ok(()), |scale| settings.read_as_output(scale))
     }
 
     pub fn decision(&self) -> Result<Decision<'_>> {
@@ -64,7 +87,7 @@ impl Setup {
                 DeviceLocation::Cuda { gpu_id } => format!("cuda:{gpu_id}"),
                 DeviceLocation::Metal { gpu_id } => format!("metal:{gpu_id}"),
             },
-            request: Request { task, ..self.key.clone() },
+            request: Request { task, ..self.key.read_as(self.output_scale) },
             data_sha256: self.data_hash.clone(),
             model_sha256: self.model_hash.clone(),
             samples_sha256: None,

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::emulation::test_device;
 use super::in_shrinking_chunks;
-use crate::model::layer::{AveragePool, Conv, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
+use crate::model::layer::{AveragePool, Conv, Curve, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
 use crate::model::network::Node;
 use crate::model::tests::{coarse, rows, windows};
 use crate::model::{ClassPair, Classifier, Network};
@@ -18,12 +18,8 @@ fn network(window: Window, [groups, inputs, outputs]: [usize; 3], device: &Devic
     let stream = &mut stream(0, Purpose::Weights, 0);
     let mut weights = |shape: &[usize]| -> Result<Tensor> { Ok(coarse(stream, shape).to_device(device)?) };
     let [convolved, pooled] = [outputs, inputs].map(|channels| groups * channels * window.output_size());
-    let conv = Conv::new(
-        window,
-        groups,
-        weights(&[groups * outputs, inputs, window.kernel[0], window.kernel[1]])?,
-        weights(&[groups * outputs])?,
-    );
+    let conv =
+        Conv::new(window, groups, weights(&[groups * outputs, inputs, window.taps()])?, weights(&[groups * outputs])?);
     let mut dense = |size: usize| -> Result<Layer> {
         Ok(Layer::Dense(Dense { weight: weights(&[size, 2])?, bias: weights(&[2])? }))
     };
@@ -32,7 +28,7 @@ fn network(window: Window, [groups, inputs, outputs]: [usize; 3], device: &Devic
         (Layer::Activation(Nonlinearity::Relu), vec![1], convolved),
         (dense(convolved)?, vec![2], 2),
         (Layer::MaxPool(MaxPool::new(window)), vec![0], pooled),
-        (Layer::AveragePool(AveragePool::new(window, None, device)?), vec![0], pooled),
+        (AveragePool::new(window, None, device)?.into(), vec![0], pooled),
         (Layer::Add, vec![4, 5], pooled),
         (dense(pooled)?, vec![6], 2),
         (Layer::Add, vec![3, 7], 2),
@@ -48,7 +44,7 @@ proptest! {
     fn gpu_windows_agree_with_the_cpu(window in windows(), channels in [1..3_usize, 1..20_usize, 1..40_usize]) {
         // A window that lies wholly in the padding has no largest value.
         let reaches = |axis: usize, output| (0..window.kernel[axis]).any(|tap| window.outputs_inside(axis, tap).contains(&output));
-        prop_assume!((0..2).all(|axis| (0..window.output[axis]).all(|output| reaches(axis, output))));
+        prop_assume!((0..3).all(|axis| (0..window.output[axis]).all(|output| reaches(axis, output))));
         let cpu = network(window, channels, &Device::Cpu).unwrap();
         let gpu = network(window, channels, &test_device()).unwrap().with_engine(Engine::Gpu);
         let rows = rows(&mut stream(0, Purpose::Data, 0), 3, cpu.features());
@@ -67,8 +63,8 @@ proptest! {
 fn gpu_activations_keep_nan_and_stop_infinite_gradients() {
     let rows = Matrix::new(2, vec![-1.0, 4.0, f32::NAN, 4.0]).unwrap();
     for activation in [Nonlinearity::Relu, Nonlinearity::Clip(0.0, 6.0)] {
-        let nodes = [activation, Nonlinearity::Power(0.5)].into_iter().enumerate();
-        let nodes = nodes.map(|(input, each)| Node { layer: Layer::Activation(each), inputs: vec![input], size: 2 });
+        let nodes = [Layer::from(activation), Curve::Power(0.5).into()].into_iter().enumerate();
+        let nodes = nodes.map(|(input, layer)| Node { layer, inputs: vec![input], size: 2 });
         let network = Network::new(2, nodes.collect(), 2, &test_device()).with_engine(Engine::Gpu);
         let pairs = [ClassPair { target: 1, against: 0 }; 2];
         let (logits, gradients) = network.logits_and_gradients(&rows, &pairs).unwrap();

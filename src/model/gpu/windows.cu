@@ -1,20 +1,26 @@
 // Convolution and pooling. windows.rs defines the geometry, and one of the four kinds.
 
-constexpr int IN_SIZE = IN_HEIGHT * IN_WIDTH, OUT_SIZE = OUT_HEIGHT * OUT_WIDTH, TAPS = KERNEL_HEIGHT * KERNEL_WIDTH;
+constexpr int IN_SIZE = IN_Z * IN_Y * IN_X, OUT_SIZE = OUT_Z * OUT_Y * OUT_X, TAPS = KERNEL_Z * KERNEL_Y * KERNEL_X;
+
+// One coordinate of a place in the input, the output or the kernel. An image's depth costs nothing.
+#define AT_Z(place, SHAPE) (SHAPE##_Z == 1 ? 0 : (place) / (SHAPE##_Y * SHAPE##_X))
+#define AT_Y(place, SHAPE) (SHAPE##_Z == 1 ? (place) / SHAPE##_X : (place) / SHAPE##_X % SHAPE##_Y)
+#define AT_X(place, SHAPE) ((place) % SHAPE##_X)
 
 // The input that a tap reads for an output, or -1 in the padding.
 __device__ inline int input_of(int output, int tap) {
-  const int y = output / OUT_WIDTH * STRIDE_Y + tap / KERNEL_WIDTH * DILATION_Y - PADDING_Y;
-  const int x = output % OUT_WIDTH * STRIDE_X + tap % KERNEL_WIDTH * DILATION_X - PADDING_X;
-  return y >= 0 && y < IN_HEIGHT && x >= 0 && x < IN_WIDTH ? y * IN_WIDTH + x : -1;
+#define SOURCE(A) (AT_##A(output, OUT) * STRIDE_##A + AT_##A(tap, KERNEL) * DILATION_##A - PADDING_##A)
+  const int z = SOURCE(Z), y = SOURCE(Y), x = SOURCE(X);
+  return z >= 0 && z < IN_Z && y >= 0 && y < IN_Y && x >= 0 && x < IN_X ? (z * IN_Y + y) * IN_X + x : -1;
 }
 
 // The output for which a tap reads an input, or -1 if there is none.
 __device__ inline int output_of(int input, int tap) {
-  const int y = input / IN_WIDTH + PADDING_Y - tap / KERNEL_WIDTH * DILATION_Y;
-  const int x = input % IN_WIDTH + PADDING_X - tap % KERNEL_WIDTH * DILATION_X;
-  const bool is_read = y >= 0 && x >= 0 && y % STRIDE_Y == 0 && x % STRIDE_X == 0;
-  return is_read && y / STRIDE_Y < OUT_HEIGHT && x / STRIDE_X < OUT_WIDTH ? y / STRIDE_Y * OUT_WIDTH + x / STRIDE_X : -1;
+#define START(A) (AT_##A(input, IN) + PADDING_##A - AT_##A(tap, KERNEL) * DILATION_##A)
+#define IS_WINDOW(start, A) (start >= 0 && start % STRIDE_##A == 0 && start / STRIDE_##A < OUT_##A)
+  const int z = START(Z), y = START(Y), x = START(X);
+  const bool is_read = IS_WINDOW(z, Z) && IS_WINDOW(y, Y) && IS_WINDOW(x, X);
+  return is_read ? (z / STRIDE_Z * OUT_Y + y / STRIDE_Y) * OUT_X + x / STRIDE_X : -1;
 }
 
 #if defined(CONVOLUTION)

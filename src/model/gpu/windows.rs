@@ -12,12 +12,12 @@ const MOST_TILE: usize = 16;
 
 fn kernel(window: &Window, own: &[(&'static str, usize)]) -> Kernel {
     let geometry = [
-        (["IN_HEIGHT", "IN_WIDTH"], window.input),
-        (["OUT_HEIGHT", "OUT_WIDTH"], window.output),
-        (["KERNEL_HEIGHT", "KERNEL_WIDTH"], window.kernel),
-        (["STRIDE_Y", "STRIDE_X"], window.stride),
-        (["DILATION_Y", "DILATION_X"], window.dilation),
-        (["PADDING_Y", "PADDING_X"], window.padding),
+        (["IN_Z", "IN_Y", "IN_X"], window.input),
+        (["OUT_Z", "OUT_Y", "OUT_X"], window.output),
+        (["KERNEL_Z", "KERNEL_Y", "KERNEL_X"], window.kernel),
+        (["STRIDE_Z", "STRIDE_Y", "STRIDE_X"], window.stride),
+        (["DILATION_Z", "DILATION_Y", "DILATION_X"], window.dilation),
+        (["PADDING_Z", "PADDING_Y", "PADDING_X"], window.padding),
     ];
     let geometry = geometry.into_iter().flat_map(|(names, values)| names.into_iter().zip(values));
     Kernel::new(geometry.chain(own.iter().copied()), include_str!("windows.cu"))

@@ -2,13 +2,14 @@
 //!
 //! An image is padded and dealt into one plane for each phase of the stride. Every tap of the kernel is then a fixed
 //! offset into those planes, and a whole output channel is one long run, with a few wasted columns on each line.
+//! A volume's planes have its three axes, and its run has a few wasted lines on each slice too.
 
 use std::cell::RefCell;
 
 use super::elementwise::sum;
 use super::filled_in_chunks;
 use super::product::{Combine, Correlate, End, Start, Terms};
-use crate::model::layer::Window;
+use crate::model::layer::{AXES, Extent, Window, ravel, unravel};
 
 thread_local! {
     static SCRATCH: RefCell<(Vec<f32>, Vec<f32>)> = RefCell::default();
@@ -22,8 +23,8 @@ pub struct ConvPlan {
     /// Channels in and out of one group.
     inputs: usize,
     outputs: usize,
-    /// The length of a plane's line, and of a plane.
-    pitch: usize,
+    /// The shape of a plane, and its size.
+    shape: Extent,
     plane: usize,
     /// The largest offset of a tap, which is also the zero margin before a gradient's plane.
     reach: usize,
@@ -37,23 +38,24 @@ pub struct ConvPlan {
 impl ConvPlan {
     /// The planes' size for one channel, which the importer holds against its limits before it makes a plan.
     pub fn padded_size(window: &Window) -> u64 {
-        let [height, width] = Self::plane_shape(window);
-        crate::limits::product(&[height, width, window.stride[0], window.stride[1]])
+        crate::limits::product([Self::plane_shape(window), window.stride].as_flattened())
     }
 
-    fn plane_shape(window: &Window) -> [usize; 2] {
-        [0, 1].map(|axis| window.output[axis] + (window.kernel[axis] - 1) * window.dilation[axis] / window.stride[axis])
+    fn plane_shape(window: &Window) -> Extent {
+        AXES.map(|axis| window.output[axis] + (window.kernel[axis] - 1) * window.dilation[axis] / window.stride[axis])
     }
 
     pub fn new(window: Window, groups: usize, inputs: usize, outputs: usize) -> Self {
         let (inputs, outputs) = (inputs / groups, outputs / groups);
-        let [height, pitch] = Self::plane_shape(&window);
-        let (plane, phases, taps) = (height * pitch, window.stride[0] * window.stride[1], window.taps());
-        let reach = (height - window.output[0]) * pitch + pitch - window.output[1];
+        let (shape, Window { stride, .. }) = (Self::plane_shape(&window), window);
+        let (plane, phases, taps) = (shape.iter().product(), stride.iter().product(), window.taps());
+        let reach = ravel(AXES.map(|axis| shape[axis] - window.output[axis]), shape);
         let phase_and_offset = |tap: usize| {
-            let (y, x) = (tap / window.kernel[1] * window.dilation[0], tap % window.kernel[1] * window.dilation[1]);
-            let [down, across] = window.stride;
-            (y % down * across + x % across, y / down * pitch + x / across)
+            let at = AXES.map(|axis| unravel(tap, window.kernel)[axis] * window.dilation[axis]);
+            (
+                ravel(AXES.map(|axis| at[axis] % stride[axis]), stride),
+                ravel(AXES.map(|axis| at[axis] / stride[axis]), shape),
+            )
         };
         let forward = (0..inputs * taps).map(|k| {
             let (phase, offset) = phase_and_offset(k % taps);
@@ -74,7 +76,7 @@ impl ConvPlan {
             groups,
             inputs,
             outputs,
-            pitch,
+            shape,
             plane,
             reach,
             forward: forward.collect(),
@@ -97,6 +99,12 @@ impl ConvPlan {
         self.plane - self.reach
     }
 
+    /// The size of one slice of a plane, and how many slices are worked on at a time, so that their sums stay in the cache.
+    fn slab(&self) -> (usize, usize) {
+        let slice = self.shape[1] * self.shape[2];
+        (slice, (SLAB / slice).clamp(1, self.shape[0]))
+    }
+
     /// The numbers in one group of one row, going in and coming out.
     fn sizes(&self) -> (usize, usize) {
         (self.inputs * self.window.input_size(), self.outputs * self.window.output_size())
@@ -109,23 +117,30 @@ impl ConvPlan {
             SCRATCH.with_borrow_mut(|(planes, sums)| {
                 let first_channel = index % self.groups * self.outputs;
                 let planes = self.deal(&x[index * x_size..], planes);
-                Combine {
-                    terms: &self.forward,
-                    factors: &weight[first_channel * self.depth()..],
-                    factor_stride: self.depth(),
-                    runs: planes,
-                    start: Start::Bias(&bias[first_channel..]),
-                    end: if relu { End::Relu } else { End::Plain },
-                    rows: self.outputs,
-                    width: self.width().next_multiple_of(SLACK),
-                    pitch: self.plane + SLACK,
-                    out: at_least(sums, self.outputs * (self.plane + SLACK)),
-                }
-                .run();
-                let line = self.window.output[1];
-                for (y, sums) in y.chunks_exact_mut(self.window.output_size()).zip(sums.chunks(self.plane + SLACK)) {
-                    for (y, sums) in y.chunks_exact_mut(line).zip(sums.chunks(self.pitch)) {
-                        y.copy_from_slice(&sums[..line]);
+                let ([depth, height, width], (slice, slab)) = (self.window.output, self.slab());
+                let pitch = slab * slice + SLACK;
+                for first in (0..depth).step_by(slab) {
+                    let count = slab.min(depth - first);
+                    Combine {
+                        terms: &self.forward,
+                        factors: &weight[first_channel * self.depth()..],
+                        factor_stride: self.depth(),
+                        runs: &planes[first * slice..],
+                        start: Start::Bias(&bias[first_channel..]),
+                        end: if relu { End::Relu } else { End::Plain },
+                        rows: self.outputs,
+                        width: ravel([count - 1, height - 1, width], self.shape).next_multiple_of(SLACK),
+                        pitch,
+                        out: at_least(sums, self.outputs * pitch),
+                    }
+                    .run();
+                    for (y, sums) in y.chunks_exact_mut(self.window.output_size()).zip(sums.chunks(pitch)) {
+                        let slices = y.chunks_exact_mut(height * width).skip(first).take(count);
+                        for (y, sums) in slices.zip(sums.chunks(slice)) {
+                            for (y, sums) in y.chunks_exact_mut(width).zip(sums.chunks(self.shape[2])) {
+                                y.copy_from_slice(&sums[..width]);
+                            }
+                        }
                     }
                 }
             });
@@ -147,18 +162,25 @@ impl ConvPlan {
     pub fn backward(&self, dy: &[f32], weight: &[f32]) -> Vec<f32> {
         let (x_size, y_size) = self.sizes();
         // Lines that hold nothing but padding need no gradient.
-        let first = (self.window.padding[0] / self.window.stride[0] * self.pitch).min(self.plane - 1);
-        let end = (self.window.padding[0] + self.window.input[0]).div_ceil(self.window.stride[0]) * self.pitch;
-        let (spaced, width) = (self.plane + SLACK, (end.clamp(first + 1, self.plane) - first).next_multiple_of(SLACK));
+        let Window { input, stride, padding, .. } = self.window;
+        let first = ravel([padding[0] / stride[0], padding[1] / stride[1], 0], self.shape).min(self.plane - 1);
+        let last_line = |axis: usize| (padding[axis] + input[axis] - 1) / stride[axis];
+        let end = ravel([last_line(0), last_line(1) + 1, 0], self.shape).clamp(first + 1, self.plane);
+        let (spaced, (slice, slab)) = (self.plane + SLACK, self.slab());
+        let stretch = (slab * slice).next_multiple_of(SLACK);
         let channel = self.phases() * spaced;
         filled_in_chunks(dy.len() / y_size * x_size, x_size, dy.len().saturating_mul(self.depth()), |index, dx| {
             SCRATCH.with_borrow_mut(|(planes, spread)| {
                 self.spread(&dy[index * y_size..][..y_size], spread);
                 let planes = at_least(planes, self.inputs * channel);
-                for (phase, terms) in self.backward.iter().enumerate() {
-                    let out = &mut planes[phase * spaced..];
+                let parts = (first..end)
+                    .step_by(stretch)
+                    .flat_map(|first| self.backward.iter().enumerate().map(move |phase| (first, phase)));
+                for (first, (phase, terms)) in parts {
+                    let (out, width) =
+                        (&mut planes[phase * spaced..], stretch.min(end - first).next_multiple_of(SLACK));
                     if terms.is_empty() {
-                        out.chunks_mut(channel).for_each(|plane| plane[..self.plane].fill(0.0));
+                        out.chunks_mut(channel).for_each(|plane| plane[first..][..width].fill(0.0));
                         continue;
                     }
                     Combine {
@@ -175,7 +197,7 @@ impl ConvPlan {
                     }
                     .run();
                 }
-                self.for_each_line(spaced, |image, plane, length| match self.window.stride[1] {
+                self.for_each_line(spaced, |image, plane, length| match self.window.stride[2] {
                     1 => dx[image..][..length].copy_from_slice(&planes[plane..][..length]),
                     stride => dx[image..]
                         .iter_mut()
@@ -218,14 +240,13 @@ impl ConvPlan {
     /// Pads the first image of `x` and deals it into the planes. What lies past them reaches only wasted columns.
     fn deal<'a>(&self, x: &'a [f32], planes: &'a mut Vec<f32>) -> &'a [f32] {
         let length = self.inputs * self.phases() * self.plane + SLACK;
-        let is_dealt =
-            self.phases() == 1 && self.window.padding == [0, 0] && Self::plane_shape(&self.window) == self.window.input;
+        let is_dealt = self.phases() == 1 && self.window.padding == [0; 3] && self.shape == self.window.input;
         if is_dealt && x.len() >= length {
             return &x[..length];
         }
         planes.clear();
         planes.resize(length, 0.0);
-        self.for_each_line(self.plane, |image, plane, length| match self.window.stride[1] {
+        self.for_each_line(self.plane, |image, plane, length| match self.window.stride[2] {
             1 => planes[plane..][..length].copy_from_slice(&x[image..][..length]),
             stride => planes[plane..][..length]
                 .iter_mut()
@@ -239,10 +260,12 @@ impl ConvPlan {
     fn spread(&self, dy: &[f32], spread: &mut Vec<f32>) {
         spread.clear();
         spread.resize(self.outputs * self.plane + self.reach + SLACK, 0.0);
-        let line = self.window.output[1];
+        let ([_, height, width], slice) = (self.window.output, self.slab().0);
         for (dy, plane) in dy.chunks_exact(self.window.output_size()).zip(spread[self.reach..].chunks_mut(self.plane)) {
-            for (dy, out) in dy.chunks_exact(line).zip(plane.chunks_mut(self.pitch)) {
-                out[..line].copy_from_slice(dy);
+            for (dy, slice) in dy.chunks_exact(height * width).zip(plane.chunks_mut(slice)) {
+                for (dy, out) in dy.chunks_exact(width).zip(slice.chunks_mut(self.shape[2])) {
+                    out[..width].copy_from_slice(dy);
+                }
             }
         }
     }
@@ -250,20 +273,27 @@ impl ConvPlan {
     /// Visits each phase of each image line: its start in the image, its start in planes `spacing` apart, and its length.
     #[inline]
     fn for_each_line(&self, spacing: usize, mut visit: impl FnMut(usize, usize, usize)) {
-        let Window { input: [height, width], stride: [down, across], padding: [top, left], .. } = self.window;
-        let lines = height.min((self.plane / self.pitch * down).saturating_sub(top));
+        let Window { input: [depth, height, width], stride, padding, .. } = self.window;
+        let ([inward, down, across], [front, top, left]) = (stride, padding);
+        // The input's end may lie past all windows.
+        let read =
+            |axis: usize| self.window.input[axis].min((self.shape[axis] * stride[axis]).saturating_sub(padding[axis]));
         for x in 0..across.min(width) {
             let (phase_x, column) = ((x + left) % across, (x + left) / across);
-            let length = (width - x).div_ceil(across).min(self.pitch.saturating_sub(column));
+            let length = (width - x).div_ceil(across).min(self.shape[2].saturating_sub(column));
             if length == 0 {
                 continue;
             }
-            for channel in 0..self.inputs {
-                let (mut phase_y, mut line) = (top % down, top / down);
-                for y in 0..lines {
-                    let plane = channel * self.phases() + phase_y * across + phase_x;
-                    visit((channel * height + y) * width + x, plane * spacing + line * self.pitch + column, length);
-                    (phase_y, line) = if phase_y + 1 == down { (0, line + 1) } else { (phase_y + 1, line) };
+            for z in 0..read(0) {
+                let (phase_z, slice) = ((z + front) % inward, (z + front) / inward);
+                for channel in 0..self.inputs {
+                    let (mut phase_y, mut line) = (top % down, top / down);
+                    for y in 0..read(1) {
+                        let plane = channel * self.phases() + ravel([phase_z, phase_y, phase_x], stride);
+                        let start = plane * spacing + ravel([slice, line, column], self.shape);
+                        visit(((channel * depth + z) * height + y) * width + x, start, length);
+                        (phase_y, line) = if phase_y + 1 == down { (0, line + 1) } else { (phase_y + 1, line) };
+                    }
                 }
             }
         }
@@ -273,6 +303,7 @@ impl ConvPlan {
 /// Spare room after a run, so that it can end on a whole vector.
 const SLACK: usize = 16;
 const STRETCH: usize = 1024;
+const SLAB: usize = 2048;
 
 fn at_least(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
     if buffer.len() < length {

@@ -3,7 +3,7 @@
 use super::filled_in_chunks;
 
 /// Values that fit the first-level cache.
-const CHUNK: usize = 1 << 12;
+pub(super) const CHUNK: usize = 1 << 12;
 
 #[inline]
 pub fn relu_in_place(values: &mut [f32]) {
@@ -49,4 +49,19 @@ pub fn map_periodic(x: &[f32], period: usize, run: usize, map: impl Fn(f32, usiz
         }
     }
     y
+}
+
+/// `exp(x)` for `x ≤ 0`, to float32's precision, in a form that the compiler can vectorise. NaN stays NaN.
+#[inline(always)]
+pub(super) fn decay(x: f32) -> f32 {
+    // Adding 1.5 · 2²³ rounds to a whole number, which is then the sum's low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    // ln 2 in two parts, the first of which has an exact product with that number.
+    const LN_2: [f32; 2] = [355.0 / 512.0, (std::f64::consts::LN_2 - 355.0 / 512.0) as f32];
+    let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
+    let r = x - (rounded - ROUNDER) * LN_2[0] - (rounded - ROUNDER) * LN_2[1];
+    let square = r * r;
+    let high = (1.0 / 24.0 + r * (1.0 / 120.0)) + square * (1.0 / 720.0 + r * (1.0 / 5040.0));
+    let series = 1.0 + (r + square * ((0.5 + r * (1.0 / 6.0)) + square * high));
+    if x < -87.0 { 0.0 } else { series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23) }
 }

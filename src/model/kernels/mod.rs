@@ -7,8 +7,11 @@ pub(super) mod chain;
 pub(super) mod conv;
 pub(super) mod dense;
 pub(super) mod elementwise;
+pub(super) mod gelu;
+pub(super) mod matrices;
 pub(super) mod pool;
 mod product;
+pub(super) mod runs;
 pub(super) mod sparse;
 
 use std::mem::MaybeUninit;

@@ -2,7 +2,7 @@
 
 use super::filled_in_chunks;
 use super::product::vectorized;
-use crate::model::layer::Window;
+use crate::model::layer::{AXES, Window, ravel, unravel};
 
 pub fn forward(window: &Window, x: &[f32]) -> Vec<f32> {
     let (x_size, y_size) = (window.input_size(), window.output_size());
@@ -13,7 +13,7 @@ pub fn forward(window: &Window, x: &[f32]) -> Vec<f32> {
             #[inline(always)]
             || {
                 if is_two_by_two(window) {
-                    for (line, y) in y.chunks_exact_mut(window.output[1]).enumerate() {
+                    for (line, y) in y.chunks_exact_mut(window.output[2]).enumerate() {
                         for (y, (above, below)) in y.iter_mut().zip(squares(window, x, line)) {
                             *y = [above[0], above[1], below[0], below[1]].into_iter().fold(f32::NEG_INFINITY, larger);
                         }
@@ -23,7 +23,7 @@ pub fn forward(window: &Window, x: &[f32]) -> Vec<f32> {
                 y.fill(f32::NEG_INFINITY);
                 for_each_run(window, |outputs, first| {
                     let y = &mut y[outputs];
-                    for_each_read(x, first, window.stride[1], y.iter_mut(), |y, _, x| *y = larger(*y, x));
+                    for_each_read(x, first, window.stride[2], y.iter_mut(), |y, _, x| *y = larger(*y, x));
                 });
             },
         );
@@ -53,7 +53,7 @@ pub(super) fn find_winners(window: &Window, x: &[f32], y: &[f32], winners: &mut 
         #[inline(always)]
         || {
             if is_two_by_two(window) {
-                let (length, width) = (window.output[1], window.input[1] as u32);
+                let (length, width) = (window.output[2], window.input[2] as u32);
                 for (line, (winners, y)) in winners.chunks_exact_mut(length).zip(y.chunks_exact(length)).enumerate() {
                     let mut first = 2 * line as u32 * width;
                     for ((winner, &y), (above, below)) in winners.iter_mut().zip(y).zip(squares(window, x, line)) {
@@ -67,7 +67,7 @@ pub(super) fn find_winners(window: &Window, x: &[f32], y: &[f32], winners: &mut 
             winners.fill(u32::MAX);
             for_each_run(window, |outputs, first| {
                 let outputs = winners[outputs.clone()].iter_mut().zip(&y[outputs]);
-                for_each_read(x, first, window.stride[1], outputs, |(winner, &y), place, x| {
+                for_each_read(x, first, window.stride[2], outputs, |(winner, &y), place, x| {
                     *winner = (*winner).min(if_equal(x, y, place as u32));
                 });
             });
@@ -75,16 +75,17 @@ pub(super) fn find_winners(window: &Window, x: &[f32], y: &[f32], winners: &mut 
     );
 }
 
-/// The usual pooling: whole squares of four, side by side.
+/// The usual pooling of an image: whole squares of four, side by side.
 fn is_two_by_two(window: &Window) -> bool {
-    [window.kernel, window.stride, window.dilation, window.padding] == [[2, 2], [2, 2], [1, 1], [0, 0]]
-        && (0..2).all(|axis| 2 * window.output[axis] <= window.input[axis])
+    [window.kernel, window.stride, window.dilation, window.padding] == [[1, 2, 2], [1, 2, 2], [1; 3], [0; 3]]
+        && (window.input[0], window.output[0]) == (1, 1)
+        && (1..3).all(|axis| 2 * window.output[axis] <= window.input[axis])
 }
 
 /// The upper and the lower half of each square on a line of the output.
 #[inline(always)]
 fn squares<'a>(window: &Window, x: &'a [f32], line: usize) -> impl Iterator<Item = (&'a [f32; 2], &'a [f32; 2])> {
-    let pairs = |line: usize| x[line * window.input[1]..][..window.input[1]].as_chunks::<2>().0;
+    let pairs = |line: usize| x[line * window.input[2]..][..window.input[2]].as_chunks::<2>().0;
     pairs(2 * line).iter().zip(pairs(2 * line + 1))
 }
 
@@ -111,20 +112,16 @@ fn for_each_read<T>(
 /// For each tap and output line: the outputs for which the tap is inside the image, and the first input it reads.
 #[inline(always)]
 fn for_each_run(window: &Window, mut visit: impl FnMut(std::ops::Range<usize>, usize)) {
-    for tap_y in 0..window.kernel[0] {
-        let lines = window.outputs_inside(0, tap_y);
-        for tap_x in 0..window.kernel[1] {
-            let columns = window.outputs_inside(1, tap_x);
-            if columns.is_empty() {
-                continue;
-            }
-            let first_x = window.source(1, columns.start, tap_x);
-            for line in lines.clone() {
-                let start = line * window.output[1];
-                visit(
-                    start + columns.start..start + columns.end,
-                    window.source(0, line, tap_y) * window.input[1] + first_x,
-                );
+    for tap in (0..window.taps()).map(|tap| unravel(tap, window.kernel)) {
+        let [slices, lines, columns] = AXES.map(|axis| window.outputs_inside(axis, tap[axis]));
+        if columns.is_empty() {
+            continue;
+        }
+        for z in slices {
+            for first in lines.clone().map(|y| [z, y, columns.start]) {
+                let (start, source) =
+                    (ravel(first, window.output), AXES.map(|axis| window.source(axis, first[axis], tap[axis])));
+                visit(start..start + columns.len(), ravel(source, window.input));
             }
         }
     }

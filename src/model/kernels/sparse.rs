@@ -8,7 +8,7 @@ use std::cell::RefCell;
 
 use super::product::vectorized;
 use super::{filled_in_chunks, pool};
-use crate::model::layer::Window;
+use crate::model::layer::{AXES, Extent, Window, ravel, unravel};
 
 /// The channels that are handled as one vector.
 const LANES: usize = 8;
@@ -34,29 +34,31 @@ pub struct Entries(Vec<Vec<SparseEntry>>);
 pub struct SparsePlan {
     window: Window,
     outputs: usize,
-    /// The blocks in one pixel, and in one line of the padded image.
+    /// The blocks in one pixel.
     pixel: usize,
-    pitch: usize,
+    /// The shape of the padded image.
+    shape: Extent,
+    /// The first block of each line of the kernel, from that of its window.
+    lines: Vec<usize>,
 }
 
 impl SparsePlan {
     /// `None` unless each line of the kernel covers whole, contiguous blocks.
     pub fn new(window: Window, groups: usize, inputs: usize, outputs: usize) -> Option<Self> {
-        let pixel = inputs / LANES;
-        let plan = Self { window, outputs, pixel, pitch: Self::padded(&window, 1) * pixel };
-        let fits = u32::try_from(crate::limits::product(&[Self::padded(&window, 0), plan.pitch])).is_ok();
-        (groups == 1 && window.dilation == [1, 1] && inputs.is_multiple_of(LANES) && fits).then_some(plan)
-    }
-
-    fn padded(window: &Window, axis: usize) -> usize {
-        ((window.output[axis] - 1) * window.stride[axis] + window.kernel[axis])
-            .max(window.padding[axis] + window.input[axis])
+        let (pixel, Window { input, output, kernel, stride, padding, .. }) = (inputs / LANES, window);
+        let shape =
+            AXES.map(|axis| ((output[axis] - 1) * stride[axis] + kernel[axis]).max(padding[axis] + input[axis]));
+        let fits = u32::try_from(crate::limits::product(&[shape[0], shape[1], shape[2], pixel])).is_ok();
+        (groups == 1 && window.dilation == [1; 3] && inputs.is_multiple_of(LANES) && fits).then(|| {
+            let lines = (0..window.taps()).step_by(kernel[2]).map(|tap| ravel(unravel(tap, kernel), shape) * pixel);
+            Self { window, outputs, pixel, shape, lines: lines.collect() }
+        })
     }
 
     /// The blocks in one line of the kernel, and in one output channel's weights.
     fn run_and_depth(&self) -> (usize, usize) {
-        let run = self.window.kernel[1] * self.pixel;
-        (run, run * self.window.kernel[0])
+        let run = self.window.kernel[2] * self.pixel;
+        (run, run * self.lines.len())
     }
 
     /// From `[outputs, inputs, taps]` to `[outputs, taps, inputs]`.
@@ -67,10 +69,10 @@ impl SparsePlan {
     /// `x` and `y` are the pooling's input and output. With `relu`, only a positive maximum passes its gradient on.
     pub fn entries(&self, pooling: &Window, x: &[f32], y: &[f32], dy: &[f32], relu: bool) -> Entries {
         let (x_size, y_size) = (pooling.input_size(), pooling.output_size());
-        let ([lines, columns], [down, across]) = (self.window.output, self.window.stride);
-        let places: Vec<u32> = (0..lines)
-            .flat_map(|y| (0..columns).map(move |x| (y * down * self.pitch + x * across * self.pixel) as u32))
-            .collect();
+        let ([slices, lines, columns], [inward, down, across]) = (self.window.output, self.window.stride);
+        let starts = (0..slices * lines).map(|line| ravel([line / lines * inward, line % lines * down, 0], self.shape));
+        let places: Vec<u32> =
+            starts.flat_map(|start| (0..columns).map(move |x| ((start + x * across) * self.pixel) as u32)).collect();
         let floor = if relu { 0.0 } else { f32::NEG_INFINITY };
         let of_row = |row: usize| {
             let first = row * self.outputs;
@@ -82,9 +84,9 @@ impl SparsePlan {
             }
             let (mut entries, mut count) = (vec![SparseEntry::default(); winners.len()], 0);
             // Line by line, so that the part of the image at work stays in the first-level cache.
-            for line in (0..y_size).step_by(pooling.output[1]) {
+            for line in (0..y_size).step_by(pooling.output[2]) {
                 for channel in 0..self.outputs {
-                    let cells = channel * y_size + line..channel * y_size + line + pooling.output[1];
+                    let cells = channel * y_size + line..channel * y_size + line + pooling.output[2];
                     for ((&winner, &y), &value) in winners[cells.clone()].iter().zip(&y[cells.clone()]).zip(&dy[cells])
                     {
                         let Some(&place) = places.get(winner as usize) else { continue };
@@ -108,9 +110,9 @@ impl SparsePlan {
                     #[inline(always)]
                     || {
                         for &SparseEntry { place, channel, value } in &rows[row] {
-                            for line in 0..self.window.kernel[0] {
+                            for (line, start) in self.lines.iter().enumerate() {
                                 let weight = &weight[channel as usize * depth + line * run..][..run];
-                                add_scaled(&mut image[place as usize + line * self.pitch..][..run], value, weight);
+                                add_scaled(&mut image[place as usize + start..][..run], value, weight);
                             }
                         }
                     },
@@ -140,8 +142,8 @@ impl SparsePlan {
                     || {
                         for &SparseEntry { place, channel, value } in &rows[row] {
                             by_bias[channel as usize] += value;
-                            for line in 0..self.window.kernel[0] {
-                                let seen = &image[place as usize + line * self.pitch..][..run];
+                            for (line, start) in self.lines.iter().enumerate() {
+                                let seen = &image[place as usize + start..][..run];
                                 add_scaled(&mut sums[channel as usize * depth + line * run..][..run], value, seen);
                             }
                         }
@@ -164,7 +166,7 @@ impl SparsePlan {
     fn with_blank_image(&self, work: impl FnOnce(&mut [Block])) {
         IMAGE.with_borrow_mut(|image| {
             image.clear();
-            image.resize(Self::padded(&self.window, 0) * self.pitch, [0.0; LANES]);
+            image.resize(self.shape.iter().product::<usize>() * self.pixel, [0.0; LANES]);
             work(image);
         });
     }
@@ -172,15 +174,12 @@ impl SparsePlan {
     /// Visits each line of each channel: its range in a row, and its first block and its lane in the padded image.
     #[inline(always)]
     fn for_each_line(&self, mut visit: impl FnMut(std::ops::Range<usize>, usize, usize)) {
-        let Window { input: [height, width], padding: [top, left], .. } = self.window;
-        for y in 0..height {
+        let Window { input: [depth, height, width], padding: [front, top, left], .. } = self.window;
+        for line in 0..depth * height {
+            let first = ravel([line / height + front, line % height + top, left], self.shape) * self.pixel;
             for channel in 0..self.pixel * LANES {
-                let start = (channel * height + y) * width;
-                visit(
-                    start..start + width,
-                    (y + top) * self.pitch + left * self.pixel + channel / LANES,
-                    channel % LANES,
-                );
+                let start = (channel * depth * height + line) * width;
+                visit(start..start + width, first + channel / LANES, channel % LANES);
             }
         }
     }

@@ -29,6 +29,11 @@ impl Affine {
         Ok((0..size).map(|index| parameters[index / self.run % parameters.len()]).collect())
     }
 
+    /// Center, scale and shift, if all values have the same.
+    pub fn uniform(&self) -> Option<[f32; 3]> {
+        (self.parameters.elem_count() == 3).then(|| self.per_value(1).ok()?.pop())?
+    }
+
     fn with_kernel(&self, x: &Tensor, map: impl Fn(f32, [f32; 3]) -> f32) -> Result<Tensor> {
         let apply = |x: &[f32], flat: &[f32]| {
             let parameters = flat.as_chunks::<3>().0;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use candle_core::Tensor;
 
 use super::window::Unfolding;
-use super::{Engine, Nonlinearity, Window, batch_like, flat_like};
+use super::{Engine, Nature, Nonlinearity, Rule, Window, batch_like, flat_like};
 use crate::Result;
 use crate::model::gpu::in_shrinking_chunks;
 use crate::model::gpu::windows::{Pass, convolve};
@@ -14,7 +14,7 @@ use crate::model::kernels::{sparse, with_values};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Conv {
-    /// `[output channels, input channels / groups, height, width]`
+    /// `[output channels, input channels / groups]`, and then the kernel's axes
     weight: Tensor,
     /// `[output channels]`
     bias: Tensor,
@@ -162,5 +162,27 @@ impl BehindPooling<'_> {
 
     pub fn weight_gradients(&self, x: &Tensor) -> Result<[Tensor; 2]> {
         self.conv.summed(&with_values(x, |x| self.plan.weight_gradients(&self.entries, x))?)
+    }
+}
+
+/// A transposed convolution is a convolution without a bias, whose two passes have changed places.
+#[derive(Debug)]
+pub(crate) struct Transposed(pub Conv);
+
+impl Rule for Transposed {
+    fn nature(&self) -> Nature<'_> {
+        Nature::Window("convolution")
+    }
+
+    fn forward(&self, engine: Engine, inputs: &[&Tensor]) -> Result<Tensor> {
+        self.0.backward(engine, inputs[0])
+    }
+
+    fn backward(&self, engine: Engine, _: &[&Tensor], _: &Tensor, dy: &Tensor) -> Result<Vec<Tensor>> {
+        Ok(vec![self.0.forward(engine, dy, false)?])
+    }
+
+    fn cost_per_value(&self) -> usize {
+        self.0.depth()
     }
 }

@@ -7,21 +7,29 @@
 mod activation;
 mod affine;
 mod conv;
+mod curve;
 mod dense;
 mod normalize;
 mod pool;
+mod products;
 mod routing;
+mod rule;
 mod window;
+
+use std::sync::Arc;
 
 pub(crate) use activation::Nonlinearity;
 pub(crate) use affine::Affine;
 use candle_core::Tensor;
-pub(crate) use conv::{BehindPooling, Conv};
+pub(crate) use conv::{BehindPooling, Conv, Transposed};
+pub(crate) use curve::{Clamp, Curve};
 pub(crate) use dense::Dense;
-pub(crate) use normalize::{LayerNorm, Mean};
+pub(crate) use normalize::{LayerNorm, Mean, Softmax};
 pub(crate) use pool::{AveragePool, MaxPool};
+pub(crate) use products::{MatrixProduct, Multiply, Select};
 pub(crate) use routing::{Concat, Gather};
-pub(crate) use window::Window;
+pub(crate) use rule::{Nature, Rule};
+pub(crate) use window::{AXES, Extent, Window, ravel, unravel};
 
 use super::kernels::{elementwise, with_values};
 use crate::Result;
@@ -55,19 +63,15 @@ pub(crate) enum Layer {
     Dense(Dense),
     Conv(Conv),
     MaxPool(MaxPool),
-    AveragePool(AveragePool),
     Affine(Affine),
     Activation(Nonlinearity),
-    LayerNorm(LayerNorm),
     Mean(Mean),
     Gather(Gather),
     Concat(Concat),
     Add,
-    Multiply,
-    /// The second input where the first is not zero, else the third.
-    Select,
     /// Zeroes this share of the values in training. The network draws the mask.
     Dropout(f32),
+    Imported(Arc<dyn Rule>),
 }
 
 impl Layer {
@@ -78,16 +82,13 @@ impl Layer {
             Self::Dense(dense) => dense.forward(engine, x, relu),
             Self::Conv(conv) => conv.forward(engine, x, relu),
             Self::MaxPool(pool) => pool.forward(engine, x),
-            Self::AveragePool(pool) => pool.forward(x),
             Self::Affine(affine) => affine.forward(engine, x),
             Self::Activation(activation) => activation.forward_on(engine, x),
-            Self::LayerNorm(norm) => norm.forward(x),
             Self::Mean(mean) => mean.forward(x),
-            Self::Gather(gather) => gather.forward(x),
+            Self::Gather(gather) => gather.forward(engine, x),
             Self::Concat(concat) => concat.forward(inputs),
             Self::Add => add(engine, x, inputs[1]),
-            Self::Multiply => Ok((x * inputs[1])?),
-            Self::Select => Ok(x.ne(0.0)?.where_cond(inputs[1], inputs[2])?),
+            Self::Imported(rule) => rule.forward(engine, inputs),
             Self::Dropout(_) => Ok(x.clone()),
         }
     }
@@ -99,19 +100,13 @@ impl Layer {
             Self::Dense(dense) => vec![dense.backward(engine, dy)?],
             Self::Conv(conv) => vec![conv.backward(engine, dy)?],
             Self::MaxPool(pool) => vec![pool.backward(engine, x, y, dy)?],
-            Self::AveragePool(pool) => vec![pool.backward(engine, dy)?],
             Self::Affine(affine) => vec![affine.backward(engine, dy)?],
             Self::Activation(activation) => vec![activation.backward(engine, x, y, dy)?],
-            Self::LayerNorm(norm) => vec![norm.backward(x, y, dy)?],
             Self::Mean(mean) => vec![mean.backward(dy)?],
-            Self::Gather(gather) => vec![gather.backward(x, dy)?],
+            Self::Gather(gather) => vec![gather.backward(engine, x, dy)?],
             Self::Concat(concat) => concat.backward(inputs, dy)?,
             Self::Add => vec![dy.clone(), dy.clone()],
-            Self::Multiply => vec![(dy * inputs[1])?, (dy * x)?],
-            Self::Select => {
-                let (chosen, zeros) = (x.ne(0.0)?, dy.zeros_like()?);
-                vec![zeros.clone(), chosen.where_cond(dy, &zeros)?, chosen.where_cond(&zeros, dy)?]
-            }
+            Self::Imported(rule) => rule.backward(engine, inputs, y, dy)?,
             Self::Dropout(_) => vec![dy.clone()],
         })
     }
@@ -143,6 +138,7 @@ impl Layer {
         match self {
             Self::Dense(dense) => dense.inputs(),
             Self::Conv(conv) => conv.depth(),
+            Self::Imported(rule) => rule.cost_per_value(),
             _ => 4,
         }
     }
@@ -158,11 +154,15 @@ pub(super) fn accumulate(engine: Engine, gradient: &mut Option<Tensor>, more: Te
 }
 
 fn add(engine: Engine, a: &Tensor, b: &Tensor) -> Result<Tensor> {
-    if engine.has_kernels() {
-        batch_like(a, with_values(a, |a| with_values(b, |b| elementwise::add(a, b)))??)
-    } else {
-        Ok((a + b)?)
-    }
+    if engine.has_kernels() { by_kernel_of_two(a, b, elementwise::add) } else { Ok((a + b)?) }
+}
+
+fn by_kernel(x: &Tensor, kernel: impl FnOnce(&[f32]) -> Vec<f32>) -> Result<Tensor> {
+    batch_like(x, with_values(x, kernel)?)
+}
+
+fn by_kernel_of_two(a: &Tensor, b: &Tensor, kernel: impl FnOnce(&[f32], &[f32]) -> Vec<f32>) -> Result<Tensor> {
+    batch_like(a, with_values(a, |a| with_values(b, |b| kernel(a, b)))??)
 }
 
 /// Wraps a kernel's output as a batch with the rows of `like`.

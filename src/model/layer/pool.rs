@@ -3,7 +3,7 @@
 use candle_core::{DType, Device, Tensor};
 
 use super::window::Unfolding;
-use super::{Engine, Window, batch_like, flat_like};
+use super::{AXES, Engine, Extent, Nature, Rule, Window, batch_like, flat_like, unravel};
 use crate::Result;
 use crate::model::gpu::windows as gpu;
 use crate::model::kernels::{pool as kernel, with_values};
@@ -59,36 +59,43 @@ pub(crate) struct AveragePool {
 }
 
 impl AveragePool {
-    /// With `counted_padding` (what lies after the last line and column), padding counts as zeros. A tap beyond the
+    /// With `counted_padding` (what lies after the input's end), padding counts as zeros. A tap beyond the
     /// padding, which ceil mode can cause, never counts.
-    pub fn new(window: Window, counted_padding: Option<[usize; 2]>, device: &Device) -> Result<Self> {
+    pub fn new(window: Window, counted_padding: Option<Extent>, device: &Device) -> Result<Self> {
         let counted = counted_padding.map_or(window, |after| Window {
-            input: [0, 1].map(|axis| window.padding[axis] + window.input[axis] + after[axis]),
-            padding: [0, 0],
+            input: AXES.map(|axis| window.padding[axis] + window.input[axis] + after[axis]),
+            padding: [0; 3],
             ..window
         });
-        let [down, across] = [0, 1].map(|axis| {
+        let counts = AXES.map(|axis| {
             let mut counts = vec![0.0_f32; window.output[axis]];
             (0..window.kernel[axis])
                 .flat_map(|tap| counted.outputs_inside(axis, tap))
                 .for_each(|output| counts[output] += 1.0);
             counts
         });
-        let shares = down.iter().flat_map(|down| across.iter().map(move |across| 1.0 / (down * across).max(1.0)));
+        let count = |[z, y, x]: Extent| counts[0][z] * counts[1][y] * counts[2][x];
+        let shares = (0..window.output_size()).map(|place| 1.0 / count(unravel(place, window.output)).max(1.0));
         Ok(Self { unfolding: Unfolding::new(window), shares: Tensor::from_iter(shares, device)?.unsqueeze(0)? })
     }
+}
 
-    pub(super) fn forward(&self, x: &Tensor) -> Result<Tensor> {
-        flat_like(x, &self.unfolding.unfold(x, 0.0)?.sum(1)?.broadcast_mul(&self.shares)?)
+impl Rule for AveragePool {
+    fn nature(&self) -> Nature<'_> {
+        Nature::Window("pooling")
     }
 
-    pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
+    fn forward(&self, _: Engine, inputs: &[&Tensor]) -> Result<Tensor> {
+        flat_like(inputs[0], &self.unfolding.unfold(inputs[0], 0.0)?.sum(1)?.broadcast_mul(&self.shares)?)
+    }
+
+    fn backward(&self, engine: Engine, _: &[&Tensor], _: &Tensor, dy: &Tensor) -> Result<Vec<Tensor>> {
         let window = &self.unfolding.window;
         let shared = dy.reshape(((), 1, window.output_size()))?.broadcast_mul(&self.shares)?;
         if engine.is_gpu() {
-            return gpu::spread(window, &flat_like(dy, &shared)?);
+            return Ok(vec![gpu::spread(window, &flat_like(dy, &shared)?)?]);
         }
         let taps = shared.broadcast_as((shared.dim(0)?, window.taps(), window.output_size()))?;
-        flat_like(dy, &self.unfolding.fold(&taps)?)
+        Ok(vec![flat_like(dy, &self.unfolding.fold(&taps)?)?])
     }
 }

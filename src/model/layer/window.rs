@@ -1,4 +1,6 @@
-//! The geometry that convolution and pooling share: a window that slides over a plane. A signal is a plane of height 1.
+//! The geometry that convolution and pooling share: a window that slides through a volume.
+//!
+//! An image is a volume of depth 1, and a signal is an image of height 1.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -8,29 +10,50 @@ use candle_core::{DType, Tensor};
 use crate::Result;
 use crate::model::gpu::check_size;
 
-/// Every pair is (vertical, horizontal).
+/// One number for each axis: depth, height and width.
+pub(crate) type Extent = [usize; 3];
+pub(crate) const AXES: Extent = [0, 1, 2];
+
+/// The place of a position among all those of a shape.
+#[inline]
+pub(crate) fn ravel([z, y, x]: Extent, [_, height, width]: Extent) -> usize {
+    (z * height + y) * width + x
+}
+
+/// The position at a place.
+#[inline]
+pub(crate) fn unravel(place: usize, [_, height, width]: Extent) -> Extent {
+    [place / width / height, place / width % height, place % width]
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Window {
-    pub input: [usize; 2],
-    pub output: [usize; 2],
-    pub kernel: [usize; 2],
-    pub stride: [usize; 2],
-    pub dilation: [usize; 2],
-    /// Before the first line and column. What lies after the last follows from `output`.
-    pub padding: [usize; 2],
+    pub input: Extent,
+    pub output: Extent,
+    pub kernel: Extent,
+    pub stride: Extent,
+    pub dilation: Extent,
+    /// Before the input's start. What lies after its end follows from `output`.
+    pub padding: Extent,
 }
 
 impl Window {
+    /// One window over a whole signal.
+    pub fn whole(length: usize) -> Self {
+        let (all, ones) = ([1, 1, length], [1; 3]);
+        Self { input: all, output: ones, kernel: all, stride: ones, dilation: ones, padding: [0; 3] }
+    }
+
     pub fn input_size(&self) -> usize {
-        self.input[0] * self.input[1]
+        self.input.iter().product()
     }
 
     pub fn output_size(&self) -> usize {
-        self.output[0] * self.output[1]
+        self.output.iter().product()
     }
 
     pub fn taps(&self) -> usize {
-        self.kernel[0] * self.kernel[1]
+        self.kernel.iter().product()
     }
 
     /// The outputs along an axis for which a tap falls inside the input.
@@ -51,11 +74,13 @@ impl Window {
     fn sources(&self) -> Vec<u32> {
         let mut sources = vec![self.input_size() as u32; self.taps() * self.output_size()];
         for (tap, sources) in sources.chunks_exact_mut(self.output_size()).enumerate() {
-            let (tap_y, tap_x) = (tap / self.kernel[1], tap % self.kernel[1]);
-            for y in self.outputs_inside(0, tap_y) {
-                for x in self.outputs_inside(1, tap_x) {
-                    sources[y * self.output[1] + x] =
-                        (self.source(0, y, tap_y) * self.input[1] + self.source(1, x, tap_x)) as u32;
+            let tap = unravel(tap, self.kernel);
+            for z in self.outputs_inside(0, tap[0]) {
+                for y in self.outputs_inside(1, tap[1]) {
+                    for output in self.outputs_inside(2, tap[2]).map(|x| [z, y, x]) {
+                        let source = AXES.map(|axis| self.source(axis, output[axis], tap[axis]));
+                        sources[ravel(output, self.output)] = ravel(source, self.input) as u32;
+                    }
                 }
             }
         }

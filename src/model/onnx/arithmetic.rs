@@ -3,29 +3,87 @@
 use candle_core::{Device, Tensor};
 use rten_onnx::onnx::DataType;
 
-use super::builder::{Builder, Constant, Meaning, Value, Variable};
+use super::builder::Builder;
 use super::operator::Operator;
 use super::shapes::{self, Placement};
+use super::value::{Constant, Meaning, Value, Variable};
+use super::{head, logic};
 use crate::Result;
 use crate::message::{bail, ensure};
-use crate::model::layer::{Layer, Nonlinearity};
+use crate::model::layer::{Clamp, Curve, Layer, Multiply, Nature, Nonlinearity};
+use crate::words::quoted;
 
-pub(super) fn unary(builder: &mut Builder, activation: Nonlinearity, x: &Value) -> Result<Value> {
-    Ok(match x {
-        // The logarithm of a softmax has the same logits. Its own values are not computed.
-        Value::Variable(x @ Variable { meaning: Meaning::Probabilities(_), .. }) if activation == Nonlinearity::Log => {
-            Variable { id: None, ..x.clone() }.into()
+/// An operator that is one function of each value.
+pub(super) fn function(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let function: Layer = match operator.kind {
+        "Relu" => Nonlinearity::Relu.into(),
+        "LeakyRelu" => Nonlinearity::LeakyRelu(operator.float("alpha", 0.01)).into(),
+        "Clip" => {
+            let low = operator.scalar(1, "min")?.unwrap_or(f64::NEG_INFINITY);
+            let high = operator.scalar(2, "max")?.unwrap_or(f64::INFINITY);
+            Nonlinearity::Clip(low.min(high), high).into()
         }
-        Value::Variable(x) => builder.activate(activation, x)?.into(),
+        "Tanh" => Nonlinearity::Tanh.into(),
+        "Sigmoid" => Nonlinearity::Sigmoid.into(),
+        "Elu" => Curve::Elu(operator.float("alpha", 1.0)).into(),
+        "Gelu" => match operator.text("approximate", "none") {
+            "none" => Curve::Gelu.into(),
+            "tanh" => Curve::GeluTanh.into(),
+            other => bail!(Model, "approximate={} is not supported", quoted(other)),
+        },
+        "Softplus" => Curve::Softplus.into(),
+        "Erf" => Curve::Erf.into(),
+        "Exp" => Curve::Exp.into(),
+        "Log" => Curve::Log.into(),
+        "Sin" => Curve::Sine.into(),
+        "Cos" => Curve::Cosine.into(),
+        "Sqrt" => Curve::Power(0.5).into(),
+        _ => Curve::Power(-1.0).into(),
+    };
+    unary(builder, function, operator.input(0)?)
+}
+
+pub(super) fn unary(builder: &mut Builder, function: impl Into<Layer>, x: &Value) -> Result<Value> {
+    let function = function.into();
+    let curve = if let Some(Nature::Curve(curve)) = function.nature() { Some(curve) } else { None };
+    Ok(match x {
+        Value::Variable(x) => match (curve, x.meaning) {
+            (Some(Curve::Log), Meaning::Probabilities(logits)) => head::shares(builder, logits, x, true)?,
+            (Some(Curve::Exp), Meaning::LogProbabilities(logits)) => head::shares(builder, logits, x, false)?,
+            _ => builder.activate(function, x)?,
+        }
+        .into(),
         Value::Constant(x) => {
             builder.reserve(&x.shape)?;
-            let values = activation.forward(&Tensor::new(x.values.as_slice(), &Device::Cpu)?)?.to_vec1()?;
-            Constant { is_integer: x.is_integer, ..Constant::floats(x.shape.clone(), values) }.into()
+            let values = Tensor::new(x.values.as_slice(), &Device::Cpu)?;
+            let values = match (function, curve) {
+                (Layer::Activation(activation), _) => activation.forward(&values)?,
+                (_, Some(curve)) => curve.plain(&values)?,
+                _ => bail!(Model, "it is not supported on a constant"),
+            };
+            Constant { is_integer: x.is_integer, ..Constant::floats(x.shape.clone(), values.to_vec1()?) }.into()
         }
     })
 }
 
-pub(super) fn cast(operator: &Operator) -> Result<Value> {
+pub(super) fn round(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let x = operator.constant(0)?;
+    builder.reserve(&x.shape)?;
+    let rounded = match operator.kind {
+        "Floor" => f64::floor,
+        "Ceil" => f64::ceil,
+        _ => f64::round_ties_even,
+    };
+    let values = x.values.iter().map(|&value| rounded(as_exported(value))).collect();
+    Ok(Constant { is_integer: x.is_integer, ..Constant::floats(x.shape.clone(), values) }.into())
+}
+
+/// Constants are worked out in float64, but a size such as 10 × 0.7 must round as it does in the model's float32.
+fn as_exported(value: f64) -> f64 {
+    if value.fract() == 0.0 { value } else { f64::from(value as f32) }
+}
+
+pub(super) fn cast(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     operator.skip(&["saturate", "round_mode"]);
     let to = DataType(operator.integer("to", 0) as i32);
     let to_integer = match operator.kind {
@@ -33,12 +91,15 @@ pub(super) fn cast(operator: &Operator) -> Result<Value> {
         _ => !super::is_float(to),
     };
     match operator.input(0)? {
+        x @ Value::Variable(_) if to == DataType::BOOL => logic::differs(builder, x, &0.0.into()),
         Value::Variable(_) if to_integer => bail!(Model, "it casts a value to whole numbers, which have no gradient"),
         Value::Variable(x) => Ok(x.clone().into()),
         Value::Constant(x) if !to_integer => Ok(Constant { is_integer: false, ..x.clone() }.into()),
         Value::Constant(x) => {
-            let whole =
-                x.values.iter().map(|&value| if to == DataType::BOOL { i64::from(value != 0.0) } else { value as i64 });
+            let whole = x
+                .values
+                .iter()
+                .map(|&value| if to == DataType::BOOL { i64::from(value != 0.0) } else { as_exported(value) as i64 });
             Ok(Constant::integers(x.shape.clone(), whole).into())
         }
     }
@@ -46,8 +107,12 @@ pub(super) fn cast(operator: &Operator) -> Result<Value> {
 
 pub(super) fn binary(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     ensure!(operator.integer("fmod", 0) == 0, Model, "fmod=1 is not supported");
-    let kind = if operator.kind == "Sum" { "Add" } else { operator.kind };
-    operator.inputs().skip(1).try_fold(operator.input(0)?.clone(), |a, b| combine(builder, kind, &a, b))
+    let kind = if matches!(operator.kind, "Sum" | "Mean") { "Add" } else { operator.kind };
+    let all = operator.inputs().skip(1).try_fold(operator.input(0)?.clone(), |a, b| combine(builder, kind, &a, b))?;
+    match operator.kind {
+        "Mean" => combine(builder, "Div", &all, &(operator.inputs().count() as f64).into()),
+        _ => Ok(all),
+    }
 }
 
 pub(super) fn combine(builder: &mut Builder, kind: &str, a: &Value, b: &Value) -> Result<Value> {
@@ -55,55 +120,79 @@ pub(super) fn combine(builder: &mut Builder, kind: &str, a: &Value, b: &Value) -
     let variable = match (kind, a, b) {
         (_, Value::Constant(a), Value::Constant(b)) => return fold(builder, kind, a, b).map(Value::from),
         ("Add" | "Mul" | "Max" | "Min", Value::Constant(_), _) => return combine(builder, kind, b, a),
-        ("Less", ..) => return combine(builder, "Greater", b, a),
-        ("Greater", ..) => {
-            let difference = combine(builder, "Sub", a, b)?;
-            return unary(builder, Nonlinearity::Step, &difference);
+        // Attention is masked by adding minus infinity.
+        ("Add", Value::Variable(x), Value::Constant(c)) if !c.values.contains(&f64::INFINITY) => {
+            builder.affine(x, [zero, one, &c.bounded()])?
         }
         ("Add", Value::Variable(x), Value::Constant(c)) => builder.affine(x, [zero, one, c])?,
         ("Sub", Value::Variable(x), Value::Constant(c)) => builder.affine(x, [c, one, zero])?,
         ("Sub", Value::Constant(c), Value::Variable(x)) => builder.affine(x, [c, minus_one, zero])?,
         ("Mul", Value::Variable(x), Value::Constant(c)) => builder.affine(x, [zero, c, zero])?,
         ("Sub", ..) => {
-            let negated = combine(builder, "Mul", b, &minus_one.clone().into())?;
+            let negated = combine(builder, "Mul", b, &(-1.0).into())?;
             return combine(builder, "Add", a, &negated);
         }
         ("Div", Value::Variable(x), Value::Variable(total))
             if x.meaning.source().map(Meaning::Total) == Some(total.meaning) =>
         {
-            return super::head::normalized(builder, x);
+            head::normalized(builder, x)?
         }
         ("Div", ..) => {
-            let reciprocal = unary(builder, Nonlinearity::Power(-1.0), b)?;
+            let reciprocal = unary(builder, Curve::Power(-1.0), b)?;
             return combine(builder, "Mul", a, &reciprocal);
         }
-        ("Pow" | "Max" | "Min", Value::Variable(x), Value::Constant(c))
-            if c.values.len() == 1 && c.values[0].is_finite() =>
+        ("Pow", Value::Variable(x), Value::Constant(c))
+            if let Some(exponent) = c.uniform().filter(|c| c.is_finite()) =>
         {
-            let activation = match kind {
-                "Pow" => Nonlinearity::Power(c.values[0]),
-                "Max" => Nonlinearity::Clip(c.values[0], f64::INFINITY),
-                _ => Nonlinearity::Clip(f64::NEG_INFINITY, c.values[0]),
-            };
-            builder.activate(activation, x)?
+            let x = builder.broadcast(x, &shapes::broadcast(&x.shape, &c.shape)?)?;
+            builder.activate(Curve::Power(exponent), &x)?
+        }
+        ("Max" | "Min", Value::Variable(x), Value::Constant(c)) => clamp(builder, x, c, kind == "Max")?,
+        ("Max" | "Min", ..) => {
+            let second_wins =
+                if kind == "Max" { logic::greater(builder, b, a) } else { logic::greater(builder, a, b) }?;
+            return logic::choose(builder, [&second_wins, b, a]);
+        }
+        ("Mul", Value::Variable(a), Value::Variable(b))
+            if let Some((x, factor)) = spelt_gelu(builder, a, b).or_else(|| spelt_gelu(builder, b, a)) =>
+        {
+            let gelu = builder.activate(Curve::Gelu, &x)?;
+            builder.scaled(&gelu, factor, 0.0)?
         }
         ("Add" | "Mul", Value::Variable(a), Value::Variable(b)) => {
             let shape = shapes::broadcast(&a.shape, &b.shape)?;
             let inputs = [&builder.broadcast(a, &shape)?, &builder.broadcast(b, &shape)?];
-            // An average of several heads' probabilities has no logits to recover.
-            let meaning = if a.meaning != Meaning::Plain && b.meaning != Meaning::Plain {
-                Meaning::Altered
-            } else {
-                Meaning::Plain
-            };
-            Variable {
-                meaning,
-                ..builder.push(if kind == "Add" { Layer::Add } else { Layer::Multiply }, &inputs, shape)?
-            }
+            let meaning = if a.meaning.changed() == Meaning::Plain { Meaning::Plain } else { b.meaning.changed() };
+            let layer = if kind == "Add" { Layer::Add } else { Multiply.into() };
+            Variable { meaning, ..builder.push(layer, &inputs, shape)? }
         }
         _ => bail!(Model, "it is not supported on values that depend on the model's input in this way"),
     };
     Ok(variable.into())
+}
+
+/// Holds `x` above or below a bound, which may differ from value to value.
+fn clamp(builder: &mut Builder, x: &Variable, bound: &Constant, is_lower: bool) -> Result<Variable> {
+    ensure!(!bound.values.iter().any(|value| value.is_nan()), Model, "its bound is NaN");
+    let x = builder.broadcast(x, &shapes::broadcast(&x.shape, &bound.shape)?)?;
+    let range = |bound: f64| if is_lower { [bound, f64::INFINITY] } else { [f64::NEG_INFINITY, bound] };
+    if let Some([low, high]) = bound.uniform().map(range) {
+        return builder.activate(Nonlinearity::Clip(low, high), &x);
+    }
+    builder.reserve(&x.shape)?;
+    let bounds = Placement::broadcast(&bound.shape, &x.shape).pick(&bound.values);
+    let bounds = bounds.into_iter().map(|bound| range(bound).map(|end| end as f32)).collect();
+    builder.activate(Clamp::new(bounds, builder.context.device)?, &x)
+}
+
+/// Before opset 20, GELU is written as `x · (erf(x / √2) + 1)` and a half. Gives that `x`, and the product's factor on its GELU.
+fn spelt_gelu(builder: &Builder, a: &Variable, b: &Variable) -> Option<(Variable, f64)> {
+    let ((x, outer, x_shift), (erf, half, erf_shift)) = (builder.unscaled(a.id), builder.unscaled(b.id));
+    let erf = builder.node(erf).filter(|node| node.layer.nature() == Some(Nature::Curve(Curve::Erf)))?;
+    let (same, inner, inner_shift) = builder.unscaled(erf.inputs[0]);
+    let fits = (same, x_shift, erf_shift, inner_shift) == (x, 0.0, half, 0.0) && a.shape == b.shape;
+    (fits && (inner - std::f32::consts::FRAC_1_SQRT_2).abs() < 2e-7)
+        .then(|| (Variable::plain(x, a.shape.clone()), 2.0 * f64::from(outer * half)))
 }
 
 fn fold(builder: &mut Builder, kind: &str, a: &Constant, b: &Constant) -> Result<Constant> {
@@ -123,46 +212,36 @@ fn fold(builder: &mut Builder, kind: &str, a: &Constant, b: &Constant) -> Result
         "Max" => a.max(b),
         "Min" => a.min(b),
         "Equal" => f64::from(a == b),
-        "Greater" => f64::from(a > b),
-        _ => f64::from(a < b),
+        _ => f64::from(a > b),
     };
     let [a, b] = [a, b].map(|constant| Placement::broadcast(&constant.shape, &shape).pick(&constant.values));
     Ok(Constant { is_integer, ..Constant::floats(shape, a.into_iter().zip(b).map(apply).collect()) })
 }
 
-pub(super) fn select(operator: &Operator, builder: &mut Builder) -> Result<Value> {
-    let values = [operator.input(0)?, operator.input(1)?, operator.input(2)?];
-    let shape = values.iter().try_fold(Vec::new(), |shape, value| shapes::broadcast(&shape, value.shape()))?;
-    let Some(like) = (0..3).find_map(|index| operator.variable(index).ok()) else {
-        builder.reserve(&shape)?;
-        let constants = [operator.constant(0)?, operator.constant(1)?, operator.constant(2)?];
-        let [condition, then, otherwise] =
-            constants.map(|constant| Placement::broadcast(&constant.shape, &shape).pick(&constant.values));
-        let chosen =
-            (0..condition.len()).map(|index| if condition[index] == 0.0 { otherwise[index] } else { then[index] });
-        return Ok(Constant { is_integer: constants[1].is_integer, ..Constant::floats(shape, chosen.collect()) }.into());
-    };
-    let mut inputs = Vec::new();
-    for value in values {
-        let variable = builder.variable(value, like)?;
-        inputs.push(builder.place_variable(&variable, Placement::broadcast(&variable.shape, &shape))?);
-    }
-    Ok(builder.push(Layer::Select, &[&inputs[0], &inputs[1], &inputs[2]], shape)?.into())
-}
-
 /// Activations that are a few simpler steps.
 pub(super) fn composite(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     let x = operator.input(0)?;
-    let mut scaled = |x: &Value, factor: f64| combine(builder, "Mul", x, &Constant::scalar(factor).into());
+    let mut scaled = |x: &Value, factor: f64| combine(builder, "Mul", x, &factor.into());
     match operator.kind {
+        "Neg" => scaled(x, -1.0),
         "Abs" if matches!(x, Value::Variable(x) if x.meaning.source().is_some()) => Ok(x.clone()),
-        "Abs" => {
-            let negated = scaled(x, -1.0)?;
-            let halves = [unary(builder, Nonlinearity::Relu, x)?, unary(builder, Nonlinearity::Relu, &negated)?];
-            combine(builder, "Add", &halves[0], &halves[1])
+        "Abs" => magnitude(builder, x),
+        // It is no operator of ONNX's, but tf2onnx writes Keras's GELU with it.
+        "Erfc" => unary(builder, Curve::Erf, x).and_then(|erf| combine(builder, "Sub", &1.0.into(), &erf)),
+        "Softsign" => {
+            let size = magnitude(builder, x)?;
+            let divisor = combine(builder, "Add", &size, &1.0.into())?;
+            combine(builder, "Div", x, &divisor)
+        }
+        "Celu" => {
+            let alpha = operator.float("alpha", 1.0);
+            ensure!(alpha > 0.0, Model, "its alpha must be above 0");
+            let inner = scaled(x, alpha.recip())?;
+            let elu = unary(builder, Curve::Elu(1.0), &inner)?;
+            combine(builder, "Mul", &elu, &alpha.into())
         }
         "Mish" => {
-            let softplus = unary(builder, Nonlinearity::Softplus, x)?;
+            let softplus = unary(builder, Curve::Softplus, x)?;
             let gate = unary(builder, Nonlinearity::Tanh, &softplus)?;
             combine(builder, "Mul", x, &gate)
         }
@@ -172,8 +251,8 @@ pub(super) fn composite(operator: &Operator, builder: &mut Builder) -> Result<Va
             combine(builder, "Mul", x, &gate)
         }
         "Selu" => {
-            let elu = unary(builder, Nonlinearity::Elu(operator.float("alpha", 1.673_263_2)), x)?;
-            combine(builder, "Mul", &elu, &Constant::scalar(operator.float("gamma", 1.050_701)).into())
+            let elu = unary(builder, Curve::Elu(operator.float("alpha", 1.673_263_2)), x)?;
+            combine(builder, "Mul", &elu, &operator.float("gamma", 1.050_701).into())
         }
         "PRelu" => {
             let above = unary(builder, Nonlinearity::Relu, x)?;
@@ -187,12 +266,15 @@ pub(super) fn composite(operator: &Operator, builder: &mut Builder) -> Result<Va
             } else {
                 (operator.float("alpha", 0.2), operator.float("beta", 0.5))
             };
-            let line = builder.affine(
-                operator.variable(0)?,
-                [&Constant::scalar(0.0), &Constant::scalar(slope), &Constant::scalar(offset)],
-            )?;
+            let line = builder.scaled(operator.variable(0)?, slope, offset)?;
             let gate = unary(builder, Nonlinearity::Clip(0.0, 1.0), &line.into())?;
             if kind == "HardSwish" { combine(builder, "Mul", x, &gate) } else { Ok(gate) }
         }
     }
+}
+
+pub(super) fn magnitude(builder: &mut Builder, x: &Value) -> Result<Value> {
+    let negated = combine(builder, "Mul", x, &(-1.0).into())?;
+    let halves = [unary(builder, Nonlinearity::Relu, x)?, unary(builder, Nonlinearity::Relu, &negated)?];
+    combine(builder, "Add", &halves[0], &halves[1])
 }

@@ -1,4 +1,4 @@
-//! The values of the symbolic evaluation, and the network that grows out of it.
+//! The network that grows out of the symbolic evaluation.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -7,137 +7,71 @@ use candle_core::Tensor;
 
 use super::OnnxContext;
 use super::shapes::{self, Placement};
+use super::value::{Constant, Meaning, Value, Variable};
 use crate::Result;
 use crate::limits::{self, product};
 use crate::message::ensure;
 use crate::model::Network;
-use crate::model::layer::{Affine, Gather, Layer, Nonlinearity};
+use crate::model::layer::{Affine, Dense, Gather, Layer, Nonlinearity};
 use crate::model::network::{Node, ValueId};
 
-/// A tensor that does not depend on the input. Integers are held as floats, which is exact for any size or index.
-#[derive(Clone)]
-pub(super) struct Constant {
-    pub shape: Vec<usize>,
-    pub values: Rc<Vec<f64>>,
-    pub is_integer: bool,
-}
-
-impl Constant {
-    pub fn floats(shape: Vec<usize>, values: Vec<f64>) -> Self {
-        Self { shape, values: Rc::new(values), is_integer: false }
-    }
-
-    pub fn integers(shape: Vec<usize>, values: impl IntoIterator<Item = i64>) -> Self {
-        Self { shape, values: Rc::new(values.into_iter().map(|value| value as f64).collect()), is_integer: true }
-    }
-
-    pub fn scalar(value: f64) -> Self {
-        Self::floats(Vec::new(), vec![value])
-    }
-
-    pub fn to_integers(&self) -> Vec<i64> {
-        self.values.iter().map(|&value| value as i64).collect()
-    }
-}
-
-/// What a value means if the graph ends with it, so that the logits behind probabilities can be recovered.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Meaning {
-    Plain,
-    /// The sigmoid of another value.
-    Sigmoid(ValueId),
-    /// One minus the sigmoid of another value.
-    Complement(ValueId),
-    /// Probabilities, or their logarithms, whose logits are this other value. It may be a single logit `z` for `(0, z)`.
-    Probabilities(ValueId),
-    /// The sum of the sigmoids or probabilities of another value.
-    Total(ValueId),
-    /// Probabilities that were changed after their sigmoid.
-    Altered,
-}
-
-impl Meaning {
-    /// The value that these are the sigmoids or the probabilities of.
-    pub fn source(self) -> Option<ValueId> {
-        if let Self::Sigmoid(source) | Self::Probabilities(source) = self { Some(source) } else { None }
-    }
-}
-
-/// A tensor that depends on the input.
-#[derive(Clone)]
-pub(super) struct Variable {
-    /// `None` for a softmax, which is never computed: only its logits are wanted.
-    pub id: Option<ValueId>,
-    pub shape: Vec<usize>,
-    pub meaning: Meaning,
-}
-
-impl Variable {
-    pub fn id(&self) -> Result<ValueId> {
-        self.id.ok_or_else(|| {
-            crate::Error::Model("it computes with a softmax, which is supported only as a model's last step".into())
-        })
-    }
-
-    pub fn size(&self) -> usize {
-        self.shape.iter().product()
-    }
-}
-
-#[derive(Clone)]
-pub(super) enum Value {
-    Constant(Constant),
-    Variable(Variable),
-}
-
-impl From<Constant> for Value {
-    fn from(constant: Constant) -> Self {
-        Self::Constant(constant)
-    }
-}
-
-impl From<Variable> for Value {
-    fn from(variable: Variable) -> Self {
-        Self::Variable(variable)
-    }
-}
-
-impl Value {
-    pub fn input(row_shape: &[usize]) -> Self {
-        Variable { id: Some(0), shape: [&[1], row_shape].concat(), meaning: Meaning::Plain }.into()
-    }
-
-    pub fn shape(&self) -> &[usize] {
-        let (Self::Constant(Constant { shape, .. }) | Self::Variable(Variable { shape, .. })) = self;
-        shape
-    }
-
-    /// The same numbers under another shape of the same size.
-    pub fn reshaped(&self, shape: Vec<usize>) -> Self {
-        match self {
-            Self::Constant(constant) => Constant { shape, ..constant.clone() }.into(),
-            Self::Variable(variable) => Variable { shape, ..variable.clone() }.into(),
-        }
-    }
-}
+/// One operator can become several layers, but not this many on average.
+const LAYERS_PER_NODE: u64 = 20;
+/// The multiply-adds that may go into working out constants, for each weight allowed.
+const FOLDING_PER_WEIGHT: u64 = 20;
 
 pub(super) struct Builder<'a> {
     pub context: OnnxContext<'a>,
     /// The batch size fixed at export, which shape constants still mention.
     pub batch: usize,
+    pub opset: i64,
+    /// Whether the value at work is a weight, which [`Self::fold`] treats as an input.
+    pub is_folding: bool,
     pub side_files: HashMap<String, Vec<u8>>,
     nodes: Vec<Node>,
     constants: u64,
-    activations: u64,
+    scratch: u64,
+    folding_cost: u64,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(context: OnnxContext<'a>, batch: usize) -> Self {
-        Self { context, batch, side_files: HashMap::new(), nodes: Vec::new(), constants: 0, activations: 0 }
+    pub fn new(context: OnnxContext<'a>, batch: usize, opset: i64) -> Self {
+        let (is_folding, side_files, nodes, constants, scratch, folding_cost) = Default::default();
+        Self { context, batch, opset, is_folding, side_files, nodes, constants, scratch, folding_cost }
     }
 
-    pub fn finish(self, features: usize, output: ValueId) -> Network {
-        Network::new(features, self.nodes, output, self.context.device)
+    /// The network of all nodes so far that `output` depends on.
+    pub fn finish(&mut self, features: usize, output: ValueId) -> Result<Network> {
+        let network = Network::new(features, std::mem::take(&mut self.nodes), output, self.context.device);
+        let held = network.nodes().iter().fold(self.scratch, |sum, node| sum.saturating_add(node.size as u64));
+        self.check_activations(held)?;
+        Ok(network)
+    }
+
+    /// Works out what some layers make of a constant, by running them as a network of their own.
+    pub fn fold(&mut self, x: &Constant, layers: impl FnOnce(&mut Self, Value) -> Result<Value>) -> Result<Value> {
+        ensure!(!x.values.is_empty(), Model, "its input is empty");
+        let outer = (std::mem::take(&mut self.nodes), std::mem::take(&mut self.scratch), self.batch);
+        (self.batch, self.is_folding) = (1, true);
+        let Variable { id, shape, .. } = layers(self, Variable::plain(0, x.shape.clone()).into())?.into_variable()?;
+        let network = self.finish(x.values.len(), id)?;
+        ((self.nodes, self.scratch, self.batch), self.is_folding) = (outer, false);
+
+        self.reserve(&shape)?;
+        self.folding_cost = self.folding_cost.saturating_add(network.cost() as u64);
+        limits::check(self.folding_cost, self.context.limits.weights * FOLDING_PER_WEIGHT, "steps on constants")?;
+        let tape = network.forward(self.weights(x.values.iter().copied(), &[1, x.values.len()])?, None)?;
+        let values = tape.output().flatten_all()?.to_vec1::<f32>()?.into_iter().map(f64::from);
+        Ok(match x.is_integer {
+            true => Constant::integers(shape, values.map(|value| (value + 1e-3 * value.signum()) as i64)),
+            false => Constant::floats(shape, values.collect()),
+        }
+        .into())
+    }
+
+    /// The node that puts out a value, unless that is the input.
+    pub fn node(&self, id: ValueId) -> Option<&Node> {
+        self.nodes.get(id.checked_sub(1)?)
     }
 
     /// Counts a constant or a table of this shape against the limit, before it is made. Returns its size.
@@ -150,31 +84,52 @@ impl<'a> Builder<'a> {
         Ok(shape.iter().product())
     }
 
-    /// Counts numbers that are held for each row against the limit.
-    pub fn reserve_activations(&mut self, count: u64) -> Result<()> {
-        self.activations = self.activations.saturating_add(count);
-        limits::check(self.activations, self.context.limits.activations, "activations for one row")
+    /// Holds the numbers that a layer needs for a row while it runs against the limit. The next layer reuses their room.
+    pub fn reserve_scratch(&mut self, count: u64) -> Result<()> {
+        self.scratch = self.scratch.max(count);
+        self.check_activations(self.scratch)
     }
 
-    pub fn push(&mut self, layer: Layer, inputs: &[&Variable], shape: Vec<usize>) -> Result<Variable> {
+    fn check_activations(&self, count: u64) -> Result<()> {
+        limits::check(count, self.context.limits.activations, "activations for one row")
+    }
+
+    pub fn push(&mut self, layer: impl Into<Layer>, inputs: &[&Variable], shape: Vec<usize>) -> Result<Variable> {
         ensure!(product(&shape) > 0, Model, "its output is empty");
-        self.reserve_activations(product(&shape))?;
-        let inputs = inputs.iter().map(|input| input.id()).collect::<Result<_>>()?;
-        self.nodes.push(Node { layer, inputs, size: shape.iter().product() });
-        Ok(Variable { id: Some(self.nodes.len()), shape, meaning: Meaning::Plain })
+        self.check_activations(product(&shape))?;
+        limits::check(self.nodes.len() as u64, self.context.limits.nodes * LAYERS_PER_NODE, "or more layers")?;
+        let inputs = inputs.iter().map(|input| input.id).collect();
+        self.nodes.push(Node { layer: layer.into(), inputs, size: shape.iter().product() });
+        Ok(Variable::plain(self.nodes.len(), shape))
     }
 
     pub fn weights(&self, values: impl Iterator<Item = f64>, shape: &[usize]) -> Result<Tensor> {
         Ok(Tensor::from_vec(finite(values)?, shape, self.context.device)?)
     }
 
-    pub fn activate(&mut self, activation: Nonlinearity, x: &Variable) -> Result<Variable> {
-        let meaning = match (activation, x.meaning) {
-            (Nonlinearity::Sigmoid, _) => Meaning::Sigmoid(x.id()?),
-            (_, Meaning::Plain) => Meaning::Plain,
-            _ => Meaning::Altered,
-        };
-        Ok(Variable { meaning, ..self.push(Layer::Activation(activation), &[x], x.shape.clone())? })
+    /// A function of each value alone.
+    pub fn activate(&mut self, function: impl Into<Layer>, x: &Variable) -> Result<Variable> {
+        let layer = function.into();
+        let is_sigmoid = matches!(layer, Layer::Activation(Nonlinearity::Sigmoid));
+        let meaning = if is_sigmoid { Meaning::Sigmoid(x.id) } else { x.meaning.changed() };
+        Ok(Variable { meaning, ..self.push(layer, &[x], x.shape.clone())? })
+    }
+
+    /// `x · factor + shift`
+    pub fn scaled(&mut self, x: &Variable, factor: f64, shift: f64) -> Result<Variable> {
+        self.affine(x, [0.0, factor, shift].map(Constant::scalar).each_ref())
+    }
+
+    /// A value as `source · factor + shift`, through the last few layers that do no more than that.
+    pub fn unscaled(&self, id: ValueId) -> (ValueId, f32, f32) {
+        (0..3).fold((id, 1.0, 0.0), |(id, factor, shift), _| match self.node(id) {
+            Some(Node { layer: Layer::Affine(affine), inputs, .. })
+                if let Some([center, scale, own]) = affine.uniform() =>
+            {
+                (inputs[0], factor * scale, shift + factor * (own - center * scale))
+            }
+            _ => (id, factor, shift),
+        })
     }
 
     /// `(x − center) · scale + shift`, where the constants broadcast against `x`.
@@ -194,18 +149,33 @@ impl<'a> Builder<'a> {
             parameters.map(|constant| Placement::broadcast(&constant.shape, &stretch).pick(&constant.values));
         let values = finite((0..period).flat_map(|index| [center[index], scale[index], shift[index]]))?;
         let run = if period == 1 { x.size() } else { x.shape[offset + end..].iter().product() };
-        let layer = Layer::Affine(Affine::new(values.as_chunks().0, run, self.context.device)?);
+        let parameters = values.as_chunks().0;
         let meaning = match x.meaning {
-            Meaning::Plain => Meaning::Plain,
+            _ if parameters.iter().all(|own| *own == [0.0, 1.0, 0.0]) => return Ok(x),
             Meaning::Sigmoid(logit) if values == [1.0, -1.0, 0.0] => Meaning::Complement(logit),
-            _ => Meaning::Altered,
+            meaning => meaning.changed(),
         };
-        Ok(Variable { meaning, ..self.push(layer, &[&x], x.shape.clone())? })
+        let only_shifts = parameters.iter().all(|own| own[..2] == [0.0, 1.0]) && (run == 1 || period == 1);
+        let y = match self.node(x.id) {
+            // Exporters write a dense layer over tokens as MatMul and Add.
+            Some(Node { layer: Layer::Dense(dense), inputs, .. }) if only_shifts && dense.outputs() == period => {
+                let shifts = self.weights(parameters.iter().map(|own| own[2].into()), &[period])?;
+                let dense = Dense { weight: dense.weight.clone(), bias: (&dense.bias + shifts)? };
+                self.push(Layer::Dense(dense), &[&Variable::plain(inputs[0], Vec::new())], x.shape.clone())?
+            }
+            Some(Node { layer: Layer::Affine(before), inputs, .. }) if matches!((before.uniform(), parameters), (Some([0.0, a, 0.0]), &[[0.0, b, 0.0]]) if a * b == 1.0) => {
+                Variable::plain(inputs[0], x.shape.clone())
+            }
+            _ => {
+                self.push(Layer::Affine(Affine::new(parameters, run, self.context.device)?), &[&x], x.shape.clone())?
+            }
+        };
+        Ok(Variable { meaning, ..y })
     }
 
     pub fn broadcast(&mut self, x: &Variable, shape: &[usize]) -> Result<Variable> {
         ensure!(
-            self.batch == 1 || shape.first() == x.shape.first(),
+            self.batch == 1 || shape.first() == x.shape.first() && shape.len() == x.shape.len(),
             Model,
             "it depends on a row's place in the batch; export the model with a batch of 1"
         );
@@ -230,24 +200,34 @@ impl<'a> Builder<'a> {
 
     pub fn place_variable(&mut self, x: &Variable, placement: Placement) -> Result<Variable> {
         let shape = placement.shape();
-        limits::check(product(&shape), self.context.limits.activations, "activations for one row")?;
-        // Of two classes' softmax, the second's probability says all.
-        let is_second_class = x.id.is_none() && x.size() == 2 && placement.sources().eq([1]);
-        if is_second_class || product(&shape) == x.size() as u64 && placement.sources().eq(0..x.size()) {
-            return Ok(Variable { shape, ..x.clone() });
+        self.check_activations(product(&shape))?;
+        if product(&shape) == x.size() as u64 && placement.sources().eq(0..x.size()) {
+            return Ok(x.reshaped(shape));
         }
         ensure!(self.reserve(&shape)? > 0, Model, "its output is empty");
-        let gather = Gather::new(placement.sources().map(|source| source as u32).collect(), self.context.device)?;
-        let meaning = match x.meaning {
-            Meaning::Plain => Meaning::Plain,
-            // One column of a multi-label model's probabilities is the sigmoid of that column of its logits.
-            Meaning::Sigmoid(logits) if product(&shape) == 1 => {
-                let logits = Variable { id: Some(logits), shape: x.shape.clone(), meaning: Meaning::Plain };
-                Meaning::Sigmoid(self.place_variable(&logits, placement)?.id()?)
+        // Two moves in a row are one.
+        let (from, sources): (_, Vec<u32>) = match self.node(x.id) {
+            Some(Node { layer: Layer::Gather(before), inputs, .. }) => {
+                (inputs[0], placement.sources().map(|source| before.source(source) as u32).collect())
             }
-            _ => Meaning::Altered,
+            _ => (x.id, placement.sources().map(|source| source as u32).collect()),
         };
-        Ok(Variable { meaning, ..self.push(Layer::Gather(gather), &[x], shape)? })
+        let meaning = match x.meaning {
+            // One column of a multi-label model's probabilities is the sigmoid of that column of its logits.
+            Meaning::Sigmoid(logits) if sources.len() == 1 => {
+                Meaning::Sigmoid(self.place_variable(&Variable::plain(logits, x.shape.clone()), placement)?.id)
+            }
+            // Of two classes, the second's probability says all.
+            Meaning::Probabilities(_) | Meaning::LogProbabilities(_)
+                if x.size() == 2 && placement.sources().eq([1]) =>
+            {
+                x.meaning
+            }
+            Meaning::LogProbabilities(_) if sources.len() == 1 => Meaning::Altered,
+            meaning => meaning.changed(),
+        };
+        let gather = Layer::Gather(Gather::new(&sources));
+        Ok(Variable { meaning, ..self.push(gather, &[&Variable::plain(from, Vec::new())], shape)? })
     }
 
     /// A constant as a value that has one copy for each row of `like`.
@@ -255,17 +235,17 @@ impl<'a> Builder<'a> {
         match value {
             Value::Variable(variable) => Ok(variable.clone()),
             Value::Constant(constant) => {
-                let flat = Variable { shape: vec![like.size()], meaning: Meaning::Plain, ..like.clone() };
+                let flat = Variable::plain(like.id, vec![like.size()]);
                 let one = self.place_variable(&flat, Placement::whole(&flat.shape).along(0, [0]))?;
                 let copies = self.place_variable(&one, Placement::broadcast(&[], &constant.shape))?;
-                self.affine(&copies, [&Constant::scalar(0.0), &Constant::scalar(0.0), constant])
+                self.affine(&copies, [&Constant::scalar(0.0), &Constant::scalar(0.0), &constant.bounded()])
             }
         }
     }
 
     /// Whether a value of two numbers is `(−z, z)` by the weights that make it.
     pub fn is_mirrored(&self, id: ValueId) -> Result<bool> {
-        let Some(node) = id.checked_sub(1).map(|index| &self.nodes[index]).filter(|node| node.size == 2) else {
+        let Some(node) = self.node(id).filter(|node| node.size == 2) else {
             return Ok(false);
         };
         let are_opposite = |values: &Tensor| {

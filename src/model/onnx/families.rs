@@ -1,4 +1,4 @@
-//! Names the kinds of model that cannot be imported.
+//! Names all that a graph has which cannot be imported, and the kind of model that this shows.
 //!
 //! This runs before every other check, whose advice to export the model in another way would be of no use for these.
 
@@ -6,58 +6,51 @@ use std::collections::HashSet;
 
 use rten_onnx::onnx::{GraphProto, NodeProto};
 
-use super::place_of;
-use crate::{Error, Result};
+use super::{catalogue, place_of};
+use crate::message::bail;
+use crate::{Result, words};
 
-pub(super) const SUPPORTED: &str = "footpoint imports dense and convolutional networks and logistic regression";
-const ATTENTION: &str = "the model uses attention, as transformers do, and attention is not supported";
+pub(super) const IN_PYTHON: &str = "footpoint's Python package explains a PyTorch model as it is, whatever its layers";
+const MOST_LISTED: usize = 50;
 
 pub(super) fn check(graph: &GraphProto, needed: &[(usize, &NodeProto)]) -> Result<()> {
-    let weights: HashSet<_> = graph.initializer.iter().map(|tensor| &tensor.name).collect();
-    let inputs = graph.input.iter().filter(|input| !weights.contains(&input.name));
-    // The values that depend on the input, and those among them that are a softmax.
-    let mut varying: HashSet<&str> = inputs.filter_map(|input| input.name.as_deref()).collect();
-    let mut softmaxes = HashSet::new();
+    let mut varying: HashSet<&str> = super::inputs::of(graph).filter_map(|input| input.name.as_deref()).collect();
+    // The first node of each unsupported kind.
+    let mut unsupported: Vec<(&str, String)> = Vec::new();
     for &(index, node) in needed {
         let kind = node.op_type.as_deref().unwrap_or("");
-        let among = |values: &HashSet<&str>| node.input.iter().filter(|name| values.contains(name.as_str())).count();
-        let (varying_inputs, softmax_inputs) = (among(&varying), among(&softmaxes));
-        let weighs_by_softmax =
-            matches!(kind, "MatMul" | "Einsum" | "Mul") && (softmax_inputs, varying_inputs) == (1, 2);
-        if let Some(why) = if weighs_by_softmax { Some(ATTENTION) } else { refusal(kind) } {
-            return Err(Error::Model(format!("{why}. {SUPPORTED}")).within(place_of(index, node)));
+        let is_varying = node.input.iter().any(|name| varying.contains(name.as_str()));
+        let is_new = unsupported.len() < MOST_LISTED && unsupported.iter().all(|(seen, _)| *seen != kind);
+        if is_new && !catalogue::is_supported(node.domain.as_deref().unwrap_or(""), kind, is_varying) {
+            unsupported.push((kind, place_of(index, node)));
         }
-        let outputs = node.output.iter().map(String::as_str).filter(|name| !name.is_empty());
-        if varying_inputs > 0 && !matches!(kind, "Shape" | "Size") {
-            varying.extend(outputs.clone());
-            if kind == "Softmax" || softmax_inputs > 0 && keeps_values(kind) {
-                softmaxes.extend(outputs);
-            }
+        if is_varying && !matches!(kind, "Shape" | "Size") {
+            varying.extend(node.output.iter().map(String::as_str).filter(|name| !name.is_empty()));
         }
     }
-    Ok(())
+    let places: Vec<String> = unsupported.iter().map(|(_, place)| place.clone()).collect();
+    let (verb, first) = if places.len() == 1 { ("is", "at") } else { ("are", "first at") };
+    let kinds: Vec<String> = unsupported.iter().map(|(kind, _)| words::shortened(kind, 40)).collect();
+    match unsupported.iter().find_map(|(kind, _)| family(kind)) {
+        _ if unsupported.is_empty() => Ok(()),
+        family => bail!(
+            Model,
+            "{} {verb} not supported, {first} {}. {}",
+            words::listed(&kinds),
+            words::listed(&places),
+            family.unwrap_or_else(|| format!("The manual lists the operators that are, and {IN_PYTHON}"))
+        ),
+    }
 }
 
-/// Whether an operator at most moves or masks its numbers.
-fn keeps_values(kind: &str) -> bool {
-    matches!(
-        kind,
-        "Identity" | "Dropout" | "Cast" | "Where" | "Reshape" | "Transpose" | "Squeeze" | "Unsqueeze" | "Expand"
-    )
-}
-
-fn refusal(kind: &str) -> Option<&'static str> {
+fn family(kind: &str) -> Option<String> {
     Some(match kind {
-        _ if kind.contains("Attention") => ATTENTION,
-        "LSTM" | "GRU" | "RNN" => "the model has a recurrent layer, and those are not supported",
-        "Loop" | "Scan" => "the model runs a loop, as recurrent layers do, and loops are not supported",
-        _ if kind.starts_with("TreeEnsemble") => {
-            "the model is made of trees, which have no gradient and are not supported"
-        }
-        "LinearRegressor" | "SVMRegressor" => "this is a regression model, and regression is not supported",
-        "SVMClassifier" => "this is a support vector machine, and those are not supported",
+        "LSTM" | "GRU" | "RNN" => format!("The model has a recurrent layer; {IN_PYTHON}"),
+        "Loop" | "Scan" => format!("The model runs a loop, as recurrent layers do; {IN_PYTHON}"),
+        _ if kind.starts_with("TreeEnsemble") => "The model is made of trees, whose output is flat between their splits, so they have no gradient to integrate. TreeSHAP (shap.TreeExplainer in Python) explains them exactly".into(),
+        "SVMClassifier" | "SVMRegressor" => "The model is a support vector machine".into(),
         _ if kind.ends_with("QuantizeLinear") || kind.starts_with("QLinear") || kind.ends_with("Integer") => {
-            "the model is quantized, so it has no useful gradient; give the floating-point model that it was made from"
+            "The model is quantized, so it has no useful gradient; give the floating-point model that it was made from".into()
         }
         _ => return None,
     })

@@ -1,109 +1,98 @@
-//! The end of a classifier: the logits whose softmax is its probabilities.
+//! Softmax, and the other ways in which a classifier makes probabilities of its logits.
 
 use rten_onnx::onnx::GraphProto;
 
-use super::builder::{Builder, Constant, Meaning, Value, Variable};
-use super::linear::dense;
+use super::builder::Builder;
 use super::operator::Operator;
 use super::shapes::{Placement, position};
+use super::value::{Meaning, Value, Variable};
+use super::{linear, movement, reduce};
 use crate::Result;
 use crate::message::{bail, ensure};
-use crate::model::layer::Nonlinearity;
+use crate::model::layer::{Curve, Nonlinearity, Softmax};
 use crate::model::network::ValueId;
-use crate::words::{self, quoted};
+use crate::words::quoted;
 
-pub(super) fn logits(output: &Value) -> Result<ValueId> {
-    let Value::Variable(output) = output else { bail!(Model, "the model's output does not depend on its input") };
-    ensure!(
-        output.shape.iter().filter(|&&size| size > 1).count() <= 1,
-        Model,
-        "the model puts out {} for one row, and a classifier puts out one score or one for each class",
-        words::shape(&output.shape)
-    );
-    match output.meaning {
-        Meaning::Plain => output.id(),
-        Meaning::Probabilities(logits) => Ok(logits),
-        Meaning::Sigmoid(logit) if output.size() == 1 => Ok(logit),
-        Meaning::Sigmoid(_) => bail!(
-            Model,
-            "the model ends in a Sigmoid over {} outputs, so it is multi-label and its classes do not compete. Export one output at a time, such as model(x)[:, 0]",
-            output.size()
-        ),
-        Meaning::Complement(_) | Meaning::Total(_) | Meaning::Altered => {
-            bail!(
-                Model,
-                "the model changes its probabilities after the Sigmoid, so its logits cannot be recovered; export it without those steps"
-            )
-        }
+pub(super) fn softmax(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (x, is_old) = (operator.variable(0)?, builder.opset < 13);
+    let axis = position(operator.integer("axis", if is_old { 1 } else { -1 }), x.shape.len())?;
+    builder.keep_rows_apart(operator.input(0)?, axis)?;
+    // Older opsets take all axes from this one on as one.
+    let shape = if is_old { [&x.shape[..axis], &[x.shape[axis..].iter().product()]].concat() } else { x.shape.clone() };
+    let is_log = operator.kind == "LogSoftmax";
+    let y = match x.meaning {
+        _ if shape[axis] < x.size() || x.size() == 1 => softmax_along(builder, &x.reshaped(shape), axis, is_log)?,
+        Meaning::LogProbabilities(logits) => shares(builder, logits, x, is_log)?,
+        _ => shares(builder, x.id, x, is_log)?,
+    };
+    Ok(y.reshaped(x.shape.clone()).into())
+}
+
+pub(super) fn softmax_along(builder: &mut Builder, x: &Variable, axis: usize, is_log: bool) -> Result<Variable> {
+    if is_log {
+        let (below, _, rest) = reduce::log_sum_exp(builder, x, &[axis])?;
+        return reduce::pair(builder, "Sub", &below, &rest);
     }
+    let mut order: Vec<usize> = (0..x.shape.len()).collect();
+    order.swap(axis, x.shape.len() - 1);
+    let runs = builder.place_variable(x, Placement::whole(&x.shape).permuted(&order))?;
+    let y = builder.push(Softmax { length: x.shape[axis] }, &[&runs], runs.shape.clone())?;
+    Ok(Variable {
+        meaning: Meaning::Altered,
+        ..builder.place_variable(&y, Placement::whole(&y.shape).permuted(&order))?
+    })
 }
 
-pub(super) fn softmax(operator: &Operator) -> Result<Value> {
-    let x = operator.variable(0)?;
-    let axis = position(operator.integer("axis", -1), x.shape.len())?;
-    ensure!(
-        x.shape[axis] == x.size() && x.size() > 1,
-        Model,
-        "a softmax is supported only over the classes, as a model's last step; this one is over axis {axis} of {}",
-        words::shape(&x.shape)
-    );
-    Ok(probabilities(x.id()?, x.shape.clone()))
-}
-
-fn probabilities(logits: ValueId, shape: Vec<usize>) -> Value {
-    Variable { id: None, shape, meaning: Meaning::Probabilities(logits) }.into()
+/// The probabilities of some logits, or their logarithms, in the shape of `like`. If that is one value, it is the
+/// second class's.
+pub(super) fn shares(builder: &mut Builder, logits: ValueId, like: &Variable, is_log: bool) -> Result<Variable> {
+    let mut all = Variable::plain(logits, vec![1, builder.node(logits).map_or(like.size(), |node| node.size)]);
+    if all.size() == 1 {
+        all = movement::bordered(builder, &all.into(), 1, [1, 0], 0.0)?.into_variable()?;
+    }
+    let mut y = softmax_along(builder, &all, 1, is_log)?;
+    if like.size() == 1 {
+        y = builder.place_variable(&y, Placement::whole(&[2]).along(0, [1]))?;
+    }
+    ensure!(y.size() == like.size(), Model, "its input must come from a layer");
+    let meaning = if is_log { Meaning::LogProbabilities(logits) } else { Meaning::Probabilities(logits) };
+    Ok(Variable { meaning, ..y.reshaped(like.shape.clone()) })
 }
 
 pub(super) fn linear_classifier(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     operator.skip(&["classlabels_ints", "classlabels_strings", "multi_class"]);
-    let x = operator.variable(0)?;
-    let features = x.shape.last().copied().unwrap_or(1);
-    let weights = operator.floats("coefficients").map_or(Vec::new(), |weights| weights.values.to_vec());
-    let classes = weights.len() / features;
-    let biases = operator.floats("intercepts").map_or(vec![0.0; classes], |biases| biases.values.to_vec());
-    ensure!(
-        classes > 0 && weights.len() == classes * features && biases.len() == classes,
-        Model,
-        "its coefficients do not fit {features} features"
-    );
-    let scores = dense(builder, x, &Constant::floats(vec![classes, features], weights), true, 1.0, Some(&biases))?;
-    match operator.text("post_transform", "NONE") {
-        "NONE" | "LOGISTIC" if classes == 1 => Ok(probabilities(scores.id()?, vec![1, 2])),
-        "NONE" | "LOGISTIC" if builder.is_mirrored(scores.id()?)? => unmirrored(builder, &scores),
-        "SOFTMAX" if classes > 1 => Ok(probabilities(scores.id()?, scores.shape)),
-        "NONE" => Ok(scores.into()),
-        "LOGISTIC" => Ok(builder.activate(Nonlinearity::Sigmoid, &scores)?.into()),
+    let scores = linear::scores(operator, builder)?;
+    Ok(match operator.text("post_transform", "NONE") {
+        "NONE" | "LOGISTIC" if scores.size() == 1 => shares(builder, scores.id, &scores.reshaped(vec![1, 2]), false)?,
+        "NONE" | "LOGISTIC" if builder.is_mirrored(scores.id)? => unmirrored(builder, &scores)?,
+        "SOFTMAX" if scores.size() > 1 => shares(builder, scores.id, &scores, false)?,
+        "NONE" => scores,
+        "LOGISTIC" => builder.activate(Nonlinearity::Sigmoid, &scores)?,
         other => bail!(Model, "post_transform={} is not supported", quoted(other)),
     }
+    .into())
 }
 
 /// scikit-learn writes two classes as the scores `(−z, z)`, whose sigmoids are the softmax of `(0, z)`.
-fn unmirrored(builder: &mut Builder, scores: &Variable) -> Result<Value> {
+fn unmirrored(builder: &mut Builder, scores: &Variable) -> Result<Variable> {
     let second = builder.place_variable(scores, Placement::whole(&[2]).along(0, [1]))?;
-    Ok(probabilities(second.id()?, scores.shape.clone()))
-}
-
-pub(super) fn normalizer(operator: &Operator, builder: &mut Builder) -> Result<Value> {
-    ensure!(operator.text("norm", "MAX") == "L1", Model, "it is supported only as the L1 norm of class probabilities");
-    normalized(builder, operator.variable(0)?)
+    shares(builder, second.id, scores, false)
 }
 
 /// Scales probabilities to sum to 1. After one sigmoid for each class, the logits are `log σ(z) = −softplus(−z)`.
-pub(super) fn normalized(builder: &mut Builder, x: &Variable) -> Result<Value> {
+pub(super) fn normalized(builder: &mut Builder, x: &Variable) -> Result<Variable> {
     let scores = match x.meaning {
-        Meaning::Probabilities(_) => return Ok(x.clone().into()),
-        Meaning::Sigmoid(scores) if x.size() > 1 => {
-            Variable { id: Some(scores), shape: x.shape.clone(), meaning: Meaning::Plain }
-        }
-        _ => bail!(Model, "it is supported only as the L1 norm of class probabilities"),
+        Meaning::Probabilities(_) if x.size() > 1 => return Ok(x.clone()),
+        Meaning::Sigmoid(scores) if x.size() > 1 => Variable::plain(scores, x.shape.clone()),
+        _ => bail!(Model, "it divides one probability by itself"),
     };
-    if builder.is_mirrored(scores.id()?)? {
+    if builder.is_mirrored(scores.id)? {
         return unmirrored(builder, &scores);
     }
-    let negation = [&Constant::scalar(0.0), &Constant::scalar(-1.0), &Constant::scalar(0.0)];
-    let negated = builder.affine(&scores, negation)?;
-    let softplus = builder.activate(Nonlinearity::Softplus, &negated)?;
-    Ok(probabilities(builder.affine(&softplus, negation)?.id()?, x.shape.clone()))
+    let negated = builder.scaled(&scores, -1.0, 0.0)?;
+    let softplus = builder.activate(Curve::Softplus, &negated)?;
+    let logits = builder.scaled(&softplus, -1.0, 0.0)?;
+    shares(builder, logits.id, x, false)
 }
 
 /// The labels that skl2onnx stores: in an attribute, or else in the table from which it looks up the predicted one.

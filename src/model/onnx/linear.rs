@@ -1,10 +1,12 @@
-//! Dense layers and fixed scalings.
+//! Matrix products and fixed scalings.
 
 use super::arithmetic::combine;
-use super::builder::{Builder, Constant, Value, Variable};
+use super::builder::Builder;
 use super::operator::Operator;
+use super::shapes::{self, Placement};
+use super::value::{Constant, Value, Variable};
 use crate::message::{bail, ensure};
-use crate::model::layer::{Dense, Layer};
+use crate::model::layer::{Dense, Layer, MatrixProduct};
 use crate::{Result, words};
 
 /// `x · factor · weight + bias` over the last axis. A transposed weight is `[outputs, inputs]`.
@@ -52,47 +54,74 @@ pub(super) fn gemm(operator: &Operator, builder: &mut Builder) -> Result<Value> 
         }
         Some(addend) => {
             let product = dense(builder, x, weight, is_transposed, alpha, None)?.into();
-            let addend = combine(builder, "Mul", addend, &Constant::scalar(beta).into())?;
+            let addend = combine(builder, "Mul", addend, &beta.into())?;
             combine(builder, "Add", &product, &addend)
         }
     }
 }
 
 pub(super) fn matmul(operator: &Operator, builder: &mut Builder) -> Result<Value> {
-    let (x, weight) = (operator.variable(0)?, operator.constant(1)?);
-    if let [inputs] = weight.shape[..] {
-        let y = dense(builder, x, &Constant { shape: vec![inputs, 1], ..weight.clone() }, false, 1.0, None)?;
-        return Ok(Value::from(y).reshaped(x.shape[..x.shape.len() - 1].to_vec()));
-    }
-    Ok(dense(builder, x, weight, false, 1.0, None)?.into())
+    product(builder, operator.input(0)?, operator.input(1)?)
 }
 
-pub(super) fn batch_norm(operator: &Operator, builder: &mut Builder) -> Result<Value> {
-    ensure!(
-        operator.integer("training_mode", 0) == 0 && operator.output_count() == 1,
-        Model,
-        "it is in training mode; call model.eval() before exporting"
-    );
-    operator.skip(&["momentum"]);
-    let (x, epsilon) = (operator.variable(0)?, operator.float("epsilon", 1e-5));
-    let channels = x.shape.get(1).copied().unwrap_or(1);
-    let per_channel = |index: usize| {
-        let constant = operator.constant(index)?;
-        ensure!(
-            constant.values.len() == channels,
-            Model,
-            "input {index} has {} values for {channels} channels",
-            constant.values.len()
-        );
-        Result::Ok(Constant {
-            shape: [vec![channels], vec![1; x.shape.len().saturating_sub(2)]].concat(),
-            ..constant.clone()
-        })
+/// NumPy's `matmul`, of which at least one side depends on the input.
+pub(super) fn product(builder: &mut Builder, a: &Value, b: &Value) -> Result<Value> {
+    let like = match (a, b, a.shape(), b.shape()) {
+        (.., &[.., _], &[depth]) => {
+            builder.keep_rows_apart(b, 0)?;
+            let y = product(builder, a, &b.reshaped(vec![depth, 1]))?;
+            return Ok(y.reshaped(y.shape()[..y.shape().len() - 1].to_vec()));
+        }
+        (Value::Variable(x), Value::Constant(weight), _, [_, _]) => {
+            return Ok(dense(builder, x, weight, false, 1.0, None)?.into());
+        }
+        (.., &[depth], [.., _, _]) => {
+            let y = product(builder, &a.reshaped(vec![1, depth]), b)?;
+            let mut shape = y.shape().to_vec();
+            shape.remove(shape.len() - 2);
+            return Ok(y.reshaped(shape));
+        }
+        (Value::Variable(like), ..) | (_, Value::Variable(like), ..) => like,
+        _ => bail!(Model, "it is not supported on these constants"),
     };
-    let (gain, bias, mean, variance) = (per_channel(1)?, per_channel(2)?, per_channel(3)?, per_channel(4)?);
-    let scale =
-        gain.values.iter().zip(variance.values.iter()).map(|(gain, variance)| gain / (variance + epsilon).sqrt());
-    Ok(builder.affine(x, [&mean, &Constant::floats(gain.shape.clone(), scale.collect()), &bias])?.into())
+    let misfit = || format!("it cannot multiply {} by {}", words::shape(a.shape()), words::shape(b.shape()));
+    let ([a_stack @ .., height, depth], [b_stack @ .., same, width]) = (a.shape(), b.shape()) else {
+        bail!(Model, "{}", misfit())
+    };
+    ensure!(depth == same, Model, "{}", misfit());
+    builder.keep_rows_apart(b, b_stack.len())?;
+    let stack = shapes::broadcast(a_stack, b_stack)?;
+    let mut stacked = |value: &Value, matrix: [usize; 2]| {
+        let (variable, shape) = (builder.variable(value, like)?, [&stack[..], &matrix].concat());
+        match value {
+            Value::Variable(_) => builder.broadcast(&variable, &shape),
+            Value::Constant(_) => builder.place_variable(&variable, Placement::broadcast(value.shape(), &shape)),
+        }
+    };
+    let (height, depth, width) = (*height, *depth, *width);
+    let inputs = [&stacked(a, [height, depth])?, &stacked(b, [depth, width])?];
+    Ok(builder.push(MatrixProduct { height, depth, width }, &inputs, [&stack[..], &[height, width]].concat())?.into())
+}
+
+/// The `coefficients` and `intercepts` of scikit-learn's linear models.
+pub(super) fn scores(operator: &Operator, builder: &mut Builder) -> Result<Variable> {
+    let x = operator.variable(0)?;
+    let features = x.shape.last().copied().unwrap_or(1);
+    let weights = operator.floats("coefficients").map_or(Vec::new(), |weights| weights.values.to_vec());
+    let outputs = weights.len() / features;
+    let biases = operator.floats("intercepts").map_or(vec![0.0; outputs], |biases| biases.values.to_vec());
+    ensure!(
+        outputs > 0 && weights.len() == outputs * features && biases.len() == outputs,
+        Model,
+        "its coefficients do not fit {features} features. skl2onnx writes such a file for an imputer with add_indicator=True"
+    );
+    dense(builder, x, &Constant::floats(vec![outputs, features], weights), true, 1.0, Some(&biases))
+}
+
+pub(super) fn regressor(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    ensure!(operator.text("post_transform", "NONE") == "NONE", Model, "its post_transform is not supported");
+    operator.skip(&["targets"]);
+    Ok(scores(operator, builder)?.into())
 }
 
 pub(super) fn scaler(operator: &Operator, builder: &mut Builder) -> Result<Value> {

@@ -1,30 +1,46 @@
-//! Imports an ONNX classifier into a [`Network`](super::Network).
+//! Imports an ONNX model into a [`Network`](super::Network).
 //!
 //! The graph is evaluated symbolically for a batch of one row. What does not depend on the input (weights, shape
 //! arithmetic) is folded to constants, and the rest becomes layers. A tensor's whole ONNX shape, batch axis included,
 //! is then the shape of one row's value, so a reshape or transpose that moves that axis needs no special case.
 
 mod arithmetic;
+mod attention;
 mod builder;
+mod catalogue;
+mod cells;
+mod columns;
 mod decode;
 mod families;
 mod head;
+mod inputs;
 mod linear;
+mod logic;
+mod logits;
 mod movement;
+mod normalize;
 mod operator;
+#[cfg(not(target_arch = "wasm32"))]
+mod outline;
 mod output;
 mod reduce;
+mod resize;
 mod shapes;
 mod tensor;
+mod value;
 mod windows;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use builder::{Builder, Meaning, Value};
+use builder::Builder;
 use candle_core::Device;
 use operator::Operator;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use outline::outline;
 pub(crate) use output::ChosenOutput;
-use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto, ValueInfoProto};
+use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto};
+use value::{Meaning, Value};
 
 use super::{Classifier, Model, Origin};
 use crate::data::Schema;
@@ -32,7 +48,11 @@ use crate::message::{Result, bail, ensure, fault};
 use crate::words::{self, names, quoted};
 use crate::{Limits, limits};
 
-const OLDEST_OPSET: i64 = 13;
+/// Before this one, broadcasting followed other rules.
+const OLDEST_OPSET: i64 = 7;
+
+/// What each name in the graph stands for.
+type Values<'a> = HashMap<&'a str, Value>;
 
 /// What an import needs besides the file.
 pub(crate) struct OnnxContext<'a> {
@@ -42,6 +62,8 @@ pub(crate) struct OnnxContext<'a> {
     pub row_shape: Option<&'a [usize]>,
     /// The output to explain, if the user names one.
     pub output: Option<&'a str>,
+    /// Whether the user says that the output is a measurement.
+    pub is_regression: bool,
     pub side_file: &'a mut dyn FnMut(&str) -> crate::Result<Vec<u8>>,
 }
 
@@ -51,12 +73,16 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     let output = output::choose(graph, context.output)?;
     let needed = needed_nodes(graph, output);
     families::check(graph, &needed)?;
-    check_opset(&proto, &needed)?;
-    let (input, batch, shape) = input(graph, context.row_shape)?;
-    context.limits.check_data(1, limits::product(&shape))?;
+    let opset = checked_opset(&proto, &needed)?;
+    let (names_of_features, is_table) = (listed_names(&proto, "feature_names")?, columns::are_taken(graph, &needed));
+    let array = (!is_table).then(|| inputs::array(graph, context.row_shape)).transpose()?;
+    array.iter().try_for_each(|(.., shape)| context.limits.check_data(1, limits::product(shape)))?;
+    // This is skl2onnx's name for what a regressor puts out.
+    let is_regressor = proto.producer_name.as_deref() == Some("skl2onnx") && output == "variable";
+    let is_regression = context.is_regression || is_regressor;
 
-    let mut builder = Builder::new(context, batch);
-    let mut values = HashMap::from([(input, Value::input(&shape))]);
+    let mut builder = Builder::new(context, array.as_ref().map_or(1, |&(_, batch, _)| batch), opset);
+    let mut values = Values::new();
     let read: HashSet<&str> = needed.iter().flat_map(|(_, node)| node.input.iter().map(String::as_str)).collect();
     for (name, tensor) in graph
         .initializer
@@ -69,25 +95,32 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
             builder.read_tensor(tensor).map_err(|error| error.within(format!("weight {}", quoted(name))))?.into(),
         );
     }
-    for (index, node) in needed {
-        let outputs = Operator::new(node, &values).and_then(|operator| operator.evaluate(&mut builder));
-        let outputs = outputs.map_err(|error| error.within(place_of(index, node)))?;
-        values.extend(
-            node.output.iter().map(String::as_str).zip(outputs).filter_map(|(name, value)| Some((name, value?))),
-        );
+    let (shape, schema, intake, rest) = match array {
+        Some((input, _, shape)) => {
+            values.insert(input, Value::input(&shape));
+            let schema = names_of_features.map(|features| Schema { shape: shape.clone(), ..Schema::table(features) });
+            (shape, schema, None, needed)
+        }
+        None => {
+            let (intake, rest) = columns::read(graph, needed, output, names_of_features, &mut values, &mut builder)?;
+            let schema = intake.schema();
+            (schema.shape.clone(), intake.is_named.then_some(schema), Some(Arc::new(intake)), rest)
+        }
+    };
+    for (index, node) in rest {
+        evaluate(node, &mut values, &mut builder).map_err(|error| error.within(place_of(index, node)))?;
     }
-    let value = values.get(output).ok_or_else(|| fault!(Model, "no node computes the output {}", quoted(output)))?;
-    let network = builder.finish(shape.iter().product(), head::logits(value)?);
+    let Some(Value::Variable(value)) = values.get(output) else {
+        bail!(Model, "the model's output {} does not depend on its input, or no node computes it", quoted(output))
+    };
+    let explained = logits::of(&mut builder, value, is_regression)?;
+    let network = builder.finish(shape.iter().product(), explained)?;
 
-    let schema = listed_names(&proto, "feature_names")?.map(|features| Schema {
-        features,
-        shape: shape.clone(),
-        groups: Vec::new(),
-    });
     if let Some(schema) = &schema {
         schema.validate().map_err(|error| error.within("the model's feature_names"))?;
     }
-    let classes = listed_names(&proto, "class_names")?.or_else(|| head::class_labels(graph, texts));
+    let classes =
+        listed_names(&proto, "class_names")?.or_else(|| head::class_labels(graph, texts)).filter(|_| !is_regression);
     if let Some(classes) = &classes {
         ensure!(
             classes.len() == network.classes(),
@@ -99,9 +132,16 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
         );
     }
     let others = output::of_scores(graph).into_iter().filter(|&other| other != output).map(str::to_owned).collect();
-    let is_probability = matches!(value, Value::Variable(value) if value.meaning != Meaning::Plain);
-    let origin = Origin::Imported(ChosenOutput { name: output.to_owned(), others, is_probability });
-    Ok(Model { network, shape, schema, classes, origin })
+    let is_probability = value.meaning != Meaning::Plain && !is_regression;
+    let origin = Origin::Imported(ChosenOutput { name: output.to_owned(), others, is_probability, is_regression });
+    Ok(Model { network, shape, schema, intake, classes, origin })
+}
+
+/// Adds a node's outputs to the values.
+fn evaluate<'a>(node: &'a NodeProto, values: &mut Values<'a>, builder: &mut Builder) -> crate::Result<()> {
+    let outputs = catalogue::evaluate(&Operator::new(node, values)?, builder)?;
+    values.extend(node.output.iter().map(String::as_str).zip(outputs).filter_map(|(name, value)| Some((name, value?))));
+    Ok(())
 }
 
 fn place_of(index: usize, node: &NodeProto) -> String {
@@ -124,79 +164,27 @@ fn needed_nodes<'a>(graph: &'a GraphProto, output: &'a str) -> Vec<(usize, &'a N
     needed
 }
 
+fn is_standard(domain: &Option<String>) -> bool {
+    matches!(domain.as_deref(), None | Some("" | "ai.onnx"))
+}
+
+fn opset(proto: &ModelProto) -> Option<i64> {
+    proto.opset_import.iter().filter(|opset| is_standard(&opset.domain)).filter_map(|opset| opset.version).max()
+}
+
 /// skl2onnx declares the oldest opset that has its operators, and those that it uses have not changed since.
-fn check_opset(proto: &ModelProto, needed: &[(usize, &NodeProto)]) -> Result<()> {
-    let is_standard = |domain: &Option<String>| matches!(domain.as_deref(), None | Some("" | "ai.onnx"));
-    let version =
-        proto.opset_import.iter().filter(|opset| is_standard(&opset.domain)).filter_map(|opset| opset.version).max();
-    let is_from_scikit = proto.producer_name.as_deref() == Some("skl2onnx");
-    match version {
-        _ if !needed.iter().any(|(_, node)| is_standard(&node.domain)) => Ok(()),
+fn checked_opset(proto: &ModelProto, needed: &[(usize, &NodeProto)]) -> Result<i64> {
+    match opset(proto) {
+        _ if !needed.iter().any(|(_, node)| is_standard(&node.domain)) => Ok(OLDEST_OPSET),
         None => bail!(Model, "the ONNX file is cut short or damaged: it names no opset"),
-        Some(version) if version < OLDEST_OPSET && !is_from_scikit => {
+        Some(version) if version < OLDEST_OPSET && proto.producer_name.as_deref() != Some("skl2onnx") => {
             bail!(
                 Model,
                 "the model uses ONNX opset {version}, and footpoint reads {OLDEST_OPSET} and later; export it with opset_version=17 or more"
             )
         }
-        Some(_) => Ok(()),
+        Some(version) => Ok(version),
     }
-}
-
-/// The input's name, the batch size fixed at export (1 if it is open), and the shape of a row.
-fn input<'a>(graph: &'a GraphProto, row_shape: Option<&[usize]>) -> Result<(&'a str, usize, Vec<usize>)> {
-    let weights: HashSet<_> = graph.initializer.iter().map(|tensor| &tensor.name).collect();
-    let inputs: Vec<&ValueInfoProto> = graph.input.iter().filter(|input| !weights.contains(&input.name)).collect();
-    let name_of = |input: &'a ValueInfoProto| input.name.as_deref().unwrap_or("");
-    let [input] = inputs[..] else {
-        bail!(
-            Model,
-            "the model has {} inputs ({}), and footpoint feeds one; export it with a single float array as input. For scikit-learn, encode the categories beforehand, and fit and export the pipeline on a NumPy array",
-            inputs.len(),
-            names(inputs.iter().map(|input| name_of(input)))
-        );
-    };
-    let tensor = input.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref());
-    ensure!(
-        tensor.and_then(|tensor| tensor.elem_type).is_some_and(is_float),
-        Model,
-        "the input {} is not floating point, so it has no gradient",
-        quoted(name_of(input))
-    );
-    let axes = tensor.and_then(|tensor| tensor.shape.as_ref()).map_or(&[][..], |shape| &shape.dim);
-    let sizes: Vec<Option<usize>> = axes
-        .iter()
-        .map(|axis| axis.dim_value.and_then(|size| usize::try_from(size).ok()).filter(|&size| size > 0))
-        .collect();
-    ensure!(
-        sizes.len() >= 2,
-        Model,
-        "the input {} needs a batch axis and at least one more; export with an example of shape (1, features)",
-        quoted(name_of(input))
-    );
-    ensure!(
-        sizes.len() <= 4,
-        Model,
-        "the input has {} axes besides the batch; 3-D volumes are not supported",
-        sizes.len() - 1
-    );
-    // Image files are read with their channels first, and are turned afterwards to suit a model that takes them last.
-    let turned = match (&sizes[1..], row_shape) {
-        (&[None, None, Some(channels @ ..=4)], Some(&[..=4, height, width])) if width != channels => {
-            Some([height, width, channels])
-        }
-        _ => None,
-    };
-    let row_shape = turned.as_ref().map(|shape| &shape[..]).or(row_shape);
-    let from_data = |from_end: usize| row_shape.and_then(|shape| shape.iter().rev().nth(from_end).copied().or(Some(1)));
-    let shape: Option<Vec<usize>> =
-        sizes[1..].iter().enumerate().map(|(axis, size)| size.or_else(|| from_data(sizes.len() - 2 - axis))).collect();
-    let shape = shape.ok_or_else(|| {
-        fault!(Model, "the model leaves the size of its input open; export it with only the batch axis dynamic")
-    })?;
-    let batch = sizes[0].unwrap_or(1);
-    limits::check(batch as u64, 1 << 24, "rows in the exported batch")?;
-    Ok((name_of(input), batch, shape))
 }
 
 fn is_float(kind: DataType) -> bool {

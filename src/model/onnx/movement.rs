@@ -1,8 +1,10 @@
 //! Operators that make shapes or move numbers, which work alike on constants and variables.
 
-use super::builder::{Builder, Constant, Meaning, Value, Variable};
+use super::builder::Builder;
+use super::head;
 use super::operator::Operator;
 use super::shapes::{self, Placement, position};
+use super::value::{Constant, Meaning, Value, Variable};
 use crate::limits::product;
 use crate::message::{bail, ensure};
 use crate::model::layer::{Concat, Layer};
@@ -24,9 +26,8 @@ pub(super) fn constant(operator: &Operator, builder: &mut Builder) -> Result<Val
     Ok(constant.into())
 }
 
-fn sizes(constant: &Constant) -> Result<Vec<usize>> {
-    constant
-        .to_integers()
+fn sizes(listed: Vec<i64>) -> Result<Vec<usize>> {
+    listed
         .into_iter()
         .map(|size| usize::try_from(size).map_err(|_| Error::Model(format!("{size} is not a size"))))
         .collect()
@@ -38,7 +39,27 @@ pub(super) fn constant_of_shape(operator: &Operator, builder: &mut Builder) -> R
         .and_then(|value| value.t.as_ref())
         .map_or(Ok(Constant::scalar(0.0)), |tensor| builder.read_tensor(tensor))?;
     ensure!(filling.values.len() == 1, Model, "its value must be one number");
-    builder.place(&filling.into(), Placement::broadcast(&[], &sizes(operator.constant(0)?)?))
+    builder.place(&filling.into(), Placement::broadcast(&[], &sizes(operator.required(0, "sizes")?)?))
+}
+
+pub(super) fn range(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let [start, end, step] = [0, 1, 2].map(|index| Result::Ok(operator.scalar(index, "")?.unwrap_or(f64::NAN)));
+    let (start, end, step) = (start?, end?, step?);
+    let count = f64::from(((end - start) / step) as f32).ceil();
+    ensure!(count.is_finite(), Model, "it has no end");
+    let count = builder.reserve(&[count as usize])?;
+    let values = (0..count).map(|index| start + index as f64 * step).collect();
+    Ok(Constant { is_integer: operator.constant(0)?.is_integer, ..Constant::floats(vec![count], values) }.into())
+}
+
+/// Opset 9 has no Range, so PyTorch counts the ones in a list.
+pub(super) fn non_zero(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let x = operator.constant(0)?;
+    ensure!(x.shape.len() == 1, Model, "it is supported only on a list");
+    builder.reserve(&x.shape)?;
+    let places: Vec<i64> =
+        (0..).zip(x.values.iter()).filter(|(_, value)| **value != 0.0).map(|(place, _)| place).collect();
+    Ok(Constant::integers(vec![1, places.len()], places).into())
 }
 
 /// The shape as the exporter saw it, so that it agrees with the constants that the exporter wrote.
@@ -115,7 +136,7 @@ pub(super) fn squeeze(operator: &Operator) -> Result<Value> {
 
 pub(super) fn unsqueeze(operator: &Operator) -> Result<Value> {
     let x = operator.input(0)?;
-    let rank = x.shape().len() + operator.constant(1)?.values.len();
+    let rank = x.shape().len() + operator.required(1, "axes")?.len();
     let (axes, mut sizes) = (operator.axes(1, rank)?.unwrap_or_default(), x.shape().iter().copied());
     Ok(x.reshaped((0..rank).map(|axis| if axes.contains(&axis) { 1 } else { sizes.next().unwrap_or(1) }).collect()))
 }
@@ -155,7 +176,7 @@ fn sliced(size: usize, start: i64, end: i64, step: i64) -> impl Iterator<Item = 
 
 pub(super) fn slice(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     let x = operator.input(0)?;
-    let (starts, ends) = (operator.constant(1)?.to_integers(), operator.constant(2)?.to_integers());
+    let (starts, ends) = (operator.required(1, "starts")?, operator.required(2, "ends")?);
     let axes = operator.axes(3, x.shape().len())?.unwrap_or_else(|| (0..starts.len().min(x.shape().len())).collect());
     let steps = operator.optional_constant(4)?.map_or(vec![1; starts.len()], Constant::to_integers);
     ensure!(
@@ -177,7 +198,7 @@ pub(super) fn split(operator: &Operator, builder: &mut Builder) -> Result<Vec<Va
     builder.keep_rows_apart(x, axis)?;
     operator.skip(&["num_outputs"]);
     let (size, parts) = (x.shape()[axis], operator.output_count());
-    let lengths = operator.optional_constant(1)?.map_or(Ok(vec![size.div_ceil(parts); parts]), sizes)?;
+    let lengths = operator.listed(1, "split")?.map_or(Ok(vec![size.div_ceil(parts); parts]), sizes)?;
     let mut indices = 0..size;
     lengths
         .into_iter()
@@ -187,8 +208,25 @@ pub(super) fn split(operator: &Operator, builder: &mut Builder) -> Result<Vec<Va
 }
 
 pub(super) fn gather(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    ensure!(
+        operator.constant(1).is_ok() || operator.constant(0).is_err(),
+        Model,
+        "it looks up an embedding by a computed value, and only a column of the table itself can be a category; {}",
+        super::families::IN_PYTHON
+    );
+    gather_along(operator, builder, operator.integer("axis", 0))
+}
+
+/// scikit-learn's choice of columns.
+pub(super) fn extract(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (y, shape) = (gather_along(operator, builder, -1)?, operator.input(0)?.shape());
+    let outer = if shape.len() == 1 { &[1] } else { &shape[..shape.len() - 1] };
+    Ok(y.reshaped([outer, &[operator.constant(1)?.values.len()]].concat()))
+}
+
+fn gather_along(operator: &Operator, builder: &mut Builder, axis: i64) -> Result<Value> {
     let (x, indices) = (operator.input(0)?, operator.constant(1)?);
-    let axis = position(operator.integer("axis", 0), x.shape().len())?;
+    let axis = position(axis, x.shape().len())?;
     builder.keep_rows_apart(x, axis)?;
     let kept: Vec<usize> =
         indices.to_integers().into_iter().map(|index| position(index, x.shape()[axis])).collect::<Result<_>>()?;
@@ -197,11 +235,34 @@ pub(super) fn gather(operator: &Operator, builder: &mut Builder) -> Result<Value
 }
 
 pub(super) fn expand(operator: &Operator, builder: &mut Builder) -> Result<Value> {
-    let (x, mut wanted) = (operator.input(0)?, sizes(operator.constant(1)?)?);
+    let (x, mut wanted) = (operator.input(0)?, sizes(operator.required(1, "sizes")?)?);
     if matches!(x, Value::Variable(_)) && wanted.len() == x.shape().len() && wanted.first() == Some(&builder.batch) {
         wanted[0] = 1;
     }
     builder.place(x, Placement::broadcast(x.shape(), &shapes::broadcast(x.shape(), &wanted)?))
+}
+
+pub(super) fn tile(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (x, repeats) = (operator.input(0)?, sizes(operator.required(1, "repeats")?)?);
+    ensure!(repeats.len() == x.shape().len(), Model, "it needs one count for each axis of {}", words::shape(x.shape()));
+    if repeats.first().is_some_and(|&count| count != 1) {
+        builder.keep_rows_apart(x, 0)?;
+    }
+    // Each axis gets a new one in front of it, along which it is repeated.
+    let own: Vec<usize> = x.shape().iter().flat_map(|&size| [1, size]).collect();
+    let tiled: Vec<usize> = repeats.iter().zip(x.shape()).flat_map(|(&count, &size)| [count, size]).collect();
+    let y = builder.place(x, Placement::broadcast(&own, &tiled))?;
+    Ok(y.reshaped(tiled.chunks(2).map(|pair| pair[0].saturating_mul(pair[1])).collect()))
+}
+
+/// scikit-learn's way to set columns side by side.
+pub(super) fn vectorize(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let widths: Vec<i64> = operator.inputs().map(|input| product(input.shape()) as i64).collect();
+    ensure!(operator.integers("inputdimensions") == Some(&widths), Model, "its inputdimensions do not fit its inputs");
+    operator.input(0)?;
+    let parts: Vec<Value> =
+        operator.inputs().zip(widths).map(|(x, width)| x.reshaped(vec![1, width as usize])).collect();
+    join(builder, &parts.iter().collect::<Vec<_>>(), 1)
 }
 
 pub(super) fn concat(operator: &Operator, builder: &mut Builder) -> Result<Value> {
@@ -210,7 +271,7 @@ pub(super) fn concat(operator: &Operator, builder: &mut Builder) -> Result<Value
     join(builder, &operator.inputs().collect::<Vec<_>>(), axis)
 }
 
-fn join(builder: &mut Builder, parts: &[&Value], axis: usize) -> Result<Value> {
+pub(super) fn join(builder: &mut Builder, parts: &[&Value], axis: usize) -> Result<Value> {
     let mut shape = parts[0].shape().to_vec();
     let fits = |part: &&Value| {
         part.shape().len() == shape.len()
@@ -240,9 +301,10 @@ fn join(builder: &mut Builder, parts: &[&Value], axis: usize) -> Result<Value> {
     let meaning = match inputs.iter().map(|input| input.meaning).collect::<Vec<_>>()[..] {
         // How scikit-learn spells two classes' probabilities.
         [Meaning::Complement(logit), Meaning::Sigmoid(same)] if logit == same && like.size() == 1 => {
-            Meaning::Probabilities(logit)
+            return Ok(head::shares(builder, logit, &like.reshaped(shape), false)?.into());
         }
-        ref meanings if meanings.contains(&Meaning::Plain) => Meaning::Plain,
+        [only] => only,
+        ref meanings if meanings.iter().any(|meaning| meaning.changed() == Meaning::Plain) => Meaning::Plain,
         _ => Meaning::Altered,
     };
     Ok(Variable {
@@ -254,15 +316,14 @@ fn join(builder: &mut Builder, parts: &[&Value], axis: usize) -> Result<Value> {
 
 pub(super) fn pad(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     let mut x = operator.input(0)?.clone();
-    let (pads, mode) = (operator.constant(1)?.to_integers(), operator.text("mode", "constant"));
+    let (pads, mode) = (operator.required(1, "pads")?, operator.text("mode", "constant"));
     let axes = operator.axes(3, x.shape().len())?.unwrap_or_else(|| (0..x.shape().len()).collect());
     ensure!(
         pads.len() == 2 * axes.len() && pads.iter().all(|pad| (0..1 << 20).contains(pad)),
         Model,
         "the pads {pads:?} are not supported"
     );
-    let is_integer = matches!(x, Value::Constant(Constant { is_integer: true, .. }));
-    let filling = Value::from(Constant { is_integer, ..Constant::scalar(operator.optional_scalar(2)?.unwrap_or(0.0)) });
+    let filling = operator.scalar(2, "value")?.unwrap_or(0.0);
     for (index, &axis) in axes.iter().enumerate() {
         let (before, after, size) = (pads[index], pads[axes.len() + index], x.shape()[axis] as i64);
         if before + after == 0 {
@@ -275,13 +336,7 @@ pub(super) fn pad(operator: &Operator, builder: &mut Builder) -> Result<Value> {
             "wrap" => |index, size| index.rem_euclid(size),
             "reflect" => |index, size| size - 1 - (index.rem_euclid((2 * size - 2).max(1)) - (size - 1)).abs(),
             "constant" => {
-                let mut border = |length: i64| {
-                    let mut shape = x.shape().to_vec();
-                    shape[axis] = length as usize;
-                    builder.place(&filling, Placement::broadcast(&[], &shape))
-                };
-                let (before, after) = (border(before)?, border(after)?);
-                x = join(builder, &[&before, &x, &after], axis)?;
+                x = bordered(builder, &x, axis, [before as usize, after as usize], filling)?;
                 continue;
             }
             other => bail!(Model, "mode={} is not supported", quoted(other)),
@@ -292,4 +347,22 @@ pub(super) fn pad(operator: &Operator, builder: &mut Builder) -> Result<Value> {
         )?;
     }
     Ok(x)
+}
+
+/// With this many copies of `filling` before and after it along an axis.
+pub(super) fn bordered(
+    builder: &mut Builder,
+    x: &Value,
+    axis: usize,
+    lengths: [usize; 2],
+    filling: f64,
+) -> Result<Value> {
+    let is_integer = matches!(x, Value::Constant(Constant { is_integer: true, .. }));
+    let filling = Value::from(Constant { is_integer, ..Constant::scalar(filling) });
+    let [before, after] = lengths.map(|length| {
+        let mut shape = x.shape().to_vec();
+        shape[axis] = length;
+        builder.place(&filling, Placement::broadcast(&[], &shape))
+    });
+    join(builder, &[&before?, x, &after?], axis)
 }

@@ -1,14 +1,13 @@
-//! One node's inputs and attributes, and the table of supported operators.
+//! One node's inputs and attributes.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
 use rten_onnx::onnx::{AttributeProto, NodeProto};
 
-use super::builder::{Builder, Constant, Value, Variable};
-use super::{arithmetic, families, head, linear, movement, reduce, shapes, windows};
+use super::shapes;
+use super::value::{Constant, Value, Variable};
 use crate::message::{bail, ensure};
-use crate::model::layer::Nonlinearity;
 use crate::words::quoted;
 use crate::{Error, Result};
 
@@ -37,99 +36,27 @@ impl<'a> Operator<'a> {
         })
     }
 
-    /// The node's outputs, with `None` for one that is not computed.
-    pub fn evaluate(&self, builder: &mut Builder) -> Result<Vec<Option<Value>>> {
-        let outputs = match (self.node.domain.as_deref().unwrap_or(""), self.kind) {
-            ("" | "ai.onnx", "Split") => movement::split(self, builder)?.into_iter().map(Some).collect(),
-            ("" | "ai.onnx", _) => vec![Some(self.standard(builder)?)],
-            ("ai.onnx.ml", "Scaler") => vec![Some(linear::scaler(self, builder)?)],
-            ("ai.onnx.ml", "LinearClassifier") => vec![None, Some(head::linear_classifier(self, builder)?)],
-            ("ai.onnx.ml", "Normalizer") => vec![Some(head::normalizer(self, builder)?)],
-            ("ai.onnx.ml", "ZipMap") => vec![Some(self.unchanged(&["classlabels_strings", "classlabels_int64s"])?)],
-            _ => return Err(unsupported()),
-        };
-        if let Some(attribute) = self.unread.borrow().first() {
-            bail!(Model, "the attribute {} is not supported", quoted(attribute.name.as_deref().unwrap_or("")));
-        }
-        Ok(outputs)
+    /// The same node on another first input.
+    pub fn on<'b>(&'b self, first: &'b Value) -> Operator<'b> {
+        let inputs = std::iter::once(Some(first)).chain(self.inputs[1..].iter().copied()).collect();
+        Operator { kind: self.kind, node: self.node, inputs, unread: RefCell::new(self.unread.take()) }
     }
 
-    fn standard(&self, builder: &mut Builder) -> Result<Value> {
-        if let Some(activation) = self.activation()? {
-            return arithmetic::unary(builder, activation, self.input(0)?);
-        }
-        match self.kind {
-            "Identity" => self.unchanged(&[]),
-            "Dropout" => {
-                let is_training =
-                    self.optional_constant(2)?.is_some_and(|mode| mode.values.iter().any(|&value| value != 0.0));
-                ensure!(!is_training, Model, "it is in training mode; call model.eval() before exporting");
-                self.unchanged(&["seed", "ratio"])
+    pub fn domain(&self) -> &'a str {
+        self.node.domain.as_deref().unwrap_or("")
+    }
+
+    pub fn check_all_read(&self) -> Result<()> {
+        match self.unread.borrow().first() {
+            Some(attribute) => {
+                bail!(Model, "the attribute {} is not supported", quoted(attribute.name.as_deref().unwrap_or("")))
             }
-            "Constant" => movement::constant(self, builder),
-            "ConstantOfShape" => movement::constant_of_shape(self, builder),
-            "Shape" | "Size" => movement::shape(self, builder),
-            "Reshape" => movement::reshape(self, builder),
-            "Flatten" => movement::flatten(self),
-            "Squeeze" => movement::squeeze(self),
-            "Unsqueeze" => movement::unsqueeze(self),
-            "Transpose" => movement::transpose(self, builder),
-            "Slice" => movement::slice(self, builder),
-            "Gather" => movement::gather(self, builder),
-            "Expand" => movement::expand(self, builder),
-            "Concat" => movement::concat(self, builder),
-            "Pad" => movement::pad(self, builder),
-            "Cast" | "CastLike" => arithmetic::cast(self),
-            "Add" | "Sum" | "Sub" | "Mul" | "Div" | "Pow" | "Mod" | "Max" | "Min" | "Equal" | "Greater" | "Less" => {
-                arithmetic::binary(self, builder)
-            }
-            "Neg" => arithmetic::combine(builder, "Mul", self.input(0)?, &Constant::scalar(-1.0).into()),
-            "Where" => arithmetic::select(self, builder),
-            "Abs" | "Mish" | "HardSigmoid" | "HardSwish" | "Swish" | "Selu" | "PRelu" => {
-                arithmetic::composite(self, builder)
-            }
-            "Gemm" => linear::gemm(self, builder),
-            "MatMul" => linear::matmul(self, builder),
-            "BatchNormalization" => linear::batch_norm(self, builder),
-            "LayerNormalization" => reduce::layer_norm(self, builder),
-            "ReduceMean" | "ReduceSum" | "ReduceMax" | "ReduceProd" | "GlobalAveragePool" | "GlobalMaxPool" => {
-                reduce::reduce(self, builder)
-            }
-            "Conv" => windows::conv(self, builder),
-            "MaxPool" | "AveragePool" => windows::pool(self, builder),
-            "Softmax" | "LogSoftmax" => head::softmax(self),
-            _ => Err(unsupported()),
+            None => Ok(()),
         }
     }
 
-    fn activation(&self) -> Result<Option<Nonlinearity>> {
-        Ok(Some(match self.kind {
-            "Relu" => Nonlinearity::Relu,
-            "LeakyRelu" => Nonlinearity::LeakyRelu(self.float("alpha", 0.01)),
-            "Elu" => Nonlinearity::Elu(self.float("alpha", 1.0)),
-            "Clip" => {
-                let low = self.optional_scalar(1)?.unwrap_or(f64::NEG_INFINITY);
-                let high = self.optional_scalar(2)?.unwrap_or(f64::INFINITY);
-                Nonlinearity::Clip(low.min(high), high)
-            }
-            "Gelu" => match self.text("approximate", "none") {
-                "none" => Nonlinearity::Gelu,
-                "tanh" => Nonlinearity::GeluTanh,
-                other => bail!(Model, "approximate={} is not supported", quoted(other)),
-            },
-            "Tanh" => Nonlinearity::Tanh,
-            "Sigmoid" => Nonlinearity::Sigmoid,
-            "Softplus" => Nonlinearity::Softplus,
-            "Erf" => Nonlinearity::Erf,
-            "Exp" => Nonlinearity::Exp,
-            "Log" => Nonlinearity::Log,
-            "Sqrt" => Nonlinearity::Power(0.5),
-            "Reciprocal" => Nonlinearity::Power(-1.0),
-            _ => return Ok(None),
-        }))
-    }
-
-    fn unchanged(&self, harmless_attributes: &[&str]) -> Result<Value> {
+    /// Its first input, for an operator that changes nothing.
+    pub fn unchanged(&self, harmless_attributes: &[&str]) -> Result<Value> {
         self.skip(harmless_attributes);
         self.input(0).cloned()
     }
@@ -166,20 +93,29 @@ impl<'a> Operator<'a> {
         self.input(index).is_ok().then(|| self.constant(index)).transpose()
     }
 
-    pub fn optional_scalar(&self, index: usize) -> Result<Option<f64>> {
-        let scalar = |constant: &Constant| match constant.values[..] {
-            [value] if !value.is_nan() => Ok(value),
-            _ => bail!(Model, "input {index} must be one number"),
-        };
-        self.optional_constant(index)?.map(scalar).transpose()
+    /// A number, from an input in newer opsets and from an attribute in older ones.
+    pub fn scalar(&self, index: usize, name: &str) -> Result<Option<f64>> {
+        match self.optional_constant(index)?.map(|constant| &constant.values[..]) {
+            Some(&[value]) if !value.is_nan() => Ok(Some(value)),
+            Some(_) => bail!(Model, "input {index} must be one number"),
+            None => Ok(self.attribute(name).map(|_| self.float(name, 0.0)).filter(|value| !value.is_nan())),
+        }
     }
 
-    /// Axes, from an input in newer opsets and from an attribute in older ones.
-    pub fn axes(&self, index: usize, rank: usize) -> Result<Option<Vec<usize>>> {
-        let listed = self
+    /// Whole numbers, from either place.
+    pub fn listed(&self, index: usize, name: &str) -> Result<Option<Vec<i64>>> {
+        Ok(self
             .optional_constant(index)?
             .map(Constant::to_integers)
-            .or_else(|| self.integers("axes").map(<[i64]>::to_vec));
+            .or_else(|| self.integers(name).map(<[i64]>::to_vec)))
+    }
+
+    pub fn required(&self, index: usize, name: &str) -> Result<Vec<i64>> {
+        self.listed(index, name)?.ok_or_else(|| Error::Model(format!("its {name} are missing")))
+    }
+
+    pub fn axes(&self, index: usize, rank: usize) -> Result<Option<Vec<usize>>> {
+        let listed = self.listed(index, "axes")?;
         let Some(listed) = listed else { return Ok(None) };
         let axes: Vec<usize> = listed.into_iter().map(|axis| shapes::position(axis, rank)).collect::<Result<_>>()?;
         ensure!(
@@ -220,8 +156,4 @@ impl<'a> Operator<'a> {
         let floats = &self.attribute(name)?.floats;
         Some(Constant::floats(vec![floats.len()], floats.iter().map(|&value| value.into()).collect()))
     }
-}
-
-fn unsupported() -> Error {
-    Error::Model(format!("this operator is not supported. {}; its manual lists the operators", families::SUPPORTED))
 }

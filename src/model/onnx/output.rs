@@ -2,6 +2,7 @@
 
 use rten_onnx::onnx::{GraphProto, ValueInfoProto};
 
+use super::inputs::element_of;
 use crate::message::{Result, bail, ensure};
 use crate::settings::OUTPUT;
 use crate::words::{names, quoted};
@@ -19,15 +20,13 @@ pub(crate) struct ChosenOutput {
     pub others: Vec<String>,
     /// Whether it ends in a Sigmoid or a Softmax, which shows that the values before that are logits.
     pub is_probability: bool,
+    /// Whether the file or the user says that it is a measurement, and no logit.
+    pub is_regression: bool,
 }
 
 /// The outputs of real numbers. The others hold predicted labels.
 pub(super) fn of_scores(graph: &GraphProto) -> Vec<&str> {
-    let holds_labels = |output: &&ValueInfoProto| {
-        let element =
-            output.r#type.as_ref().and_then(|kind| kind.tensor_type.as_ref()).and_then(|tensor| tensor.elem_type);
-        element.is_some_and(|element| !super::is_float(element))
-    };
+    let holds_labels = |output: &&ValueInfoProto| element_of(output).is_some_and(|element| !super::is_float(element));
     graph.output.iter().filter(|output| !holds_labels(output)).filter_map(|output| output.name.as_deref()).collect()
 }
 

@@ -3,7 +3,8 @@
 use npyz::half::{bf16, f16};
 use rten_onnx::onnx::{DataLocation, DataType, TensorProto};
 
-use super::builder::{Builder, Constant};
+use super::builder::Builder;
+use super::value::Constant;
 use crate::message::{bail, ensure};
 use crate::words::{self, quoted};
 use crate::{Error, Result};

@@ -139,7 +139,7 @@ impl Bench<'_> {
         if settings.method.takes_baseline() {
             put(Measure::Neutrality, &|_, numbers| {
                 let tie = sigmoid(self.decision.offset(ClassPair { target: numbers.target, against: numbers.against }));
-                Some((settings.score.probability(numbers.baseline_score) - tie).abs())
+                Some((settings.score.probability(numbers.baseline_score)? - tie).abs())
             });
         }
         if settings.has_one_baseline() {

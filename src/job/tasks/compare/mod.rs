@@ -26,7 +26,7 @@ use crate::message::{Code, Note};
 use crate::message::{Result, ensure};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
-use crate::settings::{CompareTask, ExplainTask, FILL, Measure, Request, Task};
+use crate::settings::{CompareTask, ExplainTask, FILL, LOGIT_SCORE, Measure, Request, Score, Task};
 
 /// The rows that are explained by default, for a large and for a small model.
 const DEFAULT_ROWS: (usize, usize) = (8, 100);
@@ -40,6 +40,16 @@ const MEASURED: [Code; 5] =
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &CompareTask) -> Result<Comparison> {
     task.methods.iter().filter(|name| !is_all(name)).try_for_each(|name| Method::named(name).map(drop))?;
     let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
+    ensure!(
+        setup.output_scale.is_none(),
+        Model,
+        "a comparison is measured in probabilities, and a regression has none"
+    );
+    ensure!(
+        task.explain.score != Score::ClassLogit,
+        Settings,
+        "a comparison needs a score that has a boundary; use {LOGIT_SCORE}"
+    );
     let decision = setup.decision()?;
     let samples =
         task.explain.samples.as_ref().map(|name| load::rows_like(run, name, request, &setup.data)).transpose()?;

@@ -49,7 +49,9 @@ impl Witness {
             let (model, hash) = load_model::read(run, file, &request.model, Some(&setup.data))?;
             let own = &setup.model.network;
             let is_alike = (model.network.features(), model.network.classes()) == (own.features(), own.classes())
-                && model.schema.as_ref().is_none_or(|schema| schema.features == setup.data.schema.features)
+                && model.schema.as_ref().is_none_or(|schema| {
+                    schema.features == setup.data.schema.features || model.schema == setup.model.schema
+                })
                 && model.classes.as_ref().is_none_or(|classes| *classes == setup.classes);
             ensure!(
                 is_alike,

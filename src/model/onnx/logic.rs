@@ -1,0 +1,113 @@
+//! Comparisons, and choices by them. True is 1 and false is 0, and neither has a gradient.
+
+use super::arithmetic::{combine, unary};
+use super::builder::Builder;
+use super::operator::Operator;
+use super::shapes::{self, Placement};
+use super::value::{Constant, Value};
+use crate::Result;
+use crate::message::{bail, ensure};
+use crate::model::layer::{Curve, Select};
+
+pub(super) fn evaluate(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (a, b) = (operator.input(0)?, operator.input(1));
+    let opposite = match operator.kind {
+        "Greater" => return greater(builder, a, b?),
+        "Less" => return greater(builder, b?, a),
+        "And" => return combine(builder, "Mul", a, b?),
+        "Xor" => return differs(builder, a, b?),
+        "Or" => return combine(builder, "Add", a, b?).and_then(|sum| greater(builder, &sum, &0.0.into())),
+        "Sign" => {
+            let sides = [greater(builder, a, &0.0.into())?, greater(builder, &0.0.into(), a)?];
+            return combine(builder, "Sub", &sides[0], &sides[1]);
+        }
+        "IsNaN" | "IsInf" => return not_finite(operator, builder),
+        "GreaterOrEqual" => greater(builder, b?, a)?,
+        "LessOrEqual" => greater(builder, a, b?)?,
+        "Equal" => differs(builder, a, b?)?,
+        _ => a.clone(),
+    };
+    combine(builder, "Sub", &1.0.into(), &opposite)
+}
+
+pub(super) fn greater(builder: &mut Builder, a: &Value, b: &Value) -> Result<Value> {
+    if let (Value::Constant(_), Value::Constant(_)) = (a, b) {
+        return combine(builder, "Greater", a, b);
+    }
+    let [a, b] = [a, b]
+        .map(|value| if let Value::Constant(constant) = value { constant.bounded().into() } else { value.clone() });
+    let difference = combine(builder, "Sub", &a, &b)?;
+    unary(builder, Curve::Step, &difference)
+}
+
+pub(super) fn differs(builder: &mut Builder, a: &Value, b: &Value) -> Result<Value> {
+    if let (Value::Constant(_), Value::Constant(_)) = (a, b) {
+        return combine(builder, "Equal", a, b).and_then(|same| combine(builder, "Sub", &1.0.into(), &same));
+    }
+    let sides = [greater(builder, a, b)?, greater(builder, b, a)?];
+    combine(builder, "Add", &sides[0], &sides[1])
+}
+
+/// Rows are finite, and one that makes NaN or infinity on its way fails.
+fn not_finite(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let counts = ["detect_negative", "detect_positive"].map(|name| operator.integer(name, 1) != 0);
+    let is_sought = |value: f64| match operator.kind {
+        "IsNaN" => value.is_nan(),
+        _ => value.is_infinite() && counts[usize::from(value > 0.0)],
+    };
+    match operator.input(0)? {
+        Value::Constant(x) => {
+            builder.reserve(&x.shape)?;
+            Ok(Constant::integers(x.shape.clone(), x.values.iter().map(|&value| is_sought(value).into())).into())
+        }
+        Value::Variable(x) => builder.place(&0.0.into(), Placement::broadcast(&[], &x.shape)),
+    }
+}
+
+pub(super) fn select(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    choose(builder, [operator.input(0)?, operator.input(1)?, operator.input(2)?])
+}
+
+/// The second value where the first is true, else the third.
+pub(super) fn choose(builder: &mut Builder, values: [&Value; 3]) -> Result<Value> {
+    let shape = values.iter().try_fold(Vec::new(), |shape, value| shapes::broadcast(&shape, value.shape()))?;
+    let like = match values {
+        [Value::Constant(condition), Value::Constant(then), Value::Constant(otherwise)] => {
+            let size = builder.reserve(&shape)?;
+            let [is_met, first, second] = [condition, then, otherwise]
+                .map(|constant| Placement::broadcast(&constant.shape, &shape).pick(&constant.values));
+            let chosen = (0..size).map(|index| if is_met[index] == 0.0 { second[index] } else { first[index] });
+            return Ok(Constant { is_integer: then.is_integer, ..Constant::floats(shape, chosen.collect()) }.into());
+        }
+        [Value::Constant(condition), then, otherwise]
+            if let Some(is_met) = condition.uniform()
+                && let Value::Variable(chosen) = if is_met == 0.0 { otherwise } else { then } =>
+        {
+            return Ok(builder.broadcast(chosen, &shape)?.into());
+        }
+        [Value::Variable(like), _, _] | [_, Value::Variable(like), _] | [_, _, Value::Variable(like)] => like,
+    };
+    let mut inputs = Vec::new();
+    for value in values {
+        let variable = builder.variable(value, like)?;
+        inputs.push(builder.place_variable(&variable, Placement::broadcast(&variable.shape, &shape))?);
+    }
+    Ok(builder.push(Select, &[&inputs[0], &inputs[1], &inputs[2]], shape)?.into())
+}
+
+/// True on and below the diagonal that lies `offset` to the right of the main one.
+pub(super) fn lower_triangle(builder: &mut Builder, shape: &[usize], offset: i64) -> Result<Value> {
+    let &[.., height, width] = shape else { bail!(Model, "its input needs two axes") };
+    let size = builder.reserve(&[height, width])?;
+    let is_below = |place: usize| (place % width) as i64 - (place / width) as i64 <= offset;
+    Ok(Constant::integers(vec![height, width], (0..size).map(|place| is_below(place).into())).into())
+}
+
+pub(super) fn triangle(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (x, offset) = (operator.input(0)?, operator.scalar(1, "k")?.unwrap_or(0.0) as i64);
+    ensure!(x.shape().len() >= 2, Model, "its input needs two axes");
+    builder.keep_rows_apart(x, x.shape().len() - 2)?;
+    let is_upper = operator.integer("upper", 1) != 0;
+    let (lower, zero) = (lower_triangle(builder, x.shape(), offset.saturating_sub(is_upper.into()))?, 0.0.into());
+    choose(builder, if is_upper { [&lower, &zero, x] } else { [&lower, x, &zero] })
+}
