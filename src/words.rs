@@ -63,6 +63,11 @@ pub(crate) fn shortened(text: &str, most: usize) -> String {
     if text.chars().count() <= most { printable.collect() } else { printable.take(most - 1).chain(['…']).collect() }
 }
 
+/// A path without its folders.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", shortened(text, 60))
 }

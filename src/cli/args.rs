@@ -10,7 +10,7 @@ use crate::settings::SEED;
 #[command(name = "footpoint", version, max_term_width = 120)]
 #[command(after_help = "Examples:
   footpoint explain --data cancer --baseline contrast --rows 7
-  footpoint explain --data table.csv --label diagnosis --model model.onnx --baseline contrast --out report.html
+  footpoint report --data table.csv --label diagnosis --model model.onnx --out report.html
   footpoint map --data spiral --row 0 --out spiral.svg")]
 pub(super) struct Arguments {
     /// cpu, cuda or cuda:N [default: the GPU in a CUDA build]

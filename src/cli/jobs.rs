@@ -11,7 +11,6 @@ use crate::message::{Result, ensure};
 use crate::report::Format;
 use crate::settings::*;
 
-const AGGREGATE: &str = "aggregate";
 const ROW: &str = "row";
 
 struct JobCommand {
@@ -23,7 +22,7 @@ struct JobCommand {
     examples: &'static [&'static str],
 }
 
-const COMMANDS: [JobCommand; 7] = [
+const COMMANDS: [JobCommand; 8] = [
     JobCommand {
         name: "data",
         task: || Task::Data,
@@ -62,6 +61,18 @@ const COMMANDS: [JobCommand; 7] = [
             "--data cancer --baseline nearest --method shapley --out result.json",
             "--data table.csv --label diagnosis --model model.onnx --fix age --out report.html",
             "--data scans --model model.onnx --baseline contrast --mask brain.nii.gz --out maps/",
+        ],
+    },
+    JobCommand {
+        name: "report",
+        task: || Task::Report(ReportTask::default()),
+        about: "Make the figures and tables for a paper, from a model or from saved results",
+        out: "An .html or .json file, a .csv file for the importance alone, or a folder for each figure as SVG and each table as CSV. Without it, a summary is printed.",
+        examples: &[
+            "--data cohort --by sex --out report.html",
+            "--data table.csv --label diagnosis --id patient --model model.onnx --ids P0042 --out figures",
+            "--data table.csv --model fold-1.onnx fold-2.onnx fold-3.onnx --fold fold --out report.html",
+            "result.json --aggregate --out report.html",
         ],
     },
     JobCommand {
@@ -118,14 +129,23 @@ fn with_particulars(command: Command, task: &Task) -> Command {
         Task::Train => command.mut_arg(OUT.name, |arg| arg.required(true)),
         Task::Explain(_) => command
             .arg(
-                Arg::new(AGGREGATE)
-                    .long(AGGREGATE)
+                Arg::new(AGGREGATE.name)
+                    .long(AGGREGATE.name)
                     .action(ArgAction::SetTrue)
                     .help("Leaves every single row out of the .html report."),
             )
             .mut_arg(ROWS.name, |arg| arg.conflicts_with_all([SAMPLES.name, POINT.name]))
             .mut_arg(POINT.name, |arg| arg.conflicts_with_all([SAMPLES.name, IDS.name, SHARD.name]))
             .mut_arg(SHARD.name, |arg| arg.requires(MODEL.name))
+            .mut_arg(BASELINE_POINT.name, one_baseline),
+        Task::Report(_) => command
+            .mut_arg(RESULTS.name, |arg| arg.long(None).value_name("RESULT").value_delimiter(None).num_args(1..))
+            .mut_arg(DATA.name, |arg| arg.required(false).required_unless_present(RESULTS.name))
+            .mut_arg(MODELS.name, |arg| arg.num_args(1..))
+            .mut_arg(IDS.name, |arg| {
+                arg.help("The rows to show one by one, by their ids. The rest of the report covers all rows.")
+            })
+            .mut_arg(ROWS.name, |arg| arg.conflicts_with(SAMPLES.name))
             .mut_arg(BASELINE_POINT.name, one_baseline),
         Task::Map(_) => command
             .arg(
@@ -146,6 +166,8 @@ pub(super) struct Order {
     pub out: Option<(PathBuf, Format)>,
     /// The folder for scans' maps, in which `out` is their table.
     pub maps: Option<PathBuf>,
+    /// A report's, in place of a file.
+    pub folder: Option<PathBuf>,
 }
 
 /// `None` if the command of this name is no job.
@@ -160,6 +182,7 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
         table = super::maps::table_in(folder, task.shard);
         (path, maps) = (Some(&table), Some(folder.clone()));
     }
+    let folder = path.take_if(|path| matches!(request.task, Task::Report(_)) && super::folder::is_meant(path)).cloned();
     let mut format = path.map(|path| format_of(path, &request.task)).transpose()?;
     let is_json = format == Some(Format::Json);
     match &mut request.task {
@@ -177,11 +200,12 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
                 Settings,
                 "--shard needs --out FILE.json or, for scans, a folder; merge writes the other formats"
             );
-            if matches.get_flag(AGGREGATE) {
+            if matches.get_flag(AGGREGATE.name) {
                 ensure!(format == Some(Format::Html), Settings, "--aggregate needs --out FILE.html");
                 format = Some(Format::AggregateHtml);
             }
         }
+        Task::Report(task) => task.explain.settle_baseline(matches.contains_id(BASELINE.name))?,
         Task::Map(task) => {
             task.explain.settle_baseline(matches.contains_id(BASELINE.name))?;
             task.explain.rows = matches.get_one(ROW).map(|&row| vec![row..=row]);
@@ -191,7 +215,7 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
         }
         Task::Columns | Task::Data | Task::Train | Task::Values(_) | Task::Compare(_) | Task::Axioms(_) => {}
     }
-    Ok(Some(Order { request, out: path.cloned().zip(format), maps }))
+    Ok(Some(Order { request, out: path.cloned().zip(format), maps, folder }))
 }
 
 /// The first release had no sets of these names, so a command that named such a file or folder must still read it.

@@ -3,6 +3,7 @@
 mod args;
 mod device;
 mod flags;
+mod folder;
 mod inspect;
 mod interrupt;
 mod jobs;
@@ -38,7 +39,7 @@ and the second what the model is most sensitive to near that row:
   footpoint explain --data cancer --baseline optimal --rows 7
 
 Then on your own:
-  footpoint explain --data table.csv --label diagnosis --baseline contrast --out report.html
+  footpoint report --data table.csv --label diagnosis --out report.html
   footpoint explain --data table.csv --label diagnosis --model model.onnx --baseline contrast --out result.csv
 
 footpoint --help lists the commands.
@@ -91,10 +92,11 @@ fn run(matches: &ArgMatches) -> Result<()> {
     }
 }
 
-fn run_job(Order { request, out, maps }: Order, device: candle_core::Device) -> Result<()> {
+fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Device) -> Result<()> {
     let maps = maps.as_ref().map(|path| MapFolder::open(path, &request)).transpose()?;
     let write_maps = |results: &Results| maps.iter().try_for_each(|folder| folder.write(results));
     out.iter().try_for_each(|(path, _)| disk::check_output(path, &request))?;
+    folder.iter().try_for_each(|path| folder::check(path, &request))?;
     let is_explaining = matches!(request.task, Task::Explain(_));
     let path = out.as_ref().map(|(path, _)| path.clone());
     on_ctrl_c(move || match &path {
@@ -102,7 +104,14 @@ fn run_job(Order { request, out, maps }: Order, device: candle_core::Device) -> 
         None if is_explaining => "Nothing is kept. With --out FILE, an interrupted run can be resumed.".into(),
         _ => "This command keeps no checkpoint, so repeating it starts afresh.".into(),
     });
-    let mut job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request);
+    let mut job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request.clone());
+    if let Some(path) = folder {
+        if let Output::Report(report) = with_progress(job, |_| Ok(()))? {
+            folder::write(&path, &report, &request)?;
+        }
+        tell(&format!("Wrote the folder {}. Its {} lists the figures and tables.", path.display(), report::CONTENTS));
+        return Ok(());
+    }
     let Some((path, format)) = out else { return print(&report::to_text(&with_progress(job, |_| Ok(()))?)) };
     let last_line = announce(&path);
     let write = |output: &Output| disk::write_atomically(&path, |file| report::write(output, format, file));

@@ -3,6 +3,7 @@
 mod array;
 mod brain;
 mod builtin;
+mod channels;
 mod codes;
 mod cohort;
 mod covariance;
@@ -30,6 +31,7 @@ mod table;
 pub(crate) use array::{array_shape, is_array, read_array, read_numbers};
 pub(crate) use brain::Brain;
 pub use builtin::Builtin;
+pub(crate) use channels::Channels;
 pub(crate) use cohort::Cohort;
 pub use dataset::Dataset;
 pub(crate) use digits::Digits;
@@ -49,6 +51,8 @@ pub(crate) use rows::Rows;
 pub(crate) use schema::{Column, as_shown, beside, shown};
 pub use schema::{Group, Schema};
 pub(crate) use shapes::Shapes;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use table::has_words;
 #[doc(hidden)]
 pub use table::{Cells, Frame};
 pub(crate) use table::{Expected, Grid, Imputer, Intake, IntakeColumn, Listing, TextTable};

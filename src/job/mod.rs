@@ -21,25 +21,29 @@
 mod results;
 mod runner;
 mod sources;
+mod summary;
 mod tasks;
 mod workspace;
 
-pub(crate) use results::FORMAT;
+pub(crate) use results::{Agreement, Count, Dependence, Importance, LEAST_ROWS, Split, Subgroup};
 #[cfg(target_arch = "wasm32")]
 pub(crate) use results::{Aside, Columns, FeatureValues, MapWalk, ModelFacts, SolidRows, TrainingFrame};
 pub use results::{
     AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
-    MapPath, Output, PaleBand, Results, Settings, Trained,
+    MapPath, Output, PaleBand, Report, Results, Settings, Trained,
 };
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use results::{Merger, Tally};
+pub(crate) use results::{FORMAT, Merger, Tally, read_stored};
 pub use runner::{Job, Step, Workspace};
 pub use sources::{Files, MemoryFiles};
 #[doc(hidden)]
 pub use sources::{Held, Loan};
+pub(crate) use summary::Summary;
 
 pub use crate::message::Note;
 pub use crate::progress::{Progress, Stage};
+#[cfg(not(target_arch = "wasm32"))]
+pub use crate::settings::ReportTask;
 pub use crate::settings::{
     AxiomsTask, BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, Measure, ModelSource, Request, Shard,
     Task, View,

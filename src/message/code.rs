@@ -107,6 +107,8 @@ codes! {
         OneProfile,
         /// The other models that a comparison measures agreement with.
         OtherModels,
+        /// Which model explains which fold.
+        Folds,
     }
     Warning of Run {
         /// float32 is too coarse for a column.
@@ -133,8 +135,10 @@ codes! {
         RowsInDoubt,
         /// A resumed run holds rows from different versions of footpoint.
         MixedVersions,
-        /// A comparison leaves out a baseline or method that does not suit the model.
+        /// A comparison leaves out a baseline or method that does not suit the model, or a report lacks a part.
         LeftOut,
+        /// The models may not be in the order of their folds.
+        FoldOrder,
         /// A stored note that has no code, or one from a later release.
         #[serde(other)]
         Unknown,

@@ -29,12 +29,60 @@ impl AnyClassifier {
         }
     }
 
+    /// For a classifier with one output `z`: the one whose output is `(z − centre) × scale`.
+    pub fn shifted(&self, centre: f32, scale: f32) -> Result<Self> {
+        Ok(match self {
+            Self::Own(network) => Self::Own(network.in_front_of(&[[centre, scale, 0.0]])?),
+            Self::Lent { classifier, .. } => {
+                Self::Lent { classifier: Arc::new(Shifted { inner: classifier.clone(), centre, scale }), outputs: 1 }
+            }
+        })
+    }
+
     /// Roughly, the multiply-adds of one row's forward pass.
     pub fn cost(&self) -> usize {
         match self {
             Self::Own(network) => network.cost(),
             Self::Lent { classifier, .. } => classifier.hints().cost.unwrap_or(100 * classifier.features()).max(1),
         }
+    }
+}
+
+/// A lent classifier's one output, less a centre and times a scale.
+struct Shifted {
+    inner: Arc<dyn Classifier + Send>,
+    centre: f32,
+    scale: f32,
+}
+
+impl Shifted {
+    fn shift(&self, mut logits: Matrix) -> Matrix {
+        logits.values_mut().iter_mut().skip(1).step_by(2).for_each(|z| *z = (*z - self.centre) * self.scale);
+        logits
+    }
+}
+
+impl Classifier for Shifted {
+    fn features(&self) -> usize {
+        self.inner.features()
+    }
+
+    fn classes(&self) -> usize {
+        2
+    }
+
+    fn logits(&self, rows: &Matrix) -> Result<Matrix> {
+        Ok(self.shift(self.inner.logits(rows)?))
+    }
+
+    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)> {
+        let (logits, mut gradients) = self.inner.logits_and_gradients(rows, pairs)?;
+        gradients.values_mut().iter_mut().for_each(|gradient| *gradient *= self.scale);
+        Ok((self.shift(logits), gradients))
+    }
+
+    fn hints(&self) -> Hints {
+        self.inner.hints()
     }
 }
 
@@ -79,9 +127,9 @@ impl From<Model> for AnyModel {
 
 impl AnyModel {
     /// It names neither its features nor its classes.
-    pub(crate) fn lent(network: AnyClassifier, shape: &[usize], is_probability: bool) -> Self {
+    pub(crate) fn lent(network: AnyClassifier, shape: &[usize], is_probability: bool, is_regression: bool) -> Self {
         let name = if is_probability { "probabilities" } else { "logits" }.into();
-        let origin = Origin::Imported(ChosenOutput { name, others: Vec::new(), is_probability });
+        let origin = Origin::Imported(ChosenOutput { name, others: Vec::new(), is_probability, is_regression });
         Self { network, shape: shape.to_vec(), schema: None, classes: None, origin }
     }
 

@@ -64,7 +64,11 @@ impl Planes {
 
     /// The sum over the channels, on white or over a faded picture.
     fn signed(self, title: &str, values: &[f32], beneath: Option<&HeatPanel>) -> HeatPanel {
-        let (sums, limit) = self.sums(values);
+        self.shaded(title, self.sums(values), beneath)
+    }
+
+    /// The same from the sums, and the one at which the scale ends.
+    pub(super) fn shaded(self, title: &str, (sums, limit): (Vec<f64>, f64), beneath: Option<&HeatPanel>) -> HeatPanel {
         let pixel = |(pixel, sum): (usize, &f64)| {
             let ground = beneath.map_or(PAPER, |picture| {
                 let RGBColor(red, green, blue) = picture.pixels[pixel];
@@ -121,16 +125,6 @@ impl HeatMaps {
             layout,
             panels: panels.map(|panel| HeatPanel { labels: labels.to_vec(), ..panel }).collect(),
             least_abreast: 1,
-        }
-    }
-
-    /// One signed map for each title.
-    pub fn of_means(shape: &[usize], means: &[(String, Vec<f32>)]) -> Self {
-        let layout = Planes::new(shape);
-        Self {
-            layout,
-            panels: means.iter().map(|(title, values)| layout.signed(title, values, None)).collect(),
-            least_abreast: 3,
         }
     }
 

@@ -1,50 +1,125 @@
-//! Means as bars, with their confidence intervals.
+//! Estimates with their confidence intervals: bars for one series, and marks of different shapes for several.
 
-use plotters::prelude::{Color, DrawingBackend};
+use plotters::prelude::DrawingBackend;
+use plotters::style::RGBColor;
 
-use super::axis::{AXIS_HEIGHT, LINE_HEIGHT, Lines, Scale};
-use super::colors::{self, INK, NEUTRAL};
-use super::sheet::{Figure, Rect, Sheet};
+use super::axis::Scale;
+use super::colors::{INK, NEUTRAL, PAPER, blend};
+use super::labels::{Bands, LEADING, clipped, span};
+use super::sheet::{Figure, Point, Rect, Sheet, Text};
 
-#[derive(Clone, Debug)]
+/// The room for one series' mark in a line.
+const STEP: f64 = 8.0;
+const MOST_REMARK_WIDTH: f64 = 74.0;
+
+#[derive(Clone, Copy)]
 pub(crate) struct Interval {
+    pub value: f64,
+    pub ends: Option<[f64; 2]>,
+}
+
+pub(crate) struct IntervalLine {
     pub name: String,
-    pub mean: f64,
-    pub low: f64,
-    pub high: f64,
+    /// One for each series.
+    pub intervals: Vec<Option<Interval>>,
+    /// One for each heading.
+    pub remarks: Vec<String>,
 }
 
-pub(crate) struct Intervals<'a> {
-    pub intervals: &'a [Interval],
+pub(crate) struct Intervals {
+    pub lines: Vec<IntervalLine>,
+    /// Each with its name. Without any, the one series is drawn as bars.
+    pub series: Vec<(String, RGBColor)>,
+    /// Of the columns of text on the right, each on two lines.
+    pub headings: Vec<[String; 2]>,
     pub quantity: String,
-    /// The class that a positive value favours.
-    pub class: usize,
 }
 
-impl Figure for Intervals<'_> {
-    fn height(&self, _: f64) -> f64 {
-        self.intervals.len() as f64 * LINE_HEIGHT + AXIS_HEIGHT
+/// Shapes tell the series apart in grey too.
+fn draw_mark<B: DrawingBackend>(sheet: &mut Sheet<B>, series: usize, at @ (x, y): Point, color: RGBColor) {
+    match series % 5 {
+        0 => sheet.dot(at, 3.4, color),
+        1 => sheet.fill(Rect::spanning((x - 3.1, y - 3.1), (x + 3.1, y + 3.1)), color),
+        2 => sheet.polygon([(x, y - 4.2), (x + 4.2, y + 3.2), (x - 4.2, y + 3.2)], color),
+        3 => sheet.polygon([(x, y - 4.4), (x + 4.4, y), (x, y + 4.4), (x - 4.4, y)], color),
+        _ => sheet.polygon([(x, y + 4.2), (x + 4.2, y - 3.2), (x - 4.2, y - 3.2)], color),
+    }
+}
+
+impl Intervals {
+    /// Each series' name with its place, over as many lines as it takes.
+    fn legend(&self, width: f64) -> Vec<(String, Point)> {
+        let mut at = (2.0, LEADING / 2.0);
+        let place = |(name, _): &(String, RGBColor)| {
+            let name = clipped(name, width - 20.0, Text::NOTE);
+            let length = 14.0 + span(&name, Text::NOTE);
+            if at.0 + length > width {
+                at = (2.0, at.1 + LEADING);
+            }
+            at.0 += length + 8.0;
+            (name, (at.0 - length - 8.0, at.1))
+        };
+        self.series.iter().map(place).collect()
+    }
+
+    fn bands(&self, width: f64) -> Bands {
+        let top = match self.legend(width).last() {
+            Some((_, (_, y))) => y + LEADING,
+            None if self.headings.is_empty() => 2.0,
+            None => 2.0 * LEADING + 2.0,
+        };
+        let height = (self.series.len() as f64 * STEP + 9.0).max(19.0);
+        Bands::new(self.lines.iter().map(|line| line.name.as_str()), width, top, height)
+    }
+
+    /// Draws them from the right, and gives where they begin.
+    fn draw_remarks<B: DrawingBackend>(&self, sheet: &mut Sheet<B>, bands: &Bands) -> f64 {
+        let mut left = sheet.width;
+        for (column, heading) in self.headings.iter().enumerate().rev() {
+            let heading = heading.iter().zip([0.5 * LEADING, 1.5 * LEADING]);
+            let cells = self.lines.iter().enumerate().map(|(band, line)| (&line.remarks[column], bands.middle(band)));
+            let texts: Vec<_> =
+                heading.chain(cells).map(|(text, y)| (clipped(text, MOST_REMARK_WIDTH, Text::NOTE), y)).collect();
+            left -= texts.iter().map(|(text, _)| span(text, Text::NOTE)).fold(0.0, f64::max) + 6.0;
+            for (text, y) in texts.iter().filter(|(text, _)| !text.is_empty()) {
+                sheet.text(text, (left + 4.0, *y), Text::NOTE);
+            }
+        }
+        left
+    }
+}
+
+impl Figure for Intervals {
+    fn height(&self, width: f64) -> f64 {
+        self.bands(width).end(&self.quantity, width)
     }
 
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
-        let lines = Lines::draw(
-            sheet,
-            &self.intervals.iter().map(|interval| interval.name.as_str()).collect::<Vec<_>>(),
-            0.0,
-            LINE_HEIGHT,
-        );
-        let ends = self.intervals.iter().flat_map(|interval| [interval.low, interval.high]);
-        let scale = Scale::covering(ends.chain([0.0]), (lines.left, lines.right - 12.0));
-        lines.draw_axis(sheet, &scale, &self.quantity);
-        for (index, interval) in self.intervals.iter().enumerate() {
-            let (middle, ends) = (lines.middle(index), [interval.low, interval.high].map(|end| scale.place(end)));
-            let color = if interval.mean < 0.0 { NEUTRAL } else { colors::class(self.class) };
-            sheet.fill(
-                Rect::spanning((scale.place(0.0), middle - 7.0), (scale.place(interval.mean), middle + 7.0)),
-                color.mix(0.8),
-            );
-            sheet.line(ends.map(|x| (x, middle)), INK, 1.2);
-            ends.into_iter().for_each(|x| sheet.line([(x, middle - 3.5), (x, middle + 3.5)], INK, 1.2));
+        let bands = self.bands(sheet.width);
+        let right = self.draw_remarks(sheet, &bands) - 8.0;
+        let intervals = self.lines.iter().flat_map(|line| line.intervals.iter().flatten());
+        let values = intervals.flat_map(|interval| interval.ends.into_iter().flatten().chain([interval.value]));
+        let scale = Scale::covering(values.chain([0.0]), (bands.left, right));
+        bands.draw(sheet, &scale, &self.quantity);
+        for (series, (name, (x, y))) in self.legend(sheet.width).into_iter().enumerate() {
+            draw_mark(sheet, series, (x + 5.0, y), self.series[series].1);
+            sheet.text(&name, (x + 14.0, y), Text::NOTE);
+        }
+        for (band, line) in self.lines.iter().enumerate() {
+            for (series, interval) in line.intervals.iter().enumerate() {
+                let Some(Interval { value, ends }) = *interval else { continue };
+                let y = bands.middle(band) + STEP * (series as f64 - (line.intervals.len() - 1) as f64 / 2.0);
+                let whisker = ends.into_iter().flatten().map(|end| (scale.place(end), y));
+                if let Some(&(_, color)) = self.series.get(series) {
+                    sheet.line(whisker, color, 1.5);
+                    draw_mark(sheet, series, (scale.place(value), y), color);
+                } else {
+                    let bar = Rect::spanning((scale.place(0.0), y - 6.0), (scale.place(value), y + 6.0));
+                    sheet.fill(bar, blend(PAPER, NEUTRAL, 0.6));
+                    sheet.line(whisker.clone(), INK, 1.2);
+                    whisker.for_each(|(x, _)| sheet.line([(x, y - 3.0), (x, y + 3.0)], INK, 1.2));
+                }
+            }
         }
     }
 }

@@ -13,6 +13,16 @@ const SCALE: f64 = 10.0;
 /// plotters-svg divides every font size by this.
 const FONT_SHRINKAGE: f64 = 1.24;
 
+/// A journal's column, in millimetres and in CSS pixels. At that size the smallest text has 7 points.
+const COLUMN: [f64; 2] = [85.0, 380.0];
+
+/// The same as [`to_svg`], as wide as a journal's column.
+pub(crate) fn to_column_svg(figure: &impl Figure, title: &str) -> Result<String> {
+    let ([millimetres, width], height) = (COLUMN, figure.height(COLUMN[1]).ceil());
+    let printed = format!("width=\"{millimetres}mm\" height=\"{:.2}mm\"", height * millimetres / width);
+    Ok(to_svg(figure, width, title)?.replacen(&format!("width=\"{width}\" height=\"{height}\""), &printed, 1))
+}
+
 /// `title` is what a screen reader says.
 pub(crate) fn to_svg(figure: &impl Figure, width: f64, title: &str) -> Result<String> {
     let height = figure.height(width).ceil();

@@ -2,13 +2,15 @@
 
 use std::io::{Result, Write};
 
-use serde::de::DeserializeOwned;
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
+use crate::attribution::Explanation;
 use crate::boundary::{Failure, WalkStep};
-use crate::job::{BoundaryResults, FORMAT, Map, Results, Settings};
-use crate::message::ensure;
+use crate::job::{BoundaryResults, Map, Note, Report, Results, Settings};
+
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use crate::job::read_stored as read;
 
 pub(crate) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
     serde_json::to_writer(&mut *to, value)?;
@@ -17,30 +19,26 @@ pub(crate) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
 
 /// Reads the JSON file of `explain`.
 pub fn read_results(bytes: &[u8]) -> crate::Result<Results> {
-    let results: Results = read(bytes, "result of explain")?;
-    results.validate()?;
-    Ok(results)
+    Results::from_json(bytes)
 }
 
-/// Any of our JSON files. Its format is looked at first, since a newer one may have another shape.
-pub(crate) fn read<T: DeserializeOwned>(bytes: &[u8], what: &str) -> crate::Result<T> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: u32,
+/// With what is said in words, which an aggregate report has cleared of single rows already.
+pub(super) fn report(report: &Report, to: &mut impl Write) -> Result<()> {
+    #[derive(Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        report: &'a Report,
+        classes: &'a [String],
+        shape: &'a [usize],
+        version: &'a str,
+        data_sha256: &'a str,
+        methods: String,
+        notes: &'a [Note],
+        explanations: &'a [Explanation],
     }
-    let damaged = |error: serde_json::Error| {
-        crate::Error::Data(format!(
-            "this is no whole JSON {what} ({})",
-            crate::words::shortened(&error.to_string(), 200)
-        ))
-    };
-    let Version { format } = serde_json::from_slice(bytes).map_err(damaged)?;
-    ensure!(
-        format <= FORMAT,
-        Data,
-        "it has format {format}, and this footpoint reads up to {FORMAT}; upgrade footpoint"
-    );
-    serde_json::from_slice(bytes).map_err(damaged)
+    let Results { classes, shape, settings, notes, explanations, .. } = &report.run;
+    let (version, data_sha256, methods) = (&settings.version, &settings.data_sha256, super::methods::methods(report).0);
+    write(&Whole { report, classes, shape, version, data_sha256, methods, notes, explanations }, to)
 }
 
 /// One list for each field, over the walks that reached the boundary.

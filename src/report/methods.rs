@@ -1,11 +1,11 @@
 //! A paragraph that says how the results were made, for a paper's methods section.
 
-use super::summary::{self, explained};
+use super::findings::{self, amount, has_folds};
 use crate::Matrix;
 use crate::attribution::{Baseline, Circumstances, Method, Score};
-use crate::data::Metric;
-use crate::job::{ExplainTask, Results, Task};
-use crate::words::{self, count, counted, names};
+use crate::data::{Metric, Missing};
+use crate::job::{ExplainTask, Report, Results, Task};
+use crate::words::{self, count, counted, file_name, names, quoted};
 
 const IG: &str = "Sundararajan M, Taly A, Yan Q. Axiomatic Attribution for Deep Networks. ICML 2017. arXiv:1703.01365.";
 const IBS: &str = "Morasso C, Dolci G, Boscolo Galazzo I, Plis SM, Menegaz G. Guidelines For The Choice Of The Baseline in XAI Attribution Methods. 2025. arXiv:2503.19813.";
@@ -13,7 +13,8 @@ const DEEP_LIFT: &str = "Shrikumar A, Greenside P, Kundaje A. Learning Important
 const LRP: &str = "Binder A, Montavon G, Bach S, Müller KR, Samek W. Layer-Wise Relevance Propagation for Neural Networks with Local Renormalization Layers. 2016. arXiv:1604.00825.";
 
 /// The paragraph, and the references that its numbers in brackets point to.
-pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
+pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
+    let (results, computation) = (&report.run, &report.computation);
     let (settings, request) = (&results.settings, &results.settings.request);
     let default = ExplainTask::default();
     let task = if let Task::Explain(task) = &request.task { task } else { &default };
@@ -31,23 +32,20 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
         references.push(reference);
         format!("[{}]", references.len())
     };
-    let (method_words, baseline) = (method_words(results, task, &mut cite), baseline_words(results, task, &mut cite));
-    let most_nodes = explained(results).map(|(_, numbers)| numbers.nodes).max().unwrap_or(0);
+    let (method_words, baseline) = (method_words(report, task, &mut cite), baseline_words(results, task, &mut cite));
     let integral = match task.steps {
         Some(steps) => format!("by Gauss-Legendre quadrature with {}", counted(steps, "node")),
-        None if explained(results).all(|(_, numbers)| numbers.exact) => {
-            "exactly, over the linear pieces of the network".into()
-        }
+        None if computation.is_exact => "exactly, over the linear pieces of the network".into(),
         None => format!(
             "by Gauss-Legendre quadrature, refined toward a tolerance of 0.5% (with up to {} nodes)",
-            count(most_nodes)
+            count(computation.most_nodes)
         ),
     };
     let target = task.target.as_ref().map_or("each row's predicted class".into(), |target| words::class(target));
     let mut sentences = vec![
         format!(
             "Predictions for {} were explained with {method_words}, using footpoint {} with seed {}.",
-            counted(explained(results).count(), "row"),
+            counted(report.trust.rows, "row"),
             settings.version,
             request.seed
         ),
@@ -56,27 +54,133 @@ pub(super) fn methods(results: &Results) -> (String, Vec<&'static str>) {
             _ => format!("The explained quantity was {quantity}, and the target was {target}."),
         },
     ];
+    sentences.extend(about_data(report, task).into_iter().chain(about_models(report)));
     sentences.extend(method.takes_baseline().then(|| format!("The baseline was {baseline}.")));
-    sentences.extend(summary::references(results));
+    sentences.extend(findings::references(report));
     let has_integral = method == Method::IntegratedGradients || task.via.is_some() || task.via_point.is_some();
     sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
-    sentences.extend(request.rule(&results.classes));
+    sentences.push(request.rule(&results.classes).unwrap_or_else(|| match results.classes.len() {
+        2 => "The threshold between the two classes was a probability of 0.5.".into(),
+        _ => "Each row was called by its most probable class.".into(),
+    }));
     sentences.extend((!task.fixed.is_empty()).then(|| {
         format!("These features were held at each row's own values and not assessed: {}.", names(&task.fixed))
     }));
     sentences.extend(
         (!results.groups.is_empty()).then(|| "The attributions of a category's one-hot features were summed.".into()),
     );
-    sentences.extend(
-        (results.shape.len() == 1 && results.explanations.len() > 1)
-            .then(|| "Intervals are 95% percentile bootstrap intervals over rows, for this one model.".into()),
-    );
+    sentences.extend(about_statistics(report));
     (sentences.join(" "), references)
 }
 
-fn method_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&'static str) -> String) -> String {
-    match results.method() {
+fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
+    let (request, filled) = (&report.run.settings.request, report.computation.filled.as_ref());
+    let (options, draw) = (&request.data.options, request.data.draw);
+    let naming = |start: &str, list: &[String]| (!list.is_empty()).then(|| format!("{start}: {}.", names(list)));
+    let missing = match options.missing {
+        Missing::Refuse => None,
+        Missing::Drop => Some("Rows with a missing value or label were left out.".into()),
+        Missing::Fill => Some(format!(
+            "Missing values were imputed with their column's median or most frequent category in the data{}, and rows without a label were left out.",
+            filled.map(|filled| format!(", in {}", amount(report, filled))).unwrap_or_default()
+        )),
+    };
+    let sentences = [
+        task.samples.as_ref().map(|samples| {
+            let [samples, data] = [samples, &request.data.name].map(|path| quoted(file_name(path)));
+            format!("The rows came from {samples}, and the baselines from {data}.")
+        }),
+        (task.rows.is_some() || !task.ids.is_empty() || task.shard.is_some())
+            .then(|| "They were a chosen part of their file.".into()),
+        draw.size.map(|size| format!("The synthetic data was drawn with {}.", counted(size, "row"))),
+        draw.noise.map(|noise| format!("Its noise was {noise} times the usual.")),
+        naming("These columns were not given to the model", &options.ignore),
+        naming("These columns of numbers were read as categories", &options.categories),
+        naming("These values stood for a missing one", &options.missing_codes),
+        missing,
+        options.exif_orientation.then(|| "Images were turned as their EXIF orientation asks.".into()),
+        options.resize.map(|[height, width]| format!("Images were resized to {height} × {width} pixels.")),
+        options.pixel_max.map(|white| format!("A white pixel had the value {white}.")),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+fn about_models(report: &Report) -> Vec<String> {
+    let (settings, models) = (&report.run.settings, counted(report.models.len(), "model"));
+    let (source, list) =
+        (&settings.request.model, |values: &[f32]| Vec::from_iter(values.iter().map(f32::to_string)).join(", "));
+    let trained = settings.training.as_ref().map(|training| {
+        let layers = |what: &str, sizes: &Option<Vec<usize>>| sizes.as_ref().map(|sizes| format!(", {what} {sizes:?}")).unwrap_or_default();
+        format!(
+            "The model was trained by footpoint on {} of the data, for {} of Adam (batches of {}, initial rate {}, weight decay {}, activation {}{}{}).",
+            counted(training.rows, "row"),
+            counted(training.epochs, "epoch"),
+            training.batch_size,
+            training.learning_rate,
+            training.weight_decay,
+            serde_json::json!(source.training.activation).as_str().unwrap_or_default(),
+            layers("convolutions", &source.training.channels),
+            layers("hidden layers", &source.training.hidden)
+        )
+    });
+    let several = match report.models.len() {
+        _ if has_folds(report) => {
+            Some(format!("Each row was explained by the one of {models} that had its fold held out."))
+        }
+        1 => None,
+        _ if report.trust.explanations > report.trust.rows => {
+            Some(format!("The explanations by {models} were pooled."))
+        }
+        _ => Some(format!("Each row was explained by one of {models}.")),
+    };
+    let sentences = [
+        trained,
+        several,
+        (!source.mean.is_empty())
+            .then(|| format!("Before the model, {} was subtracted from the input.", list(&source.mean))),
+        (!source.std.is_empty()).then(|| format!("The input was divided by {}.", list(&source.std))),
+        source.output.as_ref().map(|output| format!("The model's output {} was used.", quoted(output))),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+fn about_statistics(report: &Report) -> Vec<String> {
+    let (computation, trust) = (&report.computation, &report.trust);
+    let has_intervals = report.importance.iter().any(|one| one.low.is_some());
+    let intervals = has_intervals.then(|| {
+        format!(
+            "A {}'s importance was the mean of its absolute attribution. Intervals are 95% percentile bootstrap intervals from {} of the rows{}, {}.",
+            if report.run.shape.len() == 1 { "column" } else { "channel" },
+            counted(computation.resamples, "resample"),
+            if computation.has_ids { " (keeping those with one id together)" } else { "" },
+            if report.models.len() > 1 { "and of the models" } else { "for this one model" }
+        )
+    });
+    let is_sampled =
+        computation.sampled_rows * trust.explanations < computation.explained * trust.rows && trust.rows > 50;
+    let sentences = [
+        (!trust.unexplained.is_empty()).then(|| {
+            let left_out = trust.unexplained.iter().map(|one| one.count).sum();
+            let left_out = Option::map(left_out, |rows: usize| format!(" ({})", count(rows)));
+            format!("Predictions without an explanation{} were left out of all summaries.", left_out.unwrap_or_default())
+        }),
+        intervals,
+        (has_intervals && computation.resamples_reference).then(|| {
+            "They include, to first order, the sampling error of the mean rows that the baselines come from.".into()
+        }),
+        report.importance.iter().any(|one| one.direction.is_some()).then(|| {
+            "A number was given a direction if at least 80% of its absolute attribution agreed with it; for a category, the value with the highest mean attribution is named.".into()
+        }),
+        (is_sampled && has_intervals).then(|| {
+            format!("Directions, dependence and medians come from {} drawn at random.", counted(computation.sampled_rows, "row"))
+        }),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+fn method_words(report: &Report, task: &ExplainTask, cite: &mut impl FnMut(&'static str) -> String) -> String {
+    match report.run.method() {
         Method::IntegratedGradients => format!("Integrated Gradients {}", cite(IG)),
         Method::Gradient => "the gradient at the sample".into(),
         Method::GradientTimesInput => "the gradient times the input".into(),
@@ -89,7 +193,7 @@ fn method_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&'s
                 if task.order.is_empty() { String::new() } else { format!("{} first and then ", names(&task.order)) };
             format!("gradients integrated along one feature at a time {}, {first}in the data's order", cite(IG))
         }
-        Method::Shapley(_) if explained(results).all(|(_, numbers)| numbers.exact) => "exact Shapley values".into(),
+        Method::Shapley(_) if report.computation.is_exact => "exact Shapley values".into(),
         Method::Shapley(_) => "Shapley values estimated from random feature orders and their reverses".into(),
         Method::DeepLift => format!("DeepLIFT under the Rescale rule {}", cite(DEEP_LIFT)),
         Method::Lrp(epsilon) => {

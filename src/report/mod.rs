@@ -5,19 +5,21 @@ pub(crate) mod axioms;
 pub(crate) mod command;
 pub(crate) mod comparison;
 mod csv;
-mod html;
+mod document;
+mod findings;
 pub(crate) mod json;
 mod methods;
 mod npz;
 pub(crate) mod page;
 mod rows;
-mod summary;
-
 pub(crate) mod scans;
 mod text;
 
 use std::io::{Cursor, Seek, Write};
 
+pub use document::files;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use document::{CONTENTS, CONTENTS_TITLE};
 pub use json::read_results;
 pub(crate) use rows::RowWriter;
 use serde::{Deserialize, Serialize};
@@ -25,7 +27,7 @@ pub use text::to_text;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use text::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
 
-use crate::job::{Output, Task};
+use crate::job::{Output, Summary, Task};
 use crate::message::bail;
 use crate::plot::{Layers, MapFigure, to_svg};
 use crate::{Error, Result};
@@ -75,6 +77,8 @@ impl Format {
             Task::Boundary(_) => &[Self::Json, Self::Csv, Self::Npz],
             Task::Explain(_) => &[Self::Json, Self::Csv, Self::Npz, Self::Html, Self::Nifti],
             Task::Map(_) => &[Self::Svg, Self::Json],
+            #[cfg(not(target_arch = "wasm32"))]
+            Task::Report(_) => &[Self::Html, Self::Json, Self::Csv],
             Task::Compare(_) => &[Self::Html, Self::Json, Self::Csv],
             Task::Axioms(_) => &[Self::Html, Self::Json],
         }
@@ -95,7 +99,15 @@ pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Resu
                 .and_then(|rows| rows.finish(results, &mut to))
         }
         (Output::Explanations(results), Format::Html | Format::AggregateHtml) => {
-            to.write_all(html::report(results, format == Format::Html)?.as_bytes())
+            to.write_all(document::html(&Summary::report(results, format == Format::AggregateHtml))?.as_bytes())
+        }
+        #[cfg(not(target_arch = "wasm32"))]
+        (Output::Report(report), Format::Html) => to.write_all(document::html(report)?.as_bytes()),
+        #[cfg(not(target_arch = "wasm32"))]
+        (Output::Report(report), Format::Json) => json::report(report, &mut to),
+        #[cfg(not(target_arch = "wasm32"))]
+        (Output::Report(report), Format::Csv) => {
+            document::importance_csv(report).and_then(|table| to.write_all(&table))
         }
         (Output::Explanations(results), Format::Nifti) => scans::only_map(results, &mut to).map(Ok)?,
         (Output::Comparison(compared), Format::Json) => json::write(compared, &mut to),

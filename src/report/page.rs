@@ -21,11 +21,12 @@ impl Html {
         self.0 += &format!("<{tag}>{}</{}>\n", encode_text(text), name(tag));
     }
 
-    pub fn within(&mut self, tag: &str, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn open(&mut self, tag: &str) {
         self.0 += &format!("<{tag}>\n");
-        fill(self)?;
+    }
+
+    pub fn close(&mut self, tag: &str) {
         self.0 += &format!("</{}>\n", name(tag));
-        Ok(())
     }
 
     pub fn list(&mut self, tag: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {

@@ -1,11 +1,11 @@
 //! Writes explanations batch by batch, so that memory does not grow with their number.
 
-use std::io::{BufReader, BufWriter, Read, Result, Seek, Write};
+use std::io::{BufRead, BufReader, BufWriter, Read, Result, Seek, Write};
 
 use serde::de::DeserializeOwned;
 
-use super::{Format, csv, html, npz};
-use crate::job::Results;
+use super::{Format, csv, document, npz};
+use crate::job::{Results, Summary};
 
 /// Rows wait in spools, in the form that their file needs, until all are there.
 pub(crate) struct RowWriter<S: Write> {
@@ -65,10 +65,13 @@ impl<S: Read + Write + Seek> RowWriter<S> {
                 std::io::copy(&mut text, &mut to)?;
                 to.write_all(b"\n]}\n")?;
             }
-            // A report sums over all rows, so it needs them at once.
             _ => {
-                let report = html::report(&results.with_explanations(items(text)?), self.format == Format::Html);
-                to.write_all(report.map_err(std::io::Error::other)?.as_bytes())?;
+                let mut summary = Summary::of_run(results, self.format == Format::AggregateHtml);
+                for line in BufReader::new(text).lines().skip(1) {
+                    summary.add(&serde_json::from_str(line?.trim_end_matches(','))?, &[]);
+                }
+                let page = document::html(&summary.finish(results.notes.clone()));
+                to.write_all(page.map_err(std::io::Error::other)?.as_bytes())?;
             }
         }
         to.flush()

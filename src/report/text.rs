@@ -1,16 +1,16 @@
 //! A readable summary for a terminal.
 
-use super::summary::{ClassRows, classes_left_out, diagnostics, explained, not_assessed, references};
-use super::{axioms, comparison};
+use super::{axioms, comparison, findings};
 use crate::attribution::{Attribution, Explanation, Method};
 use crate::data::Column;
-use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Results, Task};
+use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Report, Results, Summary, Task};
 use crate::table::aligned;
 use crate::words::{self, count, counted, names, number, percent, shortened, significant};
 
 /// More rows than this are summarised, and not shown one by one.
 const MOST_ROWS: usize = 10;
 const MOST_FEATURES: usize = 10;
+const MOST_COLUMNS: usize = 15;
 const MOST_CLASSES: usize = 5;
 const BAR_WIDTH: f64 = 10.0;
 
@@ -26,6 +26,8 @@ pub fn to_text(output: &Output) -> String {
         Output::Map(map) => map_lines(map),
         Output::Comparison(compared) => comparison::lines(compared),
         Output::Axioms(table) => axioms::lines(table),
+        #[cfg(not(target_arch = "wasm32"))]
+        Output::Report(report) => report_lines(report),
     };
     format!("{}\n", lines.join("\n").trim_end())
 }
@@ -33,7 +35,11 @@ pub fn to_text(output: &Output) -> String {
 fn explanation_lines(results: &Results) -> Vec<String> {
     let mut lines: Vec<String> = results.question().map(|question| format!("{question}\n")).into_iter().collect();
     if results.explanations.len() > MOST_ROWS {
-        lines.extend(summary_lines(results));
+        let report = Summary::report(results, false);
+        lines.extend(summary_lines(&report));
+        lines.push(format!("Over {}:", counted(report.trust.rows, "row")));
+        lines.extend(findings::diagnostics(&report).lines(false));
+        lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
     } else {
         lines.extend(results.explanations.iter().flat_map(|explanation| row_lines(results, explanation)));
         lines.extend(about_counterfactuals(results).map(str::to_owned));
@@ -43,7 +49,7 @@ fn explanation_lines(results: &Results) -> Vec<String> {
 
 /// What to say once beside any number of counterfactuals.
 pub(crate) fn about_counterfactuals(results: &Results) -> Option<&'static str> {
-    explained(results).any(|(_, numbers)| numbers.counterfactual.is_some()).then_some(
+    results.explanations.iter().filter_map(Explanation::attribution).any(|numbers| numbers.counterfactual.is_some()).then_some(
         "A counterfactual is a statement about the model. It does not say that making those changes would change the real outcome.",
     )
 }
@@ -270,41 +276,33 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
     .concat()
 }
 
-fn summary_lines(results: &Results) -> Vec<String> {
-    let schema = results.schema();
-    let mut lines = Vec::new();
-    let cohorts = if schema.is_table() { ClassRows::by_target(results) } else { Vec::new() };
-    for cohort in cohorts.iter().take(MOST_CLASSES) {
-        let class = words::class(&results.classes[cohort.class]);
-        lines.push(format!("{} toward {class}, {}:", results.method().title(), counted(cohort.rows.len(), "row")));
-        let directions = cohort.directions(&schema);
-        let mut rows = vec![cells([
-            "feature",
-            "mean",
-            "95% interval",
-            if directions.is_empty() { "" } else { "pushes toward it" },
-        ])];
-        rows.extend(cohort.mean_attributions(&schema).iter().take(MOST_FEATURES).map(|mean| {
-            let direction =
-                directions.iter().find(|(direction, _)| direction.name == mean.name && direction.mean != 0.0);
-            let direction = direction.map(|(direction, share)| {
-                format!("{} ({:.0}% of rows)", if direction.mean > 0.0 { "higher" } else { "lower" }, 100.0 * share)
-            });
-            vec![
-                shortened(&mean.name, 28),
-                number(mean.mean),
-                format!("{} to {}", number(mean.low), number(mean.high)),
-                direction.unwrap_or_default(),
-            ]
-        }));
-        lines.extend(aligned(&rows));
+#[cfg(not(target_arch = "wasm32"))]
+fn report_lines(report: &Report) -> Vec<String> {
+    let mut lines: Vec<String> = report.run.question().map(|question| format!("{question}\n")).into_iter().collect();
+    lines.push("Can I trust it?".into());
+    lines.extend(findings::trust(report).iter().map(|finding| format!("  {finding}")));
+    lines.push(String::new());
+    lines.extend(summary_lines(report));
+    if matches!(&report.request.task, Task::Report(task) if !task.explain.ids.is_empty()) {
+        lines.extend(report.run.explanations.iter().flat_map(|explanation| row_lines(&report.run, explanation)));
+    }
+    lines.push("--out report.html adds the figures, and --out FOLDER writes each as a file.".into());
+    lines
+}
+
+fn summary_lines(report: &Report) -> Vec<String> {
+    let (all, mut lines) = (&report.importance, Vec::new());
+    if !all.is_empty() {
+        let some = if all.len() > MOST_COLUMNS { format!("the leading {MOST_COLUMNS} of ") } else { String::new() };
+        lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), "column")));
+        lines.extend(findings::importance(all, MOST_COLUMNS, 28).lines(false));
         lines.push(String::new());
     }
-    let remarks = [classes_left_out(cohorts.len(), MOST_CLASSES), not_assessed(results), references(results)];
+    for split in [&report.by_class].into_iter().chain(&report.subgroups) {
+        lines.extend(if split.groups.is_empty() { Vec::new() } else { findings::sizes(split, true).lines(false) });
+        lines.extend(findings::left_out(split).into_iter().chain([String::new()]));
+    }
+    let remarks = [findings::not_assessed(report), findings::references(report)];
     lines.extend(remarks.into_iter().flatten().map(|text| format!("{text}\n")));
-    lines.push(format!("Over {}:", counted(results.explanations.len(), "row")));
-    let measures = diagnostics(results).into_iter().map(|(name, median, largest)| vec![name.into(), median, largest]);
-    lines.extend(aligned(&[cells(["", "median", "largest"])].into_iter().chain(measures).collect::<Vec<_>>()));
-    lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
     lines
 }

@@ -9,6 +9,8 @@ mod declare;
 mod model;
 mod notation;
 mod remedies;
+#[cfg(not(target_arch = "wasm32"))]
+mod report;
 mod request;
 mod tasks;
 
@@ -18,5 +20,7 @@ pub(crate) use declare::{Owner, Setting, Visitor};
 pub use model::*;
 pub(crate) use notation::*;
 pub(crate) use remedies::*;
+#[cfg(not(target_arch = "wasm32"))]
+pub use report::*;
 pub use request::*;
 pub use tasks::*;

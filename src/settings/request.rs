@@ -92,6 +92,9 @@ pub enum Task {
     Compare(CompareTask),
     /// Methods against the axioms. It needs no data.
     Axioms(AxiomsTask),
+    /// The figures and tables for a paper.
+    #[cfg(not(target_arch = "wasm32"))]
+    Report(ReportTask),
 }
 
 impl Request {
@@ -99,6 +102,8 @@ impl Request {
     pub(crate) fn visit(&mut self, visitor: &mut Visitor) {
         let (has_data, has_model) = match self.task {
             Task::Axioms(_) => (false, false),
+            #[cfg(not(target_arch = "wasm32"))]
+            Task::Report(_) => (true, true),
             Task::Columns | Task::Data | Task::Train => (true, false),
             Task::Boundary(_) | Task::Explain(_) | Task::Values(_) | Task::Map(_) | Task::Compare(_) => (true, true),
         };
@@ -107,7 +112,16 @@ impl Request {
         }
         self.task.visit(visitor);
         if has_model {
-            self.model.visit(visitor);
+            match self.task {
+                // It takes several models under the same name.
+                #[cfg(not(target_arch = "wasm32"))]
+                Task::Report(_) => self.model.visit(&mut |setting, value| {
+                    if setting.name != MODELS.name {
+                        visitor(setting, value);
+                    }
+                }),
+                _ => self.model.visit(visitor),
+            }
             visitor(&THRESHOLD, &mut Threshold(&mut self.threshold_class, &mut self.threshold));
         }
         if has_model || self.task == Task::Train {
@@ -138,6 +152,11 @@ impl Task {
             Self::Map(task) => {
                 task.visit(visitor);
                 (&mut task.explain, &[RECORD, SAMPLES, ROWS, IDS, SHARD, POINT, ATLAS, ATLAS_NAMES])
+            }
+            #[cfg(not(target_arch = "wasm32"))]
+            Self::Report(task) => {
+                task.visit(visitor);
+                (&mut task.explain, &[RECORD, SHARD, POINT, PATH_POINTS])
             }
             Self::Compare(task) => {
                 task.visit(visitor);

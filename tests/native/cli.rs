@@ -14,9 +14,20 @@ fn without_arguments_it_shows_how_to_start_and_each_help_has_examples() {
     let shell = Shell::new();
     let welcome = shell.ok("").stdout;
     assert!(welcome.contains("footpoint explain --data cancer") && welcome.contains("Device: "));
-    for command in
-        ["", "data", "train", "boundary", "explain", "map", "compare", "axioms", "reproduce", "merge", "completions"]
-    {
+    for command in [
+        "",
+        "data",
+        "train",
+        "boundary",
+        "explain",
+        "report",
+        "map",
+        "compare",
+        "axioms",
+        "reproduce",
+        "merge",
+        "completions",
+    ] {
         assert!(shell.ok(&format!("{command} --help")).stdout.contains("Examples:"));
     }
 }

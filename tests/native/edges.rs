@@ -131,11 +131,11 @@ fn a_loose_search_hides_no_crossing_from_another_baseline() {
 }
 
 #[test]
-fn a_report_says_which_classes_it_leaves_out_and_its_aggregate_form_names_no_rare_one() {
+fn an_aggregate_report_names_no_rare_class() {
     let table = table("a,b,label", |a, b| format!("{a},{b},c{}", (3.5 * (a + 1.0)) as usize)) + "0,0,porphyria\n";
     let results = run_explain(&[("t.csv", table.as_bytes())], "t.csv", |_, task| task.baseline = "mean".into());
     let output = Output::Explanations(Box::new(results.unwrap()));
-    assert!(to_text(&output).contains("Of 7 classes, these are the 5 with the most rows"));
+    assert_eq!(to_text(&output).lines().filter(|line| line.starts_with("  c")).count(), 7);
     assert!(written(&output, Format::Html).contains("porphyria"));
     assert!(!written(&output, Format::AggregateHtml).contains("porphyria"));
 }

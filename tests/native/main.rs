@@ -37,6 +37,7 @@ mod search;
 mod shell;
 mod simplex;
 mod spellings;
+mod summaries;
 mod support;
 mod tables;
 mod training;

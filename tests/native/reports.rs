@@ -111,7 +111,7 @@ fn the_report_is_self_contained_and_its_aggregate_form_holds_no_row() {
     }
     for html in [&full, &aggregate] {
         assert!(
-            ["bootstrap intervals", "pushes toward well", "arXiv:2503.19813", "Save as SVG"]
+            ["bootstrap intervals", "Pushes toward", "arXiv:2503.19813", "Save as SVG"]
                 .iter()
                 .all(|part| html.contains(part))
         );
@@ -123,7 +123,7 @@ fn the_report_is_self_contained_and_its_aggregate_form_holds_no_row() {
 fn a_bootstrap_interval_is_about_two_standard_errors_either_way() {
     let results =
         run_explain(&[], "custom", |_, task| (task.baseline, task.target) = ("zero".into(), Some("1".into()))).unwrap();
-    let values: Vec<f64> = results.explanations.iter().map(|one| numbers(one).attributions[0].into()).collect();
+    let values: Vec<f64> = results.explanations.iter().map(|one| numbers(one).attributions[0].abs().into()).collect();
     let mean = values.iter().sum::<f64>() / 2_000.0;
     let error = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>()).sqrt() / 2_000.0;
     let text = to_text(&output(results));

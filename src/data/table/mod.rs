@@ -6,6 +6,8 @@ mod grid;
 mod header;
 mod intake;
 mod layout;
+#[cfg(not(target_arch = "wasm32"))]
+mod levels;
 mod listing;
 mod numbers;
 
@@ -14,4 +16,6 @@ pub use frame::{Cells, Frame};
 pub(crate) use grid::Grid;
 pub(crate) use intake::{Imputer, Intake, IntakeColumn};
 pub(crate) use layout::TextTable;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use levels::has_words;
 pub(crate) use listing::Listing;

@@ -10,6 +10,8 @@ mod merge;
 mod output;
 mod parts;
 mod provenance;
+mod report;
+mod stored;
 mod tally;
 
 pub(crate) use aside::{Aside, Prediction};
@@ -24,4 +26,8 @@ pub(crate) use output::ModelFacts;
 pub use output::{BoundaryResults, Columns, DataRows, FeatureValues, Output, Trained};
 pub(crate) use provenance::FORMAT;
 pub use provenance::Settings;
-pub(crate) use tally::{Tally, one_profile};
+pub use report::Report;
+pub(crate) use report::*;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use stored::read_stored;
+pub(crate) use tally::{Tally, headline, one_profile};

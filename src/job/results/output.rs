@@ -36,6 +36,10 @@ pub enum Output {
     Comparison(Box<Comparison>),
     /// Methods against the axioms.
     Axioms(AxiomTable),
+    /// The numbers behind the figures and tables for a paper.
+    #[cfg(not(target_arch = "wasm32"))]
+    #[serde(skip_deserializing)]
+    Report(Box<super::report::Report>),
 }
 
 /// A table's columns, and what else the page needs to know of the files before it can ask for more.

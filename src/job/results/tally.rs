@@ -35,6 +35,11 @@ pub(crate) fn one_profile(cause: &str) -> Note {
     )
 }
 
+/// The words that all rows with this warning, or with this reason for no explanation, have in common.
+pub(crate) fn headline(text: &str) -> &str {
+    text.split(':').next().unwrap_or(text).trim_end_matches('.')
+}
+
 impl Tally {
     pub fn rows(&self) -> usize {
         self.rows
@@ -57,10 +62,9 @@ impl Tally {
         self.rows += 1;
         let warnings = explanation.coded_warnings().filter(|(code, _)| !left_out.contains(code));
         for text in warnings.map(|(_, text)| text).chain(explanation.outcome.split().err()) {
-            let headline = text.split(':').next().unwrap_or(text).trim_end_matches('.');
-            match self.doubts.get_mut(headline) {
+            match self.doubts.get_mut(headline(text)) {
                 Some(rows) => *rows += 1,
-                None => drop(self.doubts.insert(headline.to_owned(), 1)),
+                None => drop(self.doubts.insert(headline(text).to_owned(), 1)),
             }
         }
         let assessed = explanation

@@ -7,7 +7,7 @@ use super::run::{Run, Sources};
 use crate::data::Dataset;
 use crate::message::{Code, Note, Result, ensure};
 use crate::model::{AnyClassifier, AnyModel, Classifier, Model, OnnxContext};
-use crate::settings::{CLASSES, ModelSource};
+use crate::settings::{CLASSES, ModelSource, REGRESSION};
 use crate::words::{self, counted};
 
 /// Whether the model is another framework's, and so can be read only after the data.
@@ -27,7 +27,13 @@ pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Da
     match loan {
         Loan::Onnx(bytes) => from_bytes(sources, name, &bytes, source, row_shape, &mut Vec::new()).map(as_any),
         Loan::Classifier { classifier, outputs, is_probability, sha256 } => {
-            let model = AnyModel::lent(AnyClassifier::Lent { classifier, outputs }, &data.schema.shape, is_probability);
+            ensure!(
+                !source.regression || (outputs == 1 && !is_probability),
+                Model,
+                "with {REGRESSION}, the model must put out one measurement for each row"
+            );
+            let classifier = AnyClassifier::Lent { classifier, outputs };
+            let model = AnyModel::lent(classifier, &data.schema.shape, is_probability, source.regression);
             Ok((with_class_names(sources, model, source)?, sha256))
         }
     }

@@ -4,7 +4,7 @@ use super::run::Run;
 use crate::attribution::OutputScale;
 use crate::data::{Dataset, Grid, Labels};
 use crate::message::{Code, Note, Result, bail, ensure};
-use crate::model::{Classifier, Model, Origin};
+use crate::model::{AnyModel, Classifier, Origin};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
 use crate::settings::{CLASSES, IGNORE, LABEL, REGRESSION, Request, THRESHOLD};
@@ -18,7 +18,7 @@ const MOST_ROWS: usize = 10_000;
 const FEWEST_MEASUREMENTS: usize = 11;
 
 /// If the model is a regression, it gets the logit that the returned scale describes, and its classes.
-pub(crate) fn fit(run: &Run, request: &Request, model: &mut Model, data: &Dataset) -> Result<Option<OutputScale>> {
+pub(crate) fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Result<Option<OutputScale>> {
     let Some(sign) = sign_of_one(request, model, data)? else { return Ok(None) };
     ensure!(request.model.classes.is_none(), Settings, "a regression has no {CLASSES}");
     ensure!(
@@ -39,7 +39,7 @@ pub(crate) fn fit(run: &Run, request: &Request, model: &mut Model, data: &Datase
     // A power of two changes no digit, and this one gives the rows logits of a classifier's usual size.
     let unit = spread.map_or(1.0, |spread| libm::exp2(libm::log2(spread / 2.0).round()));
 
-    model.network = model.network.in_front_of(&[[centre, unit.recip() as f32, 0.0]])?;
+    model.network = model.network.shifted(centre, unit.recip() as f32)?;
     model.classes = Some(["below", "above"].map(|side| format!("{side} {written}")).into());
     let sides = request
         .threshold
@@ -58,7 +58,7 @@ pub(crate) fn fit(run: &Run, request: &Request, model: &mut Model, data: &Datase
 }
 
 /// What shows that the model is a regression, in words that follow a statement of that.
-fn sign_of_one(request: &Request, model: &Model, data: &Dataset) -> Result<Option<String>> {
+fn sign_of_one(request: &Request, model: &AnyModel, data: &Dataset) -> Result<Option<String>> {
     let Origin::Imported(output) = &model.origin else {
         ensure!(!request.model.regression, Settings, "footpoint trains only classifiers; leave out {REGRESSION}");
         return Ok(None);

@@ -7,6 +7,8 @@ mod compare;
 mod data;
 mod explain;
 mod map;
+#[cfg(not(target_arch = "wasm32"))]
+mod report;
 mod train;
 mod values;
 mod watched;
@@ -26,6 +28,8 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request) -> Result<Out
         Task::Boundary(task) => Output::Boundary(Box::new(boundary::run(run, kept, request, task).await?)),
         Task::Compare(task) => Output::Comparison(Box::new(compare::run(run, kept, request, task).await?)),
         &Task::Values(feature) => Output::Values(values::run(run, kept, request, feature).await?),
+        #[cfg(not(target_arch = "wasm32"))]
+        Task::Report(task) => Output::Report(Box::new(report::run(run, kept, request, task).await?)),
         Task::Axioms(task) => Output::Axioms(axioms::table(&task.methods, request.seed)?),
     })
 }

@@ -1,0 +1,45 @@
+//! How far two rankings agree, as those of two models or of two baselines.
+
+use super::bootstrap::ranks;
+use super::columns::Columns;
+use crate::attribution::quality::rank_correlation;
+use crate::data::Schema;
+use crate::job::results::Agreement;
+
+const LEADING_COLUMNS: usize = 5;
+/// Of pixels, one in this many leads.
+const LEADING_PIXELS: usize = 10;
+
+/// The sums of the absolute attributions: of each column in a table, and otherwise of each feature.
+pub(crate) struct Ranking {
+    columns: Option<Columns>,
+    sums: Vec<f64>,
+}
+
+impl Ranking {
+    pub fn new(schema: &Schema) -> Self {
+        let columns = schema.is_table().then(|| Columns::of(schema));
+        Self { sums: vec![0.0; columns.as_ref().map_or(schema.features.len(), Columns::len)], columns }
+    }
+
+    pub fn add(&mut self, attributions: &[f32]) {
+        let of_columns = self.columns.as_ref().map(|columns| columns.sums(attributions));
+        let values = of_columns.as_deref().unwrap_or(attributions);
+        self.sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += f64::from(value.abs()));
+    }
+
+    /// `None` if either has all its columns level.
+    pub fn agreement(&self, other: &Self) -> Option<Agreement> {
+        let assessed = self.sums.iter().zip(&other.sums).filter(|(a, b)| !a.is_nan() && !b.is_nan());
+        let (own, others): (Vec<f64>, Vec<f64>) = assessed.unzip();
+        let leading = match self.columns {
+            Some(_) => (own.len() / 2).clamp(1, LEADING_COLUMNS),
+            None => own.len().div_ceil(LEADING_PIXELS),
+        };
+        // Columns without any attribution tie, which must not count as leading.
+        let leads =
+            |sums: &[f64]| Vec::from_iter(ranks(sums).iter().zip(sums).map(|(&at, &sum)| at <= leading && sum > 0.0));
+        let shared = leads(&own).into_iter().zip(leads(&others)).filter(|&(a, b)| a && b).count().min(leading);
+        Some(Agreement { rank_correlation: rank_correlation(&own, &others)?, leading, shared })
+    }
+}

@@ -1,0 +1,347 @@
+//! Sums up explanations as they pass, in memory that does not grow with their number, and gives a [`Report`].
+
+mod agreement;
+mod bootstrap;
+mod cases;
+mod columns;
+mod counts;
+mod drift;
+mod groups;
+mod sample;
+
+use std::collections::{BTreeMap, HashSet};
+
+pub(super) use agreement::Ranking;
+use bootstrap::Slot;
+use cases::Extremes;
+use columns::Columns;
+use counts::Counts;
+use drift::Drift;
+use groups::{Estimator, Marks, SplitSums, Sums};
+use rand::Rng;
+use sample::{Sample, SampledRow, Toward};
+
+use crate::attribution::{Attribution, Explanation};
+use crate::data::{Schema, find_class};
+use crate::job::results::{FORMAT, LEAST_ROWS, Member, ModelPair, Report, Results};
+use crate::job::sources::resolve;
+use crate::message::{Code, Note};
+use crate::random::{Purpose, keyed_stream, stream, stream_key};
+use crate::settings::Task;
+use crate::words::folded;
+
+/// Wide tables get fewer buckets, resamples and sampled rows, so that each holds about this many numbers.
+const BUDGET: usize = 2_000_000;
+/// The numbers in all groups' mean pictures together.
+const PICTURE_BUDGET: usize = 32_000_000;
+const DEPENDENCE_COLUMNS: usize = 10;
+/// Of the rows that a run named, this many are shown one by one.
+const MOST_NAMED_ROWS: usize = 20;
+
+/// What a report is to hold, beside what it always does.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub is_aggregate: bool,
+    /// The columns that divide the rows, each with the names of its groups.
+    pub splits: Vec<(String, Vec<String>)>,
+    /// The rows to show one by one. Without any, the first few are.
+    pub ids: Vec<String>,
+    pub has_several_models: bool,
+}
+
+struct ModelSums {
+    member: Member,
+    rows: usize,
+    marks: Marks,
+    ranking: Option<Ranking>,
+}
+
+pub(crate) struct Summary {
+    /// Its explanations are the rows to show one by one.
+    run: Results,
+    models_of_rows: Vec<usize>,
+    schema: Schema,
+    columns: Columns,
+    is_aggregate: bool,
+    ids: Vec<String>,
+    /// Keys the hashes of the present model's rows, by the file that they are from.
+    key: u64,
+    /// The hashes of all rows, if several models may explain the same one.
+    seen: Option<HashSet<u64>>,
+    models: Vec<ModelSums>,
+    /// The one that explains the rows that come now.
+    model: usize,
+    counts: Counts,
+    all: Sums,
+    /// By predicted class, by right and wrong, and then as planned.
+    splits: Vec<SplitSums>,
+    pictures_left: usize,
+    sample: Sample,
+    drift: Option<Drift>,
+    extremes: Extremes,
+}
+
+fn hash_of(key: u64, text: &str) -> u64 {
+    text.bytes().fold(key, |hash, byte| keyed_stream(hash, byte.into()).random())
+}
+
+impl Summary {
+    /// `run` gives the features, the classes and the settings that all models share.
+    pub fn new(run: &Results, Plan { is_aggregate, splits, ids, has_several_models }: Plan) -> Self {
+        let (schema, features) = (run.schema(), run.features.len());
+        let own = [("predicted class", run.classes.clone()), ("prediction", vec!["right".into(), "wrong".into()])];
+        let splits = own.into_iter().map(|(by, levels)| (by.to_owned(), levels)).chain(splits);
+        Self {
+            run: run.with_explanations(Vec::new()),
+            models_of_rows: Vec::new(),
+            columns: Columns::of(&schema),
+            is_aggregate,
+            ids: ids.iter().map(|id| folded(id)).collect(),
+            key: 0,
+            seen: has_several_models.then(HashSet::new),
+            models: Vec::new(),
+            model: 0,
+            counts: Counts::default(),
+            all: Sums::default(),
+            splits: splits.map(|(by, levels)| SplitSums { by, levels, sums: BTreeMap::new() }).collect(),
+            pictures_left: if schema.is_table() { 0 } else { (PICTURE_BUDGET / (2 * features)).max(4) },
+            sample: Sample::new((BUDGET / if schema.is_table() { features } else { 1 }).clamp(50, 5_000)),
+            drift: Drift::new(run),
+            extremes: Extremes::new(resolve::threshold(&run.settings.request, &run.classes).ok().flatten()),
+            schema,
+        }
+    }
+
+    /// One that is ready for the rows of a single run.
+    pub fn of_run(run: &Results, is_aggregate: bool) -> Self {
+        let mut summary = Self::new(run, Plan { is_aggregate, ..Plan::default() });
+        summary.begin_model(run, None);
+        summary
+    }
+
+    pub fn report(results: &Results, is_aggregate: bool) -> Report {
+        let mut summary = Self::of_run(results, is_aggregate);
+        results.explanations.iter().for_each(|explanation| summary.add(explanation, &[]));
+        summary.finish(results.notes.clone())
+    }
+
+    /// The rows from here on are explained by the model of this run.
+    pub fn begin_model(&mut self, run: &Results, fold: Option<String>) {
+        let settings = &run.settings;
+        self.key = hash_of(self.seed_key(), settings.samples_sha256.as_ref().unwrap_or(&settings.data_sha256));
+        let known = self.models.iter().position(|model| model.member.sha256 == settings.model_sha256);
+        self.model = known.unwrap_or(self.models.len());
+        if known.is_some() {
+            return;
+        }
+        let trained = || format!("trained with seed {}", settings.request.seed);
+        let name =
+            settings.request.model.file.as_deref().map_or_else(trained, |path| crate::words::file_name(path).into());
+        let sha256 = settings.model_sha256.clone();
+        self.models.push(ModelSums {
+            member: Member { name, sha256, fold, rows: None, accuracy: None, mean_absolute: Vec::new() },
+            rows: 0,
+            marks: Marks::default(),
+            ranking: self.seen.is_some().then(|| Ranking::new(&self.schema)),
+        });
+    }
+
+    fn seed_key(&self) -> u64 {
+        stream_key(self.run.settings.request.seed, Purpose::Bootstrap)
+    }
+
+    fn hash(&self, explanation: &Explanation) -> u64 {
+        keyed_stream(self.key, explanation.row as u64).random()
+    }
+
+    fn place_among_ids(&self, explanation: &Explanation) -> Option<usize> {
+        let id = folded(explanation.id.as_ref()?);
+        self.ids.iter().position(|wanted| *wanted == id)
+    }
+
+    /// Whether this row, if it is added next, will be shown on its own.
+    fn will_show(&self, explanation: &Explanation) -> bool {
+        let most = match &self.run.settings.request.task {
+            Task::Explain(task) if task.rows.is_some() || !task.ids.is_empty() => MOST_NAMED_ROWS,
+            _ if self.schema.is_table() => 10,
+            _ => 3,
+        };
+        let is_wanted = match self.ids.is_empty() {
+            true => self.run.explanations.len() < most,
+            false => self.place_among_ids(explanation).is_some() && self.run.explanations.len() < self.ids.len() + 100,
+        };
+        !self.is_aggregate && is_wanted && self.seen.as_ref().is_none_or(|seen| !seen.contains(&self.hash(explanation)))
+    }
+
+    /// The rows of the present model that are shown one by one.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn shown_of_model(&mut self) -> impl Iterator<Item = &mut Explanation> {
+        let rows = self.run.explanations.iter_mut().zip(&self.models_of_rows);
+        rows.filter(|(_, model)| **model == self.model).map(|(row, _)| row)
+    }
+
+    /// `levels` has the row's group in each planned split.
+    pub fn add(&mut self, explanation: &Explanation, levels: &[usize]) {
+        let (hash, model) = (self.hash(explanation), self.model);
+        if self.will_show(explanation) {
+            let order = |one: &Explanation| self.place_among_ids(one);
+            let place = self.run.explanations.partition_point(|other| order(other) <= order(explanation));
+            self.run.explanations.insert(place, explanation.clone());
+            self.models_of_rows.insert(place, model);
+        }
+        self.seen.iter_mut().for_each(|seen| _ = seen.insert(hash));
+        self.counts.add(explanation);
+        self.models[model].marks.add(explanation);
+        self.models[model].rows += 1;
+
+        // Rows with one id, as the visits of a patient, are not independent, and so are resampled together.
+        let id = explanation.id.as_deref().filter(|id| !id.is_empty());
+        let unit = id.map_or(hash, |id| hash_of(self.seed_key(), id));
+        let buckets = (BUDGET / 10 / self.columns.len().max(1)).clamp(128, 1_024) as u64;
+        let slot = Slot { model, bucket: (unit.swap_bytes() % buckets) as usize };
+        self.drift.iter_mut().for_each(|drift| drift.add(slot, explanation));
+        if let Some(numbers) = explanation.attribution() {
+            let own = [explanation.predicted, explanation.label.map(|_| explanation.is_misclassified().into())];
+            let levels = own.into_iter().chain(levels.iter().copied().map(Some)).collect();
+            self.add_numbers(slot, [hash, unit], explanation, numbers, levels);
+        }
+    }
+
+    fn add_numbers(
+        &mut self,
+        slot: Slot,
+        [hash, unit]: [u64; 2],
+        one: &Explanation,
+        numbers: &Attribution,
+        levels: Vec<Option<usize>>,
+    ) {
+        let (attributions, is_table) = (self.columns.sums(&numbers.attributions), self.schema.is_table());
+        self.all.add(slot, unit, one, &attributions);
+        self.models[slot.model].ranking.iter_mut().for_each(|ranking| ranking.add(&numbers.attributions));
+        for (split, level) in self.splits.iter_mut().zip(&levels) {
+            let Some(level) = *level else { continue };
+            let sums = split.sums.entry(level).or_default();
+            if sums.explanations == 0 && self.pictures_left > 0 {
+                (sums.picture, self.pictures_left) = (vec![0.0; 2 * one.sample.len()], self.pictures_left - 1);
+            }
+            sums.add(slot, unit, one, &attributions);
+        }
+        if !is_table && !self.is_aggregate {
+            self.extremes.offer(one);
+        }
+        let of_table = |values: &[f32]| if is_table { values.to_vec() } else { Vec::new() };
+        self.sample.offer(hash, keyed_stream(hash, slot.model as u64).random(), || SampledRow {
+            levels,
+            predicted: one.predicted.unwrap_or(numbers.target),
+            pair: [numbers.target, numbers.against],
+            sample: of_table(&one.sample),
+            delta: of_table(&numbers.delta),
+            pull: self.drift.as_mut().and_then(|drift| drift.pull(&self.columns, numbers, &attributions)),
+            attributions,
+            measures: sample::measures(numbers),
+        });
+    }
+
+    fn target(&self) -> Option<usize> {
+        let Task::Explain(task) = &self.run.settings.request.task else { return None };
+        resolve::class(&self.run.classes, task.target.as_deref(), crate::settings::TARGET).ok().flatten()
+    }
+
+    /// The class that a reader most likely asks about: one that they named, or else the event among two classes,
+    /// or else the most frequent.
+    fn focus(&self) -> usize {
+        let (classes, request) = (&self.run.classes, &self.run.settings.request);
+        let rows = |class: &usize| self.splits[0].sums.get(class).map_or(0, |sums| sums.explanations);
+        self.target().unwrap_or_else(|| match &classes[..] {
+            [_, _] if request.threshold.is_some() => request.threshold_class(classes),
+            [_, second] if second.parse::<f64>().is_ok() => 1,
+            [_, _] => (["yes", "true", "positive"].iter().find_map(|name| find_class(classes, name)))
+                .unwrap_or(usize::from(rows(&1) <= rows(&0))),
+            _ => (0..classes.len()).rev().max_by_key(rows).unwrap_or(0),
+        })
+    }
+
+    pub fn finish(mut self, mut notes: Vec<Note>) -> Report {
+        let (is_aggregate, toward) = (self.is_aggregate, self.focus());
+        let has_one_direction = self.run.classes.len() == 2 || self.target().is_some();
+        let rows = self.seen.take().map_or(self.counts.explanations, |seen| seen.len());
+        let count = if self.columns.len() == 0 { 0 } else { (BUDGET / self.columns.len()).clamp(200, 1_000) };
+        let resamples =
+            self.all.magnitudes.resamples(count, stream(self.run.settings.request.seed, Purpose::Bootstrap, 0));
+        let estimator = Estimator {
+            columns: &self.columns,
+            sample: &self.sample,
+            shifts: self.drift.as_ref().and_then(|drift| drift.shifts(&resamples, &self.run.deviations)),
+            resamples,
+            repeats: self.counts.explanations as f64 / rows.max(1) as f64,
+            is_aggregate,
+        };
+        let is_withheld = is_aggregate && estimator.is_small(&self.all);
+
+        let of_table = if self.schema.is_table() { self.schema.columns() } else { Vec::new() };
+        let seen_toward = |class: usize, column: usize| {
+            let column = (column, *of_table.get(column)?);
+            Some(Toward { sample: &self.sample, class: (class, &self.run.classes[class]), column })
+        };
+        let method = self.run.method();
+        let direction = |class: usize, column: usize| seen_toward(class, column)?.direction(&method);
+        let overall = |column| direction(toward, column).filter(|_| has_one_direction);
+        let ranked = estimator.importance(&self.all, &estimator.resampled(&self.all, |_| true), overall);
+        let (order, importance): (Vec<usize>, Vec<_>) = ranked.into_iter().filter(|_| !is_withheld).unzip();
+        let leading = order.iter().take(DEPENDENCE_COLUMNS).filter_map(|&column| seen_toward(toward, column));
+        let dependence = leading.map(|column| column.dependence(is_aggregate)).filter(|one| !one.bins.is_empty());
+
+        let mut splits = Vec::from_iter(self.splits.into_iter().enumerate().map(|(index, sums)| match index {
+            0 => estimator.split(index, sums, &[], direction),
+            _ => estimator.split(index, sums, &order, |_, _| None),
+        }));
+        let (models, agreement) = members(self.models, &self.all, &order, is_aggregate);
+        let mut computation = self.counts.computation(rows, is_aggregate);
+        (computation.resamples, computation.resamples_reference) = (count, estimator.shifts.is_some());
+        computation.sampled_rows = self.sample.rows().len();
+        let largest = if is_aggregate { Default::default() } else { self.counts.largest };
+        // The rows' doubts are counted anew, and an accuracy's note has a table of small counts.
+        let is_exposing = |code: Code| code.tells_of_single_rows() || code == Code::Accuracy;
+        notes.retain(|note| note.code != Code::RowsInDoubt && !(is_aggregate && is_exposing(note.code)));
+        Report {
+            format: FORMAT,
+            is_aggregate,
+            trust: self.counts.trust(rows, is_aggregate),
+            importance,
+            by_class: splits.remove(0),
+            right_and_wrong: splits.remove(0),
+            subgroups: splits,
+            dependence: dependence.collect(),
+            models,
+            agreement,
+            diagnostics: if is_withheld { Vec::new() } else { self.sample.diagnostics(&largest) },
+            computation,
+            toward,
+            cases: self.extremes.finish(),
+            request: self.run.settings.request.clone(),
+            run: Results { notes, ..self.run },
+            models_of_rows: self.models_of_rows,
+        }
+    }
+}
+
+/// Each model's own numbers, with the columns in `order`, and the agreement of each pair.
+fn members(models: Vec<ModelSums>, all: &Sums, order: &[usize], is_aggregate: bool) -> (Vec<Member>, Vec<ModelPair>) {
+    let pairs = (0..models.len()).flat_map(|first| (first + 1..models.len()).map(move |second| [first, second]));
+    let compare = |pair: [usize; 2]| {
+        let [first, second] = pair.map(|model| models[model].ranking.as_ref());
+        Some(ModelPair { models: pair, agreement: first?.agreement(second?)? })
+    };
+    let agreement = pairs.filter_map(compare).collect();
+    let is_exposed = is_aggregate && models.iter().any(|model| model.rows < LEAST_ROWS);
+    let member = |(index, ModelSums { member, rows, marks, .. }): (usize, ModelSums)| {
+        let means = all.magnitudes.weighted_mean(|slot| f64::from(slot.model == index));
+        let mean_absolute = means.iter().flat_map(|means| order.iter().map(|&column| means[column])).collect();
+        if is_exposed {
+            member
+        } else {
+            Member { rows: Some(rows), accuracy: marks.accuracy(), mean_absolute, ..member }
+        }
+    };
+    (models.into_iter().enumerate().map(member).collect(), agreement)
+}

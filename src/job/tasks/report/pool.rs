@@ -1,0 +1,51 @@
+//! The rows of several runs in one summary, if those runs asked the same question.
+
+use crate::job::results::{Report, Results, Settings};
+use crate::job::sources::Run;
+use crate::job::summary::{Plan, Summary};
+use crate::message::{Result, bail, fault};
+use crate::settings::{ExplainTask, Request, Task};
+
+pub(super) struct Pool {
+    plan: Plan,
+    /// With the first run's name and its results without their rows.
+    started: Option<(Summary, String, Results)>,
+}
+
+/// Without what may differ between folds, seeds and shards.
+fn question(results: &Results, first: &Results) -> Results {
+    let mut request = Request { seed: 0, ..results.settings.request.clone() };
+    if let Task::Explain(task) = &mut request.task {
+        let (samples, rows, ids, shard, readings, path_points) = Default::default();
+        *task = ExplainTask { samples, rows, ids, shard, readings, path_points, ..task.clone() };
+    }
+    let settings = Settings { request, ..first.settings.clone() };
+    Results { settings, deviations: Vec::new(), ..results.with_explanations(Vec::new()) }
+}
+
+impl Pool {
+    pub fn new(plan: Plan) -> Self {
+        Self { plan, started: None }
+    }
+
+    /// The summary, ready for the rows of this run.
+    pub fn begin(&mut self, name: &str, run: &Results, fold: Option<String>) -> Result<&mut Summary> {
+        let start =
+            || (Summary::new(run, std::mem::take(&mut self.plan)), name.into(), run.with_explanations(Vec::new()));
+        let (summary, first_name, first) = self.started.get_or_insert_with(start);
+        if let Some(difference) = question(first, first).difference(&question(run, first)) {
+            bail!(Data, "{first_name} and {name} cannot be pooled: {difference}");
+        }
+        summary.begin_model(run, fold);
+        Ok(summary)
+    }
+
+    pub fn summary(&mut self) -> Option<&mut Summary> {
+        self.started.as_mut().map(|(summary, ..)| summary)
+    }
+
+    pub fn finish(self, run: &Run) -> Result<Report> {
+        let (summary, ..) = self.started.ok_or_else(|| fault!(Data, "there are no rows to report on"))?;
+        Ok(summary.finish(run.notes_since(0)))
+    }
+}

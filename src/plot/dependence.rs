@@ -1,0 +1,81 @@
+//! A column's attribution against its value.
+
+use plotters::prelude::{Color, DrawingBackend};
+use plotters::style::RGBColor;
+
+use super::axis::Scale;
+use super::colors::{self, INK, MUTED, NEUTRAL};
+use super::frame::PlotFrame;
+use super::labels::{LEADING, draw_lines, span, wrapped};
+use super::sheet::{Figure, Sheet, Text};
+use crate::job::Dependence;
+
+/// Orange for the rows that are predicted as the class in question, and blue for the others.
+pub(super) fn dot_color(is_of_class: bool) -> RGBColor {
+    colors::class(is_of_class.into())
+}
+
+pub(super) fn title_height(title: &str, width: f64) -> f64 {
+    wrapped(title, width - 4.0, Text::TITLE).len() as f64 * LEADING + 8.0
+}
+
+pub(super) fn draw_title<B: DrawingBackend>(sheet: &mut Sheet<B>, title: &str) {
+    draw_lines(sheet, &wrapped(title, sheet.width - 4.0, Text::TITLE), (2.0, 1.0), Text::TITLE);
+}
+
+/// The rows as dots under the curve of their means. Without rows, a band shows their standard deviation.
+pub(crate) struct Scatter<'a> {
+    pub column: &'a Dependence,
+    pub toward: usize,
+    pub quantity: String,
+}
+
+impl Scatter<'_> {
+    fn dots(&self) -> impl Iterator<Item = ([f64; 2], bool)> {
+        let points = self.column.points.iter();
+        points.filter_map(|point| {
+            Some(([point.value.number()?, point.attribution.into()], point.predicted == self.toward))
+        })
+    }
+
+    /// The means, moved by this many standard deviations.
+    fn curve(&self, deviations: f64) -> impl DoubleEndedIterator<Item = [f64; 2]> {
+        self.column
+            .bins
+            .iter()
+            .filter_map(move |bin| Some([bin.value.number()?, bin.mean + deviations * bin.deviation]))
+    }
+
+    fn band(&self) -> Vec<[f64; 2]> {
+        if self.column.points.is_empty() { self.curve(1.0).chain(self.curve(-1.0).rev()).collect() } else { Vec::new() }
+    }
+
+    fn frame(&self, width: f64) -> PlotFrame {
+        let all: Vec<[f64; 2]> = self.dots().map(|(at, _)| at).chain(self.curve(0.0)).chain(self.band()).collect();
+        let across = Scale::covering(all.iter().map(|at| at[0]), (0.0, 1.0));
+        let up = Scale::covering(all.iter().map(|at| at[1]).chain([0.0]), (0.0, 1.0));
+        let mut frame = PlotFrame::new(width, 0.6, [across.values, up.values]);
+        frame.rect.top = title_height(&self.column.column, width);
+        frame.up.places = (frame.rect.bottom(), frame.rect.top);
+        frame
+    }
+}
+
+impl Figure for Scatter<'_> {
+    fn height(&self, width: f64) -> f64 {
+        self.frame(width).rect.bottom() + 44.0
+    }
+
+    fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
+        let (frame, name) = (self.frame(sheet.width), &self.column.column);
+        draw_title(sheet, name);
+        sheet.line([frame.rect.left, frame.rect.right()].map(|x| (x, frame.up.place(0.0))), MUTED, 1.0);
+        sheet.polygon(self.band().into_iter().map(|at| frame.place(at)), NEUTRAL.mix(0.25));
+        self.dots().for_each(|(at, is_of_class)| sheet.dot(frame.place(at), 1.8, dot_color(is_of_class).mix(0.55)));
+        sheet.line(self.curve(0.0).map(|at| frame.place(at)), INK, 1.6);
+        self.curve(0.0).for_each(|at| sheet.dot(frame.place(at), 2.2, INK));
+        let or = |text, width, otherwise| if span(text, Text::LABEL) <= width { text } else { otherwise };
+        let titles = [or(name, frame.rect.width, "value"), or(&self.quantity, frame.rect.height + 8.0, "attribution")];
+        frame.draw_axes(sheet, titles);
+    }
+}

@@ -1,0 +1,122 @@
+//! The rows divided: by their predicted class, by the user's columns, and into right and wrong.
+
+use super::Document;
+use crate::Result;
+use crate::job::{Split, Subgroup};
+use crate::plot::{Interval, IntervalLine, Intervals, colors};
+use crate::report::findings::{self, in_decimals_of, prose};
+use crate::table::{Cell, Table};
+use crate::words::{count, quoted, shortened};
+
+/// As many as there are shapes of marks.
+pub(super) const MOST_SERIES: usize = 5;
+pub(super) const MOST_LINES: usize = 10;
+
+/// The `most` with the most rows, in their own order.
+pub(super) fn largest(groups: &[Subgroup], most: usize) -> Vec<&Subgroup> {
+    let mut places: Vec<usize> = (0..groups.len()).collect();
+    places.sort_by_key(|&place| std::cmp::Reverse(groups[place].rows));
+    places.truncate(most);
+    places.sort_unstable();
+    places.into_iter().map(|place| &groups[place]).collect()
+}
+
+pub(super) fn only_largest(shown: usize, split: &Split) -> String {
+    if shown < split.groups.len() { format!(" These are the {shown} largest groups.") } else { String::new() }
+}
+
+impl Document<'_> {
+    pub(super) fn groups(&mut self) -> Result<()> {
+        let report = self.report;
+        if !report.importance.is_empty() && report.by_class.groups.len() > 1 {
+            self.page.element("h2", "By predicted class");
+            self.split(&report.by_class, true)?;
+            for group in largest(&report.by_class.groups, 10) {
+                let title = format!("The columns among the rows predicted as {}", crate::words::class(&group.name));
+                self.folded_table(&title, &findings::importance(&group.importance, 20, 100));
+            }
+        }
+        for split in &report.subgroups {
+            self.page.element("h2", &format!("By {}", shortened(&split.by, 100)));
+            self.split(split, true)?;
+            self.mean_pictures(split)?;
+        }
+        if report.right_and_wrong.groups.len() > 1 {
+            self.page.element("h2", "Right and wrong predictions");
+            self.page.element(
+                "p",
+                "Wrong predictions tend to lie nearer the boundary, which can make all their attributions smaller.",
+            );
+            self.split(&report.right_and_wrong, false)?;
+        }
+        Ok(())
+    }
+
+    fn split(&mut self, split: &Split, shows_accuracy: bool) -> Result<()> {
+        findings::left_out(split).iter().for_each(|text| self.page.element("p", text));
+        if split.groups.is_empty() {
+            return Ok(());
+        }
+        self.page.table(&findings::sizes(split, shows_accuracy));
+        if self.report.importance.is_empty() {
+            return Ok(());
+        }
+        let shown = largest(&split.groups, MOST_SERIES);
+        let is_two_classes = std::ptr::eq(split, &self.report.by_class) && self.report.run.classes.len() == 2;
+        let series: Vec<_> = (shown.iter().enumerate())
+            .map(|(index, &group)| {
+                // The classes keep the colours that their dots have.
+                let color =
+                    colors::series(if is_two_classes { (group.level == self.report.toward).into() } else { index });
+                (group, (format!("{} (n = {})", shortened(&group.name, 40), count(group.rows)), color))
+            })
+            .collect();
+        let chart =
+            |series: &[(&Subgroup, _)], quantity: String, of: fn(&Subgroup, &str) -> Option<Interval>| Intervals {
+                lines: (self.report.importance.iter().take(MOST_LINES))
+                    .map(|one| IntervalLine {
+                        name: one.column.clone(),
+                        intervals: series.iter().map(|(group, _)| of(group, &one.column)).collect(),
+                        remarks: Vec::new(),
+                    })
+                    .collect(),
+                series: series.iter().map(|(_, key)| Clone::clone(key)).collect(),
+                headings: Vec::new(),
+                quantity,
+            };
+        let means = chart(&series, self.magnitude(), |group, column| {
+            group.importance.iter().find(|one| one.column == column).map(|one| one.interval())
+        });
+        let others: Vec<_> = series.iter().filter(|(group, _)| !group.differences.is_empty()).cloned().collect();
+        let reference = quoted(split.reference.as_deref().unwrap_or_default());
+        let differences = chart(&others, format!("difference from {reference}"), |group, column| {
+            let found = group.differences.iter().find(|one| one.column == column)?;
+            Some(Interval { value: found.difference, ends: Some([found.low, found.high]) })
+        });
+        let (by, only) = (shortened(&split.by, 100), only_largest(shown.len(), split));
+        self.figures(|own| {
+            let caption = format!("Mean absolute attribution by {by}, with 95% bootstrap intervals.{only}");
+            own.figure(&format!("importance by {by}"), &means, &caption)?;
+            if others.is_empty() {
+                return Ok(());
+            }
+            let caption = format!(
+                "Mean absolute attribution, less that of {reference}, with 95% bootstrap intervals. They are not corrected for the number of comparisons."
+            );
+            own.figure(&format!("differences by {by}"), &differences, &caption)
+        })?;
+        if !others.is_empty() {
+            let written = in_decimals_of(self.report.importance[0].mean_absolute);
+            let rows = split.groups.iter().flat_map(|group| {
+                group.differences.iter().take(2 * MOST_LINES).map(|one| {
+                    let interval = format!("{} to {}", written(one.low), written(one.high));
+                    let numbers = [written(one.difference), interval].map(Cell::from);
+                    [shortened(&group.name, 60).into(), prose(shortened(&one.column, 100))].into_iter().chain(numbers)
+                })
+            });
+            let table = Table::new([by.as_str(), "Column", "Difference", "95% interval"], rows);
+            self.folded_table(&format!("The differences from {reference}"), &table);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,185 @@
+//! The one report: an HTML page, and the same figures and tables as files.
+
+mod columns;
+mod groups;
+mod models;
+mod pictures;
+mod rows;
+mod spreadsheets;
+
+use super::findings;
+use super::methods::methods;
+use super::page::Html;
+use crate::Result;
+use crate::attribution::Baseline;
+use crate::job::{LEAST_ROWS, Report};
+use crate::plot::{Figure, to_column_svg};
+use crate::table::Table;
+use crate::words::{self, counted, file_name};
+
+/// The file of a report's folder that lists the others, each as its name, a colon and its caption.
+pub(crate) const CONTENTS: &str = "contents.txt";
+pub(crate) const CONTENTS_TITLE: &str = "The files of this footpoint report\n\n";
+
+struct Part {
+    name: String,
+    caption: String,
+    bytes: Vec<u8>,
+}
+
+struct Document<'a> {
+    report: &'a Report,
+    page: Html,
+    parts: Vec<Part>,
+}
+
+pub(super) fn html(report: &Report) -> Result<String> {
+    Ok(Document::new(report)?.page.finish("explanation report", false))
+}
+
+/// A report as the files of a folder, each with its name: every figure as SVG, every table as CSV, the methods
+/// paragraph, the captions, and the whole as HTML and as JSON.
+pub fn files(report: &Report) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut document = Document::new(report)?;
+    let unwritten = |error: std::io::Error| crate::Error::File(error.to_string());
+    for sheet in spreadsheets::all(report) {
+        document.keep(&sheet.name, "csv", sheet.caption, sheet.to_bytes().map_err(unwritten)?);
+    }
+    let ((paragraph, references), mut numbers) = (methods(report), Vec::new());
+    let references = (1..).zip(references).map(|(number, reference)| format!("[{number}] {reference}\n"));
+    let text = format!("{paragraph}\n\n{}", references.collect::<String>());
+    document.keep("methods", "txt", "How the numbers were made.", text.into());
+    super::json::report(report, &mut numbers).map_err(unwritten)?;
+    document.keep("report", "json", "The numbers.", numbers);
+    let page = std::mem::take(&mut document.page).finish("explanation report", false);
+    document.keep("report", "html", "The whole report.", page.into());
+    let line = |part: &Part| format!("{}: {}\n", part.name, words::shortened(&part.caption, usize::MAX));
+    let contents =
+        (CONTENTS.into(), format!("{CONTENTS_TITLE}{}", String::from_iter(document.parts.iter().map(line))).into());
+    Ok([contents].into_iter().chain(document.parts.into_iter().map(|part| (part.name, part.bytes))).collect())
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) fn importance_csv(report: &Report) -> std::io::Result<Vec<u8>> {
+    spreadsheets::importance(report).to_bytes()
+}
+
+impl<'a> Document<'a> {
+    fn new(report: &'a Report) -> Result<Self> {
+        let mut document = Self { report, page: Html::default(), parts: Vec::new() };
+        document.opening();
+        if report.trust.rows >= LEAST_ROWS {
+            document.importance()?;
+            document.pictures()?;
+            document.dependence()?;
+            document.groups()?;
+            document.models()?;
+        }
+        document.single_rows()?;
+        document.closing();
+        Ok(document)
+    }
+
+    /// `stem` can hold a user's text, of which only letters and digits get into the file's name.
+    fn keep(&mut self, stem: &str, ending: &str, caption: &str, bytes: Vec<u8>) {
+        let words = stem.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let mut stem = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+        stem.truncate(80);
+        let mut name = format!("{stem}.{ending}");
+        for number in 2.. {
+            if self.parts.iter().all(|part| part.name != name) {
+                break;
+            }
+            name = format!("{stem}-{number}.{ending}");
+        }
+        self.parts.push(Part { name, caption: caption.into(), bytes });
+    }
+
+    fn figure(&mut self, stem: &str, figure: &impl Figure, caption: &str) -> Result<()> {
+        let svg = to_column_svg(figure, caption)?;
+        self.page.drawn(&svg, caption);
+        self.keep(stem, "svg", caption, svg.into());
+        Ok(())
+    }
+
+    fn within(&mut self, tag: &str, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.page.open(tag);
+        fill(self)?;
+        self.page.close(tag);
+        Ok(())
+    }
+
+    /// Figures stand two abreast where there is room.
+    fn figures(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.within("div class=\"figures\"", fill)
+    }
+
+    fn folded_table(&mut self, title: &str, table: &Table) {
+        self.page.open("details");
+        self.page.element("summary", title);
+        self.page.table(table);
+        self.page.close("details");
+    }
+
+    fn opening(&mut self) {
+        let (report, page) = (self.report, &mut self.page);
+        let request = &report.run.settings.request;
+        let model = match (&report.models[..], &request.model.file) {
+            ([_, _, ..], _) => counted(report.models.len(), "model"),
+            (_, Some(file)) => file_name(file).into(),
+            (_, None) => "a model trained on it".into(),
+        };
+        let (rows, data) = (counted(report.trust.rows, "row"), file_name(&request.data.name));
+        page.element("h1", "Explanation report");
+        page.element("p class=\"lead\"", &format!("{rows} explained, with the data {data} and {model}."));
+        report.run.question().iter().for_each(|question| page.element("p", question));
+        if report.is_aggregate {
+            page.element(
+                "p",
+                &format!(
+                    "This is the aggregate form: it holds no single row, and no group of fewer than {LEAST_ROWS} rows."
+                ),
+            );
+        }
+        if report.trust.rows >= LEAST_ROWS {
+            page.open("section class=\"trust\"");
+            page.element("h2", "Can I trust it?");
+            page.list("ul", findings::trust(report));
+            page.close("section");
+        }
+        let warnings = report.run.notes.iter().filter(|note| note.is_warning);
+        page.list("ul class=\"warnings\"", warnings.map(|note| &note.text));
+    }
+
+    fn closing(&mut self) {
+        let (report, page) = (self.report, &mut self.page);
+        let (paragraph, references) = methods(report);
+        page.element("h2", "Methods");
+        page.element("p", &paragraph);
+        page.list("ol class=\"references\"", references);
+        page.element("p", "Attributions describe the model, not causes in the world.");
+        match report.run.baseline() {
+            Some(Baseline::Optimal) => page.element("p", "The nearest point of the boundary shows what the model is sensitive to. It does not show a row's own reasons, as the baseline contrast does."),
+            Some(Baseline::Contrast(_)) => page.element("p", "A contrast depends on its reference. It stresses a row's largest reasons, and gives 0 to values that argue for the other class; the baseline mean shows those."),
+            _ => {}
+        }
+        page.element("h2", "This run");
+        if report.trust.rows > 1 && !report.diagnostics.is_empty() {
+            page.table(&findings::diagnostics(report));
+        }
+        for note in report.run.notes.iter().filter(|note| !note.is_warning) {
+            page.element(if note.text.contains('\n') { "pre" } else { "p" }, &note.text);
+        }
+        let models = report.models.iter().map(|model| format!("Model SHA-256: {} ({})", model.sha256, model.name));
+        let data = format!("Data SHA-256: {}", report.run.settings.data_sha256);
+        page.list("ul class=\"hashes\"", [data].into_iter().chain(models));
+    }
+
+    fn toward(&self) -> String {
+        words::class(&self.report.run.classes[self.report.toward])
+    }
+
+    fn magnitude(&self) -> String {
+        format!("mean absolute attribution ({})", self.report.run.score.name())
+    }
+}

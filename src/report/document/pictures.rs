@@ -1,0 +1,103 @@
+//! Images and signals: the mean of each group, and the cases that stand out.
+
+use super::Document;
+use super::groups::{largest, only_largest};
+use crate::Result;
+use crate::attribution::{Explanation, Score};
+use crate::data::Channels;
+use crate::job::{Results, Split, Task};
+use crate::plot::{Overlay, Overlays, Signal};
+use crate::report::findings;
+use crate::words::{self, counted, shortened};
+
+const MOST_MAPS: usize = 12;
+/// A signal takes a whole figure, so fewer are shown.
+const MOST_SIGNALS: usize = 6;
+const SIGNAL_CASES: usize = 2;
+
+pub(super) fn case<'a>(run: &Results, one: &'a Explanation) -> Option<Overlay<'a>> {
+    let (predicted, name) = (one.predicted?, |class: usize| shortened(&run.classes[class], 30));
+    let probability =
+        one.probabilities.get(predicted).map(|&value| format!(" ({})", Score::Probability.written(value)));
+    let label = one.label.filter(|&label| label != predicted).map(|label| format!(", labelled {}", name(label)));
+    let row = one.id.as_deref().map_or(format!("row {}", one.row), |id| words::file_name(id).into());
+    Some(Overlay {
+        titles: [
+            format!("{}{}", words::class(&name(predicted)), probability.unwrap_or_default()),
+            row + &label.unwrap_or_default(),
+        ],
+        sample: &one.sample,
+        attributions: &one.attribution()?.attributions,
+    })
+}
+
+impl Document<'_> {
+    pub(super) fn pictures(&mut self) -> Result<()> {
+        let report = self.report;
+        if report.run.shape.len() == 1 {
+            return Ok(());
+        }
+        self.page.element("h2", "Where the model looks");
+        findings::left_out(&report.by_class).iter().for_each(|text| self.page.element("p", text));
+        self.mean_pictures(&report.by_class)?;
+        if report.cases.is_empty() {
+            return Ok(());
+        }
+        self.page.element("h2", "Cases that stand out");
+        self.figures(|own| {
+            report.cases.iter().try_for_each(|cases| {
+                let overlays = cases.rows.iter().filter_map(|one| case(&report.run, one));
+                let most = if Channels::of(&report.run.shape).is_some() { SIGNAL_CASES } else { usize::MAX };
+                let caption = format!("{} predictions, with their probabilities. Each has its own scale.", cases.title);
+                own.overlays(cases.title, overlays.take(most).collect(), false, &caption)
+            })
+        })
+    }
+
+    pub(super) fn mean_pictures(&mut self, split: &Split) -> Result<()> {
+        let is_signal = Channels::of(&self.report.run.shape).is_some();
+        let mut groups = largest(&split.groups, if is_signal { MOST_SIGNALS } else { MOST_MAPS });
+        groups.retain(|group| !group.mean_attributions.is_empty());
+        let is_by_class = std::ptr::eq(split, &self.report.by_class);
+        let overlays = groups.iter().map(|group| Overlay {
+            titles: [
+                if is_by_class { words::class(&group.name) } else { group.name.clone() },
+                format!("mean of {}", counted(group.rows, "row")),
+            ],
+            sample: &group.mean_sample,
+            attributions: &group.mean_attributions,
+        });
+        let caption = format!(
+            "Mean attribution by {}, on the mean {}.{}",
+            shortened(&split.by, 100),
+            if is_signal { "signal" } else { "image" },
+            only_largest(groups.len(), split)
+        );
+        match groups.is_empty() {
+            true => Ok(()),
+            false => {
+                self.figures(|own| own.overlays(&format!("mean by {}", split.by), overlays.collect(), true, &caption))
+            }
+        }
+    }
+
+    /// One figure of all images, or one for each signal.
+    pub(super) fn overlays(
+        &mut self,
+        stem: &str,
+        overlays: Vec<Overlay>,
+        shares_scale: bool,
+        caption: &str,
+    ) -> Result<()> {
+        let run = &self.report.run;
+        let target = if let Task::Explain(task) = &run.settings.request.task { task.target.as_deref() } else { None };
+        let caption = format!(
+            "{caption} Red pushes toward {}, and blue away from it.",
+            target.map_or("the predicted class".into(), words::class)
+        );
+        match Channels::of(&run.shape) {
+            Some(layout) => overlays.into_iter().try_for_each(|one| self.figure(stem, &Signal(layout, one), &caption)),
+            None => self.figure(stem, &Overlays::new(&run.shape, overlays, shares_scale), &caption),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Some rows, one by one.
+
+use super::Document;
+use super::pictures::case;
+use crate::Result;
+use crate::attribution::{Attribution, Explanation};
+use crate::data::Channels;
+use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
+use crate::report::text::{about_counterfactuals, measures, probabilities, row_title};
+use crate::words::{self, count};
+
+impl Document<'_> {
+    pub(super) fn single_rows(&mut self) -> Result<()> {
+        let (report, run) = (self.report, &self.report.run);
+        if run.explanations.is_empty() {
+            return Ok(());
+        }
+        self.page.element("h2", "Row by row");
+        if run.explanations.len() < report.trust.rows {
+            let shown = count(run.explanations.len());
+            self.page.element(
+                "p",
+                &format!("This shows {shown} of the rows. The .csv, .json and .npz results of explain hold all."),
+            );
+        }
+        about_counterfactuals(run).iter().for_each(|text| self.page.element("p", text));
+        for (index, (explanation, &model)) in run.explanations.iter().zip(&report.models_of_rows).enumerate() {
+            self.within(if index < 2 { "details class=\"row\" open" } else { "details class=\"row\"" }, |own| {
+                let verdict = if explanation.is_misclassified() { " (misclassified)" } else { "" };
+                own.page.element("summary", &format!("{}{verdict}", row_title(run, explanation)));
+                if report.models.len() > 1 {
+                    own.page.element("p", &format!("Explained with {}.", report.models[model].name));
+                }
+                own.single_row(explanation)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn single_row(&mut self, explanation: &Explanation) -> Result<()> {
+        self.page.list("ul class=\"warnings\"", &explanation.warnings);
+        probabilities(&self.report.run, explanation).iter().for_each(|text| self.page.element("p", text));
+        let numbers = match explanation.outcome.split() {
+            Ok(numbers) => numbers,
+            Err(reason) => {
+                self.page.element("p", &format!("No explanation. {reason}"));
+                return Ok(());
+            }
+        };
+        self.attribution(explanation, numbers)?;
+        numbers.nearest.iter().try_for_each(|nearest| {
+            self.page.element("h3", "From the nearest boundary sample instead");
+            self.attribution(explanation, nearest)
+        })
+    }
+
+    fn attribution(&mut self, explanation: &Explanation, numbers: &Attribution) -> Result<()> {
+        let run = &self.report.run;
+        let stem = format!("row {} {}", explanation.row, explanation.id.as_deref().unwrap_or_default());
+        if let Some(reading) = &numbers.reading {
+            self.page.element("p", &reading.summary);
+            self.page.list("ul", &reading.features);
+            reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| self.page.element("p", text));
+        }
+        if run.shape.len() == 1 {
+            let has_factors = !numbers.cumulated_gradients.is_empty();
+            if run.method().is_complete() {
+                let waterfall = Waterfall::new(run, &explanation.sample, numbers);
+                self.figures(|own| own.figure(&stem, &waterfall, "From the baseline's score to the sample's."))?;
+            }
+            if has_factors {
+                self.page
+                    .figure(&Bars::new(run, numbers), "Each attribution is Delta times the cumulated gradient.")?;
+            } else {
+                self.figures(|own| own.figure(&format!("{stem} bars"), &Bars::new(run, numbers), "The attributions."))?;
+            }
+        } else if Channels::of(&run.shape).is_some() {
+            let signal = case(run, explanation).map(|case| Overlay { attributions: &numbers.attributions, ..case });
+            self.figures(|own| {
+                own.overlays(&stem, Vec::from_iter(signal), false, "The signal, coloured by its attributions.")
+            })?;
+        } else {
+            let class = words::class(&run.classes[numbers.target]);
+            let caption =
+                format!("In the last map, red pushes toward {class} and blue away from it. Channels are summed.");
+            let maps = HeatMaps::of_explanation(&run.shape, &explanation.sample, numbers, &run.method());
+            self.page.figure(&maps, &caption)?;
+            self.keep(&stem, "svg", &caption, crate::plot::to_column_svg(&maps, &caption)?.into());
+        }
+        self.page.list(
+            "ul class=\"measures\"",
+            measures(run, numbers).iter().map(|(name, value)| format!("{name}: {value}")),
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,217 @@
+//! A report's findings in sentences and tables, for its page and for a terminal.
+
+use crate::job::{Agreement, Count, Importance, LEAST_ROWS, Report, Split, Subgroup, Task};
+use crate::numeric::extent;
+use crate::table::{Cell, Table, Tone};
+use crate::words::{self, count, counted, listed, number, percent, shortened};
+
+/// Two rankings are called the same from this correlation on, and unlike below the second.
+const CLOSE: f64 = 0.8;
+const LOOSE: f64 = 0.5;
+
+pub(super) fn prose(text: String) -> Cell {
+    Cell { text, tone: Tone::Prose }
+}
+
+/// What is counted: a row has several explanations if several models gave one.
+fn unit(report: &Report) -> &'static str {
+    if report.trust.explanations > report.trust.rows { "explanation" } else { "row" }
+}
+
+pub(super) fn amount(report: &Report, of: &Count) -> String {
+    of.count.map_or(format!("fewer than {LEAST_ROWS} rows"), |value| counted(value, unit(report)))
+}
+
+pub(super) fn has_folds(report: &Report) -> bool {
+    report.models.iter().any(|model| model.fold.is_some())
+}
+
+/// What is ranked.
+fn parts(report: &Report) -> &'static str {
+    if report.run.shape.len() == 1 { "columns" } else { "features" }
+}
+
+/// The answers to "Can I trust it?".
+pub(super) fn trust(report: &Report) -> Vec<String> {
+    let trust = &report.trust;
+    let kinds = |counts: &[Count]| {
+        let kinds = counts.iter().map(|one| format!("{} ({}).", shortened(&one.kind, 200), amount(report, one)));
+        kinds.collect::<Vec<_>>().join(" ")
+    };
+    let unexplained = match trust.unexplained.is_empty() {
+        true => "Every row has an explanation.".into(),
+        false => format!("Some rows have no explanation, and are left out: {}", kinds(&trust.unexplained)),
+    };
+    let warnings = match trust.warnings.is_empty() {
+        true => "No row has a warning.".into(),
+        false => format!("Some rows have warnings: {}", kinds(&trust.warnings)),
+    };
+    [accuracy(report), unexplained, warnings]
+        .into_iter()
+        .chain(other_baseline(report))
+        .chain(agreement(report))
+        .collect()
+}
+
+fn accuracy(report: &Report) -> String {
+    let (Some(accuracy), Some(majority)) = (report.trust.accuracy, report.trust.majority_accuracy) else {
+        return "The model's accuracy is not known, since the rows have no labels.".into();
+    };
+    let settings = &report.run.settings;
+    let are_new_rows = matches!(&settings.request.task, Task::Explain(task) if task.samples.is_some());
+    let is_one = report.models.len() == 1;
+    let holdout = settings.training.as_ref().and_then(|training| training.holdout.as_ref());
+    let caution = match holdout.filter(|holdout| is_one && holdout.total() >= LEAST_ROWS) {
+        _ if has_folds(report) => " Each row was judged by the model for its own fold.".into(),
+        _ if are_new_rows => String::new(),
+        Some(holdout) => format!(
+            " It was trained on this data; on the {} it is right on {}.",
+            counted(holdout.total(), "held-out row"),
+            percent(holdout.accuracy())
+        ),
+        None if settings.training.is_some() => " That includes rows that were trained on.".into(),
+        None => " Any of them that were trained on flatter that figure.".into(),
+    };
+    format!(
+        "The {} right on {} of these {}, against {} for always predicting the most frequent label.{caution}",
+        if is_one { "model is" } else { "models are" },
+        percent(accuracy),
+        counted(report.trust.rows, "row"),
+        percent(majority)
+    )
+}
+
+fn other_baseline(report: &Report) -> Option<String> {
+    let Some(other) = &report.trust.other_baseline else {
+        let unchecked = "The ranking was not checked against another baseline, as footpoint report does from the data and the model.";
+        return report.run.baseline().map(|_| unchecked.into());
+    };
+    let Agreement { rank_correlation, leading, shared } = other.agreement;
+    let verdict = match rank_correlation {
+        CLOSE.. if 5 * shared >= 3 * leading => "survives",
+        LOOSE.. => "only partly survives",
+        _ => "does not survive",
+    };
+    Some(format!(
+        "The ranking {verdict} another baseline. From {}, on {}, {} of the {} leading {} stay in the lead, and the rank correlation is {rank_correlation:.2}.",
+        other.baseline,
+        counted(other.rows, "row"),
+        count(shared),
+        count(leading),
+        parts(report)
+    ))
+}
+
+fn agreement(report: &Report) -> Option<String> {
+    let (least, most) = extent(report.agreement.iter().map(|pair| pair.agreement.rank_correlation));
+    let Agreement { leading, shared, .. } =
+        report.agreement.iter().map(|pair| pair.agreement).min_by_key(|one| one.shared)?;
+    let verdict = match least {
+        CLOSE.. => "agree",
+        LOOSE.. => "only partly agree",
+        _ => "disagree",
+    };
+    let [least, most] = [least, most].map(|value| format!("{value:.2}"));
+    Some(format!(
+        "The rankings of the {} {verdict}. Any two share at least {} of their {} leading {}, and their rank correlation is {}.",
+        counted(report.models.len(), "model"),
+        count(shared),
+        count(leading),
+        parts(report),
+        if least == most { least } else { format!("{least} to {most}") }
+    ))
+}
+
+/// Summaries leave fixed features out, so they say which those are.
+pub(super) fn not_assessed(report: &Report) -> Option<String> {
+    let Task::Explain(task) = &report.run.settings.request.task else { return None };
+    (!task.fixed.is_empty()).then(|| format!("Held fixed, and so not assessed: {}.", words::names(&task.fixed)))
+}
+
+/// Which references the contrast baselines went toward, and for how many rows.
+pub(super) fn references(report: &Report) -> Option<String> {
+    let computation = &report.computation;
+    let parts = computation.references.iter().map(|one| format!("{} for {}", one.kind, amount(report, one)));
+    let typical = match computation.has_typical_reference {
+        true => " A typical row is the mean of the rows that the model puts in that class.",
+        false => "",
+    };
+    (!computation.references.is_empty())
+        .then(|| format!("The reference was {}.{typical}", listed(&Vec::from_iter(parts))))
+}
+
+/// "3", or "2–4".
+pub(super) fn rank_interval(one: &Importance) -> String {
+    match one.rank_low.zip(one.rank_high) {
+        Some((low, high)) if low < high => format!("{low}–{high}"),
+        _ => one.rank.to_string(),
+    }
+}
+
+pub(super) fn direction(one: &Importance) -> String {
+    one.direction.as_ref().map(|direction| shortened(&direction.values, 40)).unwrap_or_default()
+}
+
+/// With as many decimals as give the largest three digits, so that a column of them lines up.
+pub(super) fn in_decimals_of(largest: f64) -> impl Fn(f64) -> String {
+    let decimals = (2.0 - largest.log10().floor()).max(0.0);
+    move |value| if decimals > 6.0 { number(value) } else { format!("{value:.*}", decimals as usize) }
+}
+
+/// The leading `most`, with names cut to `longest`.
+pub(super) fn importance(all: &[Importance], most: usize, longest: usize) -> Table {
+    let toward = all.iter().find_map(|one| one.direction.as_ref()).map(|direction| words::class(&direction.toward));
+    let written = in_decimals_of(all.first().map_or(1.0, |first| first.mean_absolute));
+    let row = |one: &Importance| {
+        let interval = one.low.zip(one.high).map(|(low, high)| format!("{} to {}", written(low), written(high)));
+        let cells = [
+            shortened(&one.column, longest),
+            written(one.mean_absolute),
+            interval.unwrap_or_default(),
+            rank_interval(one),
+        ];
+        Vec::from_iter(cells.into_iter().chain(toward.as_ref().map(|_| direction(one))))
+    };
+    let header = ["Column", "Mean absolute", "95% interval", "Rank"].map(str::to_owned);
+    let header = header.into_iter().chain(toward.as_ref().map(|class| format!("Pushes toward {class}")));
+    Table::new(header, all.iter().take(most).map(row))
+}
+
+/// Each group's size, its accuracy unless that is what divides them, and its leading columns.
+pub(super) fn sizes(split: &Split, shows_accuracy: bool) -> Table {
+    let shows_accuracy = shows_accuracy && split.groups.iter().any(|group| group.accuracy.is_some());
+    let has_columns = split.groups.iter().any(|group| !group.importance.is_empty());
+    let row = |group: &Subgroup| {
+        let leading = group.importance.iter().take(3).filter(|one| one.mean_absolute > 0.0);
+        let leading = leading.map(|one| shortened(&one.column, 60)).collect::<Vec<_>>().join(", ");
+        let accuracy = shows_accuracy.then(|| group.accuracy.map(percent).unwrap_or_default());
+        let cells = [shortened(&group.name, 60), count(group.rows)].into_iter().chain(accuracy).map(Cell::from);
+        Vec::from_iter(cells.chain(has_columns.then(|| prose(leading))))
+    };
+    let header = [shortened(&split.by, 60), "Rows".into()].into_iter();
+    let header =
+        header.chain(shows_accuracy.then(|| "Right".into())).chain(has_columns.then(|| "Leading columns".into()));
+    Table::new(header, split.groups.iter().map(row))
+}
+
+pub(super) fn left_out(split: &Split) -> Option<String> {
+    match split.left_out {
+        0 => None,
+        _ if split.groups.is_empty() => {
+            Some(format!("The rows are not divided, since a group would have fewer than {LEAST_ROWS}."))
+        }
+        groups => Some(format!(
+            "The {} pooled as \"(others)\".",
+            if groups == 1 { "smallest group is".into() } else { format!("{} smallest groups are", count(groups)) }
+        )),
+    }
+}
+
+/// A largest value belongs to one row, so an aggregate report has none.
+pub(super) fn diagnostics(report: &Report) -> Table {
+    let rows = report
+        .diagnostics
+        .iter()
+        .map(|one| [one.measure.into(), (one.written)(one.median), one.largest.map_or("withheld".into(), one.written)]);
+    Table::new(["Measure", "Median", "Largest"], rows)
+}
