@@ -164,7 +164,9 @@ impl<'a> Attempt<'a> {
                 format!("the sample blurred by {} pixels", number(deviation)),
                 data.schema.blurred(sample, deviation),
             ),
-            (Goal::Row(row), _) => other(format!("row {}", data.row_numbers[row]), data.rows.fetch(&[row])?.values().to_vec()),
+            (Goal::Row(row), _) => {
+                other(format!("row {}", data.row_numbers[row]), data.rows.fetch(&[row])?.values().to_vec())
+            }
             (Goal::Given(point), _) => other("the given reference".into(), point.to_vec()),
             (Goal::Zero, _) | (_, None) => other("a row of zeros".into(), vec![0.0; sample.len()]),
         };

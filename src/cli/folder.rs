@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::disk::{check_output, failure, write_atomically};
 use crate::Result;
+use crate::disk::{check_output, failure, write_atomically};
 use crate::job::{Report, Request};
 use crate::message::ensure;
 use crate::report::{CONTENTS, CONTENTS_TITLE, files};

@@ -86,7 +86,10 @@ pub(crate) fn read_array(
             "an .npy file holds no labels; save both with numpy.savez(\"data.npz\", x=x, y=y), and leave out {LABEL}"
         ),
     }
-    let reference = like.filter(|data| data.rows.is_held()).map(|data| &*data.rows).filter(|rows| rows.columns() == dataset.rows.columns());
+    let reference = like
+        .filter(|data| data.rows.is_held())
+        .map(|data| &*data.rows)
+        .filter(|rows| rows.columns() == dataset.rows.columns());
     let place = |row| format!("row {row}");
     let mut dataset = dataset.resolve_missing(options.missing, reference, place)?;
     if like.is_none() {

@@ -37,14 +37,14 @@ const fn format(
 
 /// An ending is asked first, since it tells apart the formats that are zip or gzip files inside.
 const FORMATS: &[ForeignFormat] = &[
+    format("a NIfTI scan", &[], &[(344, b"n+1\0"), (4, b"n+2\0")], "", Advice::Other("Give its name the ending .nii")),
     format(
-        "a NIfTI scan",
-        &[],
-        &[(344, b"n+1\0"), (4, b"n+2\0")],
-        "",
-        Advice::Other("Give its name the ending .nii"),
+        "an Analyze or FreeSurfer scan",
+        &[".hdr", ".img", ".mgz", ".mgh"],
+        &[(344, b"ni1\0")],
+        "nibabel",
+        Advice::Scans,
     ),
-    format("an Analyze or FreeSurfer scan", &[".hdr", ".img", ".mgz", ".mgh"], &[(344, b"ni1\0")], "nibabel", Advice::Scans),
     format("a DICOM scan", &[".dcm", ".dicom"], &[(128, b"DICM")], "dcm2niix", Advice::Scans),
     format("an NRRD or MetaImage scan", &[".nrrd", ".mha"], &[(0, b"NRRD000")], "SimpleITK", Advice::Scans),
     format(

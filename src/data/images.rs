@@ -44,7 +44,10 @@ pub(crate) fn read_images(
     if paths.is_empty() {
         skipped.iter().try_for_each(|path| refuse_ending(path).map_err(|error| error.within(path)))?;
         let others = if skipped.is_empty() { String::new() } else { format!(", only {}", names(&skipped)) };
-        bail!(Data, "the folder holds no {FORMATS} file and no NIfTI scan{others}. For a table or an array, name the file itself");
+        bail!(
+            Data,
+            "the folder holds no {FORMATS} file and no NIfTI scan{others}. For a table or an array, name the file itself"
+        );
     }
     let mut dataset = read_listed_images(&paths, read, options, limits)?;
     if find_name(&options.ignore, "label").is_none() {

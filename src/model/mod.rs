@@ -32,8 +32,8 @@ pub(crate) use layer::Nonlinearity;
 pub use named::Model;
 pub(crate) use named::Origin;
 pub use network::Network;
-pub(crate) use onnx::{ChosenOutput, OnnxContext};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use onnx::outline;
+pub(crate) use onnx::{ChosenOutput, OnnxContext};
 pub(crate) use piecewise::{Piecewise, Vertex};
 pub(crate) use variants::Unit;

@@ -44,8 +44,8 @@ pub(crate) use sheet::{Captioned, Look, Raster, Sheet};
 #[cfg(target_arch = "wasm32")]
 pub(crate) use side_by_side::SideBySide;
 pub(crate) use signal::Signal;
-pub(crate) use svg::{to_column_svg, to_svg};
 pub(crate) use slices::Slices;
+pub(crate) use svg::{to_column_svg, to_svg};
 pub(crate) use trails::Trail;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use trails::Trails;

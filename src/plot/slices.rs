@@ -43,7 +43,8 @@ fn tinted(grey: u8, share: f64) -> RGBColor {
 /// each voxel counts by its square.
 fn typical_magnitude(attributions: &[f32]) -> f64 {
     let squares = attributions.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value).powi(2));
-    let (second, fourth) = squares.fold((0.0, 0.0), |(second, fourth), square| (second + square, fourth + square * square));
+    let (second, fourth) =
+        squares.fold((0.0, 0.0), |(second, fourth), square| (second + square, fourth + square * square));
     if fourth > 0.0 { (fourth / second).sqrt() } else { 0.0 }
 }
 
@@ -81,7 +82,8 @@ impl<'a> Slices<'a> {
         let room = extents.map(|extent| extent.max(0.6 * extents[0].max(extents[1]).max(extents[2])));
         let (wide, tall) = (2.0 * room[0] + room[1], room[1].max(room[2]));
         let scale = ((width - 2.0 * GAP) / wide).min(MOST_HEIGHT / tall);
-        let (mut left, top) = ((width - 2.0 * GAP - scale * wide) / 2.0, if self.title.is_empty() { 0.0 } else { TITLE_HEIGHT });
+        let (mut left, top) =
+            ((width - 2.0 * GAP - scale * wide) / 2.0, if self.title.is_empty() { 0.0 } else { TITLE_HEIGHT });
         VIEWS.map(|[across, up, _]| {
             let ground = Rect { left, top, width: scale * room[across], height: scale * tall };
             let (width, height) = (scale * extents[across], scale * extents[up]);
@@ -94,9 +96,14 @@ impl<'a> Slices<'a> {
     /// The voxel that is drawn at a place.
     #[cfg(target_arch = "wasm32")]
     pub fn voxel_at(&self, width: f64, at @ (x, y): super::sheet::Point) -> Option<usize> {
-        let (view, (_, place)) = VIEWS.into_iter().zip(self.places(width)).find(|(_, (_, place))| place.contains(at))?;
+        let (view, (_, place)) =
+            VIEWS.into_iter().zip(self.places(width)).find(|(_, (_, place))| place.contains(at))?;
         let cell = |share: f64, world: usize| ((share * self.count(world) as f64) as usize).min(self.count(world) - 1);
-        Some(self.voxel(view, cell((x - place.left) / place.width, view[0]), cell((y - place.top) / place.height, view[1])))
+        Some(self.voxel(
+            view,
+            cell((x - place.left) / place.width, view[0]),
+            cell((y - place.top) / place.height, view[1]),
+        ))
     }
 
     /// The voxel that the slices share.
@@ -107,7 +114,8 @@ impl<'a> Slices<'a> {
 
     /// The values that are drawn black and white. A few bright voxels, as in vessels, do not darken the rest.
     fn shades(&self) -> (f32, f32) {
-        let mut some: Vec<f64> = self.anatomy.iter().step_by((self.anatomy.len() / 20_000) | 1).map(|&value| value.into()).collect();
+        let mut some: Vec<f64> =
+            self.anatomy.iter().step_by((self.anatomy.len() / 20_000) | 1).map(|&value| value.into()).collect();
         some.sort_unstable_by(f64::total_cmp);
         let [low, high, highest] = [0.002, 0.998, 1.0].map(|share| crate::numeric::quantile(&some, share) as f32);
         (low, if high > low { high } else { highest })
@@ -115,7 +123,9 @@ impl<'a> Slices<'a> {
 
     /// The lines stop short of the voxel, so that they do not hide it.
     fn draw_cross<B: DrawingBackend>(&self, sheet: &mut Sheet<B>, [across, up, _]: [usize; 3], place: Rect) {
-        let share = |world: usize| (self.turned(world, self.through[self.axes[world].index]) as f64 + 0.5) / self.count(world) as f64;
+        let share = |world: usize| {
+            (self.turned(world, self.through[self.axes[world].index]) as f64 + 0.5) / self.count(world) as f64
+        };
         let (x, y) = (place.left + share(across) * place.width, place.bottom() - share(up) * place.height);
         let reach = (0.08 * place.width).max(8.0);
         for arm in [
@@ -150,9 +160,14 @@ impl Figure for Slices<'_> {
             sheet.bitmap(ground, 1, [RGBColor(0, 0, 0)].into_iter(), false);
             sheet.bitmap(place, columns, (0..columns * self.count(up)).map(color), false);
             self.draw_cross(sheet, view, place);
-            let (middle, y, index) = (ground.left + ground.width / 2.0, ground.bottom() + 10.0, self.axes[through].index);
+            let (middle, y, index) =
+                (ground.left + ground.width / 2.0, ground.bottom() + 10.0, self.axes[through].index);
             if !self.space.is_oriented() {
-                sheet.text(&format!("{} = {}", ["i", "j", "k"][index], self.through[index]), (middle, y), Text::NOTE.centered());
+                sheet.text(
+                    &format!("{} = {}", ["i", "j", "k"][index], self.through[index]),
+                    (middle, y),
+                    Text::NOTE.centered(),
+                );
                 continue;
             }
             let [first, last] = [["L", "R"], ["P", "A"]][across];

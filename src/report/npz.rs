@@ -269,7 +269,9 @@ pub(super) fn explanations(
     archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
     if let Some(space) = &results.space {
         let affine = space.affine.as_flattened().iter().chain(&[0.0, 0.0, 0.0, 1.0]);
-        archive.array("affine", DOUBLE, &[4, 4], |to| affine.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes())))?;
+        archive.array("affine", DOUBLE, &[4, 4], |to| {
+            affine.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes()))
+        })?;
     }
     for (name, texts) in [("columns", &results.columns), ("id", ids)].into_iter().filter(|(_, texts)| !texts.is_empty())
     {

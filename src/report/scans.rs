@@ -77,11 +77,14 @@ pub(super) fn table(results: &Results, space: &Space, to: impl Write) -> Result<
                 continue;
             }
         };
-        let place = peak(&numbers.attributions).map(|voxel| space.world(space.indices(voxel)).map(|at| number(at as f32)));
+        let place =
+            peak(&numbers.attributions).map(|voxel| space.world(space.indices(voxel)).map(|at| number(at as f32)));
         let (place, measures) = (place.unwrap_or_default(), measure_fields(numbers));
         let reference = numbers.reference.as_ref().map(|reference| text(&reference.name)).unwrap_or_default();
         let regions = results.columns.iter().map(String::as_str).zip(numbers.column_attributions.iter().copied());
-        for (region, sum) in regions.chain(results.columns.is_empty().then(|| (WHOLE_SCAN, total(&numbers.attributions)))) {
+        for (region, sum) in
+            regions.chain(results.columns.is_empty().then(|| (WHOLE_SCAN, total(&numbers.attributions))))
+        {
             let note = if sum.is_nan() { "not assessed".into() } else { one.warnings.join(" ") };
             let last = [note, reference.clone(), stem(results, one)];
             writer.write_record([&row[..], &[text(region), number(sum)], &place, &measures, &last].concat())?;
@@ -102,7 +105,8 @@ pub(super) fn leading_regions(results: &Results, numbers: &Attribution) -> Vec<[
     let mut sums: Vec<(&String, f32)> = sums.filter(|(_, sum)| sum.abs() > 0.0).collect();
     sums.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
     let all: f32 = sums.iter().map(|(_, sum)| sum.abs()).sum();
-    let line = |&(name, sum): &(&String, f32)| [shortened(name, 40), words::number(sum), percent((sum.abs() / all).into())];
+    let line =
+        |&(name, sum): &(&String, f32)| [shortened(name, 40), words::number(sum), percent((sum.abs() / all).into())];
     sums.iter().take(MOST_REGIONS).map(line).collect()
 }
 

@@ -267,13 +267,7 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
         [&reading.summary].into_iter().chain(&reading.features).chain(&reading.counterfactual).chain(&reading.withheld)
     });
     let blank = || vec![String::new()];
-    [
-        sentences.map(|sentence| format!("  {sentence}")).collect(),
-        blank(),
-        aligned(&rows),
-        blank(),
-    ]
-    .concat()
+    [sentences.map(|sentence| format!("  {sentence}")).collect(), blank(), aligned(&rows), blank()].concat()
 }
 
 #[cfg(not(target_arch = "wasm32"))]

@@ -160,7 +160,21 @@ impl Task {
             }
             Self::Compare(task) => {
                 task.visit(visitor);
-                (&mut task.explain, &[RECORD, SHARD, POINT, BASELINE, BASELINE_POINT, METHOD, VIA_POINT, PATH_POINTS, ATLAS, ATLAS_NAMES])
+                (
+                    &mut task.explain,
+                    &[
+                        RECORD,
+                        SHARD,
+                        POINT,
+                        BASELINE,
+                        BASELINE_POINT,
+                        METHOD,
+                        VIA_POINT,
+                        PATH_POINTS,
+                        ATLAS,
+                        ATLAS_NAMES,
+                    ],
+                )
             }
         };
         let mut others = |setting: &'static Setting, value: &mut dyn Field| {

@@ -96,7 +96,12 @@ pub(crate) fn read_folder(folder: &str, files: &[String], access: Access, option
 
 /// Reads each scan once, to check it, hash it and add it to the moments. The `paths` are for the user, and the files
 /// are read where they are `located`.
-pub(crate) fn read_scans(paths: &[String], located: Vec<String>, access: Access, options: &ReadOptions) -> Result<Dataset> {
+pub(crate) fn read_scans(
+    paths: &[String],
+    located: Vec<String>,
+    access: Access,
+    options: &ReadOptions,
+) -> Result<Dataset> {
     ensure!(
         options.resize.is_none() && options.pixel_max.is_none() && !options.exif_orientation,
         Settings,
@@ -109,7 +114,9 @@ pub(crate) fn read_scans(paths: &[String], located: Vec<String>, access: Access,
         .map(|row| grid(row).map_err(|error| error.within(&paths[row])))
         .collect::<Result<_>>()?;
     let usual = match &firsts[..] {
-        [first, second, third] => usize::from(first.check_same(second, "").is_err() && second.check_same(third, "").is_ok()),
+        [first, second, third] => {
+            usize::from(first.check_same(second, "").is_err() && second.check_same(third, "").is_ok())
+        }
         _ => 0,
     };
     let (space, owner) = (firsts[usual].clone(), quoted(&paths[usual]));
@@ -154,11 +161,14 @@ pub(crate) fn read_scans(paths: &[String], located: Vec<String>, access: Access,
     let oriented = if space.is_oriented() { format!(", oriented {}", space.orientation()) } else { String::new() };
     dataset.notes.push(format!("Read {} of {}{oriented}.", counted(paths.len(), "scan"), space.description()));
     if !unoriented.is_empty() {
-        dataset.warnings.push((Code::UnknownSides, format!(
-            "Left and right are unknown in {}, whose header has neither a qform nor an sform: {}.",
-            counted(unoriented.len(), "scan"),
-            names(unoriented)
-        )));
+        dataset.warnings.push((
+            Code::UnknownSides,
+            format!(
+                "Left and right are unknown in {}, whose header has neither a qform nor an sform: {}.",
+                counted(unoriented.len(), "scan"),
+                names(unoriented)
+            ),
+        ));
     }
     if !ambiguous.is_empty() {
         dataset.warnings.push((Code::UnknownSides, format!(

@@ -40,7 +40,11 @@ impl TextTable {
                 None => row_numbers.push(row),
                 Some(column) => {
                     let place = self.cell_place(row, column);
-                    ensure!(options.missing == Missing::Drop, Data, "{place}: the value is missing; {DROP_MISSING} leaves such rows out");
+                    ensure!(
+                        options.missing == Missing::Drop,
+                        Data,
+                        "{place}: the value is missing; {DROP_MISSING} leaves such rows out"
+                    );
                 }
             }
         }
@@ -48,7 +52,12 @@ impl TextTable {
         let records = || row_numbers.iter().map(|&row| &self.records[row]);
         let cells = |column: usize| records().map(|record| record.cell(column).to_owned()).collect();
         let paths = records()
-            .map(|record| pattern.iter().flat_map(|&(text, column)| [text, column.map_or("", |column| record.cell(column))]).collect())
+            .map(|record| {
+                pattern
+                    .iter()
+                    .flat_map(|&(text, column)| [text, column.map_or("", |column| record.cell(column))])
+                    .collect()
+            })
             .collect();
         let (mut notes, dropped) = (self.notes.clone(), self.records.len() - row_numbers.len());
         notes.extend((dropped > 0).then(|| format!("Left out {} without a file or a label.", counted(dropped, "row"))));
@@ -62,7 +71,8 @@ impl TextTable {
         }
         let part = |part: &'a str| match part.split_once('{') {
             Some((text, name)) => {
-                let name = name.strip_suffix('}').ok_or_else(|| fault!(Settings, "{} leaves a brace open", quoted(files)))?;
+                let name =
+                    name.strip_suffix('}').ok_or_else(|| fault!(Settings, "{} leaves a brace open", quoted(files)))?;
                 Ok((text, Some(self.column(name, "")?)))
             }
             None => Ok((part, None)),

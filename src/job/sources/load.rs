@@ -114,7 +114,8 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     );
     // The readers of images and scans name the file themselves.
     let is_image = matches!(kind, Kind::Image | Kind::Scan);
-    let (access, own_name) = (Access { read: &read_file, reread: files.reread(), limits }, name.rsplit(['/', '\\']).next());
+    let (access, own_name) =
+        (Access { read: &read_file, reread: files.reread(), limits }, name.rsplit(['/', '\\']).next());
     let own_name = [own_name.unwrap_or(name).to_owned()];
     let data = match kind {
         Kind::Builtin(builtin) => {

@@ -5,10 +5,10 @@ pub(super) mod fitting;
 mod held;
 pub(super) mod load;
 pub(super) mod load_model;
+pub(super) mod regions;
 pub(super) mod regression;
 pub(super) mod resolve;
 mod run;
-pub(super) mod regions;
 mod truth;
 
 pub use files::{Files, MemoryFiles};

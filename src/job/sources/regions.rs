@@ -37,7 +37,8 @@ pub(crate) fn read(run: &Run, data: &Dataset, task: &ExplainTask) -> Result<Regi
         let unnamed = atlas.name_from(&bytes, limits).map_err(|error| error.within(table))?;
         if !unnamed.is_empty() {
             let (some, labels) = (counted(unnamed.len(), "region"), words::names(unnamed.iter().map(u32::to_string)));
-            let text = format!("{table} has no name for {some} of the atlas: {labels}. Check that the two belong together.");
+            let text =
+                format!("{table} has no name for {some} of the atlas: {labels}. Check that the two belong together.");
             run.note(Note::new(Code::UnnamedRegions, text));
         }
     }
@@ -53,7 +54,8 @@ fn from_file<T>(
     flag: Setting,
     interpret: fn(&Scan) -> Result<T>,
 ) -> Result<(T, Option<String>)> {
-    let space = data.space.as_ref().ok_or_else(|| fault!(Settings, "{flag} is for NIfTI scans, and the data has none"))?;
+    let space =
+        data.space.as_ref().ok_or_else(|| fault!(Settings, "{flag} is for NIfTI scans, and the data has none"))?;
     let read = || {
         ensure!(
             !data.files.iter().any(|file| parts(file).eq(parts(name))),

@@ -136,7 +136,10 @@ impl Prepared {
                 identify(explanation, source, labels.as_deref());
                 if let (Some(atlas), Outcome::Ok(numbers)) = (&self.regions.atlas, &mut explanation.outcome) {
                     numbers.column_attributions = atlas.sums(&numbers.attributions);
-                    numbers.nearest.iter_mut().for_each(|other| other.column_attributions = atlas.sums(&other.attributions));
+                    numbers
+                        .nearest
+                        .iter_mut()
+                        .for_each(|other| other.column_attributions = atlas.sums(&other.attributions));
                 }
                 if task.readings {
                     reader.add_reading(explanation);

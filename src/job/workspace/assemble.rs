@@ -177,7 +177,9 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
         "{OUTPUT} chooses among an ONNX model's outputs, and {file} has only one. To name the result's file, use {OUT}"
     );
     match (&model.schema, data.is_named) {
-        (Some(schema), false) if data.schema.groups.is_empty() && data.space.is_none() => (data.schema, data.is_named) = (schema.clone(), true),
+        (Some(schema), false) if data.schema.groups.is_empty() && data.space.is_none() => {
+            (data.schema, data.is_named) = (schema.clone(), true)
+        }
         (None, true) => run.note(Note::new(
             Code::Feeding,
             "The model does not name its features, so the columns are fed in the table's order.",

@@ -120,7 +120,9 @@ fn likely_cause(rows: &Dataset, gaps: &[(usize, f64)]) -> String {
         "{RESIZE} stretches without cropping, as Pillow 13's bilinear resize does. Resizing a tensor, OpenCV and, at some sizes, an older Pillow give other pixels. Save the images as PNG after your own resizing, and leave out {RESIZE}"
     );
     match (rows.is_image, rows.is_resized) {
-        _ if rows.schema.is_scan() => format!("{FEEDING} {MEAN}, {STD}, the order of the axes and the order of the files"),
+        _ if rows.schema.is_scan() => {
+            format!("{FEEDING} {MEAN}, {STD}, the order of the axes and the order of the files")
+        }
         (false, _) => format!("{FEEDING} the scaling, the order of the columns and the order of the rows"),
         (true, false) => format!("{FEEDING} {images}"),
         (true, true) if gaps.iter().all(|&(_, gap)| gap < MOST_FROM_RESIZING) => {

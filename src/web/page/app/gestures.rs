@@ -302,7 +302,10 @@ impl Page {
         let (width, at) = (canvas::width(id), place_on(id, click));
         let feature = match image.slices() {
             Some(slices) => slices.voxel_at(width, at),
-            None => image.heat_maps(map).pixel_at(width, at).map(|pixel| Planes::new(&image.results.shape).feature(0, pixel)),
+            None => image
+                .heat_maps(map)
+                .pixel_at(width, at)
+                .map(|pixel| Planes::new(&image.results.shape).feature(0, pixel)),
         };
         let Some(feature) = feature else { return Ok(()) };
         dom::set_value("pixel", &feature.to_string());

@@ -8,8 +8,8 @@ use crate::attribution::{Attribution, Explanation, PathPoint};
 use crate::data::{Builtin, Planes};
 use crate::job::{FeatureValues, Map, Output, Results, Task};
 use crate::plot::{
-    Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Slices, Walk, Waterfall,
-    colors, to_svg,
+    Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Slices, Walk,
+    Waterfall, colors, to_svg,
 };
 use crate::table::Table;
 use crate::web::page::browser::canvas;
@@ -182,7 +182,8 @@ impl<'a> Explained<'a> {
 
     /// For a scan: through the voxel that the control `pixel` names, or else through the peak.
     pub fn slices(self) -> Option<Slices<'a>> {
-        let (space, sample, values) = (self.results.space.as_ref()?, &self.explanation.sample, &self.numbers.attributions);
+        let (space, sample, values) =
+            (self.results.space.as_ref()?, &self.explanation.sample, &self.numbers.attributions);
         let mut slices = Slices::new(space, sample, values, controls::number("pixel").ok().flatten());
         let voxel = slices.centre();
         slices.title = format!("At {}: attribution {}", space.place(voxel), words::number(values[voxel]));
