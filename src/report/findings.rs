@@ -2,6 +2,7 @@
 
 use crate::job::{Agreement, Count, Importance, LEAST_ROWS, Report, Split, Subgroup, Task};
 use crate::numeric::extent;
+use crate::settings::Score;
 use crate::table::{Cell, Table, Tone};
 use crate::words::{self, count, counted, listed, number, percent, shortened};
 
@@ -27,8 +28,12 @@ pub(super) fn has_folds(report: &Report) -> bool {
 }
 
 /// What is ranked.
-fn parts(report: &Report) -> &'static str {
-    if report.run.shape.len() == 1 { "columns" } else { "features" }
+fn parts(report: &Report) -> String {
+    match (&report.run.space, report.part()) {
+        (Some(_), _) if report.importance.is_empty() => "voxels".into(),
+        (_, "channel") => "features".into(),
+        (_, part) => format!("{part}s"),
+    }
 }
 
 /// The answers to "Can I trust it?".
@@ -73,8 +78,12 @@ fn accuracy(report: &Report) -> String {
         None => " Any of them that were trained on flatter that figure.".into(),
     };
     format!(
-        "The {} right on {} of these {}, against {} for always predicting the most frequent label.{caution}",
+        "The {} {} {} of these {}, against {} for always predicting the most frequent label.{caution}",
         if is_one { "model is" } else { "models are" },
+        match report.run.score {
+            Score::Output => format!("on the same side as the label, {} or {}, for", report.run.classes[0], report.run.classes[1]),
+            _ => "right on".into(),
+        },
         percent(accuracy),
         counted(report.trust.rows, "row"),
         percent(majority)

@@ -36,9 +36,20 @@ pub(super) fn report(report: &Report, to: &mut impl Write) -> Result<()> {
         notes: &'a [Note],
         explanations: &'a [Explanation],
     }
+    let without_voxels = report.run.space.is_some().then(|| without_voxels(report));
+    let report = without_voxels.as_ref().unwrap_or(report);
     let Results { classes, shape, settings, notes, explanations, .. } = &report.run;
     let (version, data_sha256, methods) = (&settings.version, &settings.data_sha256, super::methods::methods(report).0);
     write(&Whole { report, classes, shape, version, data_sha256, methods, notes, explanations }, to)
+}
+
+/// A scan's map would take tens of megabytes here, and a report's folder has the means as NIfTI files.
+fn without_voxels(report: &Report) -> Report {
+    let mut report = report.clone();
+    let splits = [&mut report.by_class, &mut report.right_and_wrong].into_iter().chain(&mut report.subgroups);
+    splits.flat_map(|split| &mut split.groups).for_each(|group| group.mean_attributions.clear());
+    report.run.explanations.clear();
+    report
 }
 
 /// One list for each field, over the walks that reached the boundary.

@@ -61,6 +61,7 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
     sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
     sentences.push(request.rule(&results.classes).unwrap_or_else(|| match results.classes.len() {
+        _ if results.score == Score::Output => "Rows were divided into classes at the mean prediction.".into(),
         2 => "The threshold between the two classes was a probability of 0.5.".into(),
         _ => "Each row was called by its most probable class.".into(),
     }));
@@ -70,6 +71,12 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
     sentences.extend(
         (!results.groups.is_empty()).then(|| "The attributions of a category's one-hot features were summed.".into()),
     );
+    sentences.extend(task.mask.iter().map(|mask| {
+        format!("Voxels outside the mask {} were held at each scan's own values and not assessed.", quoted(file_name(mask)))
+    }));
+    sentences.extend(task.atlas.iter().map(|atlas| {
+        format!("Attributions were summed within each region of the atlas {}.", quoted(file_name(atlas)))
+    }));
     sentences.extend(about_statistics(report));
     (sentences.join(" "), references)
 }
@@ -79,7 +86,9 @@ fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
     let (options, draw) = (&request.data.options, request.data.draw);
     let naming = |start: &str, list: &[String]| (!list.is_empty()).then(|| format!("{start}: {}.", names(list)));
     let missing = match options.missing {
-        Missing::Refuse => None,
+        Missing::Refuse => filled.map(|filled| {
+            format!("The model's own imputer filled in missing values, in {}.", amount(report, filled))
+        }),
         Missing::Drop => Some("Rows with a missing value or label were left out.".into()),
         Missing::Fill => Some(format!(
             "Missing values were imputed with their column's median or most frequent category in the data{}, and rows without a label were left out.",
@@ -151,7 +160,7 @@ fn about_statistics(report: &Report) -> Vec<String> {
     let intervals = has_intervals.then(|| {
         format!(
             "A {}'s importance was the mean of its absolute attribution. Intervals are 95% percentile bootstrap intervals from {} of the rows{}, {}.",
-            if report.run.shape.len() == 1 { "column" } else { "channel" },
+            report.part(),
             counted(computation.resamples, "resample"),
             if computation.has_ids { " (keeping those with one id together)" } else { "" },
             if report.models.len() > 1 { "and of the models" } else { "for this one model" }

@@ -288,7 +288,7 @@ fn summary_lines(report: &Report) -> Vec<String> {
     let (all, mut lines) = (&report.importance, Vec::new());
     if !all.is_empty() {
         let some = if all.len() > MOST_COLUMNS { format!("the leading {MOST_COLUMNS} of ") } else { String::new() };
-        lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), "column")));
+        lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.part())));
         lines.extend(findings::importance(all, MOST_COLUMNS, 28).lines(false));
         lines.push(String::new());
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::explanations::Results;
 use crate::attribution::Explanation;
-use crate::settings::Request;
+use crate::settings::{Request, Score};
 
 /// A group with fewer rows gets no interval, and has no place in an aggregate report.
 pub(crate) const LEAST_ROWS: usize = 5;
@@ -39,6 +39,22 @@ pub struct Report {
     pub(crate) models_of_rows: Vec<usize>,
     /// What was asked for.
     pub(crate) request: Request,
+}
+
+impl Report {
+    /// What one entry of `importance` is.
+    pub(crate) fn part(&self) -> &'static str {
+        match self.run.shape.len() {
+            1 => "column",
+            _ if self.run.space.is_some() => "region",
+            _ => "channel",
+        }
+    }
+
+    /// What a positive attribution does, for the class or classes that `class` names.
+    pub(crate) fn push(&self, class: &str) -> String {
+        if self.run.score == Score::Output { "raises the prediction".into() } else { format!("pushes toward {class}") }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -122,7 +138,7 @@ pub(crate) struct Subgroup {
     /// In the order of the whole report's importance.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
-    /// For images and signals.
+    /// For images, signals and scans.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mean_attributions: Vec<f32>,
     #[serde(skip)]

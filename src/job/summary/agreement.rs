@@ -2,6 +2,7 @@
 
 use super::bootstrap::ranks;
 use super::columns::Columns;
+use crate::attribution::Attribution;
 use crate::attribution::quality::rank_correlation;
 use crate::data::Schema;
 use crate::job::results::Agreement;
@@ -10,21 +11,24 @@ const LEADING_COLUMNS: usize = 5;
 /// Of pixels, one in this many leads.
 const LEADING_PIXELS: usize = 10;
 
-/// The sums of the absolute attributions: of each column in a table, and otherwise of each feature.
+/// The sums of the absolute attributions: of each column in a table, of each region in an atlas, or else of each feature.
 pub(crate) struct Ranking {
-    columns: Option<Columns>,
+    columns: Columns,
     sums: Vec<f64>,
+    is_of_features: bool,
 }
 
 impl Ranking {
     pub fn new(schema: &Schema) -> Self {
-        let columns = schema.is_table().then(|| Columns::of(schema));
-        Self { sums: vec![0.0; columns.as_ref().map_or(schema.features.len(), Columns::len)], columns }
+        let columns = if schema.is_table() { Columns::of(schema) } else { Columns::default() };
+        Self { columns, sums: Vec::new(), is_of_features: false }
     }
 
-    pub fn add(&mut self, attributions: &[f32]) {
-        let of_columns = self.columns.as_ref().map(|columns| columns.sums(attributions));
-        let values = of_columns.as_deref().unwrap_or(attributions);
+    pub fn add(&mut self, numbers: &Attribution) {
+        let of_columns = self.columns.sums(numbers);
+        self.is_of_features = of_columns.is_empty();
+        let values = if self.is_of_features { &numbers.attributions } else { &of_columns };
+        self.sums.resize(values.len(), 0.0);
         self.sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += f64::from(value.abs()));
     }
 
@@ -32,9 +36,9 @@ impl Ranking {
     pub fn agreement(&self, other: &Self) -> Option<Agreement> {
         let assessed = self.sums.iter().zip(&other.sums).filter(|(a, b)| !a.is_nan() && !b.is_nan());
         let (own, others): (Vec<f64>, Vec<f64>) = assessed.unzip();
-        let leading = match self.columns {
-            Some(_) => (own.len() / 2).clamp(1, LEADING_COLUMNS),
-            None => own.len().div_ceil(LEADING_PIXELS),
+        let leading = match self.is_of_features {
+            false => (own.len() / 2).clamp(1, LEADING_COLUMNS),
+            true => own.len().div_ceil(LEADING_PIXELS),
         };
         // Columns without any attribution tie, which must not count as leading.
         let leads =

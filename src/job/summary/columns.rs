@@ -1,14 +1,25 @@
 //! The named parts of a row that a report ranks.
 
+use crate::attribution::Attribution;
 use crate::data::{Channels, Schema};
+use crate::job::results::Results;
 
-/// A table's columns, in the order of [`Schema::columns`], or a signal's channels. An image has none.
+/// A table's columns, in the order of [`Schema::columns`], a signal's channels, or an atlas's regions. An image has none.
+#[derive(Default)]
 pub(crate) struct Columns {
     pub names: Vec<String>,
+    /// Regions have none, since each result holds their sums.
     features: Vec<Vec<usize>>,
 }
 
 impl Columns {
+    pub fn of_run(run: &Results) -> Self {
+        match run.space {
+            Some(_) => Self { names: run.columns.clone(), features: Vec::new() },
+            None => Self::of(&run.schema()),
+        }
+    }
+
     pub fn of(schema: &Schema) -> Self {
         let (names, features) = match Channels::of(&schema.shape) {
             _ if schema.is_table() => {
@@ -31,9 +42,12 @@ impl Columns {
     }
 
     /// Each column's attribution. One whose features are all held fixed has NaN.
-    pub fn sums(&self, attributions: &[f32]) -> Vec<f32> {
+    pub fn sums(&self, numbers: &Attribution) -> Vec<f32> {
+        if self.features.is_empty() {
+            return numbers.column_attributions.clone();
+        }
         let sum = |features: &Vec<usize>| {
-            let assessed = features.iter().map(|&feature| attributions[feature]).filter(|value| !value.is_nan());
+            let assessed = features.iter().map(|&feature| numbers.attributions[feature]).filter(|value| !value.is_nan());
             assessed.reduce(|a, b| a + b).unwrap_or(f32::NAN)
         };
         self.features.iter().map(sum).collect()

@@ -27,7 +27,7 @@ use crate::job::results::{FORMAT, LEAST_ROWS, Member, ModelPair, Report, Results
 use crate::job::sources::resolve;
 use crate::message::{Code, Note};
 use crate::random::{Purpose, keyed_stream, stream, stream_key};
-use crate::settings::Task;
+use crate::settings::{Score, Task};
 use crate::words::folded;
 
 /// Wide tables get fewer buckets, resamples and sampled rows, so that each holds about this many numbers.
@@ -88,13 +88,13 @@ fn hash_of(key: u64, text: &str) -> u64 {
 impl Summary {
     /// `run` gives the features, the classes and the settings that all models share.
     pub fn new(run: &Results, Plan { is_aggregate, splits, ids, has_several_models }: Plan) -> Self {
-        let (schema, features) = (run.schema(), run.features.len());
+        let (schema, features) = (run.schema(), run.shape.iter().product::<usize>());
         let own = [("predicted class", run.classes.clone()), ("prediction", vec!["right".into(), "wrong".into()])];
         let splits = own.into_iter().map(|(by, levels)| (by.to_owned(), levels)).chain(splits);
         Self {
             run: run.with_explanations(Vec::new()),
             models_of_rows: Vec::new(),
-            columns: Columns::of(&schema),
+            columns: Columns::of_run(run),
             is_aggregate,
             ids: ids.iter().map(|id| folded(id)).collect(),
             key: 0,
@@ -215,9 +215,9 @@ impl Summary {
         numbers: &Attribution,
         levels: Vec<Option<usize>>,
     ) {
-        let (attributions, is_table) = (self.columns.sums(&numbers.attributions), self.schema.is_table());
+        let (attributions, is_table) = (self.columns.sums(numbers), self.schema.is_table());
         self.all.add(slot, unit, one, &attributions);
-        self.models[slot.model].ranking.iter_mut().for_each(|ranking| ranking.add(&numbers.attributions));
+        self.models[slot.model].ranking.iter_mut().for_each(|ranking| ranking.add(numbers));
         for (split, level) in self.splits.iter_mut().zip(&levels) {
             let Some(level) = *level else { continue };
             let sums = split.sums.entry(level).or_default();
@@ -243,6 +243,9 @@ impl Summary {
     }
 
     fn target(&self) -> Option<usize> {
+        if self.run.score == Score::Output {
+            return Some(1);
+        }
         let Task::Explain(task) = &self.run.settings.request.task else { return None };
         resolve::class(&self.run.classes, task.target.as_deref(), crate::settings::TARGET).ok().flatten()
     }

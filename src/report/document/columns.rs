@@ -23,7 +23,7 @@ impl Document<'_> {
         if all.is_empty() {
             return Ok(());
         }
-        self.page.element("h2", "Which features matter");
+        self.page.element("h2", &format!("Which {}s matter", report.part()));
         findings::not_assessed(report).iter().for_each(|text| self.page.element("p", text));
         let has_directions = all.iter().any(|one| one.direction.is_some());
         let line = |one: &Importance| IntervalLine {
@@ -40,7 +40,7 @@ impl Document<'_> {
         };
         let mut caption = "Mean absolute attribution and its rank, with 95% bootstrap intervals".to_owned();
         if all.len() > MOST_BARS {
-            caption += &format!(", for the leading {MOST_BARS} of {}", counted(all.len(), "column"));
+            caption += &format!(", for the leading {MOST_BARS} of {}", counted(all.len(), report.part()));
         }
         if has_directions {
             caption += &format!(". The last column says which values push toward {toward}");
@@ -62,7 +62,7 @@ impl Document<'_> {
         self.page.table(&findings::importance(all, MOST_BARS, 100));
         if all.len() > MOST_BARS {
             let title =
-                format!("The leading {} of {}", count(all.len().min(MOST_TABLE_LINES)), counted(all.len(), "column"));
+                format!("The leading {} of {}", count(all.len().min(MOST_TABLE_LINES)), counted(all.len(), report.part()));
             self.folded_table(&title, &findings::importance(all, MOST_TABLE_LINES, 100));
         }
         Ok(())
@@ -79,7 +79,8 @@ impl Document<'_> {
             _ => format!(" Only rows that are explained toward or against {class} are shown."),
         };
         self.page.element("p", &format!(
-            "A positive attribution pushes toward {class}, and a negative one away from it.{rows} Each figure has its own scale."
+            "A positive attribution {}, and a negative one does the opposite.{rows} Each figure has its own scale.",
+            report.push(&class)
         ));
         let dots = match report.is_aggregate {
             true => String::new(),

@@ -31,16 +31,18 @@ struct Document<'a> {
     report: &'a Report,
     page: Html,
     parts: Vec<Part>,
+    /// Only a folder has room for NIfTI maps, which take a while to compress.
+    keeps_maps: bool,
 }
 
 pub(super) fn html(report: &Report) -> Result<String> {
-    Ok(Document::new(report)?.page.finish("explanation report", false))
+    Ok(Document::new(report, false)?.page.finish("explanation report", false))
 }
 
 /// A report as the files of a folder, each with its name: every figure as SVG, every table as CSV, the methods
 /// paragraph, the captions, and the whole as HTML and as JSON.
 pub fn files(report: &Report) -> Result<Vec<(String, Vec<u8>)>> {
-    let mut document = Document::new(report)?;
+    let mut document = Document::new(report, true)?;
     let unwritten = |error: std::io::Error| crate::Error::File(error.to_string());
     for sheet in spreadsheets::all(report) {
         document.keep(&sheet.name, "csv", sheet.caption, sheet.to_bytes().map_err(unwritten)?);
@@ -65,8 +67,8 @@ pub(super) fn importance_csv(report: &Report) -> std::io::Result<Vec<u8>> {
 }
 
 impl<'a> Document<'a> {
-    fn new(report: &'a Report) -> Result<Self> {
-        let mut document = Self { report, page: Html::default(), parts: Vec::new() };
+    fn new(report: &'a Report, keeps_maps: bool) -> Result<Self> {
+        let mut document = Self { report, page: Html::default(), parts: Vec::new(), keeps_maps };
         document.opening();
         if report.trust.rows >= LEAST_ROWS {
             document.importance()?;

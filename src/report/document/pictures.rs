@@ -1,19 +1,20 @@
-//! Images and signals: the mean of each group, and the cases that stand out.
+//! Images, signals and scans: the mean of each group, and the cases that stand out.
 
 use super::Document;
 use super::groups::{largest, only_largest};
 use crate::Result;
 use crate::attribution::{Explanation, Score};
 use crate::data::Channels;
+use crate::data::scans::{Space, write_map};
 use crate::job::{Results, Split, Task};
-use crate::plot::{Overlay, Overlays, Signal};
-use crate::report::findings;
+use crate::plot::{Overlay, Overlays, Signal, Slices};
+use crate::report::{findings, scans};
 use crate::words::{self, counted, shortened};
 
 const MOST_MAPS: usize = 12;
-/// A signal takes a whole figure, so fewer are shown.
-const MOST_SIGNALS: usize = 6;
-const SIGNAL_CASES: usize = 2;
+/// A signal or a scan takes a whole figure, so fewer are shown.
+const MOST_WHOLE_FIGURES: usize = 6;
+const WHOLE_CASES: usize = 2;
 
 pub(super) fn case<'a>(run: &Results, one: &'a Explanation) -> Option<Overlay<'a>> {
     let (predicted, name) = (one.predicted?, |class: usize| shortened(&run.classes[class], 30));
@@ -47,16 +48,21 @@ impl Document<'_> {
         self.figures(|own| {
             report.cases.iter().try_for_each(|cases| {
                 let overlays = cases.rows.iter().filter_map(|one| case(&report.run, one));
-                let most = if Channels::of(&report.run.shape).is_some() { SIGNAL_CASES } else { usize::MAX };
+                let most = if own.whole_figure().is_some() { WHOLE_CASES } else { usize::MAX };
                 let caption = format!("{} predictions, with their probabilities. Each has its own scale.", cases.title);
                 own.overlays(cases.title, overlays.take(most).collect(), false, &caption)
             })
         })
     }
 
+    /// What a row is called, if each takes a whole figure.
+    pub(super) fn whole_figure(&self) -> Option<&'static str> {
+        let run = &self.report.run;
+        run.space.as_ref().map(|_| "scan").or(Channels::of(&run.shape).map(|_| "signal"))
+    }
+
     pub(super) fn mean_pictures(&mut self, split: &Split) -> Result<()> {
-        let is_signal = Channels::of(&self.report.run.shape).is_some();
-        let mut groups = largest(&split.groups, if is_signal { MOST_SIGNALS } else { MOST_MAPS });
+        let mut groups = largest(&split.groups, self.whole_figure().map_or(MOST_MAPS, |_| MOST_WHOLE_FIGURES));
         groups.retain(|group| !group.mean_attributions.is_empty());
         let is_by_class = std::ptr::eq(split, &self.report.by_class);
         let overlays = groups.iter().map(|group| Overlay {
@@ -70,7 +76,7 @@ impl Document<'_> {
         let caption = format!(
             "Mean attribution by {}, on the mean {}.{}",
             shortened(&split.by, 100),
-            if is_signal { "signal" } else { "image" },
+            self.whole_figure().unwrap_or("image"),
             only_largest(groups.len(), split)
         );
         match groups.is_empty() {
@@ -81,7 +87,7 @@ impl Document<'_> {
         }
     }
 
-    /// One figure of all images, or one for each signal.
+    /// One figure of all images, or one for each signal or scan. Only means share a scale.
     pub(super) fn overlays(
         &mut self,
         stem: &str,
@@ -91,13 +97,34 @@ impl Document<'_> {
     ) -> Result<()> {
         let run = &self.report.run;
         let target = if let Task::Explain(task) = &run.settings.request.task { task.target.as_deref() } else { None };
-        let caption = format!(
-            "{caption} Red pushes toward {}, and blue away from it.",
-            target.map_or("the predicted class".into(), words::class)
-        );
+        let push = self.report.push(&target.map_or("the predicted class".into(), words::class));
+        let caption = format!("{caption} Red {push}, and blue does the opposite.");
+        if let Some(space) = &run.space {
+            return self.slices(space, stem, &overlays, shares_scale, &caption);
+        }
         match Channels::of(&run.shape) {
             Some(layout) => overlays.into_iter().try_for_each(|one| self.figure(stem, &Signal(layout, one), &caption)),
             None => self.figure(stem, &Overlays::new(&run.shape, overlays, shares_scale), &caption),
         }
+    }
+
+    /// A mean is also kept as a map, under its group's name.
+    fn slices(&mut self, space: &Space, stem: &str, overlays: &[Overlay], are_means: bool, caption: &str) -> Result<()> {
+        let figures = Vec::from_iter(overlays.iter().map(|one| Slices::new(space, one.sample, one.attributions, None)));
+        let shared_limit = figures.iter().map(|figure| figure.limit).reduce(f64::max).filter(|_| are_means);
+        for (one, mut figure) in overlays.iter().zip(figures) {
+            (figure.title, figure.limit) = (one.titles.join(": "), shared_limit.unwrap_or(figure.limit));
+            let peak = scans::about_peak(space, one.attributions).unwrap_or_default();
+            let group = one.titles[0].strip_prefix("class ").unwrap_or(&one.titles[0]);
+            let stem = if are_means { format!("{stem} {group}") } else { stem.into() };
+            self.figure(&stem, &figure, &format!("{caption} {peak}"))?;
+            if are_means && self.keeps_maps {
+                let mut map = Vec::new();
+                write_map(space, one.attributions, "mean attribution", &mut map)
+                    .map_err(|error| crate::Error::File(error.to_string()))?;
+                self.keep(&stem, "nii.gz", "The same mean attribution, as a map.", map);
+            }
+        }
+        Ok(())
     }
 }

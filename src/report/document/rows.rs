@@ -4,8 +4,9 @@ use super::Document;
 use super::pictures::case;
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
-use crate::data::Channels;
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
+use crate::report::scans;
+use crate::table::Table;
 use crate::report::text::{about_counterfactuals, measures, probabilities, row_title};
 use crate::words::{self, count};
 
@@ -74,15 +75,18 @@ impl Document<'_> {
             } else {
                 self.figures(|own| own.figure(&format!("{stem} bars"), &Bars::new(run, numbers), "The attributions."))?;
             }
-        } else if Channels::of(&run.shape).is_some() {
-            let signal = case(run, explanation).map(|case| Overlay { attributions: &numbers.attributions, ..case });
-            self.figures(|own| {
-                own.overlays(&stem, Vec::from_iter(signal), false, "The signal, coloured by its attributions.")
-            })?;
+        } else if let Some(kind) = self.whole_figure() {
+            let overlay = case(run, explanation).map(|case| Overlay { attributions: &numbers.attributions, ..case });
+            let caption = format!("The {kind}, coloured by its attributions.");
+            self.figures(|own| own.overlays(&stem, Vec::from_iter(overlay), false, &caption))?;
+            let regions = if run.space.is_some() { scans::leading_regions(run, numbers) } else { Vec::new() };
+            if !regions.is_empty() {
+                self.page.table(&Table::new(["Region", "Attribution", "Share"], regions));
+            }
         } else {
-            let class = words::class(&run.classes[numbers.target]);
+            let push = self.report.push(&words::class(&run.classes[numbers.target]));
             let caption =
-                format!("In the last map, red pushes toward {class} and blue away from it. Channels are summed.");
+                format!("In the last map, red {push} and blue does the opposite. Channels are summed.");
             let maps = HeatMaps::of_explanation(&run.shape, &explanation.sample, numbers, &run.method());
             self.page.figure(&maps, &caption)?;
             self.keep(&stem, "svg", &caption, crate::plot::to_column_svg(&maps, &caption)?.into());

@@ -4,7 +4,7 @@ use crate::data::{Column, Dataset, Labels, ReadOptions, Schema, TextTable, read_
 use crate::job::sources::Run;
 use crate::job::sources::load::{self, Kind};
 use crate::message::{Code, Note, Result, bail, ensure};
-use crate::settings::{BY, FOLD, MODELS, Request, Setting};
+use crate::settings::{BY, FILES, FOLD, MODELS, Request, Setting};
 use crate::words::{self, counted, file_name, find_name, names, quoted};
 
 const MOST_SUBGROUPS: usize = 200;
@@ -30,10 +30,10 @@ pub(super) fn in_file(run: &Run, request: &Request, file: &str, name: &str) -> R
                 (name.into(), by_row_number(&data, of_row.iter().map(|&class| classes[class].clone())))
             })
         }
-        Kind::Builtin(_) | Kind::Image | Kind::Folder(_) => {
+        Kind::Builtin(_) | Kind::Image | Kind::Scan | Kind::Folder(_) => {
             bail!(
                 Data,
-                "{file}: images have no column {}; an .npz file can hold one as an array beside them",
+                "{file}: images have no column {}; list them in a table that has it, and name their column with {FILES}",
                 quoted(name)
             )
         }

@@ -42,7 +42,7 @@ impl Check {
     pub fn take_own(&mut self, batch: &Results) {
         for one in batch.explanations.iter().filter(|one| self.wanted.contains(&one.row)) {
             let Some(numbers) = one.attribution() else { continue };
-            self.rankings[0].add(&numbers.attributions);
+            self.rankings[0].add(numbers);
             self.waiting.push(one.row);
         }
     }
@@ -64,7 +64,7 @@ impl Check {
         let take = |batch: &Results| {
             for one in &batch.explanations {
                 let Some(numbers) = one.attribution() else { continue };
-                self.rankings[1].add(&numbers.attributions);
+                self.rankings[1].add(numbers);
                 self.done.insert(one.row);
             }
             Ok(())
