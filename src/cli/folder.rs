@@ -35,7 +35,10 @@ fn earlier_files(folder: &Path) -> Result<Vec<String>> {
     ensure!(contents.starts_with(CONTENTS_TITLE), File, "{} is not a report's, and would be replaced", path.display());
     let is_plain = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte));
     let names = contents.lines().filter_map(|line| Some(line.split_once(": ")?.0)).filter(is_plain);
-    Ok(names.filter(|name| [".svg", ".csv", ".nii.gz"].iter().any(|ending| name.ends_with(ending))).map(str::to_owned).collect())
+    Ok(names
+        .filter(|name| [".svg", ".csv", ".nii.gz"].iter().any(|ending| name.ends_with(ending)))
+        .map(str::to_owned)
+        .collect())
 }
 
 /// What is left of an earlier report goes, since it could pass for this one's, or hold rows that this one leaves out.

@@ -114,8 +114,8 @@ impl Classifier for AnyClassifier {
 
 impl<N> Model<N> {
     fn with_network<M>(self, change: impl FnOnce(N) -> M) -> Model<M> {
-        let Self { network, shape, schema, classes, origin } = self;
-        Model { network: change(network), shape, schema, classes, origin }
+        let Self { network, shape, schema, classes, origin, intake } = self;
+        Model { network: change(network), shape, schema, classes, origin, intake }
     }
 }
 
@@ -130,7 +130,7 @@ impl AnyModel {
     pub(crate) fn lent(network: AnyClassifier, shape: &[usize], is_probability: bool, is_regression: bool) -> Self {
         let name = if is_probability { "probabilities" } else { "logits" }.into();
         let origin = Origin::Imported(ChosenOutput { name, others: Vec::new(), is_probability, is_regression });
-        Self { network, shape: shape.to_vec(), schema: None, classes: None, origin }
+        Self { network, shape: shape.to_vec(), schema: None, classes: None, origin, intake: None }
     }
 
     /// `None` if the classifier is lent.

@@ -81,7 +81,8 @@ fn accuracy(report: &Report) -> String {
         "The {} {} {} of these {}, against {} for always predicting the most frequent label.{caution}",
         if is_one { "model is" } else { "models are" },
         match report.run.score {
-            Score::Output => format!("on the same side as the label, {} or {}, for", report.run.classes[0], report.run.classes[1]),
+            Score::Output =>
+                format!("on the same side as the label, {} or {}, for", report.run.classes[0], report.run.classes[1]),
             _ => "right on".into(),
         },
         percent(accuracy),

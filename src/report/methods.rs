@@ -72,7 +72,10 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
         (!results.groups.is_empty()).then(|| "The attributions of a category's one-hot features were summed.".into()),
     );
     sentences.extend(task.mask.iter().map(|mask| {
-        format!("Voxels outside the mask {} were held at each scan's own values and not assessed.", quoted(file_name(mask)))
+        format!(
+            "Voxels outside the mask {} were held at each scan's own values and not assessed.",
+            quoted(file_name(mask))
+        )
     }));
     sentences.extend(task.atlas.iter().map(|atlas| {
         format!("Attributions were summed within each region of the atlas {}.", quoted(file_name(atlas)))
@@ -86,9 +89,8 @@ fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
     let (options, draw) = (&request.data.options, request.data.draw);
     let naming = |start: &str, list: &[String]| (!list.is_empty()).then(|| format!("{start}: {}.", names(list)));
     let missing = match options.missing {
-        Missing::Refuse => filled.map(|filled| {
-            format!("The model's own imputer filled in missing values, in {}.", amount(report, filled))
-        }),
+        Missing::Refuse => filled
+            .map(|filled| format!("The model's own imputer filled in missing values, in {}.", amount(report, filled))),
         Missing::Drop => Some("Rows with a missing value or label were left out.".into()),
         Missing::Fill => Some(format!(
             "Missing values were imputed with their column's median or most frequent category in the data{}, and rows without a label were left out.",

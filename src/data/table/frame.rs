@@ -73,8 +73,10 @@ impl Frame {
     fn plain_numbers(&self, names: &[String], options: &ReadOptions, expected: Expected) -> Option<Vec<&[f64]>> {
         let are_wanted = match expected {
             Expected::Anything | Expected::Numbers => true,
-            Expected::RowsLike(data) => !data.is_named || data.schema == Schema::table(names.to_vec()),
-            Expected::Features(_) => false,
+            Expected::RowsLike(data) => {
+                data.intake.is_none() && (!data.is_named || data.schema == Schema::table(names.to_vec()))
+            }
+            Expected::Features(_) | Expected::Intake(_) => false,
         };
         let has_other_roles = *options != ReadOptions::default()
             || find_name(names, "label").is_some()

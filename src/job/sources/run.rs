@@ -26,7 +26,7 @@ type ReadModel = fn(&Run, &str, &ModelSource, Option<&Dataset>) -> Result<(AnyMo
 pub(crate) struct Readers {
     pub data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
     pub model: ReadModel,
-    pub regression: fn(&Run, &Request, &mut Model, &Dataset) -> Result<Option<OutputScale>>,
+    pub regression: fn(&Run, &Request, &mut AnyModel, &Dataset) -> Result<Option<OutputScale>>,
     pub sides: fn(&Labels, OutputScale) -> Result<Vec<usize>>,
     pub predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<Saved<'a>>,
     pub regions: fn(&Run, &Dataset, &ExplainTask) -> Result<Regions>,

@@ -47,7 +47,8 @@ impl Columns {
             return numbers.column_attributions.clone();
         }
         let sum = |features: &Vec<usize>| {
-            let assessed = features.iter().map(|&feature| numbers.attributions[feature]).filter(|value| !value.is_nan());
+            let assessed =
+                features.iter().map(|&feature| numbers.attributions[feature]).filter(|value| !value.is_nan());
             assessed.reduce(|a, b| a + b).unwrap_or(f32::NAN)
         };
         self.features.iter().map(sum).collect()

@@ -76,7 +76,7 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     let opset = checked_opset(&proto, &needed)?;
     let (names_of_features, is_table) = (listed_names(&proto, "feature_names")?, columns::are_taken(graph, &needed));
     let array = (!is_table).then(|| inputs::array(graph, context.row_shape)).transpose()?;
-    array.iter().try_for_each(|(.., shape)| context.limits.check_data(1, limits::product(shape)))?;
+    array.iter().try_for_each(|(.., shape)| context.limits.check_row(shape))?;
     // This is skl2onnx's name for what a regressor puts out.
     let is_regressor = proto.producer_name.as_deref() == Some("skl2onnx") && output == "variable";
     let is_regression = context.is_regression || is_regressor;

@@ -61,8 +61,11 @@ impl Document<'_> {
         })?;
         self.page.table(&findings::importance(all, MOST_BARS, 100));
         if all.len() > MOST_BARS {
-            let title =
-                format!("The leading {} of {}", count(all.len().min(MOST_TABLE_LINES)), counted(all.len(), report.part()));
+            let title = format!(
+                "The leading {} of {}",
+                count(all.len().min(MOST_TABLE_LINES)),
+                counted(all.len(), report.part())
+            );
             self.folded_table(&title, &findings::importance(all, MOST_TABLE_LINES, 100));
         }
         Ok(())
@@ -78,10 +81,13 @@ impl Document<'_> {
             2 => String::new(),
             _ => format!(" Only rows that are explained toward or against {class} are shown."),
         };
-        self.page.element("p", &format!(
-            "A positive attribution {}, and a negative one does the opposite.{rows} Each figure has its own scale.",
-            report.push(&class)
-        ));
+        self.page.element(
+            "p",
+            &format!(
+                "A positive attribution {}, and a negative one does the opposite.{rows} Each figure has its own scale.",
+                report.push(&class)
+            ),
+        );
         let dots = match report.is_aggregate {
             true => String::new(),
             false => format!(" Dots are rows, orange if predicted as {class}, and otherwise blue."),

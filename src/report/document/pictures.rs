@@ -109,7 +109,14 @@ impl Document<'_> {
     }
 
     /// A mean is also kept as a map, under its group's name.
-    fn slices(&mut self, space: &Space, stem: &str, overlays: &[Overlay], are_means: bool, caption: &str) -> Result<()> {
+    fn slices(
+        &mut self,
+        space: &Space,
+        stem: &str,
+        overlays: &[Overlay],
+        are_means: bool,
+        caption: &str,
+    ) -> Result<()> {
         let figures = Vec::from_iter(overlays.iter().map(|one| Slices::new(space, one.sample, one.attributions, None)));
         let shared_limit = figures.iter().map(|figure| figure.limit).reduce(f64::max).filter(|_| are_means);
         for (one, mut figure) in overlays.iter().zip(figures) {

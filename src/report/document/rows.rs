@@ -6,8 +6,8 @@ use crate::Result;
 use crate::attribution::{Attribution, Explanation};
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
 use crate::report::scans;
-use crate::table::Table;
 use crate::report::text::{about_counterfactuals, measures, probabilities, row_title};
+use crate::table::Table;
 use crate::words::{self, count};
 
 impl Document<'_> {
@@ -85,8 +85,7 @@ impl Document<'_> {
             }
         } else {
             let push = self.report.push(&words::class(&run.classes[numbers.target]));
-            let caption =
-                format!("In the last map, red {push} and blue does the opposite. Channels are summed.");
+            let caption = format!("In the last map, red {push} and blue does the opposite. Channels are summed.");
             let maps = HeatMaps::of_explanation(&run.shape, &explanation.sample, numbers, &run.method());
             self.page.figure(&maps, &caption)?;
             self.keep(&stem, "svg", &caption, crate::plot::to_column_svg(&maps, &caption)?.into());
