@@ -43,10 +43,10 @@ use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto};
 use value::{Meaning, Value};
 
 use super::{Classifier, Model, Origin};
+use crate::Limits;
 use crate::data::Schema;
 use crate::message::{Result, bail, ensure, fault};
 use crate::words::{self, names, quoted};
-use crate::{Limits, limits};
 
 /// Before this one, broadcasting followed other rules.
 const OLDEST_OPSET: i64 = 7;
