@@ -110,7 +110,7 @@ impl Wording<'_> {
                 Code::NothingToAttribute,
                 match is_exactly_on_boundary {
                     true => {
-                        "The sample lies on the boundary: the model is undecided, so there is nothing to attribute."
+                        "The sample lies on the boundary: it is its own baseline, so there is nothing to attribute."
                             .into()
                     }
                     false => "The sample equals the baseline: there is nothing to attribute.".into(),
@@ -196,7 +196,7 @@ impl Wording<'_> {
             warn(
                 Code::GradientTurns,
                 format!(
-                    "The gradient turns along the path: {} of the attribution points the other way.",
+                    "The gradient turns along the path: the model reverses the effect of some features between the baseline and the sample, so {} of the attribution points the other way.",
                     percent(opposing)
                 ),
             );
@@ -205,7 +205,7 @@ impl Wording<'_> {
             warn(
                 Code::FarFromData,
                 format!(
-                    "The baseline is far from real rows: {remoteness:.1} times as far as they are from each other, so the model is untested there."
+                    "The baseline is far from real rows: it is {remoteness:.1} times as far from the nearest one as rows usually are from each other, so the model is untested there."
                 ),
             );
         }

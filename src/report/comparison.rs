@@ -24,7 +24,7 @@ impl Measure {
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Neutrality => {
-                ("neutrality", "how far the network is from undecided at the baseline, where 0 is undecided")
+                ("neutrality", "how far the baseline's probability is from that of the decision boundary")
             }
             Self::Crossings => {
                 ("crossings", "the share of rows whose path from the baseline crosses the decision boundary")

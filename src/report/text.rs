@@ -160,7 +160,7 @@ pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'stati
     ];
     let about_baseline = (about_baseline.into_iter())
         .chain(numbers.angle.map(|angle| ("angle to the gradient", format!("{angle:.1}°"))))
-        .chain(numbers.remoteness.map(|remoteness| ("from real rows", format!("{remoteness:.1} spacings"))));
+        .chain(numbers.remoteness.map(|remoteness| ("nearest real row", format!("{remoteness:.1} × the usual gap between rows"))));
     let gap = if has_baseline { "completeness gap" } else { "completeness gap from zero" };
     let about_values =
         [("negative share", percent(numbers.negative_share)), (gap, significant(numbers.completeness_gap, 1)), work];

@@ -53,11 +53,11 @@ pub enum Activation {
 pub enum Metric {
     /// In the features' own units
     Euclidean,
-    /// Each feature over its standard deviation
+    /// Each feature is divided by its standard deviation
     Standardized,
-    /// By the shrunk covariance, so that correlated features move together (tables only)
+    /// By the data's covariance, so that correlated features move together (tables only)
     Mahalanobis,
-    /// Each feature over its interquartile range, which outliers do not stretch
+    /// Each feature is divided by its interquartile range, which outliers do not stretch
     Robust,
 }
 
@@ -67,10 +67,10 @@ pub enum Metric {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Score {
-    /// The sigmoid of the margin
+    /// The probability of the target class, if only it and the other class competed
     #[default]
     Probability,
-    /// The margin: the target's logit less the other class's
+    /// The target's logit minus the other class's, which is the log of their odds
     Logit,
     /// The target's own logit, as Captum explains it
     ClassLogit,

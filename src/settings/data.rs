@@ -45,7 +45,7 @@ settings! {
     pub struct Draw under "Reading data" {
         /// The number of rows of a synthetic set. By default it is the paper's.
         pub size: Option<usize> => SIZE: Data.flag("size", "N"),
-        /// Its noise, as a multiple of the paper's. By default it is 1.
+        /// Multiplies the noise in a synthetic set. By default it is 1.
         pub noise: Option<f64> => NOISE: Data.flag("noise", "FACTOR"),
     }
 }

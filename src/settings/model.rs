@@ -13,7 +13,7 @@ settings! {
         pub training: TrainSettings,
         /// What to subtract before an imported model: one value, or one for each channel.
         pub mean: Vec<f32> => MEAN: Model.flag("mean", "VALUE,…").signed(),
-        /// What to divide by after that.
+        /// What to divide the input by, once its mean is subtracted.
         pub std: Vec<f32> => STD: Model.flag("std", "VALUE,…"),
         /// A category column that arrives one-hot encoded, with its features: sex=sex_f,sex_m or 'site=site_*'. There
         /// can be several.
@@ -47,7 +47,7 @@ settings! {
         pub batch_size: Option<usize> => BATCH_SIZE: Model.flag("batch-size", "N"),
         /// Adam's rate at the start. It falls to zero along a cosine.
         pub learning_rate: Option<f64> => LEARNING_RATE: Model.flag("learning-rate", "RATE"),
-        /// Decoupled weight decay.
+        /// How strongly each update shrinks the weights, as in AdamW.
         pub weight_decay: Option<f64> => WEIGHT_DECAY: Model.flag("weight-decay", "RATE"),
         /// The share of each class that is kept out of training to measure the model.
         pub holdout: f64 = 0.15 => HOLDOUT: Model.flag("holdout", "SHARE"),

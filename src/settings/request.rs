@@ -6,7 +6,7 @@ use super::*;
 
 pub(crate) const SEED: Setting = Setting {
     heading: "General",
-    help: "The key of all randomness: synthetic data, training and the search.",
+    help: "Fixes all random choices: the synthetic data, the training and the search.",
     ..Owner::Data.flag("seed", "N")
 };
 pub(crate) const DATA: Setting = Setting {
@@ -25,7 +25,7 @@ pub(crate) const OUT: Setting = Owner::View.flag("out", "FILE");
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Request {
-    /// The key of all randomness: synthetic data, training and the search.
+    /// Fixes all random choices: the synthetic data, the training and the search.
     pub seed: u64,
     /// The data, which gives the search pools, the range and the mean.
     pub data: DataSource,

@@ -42,16 +42,16 @@ settings! {
         pub via: Option<String> => VIA: Data.flag("via", "FILE"),
         /// For the method path: one point to pass through.
         pub via_point: Option<Vec<f32>> => VIA_POINT: Data.flag("via-point", "VALUE,…").signed(),
-        /// What "nearest" means. By default it is standardized for tables, and euclidean for images and for the sets
+        /// How the distance from a row to its baseline is measured. By default it is standardized for tables, and euclidean for images and for the sets
         /// custom, spiral and three.
         pub metric: Option<Metric> => METRIC: Data.flag("metric", "METRIC"),
         /// The quantity that is explained.
         pub score: Score => SCORE: Owner::View.flag("score", "SCORE"),
         /// The class that positive attributions point to. By default it is the predicted one.
         pub target: Option<String> => TARGET: Data.flag("target", "CLASS"),
-        /// The class that they point away from. By default it is the one across the boundary, or the runner-up.
+        /// The class that negative attributions point to. By default it is the one across the boundary, or the runner-up.
         pub against: Option<String> => AGAINST: Data.flag("against", "CLASS"),
-        /// Forces Gauss-Legendre quadrature with this many nodes. By default the integral is exact, or refined to 0.5%.
+        /// Computes the integral from this many points of the path (Gauss-Legendre nodes). By default it is exact, or takes points until its error is under 0.5%.
         pub steps: Option<usize> => STEPS: Owner::View.flag("steps", "N"),
         /// Columns to hold at each row's own value. They are reported as not assessed.
         pub fixed: Vec<String> => FIX: Data.flag("fix", "COLUMN,…"),
@@ -86,13 +86,13 @@ impl ExplainTask {
 settings! {
     /// How to search.
     pub struct SearchSettings under "Informed Baseline Search" {
-        /// The number of walks. By default it is 2,000, or 256 above 256 features and 48 above 4,096.
+        /// The number of walks. Each starts at a random row and ends at one sample of the decision boundary. By default it is 2,000, or 256 above 256 features and 48 above 4,096.
         pub count: Option<usize> => COUNT: Owner::View.flag("count", "N"),
-        /// A walk ends where its probability is this close to ½.
+        /// A walk ends when its probability is this close to that of the boundary.
         pub tolerance: f64 = 0.001 => TOLERANCE: Owner::View.flag("tolerance", "T"),
-        /// A step goes |p − ½| · this scale · gamma^step of the way to a row of the losing class.
+        /// Scales a walk's steps. At the probability p, a step covers |p − ½| · scale · gamma^step of the way to a row of the other class.
         pub step_scale: f64 = 0.5 => STEP_SCALE: Owner::View.flag("step-scale", "SCALE"),
-        /// Above 0 and at most 1. Below 1 the steps shrink, so a walk can stall.
+        /// Shrinks each step by this factor, which is above 0 and at most 1. Below 1, a walk can stall.
         pub gamma: f64 = 1.0 => GAMMA: Owner::View.flag("gamma", "GAMMA"),
         /// A walk fails after this many steps.
         pub max_steps: usize = 2_000 => MAX_STEPS: Owner::View.flag("max-steps", "N"),

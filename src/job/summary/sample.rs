@@ -25,7 +25,7 @@ const MEASURES: [Measure; 7] = [
     ("Crossings on the path", |numbers| Some(numbers.crossings as f64), |count| words::significant(count, 2)),
     ("Angle of Delta to the gradient", |numbers| numbers.angle, |angle| format!("{angle:.1}°")),
     ("Negative share", |numbers| Some(numbers.negative_share), words::percent),
-    ("Baseline to real rows, in spacings", |numbers| numbers.remoteness, |spacings| words::significant(spacings, 2)),
+    ("Baseline to the nearest real row, where 1 is the usual gap between rows", |numbers| numbers.remoteness, |gaps| words::significant(gaps, 2)),
 ];
 
 pub(super) type Measures = [Option<f64>; MEASURES.len()];
