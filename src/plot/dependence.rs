@@ -50,6 +50,10 @@ impl Scatter<'_> {
         if self.column.points.is_empty() { self.curve(1.0).chain(self.curve(-1.0).rev()).collect() } else { Vec::new() }
     }
 
+    fn quantity_lines(&self, frame: &PlotFrame) -> Vec<String> {
+        wrapped(&self.quantity, frame.rect.height + 2.0 * LEADING, Text::NOTE)
+    }
+
     fn frame(&self, width: f64) -> PlotFrame {
         let all: Vec<[f64; 2]> = self.dots().map(|(at, _)| at).chain(self.curve(0.0)).chain(self.band()).collect();
         let across = Scale::covering(all.iter().map(|at| at[0]), (0.0, 1.0));
@@ -57,6 +61,10 @@ impl Scatter<'_> {
         let mut frame = PlotFrame::new(width, 0.6, [across.values, up.values]);
         frame.rect.top = title_height(&self.column.column, width);
         frame.up.places = (frame.rect.bottom(), frame.rect.top);
+        let ticks = frame.up_ticks().iter().map(|(_, label)| span(label, Text::NOTE)).fold(0.0, f64::max);
+        frame.rect.left = self.quantity_lines(&frame).len() as f64 * LEADING + ticks + 14.0;
+        frame.rect.width = width - frame.rect.left - 6.0;
+        frame.across.places = (frame.rect.left, frame.rect.right());
         frame
     }
 }
@@ -74,8 +82,13 @@ impl Figure for Scatter<'_> {
         self.dots().for_each(|(at, is_of_class)| sheet.dot(frame.place(at), 1.8, dot_color(is_of_class).mix(0.55)));
         sheet.line(self.curve(0.0).map(|at| frame.place(at)), INK, 1.6);
         self.curve(0.0).for_each(|at| sheet.dot(frame.place(at), 2.2, INK));
-        let or = |text, width, otherwise| if span(text, Text::LABEL) <= width { text } else { otherwise };
-        let titles = [or(name, frame.rect.width, "value"), or(&self.quantity, frame.rect.height + 8.0, "attribution")];
-        frame.draw_axes(sheet, titles);
+        frame.draw_ticks(sheet);
+        let rect = frame.rect;
+        for (index, line) in self.quantity_lines(&frame).iter().enumerate() {
+            let at = ((index as f64 + 0.5) * LEADING + 1.0, rect.top + rect.height / 2.0 + 6.0);
+            sheet.text(line, at, Text::NOTE.centered().upright());
+        }
+        let across = if span(name, Text::NOTE) <= rect.width { name } else { "value" };
+        sheet.text(across, (rect.left + rect.width / 2.0, rect.bottom() + 33.0), Text::NOTE.centered());
     }
 }

@@ -37,23 +37,35 @@ impl PlotFrame {
         Legend::new(entries, self.rect.right() + 6.0, self.rect.bottom() + BELOW)
     }
 
-    pub fn draw_axes<B: DrawingBackend>(&self, sheet: &mut Sheet<B>, titles: [&str; 2]) {
+    pub fn up_ticks(&self) -> Vec<(f64, String)> {
+        self.up.ticks(if self.rect.height < self.rect.width { 32.0 } else { 56.0 })
+    }
+
+    pub fn draw_ticks<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
         let frame = self.rect;
+        let widest = |ticks: Vec<(f64, String)>| ticks.iter().map(|tick| Text::NOTE.width(&tick.1)).fold(0.0, f64::max);
         sheet.outline(frame, RULE);
         let fits = |(x, label): &(f64, String)| x + Text::NOTE.width(label) / 2.0 < frame.right() + 6.0;
-        for (x, label) in self.across.ticks(56.0).into_iter().filter(fits) {
+        for (x, label) in self.across.ticks(56_f64.max(1.5 * widest(self.across.ticks(56.0)))).into_iter().filter(fits)
+        {
             sheet.line([(x, frame.bottom()), (x, frame.bottom() + 4.0)], MUTED, 1.0);
             sheet.text(&label, (x, frame.bottom() + 14.0), Text::NOTE.centered());
         }
-        let ticks = self.up.ticks(if frame.height < frame.width { 32.0 } else { 56.0 });
-        let is_long = ticks.iter().any(|(_, label)| Text::NOTE.width(label) > 30.0);
-        for (y, label) in ticks {
+        // Labels that are too long for the margin stand upright, and then need more room between them.
+        let longest = widest(self.up_ticks());
+        let is_long = longest > frame.left - 24.0;
+        for (y, label) in if is_long { self.up.ticks(56_f64.max(1.5 * longest)) } else { self.up_ticks() } {
             sheet.line([(frame.left - 4.0, y), (frame.left, y)], MUTED, 1.0);
             match is_long {
                 true => sheet.text(&label, (frame.left - 14.0, y), Text::NOTE.centered().upright()),
                 false => sheet.text(&label, (frame.left - 7.0, y.max(6.0)), Text::NOTE.right()),
             }
         }
+    }
+
+    pub fn draw_axes<B: DrawingBackend>(&self, sheet: &mut Sheet<B>, titles: [&str; 2]) {
+        let frame = self.rect;
+        self.draw_ticks(sheet);
         let middle = (frame.left + frame.width / 2.0, frame.top + frame.height / 2.0);
         sheet.text(
             &Text::LABEL.fitted(titles[0], frame.width),

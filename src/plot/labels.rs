@@ -57,7 +57,7 @@ pub(super) fn draw_lines<B: DrawingBackend>(sheet: &mut Sheet<B>, lines: &[Strin
 pub(super) struct Bands {
     /// Each name's lines, and the top of its marks.
     names: Vec<(Vec<String>, f64)>,
-    are_beside: bool,
+    pub are_beside: bool,
     height: f64,
     top: f64,
     /// Where the marks can begin.

@@ -45,7 +45,7 @@ pub(crate) use sheet::{Captioned, Look, Raster, Sheet};
 pub(crate) use side_by_side::SideBySide;
 pub(crate) use signal::Signal;
 pub(crate) use slices::Slices;
-pub(crate) use svg::{to_column_svg, to_svg};
+pub(crate) use svg::{fits_a_page, to_column_svg, to_svg};
 pub(crate) use trails::Trail;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use trails::Trails;

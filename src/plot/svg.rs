@@ -16,6 +16,13 @@ const FONT_SHRINKAGE: f64 = 1.24;
 /// A journal's column, in millimetres and in CSS pixels. At that size the smallest text has 7 points.
 const COLUMN: [f64; 2] = [85.0, 380.0];
 
+/// What a journal's page has room for, in millimetres.
+const PAGE_HEIGHT: f64 = 225.0;
+
+pub(crate) fn fits_a_page(figure: &impl Figure) -> bool {
+    figure.height(COLUMN[1]) * COLUMN[0] / COLUMN[1] <= PAGE_HEIGHT
+}
+
 /// The same as [`to_svg`], as wide as a journal's column.
 pub(crate) fn to_column_svg(figure: &impl Figure, title: &str) -> Result<String> {
     let ([millimetres, width], height) = (COLUMN, figure.height(COLUMN[1]).ceil());

@@ -1,8 +1,8 @@
 //! A report's findings in sentences and tables, for its page and for a terminal.
 
 use crate::job::{Agreement, Count, Importance, LEAST_ROWS, Report, Split, Subgroup, Task};
+use crate::message::Code;
 use crate::numeric::extent;
-use crate::settings::Score;
 use crate::table::{Cell, Table, Tone};
 use crate::words::{self, count, counted, listed, number, percent, shortened};
 
@@ -12,6 +12,19 @@ const LOOSE: f64 = 0.5;
 
 pub(super) fn prose(text: String) -> Cell {
     Cell { text, tone: Tone::Prose }
+}
+
+/// Names are given whole up to this length.
+pub(super) const LONGEST_NAME: usize = 100;
+
+/// As [`words::class`], but whole, since a figure or a caption must stand on its own.
+pub(super) fn class(name: &str) -> String {
+    if name.parse::<f64>().is_ok() { words::class(name) } else { shortened(name, LONGEST_NAME) }
+}
+
+/// The heading of an accuracy.
+pub(super) fn right(report: &Report) -> &'static str {
+    if report.is_regression() { "On the label's side" } else { "Right" }
 }
 
 /// What is counted: a row has several explanations if several models gave one.
@@ -31,7 +44,7 @@ pub(super) fn has_folds(report: &Report) -> bool {
 fn parts(report: &Report) -> String {
     match (&report.run.space, report.part()) {
         (Some(_), _) if report.importance.is_empty() => "voxels".into(),
-        (_, "channel") => "features".into(),
+        (_, "channel") if report.importance.is_empty() => "features".into(),
         (_, part) => format!("{part}s"),
     }
 }
@@ -55,7 +68,18 @@ pub(super) fn trust(report: &Report) -> Vec<String> {
         .into_iter()
         .chain(other_baseline(report))
         .chain(agreement(report))
+        .chain(one_model(report))
         .collect()
+}
+
+/// Narrow intervals invite the reader to believe in the order of weak columns, which is the first thing to change.
+fn one_model(report: &Report) -> Option<String> {
+    (report.models.len() == 1 && report.importance.iter().any(|one| one.low.is_some())).then(|| {
+        format!(
+            "The intervals hold for this one model. It can have learned chance patterns, so one that is trained on other rows may rank the {}s differently.",
+            report.part()
+        )
+    })
 }
 
 fn accuracy(report: &Report) -> String {
@@ -77,17 +101,19 @@ fn accuracy(report: &Report) -> String {
         None if settings.training.is_some() => " That includes rows that were trained on.".into(),
         None => " Any of them that were trained on flatter that figure.".into(),
     };
+    let (rows, [accuracy, majority]) = (counted(report.trust.rows, "row"), [accuracy, majority].map(percent));
+    if report.is_regression() {
+        let errors = report.run.notes.iter().filter(|note| note.code == Code::Accuracy);
+        return format!(
+            "{}The prediction and the label are both {} or both {} in {accuracy} of these {rows}, against {majority} for always predicting the more frequent side.{caution}",
+            String::from_iter(errors.map(|note| format!("{} ", note.text))),
+            report.run.classes[0],
+            report.run.classes[1]
+        );
+    }
     format!(
-        "The {} {} {} of these {}, against {} for always predicting the most frequent label.{caution}",
-        if is_one { "model is" } else { "models are" },
-        match report.run.score {
-            Score::Output =>
-                format!("on the same side as the label, {} or {}, for", report.run.classes[0], report.run.classes[1]),
-            _ => "right on".into(),
-        },
-        percent(accuracy),
-        counted(report.trust.rows, "row"),
-        percent(majority)
+        "The {} right on {accuracy} of these {rows}, against {majority} for always predicting the most frequent label.{caution}",
+        if is_one { "model is" } else { "models are" }
     )
 }
 
@@ -103,7 +129,7 @@ fn other_baseline(report: &Report) -> Option<String> {
         _ => "does not survive",
     };
     Some(format!(
-        "The ranking {verdict} another baseline. From {}, on {}, {} of the {} leading {} stay in the lead, and the rank correlation is {rank_correlation:.2}.",
+        "The ranking {verdict} another baseline. With the baseline {}, tried on {}, {} of the {} leading {} stay in the lead, and the rank correlation is {rank_correlation:.2}.",
         other.baseline,
         counted(other.rows, "row"),
         count(shared),
@@ -158,19 +184,25 @@ pub(super) fn rank_interval(one: &Importance) -> String {
     }
 }
 
-pub(super) fn direction(one: &Importance) -> String {
-    one.direction.as_ref().map(|direction| shortened(&direction.values, 40)).unwrap_or_default()
+pub(super) fn direction(one: &Importance, longest: usize) -> String {
+    one.direction.as_ref().map(|direction| shortened(&direction.values, longest)).unwrap_or_default()
 }
 
 /// With as many decimals as give the largest three digits, so that a column of them lines up.
 pub(super) fn in_decimals_of(largest: f64) -> impl Fn(f64) -> String {
     let decimals = (2.0 - largest.log10().floor()).max(0.0);
-    move |value| if decimals > 6.0 { number(value) } else { format!("{value:.*}", decimals as usize) }
+    // Adding zero takes the sign off a value that rounds to it.
+    let rounded = move |value: f64| (value * 10_f64.powf(decimals)).round() / 10_f64.powf(decimals) + 0.0;
+    move |value| if decimals > 6.0 { number(value) } else { format!("{:.*}", decimals as usize, rounded(value)) }
 }
 
 /// The leading `most`, with names cut to `longest`.
-pub(super) fn importance(all: &[Importance], most: usize, longest: usize) -> Table {
-    let toward = all.iter().find_map(|one| one.direction.as_ref()).map(|direction| words::class(&direction.toward));
+pub(super) fn importance(report: &Report, all: &[Importance], most: usize, longest: usize) -> Table {
+    let toward = all.iter().find_map(|one| one.direction.as_ref()).map(|direction| match &direction.toward {
+        name if !report.is_regression() => format!("Pushes toward {}", shortened(&class(name), longest.max(40))),
+        name if *name == report.run.classes[1] => "Raises the prediction".into(),
+        _ => "Lowers the prediction".into(),
+    });
     let written = in_decimals_of(all.first().map_or(1.0, |first| first.mean_absolute));
     let row = |one: &Importance| {
         let interval = one.low.zip(one.high).map(|(low, high)| format!("{} to {}", written(low), written(high)));
@@ -180,27 +212,27 @@ pub(super) fn importance(all: &[Importance], most: usize, longest: usize) -> Tab
             interval.unwrap_or_default(),
             rank_interval(one),
         ];
-        Vec::from_iter(cells.into_iter().chain(toward.as_ref().map(|_| direction(one))))
+        Vec::from_iter(cells.into_iter().chain(toward.as_ref().map(|_| direction(one, longest.max(40)))))
     };
     let header = ["Column", "Mean absolute", "95% interval", "Rank"].map(str::to_owned);
-    let header = header.into_iter().chain(toward.as_ref().map(|class| format!("Pushes toward {class}")));
+    let header = header.into_iter().chain(toward.clone());
     Table::new(header, all.iter().take(most).map(row))
 }
 
 /// Each group's size, its accuracy unless that is what divides them, and its leading columns.
-pub(super) fn sizes(split: &Split, shows_accuracy: bool) -> Table {
+pub(super) fn sizes(report: &Report, split: &Split, shows_accuracy: bool) -> Table {
     let shows_accuracy = shows_accuracy && split.groups.iter().any(|group| group.accuracy.is_some());
     let has_columns = split.groups.iter().any(|group| !group.importance.is_empty());
     let row = |group: &Subgroup| {
         let leading = group.importance.iter().take(3).filter(|one| one.mean_absolute > 0.0);
-        let leading = leading.map(|one| shortened(&one.column, 60)).collect::<Vec<_>>().join(", ");
+        let leading = leading.map(|one| shortened(&one.column, LONGEST_NAME)).collect::<Vec<_>>().join("; ");
         let accuracy = shows_accuracy.then(|| group.accuracy.map(percent).unwrap_or_default());
         let cells = [shortened(&group.name, 60), count(group.rows)].into_iter().chain(accuracy).map(Cell::from);
         Vec::from_iter(cells.chain(has_columns.then(|| prose(leading))))
     };
     let header = [shortened(&split.by, 60), "Rows".into()].into_iter();
     let header =
-        header.chain(shows_accuracy.then(|| "Right".into())).chain(has_columns.then(|| "Leading columns".into()));
+        header.chain(shows_accuracy.then(|| right(report).into())).chain(has_columns.then(|| "Leading columns".into()));
     Table::new(header, split.groups.iter().map(row))
 }
 

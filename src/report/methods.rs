@@ -180,6 +180,12 @@ fn about_statistics(report: &Report) -> Vec<String> {
         (has_intervals && computation.resamples_reference).then(|| {
             "They include, to first order, the sampling error of the mean rows that the baselines come from.".into()
         }),
+        (has_intervals && !report.subgroups.is_empty()).then(|| {
+            format!(
+                "The rows were divided by {}, and each group was compared with the largest in the same resamples, without correction for the number of comparisons.",
+                names(report.subgroups.iter().map(|split| &split.by))
+            )
+        }),
         report.importance.iter().any(|one| one.direction.is_some()).then(|| {
             "A number was given a direction if at least 80% of its absolute attribution agreed with it; for a category, the value with the highest mean attribution is named.".into()
         }),

@@ -29,22 +29,63 @@ pub fn to_text(output: &Output) -> String {
         #[cfg(not(target_arch = "wasm32"))]
         Output::Report(report) => report_lines(report),
     };
+    joined(&lines)
+}
+
+fn joined(lines: &[String]) -> String {
     format!("{}\n", lines.join("\n").trim_end())
 }
 
 fn explanation_lines(results: &Results) -> Vec<String> {
-    let mut lines: Vec<String> = results.question().map(|question| format!("{question}\n")).into_iter().collect();
     if results.explanations.len() > MOST_ROWS {
-        let report = Summary::report(results, false);
-        lines.extend(summary_lines(&report));
-        lines.push(format!("Over {}:", counted(report.trust.rows, "row")));
-        lines.extend(findings::diagnostics(&report).lines(false));
-        lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
-    } else {
-        lines.extend(results.explanations.iter().flat_map(|explanation| row_lines(results, explanation)));
-        lines.extend(about_counterfactuals(results).map(str::to_owned));
+        return overview_lines(&Summary::report(results, false));
     }
+    let rows = results.explanations.iter().flat_map(|explanation| row_lines(results, explanation));
+    question_line(results).into_iter().chain(rows).chain(about_counterfactuals(results).map(str::to_owned)).collect()
+}
+
+fn question_line(results: &Results) -> Option<String> {
+    results.question().map(|question| format!("{question}\n"))
+}
+
+fn overview_lines(report: &Report) -> Vec<String> {
+    let mut lines = Vec::from_iter(question_line(&report.run));
+    lines.extend(summary_lines(report));
+    lines.push(format!("Over {}:", counted(report.trust.rows, "row")));
+    lines.extend(findings::diagnostics(report).lines(false));
+    lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
     lines
+}
+
+/// [`to_text`] for explanations that come in batches. It holds no more of them than it could show one by one.
+#[cfg(not(target_arch = "wasm32"))]
+#[derive(Default)]
+pub(crate) struct RunningText {
+    waiting: Vec<Explanation>,
+    summary: Option<Summary>,
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+impl RunningText {
+    /// Takes the batch's explanations out of it.
+    pub fn take(&mut self, batch: &mut Results) {
+        self.waiting.append(&mut batch.explanations);
+        if self.summary.is_some() || self.waiting.len() > MOST_ROWS {
+            let summary = self.summary.get_or_insert_with(|| Summary::of_run(batch, false));
+            self.waiting.drain(..).for_each(|one| summary.add(&one, &[]));
+        }
+    }
+
+    pub fn finish(mut self, mut output: Output) -> String {
+        if let Output::Explanations(last) = &mut output {
+            self.take(last);
+            match self.summary {
+                Some(summary) => return joined(&overview_lines(&summary.finish(last.notes.clone()))),
+                None => last.explanations = self.waiting,
+            }
+        }
+        to_text(&output)
+    }
 }
 
 /// What to say once beside any number of counterfactuals.
@@ -160,7 +201,11 @@ pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'stati
     ];
     let about_baseline = (about_baseline.into_iter())
         .chain(numbers.angle.map(|angle| ("angle to the gradient", format!("{angle:.1}°"))))
-        .chain(numbers.remoteness.map(|remoteness| ("nearest real row", format!("{remoteness:.1} × the usual gap between rows"))));
+        .chain(
+            numbers
+                .remoteness
+                .map(|remoteness| ("nearest real row", format!("{remoteness:.1} × the usual gap between rows"))),
+        );
     let gap = if has_baseline { "completeness gap" } else { "completeness gap from zero" };
     let about_values =
         [("negative share", percent(numbers.negative_share)), (gap, significant(numbers.completeness_gap, 1)), work];
@@ -289,11 +334,15 @@ fn summary_lines(report: &Report) -> Vec<String> {
     if !all.is_empty() {
         let some = if all.len() > MOST_COLUMNS { format!("the leading {MOST_COLUMNS} of ") } else { String::new() };
         lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.part())));
-        lines.extend(findings::importance(all, MOST_COLUMNS, 28).lines(false));
+        lines.extend(findings::importance(report, all, MOST_COLUMNS, 28).lines(false));
         lines.push(String::new());
     }
     for split in [&report.by_class].into_iter().chain(&report.subgroups) {
-        lines.extend(if split.groups.is_empty() { Vec::new() } else { findings::sizes(split, true).lines(false) });
+        lines.extend(if split.groups.is_empty() {
+            Vec::new()
+        } else {
+            findings::sizes(report, split, true).lines(false)
+        });
         lines.extend(findings::left_out(split).into_iter().chain([String::new()]));
     }
     let remarks = [findings::not_assessed(report), findings::references(report)];

@@ -93,16 +93,34 @@ fn importance_and_differences_are_the_rows_means_with_their_standard_errors() {
     assert_eq!(report(&shell, "rows.json --by sex,age")["subgroups"], found["subgroups"]);
 }
 
+/// The columns of the cohort that have no term in its logit.
+const WITHOUT_EFFECT: [&str; 5] = ["noise_1", "noise_2", "noise_3", "site", "urea"];
+
+fn ranking(report: &Value) -> Vec<&str> {
+    list(&report["importance"]).iter().map(|one| one["column"].as_str().unwrap()).collect()
+}
+
+/// A report describes its model, so this one is small and has many rows, which leaves it no room for chance patterns.
+/// In the usual 1,500 rows the deaths happen to follow the square of `noise_1` as clearly as they follow sex.
 #[test]
-fn on_the_cohort_noise_ranks_last_and_the_intervals_cover_other_draws() {
+fn on_the_cohort_the_columns_without_an_effect_rank_last() {
+    let shell = Shell::new();
+    shell.ok("train --data cohort --size 20000 --hidden 4 --out m.safetensors");
+    let found = report(&shell, "--data cohort --model m.safetensors");
+    let columns = ranking(&found);
+    assert!(columns[10..].iter().all(|name| WITHOUT_EFFECT.contains(name)), "{columns:?}");
+}
+
+#[test]
+fn on_the_cohort_the_intervals_cover_other_draws() {
     let shell = Shell::new();
     shell.ok("train --data cohort --out m.safetensors");
     let draws = Vec::from_iter(
         (0..=10).map(|seed| report(&shell, &format!("--data cohort --model m.safetensors --seed {seed}"))),
     );
-    let columns = Vec::from_iter(list(&draws[0]["importance"]).iter().map(|one| one["column"].as_str().unwrap()));
-    // Besides the noise, urea and the site have no effect, and sex has next to none.
-    assert!(columns[..9].iter().all(|name| !name.starts_with("noise")), "{columns:?}");
+    let columns = ranking(&draws[0]);
+    // Even this small model puts the eight strong effects first. Those of sex and blood pressure are weak.
+    assert!(columns[..8].iter().all(|name| !WITHOUT_EFFECT.contains(name)), "{columns:?}");
     let (mut covered, mut ratios) = (0, Vec::new());
     for column in &columns {
         let all = Vec::from_iter(draws.iter().map(|draw| named(&draw["importance"], "column", column)));
@@ -263,6 +281,7 @@ fn signals_are_lines_and_images_get_means_and_cases() {
     shell.write("ecg.npz", npz(&[("x", &signals), ("y", &labels), ("site", &sites)]));
     shell.ok("report --data ecg.npz --by site --out ecg");
     let found = shell.json("ecg/report.json");
+    assert!(text(&shell, "ecg/report.html").contains("leading channels stay in the lead"));
     assert!(found["importance"][0]["column"] == "channel 1" && list(&found["subgroups"][0]["groups"]).len() == 3);
     assert!(
         ["mean-by-predicted-class", "most-confident", "row-0"].iter().all(|name| text(
@@ -299,4 +318,35 @@ fn a_report_does_not_grow_with_its_rows() {
         shell.read("r.html").len() as f64
     });
     assert!(sizes[1] < 2.5e6 && sizes[1] < 1.1 * sizes[0], "{sizes:?}");
+}
+
+/// The lines of text in a figure.
+fn labels(shell: &Shell, name: &str) -> Vec<String> {
+    let svg = text(shell, name);
+    svg.split("<text ").skip(1).map(|part| part.split(['>', '<']).nth(1).unwrap().trim().into()).collect()
+}
+
+#[test]
+fn long_names_stay_whole_in_figures_that_fit_a_page() {
+    let shell = Shell::new();
+    let names =
+        Vec::from_iter((10..40).map(|at| format!("Left ventricular end-diastolic volume index at follow-up {at}")));
+    let classes = ["Not readmitted within thirty days of discharge", "Readmitted within thirty days of the discharge"];
+    let cell = |row: usize, column: usize| (row * row * 31 + row * column * 17 + column * column) % 101;
+    let line = |row| {
+        let cells = String::from_iter((0..30).map(|column| format!("{},", cell(row, column))));
+        format!("{cells}{}\n", classes[usize::from(cell(row, 0) > 70)])
+    };
+    shell.write("t.csv", format!("{},label\n{}", names.join(","), String::from_iter((0..100).map(line))));
+    shell.ok("report --data t.csv --hidden 4 --baseline mean --out out");
+    let found = shell.json("out/report.json");
+    let (first, joined) = (ranking(&found)[0], |name: &str| labels(&shell, name).join(" ").replace("- ", "-"));
+    for figure in ["importance", "beeswarm", "importance-by-predicted-class"] {
+        let svg = text(&shell, &format!("out/{figure}.svg"));
+        let height = svg.split("height=\"").nth(1).unwrap().split("mm").next().unwrap();
+        assert!(height.parse::<f64>().unwrap() < 226.0, "{figure} is {height} mm high");
+        assert!(joined(&format!("out/{figure}.svg")).contains(first), "{figure}");
+    }
+    assert!(classes.iter().all(|class| joined("out/importance-by-predicted-class.svg").contains(class)));
+    assert!(names.iter().filter(|name| joined("out/row-0.svg").contains(&format!("{name} = "))).count() == 10);
 }

@@ -51,9 +51,13 @@ impl Report {
         }
     }
 
+    pub(crate) fn is_regression(&self) -> bool {
+        self.run.score == Score::Output
+    }
+
     /// What a positive attribution does, for the class or classes that `class` names.
     pub(crate) fn push(&self, class: &str) -> String {
-        if self.run.score == Score::Output { "raises the prediction".into() } else { format!("pushes toward {class}") }
+        if self.is_regression() { "raises the prediction".into() } else { format!("pushes toward {class}") }
     }
 }
 

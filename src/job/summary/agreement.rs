@@ -11,7 +11,7 @@ const LEADING_COLUMNS: usize = 5;
 /// Of pixels, one in this many leads.
 const LEADING_PIXELS: usize = 10;
 
-/// The sums of the absolute attributions: of each column in a table, of each region in an atlas, or else of each feature.
+/// The sums of the absolute attributions: of each column, channel or region that a report ranks, or else of each feature.
 pub(crate) struct Ranking {
     columns: Columns,
     sums: Vec<f64>,
@@ -20,7 +20,7 @@ pub(crate) struct Ranking {
 
 impl Ranking {
     pub fn new(schema: &Schema) -> Self {
-        let columns = if schema.is_table() { Columns::of(schema) } else { Columns::default() };
+        let columns = if schema.is_scan() { Columns::default() } else { Columns::of(schema) };
         Self { columns, sums: Vec::new(), is_of_features: false }
     }
 

@@ -32,8 +32,10 @@ use crate::words::folded;
 
 /// Wide tables get fewer buckets, resamples and sampled rows, so that each holds about this many numbers.
 const BUDGET: usize = 2_000_000;
-/// The numbers in all groups' mean pictures together.
+/// The numbers in the mean pictures of one split's groups.
 const PICTURE_BUDGET: usize = 32_000_000;
+/// However large a scan is, a split has room for as many means as a report draws.
+const FEWEST_PICTURES: usize = 6;
 const DEPENDENCE_COLUMNS: usize = 10;
 /// Of the rows that a run named, this many are shown one by one.
 const MOST_NAMED_ROWS: usize = 20;
@@ -75,7 +77,8 @@ pub(crate) struct Summary {
     all: Sums,
     /// By predicted class, by right and wrong, and then as planned.
     splits: Vec<SplitSums>,
-    pictures_left: usize,
+    /// In each split.
+    most_pictures: usize,
     sample: Sample,
     drift: Option<Drift>,
     extremes: Extremes,
@@ -104,7 +107,7 @@ impl Summary {
             counts: Counts::default(),
             all: Sums::default(),
             splits: splits.map(|(by, levels)| SplitSums { by, levels, sums: BTreeMap::new() }).collect(),
-            pictures_left: if schema.is_table() { 0 } else { (PICTURE_BUDGET / (2 * features)).max(4) },
+            most_pictures: if schema.is_table() { 0 } else { (PICTURE_BUDGET / (2 * features)).max(FEWEST_PICTURES) },
             sample: Sample::new((BUDGET / if schema.is_table() { features } else { 1 }).clamp(50, 5_000)),
             drift: Drift::new(run),
             extremes: Extremes::new(resolve::threshold(&run.settings.request, &run.classes).ok().flatten()),
@@ -218,11 +221,13 @@ impl Summary {
         let (attributions, is_table) = (self.columns.sums(numbers), self.schema.is_table());
         self.all.add(slot, unit, one, &attributions);
         self.models[slot.model].ranking.iter_mut().for_each(|ranking| ranking.add(numbers));
-        for (split, level) in self.splits.iter_mut().zip(&levels) {
+        for (index, (split, level)) in self.splits.iter_mut().zip(&levels).enumerate() {
             let Some(level) = *level else { continue };
+            // The means of right and wrong predictions are not drawn, and those of scans are large.
+            let has_room = split.sums.len() < self.most_pictures && !(index == 1 && self.schema.is_scan());
             let sums = split.sums.entry(level).or_default();
-            if sums.explanations == 0 && self.pictures_left > 0 {
-                (sums.picture, self.pictures_left) = (vec![0.0; 2 * one.sample.len()], self.pictures_left - 1);
+            if sums.explanations == 0 && has_room {
+                sums.picture = vec![0.0; 2 * one.sample.len()];
             }
             sums.add(slot, unit, one, &attributions);
         }
@@ -303,6 +308,9 @@ impl Summary {
         (computation.resamples, computation.resamples_reference) = (count, estimator.shifts.is_some());
         computation.sampled_rows = self.sample.rows().len();
         let largest = if is_aggregate { Default::default() } else { self.counts.largest };
+        let mut diagnostics = if is_withheld { Vec::new() } else { self.sample.diagnostics(&largest) };
+        // A regression's attributions are rightly negative in all rows whose predictions are low.
+        diagnostics.retain(|one| self.run.score != Score::Output || one.measure != sample::NEGATIVE_SHARE);
         // The rows' doubts are counted anew, and an accuracy's note has a table of small counts.
         let is_exposing = |code: Code| code.tells_of_single_rows() || code == Code::Accuracy;
         notes.retain(|note| note.code != Code::RowsInDoubt && !(is_aggregate && is_exposing(note.code)));
@@ -317,7 +325,7 @@ impl Summary {
             dependence: dependence.collect(),
             models,
             agreement,
-            diagnostics: if is_withheld { Vec::new() } else { self.sample.diagnostics(&largest) },
+            diagnostics,
             computation,
             toward,
             cases: self.extremes.finish(),

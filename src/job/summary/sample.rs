@@ -16,6 +16,8 @@ const FEW_VALUES: usize = 5;
 /// A column has a direction if at least this share of its absolute attribution agrees with it.
 const CLEAR_SHARE: f64 = 0.8;
 
+pub(super) const NEGATIVE_SHARE: &str = "Negative share";
+
 type Measure = (&'static str, fn(&Attribution) -> Option<f64>, fn(f64) -> String);
 
 const MEASURES: [Measure; 7] = [
@@ -24,8 +26,12 @@ const MEASURES: [Measure; 7] = [
     ("Distance to the baseline", |numbers| Some(numbers.distance), words::number),
     ("Crossings on the path", |numbers| Some(numbers.crossings as f64), |count| words::significant(count, 2)),
     ("Angle of Delta to the gradient", |numbers| numbers.angle, |angle| format!("{angle:.1}°")),
-    ("Negative share", |numbers| Some(numbers.negative_share), words::percent),
-    ("Baseline to the nearest real row, where 1 is the usual gap between rows", |numbers| numbers.remoteness, |gaps| words::significant(gaps, 2)),
+    (NEGATIVE_SHARE, |numbers| Some(numbers.negative_share), words::percent),
+    (
+        "Baseline to the nearest real row, where 1 is the usual gap between rows",
+        |numbers| numbers.remoteness,
+        |gaps| words::significant(gaps, 2),
+    ),
 ];
 
 pub(super) type Measures = [Option<f64>; MEASURES.len()];

@@ -2,13 +2,16 @@
 
 use super::Document;
 use crate::Result;
+use crate::attribution::Baseline;
 use crate::job::Importance;
-use crate::plot::{Beeswarm, Interval, IntervalLine, Intervals, Scatter};
-use crate::report::findings::{self, direction, rank_interval};
-use crate::words::{count, counted};
+use crate::plot::{Beeswarm, Interval, IntervalLine, Intervals, Scatter, fits_a_page};
+use crate::report::findings::{self, LONGEST_NAME, direction, rank_interval};
+use crate::words::{count, counted, quoted};
 
 const MOST_BARS: usize = 20;
 const MOST_TABLE_LINES: usize = 1_000;
+/// A longer category may be cut beside its bar, so the caption has it too.
+const SHORT_CATEGORY: usize = 8;
 
 impl Importance {
     pub(super) fn interval(&self) -> Interval {
@@ -29,44 +32,55 @@ impl Document<'_> {
         let line = |one: &Importance| IntervalLine {
             name: one.column.clone(),
             intervals: vec![Some(one.interval())],
-            remarks: vec![rank_interval(one), direction(one)],
+            remarks: vec![rank_interval(one), direction(one, LONGEST_NAME)],
         };
-        let headings = [[String::new(), "rank".into()]].into_iter();
-        let bars = Intervals {
+        let heading = if report.is_regression() { ["raises the", "output"] } else { ["toward", &toward] };
+        let headings = [["", "rank"]].into_iter().chain(has_directions.then_some(heading));
+        let mut bars = Intervals {
             lines: all.iter().take(MOST_BARS).map(line).collect(),
             series: Vec::new(),
-            headings: headings.chain(has_directions.then(|| ["toward".into(), toward.clone()])).collect(),
+            headings: headings.map(|lines| lines.map(str::to_owned)).collect(),
             quantity: self.magnitude(),
         };
+        while !fits_a_page(&bars) {
+            bars.lines.pop();
+        }
+        let shown = bars.lines.len();
         let mut caption = "Mean absolute attribution and its rank, with 95% bootstrap intervals".to_owned();
-        if all.len() > MOST_BARS {
-            caption += &format!(", for the leading {MOST_BARS} of {}", counted(all.len(), report.part()));
+        if all.len() > shown {
+            caption += &format!(", for the leading {shown} of {}", counted(all.len(), report.part()));
         }
         if has_directions {
-            caption += &format!(". The last column says which values push toward {toward}");
+            caption += &format!(". The last column names the kind of value that {}", report.push(&toward));
         }
+        for line in bars.lines.iter().filter(|line| line.remarks[1].chars().count() > SHORT_CATEGORY) {
+            caption += &format!(". For {} that is {}", quoted(&line.name), quoted(&line.remarks[1]));
+        }
+        let signed = self.signed();
         self.figures(|own| {
             own.figure("importance", &bars, &format!("{caption}."))?;
             let Some(first) = report.dependence.first().filter(|first| !first.points.is_empty()) else { return Ok(()) };
             let rows = first.points.len();
-            own.figure(
-                "beeswarm",
-                &Beeswarm::of_columns(&report.dependence, format!("attribution toward {toward}")),
-                &format!(
-                    "One dot for each of {}{}, coloured by the rank of its value. Categories are grey.",
-                    counted(rows, "row"),
-                    if rows < report.trust.rows { " drawn at random" } else { "" }
-                ),
-            )
-        })?;
-        self.page.table(&findings::importance(all, MOST_BARS, 100));
-        if all.len() > MOST_BARS {
-            let title = format!(
-                "The leading {} of {}",
-                count(all.len().min(MOST_TABLE_LINES)),
-                counted(all.len(), report.part())
+            let which = match report.run.classes.len() {
+                3.. => format!(" that are explained toward or against {toward}"),
+                _ if rows < report.computation.explained.min(report.trust.rows) => " drawn at random".into(),
+                _ => String::new(),
+            };
+            let has_categories = report.dependence.iter().any(|one| one.bins[0].value.number().is_none());
+            let caption = format!(
+                "One dot for each of {}{which}, coloured by the rank of its value.{}",
+                counted(rows, "row"),
+                if has_categories { " Categories are grey." } else { "" }
             );
-            self.folded_table(&title, &findings::importance(all, MOST_TABLE_LINES, 100));
+            own.figure("beeswarm", &Beeswarm::of_columns(&report.dependence, signed), &caption)
+        })?;
+        self.page.table(&findings::importance(report, all, MOST_BARS, LONGEST_NAME));
+        if all.len() > MOST_BARS {
+            let title = match counted(all.len(), report.part()) {
+                each if all.len() <= MOST_TABLE_LINES => format!("All {each}"),
+                each => format!("The leading {} of {each}", count(MOST_TABLE_LINES)),
+            };
+            self.folded_table(&title, &findings::importance(report, all, MOST_TABLE_LINES, LONGEST_NAME));
         }
         Ok(())
     }
@@ -81,10 +95,14 @@ impl Document<'_> {
             2 => String::new(),
             _ => format!(" Only rows that are explained toward or against {class} are shown."),
         };
+        let zeros = match report.run.baseline() {
+            Some(Baseline::Contrast(_)) => " A value that argues against its row's class gets 0 from a contrast.",
+            _ => "",
+        };
         self.page.element(
             "p",
             &format!(
-                "A positive attribution {}, and a negative one does the opposite.{rows} Each figure has its own scale.",
+                "A positive attribution {}, and a negative one does the opposite.{rows}{zeros} Each figure has its own scale.",
                 report.push(&class)
             ),
         );
@@ -94,8 +112,7 @@ impl Document<'_> {
         };
         self.figures(|own| {
             for (rank, column) in (1..).zip(&report.dependence) {
-                let (stem, quantity) =
-                    (format!("dependence {rank:02} {}", column.column), format!("attribution toward {class}"));
+                let (stem, quantity) = (format!("dependence {rank:02} {}", column.column), own.signed());
                 if column.is_discrete {
                     let rest = match column.bins.len() > Beeswarm::MOST_STRIPS {
                         true => format!(" These are the {} most frequent categories.", Beeswarm::MOST_STRIPS),

@@ -3,8 +3,8 @@
 use super::Document;
 use crate::Result;
 use crate::job::{Split, Subgroup};
-use crate::plot::{Interval, IntervalLine, Intervals, colors};
-use crate::report::findings::{self, in_decimals_of, prose};
+use crate::plot::{Interval, IntervalLine, Intervals};
+use crate::report::findings::{self, LONGEST_NAME, in_decimals_of, prose};
 use crate::table::{Cell, Table};
 use crate::words::{count, quoted, shortened};
 
@@ -32,8 +32,8 @@ impl Document<'_> {
             self.page.element("h2", "By predicted class");
             self.split(&report.by_class, true)?;
             for group in largest(&report.by_class.groups, 10) {
-                let title = format!("The columns among the rows predicted as {}", crate::words::class(&group.name));
-                self.folded_table(&title, &findings::importance(&group.importance, 20, 100));
+                let title = format!("The columns among the rows predicted as {}", findings::class(&group.name));
+                self.folded_table(&title, &findings::importance(report, &group.importance, 20, LONGEST_NAME));
             }
         }
         for split in &report.subgroups {
@@ -41,12 +41,19 @@ impl Document<'_> {
             self.split(split, true)?;
             self.mean_pictures(split)?;
         }
-        if report.right_and_wrong.groups.len() > 1 {
+        if !report.importance.is_empty() && report.right_and_wrong.groups.len() > 1 {
             self.page.element("h2", "Right and wrong predictions");
-            self.page.element(
-                "p",
-                "Wrong predictions tend to lie nearer the boundary, which can make all their attributions smaller.",
-            );
+            let meaning = match &report.run.classes[..] {
+                [low, high] if report.is_regression() => {
+                    format!(
+                        "A prediction counts as right if it and the label are both {low} or both {high}, however far apart they are. "
+                    )
+                }
+                _ => String::new(),
+            };
+            let caution =
+                "Wrong predictions tend to lie nearer the boundary, which can make all their attributions smaller.";
+            self.page.element("p", &(meaning + caution));
             self.split(&report.right_and_wrong, false)?;
         }
         Ok(())
@@ -57,7 +64,7 @@ impl Document<'_> {
         if split.groups.is_empty() {
             return Ok(());
         }
-        self.page.table(&findings::sizes(split, shows_accuracy));
+        self.page.table(&findings::sizes(self.report, split, shows_accuracy));
         if self.report.importance.is_empty() {
             return Ok(());
         }
@@ -66,9 +73,10 @@ impl Document<'_> {
         let series: Vec<_> = (shown.iter().enumerate())
             .map(|(index, &group)| {
                 // The classes keep the colours that their dots have.
-                let color =
-                    colors::series(if is_two_classes { (group.level == self.report.toward).into() } else { index });
-                (group, (format!("{} (n = {})", shortened(&group.name, 40), count(group.rows)), color))
+                let style = if is_two_classes { (group.level == self.report.toward).into() } else { index };
+                // A bare number would not say what it is a value of.
+                let by = if group.name.parse::<f64>().is_ok() { format!("{} ", split.by) } else { String::new() };
+                (group, (format!("{by}{} (n = {})", group.name, count(group.rows)), style))
             })
             .collect();
         let chart =

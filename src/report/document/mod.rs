@@ -178,10 +178,19 @@ impl<'a> Document<'a> {
     }
 
     fn toward(&self) -> String {
-        words::class(&self.report.run.classes[self.report.toward])
+        findings::class(&self.report.run.classes[self.report.toward])
     }
 
     fn magnitude(&self) -> String {
-        format!("mean absolute attribution ({})", self.report.run.score.name())
+        let unit = if self.report.is_regression() { "the prediction's units" } else { self.report.run.score.name() };
+        format!("mean absolute attribution ({unit})")
+    }
+
+    /// The title of an axis of attributions that all point one way.
+    fn signed(&self) -> String {
+        match self.report.is_regression() {
+            true => "attribution to the prediction".into(),
+            false => format!("attribution toward {}", self.toward()),
+        }
     }
 }

@@ -4,8 +4,8 @@ use super::Document;
 use super::groups::{MOST_LINES, MOST_SERIES};
 use crate::Result;
 use crate::numeric::extent;
-use crate::plot::{Interval, IntervalLine, Intervals, colors};
-use crate::report::findings::has_folds;
+use crate::plot::{Interval, IntervalLine, Intervals};
+use crate::report::findings::{has_folds, right};
 use crate::table::Table;
 use crate::words::{count, percent, shortened};
 
@@ -26,7 +26,7 @@ impl Document<'_> {
             [shortened(&model.name, 60)].into_iter().chain(model.fold.clone()).chain(numbers)
         });
         let header = ["Model"].into_iter().chain(has_folds(report).then_some("Fold"));
-        self.page.table(&Table::new(header.chain(["Rows", "Right", "Rank correlation with the others"]), rows));
+        self.page.table(&Table::new(header.chain(["Rows", right(report), "Rank correlation with the others"]), rows));
         if models.iter().any(|model| model.mean_absolute.is_empty()) {
             return Ok(());
         }
@@ -41,7 +41,7 @@ impl Document<'_> {
                 remarks: Vec::new(),
             }
         };
-        let series = models.iter().enumerate().map(|(index, model)| (model.name.clone(), colors::series(index)));
+        let series = models.iter().enumerate().map(|(index, model)| (model.name.clone(), index));
         let figure = Intervals {
             lines: report.importance.iter().map(|one| &one.column).enumerate().take(MOST_LINES).map(line).collect(),
             series: series.filter(|_| are_few).collect(),

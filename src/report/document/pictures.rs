@@ -65,10 +65,11 @@ impl Document<'_> {
         let mut groups = largest(&split.groups, self.whole_figure().map_or(MOST_MAPS, |_| MOST_WHOLE_FIGURES));
         groups.retain(|group| !group.mean_attributions.is_empty());
         let is_by_class = std::ptr::eq(split, &self.report.by_class);
+        let kind = if self.report.run.space.is_some() { "scan" } else { "row" };
         let overlays = groups.iter().map(|group| Overlay {
             titles: [
                 if is_by_class { words::class(&group.name) } else { group.name.clone() },
-                format!("mean of {}", counted(group.rows, "row")),
+                format!("mean of {}", counted(group.rows, kind)),
             ],
             sample: &group.mean_sample,
             attributions: &group.mean_attributions,
@@ -100,10 +101,13 @@ impl Document<'_> {
         let push = self.report.push(&target.map_or("the predicted class".into(), words::class));
         let caption = format!("{caption} Red {push}, and blue does the opposite.");
         if let Some(space) = &run.space {
-            return self.slices(space, stem, &overlays, shares_scale, &caption);
+            return self.slices(space, stem, &overlays, shares_scale, [&caption, &push]);
         }
         match Channels::of(&run.shape) {
-            Some(layout) => overlays.into_iter().try_for_each(|one| self.figure(stem, &Signal(layout, one), &caption)),
+            Some(layout) => {
+                let caption = format!("{caption} Each line is scaled to its own range.");
+                overlays.into_iter().try_for_each(|one| self.figure(stem, &Signal(layout, one), &caption))
+            }
             None => self.figure(stem, &Overlays::new(&run.shape, overlays, shares_scale), &caption),
         }
     }
@@ -115,7 +119,7 @@ impl Document<'_> {
         stem: &str,
         overlays: &[Overlay],
         are_means: bool,
-        caption: &str,
+        [caption, push]: [&str; 2],
     ) -> Result<()> {
         let figures = Vec::from_iter(overlays.iter().map(|one| Slices::new(space, one.sample, one.attributions, None)));
         let shared_limit = figures.iter().map(|figure| figure.limit).reduce(f64::max).filter(|_| are_means);
@@ -127,9 +131,9 @@ impl Document<'_> {
             self.figure(&stem, &figure, &format!("{caption} {peak}"))?;
             if are_means && self.keeps_maps {
                 let mut map = Vec::new();
-                write_map(space, one.attributions, "mean attribution", &mut map)
+                write_map(space, one.attributions, &format!("mean attribution: positive {push}"), &mut map)
                     .map_err(|error| crate::Error::File(error.to_string()))?;
-                self.keep(&stem, "nii.gz", "The same mean attribution, as a map.", map);
+                self.keep(&stem, "nii.gz", &format!("{}, as a map. A positive value {push}.", figure.title), map);
             }
         }
         Ok(())

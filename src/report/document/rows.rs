@@ -4,6 +4,7 @@ use super::Document;
 use super::pictures::case;
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
+use crate::data::Planes;
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
 use crate::report::scans;
 use crate::report::text::{about_counterfactuals, measures, probabilities, row_title};
@@ -27,7 +28,11 @@ impl Document<'_> {
         about_counterfactuals(run).iter().for_each(|text| self.page.element("p", text));
         for (index, (explanation, &model)) in run.explanations.iter().zip(&report.models_of_rows).enumerate() {
             self.within(if index < 2 { "details class=\"row\" open" } else { "details class=\"row\"" }, |own| {
-                let verdict = if explanation.is_misclassified() { " (misclassified)" } else { "" };
+                let verdict = match explanation.is_misclassified() {
+                    true if report.is_regression() => " (predicted on the other side)",
+                    true => " (misclassified)",
+                    false => "",
+                };
                 own.page.element("summary", &format!("{}{verdict}", row_title(run, explanation)));
                 if report.models.len() > 1 {
                     own.page.element("p", &format!("Explained with {}.", report.models[model].name));
@@ -66,7 +71,7 @@ impl Document<'_> {
         if run.shape.len() == 1 {
             let has_factors = !numbers.cumulated_gradients.is_empty();
             if run.method().is_complete() {
-                let waterfall = Waterfall::new(run, &explanation.sample, numbers);
+                let waterfall = Waterfall::new(run, &explanation.sample, numbers).with_whole_labels();
                 self.figures(|own| own.figure(&stem, &waterfall, "From the baseline's score to the sample's."))?;
             }
             if has_factors {
@@ -85,7 +90,8 @@ impl Document<'_> {
             }
         } else {
             let push = self.report.push(&words::class(&run.classes[numbers.target]));
-            let caption = format!("In the last map, red {push} and blue does the opposite. Channels are summed.");
+            let summed = if Planes::new(&run.shape).channels > 1 { " Channels are summed." } else { "" };
+            let caption = format!("In the last map, red {push} and blue does the opposite.{summed}");
             let maps = HeatMaps::of_explanation(&run.shape, &explanation.sample, numbers, &run.method());
             self.page.figure(&maps, &caption)?;
             self.keep(&stem, "svg", &caption, crate::plot::to_column_svg(&maps, &caption)?.into());
