@@ -7,6 +7,7 @@ result.plot()
 from ._core import VERSION, Error
 from ._explainer import Explainer, baselines, compare, explain
 from ._playground import Playground, playground
+from ._report import Report, report
 from ._results import Comparison, Doubt, Result, load
 
 __version__ = VERSION
@@ -16,10 +17,12 @@ __all__ = [
     "Error",
     "Explainer",
     "Playground",
+    "Report",
     "Result",
     "baselines",
     "compare",
     "explain",
     "load",
     "playground",
+    "report",
 ]

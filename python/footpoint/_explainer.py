@@ -57,7 +57,7 @@ class Explainer:
 def explain(model: Any, data: Any, samples: Any = None, **settings: Any) -> Result:
     """Explains a model's predictions for the samples, by default with Integrated Gradients from the contrast baseline.
 
-    model: A torch.nn.Module or any function from a tensor to logits; a fitted scikit-learn classifier; the path of
+    model: A torch.nn.Module or any function from a tensor to logits; a fitted scikit-learn model; the path of
         an ONNX or footpoint model; an object with logits(x) and gradient(x, weights) over NumPy arrays; or None, to
         train one on the data's labels.
     data: Rows like those that the model was trained on: an array, a tensor, a data frame or a path. They give the

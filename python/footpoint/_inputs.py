@@ -19,7 +19,16 @@ HELD_NAMES = ("data", "samples", "model", "baseline", "toward", "via", "expect",
 
 
 class Inputs:
-    def __init__(self, command: str, model: Any, data: Any, settings: Mapping[str, Any], for_page: bool = False):
+    def __init__(
+        self,
+        command: str,
+        model: Any,
+        data: Any,
+        settings: Mapping[str, Any],
+        *,
+        for_page: bool = False,
+        has_results: bool = False,
+    ) -> None:
         self.command, self.model, self.session = command, model, Session(for_page)
         settings = dict(settings)
         own = {name: settings.pop(name, default) for name, default in OWN_KEYWORDS.items()}
@@ -33,7 +42,10 @@ class Inputs:
         self._data_device = data.device if is_a(data, "torch", "Tensor") else "cpu"
         self._embed: Any = None
 
-        if model is not None:
+        if command == "report" and isinstance(model, list | tuple):
+            self.model = model[0] if len(model) == 1 else model
+            self.typed["model"] = [self._name_model(f"model[{place}]", own) for place, own in enumerate(model)]
+        elif model is not None:
             self.typed["model"] = [self._name_model("model", model)]
         if not self.lent and (self._layer is not None or own["returns"] or str(own["device"] or "cpu") != "cpu"):
             raise Error("layer=, returns= and device= are for a model that runs in Python, such as PyTorch's")
@@ -42,7 +54,10 @@ class Inputs:
             others = others if isinstance(others, list | tuple) else [others]
             names = [self._name_model(f"other_models[{place}]", other) for place, other in enumerate(others)]
             self.typed |= {"other_models": names} if names else {}
-        self._hold_data(data, settings)
+        self.data: Any = None
+        self.labels: Any = None
+        if data is not None or not has_results:
+            self._hold_data(data, settings, is_for_training=model is None and not has_results)
         if settings.get("classes") is not None and not is_path(settings["classes"]):
             self.session.hold_file("classes", "\n".join(_keywords.texts(settings.pop("classes"))).encode())
             self.typed["classes"] = ["classes"]
@@ -65,7 +80,7 @@ class Inputs:
             from ._embedding import LayerModel
 
             if self.lent:
-                raise Error("layer= belongs to one model, and cannot go with other_models=")
+                raise Error("layer= belongs to one model, and cannot go with several")
             lent = LayerModel(model, self._layer, self._options)
             self._embed = lent.embedded
             return lent
@@ -85,8 +100,8 @@ class Inputs:
             ) from error
         return TorchModel(model, self._options, self._data_device)
 
-    def _hold_data(self, data: Any, settings: dict[str, Any]) -> None:
-        self.data, self.labels = self.rows(data, "data"), None
+    def _hold_data(self, data: Any, settings: dict[str, Any], is_for_training: bool) -> None:
+        self.data = self.rows(data, "data")
         if not isinstance(settings.get("label"), str | int | None):
             self.labels = settings.pop("label")
             if isinstance(self.data, str):
@@ -94,8 +109,8 @@ class Inputs:
         if is_frame(self.data):
             if self.labels is not None:
                 self.data, settings["label"] = _rows.with_labels(self.data, self.labels)
-            if self.model is None and "category" not in settings:
-                left_out = _keywords.texts([settings.get(name) or [] for name in ("label", "id", "ignore")])
+            if is_for_training and "category" not in settings:
+                left_out = _keywords.texts([settings.get(name) or [] for name in ("label", "id", "ignore", "fold")])
                 declared = self.data.select_dtypes("category").columns
                 settings["category"] = [name for name in declared if str(name) not in [*left_out, "label"]]
         self.typed["data"] = [self.hold("data", self.data, self.labels)]
@@ -122,8 +137,8 @@ class Inputs:
             is_a(self.model, "sklearn.base", "BaseEstimator")
             and not {"expect", "missing", "mean", "std"} & typed.keys()
         ):
-            expected = _sklearn.probabilities(self.model, self.data if samples is None else samples)
-            typed |= {} if expected is None else {"expect": [self.hold("predict_proba", expected)]}
+            method, expected = _sklearn.predictions(self.model, self.data if samples is None else samples)
+            typed |= {} if expected is None else {"expect": [self.hold(method, expected)]}
         with contextlib.ExitStack() as stack:
             progress = stack.enter_context(contextlib.closing(Progress(self.is_shown)))
             for lent in self.lent:

@@ -37,7 +37,7 @@ def describe(command: str) -> str:
     """The end of a docstring."""
     lines = ["", "The settings are the command line's flags. Rows in memory can stand wherever a file of them can.", ""]
     for keyword in table(command).values():
-        if keyword.name not in ("data", "model", "samples"):
+        if keyword.name not in ("data", "model", "samples", "results"):
             default = "".join(f" By default it is {item}." for item in keyword.default)
             lines += textwrap.wrap(f"{keyword.name}: {keyword.help}{default}", 110, subsequent_indent="    ")
     return textwrap.indent("\n".join(lines), "    ")

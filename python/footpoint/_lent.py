@@ -156,10 +156,16 @@ class Lent(ABC):
     def _read_outputs(self, x: Array, outputs: Array) -> bool:
         """Settles how logits come from the outputs. True if those are probabilities."""
         returns, is_single = self.options.returns, self.outputs == 1
+        if "regression" in self.options.settings:
+            return False
         are_shares = bool(((outputs >= 0) & (outputs <= 1)).all())
         are_probabilities = are_shares and (is_single or np.allclose(outputs.sum(1), 1, atol=1e-3))
         if returns == "probabilities" and not are_probabilities:
             raise Error('returns="probabilities", but the outputs do not lie between 0 and 1, or do not sum to 1')
+        is_class_logit = self.options.settings.get("score", [""])[0].lower().startswith("class")
+        if is_class_logit and returns is None and not is_single and (outputs <= 0).all():
+            # Only this score can tell the output of a log-softmax from its input.
+            self.recover_logits(x[: self.chunk], np.exp(outputs[: self.chunk]))
         if returns == "logits" or not are_shares:
             return False
         if self.recover_logits(x[: self.chunk], outputs[: self.chunk]):
@@ -167,8 +173,8 @@ class Lent(ABC):
             return True
         if is_single and returns is None:
             raise Error(
-                "the model's one output lies between 0 and 1 for every row tried, so it may be a probability or a "
-                'logit. Say which, with returns="probabilities" or returns="logits"'
+                "the model's one output lies between 0 and 1 for every row tried, so it may be a probability, a "
+                'logit or a measurement. Say which, with returns="probabilities", returns="logits" or regression=True'
             )
         self._takes_logarithm = are_probabilities
         return are_probabilities
@@ -204,13 +210,13 @@ class Lent(ABC):
         return np.log(shares.astype(np.float64))
 
     def _differentiated(self, x: Array, pairs: Array) -> tuple[Array, Array]:
-        """The logits, and the gradient of each row's first class's logit less its second's."""
+        """The logits, and the gradient of each row's first class's logit less its second's, if that is another."""
 
         def run(some: slice) -> tuple[Array, Array]:
             rows = np.arange(len(pairs[some]))
             seed: Array = np.zeros((len(rows), max(2, self.outputs)), np.float32)
-            seed[rows, pairs[some, 0]] += 1
-            seed[rows, pairs[some, 1]] -= 1
+            seed[rows, pairs[some, 1]] = -1
+            seed[rows, pairs[some, 0]] = 1
             seed = seed[:, -self.outputs :]
 
             def weigh(outputs: Array) -> Array:

@@ -166,5 +166,7 @@ def _check(given: Inputs, files: dict[str, bytes], keys: dict[str, str], own: Re
             theirs = _predictions(packed, row)
         except Error as error:
             raise Error(f"the page cannot run this: {str(error).replace(folder + os.sep, '')}") from None
-    if not np.allclose(theirs.probabilities, own.probabilities, atol=1e-3):
-        raise Error(f"the exported model predicts {theirs.probabilities[0]}, and yours {own.probabilities[0]}")
+    is_regression = own._header["score"] == "output"
+    exported, yours = (result.arrays["score" if is_regression else "probabilities"][0] for result in (theirs, own))
+    if not np.allclose(exported, yours, rtol=1e-4, atol=1e-3, equal_nan=True):
+        raise Error(f"the exported model predicts {exported}, and yours {yours}")

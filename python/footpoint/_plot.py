@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._results import Result
 
 TOWARD, AWAY, NEUTRAL = "#b2182b", "#2166ac", "#606874"
+SCORES = {"probability": "probability", "output": "prediction"}
 MOST_PICTURES = 4
 MOST_SIGNAL_CHANNELS = 12
 
@@ -38,10 +39,11 @@ def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
     for own, place in zip(np.ravel(ax), places, strict=True):
         sample, values = (result.arrays[name][place].reshape(shape or 1) for name in ("sample", "attributions"))
         if "affine" in result.arrays:
-            sample, values = _axial_slices(own, result, place)
-        drawn = (_signal if is_signal else _image)(own, sample, np.nan_to_num(values))
+            drawn = _axial_slice(own, result, place)
+        else:
+            drawn = (_signal if is_signal else _image)(own, sample, np.nan_to_num(values))
         own.figure.colorbar(drawn, ax=own, shrink=0.7).formatter.set_powerlimits((-2, 3))
-        own.set_title(f"Row {result.index[place]}: red is toward {_class(result, place)}", fontsize=9)
+        own.set_title(f"Row {_short(result.index[place])}:\nred {_push(result, place)}", fontsize=9, parse_math=False)
     return ax
 
 
@@ -50,12 +52,16 @@ def _class(result: "Result", place: int) -> str:
     return f"class {name}" if name.isdigit() else _short(name)
 
 
+def _push(result: "Result", place: int) -> str:
+    return "raises the prediction" if result._header["score"] == "output" else f"is toward {_class(result, place)}"
+
+
 def _short(text: object) -> str:
     return textwrap.shorten(str(text), 40, placeholder="…") if " " in str(text) else str(text)[:40]
 
 
 def _bars(result: "Result", places: Array, is_one_row: bool, top: int, ax: Any) -> Any:
-    values, score = result._by_column()[places], result._header["score"]
+    values, score = result._by_column()[places], SCORES.get(result._header["score"], "logit")
     lengths = values[0] if is_one_row else np.abs(values).mean(0)
     order = [column for column in np.argsort(-np.abs(lengths), kind="stable") if not np.isnan(lengths[column])]
     labels, bars = [_short(result.columns[column]) for column in order[:top]], list(lengths[order[:top]])
@@ -76,7 +82,8 @@ def _bars(result: "Result", places: Array, is_one_row: bool, top: int, ax: Any) 
     if is_one_row:
         start, end = (result.arrays[name][places[0]] for name in ("baseline_score", "score"))
         title = f"Row {result.index[places[0]]}: from {start:.3g} at the baseline to {end:.3g}"
-        ax.set_xlabel(f"attribution to the {score} of {_class(result, places[0])}", parse_math=False)
+        whose = "" if score == "prediction" else f" of {_class(result, places[0])}"
+        ax.set_xlabel(f"attribution to the {score}{whose}", parse_math=False)
     else:
         title = f"Which columns matter in {len(places):,} rows"
         ax.set_xlabel(f"mean absolute attribution to the {score}")
@@ -100,18 +107,21 @@ def _signal(ax: Any, sample: Array, values: Array) -> Any:
     return ax.scatter(np.indices(lines.shape)[1], lines, 16, values, **_scale(values))
 
 
-def _axial_slices(ax: Any, result: "Result", place: int) -> tuple[Array, Array]:
+def _axial_slice(ax: Any, result: "Result", place: int) -> Any:
     """A scan and its attributions through their peak, seen from above."""
     turn, space = result.arrays["affine"][:3, :3], result._header.get("space", {})
     nearness = np.abs(turn) / np.linalg.norm(turn, axis=0)
     order = list(max(itertools.permutations(range(3)), key=lambda order: nearness[range(3), order].sum()))
-    reversed_axes = tuple(np.flatnonzero(turn[range(3), order] < 0))
+    reversed_axes = tuple(axis for axis in range(3) if turn[axis, order[axis]] < 0)
     volumes = (result.arrays[name][place].reshape(result._header["shape"][1:]) for name in ("sample", "attributions"))
     sample, values = (np.flip(np.nan_to_num(volume).transpose(order), reversed_axes) for volume in volumes)
     level = np.unravel_index(np.abs(values).argmax(), values.shape)[2]
     if any(space.get("codes", ())):
         ax.set_xlabel("The subject's left is on the left.", fontsize=9)
-    return np.rot90(sample[..., level]), np.rot90(values[..., level])
+    drawn = _image(ax, np.rot90(sample[..., level]), np.rot90(values[..., level]))
+    width, height, _ = np.linalg.norm(turn, axis=0)[order]
+    ax.set_aspect(height / width)
+    return drawn
 
 
 def _image(ax: Any, sample: Array, values: Array) -> Any:

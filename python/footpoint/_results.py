@@ -66,11 +66,6 @@ class Stored:
         return json.loads(self._output.header())
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The version, the whole request, and hashes of the model and the data."""
-        return self._header["settings"]
-
-    @property
     def notes(self) -> list[str]:
         """All that the run reported, such as how the model ran and its accuracy."""
         return [note["text"] for note in self._header["notes"]]
@@ -80,10 +75,6 @@ class Stored:
         """The notes that are warnings."""
         return [Doubt(note["text"], note["code"]) for note in self._header["notes"] if note["is_warning"]]
 
-    def save(self, path: str | os.PathLike[str], *, aggregate: bool = False) -> None:
-        """Writes the format that the ending names, as the command line does. An `aggregate` report holds no row."""
-        self._output.save(path, aggregate)
-
     def __repr__(self) -> str:
         return object.__repr__(self) if self._kept is None else self._kept.to_text()
 
@@ -91,7 +82,20 @@ class Stored:
         return None if self._kept is None else framed(self._kept.to_bytes("html").decode(), 640)
 
 
-class Comparison(Stored):
+class Run(Stored):
+    """An output that can be loaded again."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The version, the whole request, and hashes of the model and the data."""
+        return self._header["settings"]
+
+    def save(self, path: str | os.PathLike[str], *, aggregate: bool = False) -> None:
+        """Writes the format that the ending names, as the command line does. An `aggregate` report holds no row."""
+        self._output.save(path, aggregate)
+
+
+class Comparison(Run):
     """Baselines or methods side by side. `save` writes .html, .json and .csv."""
 
     def to_frame(self, statistic: str = "mean") -> Any:
@@ -103,11 +107,13 @@ class Comparison(Stored):
         return pandas.DataFrame.from_dict(cells, orient="index")
 
 
-class Result(Stored):
-    """The explanations of some rows. `save` writes .html, .json, .csv and .npz, and `result[7]` is one row's.
+class Result(Run):
+    """The explanations of some rows. `result[7]` is one row's.
 
-    A positive attribution points to the row's `target`, which by default is its predicted class. A row without an
-    explanation has NaN, and so does a column that was held fixed.
+    A positive attribution points to the row's `target`, which by default is its predicted class, or raises a
+    regression's prediction. A row without an explanation has NaN, and so does a column that was held fixed.
+
+    `save` writes .html, .json, .csv and .npz. For NIfTI scans it also writes .nii.gz, or a folder such as "maps/".
     """
 
     def __init__(self, output: Output | None, samples: Any = None) -> None:
@@ -173,7 +179,9 @@ class Result(Stored):
 
     @property
     def probabilities(self) -> Array:
-        """The model's probability of each class, for each row."""
+        """The model's probability of each class, for each row. A regression has its prediction in `diagnostics`."""
+        if self._header["score"] == "output":
+            raise Error('a regression has no probabilities; its predictions are diagnostics["score"]')
         return self.arrays["probabilities"]
 
     @property
@@ -209,19 +217,26 @@ class Result(Stored):
         """The attributions, with the samples' index and columns."""
         import pandas
 
+        if not self._column_names:
+            raise Error("a scan has no columns; use attributions, or name its regions with atlas=")
         return pandas.DataFrame(self._by_column(), self.index, self.columns, copy=True)
 
     def to_shap(self) -> Any:
         """A `shap.Explanation`, without the rows and columns that have no attribution.
 
         SHAP's plots take all rows to explain one output. So with two classes, all rows point to the second, unless
-        `target=` was given. With more, each points to its own target. Images have their channels last.
+        `target=` was given. With more, or with a class's own logit as the score, each points to its own target.
+        Images have their channels last.
         """
         import shap
 
         is_explained, shape = self.target >= 0, self._header["shape"]
-        values, base = self._by_column(), self.arrays["baseline_score"]
-        if len(self.classes) == 2 and self.settings["request"]["task"]["explain"]["target"] is None:
+        values, base = (
+            self._by_column() if len(shape) == 1 else self.arrays["attributions"],
+            self.arrays["baseline_score"],
+        )
+        can_turn = len(self.classes) == 2 and self._header["score"] in ("probability", "logit")
+        if can_turn and self.settings["request"]["task"]["explain"]["target"] is None:
             is_turned, whole = self.target == 0, float(self._header["score"] == "probability")
             values, base = np.where(is_turned[:, None], -values, values), np.where(is_turned, whole - base, base)
         values, base = values[is_explained], base[is_explained]
@@ -312,6 +327,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         result, settings = Result(None), json.loads(file["settings"].item())
         result.arrays = dict(file)
     lists = {name: own.tolist() for name, own in result.arrays.items() if name in HEADER_ARRAYS}
-    score = settings["request"]["task"]["explain"]["score"]
+    request = settings["request"]
+    score = "output" if request["model"].get("regression") else request["task"]["explain"]["score"]
     result._header = {**lists, "settings": settings, "score": score, "notes": []}
     return result

@@ -62,18 +62,48 @@ def as_rows(value: Any, name: str) -> Any:
 
 def with_labels(frame: Any, labels: Any) -> tuple[Any, str]:
     """The frame with one more column, and that column's name."""
-    labels, name = _labels(labels, len(frame)), "label"
+    labels, name = _labels(labels, frame), "label"
     while name in frame.columns:
         name += "_"
     return frame.assign(**{name: labels.argmax(1) if labels.ndim == 2 else labels}), name
 
 
-def _labels(labels: Any, rows: int) -> Array:
-    array = as_array(labels)
-    if array.shape[:1] != (rows,):
-        raise Error(f"label= needs a column's name, or one label for each of the {rows} rows")
-    array = array[:, 0] if array.shape[1:] == (1,) else array
-    return array.astype(str) if array.dtype == object else array
+def _beside(values: Any, rows: Any, wrong_length: str) -> Array:
+    """One value for each of the rows, by its place."""
+    array = as_array(values)
+    if array.shape[:1] != (len(rows),):
+        raise Error(wrong_length)
+    are_indexed = is_frame(rows) and is_a(values, "pandas", "Series")
+    if are_indexed and not values.index.equals(rows.index) and values.index.isin(rows.index).all():
+        raise Error(
+            "a series has the frame's index in another order. Use series.loc[frame.index] to match them by the "
+            "index, or series.to_numpy() to match them by place"
+        )
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def _labels(labels: Any, rows: Any) -> Array:
+    array = _beside(labels, rows, f"label= needs a column's name, or one label for each of the {len(rows)} rows")
+    return np.array(_texts(array.ravel())).reshape(array.shape) if array.dtype == object else array
+
+
+def _texts(values: Array) -> list[str]:
+    """A missing value is empty."""
+    if "pandas" in sys.modules:
+        is_missing = sys.modules["pandas"].isna(values)
+    else:
+        is_missing = [value is None or value != value for value in values.tolist()]
+    return ["" if own else str(value) for value, own in zip(values.tolist(), is_missing, strict=True)]
+
+
+def hold_column(session: Session, source: str, name: str, values: Any, rows: Any) -> None:
+    """One more column beside the rows that are held as `source`, which is no feature."""
+    wrong_length = f"{name!r} needs one value for each of the {len(rows)} rows of {source}"
+    array = _beside(values, rows, wrong_length)
+    if array.ndim > 1:
+        raise Error(wrong_length)
+    cells = np.ascontiguousarray(array, np.float64) if array.dtype.kind == "f" else _texts(array)
+    session.hold_frame(f"{source}[{name}]", [(name, cells)], None)
 
 
 def to_numpy_file(array: Array, labels: Any = None) -> bytes:
@@ -81,7 +111,7 @@ def to_numpy_file(array: Array, labels: Any = None) -> bytes:
     if labels is None:
         np.save(file, np.asarray(array, order="C"))
     else:
-        np.savez(file, x=array, y=_labels(labels, len(array)))
+        np.savez(file, x=array, y=_labels(labels, array))
     return file.getvalue()
 
 

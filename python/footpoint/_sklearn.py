@@ -1,4 +1,4 @@
-"""A fitted scikit-learn classifier, converted to ONNX by skl2onnx."""
+"""A fitted scikit-learn model, converted to ONNX by skl2onnx."""
 
 import copy
 import numbers
@@ -64,15 +64,18 @@ def _as_texts(values: Any) -> Array:
     return np.array([text(value) for value in values], object)
 
 
-def probabilities(model: Any, rows: Any) -> Array | None:
-    """What the model itself predicts, for the core to check the conversion by. `None` if it cannot tell."""
-    if isinstance(rows, str) or not hasattr(model, "predict_proba"):
-        return None
+def predictions(model: Any, rows: Any) -> tuple[str, Array | None]:
+    """A method's name and what it gives, for the core to check the conversion by. `None` if it cannot tell."""
+    from sklearn.base import is_regressor
+
+    method = "predict" if is_regressor(model) else "predict_proba"
+    if isinstance(rows, str) or not hasattr(model, method):
+        return method, None
     try:
         if is_frame(rows) and hasattr(model, "feature_names_in_"):
             rows = rows[list(model.feature_names_in_)]
         with warnings.catch_warnings(action="ignore"):
-            return model.predict_proba(rows if is_frame(rows) else rows.reshape(-1, model.n_features_in_))
-    except (KeyError, ValueError):
+            return method, getattr(model, method)(rows if is_frame(rows) else rows.reshape(-1, model.n_features_in_))
+    except (KeyError, TypeError, ValueError):
         # The core says better what is wrong with such rows, or mends them.
-        return None
+        return method, None

@@ -57,6 +57,7 @@ pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(Loan, Strin
     }
     let mut hints = Hints::default();
     (hints.cost, hints.batch, hints.is_single_threaded) = (cost, Some(batch), true);
+    hints.has_class_gradients = true;
     let classifier = Arc::new(PythonClassifier { model, features: some.columns(), classes: outputs.max(2), hints });
     Ok((Loan::Classifier { classifier, outputs, is_probability, sha256 }, note))
 }

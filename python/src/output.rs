@@ -52,8 +52,8 @@ impl Output {
     }
 
     /// The JSON, without the explanations.
-    fn header(&self) -> PyResult<String> {
-        as_json(python::header(&self.0))
+    fn header(&self) -> PyResult<Vec<u8>> {
+        python::header(&self.0).map_err(raised)
     }
 
     /// For each row, as JSON: what arrays cannot hold.

@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::flags::{flags, read_all};
 use crate::data::Builtin;
-use crate::disk::format_of;
+use crate::disk::{folder, format_of, maps};
 use crate::message::{Result, ensure};
 use crate::report::Format;
 use crate::settings::*;
@@ -178,11 +178,11 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
     prefer_own_data(&mut request.data.name);
     let (mut path, mut maps) = (matches.get_one::<PathBuf>(OUT.name), None);
     let table;
-    if let (Task::Explain(task), Some(folder)) = (&request.task, path.filter(|path| super::maps::is_meant(path))) {
-        table = super::maps::table_in(folder, task.shard);
+    if let (Task::Explain(task), Some(folder)) = (&request.task, path.filter(|path| maps::is_meant(path))) {
+        table = maps::table_in(folder, task.shard);
         (path, maps) = (Some(&table), Some(folder.clone()));
     }
-    let folder = path.take_if(|path| matches!(request.task, Task::Report(_)) && super::folder::is_meant(path)).cloned();
+    let folder = path.take_if(|path| matches!(request.task, Task::Report(_)) && folder::is_meant(path)).cloned();
     let mut format = path.map(|path| format_of(path, &request.task)).transpose()?;
     let is_json = format == Some(Format::Json);
     match &mut request.task {

@@ -3,12 +3,10 @@
 mod args;
 mod device;
 mod flags;
-mod folder;
 mod inspect;
 mod interrupt;
 mod jobs;
 mod journal;
-mod maps;
 mod merge;
 mod meter;
 mod reproduce;
@@ -23,9 +21,10 @@ use clap::{ArgMatches, FromArgMatches};
 use interrupt::on_ctrl_c;
 use jobs::Order;
 use journal::Journal;
-use maps::MapFolder;
 use meter::Meter;
 
+use crate::disk::folder;
+use crate::disk::maps::MapFolder;
 use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
 use crate::settings::SEED;
 use crate::{Error, Limits, Result, disk, report};
@@ -112,7 +111,14 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
         tell(&format!("Wrote the folder {}. Its {} lists the figures and tables.", path.display(), report::CONTENTS));
         return Ok(());
     }
-    let Some((path, format)) = out else { return print(&report::to_text(&with_progress(job, |_| Ok(()))?)) };
+    let Some((path, format)) = out else {
+        let mut text = report::text::RunningText::default();
+        let output = with_progress(if is_explaining { job.in_batches() } else { job }, |(mut batch, _)| {
+            text.take(&mut batch);
+            Ok(())
+        })?;
+        return print(&text.finish(output));
+    };
     let last_line = announce(&path);
     let write = |output: &Output| disk::write_atomically(&path, |file| report::write(output, format, file));
     if is_explaining {

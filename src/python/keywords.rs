@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::Error;
 use crate::message::{Fault, Mention, Result, bail, ensure, fault};
-use crate::settings::{Arity, BASELINE, BASELINE_POINT, CompareTask, ExplainTask, OUT, Request, SEED, Task, Visitor};
+use crate::settings::{
+    Arity, BASELINE, BASELINE_POINT, CompareTask, ExplainTask, OUT, ReportTask, Request, SEED, Task, Visitor,
+};
 use crate::words::quoted;
 
 /// Each keyword with its items, written as after a flag.
@@ -25,6 +27,7 @@ fn default_request(command: &str) -> Result<Request> {
     let task = match command {
         "explain" => Task::Explain(ExplainTask { baseline: "contrast".into(), ..ExplainTask::default() }),
         "compare" => Task::Compare(CompareTask::default()),
+        "report" => Task::Report(ReportTask::default()),
         _ => bail!(Settings, "there is no command {}", quoted(command)),
     };
     Ok(Request::new("", task))
@@ -68,7 +71,7 @@ pub(super) fn request(command: &str, given: &Keywords, readings: bool) -> Result
         outcomes.push(set.map_err(|need| fault!(Settings, "{} is no valid value for {setting}: {need}", typed())));
     });
     outcomes.into_iter().collect::<Result<()>>()?;
-    if let Task::Explain(task) = &mut request.task {
+    if let Task::Explain(task) | Task::Report(ReportTask { explain: task, .. }) = &mut request.task {
         let is_named = given.contains_key(BASELINE.name);
         ensure!(!is_named || task.baseline_point.is_none(), Settings, "give {BASELINE} or {BASELINE_POINT}, not both");
         task.settle_baseline(is_named)?;

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use super::keywords::{reword, reworded};
 use crate::attribution::Outcome;
-use crate::disk::{self, Disk};
-use crate::job::{Files, Output, Request};
+use crate::disk::maps::{self, MapFolder};
+use crate::disk::{self, Disk, folder};
+use crate::job::{Files, Output, Request, Task};
 use crate::message::{Code, bail, ensure};
 use crate::report::{self, Format, json};
 use crate::{Limits, Result};
@@ -16,6 +17,7 @@ pub(super) fn with_keywords(mut output: Output) -> Output {
     let (notes, explanations) = match &mut output {
         Output::Explanations(results) => (&mut results.notes, &mut results.explanations[..]),
         Output::Comparison(comparison) => (&mut comparison.notes, &mut [][..]),
+        Output::Report(report) => (&mut report.run.notes, &mut report.run.explanations[..]),
         _ => return output,
     };
     notes.iter_mut().for_each(|note| reword(&mut note.text, &note.mentions));
@@ -33,12 +35,27 @@ fn request(output: &Output) -> Result<&Request> {
     match output {
         Output::Explanations(results) => Ok(&results.settings.request),
         Output::Comparison(comparison) => Ok(&comparison.settings.request),
+        Output::Report(report) => Ok(&report.request),
         _ => bail!(Settings, "this output is not one of Python's"),
     }
 }
 
-/// In the format that the path's ending names. An `aggregate` report holds no single row.
+/// In the format that the path's ending names, or as a folder. An `aggregate` report holds no single row.
 pub fn save(output: &Output, path: &Path, aggregate: bool) -> Result<()> {
+    match output {
+        Output::Report(report) if folder::is_meant(path) => {
+            folder::check(path, &report.request).and_then(|()| folder::write(path, report, &report.request))
+        }
+        Output::Explanations(results) if results.space.is_some() && maps::is_meant(path) && !aggregate => {
+            MapFolder::open(path, &results.settings.request)?.write(results)?;
+            let shard = if let Task::Explain(task) = &results.settings.request.task { task.shard } else { None };
+            save_file(output, &maps::table_in(path, shard), false)
+        }
+        _ => save_file(output, path, aggregate),
+    }
+}
+
+fn save_file(output: &Output, path: &Path, aggregate: bool) -> Result<()> {
     let format = disk::format_of(path, &request(output)?.task).map_err(reworded)?;
     ensure!(!aggregate || format == Format::Html, Settings, "aggregate=True needs a file that ends in .html");
     disk::check_output(path, request(output)?).map_err(reworded)?;
@@ -79,11 +96,12 @@ pub fn select(output: &Output, places: &[usize]) -> Result<Output> {
     Ok(Output::Explanations(Box::new(some)))
 }
 
-/// Its JSON, without any explanations.
-pub fn header(output: &Output) -> serde_json::Result<String> {
+/// Its JSON, without the rows of `explain`.
+pub fn header(output: &Output) -> Result<Vec<u8>> {
     match output {
-        Output::Explanations(results) => serde_json::to_string(&results.with_explanations(Vec::new())),
-        Output::Comparison(comparison) => serde_json::to_string(comparison),
-        other => serde_json::to_string(other),
+        Output::Explanations(results) => {
+            serde_json::to_vec(&results.with_explanations(Vec::new())).map_err(disk::failure)
+        }
+        _ => to_bytes(output, "json"),
     }
 }

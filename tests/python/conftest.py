@@ -56,6 +56,12 @@ def mlp(trained_mlp):
     return copy.deepcopy(trained_mlp)
 
 
+@pytest.fixture(scope="session")
+def exported_mlp(trained_mlp):
+    """As PyTorch's own exporter writes it."""
+    return torch.onnx.export(trained_mlp, (torch.zeros(1, 30),), verbose=False).model_proto.SerializeToString()
+
+
 @pytest.fixture
 def command(tmp_path, monkeypatch):
     """Runs the binary in a new folder, which is the test's own working folder too."""

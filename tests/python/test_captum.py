@@ -100,6 +100,46 @@ def test_the_foot_point_lies_on_the_boundary_along_the_gradient(name):
     assert nn.functional.cosine_similarity(gradients.flatten(1), (x[:2] - points).flatten(1)).min() > 0.97
 
 
+@pytest.mark.parametrize("head", [nn.Identity(), nn.Softmax(1), nn.LogSoftmax(1)], ids=str)
+@pytest.mark.parametrize(("classes", "kernels"), [(2, False), (3, False), (3, True)])
+def test_a_classs_own_logit_is_captums_target(head, classes, kernels):
+    x, model = torch.randn(20, 7), nn.Sequential(nn.Linear(7, 12), nn.Tanh(), nn.Linear(12, classes))
+    settings = {"score": "class-logit", "baseline": 0, "steps": 20, "kernels": kernels}
+    result = footpoint.explain(nn.Sequential(model, head), x, **settings)
+    assert ("own kernels" in result.notes[0]) == kernels and len(set(result.target)) > 1
+    theirs = IntegratedGradients(model).attribute(x, 0, target=result.target.tolist(), n_steps=20)
+    assert error(result.attributions, theirs) < 1e-4
+    explanation = result.to_shap()
+    assert error(explanation.base_values + explanation.values.sum(1), model(x).amax(1)) < 1e-4
+
+
+@pytest.mark.parametrize("kernels", [False, True])
+def test_a_regression_is_explained_in_its_own_units(kernels):
+    x, model = torch.randn(60, 7), nn.Sequential(nn.Linear(7, 12), nn.Tanh(), nn.Linear(12, 1))
+    model[2].weight.data *= 40
+    model[2].bias.data[:] = 60
+    ages, method = model(x).detach()[:, 0], IntegratedGradients(model)
+    result = footpoint.explain(model, x, threshold=60, steps=30, kernels=kernels)
+    assert result.classes == ["below 60", "above 60"] and list(result.predicted) == (ages > 60).tolist()
+    baselines = torch.tensor(result.baselines)
+    np.testing.assert_allclose(model(baselines).detach(), 60, atol=0.05)
+    assert error(result.attributions, method.attribute(x, baselines, n_steps=30)) < 1e-4
+    explanation = result.to_shap()
+    np.testing.assert_allclose(explanation.base_values + explanation.values.sum(1), ages, atol=1e-2)
+    assert result.plot(0).get_xlabel() == "attribution to the prediction"
+    with pytest.raises(footpoint.Error, match="no probabilities"):
+        _ = result.probabilities
+
+    for sign in ({"regression": True}, {"label": ages}):
+        result = footpoint.explain(model, x, baseline="mean", steps=30, kernels=kernels, **sign)
+        assert error(result.attributions, method.attribute(x, x.mean(0)[None], n_steps=30)) < 1e-4
+    assert any("R² 1.000" in note for note in result.notes)
+
+    share = nn.Sequential(nn.Linear(7, 1), nn.Sigmoid())
+    result = footpoint.explain(share, x, regression=True, baseline=0, steps=30, kernels=kernels)
+    assert error(result.attributions, IntegratedGradients(share).attribute(x, 0, n_steps=30)) < 1e-4
+
+
 def test_tokens_are_explained_from_their_embedding():
     tokens = torch.randint(0, 12, (90, 6))
     model, padding = fitted(Text(), tokens, tokens[:, 2] % 3, 25), torch.zeros(1, 6, dtype=torch.long)

@@ -12,17 +12,21 @@ from pathlib import Path
 import footpoint
 import nbclient
 import nbformat
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
 import shap
 import torch
 from matplotlib import pyplot
+from simulated_scans import save
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from torch import nn
 
 ROOT = Path(__file__).parents[2]
@@ -57,8 +61,8 @@ def test_a_frame_with_categories_gives_the_command_lines_bits(command, flags, ke
         assert_same_arrays(footpoint.explain("model.safetensors", data, rows=range(30), **keywords), "theirs.npz")
 
 
-def test_a_sequential_gives_the_bits_of_its_export(command, mlp, x, patients):
-    torch.onnx.export(mlp, (x[:1],), "model.onnx", verbose=False)
+def test_a_sequential_gives_the_bits_of_its_export(command, mlp, exported_mlp, x, patients):
+    Path("model.onnx").write_bytes(exported_mlp)
     patients[0].to_csv("data.csv")
     command("explain --data data.csv --model model.onnx --baseline contrast --out theirs.npz")
     result = footpoint.explain(mlp, patients[0])
@@ -72,7 +76,7 @@ def test_a_sequential_gives_the_bits_of_its_export(command, mlp, x, patients):
 
 
 def test_every_flag_is_a_keyword(command, mlp, x):
-    for call in (footpoint.explain, footpoint.compare):
+    for call in (footpoint.explain, footpoint.compare, footpoint.report):
         flags = set(re.findall(r"^ +--([a-z-]+)", command(f"{call.__name__} --help"), re.MULTILINE))
         documented = set(re.findall(r"^ *(\w+): ", call.__doc__, re.MULTILINE))
         assert len(flags) > 40
@@ -98,6 +102,8 @@ def test_a_frame_keeps_its_names_and_its_order(mlp, patients):
     pd.testing.assert_frame_equal(result[1:].to_frame(), result.to_frame()[1:])
     for choice in ({"rows": frame.index == "P009"}, {"ids": ["P009"]}, {"samples": frame.iloc[9]}):
         pd.testing.assert_frame_equal(footpoint.explain(mlp, frame, **choice).to_frame(), wanted[9:10])
+    with pytest.raises(footpoint.Error, match="index in another order"):
+        footpoint.explain(mlp, frame, label=pd.Series(labels, frame.index)[::-1])
     numbered = pd.DataFrame(frame.to_numpy())
     assert footpoint.explain(mlp, numbered, numbered[5:7]).to_frame().loc[6, 3] == wanted.iloc[6, 3]
 
@@ -204,6 +210,76 @@ def test_a_scikit_learn_pipeline(patients, last):
     np.testing.assert_allclose(result.attributions.sum(1), own - 0.5, atol=2e-3)
 
 
+def raw_table():
+    """With gaps, texts, flags, coded categories and a column that no model takes."""
+    random, rows = np.random.default_rng(0), 200
+    frame = pd.DataFrame({"age": random.integers(20, 90, rows), "body mass": random.normal(25, 4, rows)})
+    frame["site"], frame["ward"] = random.choice(["north", "south", "east"], rows), random.choice([3, 5, 8], rows)
+    frame["smokes"], frame["note"] = random.random(rows) < 0.4, [f"seen {day}" for day in range(rows)]
+    risk = frame.age / 20 + frame["body mass"] / 4 + 2 * (frame.site == "east") + frame.smokes + (frame.ward == 5)
+    frame.loc[3, "body mass"], frame.loc[4, "site"] = np.nan, np.nan
+    return frame.set_axis(range(1000, 1000 + rows)), (risk + random.normal(size=rows)).to_numpy()
+
+
+def raw_pipeline(last):
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    texts = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(drop="first"))
+    parts = (numbers, ["age", "body mass"]), (texts, ["site"]), (OneHotEncoder(), ["ward"]), ("passthrough", ["smokes"])
+    return make_pipeline(make_column_transformer(*parts), last)
+
+
+@pytest.mark.parametrize("last", [LogisticRegression(), Ridge()], ids=str)
+def test_a_pipeline_on_a_raw_frame_has_the_closed_form(last):
+    (frame, risk), is_regression = raw_table(), isinstance(last, Ridge)
+    pipeline = raw_pipeline(last).fit(frame, risk if is_regression else risk > np.median(risk))
+    settings = {} if is_regression else {"score": "logit", "target": 1}
+    result = footpoint.explain(pipeline, frame, frame[:9], baseline=frame[20:21], **settings)
+    assert any("agree with predict" in note for note in result.notes)
+    terms = np.ravel(last.coef_) * (pipeline[0].transform(frame[:9]) - pipeline[0].transform(frame[20:21]))
+    sums = np.add.reduceat(np.asarray(terms, float), [0, 1, 2, 4, 7], 1)
+    wanted = pd.DataFrame(sums, frame.index[:9], frame.columns[:5])
+    pd.testing.assert_frame_equal(result.to_frame(), wanted, check_dtype=False, atol=1e-4)
+    assert "body mass" in result.warnings[3][-1] and "site" in result.warnings[4][-1]
+    assert any(label.get_text() == f"site = {frame.site[1000]}" for label in result.plot(0).get_yticklabels())
+
+
+def test_a_scikit_learn_regressor(tmp_path):
+    x = np.random.default_rng(0).normal(size=(100, 4))
+    model = MLPRegressor(hidden_layer_sizes=(8,), solver="lbfgs", random_state=0).fit(x, 60 + 9 * x[:, 0] - x[:, 1])
+    result = footpoint.explain(model, x, threshold=60)
+    np.testing.assert_allclose(result.attributions.sum(1), model.predict(x) - 60, atol=0.05)
+    result.save(tmp_path / "result.npz")
+    np.testing.assert_array_equal(footpoint.load(tmp_path / "result.npz").to_shap().values, result.attributions)
+
+
+def test_scans_keep_their_shape_and_their_grid(command):
+    scans, affine = np.random.default_rng(0).random((4, 8, 10, 6), np.float32), np.diag([-2.0, 3, 5, 1])
+    regions = np.broadcast_to(np.uint8([1] * 4 + [2] * 4)[:, None, None], scans.shape[1:])
+    for name, values in [*((f"scans/{row}", scan) for row, scan in enumerate(scans)), ("atlas", regions)]:
+        save(f"{name}.nii.gz", values, affine[:, [0, 2, 1, 3]])
+    model = nn.Sequential(nn.Flatten(), nn.Linear(480, 1))
+    wanted = scans[:, None] * model[1].weight.detach().numpy().reshape(8, 10, 6)
+    settings = {"baseline": 0, "score": "logit", "target": 1, "kernels": False, "returns": "logits"}
+    result = footpoint.explain(model, "scans", **settings)
+    np.testing.assert_allclose(result.attributions, wanted, atol=1e-6, strict=True)
+    assert result[2].attributions.shape == (1, 8, 10, 6)
+    assert [(ax.images[1].get_array().shape, ax.get_aspect()) for ax in result.plot()] == [((6, 8), 1.5)] * 4
+    with pytest.raises(footpoint.Error, match="atlas="):
+        result.to_frame()
+
+    result.save("maps/")
+    saved = nibabel.load("maps/2_attribution.nii.gz")
+    np.testing.assert_array_equal(saved.get_fdata(), result.attributions[2, 0])
+    np.testing.assert_array_equal(saved.affine, result.arrays["affine"])
+    assert len(pd.read_csv("maps/scans.csv")) == 4
+    result.save("result.npz")
+    assert footpoint.load("result.npz").plot(1).images
+
+    result = footpoint.explain(model, "scans", atlas="atlas.nii.gz", **settings)
+    np.testing.assert_allclose(result.to_frame(), wanted.reshape(4, 2, -1).sum(2), atol=1e-5)
+    assert result.attributions.shape == result.to_shap().values.shape == wanted.shape
+
+
 def test_trees_are_refused_by_name(patients):
     with pytest.raises(footpoint.Error, match="(?i)tree"):
         footpoint.explain(RandomForestClassifier(2).fit(*patients), patients[0])
@@ -262,8 +338,8 @@ def test_doubts_are_warnings_that_name_keywords(mlp, patients):
     assert "--" not in repr(result) + "".join(result.notes)
 
 
-def test_compare(command, mlp, x):
-    torch.onnx.export(mlp, (x[:1],), "model.onnx", verbose=False)
+def test_compare(command, mlp, exported_mlp, x):
+    Path("model.onnx").write_bytes(exported_mlp)
     np.save("x.npy", x)
     command("compare --data x.npy --model model.onnx --baselines contrast,zero --rows 0-9 --out theirs.json")
     theirs, settings = footpoint.load("theirs.json").to_frame(), {"baselines": ["contrast", "zero"], "rows": range(10)}
@@ -303,4 +379,4 @@ def test_the_example_notebook_runs(tmp_path, monkeypatch):
     nbclient.NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in data for data in shown) >= 3
-    assert sum("<iframe" in data.get("text/html", "") for data in shown) == 2
+    assert sum("<iframe" in data.get("text/html", "") for data in shown) == 3

@@ -247,11 +247,12 @@ def test_a_batch_shrinks_when_memory_runs_out(mlp, x):
     assert_same(attributions(cramped, x), attributions(mlp, x))
 
 
-def test_a_large_model_gets_small_batches():
-    sizes, model = [], nn.Sequential(nn.Conv2d(1, 256, 1), nn.Tanh(), nn.AdaptiveAvgPool2d(1), nn.Conv2d(256, 2, 1))
+def test_a_large_model_gets_small_batches(monkeypatch):
+    monkeypatch.setattr("footpoint._torch.MOST_SAVED_BYTES", 2**22)
+    sizes, model = [], nn.Sequential(nn.Conv2d(1, 64, 1), nn.Tanh(), nn.AdaptiveAvgPool2d(1), nn.Conv2d(64, 2, 1))
     model.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
-    footpoint.explain(model, torch.randn(1, 1, 128, 128), baseline=0, steps=24)
-    assert 3 < max(sizes) <= 2**28 / (256 * 128 * 128 * 4)
+    footpoint.explain(model, torch.randn(1, 1, 32, 32), baseline=0, steps=40)
+    assert 3 < max(sizes) <= 2**22 / (64 * 32 * 32 * 4)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs fork")

@@ -58,15 +58,26 @@ impl Frame {
         if let Some(columns) = self.plain_numbers(&names, options, expected) {
             return self.without_text(names, &columns, expected);
         }
+        self.as_text().encode(options, expected, limits)
+    }
+
+    /// One column's name and cells, as a file would give them.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn texts(&self, name: &str, options: &ReadOptions) -> Result<(String, Vec<String>)> {
+        self.as_text().texts(name, options)
+    }
+
+    fn as_text(&self) -> TextTable {
+        let rows = self.columns.first().map_or(0, |(_, cells)| cells.len());
         let record = |row: usize| {
             let id = self.index.iter().map(|index| index[row].clone());
             Record::of_frame(id.chain(self.columns.iter().map(|(_, cells)| cells.text(row))))
         };
         // A first column without a name holds the rows' names, as in pandas' files.
+        let names = self.columns.iter().map(|(name, _)| name.clone());
         let header = self.index.iter().map(|_| String::new()).chain(names).collect();
         let (records, notes, warnings) = ((0..rows).map(record).collect(), Vec::new(), Vec::new());
         TextTable { header, is_bare: false, records, delimiter: b',', notes, warnings }
-            .encode(options, expected, limits)
     }
 
     /// The columns, if they are the wanted features as they stand. A detour through text would cost more than explaining them.

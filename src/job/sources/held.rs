@@ -15,7 +15,7 @@ pub enum Held {
     Array(Vec<u8>),
     /// The bytes of any other file.
     File(Vec<u8>),
-    /// A data frame.
+    /// A data frame. Under the name `ROWS[COLUMN]`, it is one more column that can divide those rows in a report.
     Frame(Frame),
     /// A model of another framework, which needs the data to tell how it is fed.
     Model(Box<Lender>),

@@ -1,8 +1,8 @@
 //! The columns that divide the rows into subgroups or into folds.
 
 use crate::data::{Column, Dataset, Labels, ReadOptions, Schema, TextTable, read_array};
-use crate::job::sources::Run;
 use crate::job::sources::load::{self, Kind};
+use crate::job::sources::{Held, Run};
 use crate::message::{Code, Note, Result, bail, ensure};
 use crate::settings::{BY, FILES, FOLD, MODELS, Request, Setting};
 use crate::words::{self, counted, file_name, find_name, names, quoted};
@@ -21,6 +21,7 @@ pub(super) fn in_file(run: &Run, request: &Request, file: &str, name: &str) -> R
             let text = set.to_csv(request.seed, request.data.draw)?;
             TextTable::parse(text.as_bytes(), &ReadOptions::default(), &sources.limits)?.texts(name, options)
         }
+        Kind::Table if let Some(Held::Frame(frame)) = sources.files.held(file).as_deref() => frame.texts(name, options),
         Kind::Table => load::table_bytes(sources, file)
             .and_then(|bytes| parse(&bytes, options, &sources.limits)?.texts(name, options)),
         Kind::Array => {
@@ -61,6 +62,10 @@ pub(super) fn of_rows(
     name: &str,
     flag: Setting,
 ) -> Result<Cells> {
+    // Python holds an array that divides the rows beside them, as a frame of one column.
+    if let Some(Held::Frame(frame)) = run.sources.files.held(&format!("{file}[{name}]")).as_deref() {
+        return frame.texts(name, &ReadOptions::default());
+    }
     in_file(run, request, file, name).or_else(|error| {
         let column = feature_named(&rows.schema, name).ok_or_else(|| error.within(flag))?;
         let cells = rows.rows.rows().map(|row| column.describe(row).unwrap_or_default());

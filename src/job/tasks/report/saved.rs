@@ -112,14 +112,20 @@ fn subgroups(run: &Run, request: &Request, task: &ReportTask) -> Result<Vec<Subg
 /// The request's data, if it still has the rows that were explained, in their places.
 fn same_rows(run: &Run, request: &Request, results: &Results, file: &str) -> Result<Dataset> {
     let (name, schema) = (&request.data.name, results.schema());
-    let data = load::read(&Run::new(run.sources.clone()), name, request, Expected::Features(&schema))?;
+    let read =
+        |request: &Request| load::read(&Run::new(run.sources.clone()), name, request, Expected::Features(&schema));
+    // The rows that were explained need not have the data's labels.
+    let mut unlabelled = request.clone();
+    unlabelled.data.options.label = None;
+    let data = read(request).or_else(|fault| read(&unlabelled).or(Err(fault)))?;
     for one in &results.explanations {
         let index = data.row_numbers.binary_search(&one.row).ok();
-        let is_same = |index: usize| {
-            (data.rows.row(index) == one.sample || one.warning_codes.contains(&Code::FilledValues))
+        let values = index.map(|index| data.rows.fetch(&[index])).transpose()?;
+        let is_same = index.zip(values).is_some_and(|(index, values)| {
+            (values.row(0) == one.sample || one.warning_codes.contains(&Code::FilledValues))
                 && data.ids.as_ref().zip(one.id.as_ref()).is_none_or(|(ids, id)| ids[index] == *id)
-        };
-        ensure!(index.is_some_and(is_same), Data, "row {} of {name} is not the one that {file} explains", one.row);
+        });
+        ensure!(is_same, Data, "row {} of {name} is not the one that {file} explains", one.row);
     }
     Ok(data)
 }

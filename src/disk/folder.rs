@@ -3,19 +3,19 @@
 use std::io::Write;
 use std::path::Path;
 
+use super::{check_output, failure, write_atomically};
 use crate::Result;
-use crate::disk::{check_output, failure, write_atomically};
 use crate::job::{Report, Request};
 use crate::message::ensure;
 use crate::report::{CONTENTS, CONTENTS_TITLE, files};
 
 /// Whether `--out` names a folder, which need not exist yet.
-pub(super) fn is_meant(path: &Path) -> bool {
+pub(crate) fn is_meant(path: &Path) -> bool {
     path.is_dir() || path.extension().is_none() || path.to_string_lossy().ends_with(std::path::is_separator)
 }
 
 /// Fails now if the folder could not be written after the work.
-pub(super) fn check(folder: &Path, request: &Request) -> Result<()> {
+pub(crate) fn check(folder: &Path, request: &Request) -> Result<()> {
     if folder.is_dir() {
         check_output(&folder.join(CONTENTS), request)?;
         return earlier_files(folder).map(drop);
@@ -42,7 +42,7 @@ fn earlier_files(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// What is left of an earlier report goes, since it could pass for this one's, or hold rows that this one leaves out.
-pub(super) fn write(folder: &Path, report: &Report, request: &Request) -> Result<()> {
+pub(crate) fn write(folder: &Path, report: &Report, request: &Request) -> Result<()> {
     let (files, earlier) = (files(report)?, earlier_files(folder)?);
     std::fs::create_dir_all(folder).map_err(|error| failure(error).within(folder.display()))?;
     for name in files.iter().map(|(name, _)| name).chain(&earlier) {

@@ -3,25 +3,25 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::{failure, write_atomically};
 use crate::Result;
-use crate::disk::{failure, write_atomically};
 use crate::job::{Request, Results, Shard, Task};
 use crate::message::{bail, ensure};
 use crate::report::scans::maps;
 use crate::settings::OUT;
 
 /// Whether `--out` names a folder. One that does not exist yet needs a slash, so that a forgotten ending is no folder.
-pub(super) fn is_meant(path: &Path) -> bool {
+pub(crate) fn is_meant(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
 }
 
 /// Each shard has its own, so that all can write to one folder at the same time.
-pub(super) fn table_in(folder: &Path, shard: Option<Shard>) -> PathBuf {
+pub(crate) fn table_in(folder: &Path, shard: Option<Shard>) -> PathBuf {
     folder.join(shard.map_or("scans.csv".into(), |Shard { index, count }| format!("scans-{index}-of-{count}.csv")))
 }
 
 /// A folder for maps. If this made it and it stays empty, it is removed again.
-pub(super) struct MapFolder<'a> {
+pub(crate) struct MapFolder<'a> {
     path: &'a Path,
     is_new: bool,
 }

@@ -1,5 +1,8 @@
 //! Files on the disk, for the command line and Python.
 
+pub(crate) mod folder;
+pub(crate) mod maps;
+
 use std::fs::File;
 use std::io::{BufWriter, Read, Seek};
 use std::path::Path;
