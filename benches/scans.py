@@ -64,5 +64,5 @@ def cohorts() -> None:
     for shape, count, rows in [(USUAL, 50, "0-3"), (USUAL, 500, "0-3"), (LARGE, 2, "1")]:
         prepare(shape)
         run = footpoint(f"{cohort(count)} --rows {rows} --baseline contrast --out maps/")
-        size = " × ".join(map(str, shape))
-        print(f"The contrast, rows {rows} of {count} scans of {size}: {run.seconds:.0f} s, {run.megabytes:.0f} MB", flush=True)
+        size, usage = " × ".join(map(str, shape)), f"{run.seconds:.0f} s, {run.megabytes:.0f} MB"
+        print(f"The contrast, rows {rows} of {count} scans of {size}: {usage}", flush=True)

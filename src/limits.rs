@@ -36,7 +36,7 @@ impl Limits {
         values: 1_000_000_000,
         nodes: 20_000,
         weights: 250_000_000,
-        activations: 500_000_000,
+        activations: 1_000_000_000,
     };
 
     /// The limits of the page, whose worker has at most 4 GB and often less.

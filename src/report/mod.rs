@@ -13,7 +13,7 @@ mod npz;
 pub(crate) mod page;
 mod rows;
 pub(crate) mod scans;
-mod text;
+pub(crate) mod text;
 
 use std::io::{Cursor, Seek, Write};
 

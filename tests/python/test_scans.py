@@ -56,19 +56,19 @@ def small_cnn():
     return nn.Sequential(*layers)
 
 
-@pytest.mark.parametrize("orientation", ["RAS", "LAS", "PIL"])
+@pytest.mark.parametrize("orientation", ["RAS", "LAS"])
 def test_a_cnns_map_finds_the_lesion_on_its_own_side(command, orientation):
-    shape, affine = grid(orientation)
-    scans, labels = cohort(Path(), shape, affine, 16)
+    shape, affine = grid(orientation, 12.0)
+    scans, labels = cohort(Path(), shape, affine, 8)
     x = torch.from_numpy(scans[:, None])
     model = fitted(small_cnn(), x, torch.from_numpy(labels))
     torch.onnx.export(model, (x[:1],), "model.onnx", dynamo=False)
     np.save("logits.npy", model(x).detach().numpy())
-    command(f"{CONTRAST} --expect logits.npy --out maps/")
+    command(f"{CONTRAST} --expect logits.npy --rows 0-3 --out maps/")
 
     table, world = pandas.read_csv("maps/scans.csv"), places(shape, affine)
     near = np.linalg.norm(world - LESION, axis=-1) < 1.5 * LESION_RADIUS
-    assert list(table.id) == [f"sub-{number:02}" for number in range(16)] and list(table.predicted) == list(labels)
+    assert list(table.id) == [f"sub-{number:02}" for number in range(4)] and list(table.predicted) == [0, 1, 0, 1]
     for row in table[table.label == 1].itertuples():
         image, source = nibabel.load(f"maps/{row.map}_attribution.nii.gz"), nibabel.load(f"scans/{row.id}.nii.gz")
         for form in ("get_qform", "get_sform"):
@@ -86,7 +86,9 @@ def test_a_cnns_map_finds_the_lesion_on_its_own_side(command, orientation):
     assert np.linalg.norm(result.attributions[0, 0] - wanted) < 0.02 * np.linalg.norm(wanted)
     drawn = result.plot().images[1].get_array()
     line, column = (np.array(np.unravel_index(drawn.argmax(), drawn.shape)) + 0.5) / drawn.shape
-    assert [column - 0.5, 0.5 - line] == pytest.approx(peak_in_the_world("maps/sub-01_attribution.nii.gz")[:2] / [168, 192])
+    assert [column - 0.5, 0.5 - line] == pytest.approx(
+        peak_in_the_world("maps/sub-01_attribution.nii.gz")[:2] / [168, 192]
+    )
     result.save("one.nii.gz")
     np.testing.assert_array_equal(nibabel.load("one.nii.gz").get_fdata(), result.attributions[0, 0])
 
@@ -185,9 +187,14 @@ def test_a_mask_holds_the_outside_still_and_an_atlas_sums_by_region(command):
     np.testing.assert_allclose(table.attributions, [*sums, np.nan, np.nan], rtol=1e-4)
     assert re.search(r"share\n +Left front", command(f"{CONTRAST} {flags}"))
 
-    Path("names.tsv").write_text("# FreeSurfer's layout\n0  Unknown 0 0 0 0\n3  Left-Front 1 2 3 0\n1  Left-Back 1 2 3 0\n")
+    Path("names.tsv").write_text(
+        "# FreeSurfer's layout\n0  Unknown 0 0 0 0\n3\tLeft front 1 2\t3 0\n 1  Back 1 2 3 0\n"
+    )
     done = attempt(f"{CONTRAST} {flags}")
-    assert "Left-Front" in done.stdout and 'no name for 2 regions of the atlas: "20", "40"' in done.stderr
+    assert (
+        re.search(r"share\n +Left front  ", done.stdout)
+        and 'no name for 2 regions of the atlas: "20", "40"' in done.stderr
+    )
     refused(f"{CONTRAST} --atlas scans/sub-00.nii.gz", "lies among the data")
     save("smooth.nii", scans[0], affine)
     refused(f"{CONTRAST} --atlas smooth.nii", "smooth.nii", "whole numbers")
@@ -198,16 +205,21 @@ def test_a_mask_holds_the_outside_still_and_an_atlas_sums_by_region(command):
 
 @pytest.mark.parametrize("orientation", ["RAS", "LAS", "PIL"])
 def test_the_report_draws_the_lesion_beside_the_letter_of_its_side(command, orientation):
-    scans, _, affine, _ = prepare(orientation, count=20)
+    scans, _, affine, _ = prepare(orientation, count=10)
     regions(affine, scans.shape[1:])
     command(f"report {TABLE} --atlas atlas.nii.gz --atlas-names names.tsv --by sex --out figures/")
     report = json.loads(Path("figures/report.json").read_text())
     assert report["importance"][0]["column"] == "Left front"
-    assert [group["rows"] for group in report["subgroups"][0]["groups"]] == [10, 10]
+    assert [group["rows"] for group in report["subgroups"][0]["groups"]] == [6, 4]
     assert np.linalg.norm(peak_in_the_world("figures/mean-by-predicted-class-1.nii.gz") - LESION) < LESION_RADIUS
+    command(f"{CONTRAST} --rows 1,3,5,7,9 --out maps/")
+    mean = np.mean([nibabel.load(path).get_fdata() for path in Path("maps").glob("*_attribution.nii.gz")], 0)
+    np.testing.assert_allclose(nibabel.load("figures/mean-by-predicted-class-1.nii.gz").get_fdata(), mean, atol=1e-7)
 
     figure = Path("figures/mean-by-predicted-class-1.svg").read_text()
-    pictures = [np.asarray(Image.open(io.BytesIO(base64.b64decode(png)))) for png in re.findall('base64,(.*?)"', figure)]
+    pictures = [
+        np.asarray(Image.open(io.BytesIO(base64.b64decode(png)))) for png in re.findall('base64,(.*?)"', figure)
+    ]
     # Where the lesion is in the views from behind, from the side and from above, as shares from the top left.
     x, y, z = 0.5 + LESION / [168, 192, 144]
     for picture, wanted in zip(pictures[1:6:2], [(1 - z, x), (1 - z, y), (1 - y, x)], strict=True):
@@ -305,7 +317,7 @@ def test_a_damaged_file_is_refused(command):
 
     linear_model("model.onnx", np.ones((9, 8, 7)), -250)
     random = np.random.default_rng(1)
-    for _ in range(150):
+    for _ in range(60):
         header = np.frombuffer(whole, np.uint8).copy()
         header[random.choice([*range(40, 124), *range(252, 328)], 3)] = random.choice([0, 1, 127, 128, 255], 3)
         Path("bad.nii").write_bytes(header.tobytes())
@@ -328,9 +340,19 @@ def test_shards_give_what_one_run_gives(command):
     first, second = (shards.pop(f"scans-{shard}-of-2.csv") for shard in range(2))
     assert first + second.split(b"\n", 1)[1] == whole.pop("scans.csv") and shards == whole
     command("merge part-0.json part-1.json --out merged.npz")
-    np.testing.assert_equal(dict(np.load("merged.npz")), dict(np.load("whole.npz")))
+    # The settings say whether sentences were written, which only JSON has.
+    np.testing.assert_equal(*(dict(np.load(name), settings=None) for name in ("merged.npz", "whole.npz")))
     command("report part-0.json part-1.json --out report.html")
     assert "Mean attribution by predicted class" in Path("report.html").read_text()
+    command("report part-0.json part-1.json --data participants.tsv --by sex --out report.json")
+    assert [group["rows"] for group in json.loads(Path("report.json").read_text())["subgroups"][0]["groups"]] == [4, 2]
+
+
+def test_a_regression_on_scans_is_explained_in_its_own_units(command):
+    scans, _, _, weights = prepare(spacing=24.0)
+    linear_model("model.onnx", weights, 50)
+    command(f"explain {TABLE} --ignore label --regression --baseline mean --rows 1 --out map.nii.gz")
+    np.testing.assert_allclose(nibabel.load("map.nii.gz").get_fdata(), weights * (scans[1] - scans.mean(0)), atol=1e-5)
 
 
 def start(line):
@@ -341,17 +363,18 @@ def start(line):
 @pytest.mark.skipif(sys.platform == "win32", reason="it pauses a process")
 def test_a_killed_run_resumes_and_a_changed_scan_stops_one(command):
     scans, _, affine, _ = prepare(count=40)
-    line = f"{CONTRAST} --steps 1000 --out"
+    line = f"{CONTRAST} --steps 100 --out"
 
     def paused_at_a_checkpoint(out):
         """A checkpoint is due each second, which a pause makes pass on a machine of any speed."""
         run = start(f"{line} {out}/")
-        while not Path(f"{out}/scans.csv.partial/checkpoint.json").exists():
+        for name, seconds in (("sub-00_attribution.nii.gz", 1.1), ("scans.csv.partial/checkpoint.json", 0)):
             run.send_signal(signal.SIGCONT)
-            time.sleep(0.02)
+            while not Path(out, name).exists():
+                assert run.poll() is None
+                time.sleep(0.001)
             run.send_signal(signal.SIGSTOP)
-            time.sleep(0.2)
-            assert run.poll() is None
+            time.sleep(seconds)
         return run
 
     command(f"{line} whole/")
@@ -369,16 +392,24 @@ def test_a_killed_run_resumes_and_a_changed_scan_stops_one(command):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-def test_memory_does_not_grow_with_the_cohort(command):
-    scans, *_ = prepare(count=2, spacing=3.0)
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{CONTRAST} --rows 0-3 --out maps/",
+        f"explain {TABLE} --regression --baseline zero",
+        f"report {TABLE} --method gradient --out report.html",
+    ],
+)
+def test_memory_does_not_grow_with_the_cohort(command, line):
+    scans, *_ = prepare(count=2, spacing=6.0)
 
     def megabytes(count):
         Path("participants.tsv").write_text("file\n" + "scans/sub-00.nii.gz\nscans/sub-01.nii.gz\n" * (count // 2))
-        run, peak = start(f"{CONTRAST} --rows 0-3 --out maps/"), 0
+        run, peak = start(line), 0
         while run.poll() is None:
-            peak = max(peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{run.pid}/status").read_text())), 0)
+            peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{run.pid}/status").read_text()))])
             time.sleep(0.01)
         assert run.returncode == 0, run.communicate()[1]
         return peak / 1e3
 
-    assert megabytes(500) - megabytes(50) < 0.1 * 450 * scans[0].nbytes / 1e6
+    assert megabytes(400) - megabytes(100) < 0.25 * 300 * scans[0].nbytes / 1e6

@@ -15,6 +15,15 @@ const LARGEST_LABEL: f32 = 16_777_215.0;
 const ROUNDING: f32 = 0.01;
 const NO_REGION: &str = "(no region)";
 
+#[derive(Default)]
+pub(crate) struct Regions {
+    /// The voxels that the mask holds still.
+    pub outside: Vec<usize>,
+    pub atlas: Option<Atlas>,
+    /// Of the mask's file and of the atlas's.
+    pub hashes: [Option<String>; 2],
+}
+
 /// The voxels at which a mask is 0 or NaN.
 pub(crate) fn outside_of_mask(mask: &Scan) -> Result<Vec<usize>> {
     let is_outside = |&voxel: &usize| mask.values[voxel] == 0.0 || mask.values[voxel].is_nan();
@@ -22,6 +31,26 @@ pub(crate) fn outside_of_mask(mask: &Scan) -> Result<Vec<usize>> {
     ensure!(outside.len() < mask.values.len(), Data, "the mask is 0 everywhere, which leaves nothing to explain");
     ensure!(!outside.is_empty(), Data, "the mask is 0 nowhere, so it holds nothing still. Make it 0 outside");
     Ok(outside)
+}
+
+/// A table of names without its comments. In a list such as FreeSurfer's, any white space follows the label, and four
+/// numbers for a colour may follow the name. Such a list becomes two columns.
+fn tidied(table: &[u8]) -> Vec<u8> {
+    let lines = table.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let is_number = |word: &[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_digit);
+    let is_entry = |line: &[u8]| !line.is_empty() && !line.starts_with(b"#");
+    let first = lines.clone().find(|line| is_entry(line)).unwrap_or_default();
+    let is_list = first.split(|&byte| byte == b' ').next().is_some_and(is_number);
+    let tidy = |line: &[u8]| {
+        let words: Vec<&[u8]> = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
+        let has_colour = words.len() >= 6 && words[words.len() - 4..].iter().all(|word| is_number(word));
+        match &words[..words.len() - if has_colour { 4 } else { 0 }] {
+            _ if !is_entry(line.trim_ascii()) => Vec::new(),
+            [label, name @ ..] if is_list => [label.to_vec(), name.join(&b' ')].join(&b'\t'),
+            _ => line.to_vec(),
+        }
+    };
+    table.split(|&byte| byte == b'\n').map(tidy).collect::<Vec<_>>().join(&b'\n')
 }
 
 pub(crate) struct Atlas {
@@ -67,9 +96,7 @@ impl Atlas {
     /// The table has the columns `index` and `name`, as BIDS's `dseg.tsv` does, or else the label and then the name, as
     /// FreeSurfer's lookup table does.
     pub fn name_from(&mut self, table: &[u8], limits: &Limits) -> Result<Vec<u32>> {
-        let lines = table.split_inclusive(|&byte| byte == b'\n');
-        let uncommented = lines.flat_map(|line| if line.trim_ascii().starts_with(b"#") { b"\n" } else { line });
-        let records = Grid::parse(&uncommented.copied().collect::<Vec<u8>>(), true, limits)?.records;
+        let records = Grid::parse(&tidied(table), true, limits)?.records;
         let header: Vec<&str> = records[0].cells().collect();
         let has_header = header.iter().all(|cell| Grid::plain_number(cell).is_none());
         let named = |usual: &[&str]| usual.iter().find_map(|name| find_name(&header, name)).filter(|_| has_header);

@@ -4,7 +4,7 @@ mod atlas;
 mod nifti;
 mod space;
 
-pub(crate) use atlas::{Atlas, outside_of_mask};
+pub(crate) use atlas::{Atlas, Regions, outside_of_mask};
 use flate2::Crc;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};

@@ -6,19 +6,10 @@ use sha2::{Digest, Sha256};
 
 use super::run::Run;
 use crate::data::Dataset;
-use crate::data::scans::{Atlas, Scan, outside_of_mask};
+use crate::data::scans::{Atlas, Regions, Scan, outside_of_mask};
 use crate::message::{Code, Note, Result, ensure, fault};
 use crate::settings::{ATLAS, ATLAS_NAMES, ExplainTask, MASK, Setting};
 use crate::words::{self, count, counted};
-
-#[derive(Default)]
-pub(crate) struct Regions {
-    /// The voxels that the mask holds still.
-    pub outside: Vec<usize>,
-    pub atlas: Option<Atlas>,
-    /// Of the mask's file and of the atlas's.
-    pub hashes: [Option<String>; 2],
-}
 
 pub(crate) fn read(run: &Run, data: &Dataset, task: &ExplainTask) -> Result<Regions> {
     ensure!(task.atlas.is_some() || task.atlas_names.is_none(), Settings, "{ATLAS_NAMES} needs {ATLAS}");

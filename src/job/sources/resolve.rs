@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use super::load;
-use super::regions::Regions;
 use super::run::Run;
 use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
+use crate::data::scans::Regions;
 use crate::data::{Builtin, Dataset, Metric, Schema, find_class};
 use crate::message::{Fault, Result, ensure, fault};
 use crate::settings::{

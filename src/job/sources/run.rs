@@ -6,9 +6,9 @@ use std::rc::Rc;
 use candle_core::Device;
 
 use super::files::Files;
-use super::regions::Regions;
 use crate::Limits;
 use crate::attribution::OutputScale;
+use crate::data::scans::Regions;
 use crate::data::{Dataset, Expected, Labels};
 use crate::job::results::{Aside, Results, Tally};
 use crate::message::{Note, Result, fault};
@@ -20,13 +20,15 @@ use crate::settings::{ExplainTask, ModelSource, Request};
 pub(crate) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
 /// Gives the model in a file, and the hash of its files. The data is given if it has been read.
 type ReadModel = fn(&Run, &str, &ModelSource, Option<&Dataset>) -> Result<(AnyModel, String)>;
+/// Gives the scale of that model's output, if it is a regression.
+type ReadOutput = fn(&Run, &Request, &str, &mut AnyModel, &Dataset) -> Result<Option<OutputScale>>;
 
 /// The readers of files. They are reached only through these pointers, so that the page's first worker, which has
 /// none, does not link them.
 pub(crate) struct Readers {
     pub data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
     pub model: ReadModel,
-    pub regression: fn(&Run, &Request, &mut AnyModel, &Dataset) -> Result<Option<OutputScale>>,
+    pub output: ReadOutput,
     pub sides: fn(&Labels, OutputScale) -> Result<Vec<usize>>,
     pub predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<Saved<'a>>,
     pub regions: fn(&Run, &Dataset, &ExplainTask) -> Result<Regions>,

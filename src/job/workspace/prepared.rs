@@ -10,7 +10,7 @@ use super::{accuracy, advice, expect};
 use crate::attribution::ExplainerState;
 use crate::boundary::{BoundarySamples, Decision};
 use crate::data::Dataset;
-use crate::job::sources::regions::Regions;
+use crate::data::scans::Regions;
 use crate::job::sources::{Run, load, resolve};
 use crate::message::{Code, Note, Result, ensure};
 use crate::settings::{ExplainTask, IDS, MapTask, OUT, ROWS, Request, View};
