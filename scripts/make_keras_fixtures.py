@@ -5,6 +5,9 @@ python scripts/make_keras_fixtures.py
 """
 
 import json
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ import tensorflow as tf
 from keras import layers
 
 LAYERS = Path(__file__).parent.parent / "tests" / "fixtures" / "layers"
+REFUSED = LAYERS.parent / "onnx" / "refused"
 
 
 def cases() -> dict[str, list[Any]]:
@@ -51,6 +55,20 @@ def cases() -> dict[str, list[Any]]:
     }
 
 
+def export(model: Any, path: Path, *, by_saved_model: bool = False) -> None:
+    """Keras's own export loses a Normalization layer's constants, and one by way of a SavedModel keeps them."""
+    if by_saved_model:
+        with tempfile.TemporaryDirectory() as saved:
+            model.export(saved, verbose=False)
+            command = [sys.executable, "-m", "tf2onnx.convert", "--saved-model", saved, "--output", str(path)]
+            subprocess.run(command, check=True)
+    else:
+        model.export(path, format="onnx", verbose=False)
+    exported = onnx.load(path)
+    exported.graph.ClearField("doc_string")
+    onnx.save(exported, path)
+
+
 if __name__ == "__main__":
     keras.utils.set_random_seed(0)
     for name, parts in cases().items():
@@ -67,7 +85,9 @@ if __name__ == "__main__":
             for key, value in answers.items()
         }
         path.with_suffix(".json").write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
-        model.export(path, format="onnx", verbose=False)
-        exported = onnx.load(path)
-        exported.graph.ClearField("doc_string")
-        onnx.save(exported, path)
+        export(model, path, by_saved_model=any(isinstance(part, layers.Normalization) for part in parts))
+    for name, shape in {"keras_table": (3,), "keras_image": (2, 2, 3)}.items():
+        scaling = layers.Normalization(mean=[0.1, 0.5, 0.9], variance=[1.0, 2.0, 4.0])
+        model = keras.Sequential([keras.Input(shape), scaling, layers.Flatten(), layers.Dense(2)])
+        model(tf.zeros((1, *shape)))
+        export(model, REFUSED / f"{name}.onnx")

@@ -17,7 +17,7 @@ from make_fixtures import FOLDER, Apply, Array, save
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -59,6 +59,8 @@ def pipelines() -> dict[str, tuple[str, Pipeline]]:
     smoker = make_pipeline(SimpleImputer(missing_values="", strategy="most_frequent"), OneHotEncoder())
     dose = make_pipeline(SimpleImputer(missing_values=999.0, strategy="median"), MinMaxScaler())
     unknown_as_number = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    members = [("linear", LogisticRegression()), ("network", network(MLPClassifier))]
+    voting = VotingClassifier(members, voting="soft", flatten_transform=False)
     return {
         "selected": (
             "outcome",
@@ -87,6 +89,7 @@ def pipelines() -> dict[str, tuple[str, Pipeline]]:
                 LogisticRegression(),
             ),
         ),
+        "voting": ("outcome", make_pipeline(columns((OneHotEncoder(), ["ward"])), voting)),
         "ridge": ("days", make_pipeline(columns((OneHotEncoder(drop="first"), ["ward"])), Ridge())),
         "regressor": ("grade", make_pipeline(columns((OneHotEncoder(), ["ward"])), network(MLPRegressor))),
     }
@@ -141,7 +144,9 @@ if __name__ == "__main__":
     for name, (label, pipeline) in pipelines().items():
         pipeline.fit(features[:-2], known[label])
         predict = getattr(pipeline, "predict_proba", pipeline.predict)
-        save(name, to_onnx(pipeline, as_exported(features)), answers(predict, features), PIPELINES)
+        # Without a ZipMap, the ensemble's labels must be told from its members'.
+        options = {"zipmap": False} if name == "voting" else None
+        save(name, to_onnx(pipeline, as_exported(features), options=options), answers(predict, features), PIPELINES)
 
     # Fitted on an array, whose columns have no names.
     plain = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression())

@@ -33,7 +33,7 @@ impl Workspace {
         let readers = Some(Readers {
             data: load::read,
             model: load_model::read,
-            regression: regression::fit,
+            output: regression::read_output,
             sides: regression::sides,
             predictions: load::predictions,
             regions: regions::read,

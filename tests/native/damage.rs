@@ -13,7 +13,8 @@ use crate::support::*;
 
 /// Runs `open` on damaged copies of each file. It says whether the copy was accepted.
 fn survives(files: &[Vec<u8>], cases: u32, open: impl Fn(&[u8]) -> bool) {
-    assert!(files.iter().all(|file| open(file)), "an undamaged file is refused");
+    let refused: Vec<usize> = (0..files.len()).filter(|&index| !open(&files[index])).collect();
+    assert!(refused.is_empty(), "the undamaged files at {refused:?} are refused");
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
     let mut runner =
         TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() });

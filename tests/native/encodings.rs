@@ -3,7 +3,7 @@
 use footpoint::Matrix;
 use footpoint::attribution::Score;
 use footpoint::job::Results;
-use footpoint::model::Classifier;
+use footpoint::model::{ClassPair, Classifier};
 use rand::{Rng, SeedableRng};
 
 use crate::graphs::{Graph, packed};
@@ -162,5 +162,12 @@ fn whole_numbers_stay_whole_so_that_their_division_truncates() {
 fn the_logarithm_of_probabilities_is_not_taken_for_the_probabilities() {
     let graph = Graph::linear(&[1.0], 0.0).floats("one", &[], &[1.0]).floats("v", &[2, 1], &[1.0, 2.0]);
     let graph = graph.nodes("p = Sigmoid z; q = Sub one p; r = Concat q p axis:1; l = Log r; y = MatMul l v");
-    assert_fails(load_model(&graph.putting_out("y")), &["last step"]);
+    let model = load_model(&graph.putting_out("y")).unwrap();
+    for z in [-3.0_f32, 0.5, 2.0] {
+        let (row, p) = (Matrix::new(1, vec![z]).unwrap(), 1.0 / (1.0 + f64::from(-z).exp()));
+        let (logits, slope) =
+            model.network().logits_and_gradients(&row, &[ClassPair { target: 1, against: 0 }]).unwrap();
+        let found = [logits.values()[1], slope.values()[0]].map(f64::from);
+        assert_close(&found, &[(1.0 - p).ln() + 2.0 * p.ln(), 2.0 - 3.0 * p], 1e-5);
+    }
 }

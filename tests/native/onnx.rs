@@ -66,7 +66,9 @@ fn every_fixture_gives_its_frameworks_probabilities_and_gradients() {
 
 #[test]
 fn what_cannot_be_explained_is_refused_at_load() {
-    let cases: [(&str, &[&str]); 8] = [
+    let cases: [(&str, &[&str]); 10] = [
+        ("keras_image", &["Normalization layer", "--saved-model"]),
+        ("keras_table", &["Normalization layer", "--saved-model"]),
         ("multi_label", &["multi-label"]),
         ("clamped_sigmoid", &["after the Sigmoid"]),
         ("several", &["Tan, CumSum and Floor are not supported", "node \"/0/CumSum\" (CumSum)"]),

@@ -36,7 +36,7 @@ fn columns(chosen: &[usize]) -> String {
 
 #[test]
 fn a_raw_table_gets_the_pipelines_own_probabilities_and_slopes() {
-    for name in ["selected", "everything", "ordinal", "embedding", "unnamed"] {
+    for name in ["selected", "everything", "ordinal", "voting", "embedding", "unnamed"] {
         let (shell, answers) = with_pipeline(name);
         if name == "unnamed" {
             shell.fails(EXPLAIN, "takes 2 columns in the order of its training");

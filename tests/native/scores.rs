@@ -71,6 +71,11 @@ fn the_mean_needs_no_threshold_under_any_method() {
     assert!(
         finished.stdout.contains("Predicted 34. From the baseline to this sample, the prediction goes from 60 to 34.")
     );
+    let log = shell.ok("--device cpu report --data t.csv --model m.onnx --baseline mean --out r.html").stderr;
+    assert!(!log.contains("warning"), "{log}");
+    let html = String::from_utf8(shell.read("r.html")).unwrap();
+    assert!(["survives another baseline", "Raises the prediction"].iter().all(|part| html.contains(part)));
+    assert!([">Right<", "toward above", "misclassified"].iter().all(|part| !html.contains(part)));
     shell.ok(&format!("{EXPLAIN} --threshold 60 --baseline contrast --out x.html"));
     assert!(
         !finished.stdout.contains("probabilit")
@@ -110,7 +115,7 @@ fn scikit_learns_regressors_give_their_own_predictions() {
             assert_close(&floats(&one["path"][1]["gradient"])[..1], &floats(&answers["slopes"][row]), tolerance);
         }
         shell.write("p.csv", saved(1.0));
-        shell.fails(&format!("{EXPLAIN} {flags}"), "for row 0, we predict");
+        shell.fails(&format!("{EXPLAIN} {flags} --out y.json"), "for row 0, we predict");
     }
 }
 

@@ -99,8 +99,17 @@ fn how_to_fit_images(own: &[usize], wanted: &[usize]) -> Option<String> {
     })
 }
 
+/// The logits of some rows, of which few are in memory at a time.
+pub(super) fn logits_of(model: &AnyModel, data: &Dataset, rows: &[usize]) -> Result<Matrix> {
+    let mut logits = Matrix::empty(model.network.classes());
+    for some in rows.chunks(batch_rows(data.rows.columns())) {
+        logits.append(&model.network.logits(&data.rows.fetch(some)?)?);
+    }
+    Ok(logits)
+}
+
 /// Says which output of an imported model is explained, and checks that its values can be logits.
-pub(crate) fn check_output(model: &AnyModel, data: &Dataset, is_regression: bool, note: impl Fn(Note)) -> Result<()> {
+pub(super) fn check_output(model: &AnyModel, data: &Dataset, is_regression: bool, note: impl Fn(Note)) -> Result<()> {
     let Origin::Imported(output) = &model.origin else { return Ok(()) };
     let is_single = model.network.outputs() == 1;
     let reading =
@@ -117,10 +126,7 @@ pub(crate) fn check_output(model: &AnyModel, data: &Dataset, is_regression: bool
         return Ok(());
     }
     let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
-    let mut logits = Matrix::empty(model.network.classes());
-    for some in rows.chunks(batch_rows(data.rows.columns())) {
-        logits.append(&model.network.logits(&data.rows.fetch(some)?)?);
-    }
+    let logits = logits_of(model, data, &rows)?;
     // A sigmoid or softmax written out by hand is not recognised as one, and its probabilities would pass for logits.
     let are_shares = logits.values().iter().all(|value| (0.0..=1.0).contains(value));
     let advice = "Export its logits, or end it with its framework's own Sigmoid or Softmax";

@@ -1,10 +1,11 @@
 //! Makes a classifier of a regression: its two classes are the sides of a threshold.
 
+use super::fitting::{check_output, logits_of};
 use super::run::Run;
 use crate::attribution::OutputScale;
 use crate::data::{Dataset, Grid, Labels};
 use crate::message::{Code, Note, Result, bail, ensure};
-use crate::model::{AnyModel, Classifier, Origin};
+use crate::model::{AnyModel, Origin};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
 use crate::settings::{CLASSES, IGNORE, LABEL, REGRESSION, Request, THRESHOLD};
@@ -17,8 +18,21 @@ const MOST_ROWS: usize = 10_000;
 /// Fewer different labels may be classes that the model does not fit.
 const FEWEST_MEASUREMENTS: usize = 11;
 
+/// Settles whether the output of the model in `file` is a measurement, and checks it if it is not.
+pub(crate) fn read_output(
+    run: &Run,
+    request: &Request,
+    file: &str,
+    model: &mut AnyModel,
+    data: &Dataset,
+) -> Result<Option<OutputScale>> {
+    let scale = fit(run, request, model, data)?;
+    check_output(model, data, scale.is_some(), |note| run.note(note)).map_err(|error| error.within(file))?;
+    Ok(scale)
+}
+
 /// If the model is a regression, it gets the logit that the returned scale describes, and its classes.
-pub(crate) fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Result<Option<OutputScale>> {
+fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Result<Option<OutputScale>> {
     let Some(sign) = sign_of_one(request, model, data)? else { return Ok(None) };
     ensure!(request.model.classes.is_none(), Settings, "a regression has no {CLASSES}");
     ensure!(
@@ -27,7 +41,7 @@ pub(crate) fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dat
         "a regression's {THRESHOLD} is one number in the units of its output, such as 60"
     );
     let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(8, MOST_ROWS));
-    let outputs: Vec<f64> = model.network.logits(&data.rows.select(&rows))?.column(1).map(f64::from).collect();
+    let outputs: Vec<f64> = logits_of(model, data, &rows)?.column(1).map(f64::from).collect();
     let finite: Vec<f64> = outputs.iter().copied().filter(|output| output.is_finite()).collect();
     let Some((mean, _)) = mean_and_deviation(&finite) else {
         bail!(Model, "the model puts out NaN or infinity for every row tried")

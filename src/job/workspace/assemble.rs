@@ -26,9 +26,7 @@ impl Setup {
         let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
                 let (data, mut model, hash) = given(run, request, file)?;
-                output_scale = (run.sources.readers()?.regression)(run, request, &mut model, &data)?;
-                fitting::check_output(&model, &data, output_scale.is_some(), |note| run.note(note))
-                    .map_err(|error| error.within(file))?;
+                output_scale = (run.sources.readers()?.output)(run, request, file, &mut model, &data)?;
                 (data, model, hash, None, Vec::new())
             }
             None => {

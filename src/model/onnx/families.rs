@@ -31,7 +31,10 @@ pub(super) fn check(graph: &GraphProto, needed: &[(usize, &NodeProto)]) -> Resul
     let places: Vec<String> = unsupported.iter().map(|(_, place)| place.clone()).collect();
     let (verb, first) = if places.len() == 1 { ("is", "at") } else { ("are", "first at") };
     let kinds: Vec<String> = unsupported.iter().map(|(kind, _)| words::shortened(kind, 40)).collect();
-    match unsupported.iter().find_map(|(kind, _)| family(kind)) {
+    let branches = kinds.iter().any(|kind| kind == "If").then(|| {
+        format!("PyTorch's older exporter writes an If for some uses of squeeze, so try dynamo=True. Or {IN_PYTHON}")
+    });
+    match unsupported.iter().find_map(|(kind, _)| family(kind)).or(branches) {
         _ if unsupported.is_empty() => Ok(()),
         family => bail!(
             Model,

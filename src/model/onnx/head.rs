@@ -1,8 +1,11 @@
 //! Softmax, and the other ways in which a classifier makes probabilities of its logits.
 
-use rten_onnx::onnx::GraphProto;
+use std::collections::HashMap;
+
+use rten_onnx::onnx::{DataType, GraphProto};
 
 use super::builder::Builder;
+use super::inputs::name_of;
 use super::operator::Operator;
 use super::shapes::{Placement, position};
 use super::value::{Meaning, Value, Variable};
@@ -95,17 +98,24 @@ pub(super) fn normalized(builder: &mut Builder, x: &Variable) -> Result<Variable
     shares(builder, logits.id, x, false)
 }
 
-/// The labels that skl2onnx stores: in an attribute, or else in the table from which it looks up the predicted one.
+/// The labels that skl2onnx stores. An ensemble's members have labels of their own, so those nearest an output count.
 pub(super) fn class_labels(graph: &GraphProto, texts: Vec<String>) -> Option<Vec<String>> {
-    let attributes = graph.node.iter().flat_map(|node| &node.attribute);
-    let listed =
-        attributes.filter(|attribute| attribute.name.as_deref().is_some_and(|name| name.starts_with("classlabels_")));
-    let mut lists = listed
-        .map(|labels| labels.strings.iter().cloned().chain(labels.ints.iter().map(i64::to_string)).collect::<Vec<_>>());
-    lists.find(|labels| !labels.is_empty()).or_else(|| {
-        let lookup = graph.node.iter().rfind(|node| node.op_type.as_deref() == Some("ArrayFeatureExtractor"))?;
-        let table = graph.initializer.iter().find(|tensor| tensor.name.as_ref() == lookup.input.first())?;
-        let numbers = table.int32_data.iter().map(i32::to_string).chain(table.int64_data.iter().map(i64::to_string));
-        Some(numbers.chain(texts).collect::<Vec<_>>()).filter(|labels| !labels.is_empty())
+    let zipped = graph.node.iter().rfind(|node| node.op_type.as_deref() == Some("ZipMap"));
+    let outputs = graph.output.iter().take(2);
+    let behind = outputs.flat_map(|output| super::needed_nodes(graph, name_of(output)).into_iter().rev());
+    let tables: HashMap<_, _> = graph.initializer.iter().map(|tensor| (tensor.name.as_ref(), tensor)).collect();
+    zipped.into_iter().chain(behind.map(|(_, node)| node)).find_map(|node| {
+        let labels: Vec<String> = if node.op_type.as_deref() == Some("ArrayFeatureExtractor") {
+            // The predicted label is looked up in a table of them all.
+            let table = tables.get(&node.input.first())?;
+            let numbers = table.int32_data.iter().map(|&label| label.into()).chain(table.int64_data.iter().copied());
+            let texts = if table.data_type == Some(DataType::STRING) { &texts[..] } else { &[] };
+            numbers.map(|label: i64| label.to_string()).chain(texts.iter().cloned()).collect()
+        } else {
+            let is_listing = |name: &str| name.starts_with("classlabels_");
+            let lists = node.attribute.iter().filter(|list| list.name.as_deref().is_some_and(is_listing));
+            lists.flat_map(|list| list.strings.iter().cloned().chain(list.ints.iter().map(i64::to_string))).collect()
+        };
+        (!labels.is_empty()).then_some(labels)
     })
 }

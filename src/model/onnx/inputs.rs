@@ -32,6 +32,19 @@ pub(super) fn sizes_of(value: &ValueInfoProto) -> Vec<Option<usize>> {
         .collect()
 }
 
+/// Keras 3 exports the mean and variance of a Normalization layer as inputs, and leaves their values out of the file.
+pub(super) fn check_no_lost_constants(graph: &GraphProto) -> Result<()> {
+    let is_constant = |name: &&str| name.ends_with("/Sub/y:0") || name.ends_with("/Sqrt/x:0");
+    let lost: Vec<&str> = of(graph).map(name_of).filter(is_constant).collect();
+    ensure!(
+        lost.is_empty(),
+        Model,
+        "Keras left the mean and variance of a Normalization layer out of this file, and made inputs of them ({}). Save the model with model.export(\"saved\"), and convert that: python -m tf2onnx.convert --saved-model saved --output model.onnx",
+        names(&lost)
+    );
+    Ok(())
+}
+
 /// For a model of one array: its name, the batch size fixed at export (1 if it is open), and the shape of a row.
 pub(super) fn array<'a>(graph: &'a GraphProto, row_shape: Option<&[usize]>) -> Result<(&'a str, usize, Vec<usize>)> {
     let inputs: Vec<&ValueInfoProto> = of(graph).collect();

@@ -73,6 +73,7 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     let output = output::choose(graph, context.output)?;
     let needed = needed_nodes(graph, output);
     families::check(graph, &needed)?;
+    inputs::check_no_lost_constants(graph)?;
     let opset = checked_opset(&proto, &needed)?;
     let (names_of_features, is_table) = (listed_names(&proto, "feature_names")?, columns::are_taken(graph, &needed));
     let array = (!is_table).then(|| inputs::array(graph, context.row_shape)).transpose()?;

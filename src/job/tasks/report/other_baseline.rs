@@ -29,9 +29,16 @@ impl Check {
     /// `None` if the method takes no baseline.
     pub fn new(setup: &Setup, task: &ExplainTask, seed: u64, numbers: &[usize]) -> Result<Option<Self>> {
         let places = subset(seed, numbers.len(), if setup.data.schema.is_table() { MOST_ROWS } else { MOST_IMAGES });
-        let is_contrast = matches!(Baseline::named(&task.baseline)?, Some(Baseline::Contrast(_)));
+        // A regression without a threshold has no boundary to start from.
+        let has_boundary = setup.output_scale.is_none_or(|scale| scale.is_threshold);
+        let baseline = match Baseline::named(&task.baseline)? {
+            Some(Baseline::Contrast(_)) => "mean",
+            _ if has_boundary => "contrast",
+            Some(Baseline::Mean) => "expected:8",
+            _ => "mean",
+        };
         Ok((task.checked_method()?.takes_baseline() && places.len() >= LEAST_ROWS).then(|| Self {
-            baseline: if is_contrast { "mean" } else { "contrast" },
+            baseline,
             wanted: places.into_iter().map(|place| numbers[place]).collect(),
             waiting: Vec::new(),
             done: BTreeSet::new(),
