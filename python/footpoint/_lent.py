@@ -165,7 +165,7 @@ class Lent(ABC):
         is_class_logit = self.options.settings.get("score", [""])[0].lower().startswith("class")
         if is_class_logit and returns is None and not is_single and (outputs <= 0).all():
             # Only this score can tell the output of a log-softmax from its input.
-            self.recover_logits(x[: self.chunk], np.exp(outputs[: self.chunk]))
+            return self.recover_logits(x[: self.chunk], np.exp(outputs[: self.chunk]))
         if returns == "logits" or not are_shares:
             return False
         if self.recover_logits(x[: self.chunk], outputs[: self.chunk]):

@@ -20,8 +20,8 @@ def assert_importance(table, attributions):
 def test_a_frame_gives_the_command_lines_files(command):
     command("data cohort --size 200 --out cohort.csv")
     command("train --data cohort.csv --out model.safetensors")
-    command("report --data cohort.csv --model model.safetensors --by sex,age --out theirs")
-    report = footpoint.report("model.safetensors", pd.read_csv("cohort.csv"), by=["sex", "age"])
+    command("report --data cohort.csv --model model.safetensors --by nyha,age --out theirs")
+    report = footpoint.report("model.safetensors", pd.read_csv("cohort.csv"), by=["nyha", "age"])
     for name in ("ours", "report.html", "report.json", "report.csv"):
         report.save(name)
 
@@ -31,7 +31,7 @@ def test_a_frame_gives_the_command_lines_files(command):
     assert report.numbers == json.loads(Path("report.json").read_text())
     assert report.numbers["importance"] == json.loads(theirs["report.json"])["importance"]
     assert list(pd.read_csv("report.csv")["column"]) == list(report.to_frame().index)
-    assert "Subgroups" in Path("report.html").read_text() and "Subgroups" in report._repr_html_()
+    assert "By nyha" in Path("report.html").read_text() and "By nyha" in report._repr_html_()
     assert "Can I trust it?" in repr(report) and "--" not in repr(report) + "".join(report.notes)
     assert "Integrated Gradients" in report.methods
 
