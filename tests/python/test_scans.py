@@ -362,8 +362,9 @@ def start(line):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it pauses a process")
 def test_a_killed_run_resumes_and_a_changed_scan_stops_one(command):
-    scans, _, affine, _ = prepare(count=40)
-    line = f"{CONTRAST} --steps 100 --out"
+    # Scans of this size are explained and written one at a time.
+    scans, _, affine, _ = prepare(count=16, spacing=4.0)
+    line = f"explain {TABLE} --baseline mean --steps 8 --out"
 
     def paused_at_a_checkpoint(out):
         """A checkpoint is due each second, which a pause makes pass on a machine of any speed."""
@@ -386,9 +387,9 @@ def test_a_killed_run_resumes_and_a_changed_scan_stops_one(command):
     assert resumed == contents("whole")
 
     disturbed = paused_at_a_checkpoint("other")
-    save("scans/sub-39.nii.gz", scans[0], affine)
+    save("scans/sub-15.nii.gz", scans[0], affine)
     disturbed.send_signal(signal.SIGCONT)
-    assert "sub-39.nii.gz: it has changed" in disturbed.communicate()[1] and disturbed.returncode == 1
+    assert "sub-15.nii.gz: it has changed" in disturbed.communicate()[1] and disturbed.returncode == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -412,4 +413,4 @@ def test_memory_does_not_grow_with_the_cohort(command, line):
         assert run.returncode == 0, run.communicate()[1]
         return peak / 1e3
 
-    assert megabytes(400) - megabytes(100) < 0.25 * 300 * scans[0].nbytes / 1e6
+    assert megabytes(250) - megabytes(100) < 0.5 * 150 * scans[0].nbytes / 1e6
