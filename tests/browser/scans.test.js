@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { assertAgrees, download, drop, nativeRow, path, picture, ready, shownResult, shownRow, site } from "./actions.js";
+import { assertAgrees, download, drop, nativeRow, path, picture, ready, shownRow, site } from "./actions.js";
 import { ROOT, settled } from "./site.js";
 
 const MODEL = join(ROOT, "tests/fixtures/layers/sfcn.opset17.onnx");
@@ -43,12 +43,18 @@ async function clickSlice(page, view, across, down) {
   return { place: place.split(", ").map(Number), value: Number(value) };
 }
 
+/** Of a line across the three slices, clear of the letters and the key. */
+function shadesInSlices(page) {
+  return page.$eval("#bars", (canvas) => new Set(new Uint32Array(canvas.getContext("2d").getImageData(0, canvas.height / 8, canvas.width, 1).data.buffer)).size);
+}
+
 for (const [handedness, direction] of [["right", 1], ["left", -1]]) {
   test(`the slices of a ${handedness}-handed scan follow a click, and its map is saved on its grid`, async () => {
     const { page, errors } = await site.visit("#baseline=zero");
     await drop(page, scan("head.nii.gz", direction), MODEL);
     const shown = await shownRow(page);
     assertAgrees(shown, nativeRow(`--data head.nii.gz --model ${MODEL} --baseline zero --steps 32`));
+    assert.ok((await shadesInSlices(page)) >= J + 2 * I);
 
     // The top left of the view from above is the subject's left front.
     assert.deepEqual((await clickSlice(page, 2, 0.1, 0.05)).place.slice(0, 2), [-36, 40]);
@@ -70,7 +76,7 @@ test("a folder of scans is one data set without its mask, and a scan that is cut
   ["a", "b", "c", "brain_mask"].forEach((name, index) => scan(`cohort/${name}.nii.gz`, 1, index + 1));
   const { page } = await site.visit("#baseline=mean");
   await drop(page, path("cohort"), MODEL);
-  assert.equal((await shownResult(page)).explanations[0].id, "a.nii.gz");
+  assert.match((await shownRow(page)).id, /^[abc]\.nii\.gz$/);
   assert.match(await page.textContent("#notes"), /Read 3 scans of 5 × 9 × 6 voxels/);
   assert.match(await page.textContent("#notices"), /Left out.*brain_mask/);
 

@@ -49,7 +49,8 @@ fn paint(canvas: &HtmlCanvasElement, figure: &impl Figure, width: f64, look: Loo
     let backend = CanvasBackend::with_canvas_object(canvas.clone()).ok_or("the canvas has no 2-D context")?;
     let rasters = Sheet::render(figure, backend, width, look).map_err(|error| error.to_string())?;
     context.set_global_composite_operation("destination-over")?;
-    rasters.iter().try_for_each(|raster| stretch(&context, raster, look.scale))
+    // Each goes behind what is there, so the last comes first, and they stack as in SVG.
+    rasters.iter().rev().try_for_each(|raster| stretch(&context, raster, look.scale))
 }
 
 fn new_canvas() -> Result<HtmlCanvasElement, JsValue> {

@@ -1,6 +1,7 @@
 //! The files that the page knows by name: those that the user has opened, and those that a link names on this site.
 
 use crate::data::is_image;
+use crate::data::scans::is_scan;
 use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
 
@@ -114,7 +115,8 @@ impl Shelf {
     /// Whether the chosen data is the user's image, or a folder of them.
     pub fn has_own_images(&self) -> bool {
         self.get(&dom::value("dataset")).is_some_and(|entry| {
-            is_image(entry.name()) || entry.files.first().is_some_and(|first| first.path != first.root())
+            let is_folder = entry.files.first().is_some_and(|first| first.path != first.root());
+            is_image(entry.name()) || is_scan(entry.name()) || is_folder
         })
     }
 
