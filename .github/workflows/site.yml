@@ -1,11 +1,9 @@
-# Publishes the page to GitHub Pages, and attaches it to a release: zipped, and as one file.
+# Publishes the page to GitHub Pages.
 name: Site
 
 on:
   push:
     branches: [main]
-  release:
-    types: [published]
   workflow_dispatch:
 
 permissions:
@@ -28,13 +26,8 @@ jobs:
       - uses: actions/upload-pages-artifact@v3
         with:
           path: dist
-      - uses: actions/upload-artifact@v4
-        with:
-          name: site
-          path: dist
 
   pages:
-    if: github.event_name != 'release'
     needs: build
     runs-on: ubuntu-latest
     concurrency: pages
@@ -47,22 +40,3 @@ jobs:
     steps:
       - id: deployment
         uses: actions/deploy-pages@v4
-
-  release:
-    if: github.event_name == 'release'
-    needs: build
-    runs-on: ubuntu-latest
-    permissions:
-      contents: write
-    steps:
-      - uses: actions/download-artifact@v4
-        with:
-          name: site
-          path: footpoint
-      - run: |
-          zip -r footpoint-site.zip footpoint
-          gh release upload "$TAG" footpoint-site.zip footpoint/footpoint.html --clobber
-        env:
-          GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}
-          TAG: ${{ github.event.release.tag_name }}

@@ -1,5 +1,5 @@
-# Builds the Python package for Linux, macOS and Windows, tries each wheel, and attaches them to a release.
-name: Wheels
+# Attaches to a release the site, the page as one file, and a wheel and a binary for each system, which it tries first.
+name: Release
 
 on:
   release:
@@ -23,10 +23,15 @@ jobs:
             target
           key: site-${{ hashFiles('Cargo.lock', 'scripts/tools.sh') }}
       - run: scripts/build-site
+      - run: mv dist footpoint && zip -r footpoint-site.zip footpoint && cp footpoint/footpoint.html .
       - uses: actions/upload-artifact@v4
         with:
-          name: page
-          path: dist/footpoint.html
+          name: asset-page
+          path: footpoint.html
+      - uses: actions/upload-artifact@v4
+        with:
+          name: asset-site
+          path: footpoint-site.zip
 
   wheel:
     needs: page
@@ -42,7 +47,7 @@ jobs:
           python-version: "3.11"
       - uses: actions/download-artifact@v4
         with:
-          name: page
+          name: asset-page
           path: python/footpoint
       - uses: PyO3/maturin-action@v1
         with:
@@ -63,21 +68,44 @@ jobs:
           "
       - uses: actions/upload-artifact@v4
         with:
-          name: wheel-${{ matrix.runner }}
+          name: asset-wheel-${{ matrix.runner }}
           path: wheels
+
+  binary:
+    strategy:
+      fail-fast: false
+      matrix:
+        # A Linux binary needs a C library as new as the one that it was built with, so those runners are older.
+        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, macos-15-intel, windows-latest]
+    runs-on: ${{ matrix.runner }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update --no-self-update stable && rustup default stable
+      - run: cargo install --locked --path . --root installed
+      - run: installed/bin/footpoint report --data cancer --rows 0-19 --out report.html
+      - run: |
+          cp LICENSE-* installed/bin
+          tar -czf "footpoint-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -C installed/bin .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: asset-binary-${{ matrix.runner }}
+          path: footpoint-*.tar.gz
 
   release:
     if: github.event_name == 'release'
-    needs: wheel
+    needs: [wheel, binary]
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
       - uses: actions/download-artifact@v4
         with:
-          pattern: wheel-*
+          pattern: asset-*
           merge-multiple: true
-      - run: gh release upload "$TAG" ./*.whl --clobber
+      - run: gh release upload "$TAG" ./* --clobber
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
