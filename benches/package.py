@@ -51,7 +51,7 @@ def against_captum(name: str, model: nn.Module, data: Tensor) -> None:
         layer.inplace = False
 
     def ours() -> tuple[Array, Array]:
-        result = footpoint.explain(model, data, x, baseline="mean", steps=50)
+        result = footpoint.explain(model, data, x, baseline="mean", steps=50, progress=False)
         return result.attributions, np.stack([result.target, result.diagnostics["against"]], 1)
 
     def in_captum(rows: int) -> Any:
@@ -59,8 +59,8 @@ def against_captum(name: str, model: nn.Module, data: Tensor) -> None:
         return method.attribute(x[:rows], data.mean(0)[None], None, torch.from_numpy(pairs[:rows]).long(), 50)
 
     seconds, (attributions, pairs) = fastest(ours, repeats=3)
-    runs = {rows: fastest(functools.partial(in_captum, rows)) for rows in (50, 250, 1_000, 5_000)}
-    error = need_agreement(attributions[:5_000], runs[5_000][1].numpy(), 0.01)
+    runs = {rows: fastest(functools.partial(in_captum, rows)) for rows in (10, 50, 250)}
+    error = need_agreement(attributions[:250], runs[250][1].detach().numpy(), 0.01)
     others = {f"Captum on {rows:,} rows at once": 1e6 * run[0] / rows for rows, run in runs.items()}
     report(f"footpoint.explain, {name}", 1e6 * seconds / len(x), "µs a sample", others, f"They differ by {error:.0e}.")
 

@@ -7,6 +7,8 @@ import { settled } from "../browser/site.js";
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 try {
   const tab = await browser.newPage();
+  // A slow machine takes its time over a page of several megabytes.
+  tab.setDefaultTimeout(180_000);
   await tab.goto(pathToFileURL(process.argv[2]).href);
   const page = tab.frames().at(-1);
   if ((await settled(page)) !== "ready") throw new Error(await page.textContent("#error"));

@@ -52,8 +52,8 @@ def test_a_cell_with_a_function_of_images(tmp_path):
 
 
 def test_what_the_page_cannot_run_is_refused_in_python(mlp, x):
-    with pytest.raises(footpoint.Error, match="the page cannot run this: .*Sin"):
-        footpoint.playground(lambda x: mlp(x.sin()), x)
+    with pytest.raises(footpoint.Error, match="the page cannot run this: .*TopK"):
+        footpoint.playground(lambda x: mlp(x.sort(1).values), x)
 
 
 def test_a_package_without_the_page_says_where_to_get_it(mlp, x, monkeypatch, tmp_path):
