@@ -1,8 +1,10 @@
 """The same work in PyTorch, batched by hand, and in Captum."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
-from captum.attr import IntegratedGradients
+from captum.attr import GradientShap, IntegratedGradients
 from harness import Array
 from torch import Tensor, nn
 
@@ -47,15 +49,19 @@ def margin(outputs: Tensor, pairs: Tensor) -> Tensor:
 
 
 def integrated_gradients(model: nn.Module, x: Tensor, baseline: Tensor, pairs: Tensor, batch: int) -> Array:
-    """Of the probability, with 50 Gauss-Legendre nodes, in batches of about `batch` points."""
+    """Of the probability, with 50 Gauss-Legendre nodes, in batches of about `batch` points.
+
+    There is one baseline, or one for each row.
+    """
     nodes, weights = (x.new_tensor(values) for values in np.polynomial.legendre.leggauss(50))
     rules = list(zip(((nodes + 1) / 2).split(batch), (weights / 2).split(batch), strict=True))
     attributions = []
-    for samples, classes in zip(x.split(max(1, batch // 50)), pairs.split(max(1, batch // 50)), strict=True):
-        delta = (samples - baseline).flatten(1)
+    parts = (each.split(max(1, batch // 50)) for each in (x, baseline.expand_as(x), pairs))
+    for samples, baselines, classes in zip(*parts, strict=True):
+        delta = (samples - baselines).flatten(1)
         cumulated = torch.zeros_like(delta)
         for places, shares in rules:
-            points = (baseline.flatten() + places.view(-1, 1, 1) * delta).view(-1, *x.shape[1:])
+            points = (baselines.flatten(1) + places.view(-1, 1, 1) * delta).view(-1, *x.shape[1:])
             if points.dim() == 4:
                 points = points.contiguous(memory_format=torch.channels_last)
             scores = margin(model(points.requires_grad_()), classes.repeat(len(places), 1)).sigmoid()
@@ -69,3 +75,64 @@ def captum(model: nn.Module, x: Tensor, baseline: Tensor, pairs: Tensor, batch: 
     method = IntegratedGradients(lambda points, classes: margin(model(points), classes).sigmoid())
     options = {"n_steps": 50, "method": "gausslegendre", "internal_batch_size": batch}
     return method.attribute(x, baseline[None], additional_forward_args=pairs, **options).flatten(1).numpy()
+
+
+def gradient_shap(model: nn.Module, x: Tensor, baselines: Tensor, pairs: Tensor, draws: int) -> Array:
+    """Expected gradients by sampling, 32 draws of a baseline and a place at a time."""
+    method = GradientShap(lambda points, classes: margin(model(points), classes).sigmoid())
+    runs = (method.attribute(x, baselines, 32, additional_forward_args=pairs) for _ in range(draws // 32))
+    return torch.stack(list(runs)).mean(0).flatten(1).numpy()
+
+
+def contrast(model: nn.Module, x: Tensor, data: Tensor, column: Tensor) -> Tensor:
+    """The contrast points of standardised rows, for a model with one output. `column` is each feature's column.
+
+    They head for the other class's mean or, where that finds no boundary, for the mean of its nearer half, and so on.
+    """
+    sides, is_second = model(x)[:, 0].sign(), model(data)[:, 0] > 0
+    means = torch.stack([data[is_second].mean(0), data[~is_second].mean(0)])
+    found, share = toward(model, x, sides, means[(sides > 0).long()], column), 0.5
+    while (waiting := found[:, 0].isnan()).any() and share * len(data) >= 1:
+        is_other = is_second != (sides[waiting, None] > 0)
+        ranks = torch.cdist(x[waiting], data).masked_fill(~is_other, torch.inf).argsort(1).argsort(1)
+        near = (ranks < (share * is_other.sum(1, keepdim=True)).clamp_min(1)).float()
+        found[waiting] = toward(model, x[waiting], sides[waiting], near @ data / near.sum(1, keepdim=True), column)
+        share /= 2
+    return found
+
+
+def toward(model: nn.Module, x: Tensor, sides: Tensor, references: Tensor, column: Tensor) -> Tensor:
+    """The least shares of the way by 20 linearisations, then grown to their first root. NaN if there is none."""
+    way, shares = references - x, torch.zeros(len(x), int(column.max()) + 1)
+
+    def left(shares: Tensor) -> Tensor:
+        return sides * model(x + shares[:, column] * way)[:, 0]
+
+    def bisected(is_past: Callable[[Tensor], Tensor], low: Tensor, high: Tensor, halvings: int) -> Tensor:
+        for _ in range(halvings):
+            past = is_past(middle := (low + high) / 2)
+            low, high = torch.where(past, low, middle), torch.where(past, middle, high)
+        return high
+
+    def cheapest(gains: Tensor, needed: Tensor) -> Tensor:
+        unit, bound = gains.clamp_min(0) / gains.amax(1, keepdim=True).clamp_min(1e-20), torch.full_like(needed, 12)
+
+        def scaled(power: Tensor) -> Tensor:
+            return (power.exp()[:, None] * unit).clamp_max(1)
+
+        return scaled(bisected(lambda power: (scaled(power) * gains).sum(1) > needed, -bound, bound, 20))
+
+    for step in range(20):
+        margins = left(shares.requires_grad_())
+        gains, shares = -torch.autograd.grad(margins.sum(), shares)[0], shares.detach()
+        shares = shares.lerp(cheapest(gains, margins.detach() + (gains * shares).sum(1)), max(1 / (step + 1), 0.15))
+
+    def grown(growth: Tensor) -> Tensor:
+        doubled = (shares * growth.clamp_max(2)[:, None]).clamp_max(1)
+        return doubled + (1 - doubled) * (growth - 2).clamp_min(0)[:, None]
+
+    grid = torch.linspace(0, 3, 37)
+    has_crossed = torch.stack([left(grown(growth.expand(len(x)))) <= 0 for growth in grid], 1)
+    high = grid[has_crossed.int().argmax(1)]
+    root = bisected(lambda growth: left(grown(growth)) <= 0, high - grid[1], high, 18)
+    return (x + grown(root)[:, column] * way).masked_fill(~has_crossed.any(1, keepdim=True), torch.nan)

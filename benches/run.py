@@ -2,6 +2,7 @@
 
 import sys
 
+import defaults
 import gpu
 import package
 import quality
@@ -9,6 +10,7 @@ import scans
 import speed
 
 PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.vit, speed.volumes]
+PARTS += [defaults.cohort, defaults.expected, defaults.refinement]
 PARTS += [speed.contrast, speed.scaling, scans.scans, scans.cohorts, package.python, speed.browser]
 PARTS += [quality.coverage, quality.baselines, quality.truth, quality.steadiness, quality.umap]
 

@@ -1,5 +1,6 @@
 """The models and data that both sides work on."""
 
+import csv
 import functools
 import itertools
 import warnings
@@ -29,7 +30,9 @@ def fit(model: nn.Module, x: Tensor, y: Tensor, epochs: int, batch: int, rate: f
     for _ in range(epochs):
         for rows in torch.randperm(len(x)).split(batch):
             optimizer.zero_grad()
-            nn.functional.binary_cross_entropy_with_logits(model(x[rows])[:, 0], y[rows].float()).backward()
+            outputs = model(x[rows])
+            logits = nn.functional.pad(outputs, (1, 0)) if outputs.shape[1] == 1 else outputs
+            nn.functional.cross_entropy(logits, y[rows].long()).backward()
             optimizer.step()
     return model.eval()
 
@@ -43,6 +46,33 @@ def mlp() -> tuple[nn.Module, Tensor]:
     hidden = [layer for inputs in (2, 10, 10, 10) for layer in (nn.Linear(inputs, 10), nn.ReLU(inplace=True))]
     model = fit(nn.Sequential(*hidden, nn.Linear(10, 1)), x, y, 15, 16, 1e-3)
     export(model, (2,), "mlp.onnx")
+    return model, x
+
+
+def cohort() -> tuple[nn.Module, Tensor, Tensor]:
+    """An MLP as cohort.onnx, the cohort's standardised features, and each one's column. Categories are one-hot."""
+    footpoint("data cohort --out cohort.csv")
+    *columns, labels = np.array(list(csv.reader((FOLDER / "cohort.csv").read_text().splitlines()))[1:]).T
+    parts = [cells[:, None] == np.unique(cells) if cells[0][0].isalpha() else cells[:, None] for cells in columns]
+    x = torch.from_numpy(np.concatenate([part.astype(np.float32) for part in parts], 1))
+    x, y = (x - x.mean(0)) / x.std(0), torch.from_numpy(labels == labels[0])
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(x.shape[1], 32), nn.ReLU(), nn.Linear(32, 16), nn.ReLU(), nn.Linear(16, 1))
+    export(fit(model, x, y, 10, 32, 1e-3), (x.shape[1],), "cohort.onnx")
+    return model, x, torch.arange(len(parts)).repeat_interleave(torch.tensor([part.shape[1] for part in parts]))
+
+
+@functools.cache
+def digits() -> tuple[nn.Module, Tensor]:
+    """The layers that footpoint trains on small images, as digits.onnx, and its MNIST digits, as digits.npz."""
+    footpoint("data digits --out digits.npz")
+    x, y = (torch.from_numpy(result("digits.npz")[name]) for name in "xy")
+    torch.manual_seed(0)
+    layers: list[nn.Module] = []
+    for inputs, outputs in [(1, 16), (16, 32)]:
+        layers += [nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)]
+    model = nn.Sequential(*layers, nn.Flatten(), nn.Linear(32 * 7 * 7, 64), nn.ReLU(), nn.Linear(64, 10))
+    export(fit(model, x, y, 3, 32, 2e-3), (1, 28, 28), "digits.onnx")
     return model, x
 
 

@@ -163,13 +163,47 @@ has_gpu() {
   nvidia-smi --list-gpus 2>/dev/null | grep -q '^GPU'
 }
 
+is_at_most() {
+  [ "$(printf '%s\n' "$1" "$2" | sort --version-sort | head -n 1)" = "$1" ]
+}
+
+# The latest toolkit whose kernels the driver can compile, unless FOOTPOINT_CUDA names one.
+cuda_for_this_machine() {
+  local most card version
+  [ -z "${FOOTPOINT_CUDA:-}" ] || { echo "$FOOTPOINT_CUDA" && return; }
+  most=$(cuda_of_driver)
+  # CUDA 13 has dropped the cards before Turing, such as the V100.
+  card=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -m 1 '^[0-9]' || true)
+  for version in 13.0 12.9 12.8 12.6 12.5 12.4 12.3 12.2 12.1 12.0; do
+    if is_at_most "$version" "${most:-13.0}" && { [ "$version" != 13.0 ] || is_at_most 7.5 "${card:-7.5}"; }; then
+      echo "$version" && return
+    fi
+  done
+  say "The driver supports only CUDA $most, and footpoint needs 12.0 or later. Update the driver."
+  return 1
+}
+
+# Nothing, if there is no driver.
+cuda_of_driver() {
+  { nvidia-smi 2>/dev/null || true; } | sed -n 's/.*CUDA[A-Z ]* Version: *\([0-9]*\.[0-9]*\).*/\1/p'
+}
+
 need_cuda() {
-  local toolkit="$TOOLS/cuda" stubs
-  if ! has nvcc; then
+  local toolkit version driver stubs
+  if has nvcc; then
+    version=$(nvcc --version | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p') driver=$(cuda_of_driver)
+    if ! is_at_most "$version" "${driver:-$version}"; then
+      say "nvcc is of CUDA $version, whose kernels this driver cannot run: it supports only $driver."
+      say "Load a toolkit of $driver or earlier, or take nvcc off the PATH to have one installed."
+      exit 1
+    fi
+  else
+    version=$(cuda_for_this_machine)
+    toolkit="$TOOLS/cuda-$version"
     if [ ! -x "$toolkit/bin/nvcc" ]; then
-      say "Installing the CUDA toolkit 13.0 in $toolkit"
-      micromamba create --yes --quiet --prefix "$toolkit" --channel conda-forge cuda-version=13.0 cuda-nvcc=13.0 \
-        cuda-cudart-dev=13.0 cuda-nvrtc-dev=13.0 libcublas-dev libcurand-dev cuda-driver-dev
+      say "Installing the CUDA toolkit $version in $toolkit"
+      micromamba create --yes --quiet --prefix "$toolkit" --channel conda-forge "cuda-version=$version" \
+        "cuda-nvcc=$version" cuda-cudart-dev cuda-nvrtc-dev libcublas-dev libcurand-dev cuda-driver-dev
     fi
     CUDA_ROOT=$(echo "$toolkit"/targets/*-linux)
     export CUDA_ROOT CUDA_PATH="$CUDA_ROOT" NVCC="$toolkit/bin/nvcc" PATH="$PATH:$toolkit/bin"

@@ -108,3 +108,44 @@ impl<'a> Explainer<'a> {
         progress::finish_watched(work, watch)?
     }
 }
+
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests {
+    use candle_core::Device;
+
+    use super::*;
+    use crate::attribution::Baseline;
+    use crate::data::Builtin;
+    use crate::model::gpu::emulation::{TRAFFIC, test_device};
+    use crate::model::{Engine, Model};
+    use crate::train::{TrainSettings, train};
+
+    #[test]
+    fn gpu_integrals_are_the_cpus_and_take_few_launches_and_transfers() {
+        let data = Builtin::Cancer.load(0).unwrap();
+        let file = train(&data, &TrainSettings::default(), 0, &Device::Cpu).unwrap().0.to_bytes().unwrap();
+        let on = |device: &Device| Model::from_bytes(&file, device, |_| unreachable!()).unwrap().network;
+        let (cpu, gpu) = (on(&Device::Cpu), on(&test_device()).with_engine(Engine::Gpu));
+        let (rows, features, nodes) = (data.rows.len(), data.rows.columns(), 200);
+        let settings = ExplainSettings {
+            baseline: Baseline::Mean,
+            steps: Some(nodes),
+            threshold: Some(0.3),
+            ..Default::default()
+        };
+        let run = |network| explain(network, &data, &data.rows, &settings).unwrap();
+        // Traffic is counted for each thread.
+        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let (found, traffic) = one_thread.install(|| (run(&gpu), TRAFFIC.get()));
+        for (wanted, found) in run(&cpu).iter().zip(&found) {
+            let [wanted, found] = [wanted, found].map(|one| one.attribution().unwrap());
+            assert_eq!(wanted.crossings, found.crossings);
+            assert!(wanted.attributions.iter().zip(&found.attributions).all(|(a, b)| (a - b).abs() < 5e-4));
+        }
+        // Each pass takes two launches, and tens of thousands of nodes.
+        assert!(traffic.launches > 0 && rows * nodes / (traffic.launches / 2) > 20_000, "{traffic:?}");
+        assert!(traffic.transfers * 15 < rows, "{traffic:?}");
+        // A row moves a few times. Of a node, only its place, its weight, its seed and its logits do.
+        assert!(traffic.values < rows * (8 * features + 8 * nodes), "{traffic:?}");
+    }
+}

@@ -200,6 +200,11 @@ impl ExplainSettings {
         self.baseline.validate(data)
     }
 
+    /// Whether the integral makes do with a few dozen nodes.
+    pub(crate) fn is_brief(&self, decision: &Decision) -> bool {
+        matches!(self.baseline, Baseline::Contrast(_)) && decision.is_large()
+    }
+
     pub(super) fn seeks_counterfactuals(&self, schema: &Schema) -> bool {
         self.counterfactuals && schema.is_table() && self.baseline.is_on_boundary()
     }

@@ -14,7 +14,6 @@ use super::spacing::Spacing;
 use super::{Baseline, ExplainSettings, Explanation, Method, Outcome, Route, Toward};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
 use crate::data::{Dataset, Domain, Metric, Schema};
-use crate::matrix::batch_rows;
 use crate::message::Result;
 use crate::model::{ClassPair, check_rows};
 use crate::numeric::logit;
@@ -41,7 +40,7 @@ fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) 
     let is_sampled = matches!(settings.baseline, Baseline::Nearest | Baseline::RandomBoundary);
     let tie = if is_sampled { settings.search.tolerance } else { SearchSettings::default().tolerance };
     let mut integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + tie));
-    if matches!(settings.baseline, Baseline::Contrast(_)) && decision.is_large() {
+    if settings.is_brief(decision) {
         integrator.be_brief();
     }
     Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
@@ -155,15 +154,21 @@ impl ExplainerState {
             Source::Average(rows) => for_one_path.saturating_mul(rows),
             Source::Search(_) | Source::Given(_) | Source::Shared(..) | Source::Derived(..) => for_one_path,
         };
-        let quick = 100_000_000 / (decision.effort() + 2_000).saturating_mul(gradients);
-        quick.clamp(1, batch_rows(decision.features()) / 8).max(decision.least_batch())
+        // A GPU waits for each call, so its calls are large even where the host's share of the work is what takes time.
+        let on_host = if decision.network_on_gpu().is_some() { 50 } else { 2_000 };
+        let quick = 100_000_000 / (decision.effort() + on_host).saturating_mul(gradients);
+        quick.clamp(1, decision.rows_at_once() / 8).max(decision.least_batch())
     }
 
     /// Cuts some samples into rounds that each keep all threads busy.
     pub fn rounds(&self, decision: &Decision, some: Range<usize>) -> Vec<Range<usize>> {
         let batch = self.batch(decision);
-        let abreast = decision.threads().min((MOST_VALUES_AT_WORK / decision.features()).max(1));
-        pieces(some, batch * abreast * if batch > decision.least_batch() { 4 } else { 1 })
+        let (at_work, turns) = match decision.network_on_gpu() {
+            Some(_) => (batch, 1),
+            None => (1, if batch > decision.least_batch() { 4 } else { 1 }),
+        };
+        let abreast = decision.threads().min((MOST_VALUES_AT_WORK / (at_work * decision.features())).max(1));
+        pieces(some, batch * abreast * turns)
     }
 
     /// Explains the samples of one round, which follow `first` others in the run. Each one's key becomes its `row`.

@@ -13,6 +13,9 @@ use crate::numeric::logit;
 use crate::progress::{Pace, Stage, pieces};
 use crate::settings::{REGRESSION, THRESHOLD};
 
+/// The most numbers in the rows of one call of a GPU, which the host must hold too.
+const VALUES_FOR_GPU: usize = 1 << 24;
+
 /// The margin at which the probability is within `tolerance` of ½, with room for another runtime's rounding.
 pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
     0.9 * logit(0.5 + tolerance)
@@ -98,7 +101,15 @@ impl<'a> Decision<'a> {
 
     /// The cost in terms of a CPU's time. It sizes batches, and so must decide nothing that changes a result.
     pub(crate) fn effort(&self) -> usize {
-        self.cost().div_ceil(if self.network_on_gpu().is_some() { 300 } else { 1 })
+        self.cost().div_ceil(if self.network_on_gpu().is_some() { 2_000 } else { 1 })
+    }
+
+    /// How many rows to hand to the classifier in one call. A GPU then cuts them to its free memory.
+    pub(crate) fn rows_at_once(&self) -> usize {
+        match self.network_on_gpu() {
+            Some(_) => (VALUES_FOR_GPU / self.features()).clamp(16, 1 << 16),
+            None => batch_rows(self.features()),
+        }
     }
 
     /// What to add to a margin of shifted logits to get the model's own.
@@ -122,7 +133,7 @@ impl<'a> Decision<'a> {
         self.hints.has_class_gradients || self.classifier.network().is_some()
     }
 
-    pub(super) fn shifted(&self, mut logits: Matrix, rows: usize) -> Result<Matrix> {
+    pub(crate) fn shifted(&self, mut logits: Matrix, rows: usize) -> Result<Matrix> {
         ensure!(
             (logits.len(), logits.columns()) == (rows, self.classes()),
             Model,
@@ -158,7 +169,7 @@ impl<'a> Decision<'a> {
     /// The logits of any number of points, of which only a batch is held at a time.
     pub(crate) fn logits_of<P: IntoIterator<Item = f32>>(&self, points: impl IntoIterator<Item = P>) -> Result<Matrix> {
         let (mut logits, mut batch) = (Matrix::empty(self.classes()), Matrix::empty(self.features()));
-        let full = batch_rows(self.features()).max(self.least_batch()) * self.features();
+        let full = self.rows_at_once().max(self.least_batch()) * self.features();
         for point in points {
             batch.push(point);
             if batch.values().len() == full {
@@ -176,7 +187,7 @@ impl<'a> Decision<'a> {
         let mut logits = Matrix::empty(self.classes());
         for piece in pieces(0..rows.len(), (500_000_000 / self.effort()).clamp(2, 1 << 16).max(self.least_batch())) {
             pace.report(Stage::Predicting, piece.start, rows.len()).await;
-            for batch in pieces(piece, batch_rows(self.features()).max(self.least_batch())) {
+            for batch in pieces(piece, self.rows_at_once().max(self.least_batch())) {
                 logits.append(&self.logits(&rows.fetch(&Vec::from_iter(batch))?)?);
             }
         }

@@ -26,6 +26,8 @@ pub use decision::Decision;
 pub(crate) use decision::{check_threshold, neutral_margin};
 pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query, Rival};
 pub(crate) use landmarks::Landmarks;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use on_gpu::check_walks;
 pub(crate) use plane::{ExactBoundary, Plane};
 pub(crate) use pools::Pools;
 pub use search::{BoundarySample, BoundarySamples, Failure, FailureReason, Search, WalkStep};

@@ -109,6 +109,43 @@ impl<'a> GpuSearch<'a> {
     }
 }
 
+/// Refuses a GPU whose kernel does not make the CPU's walks on a small network.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn check_walks(device: &candle_core::Device) -> Result<()> {
+    const WALKS: usize = 200;
+    let [cpu, gpu] = crate::model::gpu::self_check::Probe::Dense.networks(device)?;
+    let rows = Matrix::new(3, (0..300).map(|index| 6.0 * libm::sinf((index * index) as f32)).collect())?;
+    let (on_cpu, on_gpu) = (super::Decision::new(&cpu, None)?, super::Decision::new(&gpu, None)?);
+    let (logits, data) = (on_cpu.logits(&rows)?, crate::data::Dataset::new(rows, &[3])?);
+    let pools = Pools::new(&logits, &[], &data.schema)?;
+    let settings = super::SearchSettings { count: Some(WALKS), ..Default::default() };
+    let (wanted, search) =
+        (Search::new(&on_cpu, &data, &settings, 0).run()?, Search::new(&on_gpu, &data, &settings, 0));
+    let found = GpuSearch::new(&search, &pools, &gpu, LEAST_WALKS_FOR_KERNEL)?.walk(0..WALKS)?;
+    let same: usize = found.iter().map(|found| same_walks(&wanted, found)).sum();
+    crate::message::ensure!(
+        same >= WALKS * 9 / 10,
+        Model,
+        "its self-check failed: only {same} of {WALKS} walks end where the CPU's do"
+    );
+    Ok(())
+}
+
+/// Not all need be the same, since rounding can send a walk that is close to the boundary another way.
+#[cfg(not(target_arch = "wasm32"))]
+fn same_walks(wanted: &BoundarySamples, found: &BoundarySamples) -> usize {
+    let is_same = |(sample, point): &(&super::BoundarySample, &[f32])| {
+        found.samples.binary_search_by_key(&sample.walk, |other| other.walk).is_ok_and(|index| {
+            let other = found.samples[index];
+            point.iter().zip(found.baselines.row(index)).all(|(a, b)| (a - b).abs() < 1e-3)
+                && (other.pair, other.steps) == (sample.pair, sample.steps)
+                && (other.score - sample.score).abs() < 1e-4
+        })
+    };
+    wanted.samples.iter().zip(wanted.baselines.rows()).filter(is_same).count()
+        + wanted.failures.iter().filter(|failure| found.failures.contains(failure)).count()
+}
+
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests {
     use candle_core::Device;
@@ -116,9 +153,16 @@ mod tests {
     use super::*;
     use crate::boundary::{Decision, SearchSettings};
     use crate::data::Builtin;
-    use crate::model::gpu::emulation::test_device;
+    use crate::model::gpu::emulation::{FLAW, test_device};
     use crate::model::{Engine, Model};
     use crate::train::{TrainSettings, train};
+
+    #[test]
+    fn gpu_self_check_refuses_wrong_walks() {
+        check_walks(&test_device()).unwrap();
+        FLAW.set(Some(("b << 17", "b << 16")));
+        assert!(check_walks(&Device::Cpu).unwrap_err().error.to_string().contains("walks end where the CPU's do"));
+    }
 
     #[test]
     fn gpu_walks_are_the_cpus_walks() {
@@ -145,23 +189,7 @@ mod tests {
                         .unwrap()
                 });
                 assert_eq!(found.samples.len() + found.failures.len(), count);
-                // Rounding can send a walk that is close to the boundary another way.
-                let is_same = |&(index, sample): &(usize, &crate::boundary::BoundarySample)| {
-                    found.samples.binary_search_by_key(&sample.walk, |other| other.walk).is_ok_and(|other| {
-                        let is_near = wanted
-                            .baselines
-                            .row(index)
-                            .iter()
-                            .zip(found.baselines.row(other))
-                            .all(|(a, b)| (a - b).abs() < 1e-3);
-                        let other = found.samples[other];
-                        is_near
-                            && (other.pair, other.steps) == (sample.pair, sample.steps)
-                            && (other.score - sample.score).abs() < 1e-4
-                    })
-                };
-                let same = wanted.samples.iter().enumerate().filter(is_same).count()
-                    + wanted.failures.iter().filter(|failure| found.failures.contains(failure)).count();
+                let same = same_walks(&wanted, &found);
                 assert!(same >= count * 99 / 100, "{same} of {count}");
                 assert!(against.is_some() || (!wanted.failures.is_empty() && !wanted.samples.is_empty()));
             }

@@ -2,7 +2,9 @@
 
 use candle_core::Device;
 
+use crate::boundary::check_walks;
 use crate::message::ensure;
+use crate::model::gpu::self_check::check_kernels;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +48,18 @@ fn cuda(index: usize) -> Result<(Device, String)> {
         Model,
         "this build has no CUDA; rebuild it with --features cuda, or use --device cpu"
     );
-    // With its default stream for each thread, candle would not order one thread's work after another's.
-    let device = Device::new_cuda_with_stream(index)
-        .map_err(|error| Error::Model(format!("the GPU cuda:{index} cannot be opened: {error}")))?;
+    let open = || -> Result<Device> {
+        // With its default stream for each thread, candle would not order one thread's work after another's.
+        let device = Device::new_cuda_with_stream(index).map_err(|error| Error::Model(error.to_string()))?;
+        check_kernels(&device)?;
+        check_walks(&device)?;
+        Ok(device)
+    };
+    let device = open().map_err(|error| {
+        let cause = error.to_string();
+        #[cfg(feature = "cuda")]
+        let cause = crate::model::gpu::advice(&cause).map_or(cause.clone(), |advice| format!("{cause}. {advice}"));
+        Error::Model(format!("the GPU cuda:{index} cannot be opened: {cause}"))
+    })?;
     Ok((device, format!("cuda:{index}")))
 }

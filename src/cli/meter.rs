@@ -1,15 +1,18 @@
 //! Shows progress: as a bar on a terminal, and otherwise as a line now and then, for a cluster's log.
 
+use std::sync::Mutex;
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::job::Progress;
+use crate::job::{Aside, Progress};
 use crate::progress::Forecast;
 use crate::words::{count, duration, significant};
 
 /// The seconds before a log's first line. They double up to the second number.
 const LOG_INTERVALS: (f64, f64) = (5.0, 300.0);
+/// The seconds of work that a first forecast rests on, and the seconds left for which it is worth a line.
+const FIRST_FORECAST: (f64, f64) = (3.0, 20.0);
 
 pub(super) struct Meter {
     bar: ProgressBar,
@@ -42,6 +45,22 @@ impl Meter {
         } else if let Some(outlook) = outlook.filter(|_| now >= self.next_line) {
             super::tell(&format!("{stage}: {} of {}, {outlook}.", count(done), count(total)));
             self.next_line = now + now.min(LOG_INTERVALS.1);
+        }
+    }
+
+    /// Says once how long a slow model will take, from its first passes. Its first row may be minutes away.
+    pub fn forecaster(&self) -> impl Fn(Aside) + Sync + use<> {
+        let (bar, state) = (self.bar.clone(), Mutex::new((None, false)));
+        move |aside| {
+            let (Aside::Passes(Progress { done, total, .. }), Ok(mut state)) = (aside, state.lock()) else { return };
+            let (seconds, has_told) = (state.0.get_or_insert_with(Instant::now).elapsed().as_secs_f64(), &mut state.1);
+            if seconds < FIRST_FORECAST.0 || done == 0 || std::mem::replace(has_told, true) {
+                return;
+            }
+            let left = seconds * (total - done) as f64 / done as f64;
+            if left > FIRST_FORECAST.1 {
+                bar.suspend(|| super::tell(&format!("At this pace, explaining takes {} or more.", duration(left))));
+            }
         }
     }
 

@@ -168,8 +168,9 @@ fn while_writing(job: Job, keep: impl FnMut(Batch) -> Result<()> + Send) -> Resu
     })
 }
 
-fn with_progress(mut job: Job, mut take_rows: impl FnMut(Batch) -> Result<()>) -> Result<Output> {
+fn with_progress(job: Job, mut take_rows: impl FnMut(Batch) -> Result<()>) -> Result<Output> {
     let mut meter = Meter::new();
+    let mut job = job.telling(meter.forecaster());
     loop {
         match job.step()? {
             Step::Progress(progress) => meter.show(progress),

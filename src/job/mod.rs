@@ -25,13 +25,13 @@ mod summary;
 mod tasks;
 mod workspace;
 
-pub(crate) use results::{Agreement, Count, Dependence, Importance, LEAST_ROWS, Split, Subgroup};
-#[cfg(target_arch = "wasm32")]
-pub(crate) use results::{Aside, Columns, FeatureValues, MapWalk, ModelFacts, SolidRows, TrainingFrame};
+pub(crate) use results::{Agreement, Aside, Count, Dependence, Importance, LEAST_ROWS, Split, Subgroup};
 pub use results::{
     AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
     MapPath, Output, PaleBand, Report, Results, Settings, Trained,
 };
+#[cfg(target_arch = "wasm32")]
+pub(crate) use results::{Columns, FeatureValues, MapWalk, ModelFacts, SolidRows, TrainingFrame};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use results::{FORMAT, Merger, Tally, read_stored};
 pub use runner::{Job, Step, Workspace};

@@ -125,9 +125,8 @@ impl Job {
     }
 
     /// Has `tell` called with what is known ahead of the output.
-    #[cfg(target_arch = "wasm32")]
-    pub(crate) fn telling(self, tell: fn(super::results::Aside)) -> Self {
-        self.run.tell.set(Some(tell));
+    pub(crate) fn telling(self, tell: impl Fn(super::results::Aside) + Sync + 'static) -> Self {
+        self.run.tell.get_or_init(|| Box::new(tell));
         self
     }
 

@@ -24,11 +24,11 @@ impl Network {
             let seed = seed.map(|seed| &seed[chunk.start * self.outputs()..chunk.end * self.outputs()]);
             match self.chain()?.filter(|_| self.engine().has_kernels()) {
                 Some(chain) => Ok(chain.run(x, seed)),
-                None => self.run_layers(Tensor::from_slice(x, (chunk.len(), self.features), self.device())?, seed),
+                None => self.run_layers(gpu::to_device(x, self.features, self.device())?, seed),
             }
         };
         if !self.engine().has_kernels() {
-            return self.within_memory(rows.len(), run_chunk);
+            return self.within_memory(rows.len(), run_chunk).map(joined);
         }
         match self.chunk_rows(rows.len()) {
             chunk if (1..=chunk).contains(&rows.len()) => run_chunk(0..rows.len()),
@@ -41,12 +41,12 @@ impl Network {
     /// The logits of rows that are on the network's device already.
     pub(crate) fn logits_of_tensor(&self, rows: &Tensor) -> Result<Matrix> {
         let run_chunk = |chunk: Range<usize>| self.run_layers(rows.narrow(0, chunk.start, chunk.len())?, None);
-        logits_of(self.outputs(), self.within_memory(rows.dim(0)?, run_chunk)?.0)
+        logits_of(self.outputs(), joined(self.within_memory(rows.dim(0)?, run_chunk)?).0)
     }
 
-    fn within_memory(&self, rows: usize, run_chunk: impl FnMut(Range<usize>) -> Result<Answers>) -> Result<Answers> {
+    pub(super) fn within_memory<T>(&self, rows: usize, run: impl FnMut(Range<usize>) -> Result<T>) -> Result<Vec<T>> {
         let _turn = gpu::take_turn(self.device());
-        Ok(joined(gpu::in_shrinking_chunks(0..rows, gpu::rows_that_fit(self.device(), self.held())?, run_chunk)?))
+        gpu::in_shrinking_chunks(0..rows, gpu::rows_that_fit(self.device(), self.held())?, run)
     }
 
     /// The values of one row's forward pass.
@@ -62,15 +62,18 @@ impl Network {
     }
 
     fn run_layers(&self, x: Tensor, seed: Option<&[f32]>) -> Result<Answers> {
-        let (rows, tape) = (x.dim(0)?, self.forward(x, None)?);
-        let outputs = tape.output().flatten_all()?.to_vec1()?;
-        let Some(seed) = seed else { return Ok((outputs, Vec::new())) };
-        let gradients =
-            match self.backward(tape, Tensor::from_slice(seed, (rows, self.outputs()), self.device())?, None)? {
-                Some(gradients) => gradients.flatten_all()?.to_vec1()?,
-                None => vec![0.0; rows * self.features],
-            };
-        Ok((outputs, gradients))
+        let Some(seed) = seed else { return Ok((gpu::to_host(self.forward(x, None)?.output())?, Vec::new())) };
+        let (outputs, gradients) = self.there_and_back(x, seed)?;
+        Ok((outputs, gpu::to_host(&gradients)?))
+    }
+
+    /// The outputs, and the gradients, which stay on the device.
+    pub(super) fn there_and_back(&self, x: Tensor, seed: &[f32]) -> Result<(Vec<f32>, Tensor)> {
+        let (seed, tape) = (gpu::to_device(seed, self.outputs(), self.device())?, self.forward(x.clone(), None)?);
+        let outputs = tape.output().clone();
+        let gradients = self.backward(tape, seed, None)?.map_or_else(|| x.zeros_like(), Ok)?;
+        // Fetching waits for the device, so the backward pass is queued first.
+        Ok((gpu::to_host(&outputs)?, gradients))
     }
 
     /// For a GPU kernel: the C++ function `forward(x, out)`, if the network is a very small chain.

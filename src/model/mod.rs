@@ -25,6 +25,7 @@ pub(crate) use classifier::check_rows;
 pub use classifier::{ClassPair, Classifier, Hints, ModuleClassifier};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use description::describe;
+pub(crate) use gpu::Stretch;
 pub(crate) use kernels::{filled_in_chunks, vectorized, with_values};
 #[cfg(all(test, not(target_arch = "wasm32")))]
 pub(crate) use layer::Engine;

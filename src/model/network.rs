@@ -97,7 +97,7 @@ impl Network {
         }
     }
 
-    #[cfg(all(test, not(target_arch = "wasm32")))]
+    #[cfg(not(target_arch = "wasm32"))]
     pub(crate) fn with_engine(&self, engine: Engine) -> Self {
         Self { engine, ..self.clone() }
     }

@@ -37,7 +37,7 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
         Some(steps) => format!("by Gauss-Legendre quadrature with {}", counted(steps, "node")),
         None if computation.is_exact => "exactly, over the linear pieces of the network".into(),
         None => format!(
-            "by Gauss-Legendre quadrature, refined toward a tolerance of 0.5% (with up to {} nodes)",
+            "by quadrature, refined toward a tolerance of 0.5% (with up to {} nodes)",
             count(computation.most_nodes)
         ),
     };

@@ -4,7 +4,7 @@ use footpoint::Matrix;
 use footpoint::attribution::{Baseline, ExplainSettings, Score, explain};
 use footpoint::candle_core::{Device, Tensor};
 use footpoint::data::{Builtin, Dataset};
-use footpoint::model::{Classifier, ModuleClassifier};
+use footpoint::model::{ClassPair, Classifier, ModuleClassifier};
 
 use crate::support::*;
 
@@ -53,13 +53,65 @@ fn refinement_goes_on_while_errors_cancel_in_the_sum() {
 }
 
 #[test]
+fn refinement_spends_its_nodes_where_the_gradient_changes() {
+    // The probability rises within a hundredth of the path. Even spacing would need a thousand nodes.
+    let steep = Formula(2, |x: &[f64]| vec![0.0, 300.0 * (x[0] - 0.37) + 100.0 * (x[1] - 0.37)]);
+    let explanation = explain_one(&steep, &lattice(2, 3, 1.0), &[1.0, 1.0], |settings| {
+        (settings.baseline, settings.target) = (Baseline::Zero, Some(1));
+    });
+    assert_close(&numbers(&explanation).attributions, &[0.75, 0.25], 1e-3);
+    assert!(numbers(&explanation).nodes < 200, "{}", numbers(&explanation).nodes);
+    assert_eq!(numbers(&explanation).crossings, 1);
+}
+
+/// A network whose layers are not known, so that its integral is refined.
+struct Opaque<'a>(&'a dyn Classifier);
+
+impl Classifier for Opaque<'_> {
+    fn features(&self) -> usize {
+        self.0.features()
+    }
+
+    fn classes(&self) -> usize {
+        self.0.classes()
+    }
+
+    fn logits(&self, rows: &Matrix) -> footpoint::Result<Matrix> {
+        self.0.logits(rows)
+    }
+
+    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> footpoint::Result<(Matrix, Matrix)> {
+        self.0.logits_and_gradients(rows, pairs)
+    }
+}
+
+#[test]
+fn refined_integrals_are_within_their_tolerance_of_exact_ones_in_any_batch() {
+    let (data, model) = trained(Builtin::Cancer);
+    let samples = Matrix::new(30, data.rows().values()[..100 * 30].to_vec()).unwrap();
+    for baseline in [Baseline::Mean, Baseline::Expected(8)] {
+        let settings = with(|settings: &mut ExplainSettings| settings.baseline = baseline.clone());
+        let [exact, refined] = [model.network() as &dyn Classifier, &Opaque(model.network())]
+            .map(|classifier| explain(classifier, &data, &samples, &settings).unwrap());
+        for (exact, refined) in exact.iter().map(numbers).zip(refined.iter().map(numbers)) {
+            let pairs = || exact.attributions.iter().zip(&refined.attributions);
+            let (error, size) = pairs().fold((0.0, 0.0), |sums, (a, b)| (sums.0 + (a - b).powi(2), sums.1 + a * a));
+            assert!(exact.exact && !refined.exact && error.sqrt() <= 0.005 * size.sqrt() + 1e-5, "{error} of {size}");
+        }
+        let last = Matrix::new(30, samples.row(99).to_vec()).unwrap();
+        let alone = explain(&Opaque(model.network()), &data, &last, &settings).unwrap();
+        assert_eq!(numbers(&alone[0]), numbers(&refined[99]));
+    }
+}
+
+#[test]
 fn an_integral_that_cannot_converge_says_so() {
     let jump = Formula(1, |x: &[f64]| vec![0.0, x[0] + f64::from(x[0] > 0.4)]);
     let explanation = explain_one(&jump, &lattice(1, 3, 1.0), &[1.0], logit_from_zero);
     assert!(
         warns(&explanation, "The integral did not converge") && warns(&explanation, "The attributions do not add up")
     );
-    assert_eq!(numbers(&explanation).nodes, 4096);
+    assert!((2048..=4096).contains(&numbers(&explanation).nodes));
 }
 
 #[test]

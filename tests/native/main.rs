@@ -7,6 +7,8 @@ mod arrays;
 mod axioms;
 mod batches;
 mod cli;
+#[cfg(target_os = "linux")]
+mod cluster;
 mod contrast;
 mod counterfactuals;
 mod damage;

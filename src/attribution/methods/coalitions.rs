@@ -152,7 +152,7 @@ impl Play<'_> {
             }
             let (baseline, sample) = (&self.with(0..turn), &self.with(0..=turn));
             let leg = [Path { baseline, sample, logits: [logits.row(turn), logits.row(turn + 1)], ..*self.path }];
-            for integral in self.integrator.integrate(self.decision, &leg)? {
+            for integral in self.integrator.integrate(self.decision, &leg, 1)? {
                 total.add(&self.integrator.finished(self.decision, &leg[0], integral), 1.0);
             }
         }

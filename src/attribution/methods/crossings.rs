@@ -29,11 +29,31 @@ impl Crossings {
         self.third = leg.third.or(self.third);
     }
 
-    /// Takes in the logits at the path's next point.
+    /// The class that is predicted at a point, unless it leads by no more than `neutral`.
     #[inline]
+    pub fn class_at<T: Copy + PartialOrd + Into<f64>>(logits: &[T], neutral: f64) -> Option<usize> {
+        let top = argmax(logits);
+        (logits[top].into() - logits[argmax_except(logits, top)].into() > neutral).then_some(top)
+    }
+
+    /// Takes in the logits at the path's next point.
     pub fn see<T: Copy + PartialOrd + Into<f64>>(&mut self, logits: &[T]) {
-        let top = if let [first, second] = logits { usize::from(second > first) } else { argmax(logits) };
-        if self.current == Some(top) || logits[top].into() - logits[argmax_except(logits, top)].into() <= self.neutral {
+        Self::class_at(logits, self.neutral).into_iter().for_each(|class| self.see_class(class));
+    }
+
+    /// The same for several points in a row. Most of them change nothing.
+    #[inline]
+    pub fn see_all(&mut self, logits: &[f32], classes: usize) {
+        for logits in logits.chunks_exact(classes) {
+            let top = if let [first, second] = logits { usize::from(second > first) } else { argmax(logits) };
+            if self.current != Some(top) {
+                self.see(logits);
+            }
+        }
+    }
+
+    pub fn see_class(&mut self, top: usize) {
+        if self.current == Some(top) {
             return;
         }
         self.first = self.first.or(Some(top));

@@ -3,6 +3,8 @@
 mod coalitions;
 mod crossings;
 mod integral;
+mod refinement;
+mod sums;
 
 use coalitions::Coalitions;
 use crossings::Crossings;
@@ -143,15 +145,13 @@ impl Attributor {
             (Method::Perturbation | Method::Path(Route::Order(_)) | Method::Shapley(_), None) => {
                 bail!(Settings, "the method is not the one that was prepared")
             }
-            (Method::IntegratedGradients, None) => {
-                let integrals = self.integrator.integrate(decision, paths)?;
-                Ok(paths
-                    .iter()
-                    .zip(integrals)
-                    .map(|(path, integral)| self.integrator.finished(decision, path, integral))
-                    .collect())
-            }
+            (Method::IntegratedGradients, None) => self.integrated(decision, paths, 1),
         }
+    }
+
+    fn integrated(&self, decision: &Decision, paths: &[Path], together: usize) -> Result<Vec<Attributed>> {
+        let integrals = paths.iter().zip(self.integrator.integrate(decision, paths, together)?);
+        Ok(integrals.map(|(path, integral)| self.integrator.finished(decision, path, integral)).collect())
     }
 
     /// The mean of the attributions from each of several baselines.
@@ -162,7 +162,11 @@ impl Attributor {
         let (mut mean, count) = (Attributed::nothing(&self.integrator, decision, path), paths.len() as f64);
         let (mut baseline_score, mut most_crossings) = (0.0, mean.crossings);
         for some in paths.chunks(crate::matrix::batch_rows(decision.features()) / 8) {
-            for one in self.attribute(decision, some)? {
+            let parts = match self.method {
+                Method::IntegratedGradients => self.integrated(decision, some, some.len())?,
+                _ => self.attribute(decision, some)?,
+            };
+            for one in parts {
                 baseline_score += one.scores[0] / count;
                 most_crossings = std::cmp::max_by_key(most_crossings, one.crossings, |crossings| crossings.count);
                 mean.add(&one, 1.0 / count);
@@ -181,7 +185,7 @@ impl Attributor {
             .map(|ends| Path { baseline: ends[0].0, sample: ends[1].0, logits: [ends[0].1, ends[1].1], ..*path })
             .collect();
         let mut total = Attributed::nothing(&self.integrator, decision, path);
-        for (leg, integral) in legs.iter().zip(self.integrator.integrate(decision, &legs)?) {
+        for (leg, integral) in legs.iter().zip(self.integrator.integrate(decision, &legs, 1)?) {
             total.crossings.go_on(&integral.crossings);
             total.add(&self.integrator.finished(decision, leg, integral), 1.0);
         }
@@ -197,7 +201,7 @@ impl Attributor {
         finish: impl Fn(&Path, &[f32]) -> Vec<f64>,
     ) -> Result<Vec<Attributed>> {
         let mut all = Vec::with_capacity(paths.len());
-        for some in paths.chunks((200_000_000 / decision.cost()).max(1)) {
+        for some in paths.chunks((200_000_000 / decision.effort()).max(1)) {
             for (path, row) in some.iter().zip(pass(some)?.rows()) {
                 let mut one = Attributed::nothing(&self.integrator, decision, path);
                 one.see_straight_line(decision, path)?;

@@ -1,4 +1,4 @@
-//! What a job tells the page in the middle of a step, ahead of its output.
+//! What a job tells a front end in the middle of a step, ahead of its output.
 
 use serde::{Deserialize, Serialize};
 

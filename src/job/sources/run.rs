@@ -1,6 +1,6 @@
 //! What the parts of a job share while it runs.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use candle_core::Device;
@@ -59,7 +59,7 @@ pub(crate) struct Run {
     /// That run's results without their rows, which this one must agree with.
     pub earlier: Cell<Option<Box<Results>>>,
     /// Set by a front end that shows results as they come.
-    pub tell: Cell<Option<fn(Aside)>>,
+    pub tell: OnceCell<Box<dyn Fn(Aside) + Sync>>,
 }
 
 impl Run {

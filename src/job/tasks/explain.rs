@@ -2,7 +2,7 @@
 
 use super::watched::Watched;
 use crate::Matrix;
-use crate::attribution::{Baseline, Explanation, Outcome, Reader};
+use crate::attribution::{Baseline, Explanation, Method, Outcome, Reader};
 use crate::boundary::Decision;
 use crate::data::{Dataset, Domain};
 use crate::job::results::{FORMAT, Results, one_profile};
@@ -119,12 +119,14 @@ impl Prepared {
         }
         let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
         let first = first_given(&settings.baseline, &rows, source.rows.len())?;
-        let watched = match rows[..] {
-            [row] if !setup.data.schema.is_table() => {
-                Watched::begin(run, setup, decision, settings, source.rows.fetch(&[row])?.row(0))?
-            }
-            _ => None,
-        };
+        let is_one_image = rows.len() == 1 && !setup.data.schema.is_table();
+        if is_one_image && cfg!(target_arch = "wasm32") {
+            Watched::foretell(run, setup, decision, source.rows.fetch(&rows)?.row(0))?;
+        }
+        // For several rows the page shows their own progress. The command line makes its first forecast from IG's passes.
+        let is_watched =
+            if cfg!(target_arch = "wasm32") { is_one_image } else { settings.method == Method::IntegratedGradients };
+        let watched = Watched::new(run, decision, settings, left.len()).filter(|_| is_watched);
         let counting = watched.as_ref().map(|watched| Decision::new(watched, setup.threshold)).transpose()?;
         let decision = counting.as_ref().unwrap_or(decision);
         for round in explainer.rounds(decision, left) {

@@ -1,4 +1,4 @@
-//! Keeps a user informed while a single image is explained, which is one piece of work with no pause in it.
+//! Keeps a user informed while a slow model explains a row, which is one piece of work with no pause in it.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -18,28 +18,27 @@ const SLOW: usize = 20_000_000;
 /// A classifier that reports its own passes as progress. A gradient counts as two.
 pub(super) struct Watched<'a> {
     classifier: &'a dyn Classifier,
-    tell: fn(Aside),
+    tell: &'a (dyn Fn(Aside) + Sync),
     passes: AtomicUsize,
     /// An estimate, which the passes may overrun.
     expected: usize,
 }
 
 impl<'a> Watched<'a> {
-    /// Tells the prediction at once, if anyone listens. Gives a classifier to go on with if the rest will be slow.
-    pub fn begin(
-        run: &Run,
-        setup: &Setup,
-        decision: &Decision<'a>,
-        settings: &ExplainSettings,
-        sample: &[f32],
-    ) -> Result<Option<Self>> {
-        let Some(tell) = run.tell.get() else { return Ok(None) };
+    /// Tells a sample's prediction at once, if anyone listens.
+    pub fn foretell(run: &Run, setup: &Setup, decision: &Decision, sample: &[f32]) -> Result<()> {
+        let Some(tell) = run.tell.get().filter(|_| setup.output_scale.is_none()) else { return Ok(()) };
         let probabilities = decision.probabilities(decision.logits_of([sample.iter().copied()])?.row(0));
-        if setup.output_scale.is_none() {
-            tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
-        }
-        let expected = 2 * gradients(&settings.baseline, settings.steps.unwrap_or(64));
-        Ok((decision.cost() > SLOW).then(|| Self { classifier: decision.classifier, tell, passes: 0.into(), expected }))
+        tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
+        Ok(())
+    }
+
+    /// A classifier to go on with, if anyone listens and these rows will be slow. A GPU's passes go round it.
+    pub fn new(run: &'a Run, decision: &Decision<'a>, settings: &ExplainSettings, rows: usize) -> Option<Self> {
+        let tell = &**run.tell.get().filter(|_| decision.cost() > SLOW && decision.network_on_gpu().is_none())?;
+        let nodes = settings.steps.unwrap_or(if settings.is_brief(decision) { 36 } else { 64 });
+        let expected = gradients(&settings.baseline, nodes).saturating_mul(2 * rows);
+        Some(Self { classifier: decision.classifier, tell, passes: 0.into(), expected })
     }
 
     fn count(&self, passes: usize) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use candle_core::cuda_backend::WrapErr;
+use candle_core::cuda_backend::cudarc::driver::sys::{CUDA_VERSION, CUresult, cuDriverGetVersion};
 use candle_core::cuda_backend::cudarc::driver::{LaunchConfig, PushKernelArg};
 use candle_core::cuda_backend::cudarc::nvrtc::compile_ptx;
 use candle_core::op::BackpropOp;
@@ -74,4 +75,22 @@ pub(super) fn launch(
 
 pub(super) fn free_bytes(device: &CudaDevice) -> Result<usize> {
     Ok(device.cuda_stream().context().mem_get_info().w()?.0)
+}
+
+/// What to do about a GPU that failed with this error, if the build is to blame.
+///
+/// The driver compiles the PTX of candle's kernels and ours, and cannot read that of a later toolkit, even a minor one.
+pub(crate) fn advice(error: &str) -> Option<String> {
+    let mut driver = 0;
+    // SAFETY: it writes one integer, and needs no context.
+    let has_driver = unsafe { cuDriverGetVersion(&raw mut driver) } == CUresult::CUDA_SUCCESS && driver > 0;
+    if has_driver && (driver as u32) < CUDA_VERSION {
+        let [driver, built] = [driver as u32, CUDA_VERSION].map(|code| format!("{}.{}", code / 1000, code % 1000 / 10));
+        return Some(format!(
+            "This build is for CUDA {built}, and the driver supports only {driver}: build it again with a toolkit of {driver} or earlier"
+        ));
+    }
+    let is_for_other_card = ["NO_BINARY_FOR_GPU", "INVALID_PTX"].iter().any(|name| error.contains(name));
+    is_for_other_card
+        .then(|| "This build may be for another kind of card: build it again with this one's CUDA_COMPUTE_CAP".into())
 }

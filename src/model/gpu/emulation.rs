@@ -1,5 +1,6 @@
 //! Runs a GPU kernel's source on the CPU, under the C++ compiler's check of every read and write.
 
+use std::cell::Cell;
 use std::io::{Seek, Write};
 use std::process::Command;
 
@@ -23,6 +24,34 @@ int main(int, char** sizes) {
 }
 ";
 
+thread_local! {
+    pub(crate) static TRAFFIC: Cell<Traffic> = Cell::default();
+    /// Text of a kernel, and what an emulated card that computes wrongly runs in its place.
+    pub(crate) static FLAW: Cell<Option<(&'static str, &'static str)>> = const { Cell::new(None) };
+}
+
+/// What one thread has asked of a device.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traffic {
+    /// Of our own kernels.
+    pub launches: usize,
+    pub transfers: usize,
+    /// In all transfers.
+    pub values: usize,
+}
+
+impl Traffic {
+    pub(super) fn count(launches: usize, values: usize) {
+        TRAFFIC.with(|all| {
+            all.update(|all| Self {
+                launches: all.launches + launches,
+                transfers: all.transfers + usize::from(values > 0),
+                values: all.values + values,
+            })
+        });
+    }
+}
+
 /// The GPU in a CUDA build, unless `FOOTPOINT_NO_GPU` is set. On the CPU, kernels are emulated.
 pub(crate) fn test_device() -> Device {
     let has_gpu = cfg!(feature = "cuda") && std::env::var_os("FOOTPOINT_NO_GPU").is_none();
@@ -32,6 +61,7 @@ pub(crate) fn test_device() -> Device {
 pub(super) fn launch(source: &str, inputs: &[Tensor; 3], threads: usize, shape: (usize, usize)) -> Result<Tensor> {
     #[cfg(feature = "cuda")]
     super::cuda::compiled(source)?;
+    let source = FLAW.get().map_or(source.into(), |(right, wrong)| source.replace(right, wrong));
     let folder = tempfile::tempdir().unwrap();
     let (code, program) = (folder.path().join("kernel.cpp"), folder.path().join("kernel"));
     std::fs::write(&code, format!("{PRELUDE}{source}{MAIN}")).unwrap();

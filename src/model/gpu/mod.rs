@@ -7,6 +7,9 @@
 mod cuda;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 pub(crate) mod emulation;
+mod paths;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) mod self_check;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 pub(super) mod windows;
@@ -16,6 +19,9 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use candle_core::{Device, Tensor};
+#[cfg(feature = "cuda")]
+pub(crate) use cuda::advice;
+pub(crate) use paths::Stretch;
 
 use crate::{Error, Result};
 
@@ -35,6 +41,8 @@ impl Kernel {
 
     /// The inputs are float32 on one device. The threads together write every value of the output.
     pub fn launch(&self, inputs: [&Tensor; 3], threads: usize, shape: (usize, usize)) -> Result<Tensor> {
+        #[cfg(all(test, not(target_arch = "wasm32")))]
+        emulation::Traffic::count(1, 0);
         let [a, b, c] = inputs.map(Tensor::contiguous);
         self.launch_contiguous([a?, b?, c?], threads, shape)
     }
@@ -49,6 +57,18 @@ impl Kernel {
             _ => Err(Error::Model(format!("a kernel of {} bytes needs a CUDA device", self.0.len()))),
         }
     }
+}
+
+pub(super) fn to_device(values: &[f32], columns: usize, device: &Device) -> Result<Tensor> {
+    #[cfg(all(test, not(target_arch = "wasm32")))]
+    emulation::Traffic::count(0, values.len());
+    Ok(Tensor::from_slice(values, (values.len() / columns, columns), device)?)
+}
+
+pub(super) fn to_host(values: &Tensor) -> Result<Vec<f32>> {
+    #[cfg(all(test, not(target_arch = "wasm32")))]
+    emulation::Traffic::count(0, values.elem_count());
+    Ok(values.flatten_all()?.to_vec1()?)
 }
 
 /// One pass of a network at a time: threads would share cuBLAS's workspace, and each would count on all the free memory.

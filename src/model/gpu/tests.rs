@@ -4,8 +4,9 @@ use candle_core::{Device, Tensor};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::emulation::test_device;
+use super::emulation::{FLAW, test_device};
 use super::in_shrinking_chunks;
+use super::self_check::check_kernels;
 use crate::model::layer::{AveragePool, Conv, Curve, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
 use crate::model::network::Node;
 use crate::model::tests::{coarse, rows, windows};
@@ -82,4 +83,18 @@ fn gpu_batches_are_halved_until_they_fit() {
     assert_eq!(within(100).unwrap(), [10..26, 26..30]);
     assert_eq!(within(9).unwrap(), [10..18, 18..26, 26..30]);
     assert!(within(0).unwrap_err().to_string().contains("out of memory"));
+}
+
+#[test]
+fn gpu_self_check_names_the_kernel_that_is_wrong() {
+    check_kernels(&test_device()).unwrap();
+    for (right, wrong, named) in [
+        ("RELU && sum", "!RELU && sum", "the output of a convolution"),
+        ("earlier < tap", "earlier < 0", "the gradient through max-pooling"),
+        ("weights[node]", "weights[0]", "the sum of a path's gradients"),
+    ] {
+        FLAW.set(Some((right, wrong)));
+        let message = check_kernels(&Device::Cpu).unwrap_err().to_string();
+        assert!(message.contains(named), "{message}");
+    }
 }

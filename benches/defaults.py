@@ -1,0 +1,87 @@
+"""What users run: the contrast on a table, expected gradients, and the integral without --steps."""
+
+import copy
+import functools
+import itertools
+
+import numpy as np
+import peers
+import subjects
+import torch
+from harness import FOLDER, Array, fastest, footpoint, need_agreement, report, result
+from torch import Tensor
+
+
+def class_pairs() -> Tensor:
+    return torch.from_numpy(np.stack([result()["target"], result()["against"]], 1)).long()
+
+
+def errors(found: Array, wanted: Array) -> Array:
+    """Each row's, as a share of its length."""
+    return np.linalg.norm(found - wanted, axis=1) / np.linalg.norm(wanted, axis=1)
+
+
+def cohort() -> None:
+    """Both sides find the contrast points and integrate from them: footpoint exactly, and PyTorch with 50 nodes."""
+    model, data, column = subjects.cohort()
+    names = [f"c{int(own)}_{feature}" for feature, own in enumerate(column)]
+    np.savetxt(FOLDER / "encoded.csv", data.numpy(), "%.9g", ",", header=",".join(names), comments="")
+    groups = " ".join(f"--group c{own}=c{own}_*" for own, size in enumerate(column.bincount()) if size > 1)
+
+    def in_pytorch(x: Tensor, pairs: Tensor, batch: int) -> Array:
+        points = torch.cat([peers.contrast(model, some, data, column) for some in x.split(batch)])
+        return peers.integrated_gradients(model, x, points, pairs, 12_800)
+
+    for x in (data, data.repeat(20, 1)):
+        np.save(FOLDER / "samples.npy", x.numpy())
+        line = f"explain --data encoded.csv --samples samples.npy --model cohort.onnx {groups} --baseline contrast"
+        ours = footpoint(f"{line} --out out.npz", repeats=5)
+        batches = {min(batch, len(x)) for batch in (7_500, 30_000)}
+        seconds, theirs = fastest(*(functools.partial(in_pytorch, x, class_pairs(), batch) for batch in batches))
+        remark = f"They differ by {need_agreement(result()['attributions'], theirs, 0.2):.0%}."
+        report(f"The contrast, {len(x):,} rows of cohort", ours.seconds, "s", {"PyTorch": seconds}, remark)
+
+
+def expected() -> None:
+    """Captum samples what footpoint integrates. Its error falls as the root of its draws, which gives its time."""
+    model, data = subjects.digits()
+    line = "explain --data digits.npz --model digits.onnx --rows 0-7 --out out.npz"
+    footpoint(f"{line} --baseline expected:1000 --steps 32 --seed 1")
+    # Seeded subsets of the data's 5,000 rows stand in for all of them, which adds a little to both sides' errors.
+    wanted = result()["attributions"]
+    ours = footpoint(f"{line} --baseline expected", repeats=3)
+    error, draws = errors(result()["attributions"], wanted).mean(), 512
+    tuned = copy.deepcopy(model).to(memory_format=torch.channels_last)
+    np.random.seed(0)
+    run = functools.partial(peers.gradient_shap, tuned, data[:8], data, class_pairs(), draws)
+    seconds, theirs = fastest(run)
+    own = errors(theirs, wanted).mean()
+    remark = f"From the mean over 1,000 baselines, it is {error:.0%} off; Captum's {draws} draws are {own:.0%} off"
+    others = {"GradientShap at equal error": seconds * float(own / error) ** 2}
+    report("expected, 8 digits", ours.seconds, "s", others, f"{remark}, in {seconds:.2f} s.")
+
+
+def refinement() -> None:
+    """Against 4,096 nodes, and against even rules that are doubled until two in a row agree within 0.5%."""
+    subjects.digits()
+    subjects.cnn()
+    for name, line, count in [
+        ("digits", "--data digits.npz --model digits.onnx", 8),
+        ("the paper's CNN", "--data images.npy --model cnn.onnx", 2),
+    ]:
+        for baseline in ("mean", "contrast"):
+
+            def run(steps: str, own: str = f"{line} --rows 0-{count - 1} --baseline {baseline}") -> float:
+                return footpoint(f"explain {own} {steps} --out out.npz").seconds
+
+            seconds, ours = run(""), result()
+            rules = np.stack([(run(f"--steps {16 << power}"), result())[1]["attributions"] for power in range(7)])
+            wanted = (run("--steps 4096" if name == "digits" else "--steps 2048"), result())[1]["attributions"]
+            agree = [errors(coarse, fine) <= 0.005 for coarse, fine in itertools.pairwise(rules)]
+            last = 1 + np.argmax([*agree[:-1], np.full(count, True)], 0)
+            print(
+                f"IG from {baseline}, {name}: {seconds / count:.3g} s a row, {ours['nodes'].mean():.0f} nodes,",
+                f"error {errors(ours['attributions'], wanted).mean():.2%}; doubling takes {((32 << last) - 16).mean():.0f}",
+                f"nodes, error {errors(rules[last, np.arange(count)], wanted).mean():.2%}",
+                flush=True,
+            )
