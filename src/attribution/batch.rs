@@ -12,6 +12,7 @@ use super::spacing::Spacing;
 use super::{Attribution, Baseline, Explanation, Outcome, OutputScale, PathPoint};
 use crate::Matrix;
 use crate::boundary::{Decision, Query};
+use crate::data::Column;
 use crate::message::{Note, Result, fault};
 use crate::model::ClassPair;
 use crate::numeric::{argmax, argmax_except};
@@ -23,10 +24,12 @@ pub(super) struct Batch<'a> {
     pub chooser: &'a Chooser,
     pub counterfactuals: &'a Counterfactuals,
     pub attributor: &'a Attributor,
+    /// Empty, unless some are categories.
+    pub columns: Vec<Column<'a>>,
 }
 
 /// The numbers with their warnings, or the reason for none.
-type Assessed = std::result::Result<(Attribution, Vec<Note>), Refusal>;
+type Assessed = std::result::Result<(Box<Attribution>, Vec<Note>), Refusal>;
 
 impl Batch<'_> {
     /// The samples follow `first` others in the run. Each one's key becomes its `row`.
@@ -67,13 +70,13 @@ impl Batch<'_> {
             match assessed {
                 Ok((mut attribution, warnings)) => {
                     if self.context.settings.seeks_counterfactuals(&self.context.data.schema) {
-                        let Attribution { target, against, .. } = attribution;
+                        let Attribution { target, against, .. } = *attribution;
                         let class = if explanation.predicted == Some(target) { against } else { target };
                         attribution.counterfactual =
                             self.counterfactuals.find(context, subject.query.sample, subject.logits, class)?;
                     }
                     warnings.into_iter().for_each(|warning| explanation.warn(warning));
-                    explanation.outcome = Outcome::Ok(Box::new(attribution));
+                    explanation.outcome = Outcome::Ok(attribution);
                 }
                 Err(refusal) => explanation.refuse(refusal),
             }
@@ -131,7 +134,7 @@ impl Batch<'_> {
         }
         for ((attribution, warnings), nearest) in far.into_iter().zip(self.assess(decision, &queries, choices)?) {
             if let Ok((nearest, own_warnings)) = nearest {
-                attribution.nearest = Some(Box::new(nearest));
+                attribution.nearest = Some(nearest);
                 warnings.extend(diagnostics::about_fallback(&own_warnings));
             }
         }
@@ -162,7 +165,7 @@ impl Batch<'_> {
             attributed.iter_mut().for_each(|attributed| scale.restore(attributed));
         }
         let mut attributed = attributed.into_iter().zip(paths.iter().zip(gradients.rows()));
-        let assess_one = |choice: &Choice| {
+        let mut assess_one = |choice: &Choice| -> Result<Assessed> {
             let (chosen, (attributed, (path, gradient))) = match choice {
                 Ok(chosen) => (chosen, attributed.next().ok_or_else(|| fault!(Model, "a path was not integrated"))?),
                 Err(refusal) => return Ok(Err(refusal.clone())),
@@ -175,7 +178,11 @@ impl Batch<'_> {
             warnings.extend(chosen.rival.map(diagnostics::about_rival));
             Ok(Ok((attribution, warnings)))
         };
-        choices.iter().map(assess_one).collect()
+        let mut assessed = Vec::with_capacity(choices.len());
+        for choice in &choices {
+            assessed.push(assess_one(choice)?);
+        }
+        Ok(assessed)
     }
 
     fn attribute(&self, decision: &Decision, paths: &[Path]) -> Result<Vec<Attributed>> {
@@ -189,7 +196,13 @@ impl Batch<'_> {
     }
 
     /// `None` if a number is not finite. `gradient` is the margin's, at the baseline.
-    fn measure(&self, chosen: &Chosen, path: &Path, attributed: &Attributed, gradient: &[f32]) -> Option<Attribution> {
+    fn measure(
+        &self,
+        chosen: &Chosen,
+        path: &Path,
+        attributed: &Attributed,
+        gradient: &[f32],
+    ) -> Option<Box<Attribution>> {
         let delta: Vec<f64> = path.delta().collect();
         let (attributions, [baseline_score, score]) = (&attributed.attributions, attributed.scores);
         let completeness_gap = (attributions.iter().sum::<f64>() - (score - baseline_score)).abs();
@@ -211,15 +224,13 @@ impl Batch<'_> {
         }
         let step = self.context.domain.embed_step(|feature| delta[feature]);
         let remoteness = self.chooser.remoteness(self.spacing, chosen);
-        let columns =
-            if self.context.data.schema.groups.is_empty() { Vec::new() } else { self.context.data.schema.columns() };
-        Some(Attribution {
+        Some(Box::new(Attribution {
             target: path.pair.target,
             against: path.pair.against,
             baseline: chosen.point.clone(),
             delta: narrowed(&delta)?,
             cumulated_gradients,
-            column_attributions: columns.iter().map(|column| column.sum(&reported)).collect(),
+            column_attributions: self.columns.iter().map(|column| column.sum(&reported)).collect(),
             attributions: reported,
             score,
             baseline_score,
@@ -238,7 +249,7 @@ impl Batch<'_> {
             counterfactual: None,
             reading: None,
             nearest: None,
-        })
+        }))
     }
 
     fn trace(&self, decision: &Decision, path: &Path) -> Result<Vec<PathPoint>> {

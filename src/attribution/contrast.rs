@@ -53,7 +53,7 @@ pub(super) fn choose(
     let (mut choices, mut open) = (Vec::with_capacity(subjects.len()), Vec::new());
     for (index, subject) in subjects.iter().enumerate() {
         let attempt = Attempt::new(context, toward, subject);
-        choices.push(Err(attempt.as_ref().map_or_else(Refusal::clone, |attempt| attempt.out_of_reach(context))));
+        choices.push(attempt.as_ref().err().cloned().map(Err));
         open.extend(attempt.map(|attempt| (index, attempt)));
     }
     while !open.is_empty() {
@@ -64,18 +64,22 @@ pub(super) fn choose(
             Some((Some(ContrastPoint { point, shares, tie }), reference)) if attempt.accepts(tie) => {
                 let target = attempt.subject.query.target;
                 let pair = ClassPair { target, against: tie.other(target) };
-                choices[*index] =
-                    Ok(Chosen { reference: Some(Reference { shares, ..reference }), ..Chosen::new(point, pair) });
+                let reference = Some(Reference { shares, ..reference });
+                choices[*index] = Some(Ok(Chosen { reference, ..Chosen::new(point, pair) }));
                 false
             }
             Some((Some(_), _)) if attempt.clearance + 1 < CLEARANCES.len() => {
                 attempt.clearance += 1;
                 true
             }
-            _ => attempt.fall_back(context),
+            _ => {
+                let goes_on = attempt.fall_back(context);
+                choices[*index] = (!goes_on).then(|| Err(attempt.out_of_reach(context)));
+                goes_on
+            }
         });
     }
-    Ok(choices)
+    Ok(choices.into_iter().flatten().collect())
 }
 
 impl<'a> Attempt<'a> {

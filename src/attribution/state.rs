@@ -156,6 +156,9 @@ impl ExplainerState {
         };
         // A GPU waits for each call, so its calls are large even where the host's share of the work is what takes time.
         let on_host = if decision.network_on_gpu().is_some() { 50 } else { 2_000 };
+        if let Ok(n) = std::env::var("FP_BATCH") {
+            return n.parse().unwrap();
+        }
         let quick = 100_000_000 / (decision.effort() + on_host).saturating_mul(gradients);
         quick.clamp(1, decision.rows_at_once() / 8).max(decision.least_batch())
     }
@@ -188,6 +191,7 @@ impl ExplainerState {
             chooser: &self.chooser,
             counterfactuals: &self.counterfactuals,
             attributor: &self.attributor,
+            columns: if data.schema.groups.is_empty() { Vec::new() } else { data.schema.columns() },
         };
         let batches = decision.each_batch(pieces(0..keys.len(), self.batch(decision)), |some| {
             Self::explain_or_isolate(&batch, &samples.slice(some.clone()), &keys[some.clone()], first + some.start)

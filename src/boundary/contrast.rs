@@ -48,8 +48,8 @@ pub(crate) struct ContrastPoint {
 }
 
 /// A linearised condition on the shares: `gains · shares ≥ needed`.
-struct Condition {
-    gains: Vec<f64>,
+struct Condition<'a> {
+    gains: &'a [f64],
     needed: f64,
 }
 
@@ -98,14 +98,14 @@ impl Contraster {
     }
 
     /// That a margin, which has this value at these shares, falls to zero. Its gradient joins the mean gains with a weight.
-    fn condition(
+    fn condition<'a>(
         &self,
         aim: &Aim,
         shares: &[f64],
         margin: f64,
         gradient: &[f32],
-        (gains, weight): (&mut [f64], f64),
-    ) -> Condition {
+        (gains, weight): (&'a mut [f64], f64),
+    ) -> Condition<'a> {
         let mut newest = vec![0.0; self.columns];
         for (((&own, &other), &slope), &column) in
             aim.sample.iter().zip(aim.reference).zip(gradient).zip(&self.column_of)
@@ -113,10 +113,10 @@ impl Contraster {
             newest[column] += f64::from(slope) * (f64::from(own) - f64::from(other));
         }
         for (gain, newest) in gains.iter_mut().zip(newest) {
-            let times = if newest < 0.0 && *gain > 0.0 { SETBACK } else { 1.0 };
+            let times = if (newest < 0.0) & (*gain > 0.0) { SETBACK } else { 1.0 };
             *gain += weight * (times * newest - *gain);
         }
-        Condition { needed: margin + dot(gains, shares), gains: gains.to_vec() }
+        Condition { needed: margin + dot(gains, shares), gains }
     }
 
     /// Advances all aims together, with one batch of gradients for each step.
@@ -126,7 +126,10 @@ impl Contraster {
         let mut open: Vec<(usize, ClassPair)> = aims.iter().map(|aim| aim.pair).enumerate().collect();
         for step in 0..steps {
             let mut points = Matrix::with_capacity(open.len(), decision.features());
-            open.iter().for_each(|&(row, _)| points.push(self.point(&aims[row], |column| shares[row][column])));
+            for &(row, _) in &open {
+                let shares = &shares[row][..];
+                points.push(self.point(&aims[row], |column| shares[column]));
+            }
             let pairs: Vec<ClassPair> = open.iter().map(|&(_, pair)| pair).collect();
             let (logits, gradients) = decision.logits_and_gradients(&points, &pairs)?;
             let (places, thirds): (Vec<usize>, Vec<ClassPair>) = (open.iter().zip(logits.rows()).enumerate())
@@ -157,13 +160,13 @@ impl Contraster {
                     )),
                     None => tie.cheapest(),
                 };
-                let mut moved = 0.0_f64;
+                let mut has_moved = false;
                 for (share, solution) in shares.iter_mut().zip(solution) {
-                    moved = moved.max((solution - *share).abs());
+                    has_moved |= (solution - *share).abs() > SETTLED;
                     *share += pull * (solution - *share);
                 }
                 let rival = if aim.clearance.is_none() { argmax_except(logits, pair.target) } else { pair.against };
-                std::mem::replace(&mut pair.against, rival) != rival || moved > SETTLED
+                std::mem::replace(&mut pair.against, rival) != rival || has_moved
             });
         }
         Ok(shares)
@@ -258,23 +261,22 @@ impl Aim<'_> {
     }
 }
 
-impl Condition {
+impl Condition<'_> {
     /// The shortest shares that meet it, or that come closest. They are a multiple of the positive gains, cut at 1.
     fn cheapest(&self) -> Vec<f64> {
-        let helpful = || self.gains.iter().copied().filter(|&gain| gain > 0.0);
-        if self.needed > 0.0 && helpful().next().is_none() {
+        if self.needed > 0.0 && !self.gains.iter().any(|&gain| gain > 0.0) {
             // The margin is flat here, so only the reference tells where to go.
             return vec![1.0; self.gains.len()];
         }
         // Each round cuts more shares at 1, and raises the others to make up for them.
-        let (mut factor, mut cut) = (0.0_f64, usize::MAX);
+        let (mut factor, mut cut) = (0.0_f64, -1.0);
         loop {
-            let (mut count, mut gained, mut squares) = (0, 0.0, 0.0);
-            for gain in helpful() {
-                match factor * gain >= 1.0 {
-                    true => (count, gained) = (count + 1, gained + gain),
-                    false => squares += gain * gain,
-                }
+            let (mut count, mut gained, mut squares) = (0.0, 0.0, 0.0);
+            // Which gains help is a matter of chance, so there is no branch to mispredict.
+            for gain in self.gains.iter().map(|&gain| if gain > 0.0 { gain } else { 0.0 }) {
+                let whole = f64::from(u8::from(factor * gain >= 1.0));
+                (count, gained, squares) =
+                    (count + whole, gained + whole * gain, squares + (1.0 - whole) * gain * gain);
             }
             if std::mem::replace(&mut cut, count) == count || squares == 0.0 {
                 return self
@@ -289,7 +291,7 @@ impl Condition {
 
     /// The shortest shares that meet both. They are the cheapest for some blend of the two, which bisection finds.
     fn cheapest_with(&self, other: &Self) -> Vec<f64> {
-        let meets_other = |shares: &[f64]| dot(&other.gains, shares) >= other.needed;
+        let meets_other = |shares: &[f64]| dot(other.gains, shares) >= other.needed;
         let mut shares = self.cheapest();
         if meets_other(&shares) {
             return shares;
@@ -299,8 +301,8 @@ impl Condition {
         for _ in 0..20 {
             let weight = f64::midpoint(low, high);
             let blend = |own: f64, other: f64| own + weight * (other - own);
-            let gains = self.gains.iter().zip(&other.gains).map(|(&own, &other)| blend(own, other)).collect();
-            shares = Self { gains, needed: blend(self.needed, other.needed) }.cheapest();
+            let gains: Vec<f64> = self.gains.iter().zip(other.gains).map(|(&own, &other)| blend(own, other)).collect();
+            shares = Condition { gains: &gains, needed: blend(self.needed, other.needed) }.cheapest();
             *(if meets_other(&shares) { &mut high } else { &mut low }) = weight;
         }
         shares
@@ -317,7 +319,7 @@ mod tests {
 
     #[test]
     fn the_cheapest_shares_follow_the_gains_up_to_the_whole_way() {
-        let cheapest = |needed| Condition { gains: vec![4.0, 1.0, -3.0, 2.0], needed }.cheapest();
+        let cheapest = |needed| Condition { gains: &[4.0, 1.0, -3.0, 2.0], needed }.cheapest();
         assert_shares(cheapest(2.1), &[0.4, 0.1, 0.0, 0.2]);
         assert_shares(cheapest(6.0), &[1.0, 0.4, 0.0, 0.8]);
         assert_shares(cheapest(9.0), &[1.0, 1.0, 0.0, 1.0]);
@@ -326,8 +328,8 @@ mod tests {
 
     #[test]
     fn a_second_condition_binds_only_where_the_first_breaks_it() {
-        let tie = Condition { gains: vec![1.0, 1.0], needed: 1.0 };
-        assert_shares(tie.cheapest_with(&Condition { gains: vec![1.0, -1.0], needed: 0.4 }), &[0.7, 0.3]);
-        assert_shares(tie.cheapest_with(&Condition { gains: vec![1.0, -1.0], needed: -0.4 }), &[0.5, 0.5]);
+        let tie = Condition { gains: &[1.0, 1.0], needed: 1.0 };
+        assert_shares(tie.cheapest_with(&Condition { gains: &[1.0, -1.0], needed: 0.4 }), &[0.7, 0.3]);
+        assert_shares(tie.cheapest_with(&Condition { gains: &[1.0, -1.0], needed: -0.4 }), &[0.5, 0.5]);
     }
 }

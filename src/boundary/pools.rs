@@ -69,7 +69,7 @@ impl Pools {
         let home = home.unwrap_or_else(|| pick(&self.predicted, stream));
         let (others, last) = self.predicted.split_at(self.predicted.len() - 1);
         let other = pick(others, stream);
-        (home, if other == home { last[0] } else { other })
+        (home, std::hint::select_unpredictable(other == home, last[0], other))
     }
 }
 

@@ -85,27 +85,42 @@ pub(super) fn make<P: Positions>(
     let ends = positions.moved()?;
     let mut found = BoundarySamples { walks: records, ..BoundarySamples::empty(ends.columns()) };
     found.reserve(count);
+    let mut scores: Vec<f64> = endings.iter().map(|ending| own_margin(search, ending.pair, ending.margin)).collect();
+    vectorized(
+        #[inline(always)]
+        || scores.iter_mut().for_each(|margin| *margin = score_of(*margin)),
+    );
     for ((walk, slot), end) in numbers.zip(slots).zip(ends.rows()) {
         match endings[slot] {
             Ending { failure: Some(reason), .. } => found.failures.push(Failure { walk, reason }),
-            Ending { pair, margin, steps, .. } => found.push(end, arrival(search, walk, pair, margin, steps)),
+            Ending { pair, steps, .. } => {
+                found.push(end, BoundarySample { walk, pair: ordered(pair), score: scores[slot] as f32, steps });
+            }
         }
     }
     Ok(found)
 }
 
 /// `margin` is the pair's, of the decision's logits.
+pub(super) fn arrival(search: &Search, walk: usize, pair: ClassPair, margin: f64, steps: usize) -> BoundarySample {
+    BoundarySample { walk, pair: ordered(pair), score: score_of(own_margin(search, pair, margin)) as f32, steps }
+}
+
+/// With the later class as the target.
 #[inline(always)]
-pub(super) fn arrival(
-    search: &Search,
-    walk: usize,
-    ClassPair { target, against }: ClassPair,
-    margin: f64,
-    steps: usize,
-) -> BoundarySample {
-    let pair = ClassPair { target: target.max(against), against: target.min(against) };
-    let margin = [-1.0, 1.0][usize::from(pair.target == target)] * margin + search.decision.offset(pair);
-    BoundarySample { walk, pair, score: (0.5 + distance_from_half(margin).copysign(margin)) as f32, steps }
+fn ordered(ClassPair { target, against }: ClassPair) -> ClassPair {
+    ClassPair { target: target.max(against), against: target.min(against) }
+}
+
+/// The model's own margin of the ordered pair.
+#[inline(always)]
+fn own_margin(search: &Search, pair: ClassPair, margin: f64) -> f64 {
+    [-1.0, 1.0][usize::from(pair.target > pair.against)] * margin + search.decision.offset(ordered(pair))
+}
+
+#[inline(always)]
+fn score_of(margin: f64) -> f64 {
+    0.5 + distance_from_half(margin).copysign(margin)
 }
 
 impl<P: Positions> Walks<'_, P> {
@@ -235,7 +250,7 @@ fn draw_targets(targets: &mut Vec<usize>, walkers: &mut [Walker], margins: &[f64
 /// A class against the best of the others.
 #[inline(always)]
 fn pair_at(home: usize, logits: &[f32]) -> ClassPair {
-    ClassPair { target: home, against: argmax_except(logits, home) }
+    ClassPair { target: home, against: if logits.len() == 2 { 1 - home } else { argmax_except(logits, home) } }
 }
 
 #[inline(never)]

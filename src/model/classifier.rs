@@ -3,7 +3,7 @@
 use candle_core::{DType, Device, Module, Tensor, Var};
 use serde::{Deserialize, Serialize};
 
-use super::Network;
+use super::{Network, vectorized};
 use crate::message::ensure;
 use crate::{Error, Matrix, Result};
 
@@ -148,18 +148,22 @@ pub(super) fn logits_of(outputs: usize, values: Vec<f32>) -> Result<Matrix> {
 /// For each row, the weights on a model's outputs that sum them to its pair's margin.
 pub(super) fn margin_seed(outputs: usize, rows: usize, pairs: &[ClassPair]) -> Result<Vec<f32>> {
     let classes = outputs.max(2);
+    // Without a branch, so that it is vectorised.
+    let check = |(bits, has_own_logit), pair: &ClassPair| {
+        (bits | pair.target | pair.against, has_own_logit | (pair.target == pair.against))
+    };
+    let (bits, has_own_logit) = vectorized(
+        #[inline(always)]
+        || pairs.iter().fold((0, false), check),
+    );
     ensure!(
-        pairs.len() == rows && pairs.iter().all(|pair| pair.target.max(pair.against) < classes),
+        pairs.len() == rows && (bits < classes || pairs.iter().all(|pair| pair.target.max(pair.against) < classes)),
         Settings,
         "each row needs one pair of the model's {classes} classes"
     );
     if outputs == 1 {
-        ensure!(
-            pairs.iter().all(|pair| pair.target != pair.against),
-            Settings,
-            "a model with one output has no logit for each class"
-        );
-        return Ok(pairs.iter().map(|pair| pair.target as i32 as f32 - pair.against as i32 as f32).collect());
+        ensure!(!has_own_logit, Settings, "a model with one output has no logit for each class");
+        return Ok(pairs.iter().map(|pair| (pair.target as i32 - pair.against as i32) as f32).collect());
     }
     let mut seed = vec![0.0; rows * outputs];
     for (seed, pair) in seed.chunks_exact_mut(outputs).zip(pairs) {

@@ -4,7 +4,7 @@
 //! (Humayun et al., 2023). Within a piece every value so far is affine, so a new corner is a plain interpolation.
 
 use super::layer::{Layer, Nature};
-use super::{Classifier, Network};
+use super::{Classifier, Network, vectorized};
 use crate::Result;
 
 /// Past this many weights in all, listing the pieces costs more than quadrature that is as good.
@@ -18,7 +18,8 @@ enum Operation {
     Affine(Vec<[f32; 3]>),
     Bend {
         kinks: Vec<f64>,
-        function: Box<dyn Fn(f64) -> f64 + Send + Sync>,
+        /// The slope below zero, and the range.
+        shape: [f64; 3],
     },
     /// The two bounds of each value.
     Clamp(Vec<[f32; 2]>),
@@ -34,6 +35,8 @@ struct PieceStep {
     operation: Operation,
     /// Where its first input lies among a corner's values.
     input: std::ops::Range<usize>,
+    /// Each place and level at which it bends.
+    kinks: Vec<(usize, f64)>,
 }
 
 /// A corner of a piece: its two coordinates, then the input and the output of every step so far.
@@ -50,9 +53,10 @@ impl Corner {
         Self(values)
     }
 
+    #[inline(always)]
     fn opposite_sides(a: &Self, b: &Self, place: usize, level: f64) -> bool {
         let (a, b) = (a.0[place], b.0[place]);
-        (a < level && b > level) || (a > level && b < level)
+        (a < level) & (b > level) | (a > level) & (b < level)
     }
 }
 
@@ -87,7 +91,7 @@ impl Piecewise {
                 }
                 Layer::Affine(affine) => Operation::Affine(affine.per_value(node.size)?),
                 Layer::Activation(activation) => match activation.piecewise() {
-                    Some((kinks, function)) => Operation::Bend { kinks, function: Box::new(function) },
+                    Some((kinks, shape)) => Operation::Bend { kinks, shape },
                     None => return Ok(None),
                 },
                 Layer::Add => {
@@ -117,7 +121,7 @@ impl Piecewise {
                 Layer::Dropout(_) => moved(input.clone().collect()),
                 _ => return Ok(None),
             };
-            steps.push(PieceStep { operation, input });
+            steps.push(PieceStep::new(operation, input));
             places.push(end..end + node.size);
             end += node.size;
         }
@@ -134,15 +138,20 @@ impl Piecewise {
         let corner = |t: f64, point: &[f32]| self.corner([t, 0.0], point.iter().map(|&value| value.into()));
         let mut corners = vec![corner(0.0, from), corner(1.0, to)];
         for step in &self.steps {
-            let mut cuts = Vec::new();
-            for ends in corners.windows(2) {
-                let crossed =
-                    step.kinks().filter(|&(place, level)| Corner::opposite_sides(&ends[0], &ends[1], place, level));
-                cuts.extend(crossed.map(|(place, level)| Corner::between(&ends[0], &ends[1], place, level)));
+            if !step.kinks.is_empty() {
+                let mut before = std::mem::take(&mut corners).into_iter().peekable();
+                while let Some(start) = before.next() {
+                    let first = corners.len();
+                    if let Some(end) = before.peek() {
+                        let crossed =
+                            step.kinks.iter().filter(|kink| Corner::opposite_sides(&start, end, kink.0, kink.1));
+                        corners.extend(crossed.map(|&(place, level)| Corner::between(&start, end, place, level)));
+                        corners[first..].sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
+                    }
+                    corners.insert(first, start);
+                }
             }
-            corners.extend(cuts);
-            corners.sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
-            corners.iter_mut().for_each(|corner| step.apply(corner));
+            step.apply(&mut corners);
         }
         corners.iter().map(|corner| self.vertex(corner)).collect()
     }
@@ -153,10 +162,10 @@ impl Piecewise {
         let (mut open, mut regions) = (vec![(corners, 0)], Vec::new());
         while let Some((mut corners, first_step)) = open.pop() {
             for (index, step) in self.steps.iter().enumerate().skip(first_step) {
-                for (place, level) in step.kinks() {
+                for &(place, level) in &step.kinks {
                     open.extend(cut_off(&mut corners, place, level).map(|above| (above, index)));
                 }
-                corners.iter_mut().for_each(|corner| step.apply(corner));
+                step.apply(&mut corners);
             }
             regions.push(corners.iter().map(|corner| self.vertex(corner)).collect());
             if regions.len() > most {
@@ -182,27 +191,54 @@ impl Piecewise {
 }
 
 impl PieceStep {
-    /// Each place and level at which this step bends.
-    fn kinks(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
-        let levels = if let Operation::Bend { kinks, .. } = &self.operation { kinks.as_slice() } else { &[] };
-        let bounds = if let Operation::Clamp(bounds) = &self.operation { bounds.as_flattened() } else { &[] };
-        let own = bounds.iter().enumerate().map(|(index, &bound)| (self.input.start + index / 2, bound.into()));
-        levels.iter().flat_map(|&level| self.input.clone().map(move |place| (place, level))).chain(own)
+    fn new(operation: Operation, input: std::ops::Range<usize>) -> Self {
+        let levels = if let Operation::Bend { kinks, .. } = &operation { kinks.as_slice() } else { &[] };
+        let bounds = if let Operation::Clamp(bounds) = &operation { bounds.as_flattened() } else { &[] };
+        let own = bounds.iter().enumerate().map(|(index, &bound)| (input.start + index / 2, bound.into()));
+        let kinks =
+            levels.iter().flat_map(|&level| input.clone().map(move |place| (place, level))).chain(own).collect();
+        Self { operation, input, kinks }
     }
 
-    /// Appends this step's output to a corner's values.
-    fn apply(&self, Corner(values): &mut Corner) {
+    /// Appends this step's output to each corner's values.
+    fn apply(&self, corners: &mut [Corner]) {
+        let mut live = Vec::new();
+        vectorized(
+            #[inline(always)]
+            || {
+                for Corner(values) in corners {
+                    self.append(values, &mut live);
+                }
+            },
+        );
+    }
+
+    /// `live` is room to work in.
+    #[inline(always)]
+    fn append(&self, values: &mut Vec<f64>, live: &mut Vec<(usize, f64)>) {
         let start = values.len();
         match &self.operation {
             Operation::Dense { weight, bias } => {
-                for first in self.input.clone().step_by(weight.len() / bias.len()) {
-                    let start = values.len();
-                    values.extend(bias.iter().map(|&bias| f64::from(bias)));
-                    let (x, y) = values.split_at_mut(start);
-                    for (&x, weights) in
-                        x[first..].iter().zip(weight.chunks_exact(bias.len())).filter(|(x, _)| **x != 0.0)
-                    {
-                        y.iter_mut().zip(weights).for_each(|(y, &weight)| *y += x * f64::from(weight));
+                let inputs = weight.len() / bias.len();
+                live.resize(inputs, (0, 0.0));
+                for first in self.input.clone().step_by(inputs) {
+                    // After a ReLU, half of the inputs are zero. A branch could not foresee which.
+                    let mut count = 0;
+                    for (input, &x) in values[first..][..inputs].iter().enumerate() {
+                        live[count] = (input * bias.len(), x);
+                        count += usize::from(x != 0.0);
+                    }
+                    let (wide, rest) = bias.as_chunks::<16>();
+                    for (index, bias) in wide.iter().enumerate() {
+                        values.extend_from_slice(&weighted_sums(bias, &weight[16 * index..], &live[..count]));
+                    }
+                    let (pairs, last) = rest.as_chunks::<2>();
+                    for (index, bias) in pairs.iter().enumerate() {
+                        let weight = &weight[16 * wide.len() + 2 * index..];
+                        values.extend_from_slice(&weighted_sums(bias, weight, &live[..count]));
+                    }
+                    if let &[last] = last {
+                        values.push(weighted_sums(&[last], &weight[bias.len() - 1..], &live[..count])[0]);
                     }
                 }
             }
@@ -213,9 +249,11 @@ impl PieceStep {
                     *value = (*value - center) * scale + shift;
                 }
             }
-            Operation::Bend { function, .. } => {
+            &Operation::Bend { shape: [slope, low, high], .. } => {
                 values.extend_from_within(self.input.clone());
-                values[start..].iter_mut().for_each(|value| *value = function(*value));
+                for value in &mut values[start..] {
+                    *value = if *value > 0.0 { *value } else { *value * slope }.max(low).min(high);
+                }
             }
             Operation::Clamp(bounds) => {
                 for (place, &[low, high]) in self.input.clone().zip(bounds) {
@@ -229,6 +267,20 @@ impl PieceStep {
             }
         }
     }
+}
+
+/// `N` neighbouring outputs of a dense layer, from each input's place among the weights and its value.
+#[inline(always)]
+fn weighted_sums<const N: usize>(bias: &[f32; N], weight: &[f32], inputs: &[(usize, f64)]) -> [f64; N] {
+    let mut sums = [0.0; N];
+    sums.iter_mut().zip(bias).for_each(|(sum, &bias)| *sum = bias.into());
+    for &(place, x) in inputs {
+        let weight = &weight[place..][..N];
+        for lane in 0..N {
+            sums[lane] += x * f64::from(weight[lane]);
+        }
+    }
+    sums
 }
 
 /// If the value at `place` passes `level` within the polygon, keeps the part below and returns the part above.

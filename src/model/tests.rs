@@ -81,6 +81,23 @@ pub(super) fn windows() -> impl Strategy<Value = Window> {
 }
 
 proptest! {
+    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_wide_convolution_agrees_with_candle(extra in [0..3_usize, 0..12_usize, 0..18_usize], depth in 1..4_usize, before in [0..3_usize, 0..3_usize, 0..3_usize], after in 0..3_usize, blocks in [4..6_usize, 4..6_usize], count in 1..4_usize, seed: u64) {
+        let (stream, kernel, [inputs, outputs]) = (&mut stream(seed, Purpose::Data, 0), [depth, 3, 3], blocks.map(|blocks| 16 * blocks));
+        let padding = [0, 1, 2].map(|axis| before[axis].min(kernel[axis] - 1));
+        let input = [0, 1, 2].map(|axis| kernel[axis] + extra[axis]);
+        let output = [0, 1, 2].map(|axis| 1 + extra[axis] + padding[axis] + after.min(kernel[axis] - 1));
+        let window = Window { input, output, kernel, stride: [1; 3], dilation: [1; 3], padding };
+        let conv = Conv::new(window, 1, coarse(stream, &[outputs, inputs, window.taps()]), coarse(stream, &[outputs]));
+        let (features, size) = (inputs * window.input_size(), outputs * window.output_size());
+        let network = sequence(stream, features, vec![(Layer::Conv(conv), size), (Nonlinearity::Relu.into(), size)]);
+        assert_engines_agree(&network, &rows(stream, count, features));
+    }
+}
+
+proptest! {
     #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
 
     #[test]

@@ -3,6 +3,7 @@
 //! A block of rows is turned on its side, so that one vector holds one unit for several rows, and goes forward and back
 //! through all layers without leaving the cache.
 
+use super::aligned;
 use super::product::{Combine, End, Start, Terms, vectorized};
 use crate::Result;
 use crate::matrix::with_width;
@@ -11,7 +12,6 @@ use crate::model::network::Node;
 
 /// Rows in a block: whole tiles for every instruction set.
 const BLOCK: usize = 64;
-const CACHE_LINE: usize = 64;
 /// Past this many weights the layers' own kernels are as fast.
 const MOST_WEIGHTS: usize = 1 << 17;
 /// Past these a GPU's thread runs out of registers, and compiling takes longer than it saves.
@@ -83,10 +83,9 @@ impl Chain {
         let (features, last) = (self.starts[1], self.starts[self.steps.len()]);
         let units = self.starts[self.steps.len() + 1];
         let (outputs, rows) = (units - last, x.len() / features);
-        // A vector that straddles two cache lines takes two loads.
-        let mut scratch = vec![0.0_f32; units * BLOCK * (1 + usize::from(seed.is_some())) + CACHE_LINE / 4];
-        let skipped = scratch.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE / 4);
-        let (values, gradients) = scratch[skipped..].split_at_mut(units * BLOCK);
+        let mut room = Vec::new();
+        let scratch = aligned(&mut room, units * BLOCK * (1 + usize::from(seed.is_some())));
+        let (values, gradients) = scratch.split_at_mut(units * BLOCK);
         let mut y = vec![0.0; rows * outputs];
         let mut dx = vec![0.0; if seed.is_some() { x.len() } else { 0 }];
         for first in (0..rows).step_by(BLOCK) {

@@ -1,11 +1,14 @@
 //! Dense layers of any width. The weight is `[inputs, outputs]`.
 
 use super::elementwise::relu_in_place;
-use super::filled_in_chunks;
 use super::product::{Combine, End, Start, Terms};
+use super::{aligned, filled_in_chunks};
 
 /// The most rows that share one pass over the weights.
-const ROW_BLOCK: usize = 48;
+const ROW_BLOCK: usize = 64;
+/// From this many rows on, the weights are first copied in panels of these outputs and inputs, which fit the first-level cache.
+const ROWS_FOR_PANELS: usize = 40;
+const PANEL: (usize, usize) = (64, 96);
 /// Weights that stay in the second-level cache while a block of rows uses them.
 const WEIGHT_BLOCK: usize = 1 << 14;
 /// The inputs whose gradients are summed at a time.
@@ -13,15 +16,21 @@ const INPUT_BLOCK: usize = 48;
 /// Rows on their side are padded to a multiple of this.
 pub const LEAST_LANES: usize = 8;
 
+fn idle_threads() -> usize {
+    if rayon::current_thread_index().is_some() { 1 } else { rayon::current_num_threads() }
+}
+
 /// Few rows still give each thread a block.
 fn row_block(rows: usize) -> usize {
-    let idle_threads = if rayon::current_thread_index().is_some() { 1 } else { rayon::current_num_threads() };
-    rows.div_ceil(idle_threads).clamp(4, ROW_BLOCK)
+    rows.div_ceil(idle_threads()).clamp(4, ROW_BLOCK)
 }
 
 pub fn forward(x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> {
     let outputs = bias.len();
     let inputs = weight.len() / outputs;
+    if x.len() / inputs >= ROWS_FOR_PANELS && outputs > PANEL.0 {
+        return forward_in_panels(x, weight, bias, relu);
+    }
     let depth = (WEIGHT_BLOCK / outputs).clamp(16, 1024).min(inputs);
     let terms_of = |depth: usize| (0..depth).map(|k| (k, k * outputs)).collect::<Terms>();
     let (whole, last) = (terms_of(depth), terms_of(inputs % depth));
@@ -49,6 +58,45 @@ pub fn forward(x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> 
     })
 }
 
+/// The same sums in the same order.
+fn forward_in_panels(x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> {
+    let (outputs, inputs, (across, down)) = (bias.len(), weight.len() / bias.len(), PANEL);
+    let terms_of = |depth: usize| (0..depth).map(|k| (k, k * across)).collect::<Terms>();
+    let (whole, last, all) = (terms_of(down), terms_of(inputs % down), x.len() / inputs);
+    let rows = all.div_ceil(all.div_ceil(4 * row_block(all)).max(idle_threads()));
+    filled_in_chunks(all * outputs, rows * outputs, x.len().saturating_mul(outputs), |block, y| {
+        y.chunks_exact_mut(outputs).for_each(|y| y.copy_from_slice(bias));
+        let mut room = Vec::new();
+        let panel = aligned(&mut room, across * down);
+        for first in (0..inputs).step_by(down) {
+            for column in (0..outputs).step_by(across) {
+                let width = across.min(outputs - column);
+                for (panel, weight) in
+                    panel.chunks_exact_mut(across).zip(weight[first * outputs..].chunks_exact(outputs))
+                {
+                    panel[..width].copy_from_slice(&weight[column..][..width]);
+                }
+                Combine {
+                    terms: if first + down <= inputs { &whole } else { &last },
+                    factors: &x[block * rows * inputs + first..],
+                    factor_stride: inputs,
+                    runs: panel,
+                    start: Start::Output,
+                    end: End::Plain,
+                    rows: y.len() / outputs,
+                    width,
+                    pitch: outputs,
+                    out: &mut y[column..],
+                }
+                .run();
+            }
+        }
+        if relu {
+            relu_in_place(y);
+        }
+    })
+}
+
 /// A block of rows is turned on its side, so that the weights are read as they lie.
 pub fn backward(dy: &[f32], weight: &[f32], outputs: usize) -> Vec<f32> {
     let inputs = weight.len() / outputs;
@@ -56,7 +104,8 @@ pub fn backward(dy: &[f32], weight: &[f32], outputs: usize) -> Vec<f32> {
     filled_in_chunks(dy.len() / outputs * inputs, rows * inputs, dy.len().saturating_mul(inputs), |block, dx| {
         let dy = &dy[block * rows * outputs..][..dx.len() / inputs * outputs];
         let lanes = (dx.len() / inputs).next_multiple_of(LEAST_LANES);
-        let mut sideways = vec![0.0; outputs * lanes];
+        let mut room = Vec::new();
+        let sideways = aligned(&mut room, outputs * lanes);
         for (row, dy) in dy.chunks_exact(outputs).enumerate() {
             sideways[row..].iter_mut().step_by(lanes).zip(dy).for_each(|(lane, dy)| *lane = *dy);
         }
@@ -70,7 +119,7 @@ pub fn backward(dy: &[f32], weight: &[f32], outputs: usize) -> Vec<f32> {
                 terms: &terms,
                 factors: &weight[first * outputs..],
                 factor_stride: outputs,
-                runs: &sideways,
+                runs: sideways,
                 start: Start::Zero,
                 end: End::Plain,
                 rows: count,

@@ -13,6 +13,7 @@ pub(super) mod pool;
 mod product;
 pub(super) mod runs;
 pub(super) mod sparse;
+pub(super) mod winograd;
 
 use std::mem::MaybeUninit;
 
@@ -69,4 +70,14 @@ fn map_rows<T: Send>(rows: usize, cost: usize, work: impl Fn(usize) -> T + Sync 
     } else {
         (0..rows).into_par_iter().map(work).collect()
     }
+}
+
+/// Room that starts on a cache line, since a vector that straddles two takes two loads. New room holds zeros.
+fn aligned(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
+    const LINE: usize = 16;
+    if buffer.len() < length + LINE {
+        buffer.resize(length + LINE, 0.0);
+    }
+    let skipped = buffer.as_ptr().align_offset(4 * LINE).min(LINE);
+    &mut buffer[skipped..][..length]
 }

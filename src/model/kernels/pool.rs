@@ -12,19 +12,26 @@ pub fn forward(window: &Window, x: &[f32]) -> Vec<f32> {
         vectorized(
             #[inline(always)]
             || {
-                if is_two_by_two(window) {
-                    for (line, y) in y.chunks_exact_mut(window.output[2]).enumerate() {
-                        for (y, (above, below)) in y.iter_mut().zip(squares(window, x, line)) {
-                            *y = [above[0], above[1], below[0], below[1]].into_iter().fold(f32::NEG_INFINITY, larger);
-                        }
-                    }
-                    return;
-                }
                 y.fill(f32::NEG_INFINITY);
-                for_each_run(window, |outputs, first| {
-                    let y = &mut y[outputs];
-                    for_each_read(x, first, window.stride[2], y.iter_mut(), |y, _, x| *y = larger(*y, x));
-                });
+                if is_two_by_two(window) {
+                    return for_each_line(
+                        window,
+                        #[inline(always)]
+                        |outputs, first| {
+                            for (y, (above, below)) in y[outputs].iter_mut().zip(squares(window, x, first)) {
+                                *y = larger(larger(larger(larger(*y, above[0]), above[1]), below[0]), below[1]);
+                            }
+                        },
+                    );
+                }
+                for_each_run(
+                    window,
+                    #[inline(always)]
+                    |outputs, first| {
+                        let y = &mut y[outputs];
+                        for_each_read(x, first, window.stride[2], y.iter_mut(), |y, _, x| *y = larger(*y, x));
+                    },
+                );
             },
         );
     })
@@ -52,41 +59,63 @@ pub(super) fn find_winners(window: &Window, x: &[f32], y: &[f32], winners: &mut 
     vectorized(
         #[inline(always)]
         || {
-            if is_two_by_two(window) {
-                let (length, width) = (window.output[2], window.input[2] as u32);
-                for (line, (winners, y)) in winners.chunks_exact_mut(length).zip(y.chunks_exact(length)).enumerate() {
-                    let mut first = 2 * line as u32 * width;
-                    for ((winner, &y), (above, below)) in winners.iter_mut().zip(y).zip(squares(window, x, line)) {
-                        *winner = (if_equal(above[0], y, first).min(if_equal(above[1], y, first + 1)))
-                            .min(if_equal(below[0], y, first + width).min(if_equal(below[1], y, first + width + 1)));
-                        first += 2;
-                    }
-                }
-                return;
-            }
             winners.fill(u32::MAX);
-            for_each_run(window, |outputs, first| {
-                let outputs = winners[outputs.clone()].iter_mut().zip(&y[outputs]);
-                for_each_read(x, first, window.stride[2], outputs, |(winner, &y), place, x| {
-                    *winner = (*winner).min(if_equal(x, y, place as u32));
-                });
-            });
+            if is_two_by_two(window) {
+                return for_each_line(
+                    window,
+                    #[inline(always)]
+                    |outputs, first| {
+                        let outputs =
+                            winners[outputs.clone()].iter_mut().zip(&y[outputs]).zip(squares(window, x, first));
+                        let (mut first, width) = (first as u32, window.input[2] as u32);
+                        for ((winner, &y), (above, below)) in outputs {
+                            *winner =
+                                (*winner).min(if_equal(above[0], y, first).min(if_equal(above[1], y, first + 1))).min(
+                                    if_equal(below[0], y, first + width).min(if_equal(below[1], y, first + width + 1)),
+                                );
+                            first += 2;
+                        }
+                    },
+                );
+            }
+            for_each_run(
+                window,
+                #[inline(always)]
+                |outputs, first| {
+                    let outputs = winners[outputs.clone()].iter_mut().zip(&y[outputs]);
+                    for_each_read(x, first, window.stride[2], outputs, |(winner, &y), place, x| {
+                        *winner = (*winner).min(if_equal(x, y, place as u32));
+                    });
+                },
+            );
         },
     );
 }
 
-/// The usual pooling of an image: whole squares of four, side by side.
+/// The usual pooling: whole squares of four or cubes of eight, side by side.
 fn is_two_by_two(window: &Window) -> bool {
-    [window.kernel, window.stride, window.dilation, window.padding] == [[1, 2, 2], [1, 2, 2], [1; 3], [0; 3]]
-        && (window.input[0], window.output[0]) == (1, 1)
-        && (1..3).all(|axis| 2 * window.output[axis] <= window.input[axis])
+    [window.stride, window.dilation, window.padding] == [window.kernel, [1; 3], [0; 3]]
+        && window.kernel[1..] == [2, 2]
+        && AXES.into_iter().all(|axis| window.kernel[axis] * window.output[axis] <= window.input[axis])
 }
 
-/// The upper and the lower half of each square on a line of the output.
+/// For that pooling, each line of the output with the first input of its squares, once for each tap in depth.
 #[inline(always)]
-fn squares<'a>(window: &Window, x: &'a [f32], line: usize) -> impl Iterator<Item = (&'a [f32; 2], &'a [f32; 2])> {
-    let pairs = |line: usize| x[line * window.input[2]..][..window.input[2]].as_chunks::<2>().0;
-    pairs(2 * line).iter().zip(pairs(2 * line + 1))
+fn for_each_line(window: &Window, mut visit: impl FnMut(std::ops::Range<usize>, usize)) {
+    let [depth, height, width] = window.output;
+    for slice in 0..depth * window.kernel[0] {
+        let start = slice / window.kernel[0] * height * width;
+        for line in 0..height {
+            visit(start + line * width..start + (line + 1) * width, ravel([slice, 2 * line, 0], window.input));
+        }
+    }
+}
+
+/// The upper and the lower half of each square on a line.
+#[inline(always)]
+fn squares<'a>(window: &Window, x: &'a [f32], first: usize) -> impl Iterator<Item = (&'a [f32; 2], &'a [f32; 2])> {
+    let pairs = |first: usize| x[first..][..window.input[2]].as_chunks::<2>().0;
+    pairs(first).iter().zip(pairs(first + window.input[2]))
 }
 
 /// Shows `visit` each output with the place and the value of the input that it reads.

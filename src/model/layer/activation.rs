@@ -74,15 +74,15 @@ impl Nonlinearity {
         Ok((slope * dy)?)
     }
 
-    /// Where a piecewise-linear function bends, with the function itself. `None` for a curved one.
-    pub fn piecewise(self) -> Option<(Vec<f64>, impl Fn(f64) -> f64 + Send + Sync + use<>)> {
+    /// Where a piecewise-linear function bends, with its slope below zero and its range. `None` for a curved one.
+    pub fn piecewise(self) -> Option<(Vec<f64>, [f64; 3])> {
         let (kinks, slope_below_zero, low, high) = match self {
             Self::Relu => (vec![0.0], 0.0, f64::NEG_INFINITY, f64::INFINITY),
             Self::LeakyRelu(slope) => (vec![0.0], slope, f64::NEG_INFINITY, f64::INFINITY),
             Self::Clip(low, high) => ([low, high].into_iter().filter(|end| end.is_finite()).collect(), 1.0, low, high),
             _ => return None,
         };
-        Some((kinks, move |x: f64| if x > 0.0 { x } else { x * slope_below_zero }.max(low).min(high)))
+        Some((kinks, [slope_below_zero, low, high]))
     }
 }
 

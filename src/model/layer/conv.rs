@@ -5,17 +5,18 @@ use std::sync::{Arc, OnceLock};
 use candle_core::Tensor;
 
 use super::window::Unfolding;
-use super::{Engine, Nature, Nonlinearity, Rule, Window, batch_like, flat_like};
+use super::{Engine, Nature, Nonlinearity, Rule, Window, batch_like, by_kernel, flat_like};
 use crate::Result;
 use crate::model::gpu::in_shrinking_chunks;
 use crate::model::gpu::windows::{Pass, convolve};
 use crate::model::kernels::conv::ConvPlan;
+use crate::model::kernels::winograd::Winograd;
 use crate::model::kernels::{sparse, with_values};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Conv {
     /// `[output channels, input channels / groups]`, and then the kernel's axes
-    weight: Tensor,
+    pub(super) weight: Tensor,
     /// `[output channels]`
     bias: Tensor,
     groups: usize,
@@ -24,6 +25,8 @@ pub(crate) struct Conv {
     sparse_plan: Option<Arc<sparse::SparsePlan>>,
     /// The weight in the order of each plan's backward pass.
     reordered: Arc<[OnceLock<Vec<f32>>; 2]>,
+    /// For the forward and the backward pass.
+    winograd: Arc<[OnceLock<Option<Winograd>>; 2]>,
 }
 
 impl Conv {
@@ -37,12 +40,21 @@ impl Conv {
             plan: Arc::new(ConvPlan::new(window, groups, inputs, outputs)),
             sparse_plan: sparse::SparsePlan::new(window, groups, inputs, outputs).map(Arc::new),
             reordered: Arc::default(),
+            winograd: Arc::default(),
         }
     }
 
     pub(super) fn weights_mut(&mut self) -> [&mut Tensor; 2] {
-        self.reordered = Arc::default();
+        (self.reordered, self.winograd) = Default::default();
         [&mut self.weight, &mut self.bias]
+    }
+
+    fn winograd(&self, is_backward: bool) -> Result<Option<&Winograd>> {
+        let (window, outputs) = (self.unfolding.window, self.bias.elem_count());
+        with_values(&self.weight, |weight| {
+            let new = || (self.groups == 1).then(|| Winograd::new(window, weight, outputs, is_backward))?;
+            self.winograd[usize::from(is_backward)].get_or_init(new).as_ref()
+        })
     }
 
     /// The weights of one output channel.
@@ -63,6 +75,9 @@ impl Conv {
     pub(super) fn forward(&self, engine: Engine, x: &Tensor, relu: bool) -> Result<Tensor> {
         if engine.has_kernels() {
             let bias = self.bias.to_vec1()?;
+            if let Some(winograd) = self.winograd(false)? {
+                return by_kernel(x, |x| winograd.run(x, Some(&bias), relu));
+            }
             return batch_like(
                 x,
                 with_values(x, |x| with_values(&self.weight, |weight| self.plan.forward(x, weight, &bias, relu)))??,
@@ -87,6 +102,9 @@ impl Conv {
 
     pub(super) fn backward(&self, engine: Engine, dy: &Tensor) -> Result<Tensor> {
         if engine.has_kernels() {
+            if let Some(winograd) = self.winograd(true)? {
+                return by_kernel(dy, |dy| winograd.run(dy, None, false));
+            }
             let weight =
                 with_values(&self.weight, |weight| self.reordered[0].get_or_init(|| self.plan.by_input(weight)))?;
             return batch_like(dy, with_values(dy, |dy| self.plan.backward(dy, weight))?);

@@ -85,13 +85,16 @@ impl Placement {
     }
 
     pub fn sources(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..self.0.iter().map(Axis::size).product()).map(|mut index: usize| {
+        // The last axis is gone through without a division.
+        let (outer, last) = self.0.split_at(self.0.len().saturating_sub(1));
+        (0..outer.iter().map(Axis::size).product()).flat_map(move |mut index: usize| {
             let offset_along = |axis: &Axis| {
                 let offset = axis.offset(index % axis.size());
                 index /= axis.size();
                 offset
             };
-            self.0.iter().rev().map(offset_along).sum()
+            let (start, last): (usize, _) = (outer.iter().rev().map(offset_along).sum(), last.first());
+            (0..last.map_or(1, Axis::size)).map(move |index| start + last.map_or(0, |axis| axis.offset(index)))
         })
     }
 
