@@ -9,11 +9,8 @@ import peers
 import subjects
 import torch
 from harness import FOLDER, Array, fastest, footpoint, need_agreement, report, result
+from speed import class_pairs
 from torch import Tensor
-
-
-def class_pairs() -> Tensor:
-    return torch.from_numpy(np.stack([result()["target"], result()["against"]], 1)).long()
 
 
 def errors(found: Array, wanted: Array) -> Array:
@@ -62,7 +59,7 @@ def expected() -> None:
 
 
 def refinement() -> None:
-    """Against 4,096 nodes, and against even rules that are doubled until two in a row agree within 0.5%."""
+    """Against a fine rule, and against even rules that are doubled until two in a row agree within 0.5%."""
     subjects.digits()
     subjects.cnn()
     for name, line, count in [
@@ -79,9 +76,9 @@ def refinement() -> None:
             wanted = (run("--steps 4096" if name == "digits" else "--steps 2048"), result())[1]["attributions"]
             agree = [errors(coarse, fine) <= 0.005 for coarse, fine in itertools.pairwise(rules)]
             last = 1 + np.argmax([*agree[:-1], np.full(count, True)], 0)
+            own, doubled = (errors(each, wanted).mean() for each in (ours["attributions"], rules[last, range(count)]))
             print(
                 f"IG from {baseline}, {name}: {seconds / count:.3g} s a row, {ours['nodes'].mean():.0f} nodes,",
-                f"error {errors(ours['attributions'], wanted).mean():.2%}; doubling takes {((32 << last) - 16).mean():.0f}",
-                f"nodes, error {errors(rules[last, np.arange(count)], wanted).mean():.2%}",
+                f"error {own:.2%}; doubling takes {((32 << last) - 16).mean():.0f} nodes, error {doubled:.2%}",
                 flush=True,
             )

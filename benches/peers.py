@@ -48,15 +48,17 @@ def margin(outputs: Tensor, pairs: Tensor) -> Tensor:
     return chosen[:, 0] - chosen[:, 1]
 
 
-def integrated_gradients(model: nn.Module, x: Tensor, baseline: Tensor, pairs: Tensor, batch: int) -> Array:
-    """Of the probability, with 50 Gauss-Legendre nodes, in batches of about `batch` points.
+def integrated_gradients(
+    model: nn.Module, x: Tensor, baseline: Tensor, pairs: Tensor, batch: int, steps: int = 50
+) -> Array:
+    """Of the probability, by Gauss-Legendre quadrature, in batches of about `batch` points.
 
     There is one baseline, or one for each row.
     """
-    nodes, weights = (x.new_tensor(values) for values in np.polynomial.legendre.leggauss(50))
+    nodes, weights = (x.new_tensor(values) for values in np.polynomial.legendre.leggauss(steps))
     rules = list(zip(((nodes + 1) / 2).split(batch), (weights / 2).split(batch), strict=True))
     attributions = []
-    parts = (each.split(max(1, batch // 50)) for each in (x, baseline.expand_as(x), pairs))
+    parts = (each.split(max(1, batch // steps)) for each in (x, baseline.expand_as(x), pairs))
     for samples, baselines, classes in zip(*parts, strict=True):
         delta = (samples - baselines).flatten(1)
         cumulated = torch.zeros_like(delta)

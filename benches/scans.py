@@ -1,14 +1,11 @@
 """3-D scans: IG against PyTorch, and memory against the size of the cohort."""
 
-import copy
-import functools
-
 import nibabel
 import numpy as np
-import peers
 import subjects
 import torch
-from harness import FOLDER, fastest, footpoint, need_agreement, report, result
+from harness import FOLDER, footpoint
+from speed import compare_volume
 from torch import Tensor, nn
 
 USUAL, LARGE = (91, 109, 91), (160, 192, 160)
@@ -50,14 +47,7 @@ def cohort(count: int) -> str:
 
 def scans() -> None:
     model, x = prepare(USUAL)
-    ours = footpoint(f"{cohort(2)} --rows 1 --baseline mean --steps 50 --out out.npz")
-    arrays = result()
-    pairs = torch.from_numpy(np.stack([arrays["target"], arrays["against"]], 1)).long()
-    layouts = [model, copy.deepcopy(model).to(memory_format=torch.channels_last_3d)]
-    runs = [functools.partial(peers.integrated_gradients, own, x[1:], x.mean(0), pairs, 2) for own in layouts]
-    seconds, theirs = fastest(*runs, repeats=1)
-    remark = f"They differ by {need_agreement(arrays['attributions'], theirs, 0.01):.0e}; {ours.megabytes:.0f} MB."
-    report("IG, an SFCN on 91 × 109 × 91", ours.seconds, "s a scan", {"PyTorch": seconds}, remark)
+    compare_volume("IG, an SFCN", f"{cohort(2)} --rows 1", model, x[1:], x.mean(0))
 
 
 def cohorts() -> None:

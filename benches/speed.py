@@ -31,9 +31,14 @@ def search() -> None:
     report("500,000 boundary samples", ours.seconds, "s", {"PyTorch": seconds}, remark)
 
 
+def class_pairs() -> Tensor:
+    """Those of the last result."""
+    return torch.from_numpy(np.stack([result()["target"], result()["against"]], 1)).long()
+
+
 def compare_integrals(work: str, ours: Usage, model: nn.Module, x: Tensor, mean: Tensor, batches: list[int]) -> None:
     arrays, is_image = result(), x.dim() == 4
-    pairs = torch.from_numpy(np.stack([arrays["target"], arrays["against"]], 1)).long()
+    pairs = class_pairs()
     tuned = copy.deepcopy(model).to(memory_format=torch.channels_last) if is_image else model
     runs = (functools.partial(peers.integrated_gradients, tuned, x, mean, pairs, batch) for batch in batches)
     seconds, theirs = fastest(*runs, repeats=1 if is_image else 2)
@@ -84,19 +89,20 @@ def vit() -> None:
 
 
 def volumes() -> None:
-    for name, make in [("SFCN", subjects.sfcn), ("3-D ResNet-10", subjects.resnet10)]:
-        model, x = subjects.of_volumes(make)
-        ours = footpoint(f"explain --data volumes.npy --rows 0 --model volumes.onnx {FROM_MEAN}")
-        pairs = torch.from_numpy(np.stack([result()["target"], result()["against"]], 1)).long()
-        layouts = (
-            copy.deepcopy(model).to(memory_format=each) for each in (torch.contiguous_format, torch.channels_last_3d)
-        )
-        runs = (functools.partial(peers.integrated_gradients, each, x[:1], x.mean(0), pairs, 2) for each in layouts)
-        seconds, theirs = fastest(*runs, repeats=1)
-        remark = (
-            f"They differ by {need_agreement(result()['attributions'], theirs, 0.01):.0e}; {ours.megabytes:.0f} MB."
-        )
-        report(f"IG, {name} at 91 x 109 x 91", ours.seconds, "s a volume", {"PyTorch": seconds}, remark)
+    model, x = subjects.resnet10()
+    line = "explain --data volumes.npy --rows 0 --model volumes.onnx"
+    compare_volume("IG, a 3-D ResNet-10", line, model, x[:1], x.mean(0))
+
+
+def compare_volume(work: str, line: str, model: nn.Module, x: Tensor, mean: Tensor) -> None:
+    """One volume with 24 nodes. PyTorch takes the layout that is faster for two nodes."""
+    ours = footpoint(f"{line} --baseline mean --steps 24 --out out.npz")
+    layouts = [model, copy.deepcopy(model).to(memory_format=torch.channels_last_3d)]
+    runs = [functools.partial(peers.integrated_gradients, own, x, mean, class_pairs(), 2) for own in layouts]
+    run = min(runs, key=lambda run: fastest(functools.partial(run, 2), repeats=1)[0])
+    seconds, theirs = fastest(functools.partial(run, 24), repeats=1)
+    remark = f"They differ by {need_agreement(result()['attributions'], theirs, 0.01):.0e}; {ours.megabytes:.0f} MB."
+    report(f"{work} at 91 × 109 × 91", ours.seconds, "s a volume", {"PyTorch": seconds}, remark)
 
 
 def contrast() -> None:

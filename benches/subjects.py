@@ -2,9 +2,7 @@
 
 import csv
 import functools
-import itertools
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 import timm
@@ -115,26 +113,12 @@ def vit() -> tuple[nn.Module, Tensor]:
     return of_pictures(timm.create_model("vit_tiny_patch16_224"), "vit.onnx")
 
 
-def sfcn() -> nn.Module:
-    """Peng and others' network for brain age, with two classes."""
-    layers: list[nn.Module] = []
-    for inputs, outputs in itertools.pairwise([1, 32, 64, 128, 256, 256]):
-        layers += [nn.Conv3d(inputs, outputs, 3, padding=1), nn.BatchNorm3d(outputs), nn.MaxPool3d(2), nn.ReLU()]
-    layers += [nn.Conv3d(256, 64, 1), nn.BatchNorm3d(64), nn.ReLU(), nn.AdaptiveAvgPool3d(1)]
-    return nn.Sequential(*layers, nn.Conv3d(64, 2, 1), nn.Flatten())
-
-
-def resnet10() -> nn.Module:
-    """The 3-D ResNet-10, as in MedicalNet and MONAI."""
+def resnet10() -> tuple[nn.Module, Tensor]:
+    """MedicalNet's 3-D ResNet-10 as volumes.onnx, untrained but for its batch norms, and two smooth volumes.npy."""
+    torch.manual_seed(0)
     model = VideoResNet(BasicBlock, [Conv3DSimple] * 4, [1] * 4, nn.Identity, num_classes=2)
     model.stem = nn.Sequential(nn.Conv3d(1, 64, 7, 2, 3), nn.BatchNorm3d(64), nn.ReLU(), nn.MaxPool3d(3, 2, 1))
-    return model
-
-
-def of_volumes(make: Callable[[], nn.Module]) -> tuple[nn.Module, Tensor]:
-    """An untrained model as volumes.onnx, with its batch norms fitted to the two smooth volumes in volumes.npy."""
-    torch.manual_seed(0)
-    model, x = make(), nn.functional.interpolate(torch.randn(2, 1, 12, 14, 12), VOLUME[1:], mode="trilinear")
+    x = nn.functional.interpolate(torch.randn(2, 1, 12, 14, 12), VOLUME[1:], mode="trilinear")
     torch.optim.swa_utils.update_bn([x], model)
     export(model, VOLUME, "volumes.onnx")
     np.save(FOLDER / "volumes.npy", x.numpy())

@@ -156,9 +156,6 @@ impl ExplainerState {
         };
         // A GPU waits for each call, so its calls are large even where the host's share of the work is what takes time.
         let on_host = if decision.network_on_gpu().is_some() { 50 } else { 2_000 };
-        if let Ok(n) = std::env::var("FP_BATCH") {
-            return n.parse().unwrap();
-        }
         let quick = 100_000_000 / (decision.effort() + on_host).saturating_mul(gradients);
         quick.clamp(1, decision.rows_at_once() / 8).max(decision.least_batch())
     }

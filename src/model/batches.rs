@@ -30,7 +30,7 @@ impl Network {
         if !self.engine().has_kernels() {
             return self.within_memory(rows.len(), run_chunk).map(joined);
         }
-        match self.chunk_rows(rows.len())? {
+        match self.chunk_rows(rows.len()) {
             chunk if (1..=chunk).contains(&rows.len()) => run_chunk(0..rows.len()),
             chunk => Ok(joined(
                 crate::progress::pieces(0..rows.len(), chunk).into_par_iter().map(run_chunk).collect::<Result<_>>()?,
@@ -54,23 +54,11 @@ impl Network {
         self.features + self.nodes().iter().map(|node| node.size).sum::<usize>()
     }
 
-    fn chunk_rows(&self, rows: usize) -> Result<usize> {
+    fn chunk_rows(&self, rows: usize) -> usize {
         let for_all_threads = rows.div_ceil(rayon::current_num_threads()).max(8 * WORTH_A_THREAD / self.cost()).max(1);
-        if self.chain()?.is_some() {
-            return Ok(for_all_threads);
-        }
-        if let Ok(n) = std::env::var("FP_CHUNK") {
-            return Ok(n.parse().unwrap());
-        }
-        // A chunk's values should stay in the cache, unless reading the weights once for each chunk costs more.
-        let weights: usize = self.nodes().iter().map(|node| node.layer.weight_count()).sum();
-        let in_cache = (weights.clamp(1 << 18, 1 << 24) / self.held()).max(1);
+        let in_cache = ((1 << 22) / self.held()).max(1);
         // Whole vectors of rows, unless one row alone is large.
-        Ok(for_all_threads.min(if in_cache < LEAST_LANES / 2 {
-            in_cache
-        } else {
-            in_cache.next_multiple_of(LEAST_LANES)
-        }))
+        for_all_threads.min(if in_cache < LEAST_LANES / 2 { in_cache } else { in_cache.next_multiple_of(LEAST_LANES) })
     }
 
     fn run_layers(&self, x: Tensor, seed: Option<&[f32]>) -> Result<Answers> {

@@ -152,7 +152,7 @@ proptest! {
     }
 
     #[test]
-    fn dense_kernels_agree_with_candle(widths in prop::collection::vec(1..70_usize, 2..4), activation in prop::sample::select(KINKED.as_slice()), count in 1..120_usize, seed: u64) {
+    fn dense_kernels_agree_with_candle(widths in prop::collection::vec(1..140_usize, 2..4), activation in prop::sample::select(KINKED.as_slice()), count in 1..120_usize, seed: u64) {
         let stream = &mut stream(seed, Purpose::Data, 0);
         let mut layers = Vec::new();
         for pair in widths.windows(2) {

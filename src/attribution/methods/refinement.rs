@@ -14,7 +14,7 @@ use crate::message::Result;
 use crate::numeric::norm;
 
 /// The panels' last changes together, as a share of the attributions' length, at which they have converged.
-const AGREEMENT: f64 = 0.0035;
+const AGREEMENT: f64 = 0.0025;
 /// Halving a panel's intervals leaves this share of its squared error where the gradient jumps, and less elsewhere.
 const LEFT_BY_HALVING: f64 = 0.25;
 

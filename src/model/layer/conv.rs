@@ -16,7 +16,7 @@ use crate::model::kernels::{sparse, with_values};
 #[derive(Clone, Debug)]
 pub(crate) struct Conv {
     /// `[output channels, input channels / groups]`, and then the kernel's axes
-    pub(super) weight: Tensor,
+    weight: Tensor,
     /// `[output channels]`
     bias: Tensor,
     groups: usize,

@@ -129,14 +129,6 @@ impl Layer {
         }
     }
 
-    pub fn weight_count(&self) -> usize {
-        match self {
-            Self::Dense(dense) => dense.weight.elem_count(),
-            Self::Conv(conv) => conv.weight.elem_count(),
-            _ => 0,
-        }
-    }
-
     pub fn fuses_relu(&self) -> bool {
         matches!(self, Self::Dense(_) | Self::Conv(_))
     }
