@@ -228,17 +228,13 @@ impl PieceStep {
                         live[count] = (input * bias.len(), x);
                         count += usize::from(x != 0.0);
                     }
-                    let (wide, rest) = bias.as_chunks::<16>();
-                    for (index, bias) in wide.iter().enumerate() {
-                        values.extend_from_slice(&weighted_sums(bias, &weight[16 * index..], &live[..count]));
-                    }
-                    let (pairs, last) = rest.as_chunks::<2>();
-                    for (index, bias) in pairs.iter().enumerate() {
-                        let weight = &weight[16 * wide.len() + 2 * index..];
-                        values.extend_from_slice(&weighted_sums(bias, weight, &live[..count]));
-                    }
-                    if let &[last] = last {
-                        values.push(weighted_sums(&[last], &weight[bias.len() - 1..], &live[..count])[0]);
+                    let start = values.len();
+                    values.extend(bias.iter().map(|&bias| f64::from(bias)));
+                    // A few lines of weights at a time, so that a large layer is still read in order.
+                    for inputs in live[..count].chunks(32) {
+                        let mut done = add_products::<16>(&mut values[start..], weight, inputs);
+                        done += add_products::<2>(&mut values[start + done..], &weight[done..], inputs);
+                        add_products::<1>(&mut values[start + done..], &weight[done..], inputs);
                     }
                 }
             }
@@ -269,18 +265,21 @@ impl PieceStep {
     }
 }
 
-/// `N` neighbouring outputs of a dense layer, from each input's place among the weights and its value.
+/// Adds each input's value times the weights at its place to as many sums as make whole runs of `N`, and counts those.
 #[inline(always)]
-fn weighted_sums<const N: usize>(bias: &[f32; N], weight: &[f32], inputs: &[(usize, f64)]) -> [f64; N] {
-    let mut sums = [0.0; N];
-    sums.iter_mut().zip(bias).for_each(|(sum, &bias)| *sum = bias.into());
-    for &(place, x) in inputs {
-        let weight = &weight[place..][..N];
-        for lane in 0..N {
-            sums[lane] += x * f64::from(weight[lane]);
+fn add_products<const N: usize>(sums: &mut [f64], weight: &[f32], inputs: &[(usize, f64)]) -> usize {
+    let runs = sums.as_chunks_mut::<N>().0;
+    for (index, run) in runs.iter_mut().enumerate() {
+        let mut sums = *run;
+        for &(place, x) in inputs {
+            let weight = &weight[place + N * index..][..N];
+            for lane in 0..N {
+                sums[lane] += x * f64::from(weight[lane]);
+            }
         }
+        *run = sums;
     }
-    sums
+    N * runs.len()
 }
 
 /// If the value at `place` passes `level` within the polygon, keeps the part below and returns the part above.
