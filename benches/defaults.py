@@ -42,20 +42,22 @@ def cohort() -> None:
 def expected() -> None:
     """Captum samples what footpoint integrates. Its error falls as the root of its draws, which gives its time."""
     model, data = subjects.digits()
-    line = "explain --data digits.npz --model digits.onnx --rows 0-7 --out out.npz"
-    footpoint(f"{line} --baseline expected:1000 --steps 32 --seed 1")
-    # Seeded subsets of the data's 5,000 rows stand in for all of them, which adds a little to both sides' errors.
-    wanted = result()["attributions"]
-    ours = footpoint(f"{line} --baseline expected", repeats=3)
-    error, draws = errors(result()["attributions"], wanted).mean(), 512
-    tuned = copy.deepcopy(model).to(memory_format=torch.channels_last)
+    tuned, draws = copy.deepcopy(model).to(memory_format=torch.channels_last), 512
+    np.save(FOLDER / "samples.npy", data[:8].numpy())
     np.random.seed(0)
-    run = functools.partial(peers.gradient_shap, tuned, data[:8], data, class_pairs(), draws)
-    seconds, theirs = fastest(run)
-    own = errors(theirs, wanted).mean()
-    remark = f"From the mean over 1,000 baselines, it is {error:.0%} off; Captum's {draws} draws are {own:.0%} off"
-    others = {"GradientShap at equal error": seconds * float(own / error) ** 2}
-    report("expected, 8 digits", ours.seconds, "s", others, f"{remark}, in {seconds:.2f} s.")
+    # Of all 5,000 digits, 1,000 stand in for the truth, which adds a little to both sides' errors.
+    for baselines, finely in [(data[100:132], "expected --steps 400"), (data, "expected:1000 --steps 16 --seed 1")]:
+        np.save(FOLDER / "baselines.npy", baselines.numpy())
+        line = "explain --data baselines.npy --samples samples.npy --model digits.onnx --out out.npz --baseline"
+        footpoint(f"{line} {finely}")
+        wanted, ours = result()["attributions"], footpoint(f"{line} expected", repeats=2)
+        seconds, theirs = fastest(
+            functools.partial(peers.gradient_shap, tuned, data[:8], baselines, class_pairs(), draws)
+        )
+        error, own = (errors(each, wanted).mean() for each in (result()["attributions"], theirs))
+        remark = f"It is {error:.2%} off, and Captum's {draws} draws are {own:.0%} off in {seconds:.2f} s."
+        others = {"GradientShap at equal error": seconds * float(own / error) ** 2}
+        report(f"expected, 8 digits, for the mean over {len(baselines):,}", ours.seconds, "s", others, remark)
 
 
 def refinement() -> None:
