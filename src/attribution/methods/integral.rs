@@ -110,7 +110,9 @@ impl Integrator {
             ends.iter().for_each(|end| counted.see(&end.logits));
             crossings.push(counted);
         }
-        let integrals = self.by_rules(decision, paths, |path| &rules[path], Score::Logit)?;
+        // The weights hold the probability's slope already. Any other score has none, and may aim at another gradient.
+        let score = if self.score == Score::Probability { Score::Logit } else { self.score };
+        let integrals = self.by_rules(decision, paths, |path| &rules[path], score)?;
         // Three or more classes can also take turns within a piece, which its middle may have shown.
         let finish = |(integral, at_ends): (Integral, Crossings)| {
             let crossings = if integral.crossings.count > at_ends.count { integral.crossings } else { at_ends };
