@@ -12,10 +12,10 @@ use super::spacing::Spacing;
 use super::{Attribution, Baseline, Explanation, Outcome, OutputScale, PathPoint};
 use crate::Matrix;
 use crate::boundary::{Decision, Query};
-use crate::data::Column;
+use crate::data::{Column, Metric};
 use crate::message::{Note, Result, fault};
 use crate::model::ClassPair;
-use crate::numeric::{argmax, argmax_except};
+use crate::numeric::{argmax, argmax_except, norm};
 use crate::settings::{AGAINST, TARGET};
 
 pub(super) struct Batch<'a> {
@@ -235,7 +235,8 @@ impl Batch<'_> {
             score,
             baseline_score,
             completeness_gap: completeness_gap.is_finite().then_some(completeness_gap)?,
-            distance: crate::numeric::norm(&step),
+            // The step leaves out features that are constant in the data, as all of a lone image's are.
+            distance: norm(if self.context.domain.metric == Metric::Euclidean { &delta } else { &step }),
             crossings: attributed.crossings.count,
             angle: diagnostics::angle(&step, &self.context.domain.embed_gradient(&free_gradient))
                 .filter(|_| self.context.settings.has_one_baseline() && chosen.reference.is_none()),

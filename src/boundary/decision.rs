@@ -74,8 +74,10 @@ impl<'a> Decision<'a> {
         self.hints.batch.unwrap_or(1).clamp(1, 1 << 16)
     }
 
+    /// The batches to work on at once. A very large network shares out its own work, within its memory.
     pub(crate) fn threads(&self) -> usize {
-        if self.hints.is_single_threaded { 1 } else { rayon::current_num_threads() }
+        let is_large = self.classifier.network().is_some_and(|network| network.most_abreast().is_some());
+        if self.hints.is_single_threaded || is_large { 1 } else { rayon::current_num_threads() }
     }
 
     /// Works on several batches at once, unless the classifier must stay on this thread.

@@ -78,6 +78,12 @@ impl Builtin {
         self.image_shape().is_some()
     }
 
+    /// The default for training on a set, where the usual one does not suit it.
+    pub(crate) fn weight_decay(self) -> Option<f64> {
+        // The cohort's outcomes are drawn by chance, and a weaker decay lets a network learn that chance.
+        (self == Self::Cohort).then_some(2.0)
+    }
+
     /// Whom to credit for a real data set.
     pub fn credit(self) -> Option<&'static str> {
         match self {

@@ -12,6 +12,9 @@ use super::kernels::dense::LEAST_LANES;
 use super::{ClassPair, Classifier, Network, gpu};
 use crate::{Matrix, Result};
 
+/// The values of all threads' forward passes together, which take a gigabyte.
+const MOST_HELD: usize = 1 << 28;
+
 /// The outputs, and the gradients if they were asked for.
 type Answers = (Vec<f32>, Vec<f32>);
 
@@ -32,9 +35,14 @@ impl Network {
         }
         match self.chunk_rows(rows.len()) {
             chunk if (1..=chunk).contains(&rows.len()) => run_chunk(0..rows.len()),
-            chunk => Ok(joined(
-                crate::progress::pieces(0..rows.len(), chunk).into_par_iter().map(run_chunk).collect::<Result<_>>()?,
-            )),
+            chunk => {
+                let chunks = crate::progress::pieces(0..rows.len(), chunk);
+                let mut answers = Vec::new();
+                for wave in chunks.chunks(self.most_abreast().unwrap_or(usize::MAX)) {
+                    answers.extend(wave.par_iter().cloned().map(run_chunk).collect::<Result<Vec<_>>>()?);
+                }
+                Ok(joined(answers))
+            }
         }
     }
 
@@ -52,6 +60,11 @@ impl Network {
     /// The values of one row's forward pass.
     fn held(&self) -> usize {
         self.features + self.nodes().iter().map(|node| node.size).sum::<usize>()
+    }
+
+    /// How many rows may pass through at once, if memory has no room for one on each thread.
+    pub(crate) fn most_abreast(&self) -> Option<usize> {
+        Some((MOST_HELD / self.held()).max(1)).filter(|&most| most < rayon::current_num_threads())
     }
 
     fn chunk_rows(&self, rows: usize) -> usize {

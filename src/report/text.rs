@@ -1,7 +1,7 @@
 //! A readable summary for a terminal.
 
 use super::{axioms, comparison, findings};
-use crate::attribution::{Attribution, Explanation, Method};
+use crate::attribution::{Attribution, Explanation, Method, Score};
 use crate::data::Column;
 use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Report, Results, Summary, Task};
 use crate::table::aligned;
@@ -207,9 +207,10 @@ pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'stati
                 .map(|remoteness| ("nearest real row", format!("{remoteness:.1} × the usual gap between rows"))),
         );
     let gap = if has_baseline { "completeness gap" } else { "completeness gap from zero" };
-    let about_values =
-        [("negative share", percent(numbers.negative_share)), (gap, significant(numbers.completeness_gap, 1)), work];
-    about_baseline.filter(|_| has_baseline).chain(about_values).collect()
+    // A regression's negative attributions only lower the prediction, which is no fault.
+    let negative = (results.score != Score::Output).then(|| ("negative share", percent(numbers.negative_share)));
+    let about_values = [(gap, significant(numbers.completeness_gap, 1)), work];
+    about_baseline.filter(|_| has_baseline).chain(negative).chain(about_values).collect()
 }
 
 /// The most probable classes, where there are more than two.

@@ -109,6 +109,10 @@ test("a photo and an ImageNet model need nothing else, and the top classes can b
       pen.fillStyle = `hsl(${index * 7} 80% ${20 + (index % 3) * 30}%)`;
       pen.fillRect(16 * (index % 20), 16 * Math.floor(index / 20), 16, 16);
     }
+    // A photo has grain. On a flat patch this model's ReLUs sit at their kink, where rounding decides the gradient.
+    const image = pen.getImageData(0, 0, 320, 240);
+    image.data.forEach((value, at) => at % 4 < 3 && (image.data[at] = 0.8 * value + 25 + 25 * Math.sin(at * at)));
+    pen.putImageData(image, 0, 0);
   };
   await drop(page, write("photo.png", await png(page, 320, 240, paint)), model);
   await ready(page);

@@ -87,10 +87,10 @@ test("a dropped table is read, a gap in it is named, and its text stays text", a
   await page.selectOption("#missing", "drop");
   const result = await shownResult(page);
   assert.deepEqual([result.columns, result.classes], [["<img src=x> dose", "smoker", "visit"], ["ill", "well"]]);
-  assert.match(await page.textContent("#sentences"), /<img src=x> dose is/);
+  assert.match(await page.textContent("#sentences"), /<img src=x> dose 32\.5, against/);
   assert.equal(await page.locator("img").count(), 0);
   assert.equal((await download(page, "#save-csv", "all.csv")).trim().split("\n").length, 1 + 89 * 3);
-  assert.match(await download(page, "#save-report", "report.html"), /Which features matter/);
+  assert.match(await download(page, "#save-report", "report.html"), /Which columns matter/);
   assert.ok(requests.every((url) => url.startsWith(site.address) || url.startsWith("blob:")));
 
   await page.goto(`file://${path("report.html")}`);

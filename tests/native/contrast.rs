@@ -263,6 +263,8 @@ fn a_lone_image_is_sent_to_the_contrast_and_set_against_its_blur() {
     let found = assert_on_boundary_in_its_box(&results.explanations[0], 0.5);
     assert_eq!(found.reference.as_ref().unwrap().name, "the sample blurred by 5 pixels");
     assert!(image[largest(&found.attributions)] > 0.2, "the largest attribution is off the shape");
+    let length = found.delta.iter().map(|&delta| f64::from(delta).powi(2)).sum::<f64>().sqrt();
+    assert!(length > 0.1 && (found.distance - length).abs() < 1e-5, "{} {length}", found.distance);
 }
 
 #[test]

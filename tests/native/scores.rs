@@ -72,7 +72,9 @@ fn the_mean_needs_no_threshold_under_any_method() {
         finished.stdout.contains("Predicted 34. From the baseline to this sample, the prediction goes from 60 to 34.")
     );
     let log = shell.ok("--device cpu report --data t.csv --model m.onnx --baseline mean --out r.html").stderr;
-    assert!(!log.contains("warning"), "{log}");
+    // The middle row of the grid is the mean itself.
+    let warnings = Vec::from_iter(log.lines().filter(|line| line.contains("warning")));
+    assert_eq!(warnings, ["warning: The sample equals the baseline (1 of 81 rows)."]);
     let html = String::from_utf8(shell.read("r.html")).unwrap();
     assert!(["survives another baseline", "Raises the prediction"].iter().all(|part| html.contains(part)));
     assert!([">Right<", "toward above", "misclassified"].iter().all(|part| !html.contains(part)));

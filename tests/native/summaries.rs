@@ -100,26 +100,16 @@ fn ranking(report: &Value) -> Vec<&str> {
     list(&report["importance"]).iter().map(|one| one["column"].as_str().unwrap()).collect()
 }
 
-/// A report describes its model, so this one is small and has many rows, which leaves it no room for chance patterns.
-/// In the usual 1,500 rows the deaths happen to follow the square of `noise_1` as clearly as they follow sex.
 #[test]
-fn on_the_cohort_the_columns_without_an_effect_rank_last() {
-    let shell = Shell::new();
-    shell.ok("train --data cohort --size 20000 --hidden 4 --out m.safetensors");
-    let found = report(&shell, "--data cohort --model m.safetensors");
-    let columns = ranking(&found);
-    assert!(columns[10..].iter().all(|name| WITHOUT_EFFECT.contains(name)), "{columns:?}");
-}
-
-#[test]
-fn on_the_cohort_the_intervals_cover_other_draws() {
+fn on_the_cohort_noise_ranks_last_and_the_intervals_cover_other_draws() {
     let shell = Shell::new();
     shell.ok("train --data cohort --out m.safetensors");
     let draws = Vec::from_iter(
         (0..=10).map(|seed| report(&shell, &format!("--data cohort --model m.safetensors --seed {seed}"))),
     );
     let columns = ranking(&draws[0]);
-    // Even this small model puts the eight strong effects first. Those of sex and blood pressure are weak.
+    // The effects of sex and blood pressure are weak, so they need not stand out from the columns without any.
+    assert!(["noise_1", "noise_2", "noise_3"].iter().all(|name| columns[10..].contains(name)), "{columns:?}");
     assert!(columns[..8].iter().all(|name| !WITHOUT_EFFECT.contains(name)), "{columns:?}");
     let (mut covered, mut ratios) = (0, Vec::new());
     for column in &columns {
