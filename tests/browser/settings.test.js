@@ -67,6 +67,9 @@ test("a model's settings leave with it, and come back with it", async () => {
 test("a model that replaces one of its name starts afresh, and the page says so", async () => {
   const page = await ward();
   await open(page, "first.onnx");
+  assert.equal(await page.inputValue("#mean"), OF_MODEL.mean, "the very same file keeps its settings");
+  copyFileSync(path("second.onnx"), path("first.onnx"));
+  await open(page, "first.onnx");
   assert.match(await page.textContent("#notices"), /"first\.onnx" has replaced.*mean "0\.1, 0\.1", std "2, 2" and threshold/);
   assert.deepEqual((await shownRequest(page)).model.mean, []);
 });
