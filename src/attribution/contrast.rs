@@ -165,7 +165,11 @@ impl<'a> Attempt<'a> {
                 of_class(name, Some(rows.len()), peers.mean(data, &rows)?)
             }
             (Goal::Blur(deviation), _) => other(
-                format!("the sample blurred by {} pixels", number(deviation)),
+                format!(
+                    "the sample blurred by {} {}",
+                    number(deviation),
+                    if data.schema.is_scan() { "voxels" } else { "pixels" }
+                ),
                 data.schema.blurred(sample, deviation),
             ),
             (Goal::Row(row), _) => {

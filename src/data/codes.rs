@@ -2,7 +2,7 @@
 
 use crate::message::{Result, ensure};
 use crate::settings::{DROP_MISSING, FILL_MISSING, MISSING_CODES};
-use crate::words::{composed, find_name, names, quoted, shortened};
+use crate::words::{composed, find_name, for_shell, names, quoted};
 
 pub(super) struct Codes(Vec<MissingCode>);
 
@@ -70,9 +70,7 @@ impl Codes {
             Some(column) => format!("{column}={value}"),
             None => value,
         };
-        let list = shortened(&values.into_iter().map(code).collect::<Vec<_>>().join(","), 400);
-        let is_plain = list.chars().all(|letter| letter.is_alphanumeric() || "=,.-_/".contains(letter));
-        let list = if is_plain { list } else { format!("'{}'", list.replace('\'', r"'\''")) };
+        let list = for_shell(&values.into_iter().map(code).collect::<Vec<_>>().join(","));
         format!("{} with {DROP_MISSING} or {FILL_MISSING}", MISSING_CODES.is(list))
     }
 }

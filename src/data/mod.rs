@@ -18,6 +18,7 @@ mod images;
 mod labels;
 mod missing;
 mod moments;
+mod one_hot;
 mod picture;
 mod planes;
 mod points;

@@ -119,6 +119,8 @@ codes! {
         UnnamedRegions,
         /// Some features are equal in every row.
         TwinFeatures,
+        /// Some features one-hot encode a category, but are not grouped.
+        UngroupedCategories,
         /// The output that is read as a logit may be a probability.
         MaybeProbability,
         /// The model or its labels look like a regression's.

@@ -49,6 +49,11 @@ fn parts(report: &Report) -> String {
     }
 }
 
+pub(super) fn part_heading(report: &Report) -> String {
+    let (first, rest) = report.part().split_at(1);
+    first.to_uppercase() + rest
+}
+
 /// The answers to "Can I trust it?".
 pub(super) fn trust(report: &Report) -> Vec<String> {
     let trust = &report.trust;
@@ -214,7 +219,7 @@ pub(super) fn importance(report: &Report, all: &[Importance], most: usize, longe
         ];
         Vec::from_iter(cells.into_iter().chain(toward.as_ref().map(|_| direction(one, longest.max(40)))))
     };
-    let header = ["Column", "Mean absolute", "95% interval", "Rank"].map(str::to_owned);
+    let header = [&part_heading(report), "Mean absolute", "95% interval", "Rank"].map(str::to_owned);
     let header = header.into_iter().chain(toward.clone());
     Table::new(header, all.iter().take(most).map(row))
 }

@@ -129,6 +129,8 @@ export async function touch(page, places, whileHeld = async () => {}) {
   for (const [index, [x, y]] of places.entries()) {
     await screen.send("Input.dispatchTouchEvent", { type: index ? "touchMove" : "touchStart", touchPoints: [{ x, y }] });
   }
+  // Chromium hands the page a finger's moves with its next frames.
+  await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
   await whileHeld();
   await screen.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
 }

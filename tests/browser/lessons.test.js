@@ -90,7 +90,7 @@ test("a patient's reasons are held back until the student has guessed, and then 
   assert.match(await page.textContent("#quiz-table"), /creatinine2\.5[\d.]+ to 1\.\d/);
   assert.ok(!(await page.isVisible("#bars")));
   await page.selectOption("#guess", "sodium");
-  assert.match(await page.textContent("#verdict"), /You guessed sodium\. The true main reason is creatinine\. “Optimal” puts \w+ first/);
+  assert.match(await page.textContent("#verdict"), /You guessed sodium\. The true main reason is creatinine\. “Optimal” blames \w+ most/);
   await page.goto(`${site.address}#lesson=reasons&step=4`);
   await ready(page);
   assert.match(await page.textContent("#verdict"), /“Contrast” finds it/);

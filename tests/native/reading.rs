@@ -231,6 +231,31 @@ fn a_wild_cell_is_a_warning_whose_advice_removes_it() {
 }
 
 #[test]
+fn one_hot_features_without_a_group_are_a_warning_whose_advice_removes_it() {
+    let shell = Shell::new();
+    let told = |header: &str, flags_of: fn(usize) -> [bool; 3], groups: &str| {
+        let line = |row: usize| {
+            let flags = flags_of(row).map(|flag| u8::from(flag).to_string()).join(",");
+            format!("{},{flags},{}\n", row % 17, u8::from(row % 17 > 8))
+        };
+        shell.write("t.csv", format!("dose,{header},label\n{}", (0..120).map(line).collect::<String>()));
+        shell.ok(&format!("train --data t.csv --epochs 1 --out m.safetensors {groups}")).stderr
+    };
+    let (whole, dropped) = (|row| [0, 1, 2].map(|own| row % 3 == own), |row| [0, 1, 2].map(|own| row % 4 == own));
+    for (header, flags_of, group) in [
+        ("home_site_a,home_site_b,home_site_c", whole as fn(usize) -> [bool; 3], "home_site=home_site_*"),
+        ("site=a,site=b,site=c", dropped, "site=site=*"),
+        ("north,south,west", whole, "category=north,south,west"),
+    ] {
+        let warning = told(header, flags_of, "");
+        assert!(warning.replace('\'', "").contains(&format!("as in --group {group}.")), "{warning}");
+        assert!(!told(header, flags_of, &format!("--group {group}")).contains("--group"));
+    }
+    let (unrelated, rare) = (|row| [2, 3, 5].map(|own| row % own == 0), |row| [0, 1, 2].map(|own| row % 40 == own));
+    assert!(!(told("has_a,has_b,has_c", unrelated, "") + &told("has_a,has_b,has_c", rare, "")).contains("--group"));
+}
+
+#[test]
 fn under_the_robust_metric_a_wild_cell_leaves_other_rows_alone() {
     let (model, tables) = (trained(Builtin::Cancer).1.to_bytes().unwrap(), cancer_tables());
     let mean_change = |metric| {

@@ -102,6 +102,7 @@ impl Setup {
             (None, None) => {}
         }
         setup.report_twin_features(run);
+        setup.data.about_ungrouped_categories().into_iter().for_each(|note| run.note(note));
         Ok(setup)
     }
 

@@ -122,7 +122,8 @@ impl Document<'_> {
                     [shortened(&group.name, 60).into(), prose(shortened(&one.column, 100))].into_iter().chain(numbers)
                 })
             });
-            let table = Table::new([by.as_str(), "Column", "Difference", "95% interval"], rows);
+            let table =
+                Table::new([by.as_str(), &findings::part_heading(self.report), "Difference", "95% interval"], rows);
             self.folded_table(&format!("The differences from {reference}"), &table);
         }
         Ok(())

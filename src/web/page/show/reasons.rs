@@ -86,7 +86,7 @@ impl<'a> Patient<'a> {
         };
         let (truth, answer) = (leading(&self.effects()), leading(&self.own.numbers.attributions));
         let guess = self.guess.map(|guess| format!("You guessed {guess}. ")).unwrap_or_default();
-        let outcome = if answer == truth { "finds it".into() } else { format!("puts {answer} first") };
+        let outcome = if answer == truth { "finds it".into() } else { format!("blames {answer} most") };
         format!("{guess}The true main reason is {truth}. “{}” {outcome}.", self.baseline())
     }
 }
