@@ -12,7 +12,7 @@ use super::{Decision, FOOT_POINT_TOLERANCE, neutral_margin};
 use crate::Matrix;
 use crate::data::Schema;
 use crate::message::Result;
-use crate::model::ClassPair;
+use crate::model::{ClassPair, Vertex};
 use crate::numeric::{argmax, argmax_except, dot};
 
 /// The linearisations, and the points at which the finished path is tested for an earlier crossing.
@@ -230,6 +230,13 @@ fn pull_back(decision: &Decision, aims: &[Aim], roots: &mut [Option<Root>], even
     for (aim, root) in aims.iter().zip(roots) {
         let Some(root) = root.as_mut().filter(|(point, _)| point != aim.sample) else { continue };
         let pieces = decision.pieces(aim.sample, &root.0);
+        let is_clear = |end: &Vertex| {
+            let ClassPair { target, against } = aim.side().pair(&end.logits);
+            end.logits[target] > end.logits[against]
+        };
+        if pieces.as_ref().is_some_and(|ends| ends.iter().rev().skip(1).all(is_clear)) {
+            continue;
+        }
         let mut stops = pieces.map_or_else(|| even_stops(even), |ends| ends.iter().map(|end| end.at[0]).collect());
         stops.pop();
         rays.push(Ray { from: aim.sample.to_vec(), to: root.0.clone(), side: aim.side(), stops });

@@ -23,7 +23,7 @@ pub(crate) enum Side {
 
 impl Side {
     /// The class that leads on this side, against the one beyond.
-    pub fn pair(self, logits: &[f32]) -> ClassPair {
+    pub fn pair<T: Copy + PartialOrd>(self, logits: &[T]) -> ClassPair {
         match self {
             Self::Leaving(class) => ClassPair { target: class, against: argmax_except(logits, class) },
             Self::Entering(class) => ClassPair { target: argmax_except(logits, class), against: class },
