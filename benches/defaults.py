@@ -50,14 +50,16 @@ def expected() -> None:
         np.save(FOLDER / "baselines.npy", baselines.numpy())
         line = "explain --data baselines.npy --samples samples.npy --model digits.onnx --out out.npz --baseline"
         footpoint(f"{line} {finely}")
-        wanted, ours = result()["attributions"], footpoint(f"{line} expected", repeats=2)
+        wanted = result()["attributions"]
         seconds, theirs = fastest(
             functools.partial(peers.gradient_shap, tuned, data[:8], baselines, class_pairs(), draws)
         )
-        error, own = (errors(each, wanted).mean() for each in (result()["attributions"], theirs))
-        remark = f"It is {error:.2%} off, and Captum's {draws} draws are {own:.0%} off in {seconds:.2f} s."
-        others = {"GradientShap at equal error": seconds * float(own / error) ** 2}
-        report(f"expected, 8 digits, for the mean over {len(baselines):,}", ours.seconds, "s", others, remark)
+        for flags in ("expected", "expected:256 --steps 4"):
+            ours = footpoint(f"{line} {flags}", repeats=2)
+            error, own = (errors(each, wanted).mean() for each in (result()["attributions"], theirs))
+            remark = f"It is {error:.2%} off, and Captum's {draws} draws are {own:.0%} off in {seconds:.2f} s."
+            others = {"GradientShap at equal error": seconds * float(own / error) ** 2}
+            report(f"{flags}, 8 digits, for the mean over {len(baselines):,}", ours.seconds, "s", others, remark)
 
 
 def refinement() -> None:

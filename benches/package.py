@@ -2,6 +2,7 @@
 
 import functools
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -91,6 +92,7 @@ def outside_the_model(name: str, model: nn.Module, data: Tensor, rows: int) -> N
 
 
 def python() -> None:
+    warnings.simplefilter("ignore", footpoint.Doubt)
     against_captum("the paper's MLP", *subjects.mlp())
     against_captum("an MLP on cancer", *cancer())
     outside_the_model("an MLP on cancer", *cancer(), 569)
