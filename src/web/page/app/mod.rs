@@ -35,6 +35,7 @@ struct Page {
     lesson: Option<Lesson>,
     held: Held,
     undrawn: Extent,
+    parts_left: &'static [view::Part],
     running: Option<work::Running>,
     saving: Vec<saving::Saving>,
     /// While there are any, the page is busy, whatever job ends.

@@ -1,6 +1,8 @@
 //! Lays the results out.
 
-use super::Page;
+use wasm_bindgen::JsValue;
+
+use super::{Page, with_page};
 use crate::data::Builtin;
 use crate::job::{Columns, Map};
 use crate::web::page::browser::dom::{self, Done};
@@ -22,6 +24,21 @@ pub(super) enum Extent {
     All,
 }
 
+/// New data's first picture is drawn one part at a time, because the browser must also compile the code, load the fonts
+/// and make the canvases for it. All at once would hold the page for too long.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    /// The turn in which the result is read.
+    Nothing,
+    Words,
+    Map,
+    Panels,
+}
+
+impl Part {
+    pub const ALL: &[Self] = &[Self::Nothing, Self::Words, Self::Map, Self::Panels];
+}
+
 pub(super) fn offer_columns(Columns { names, likely_label, .. }: &Columns) -> Done {
     for id in ["label", "id"] {
         // A link's name that is no column stays, so that the worker can say so.
@@ -37,11 +54,40 @@ pub(super) fn offer_columns(Columns { names, likely_label, .. }: &Columns) -> Do
 impl Page {
     /// Draws at least this much, and whatever else has changed since the last time.
     pub(super) fn draw(&mut self, least: Extent) -> Done {
-        let (extent, held) = (std::mem::take(&mut self.undrawn).max(least), &self.held);
-        let map = held.map.as_deref();
-        if extent == Extent::Nothing || (map.is_none() && !controls::is_painted()) {
+        let is_half_drawn = !std::mem::take(&mut self.parts_left).is_empty();
+        let extent = std::mem::take(&mut self.undrawn).max(if is_half_drawn { Extent::All } else { least });
+        if extent == Extent::Nothing || (self.held.map.is_none() && !controls::is_painted()) {
             return Ok(());
         }
+        Part::ALL.iter().try_for_each(|&part| self.draw_part(part, extent))
+    }
+
+    /// Draws what has changed, or the next part of a first picture. False while parts are left, which then follow.
+    pub(super) fn draw_some(&mut self) -> Result<bool, JsValue> {
+        let Some((&part, rest)) = self.parts_left.split_first().filter(|_| self.undrawn == Extent::Nothing) else {
+            return self.draw(Extent::Nothing).map(|()| true);
+        };
+        self.parts_left = rest;
+        self.draw_part(part, Extent::All)?;
+        if !rest.is_empty() {
+            dom::after(0, || with_page(|page| if status::is_busy() { page.advance() } else { Ok(()) }))?;
+        }
+        Ok(rest.is_empty())
+    }
+
+    fn draw_part(&self, part: Part, extent: Extent) -> Done {
+        match part {
+            Part::Words => self.lay_out(),
+            Part::Map if dom::is_shown("map-figure") => {
+                figures::draw_map(&self.held, extent == Extent::All).and_then(|()| self.place_handles())
+            }
+            Part::Nothing | Part::Map => Ok(()),
+            Part::Panels => self.draw_panels(),
+        }
+    }
+
+    fn lay_out(&self) -> Done {
+        let (held, map) = (&self.held, self.held.map.as_deref());
         let (replay, patient) = (map.and_then(Replay::of), Patient::of(held));
         let quiz = patient.filter(|patient| patient.is_asked());
         let beside_truth = patient.filter(|_| dom::is_on("truth"));
@@ -108,9 +154,12 @@ impl Page {
         map.zip(replay).map_or(Ok(()), |(map, replay)| replay.show(map))?;
         if has_picture {
             dom::set_text("map-caption", &map.map(explanation::caption).unwrap_or_default());
-            figures::draw_map(held, extent == Extent::All)?;
-            self.place_handles()?;
         }
+        Ok(())
+    }
+
+    fn draw_panels(&self) -> Done {
+        let held = &self.held;
         // A comparison does not follow the sample, and would slow a drag down.
         let keeps_comparison = self.is_dragging() && held.answer().is_some();
         if !keeps_comparison {

@@ -1,6 +1,6 @@
 //! Asks the worker for whatever the controls want and the page does not hold yet, one job at a time.
 
-use super::view::Extent;
+use super::view::{Extent, Part};
 use super::{Page, with_page};
 use crate::data::{Builtin, find_class};
 use crate::job::{Aside, ExplainTask, MapPath, MapTask, Output, Request, Task};
@@ -49,8 +49,8 @@ impl Page {
             Err(message) => return self.fail(&message, &[]),
         };
         // A quiz must not show its answer while it waits for the truth.
-        if next.as_ref().is_none_or(|(need, _)| *need > Need::Sample && *need != Need::Truth) {
-            self.draw(Extent::Nothing)?;
+        if next.as_ref().is_none_or(|(need, _)| *need > Need::Sample && *need != Need::Truth) && !self.draw_some()? {
+            return Ok(());
         }
         let Some((need, request)) = next else {
             self.is_from_link = false;
@@ -271,10 +271,14 @@ impl Page {
                     controls::reset(&["against"]);
                     return self.update(false);
                 }
+                let is_first = held.as_ref().is_none_or(|old| old.data() != map.data());
                 (*held, self.held.map_request, self.held.is_out_of_frame) = (Some(map), Some(request), false);
                 self.store.confirm_model();
                 self.start_replay()?;
-                Extent::All
+                if is_first {
+                    (self.undrawn, self.parts_left) = (Extent::Nothing, Part::ALL);
+                }
+                if is_first { Extent::Nothing } else { Extent::All }
             }
             (Need::Sample, Output::Explanations(results), Some(map)) => {
                 // On the data's own plane, a row is its own place on the map.

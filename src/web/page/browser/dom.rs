@@ -157,6 +157,10 @@ pub(crate) fn download(name: &str, blob: &Blob) -> Done {
     link.set_download(name);
     link.click();
     // By then the browser has long taken the bytes.
-    let release = Closure::once_into_js(move || Url::revoke_object_url(&address));
-    window().set_timeout_with_callback_and_timeout_and_arguments_0(release.unchecked_ref(), 60_000).map(drop)
+    after(60_000, move || drop(Url::revoke_object_url(&address)))
+}
+
+pub(crate) fn after(milliseconds: i32, act: impl FnOnce() + 'static) -> Done {
+    let act = Closure::once_into_js(act);
+    window().set_timeout_with_callback_and_timeout_and_arguments_0(act.unchecked_ref(), milliseconds).map(drop)
 }

@@ -86,3 +86,7 @@ pub(crate) fn notes(notes: &[Note]) -> Done {
         if is_table { note.set_attribute("tabindex", "0") } else { Ok(()) }
     })
 }
+
+pub(crate) fn is_busy() -> bool {
+    dom::element("body").get_attribute("data-state").is_some_and(|state| state == "busy")
+}
