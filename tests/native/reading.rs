@@ -239,7 +239,8 @@ fn one_hot_features_without_a_group_are_a_warning_whose_advice_removes_it() {
             format!("{},{flags},{}\n", row % 17, u8::from(row % 17 > 8))
         };
         shell.write("t.csv", format!("dose,{header},label\n{}", (0..120).map(line).collect::<String>()));
-        shell.ok(&format!("train --data t.csv --epochs 1 --out m.safetensors {groups}")).stderr
+        assert!(!shell.ok("train --data t.csv --epochs 40 --out m.safetensors").stderr.contains("--group"));
+        shell.ok(&format!("explain --data t.csv --model m.safetensors --baseline mean --rows 0 {groups}")).stderr
     };
     let (whole, dropped) = (|row| [0, 1, 2].map(|own| row % 3 == own), |row| [0, 1, 2].map(|own| row % 4 == own));
     for (header, flags_of, group) in [

@@ -102,7 +102,6 @@ impl Setup {
             (None, None) => {}
         }
         setup.report_twin_features(run);
-        setup.data.about_ungrouped_categories().into_iter().for_each(|note| run.note(note));
         Ok(setup)
     }
 
