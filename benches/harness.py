@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 _SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(_SCRATCH.name)
+MODELS = Path(__file__).parent.parent / "www" / "models"
 
 
 @dataclass

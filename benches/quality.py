@@ -1,16 +1,12 @@
 """How well the search covers the boundary, what each baseline gives, and how far the maps can be trusted."""
 
 import json
-import shutil
 import warnings
-from pathlib import Path
 
 import numpy as np
-from harness import FOLDER, Array, footpoint, need_agreement, result
+from harness import FOLDER, MODELS, Array, footpoint, need_agreement, result
 from sklearn.manifold import trustworthiness
 from umap import UMAP
-
-MODELS = Path(__file__).parent.parent / "www" / "models"
 
 
 def has_neighbour(points: Array, others: Array, radius: float) -> Array:
@@ -53,25 +49,6 @@ def baselines() -> None:
             distance = np.linalg.norm(arrays["delta"] / scale, axis=1).mean()
             share, remoteness = arrays["negative_share"].mean(), np.median(arrays["remoteness"])
             print(f"{name} {flags}: negative share {share:.2%}, distance {distance:.3g}, remoteness {remoteness:.2g}")
-
-
-def truth() -> None:
-    """What `compare` says of the usual baselines on each set, and how many rows get a counterfactual."""
-    shutil.copy(MODELS / "brain-compact.safetensors", FOLDER)
-    usual, once = "--baselines contrast,optimal,nearest,zero,mean", "--skip instability,agreement,randomized"
-    for line in [
-        f"cancer {usual},expected",
-        f"cohort {usual},expected {once}",
-        f"shapes {usual} {once}",
-        f"shapes-fixed {usual} {once}",
-        f"brain {usual} --model brain-compact.safetensors --rows 0-15 --steps 64 --skip randomized",
-    ]:
-        print(footpoint(f"compare --data {line}").log)
-    for name in ("cancer", "cohort"):
-        footpoint(f"explain --data {name} --baseline contrast --out out.json")
-        found = json.loads((FOLDER / "out.json").read_text())["explanations"]
-        changes = [one["reading"]["counterfactual"].count("(now ") for one in found if one.get("counterfactual")]
-        print(f"{name}: {len(changes) / len(found):.1%} get a counterfactual, of {np.median(changes):g} columns")
 
 
 def steadiness() -> None:

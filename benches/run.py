@@ -8,11 +8,12 @@ import package
 import quality
 import scans
 import speed
+import truth
 
 PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.vit, speed.volumes]
 PARTS += [defaults.cohort, defaults.expected, defaults.refinement]
 PARTS += [speed.contrast, speed.scaling, scans.scans, scans.cohorts, package.python, speed.browser]
-PARTS += [quality.coverage, quality.baselines, quality.truth, quality.steadiness, quality.umap]
+PARTS += [quality.coverage, quality.baselines, truth.truth, quality.steadiness, quality.umap]
 
 if __name__ == "__main__":
     by_name = {part.__name__: part for part in [*PARTS, gpu.gpu]}

@@ -3,7 +3,7 @@
 //! candle's autograd gives `max_pool2d` too small a gradient, and stops silently at `softmax_last_dim` and the fused
 //! `layer_norm`. The explanation then warns that it does not add up, so read the warnings, or export such a model to ONNX.
 
-use footpoint::attribution::{ExplainSettings, Explanation, explain};
+use footpoint::attribution::{Baseline, ExplainSettings, Explanation, explain};
 use footpoint::candle_core::{Device, Module, Tensor};
 use footpoint::data::Builtin;
 use footpoint::model::ModuleClassifier;
@@ -13,7 +13,9 @@ fn explained(module: impl Module + Sync, sample: [f32; 2]) -> Result<Explanation
     let classifier = ModuleClassifier::new(module, &[2], &Device::Cpu)?;
     // The data gives the range and the rows that the search walks between. `Dataset::new` takes your own.
     let data = Builtin::Custom.load(0)?;
-    Ok(explain(&classifier, &data, &Matrix::new(2, sample.to_vec())?, &ExplainSettings::default())?.remove(0))
+    let mut settings = ExplainSettings::default();
+    settings.baseline = Baseline::Optimal;
+    Ok(explain(&classifier, &data, &Matrix::new(2, sample.to_vec())?, &settings)?.remove(0))
 }
 
 /// One logit, which is positive outside the circle of radius 2.

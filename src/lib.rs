@@ -1,6 +1,6 @@
 //! Explains a neural classifier's prediction with Integrated Gradients (IG), from a baseline on the decision boundary.
-//! The nearest such point, `optimal`, shows what the model is sensitive to. The `contrast` point, on the way to the other
-//! class, shows the sample's own reasons.
+//! The default is the `contrast` point, on the way to the other class, which shows the sample's own reasons. The nearest
+//! such point, `optimal`, shows what the model is sensitive to.
 //!
 //! ```
 //! use footpoint::attribution::{ExplainSettings, explain};

@@ -20,35 +20,50 @@ if TYPE_CHECKING:
 TOWARD, AWAY, NEUTRAL = "#b2182b", "#2166ac", "#606874"
 SCORES = {"probability": "probability", "output": "prediction"}
 MOST_PICTURES = 4
+MOST_OPPOSING = 5
 MOST_SIGNAL_CHANNELS = 12
 
 
 def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
     chosen = np.arange(len(result)) if row is None else np.arange(len(result))[[row]]
-    places = chosen[result.target[chosen] >= 0]
+    is_table = len(result._header["shape"]) == 1
+    is_from_mean = is_table and len(chosen) > 1 and "from_mean" in result.arrays
+    places = chosen[result.arrays["from_mean_target" if is_from_mean else "target"][chosen] >= 0]
     if not len(places):
         raise Error("no row has an explanation to draw; result.warnings says why")
+    if is_table:
+        return _summary(result, places, top, ax) if len(chosen) > 1 else _row(result, places[0], top, ax)
+    return _pictures(result, places[: MOST_PICTURES if ax is None else 1], ax)
+
+
+def _pictures(result: "Result", places: Array, ax: Any) -> Any:
+    """Returns the attributions' axes. In a figure of its own, what opposes gets axes beside or beneath those."""
     shape = [size for size in result._header["shape"] if size > 1]
-    if len(result._header["shape"]) == 1:
-        return _bars(result, places, len(chosen) == 1, top, ax)
-    places = places[: MOST_PICTURES if ax is None else 1]
     is_signal = len(shape) < 2 or (len(shape) == 2 and min(shape) <= min(MOST_SIGNAL_CHANNELS, max(shape) // 4))
+    names = ["attributions"] + ["opposing"] * (ax is None and "opposing" in result.arrays)
+    grid = [np.ravel(ax)]
     if ax is None:
-        grid, size = ((len(places), 1), (7, 2.2 * len(places))) if is_signal else ((1, len(places)), None)
-        ax = pyplot.subplots(*grid, figsize=size or (3.2 * len(places), 3.2), layout="constrained")[1]
-    for own, place in zip(np.ravel(ax), places, strict=True):
-        sample, values = (result.arrays[name][place].reshape(shape or 1) for name in ("sample", "attributions"))
-        if "affine" in result.arrays:
-            drawn = _axial_slice(own, result, place)
-        else:
-            drawn = (_signal if is_signal else _image)(own, sample, np.nan_to_num(values))
-        own.figure.colorbar(drawn, ax=own, shrink=0.7).formatter.set_powerlimits((-2, 3))
-        own.set_title(f"Row {_short(result.index[place])}:\nred {_push(result, place)}", fontsize=9, parse_math=False)
+        kinds, rows = len(names), len(places)
+        layout, size = ((rows, kinds), (7 * kinds, 2.2 * rows)) if is_signal else ((kinds, rows), (3.2 * rows, 3.2 * kinds))
+        axes = pyplot.subplots(*layout, figsize=size, layout="constrained", squeeze=False)[1]
+        grid = list(axes.T if is_signal else axes)
+        ax = grid[0] if rows > 1 else grid[0][0]
+    for name, line in zip(names, grid, strict=True):
+        for own, place in zip(line, places, strict=True):
+            sample, values = (result.arrays[key][place].reshape(shape or 1) for key in ("sample", name))
+            if "affine" in result.arrays:
+                drawn = _axial_slice(own, result, place, name)
+            else:
+                drawn = (_signal if is_signal else _image)(own, sample, np.nan_to_num(values))
+            own.figure.colorbar(drawn, ax=own, shrink=0.7).formatter.set_powerlimits((-2, 3))
+            title = f"Row {_short(result.index[place])}:\nred {_push(result, place)}"
+            apart = f"{_opposing_title(result, place)}:\nno part of the sum"
+            own.set_title(apart if name == "opposing" else title, fontsize=9, parse_math=False)
     return ax
 
 
-def _class(result: "Result", place: int) -> str:
-    name = result.classes[result.target[place]]
+def _class(result: "Result", place: int, which: str = "target") -> str:
+    name = result.classes[result.arrays[which][place]]
     return f"class {name}" if name.isdigit() else _short(name)
 
 
@@ -56,37 +71,74 @@ def _push(result: "Result", place: int) -> str:
     return "raises the prediction" if result._header["score"] == "output" else f"is toward {_class(result, place)}"
 
 
+def _opposing_title(result: "Result", place: int) -> str:
+    are_positive = result.arrays["score"][place] < result.arrays["baseline_score"][place]
+    if result._header["score"] == "output":
+        return f"For a {'higher' if are_positive else 'lower'} prediction"
+    return f"For {_class(result, place, 'target' if are_positive else 'against')}"
+
+
 def _short(text: object) -> str:
     return textwrap.shorten(str(text), 40, placeholder="…") if " " in str(text) else str(text)[:40]
 
 
-def _bars(result: "Result", places: Array, is_one_row: bool, top: int, ax: Any) -> Any:
-    values, score = result._by_column()[places], SCORES.get(result._header["score"], "logit")
-    lengths = values[0] if is_one_row else np.abs(values).mean(0)
-    order = [column for column in np.argsort(-np.abs(lengths), kind="stable") if not np.isnan(lengths[column])]
-    labels, bars = [_short(result.columns[column]) for column in order[:top]], list(lengths[order[:top]])
-    if is_one_row:
-        shown = result._values()[1][places[0], order[:top]]
-        cells = (_short(cell) if isinstance(cell, str) else f"{cell:.4g}" for cell in shown)
-        labels = [f"{label} = {cell}" for label, cell in zip(labels, cells, strict=True)]
-    if len(order) > top:
-        labels.append(f"the other {len(order) - top}, summed")
-        bars.append(lengths[order[top:]].sum())
-    ax = ax or pyplot.subplots(figsize=(7, 1.2 + 0.28 * len(bars)), layout="constrained")[1]
-    colors = [TOWARD if length > 0 else AWAY for length in bars] if is_one_row else [NEUTRAL] * len(bars)
-    ax.barh(range(len(bars)), bars, color=colors[:top] + ["#c3c8d0"] * (len(order) > top))
+def _leading(lengths: Array) -> list[int]:
+    return [column for column in np.argsort(-np.abs(lengths), kind="stable") if not np.isnan(lengths[column])]
+
+
+def _bars(lengths: Array, order: list[int], names: list[str], colors: list[str], top: int, ax: Any) -> Any:
+    """The first `top` columns of the order, and the others as one."""
+    labels, bars, fills = ([own[column] for column in order[:top]] for own in (names, list(lengths), colors))
+    if rest := order[top:]:
+        labels, bars = [*labels, f"the other {len(rest)}, summed"], [*bars, lengths[rest].sum()]
+    ax.barh(range(len(bars)), bars, color=fills + ["#c3c8d0"] * bool(rest))
     ax.set_yticks(range(len(bars)), labels, parse_math=False)
     ax.set_ylim(len(bars) - 0.4, -0.6)
     ax.spines[["top", "right"]].set_visible(False)
     ax.axvline(0, color="black", linewidth=0.8)
-    if is_one_row:
-        start, end = (result.arrays[name][places[0]] for name in ("baseline_score", "score"))
-        title = f"Row {result.index[places[0]]}: from {start:.3g} at the baseline to {end:.3g}"
-        whose = "" if score == "prediction" else f" of {_class(result, places[0])}"
-        ax.set_xlabel(f"attribution to the {score}{whose}", parse_math=False)
-    else:
-        title = f"Which columns matter in {len(places):,} rows"
-        ax.set_xlabel(f"mean absolute attribution to the {score}")
+    return ax
+
+
+def _axes_for(lines: int) -> Any:
+    return pyplot.subplots(figsize=(7, 1.2 + 0.28 * lines), layout="constrained")[1]
+
+
+def _summary(result: "Result", places: Array, top: int, ax: Any) -> Any:
+    is_from_mean, score = "from_mean" in result.arrays, SCORES.get(result._header["score"], "logit")
+    lengths = np.abs(result._by_column("from_mean" if is_from_mean else "attributions")[places]).mean(0)
+    order, names = _leading(lengths), [_short(name) for name in result.columns]
+    ax = _bars(lengths, order, names, [NEUTRAL] * len(names), top, ax or _axes_for(min(len(order), top + 1)))
+    title = f"Which columns matter in {len(places):,} rows"
+    if "reference" in result.arrays and not is_from_mean:
+        title = f"The own reasons of {len(places):,} rows, from their contrasts:\nthis is not the columns' importance"
+    ax.set_title(title, loc="left", fontsize=11)
+    ax.set_xlabel(f"mean absolute attribution to the {score}" + ", from the data's mean" * is_from_mean)
+    return ax
+
+
+def _row(result: "Result", place: int, top: int, ax: Any) -> Any:
+    lengths, score = result._by_column()[place], SCORES.get(result._header["score"], "logit")
+    cells = (_short(cell) if isinstance(cell, str) else f"{cell:.4g}" for cell in result._values()[1][place])
+    names = [f"{_short(name)} = {cell}" for name, cell in zip(result.columns, cells, strict=True)]
+    opposing = result._by_column("opposing")[place] if "opposing" in result.arrays else np.zeros_like(lengths)
+    apart = [column for column in _leading(opposing) if abs(opposing[column]) > abs(lengths[column])][:MOST_OPPOSING]
+    order = [column for column in _leading(lengths) if column not in apart or lengths[column]]
+    lines = min(len(order), top + 1)
+    colors = [TOWARD if length > 0 else AWAY for length in lengths]
+    ax = _bars(lengths, order, names, colors, top, ax or _axes_for(lines + len(apart) + bool(apart)))
+    if apart:
+        places, color = lines + 1 + np.arange(len(apart)), TOWARD if opposing[apart[0]] > 0 else AWAY
+        ax.barh(places, opposing[apart], facecolor="none", edgecolor=color, hatch="////")
+        labels = [label.get_text() for label in ax.get_yticklabels()] + [names[column] for column in apart]
+        ax.set_yticks([*range(lines), *places], labels, parse_math=False)
+        ax.set_ylim(places[-1] + 0.6, -0.6)
+        ax.axhline(lines - 0.4, color="#c3c8d0", linewidth=0.8)
+        heading = f"{_opposing_title(result, place)}: no part of the sum"
+        ax.text(1, lines + 0.15, heading, transform=ax.get_yaxis_transform(), ha="right", va="center", color=color, parse_math=False)
+    start, end = (result.arrays[name][place] for name in ("baseline_score", "score"))
+    title = f"Row {result.index[place]}: from {start:.3g} at the baseline to {end:.3g}"
+    whose = "" if score == "prediction" else f" of {_class(result, place)}"
+    ax.set_xlabel(f"attribution to the {score}{whose}", parse_math=False)
     ax.set_title(title, loc="left", fontsize=11, parse_math=False)
     return ax
 
@@ -107,13 +159,13 @@ def _signal(ax: Any, sample: Array, values: Array) -> Any:
     return ax.scatter(np.indices(lines.shape)[1], lines, 16, values, **_scale(values))
 
 
-def _axial_slice(ax: Any, result: "Result", place: int) -> Any:
-    """A scan and its attributions through their peak, seen from above."""
+def _axial_slice(ax: Any, result: "Result", place: int, kind: str) -> Any:
+    """A scan and one kind of its values through their peak, seen from above."""
     turn, space = result.arrays["affine"][:3, :3], result._header.get("space", {})
     nearness = np.abs(turn) / np.linalg.norm(turn, axis=0)
     order = list(max(itertools.permutations(range(3)), key=lambda order: nearness[range(3), order].sum()))
     reversed_axes = tuple(axis for axis in range(3) if turn[axis, order[axis]] < 0)
-    volumes = (result.arrays[name][place].reshape(result._header["shape"][1:]) for name in ("sample", "attributions"))
+    volumes = (result.arrays[name][place].reshape(result._header["shape"][1:]) for name in ("sample", kind))
     sample, values = (np.flip(np.nan_to_num(volume).transpose(order), reversed_axes) for volume in volumes)
     level = np.unravel_index(np.abs(values).argmax(), values.shape)[2]
     if any(space.get("codes", ())):

@@ -163,9 +163,17 @@ class Result(Run):
     @property
     def attributions(self) -> Array:
         """In the samples' own shape. A frame's label and id have none, and its category columns have one each."""
-        has_categories = self._header.get("columns") and self._header["features"]
-        are_summed = has_categories and not self.settings["request"]["model"]["groups"]
-        return self._by_column() if are_summed else self._shaped("attributions")
+        return self._like_samples("attributions")
+
+    @property
+    def opposing(self) -> Array:
+        """For a contrast: what each value argues for the other class, in the shape and on the scale of `attributions`.
+
+        It has the opposite sign to them, and is no part of their sum.
+        """
+        if "opposing" not in self.arrays:
+            raise Error("only a contrast has opposing values, and one from an earlier footpoint has none")
+        return self._like_samples("opposing")
 
     @property
     def baselines(self) -> Array:
@@ -210,7 +218,7 @@ class Result(Run):
 
     @property
     def readings(self) -> list[dict[str, Any] | None]:
-        """For each row, its `summary`, `features` and `counterfactual` in words, if those were made."""
+        """For each row, its `summary`, `features`, `opposing` and `counterfactual` in words, if those were made."""
         return [row["reading"] for row in self._words]
 
     def to_frame(self) -> Any:
@@ -227,17 +235,21 @@ class Result(Run):
         SHAP's plots take all rows to explain one output. So with two classes, all rows point to the second, unless
         `target=` was given. With more, or with a class's own logit as the score, each points to its own target.
         Images have their channels last.
+
+        SHAP's summaries also need one baseline for all rows. So in place of their contrasts, several rows of a table
+        give their attributions from the data's mean. `result[7].to_shap()` gives one row's contrast.
         """
         import shap
 
-        is_explained, shape = self.target >= 0, self._header["shape"]
-        values, base = (
-            self._by_column() if len(shape) == 1 else self.arrays["attributions"],
-            self.arrays["baseline_score"],
-        )
+        shape, target, base = self._header["shape"], self.target, self.arrays["baseline_score"]
+        values = self._by_column() if len(shape) == 1 else self.arrays["attributions"]
+        if len(shape) == 1 and len(self) > 1 and "from_mean" in self.arrays:
+            values = self._by_column("from_mean")
+            target, base = self.arrays["from_mean_target"], self.arrays["from_mean_baseline_score"]
+        is_explained = target >= 0
         can_turn = len(self.classes) == 2 and self._header["score"] in ("probability", "logit")
         if can_turn and self.settings["request"]["task"]["explain"]["target"] is None:
-            is_turned, whole = self.target == 0, float(self._header["score"] == "probability")
+            is_turned, whole = target == 0, float(self._header["score"] == "probability")
             values, base = np.where(is_turned[:, None], -values, values), np.where(is_turned, whole - base, base)
         values, base = values[is_explained], base[is_explained]
         if len(shape) > 1:
@@ -254,7 +266,8 @@ class Result(Run):
     def plot(self, row: int | None = None, *, top: int = 15, ax: Any = None) -> Any:
         """Draws with matplotlib, and returns the axes.
 
-        A table gets bars for its `top` columns: one row's attributions, or the mean size of all rows'. Images and
+        A table gets bars for its `top` columns: one row's attributions and what opposes them, or the columns'
+        importance in all rows, for which the data's mean takes the contrasts' place as the baseline. Images and
         signals get the first few rows, or the one at the place `row`.
         """
         from . import _plot
@@ -277,9 +290,14 @@ class Result(Run):
         order = sorted(range(len(names)), key=lambda index: place[names[index].casefold()])
         return [names[index] for index in order], slice(None) if order == sorted(order) else order
 
-    def _by_column(self) -> Array:
-        flat = self.arrays["column_attributions" if self._header.get("columns") else "attributions"]
+    def _by_column(self, name: str = "attributions") -> Array:
+        flat = self.arrays[f"column_{name}" if self._header.get("columns") else name]
         return flat[:, self._in_own_order(self._column_names)[1]]
+
+    def _like_samples(self, name: str) -> Array:
+        has_categories = self._header.get("columns") and self._header["features"]
+        are_summed = has_categories and not self.settings["request"]["model"]["groups"]
+        return self._by_column(name) if are_summed else self._shaped(name)
 
     def _values(self) -> tuple[Array, Array]:
         """Each row's value in each column, as a number and as it is shown. A category's number is its place."""

@@ -9,15 +9,14 @@ use crate::Matrix;
 use crate::data::{Dataset, Domain, Schema};
 use crate::message::{Mention, Result, bail, ensure};
 use crate::random::Stream;
-use crate::settings::{BASELINE, TOWARD};
+use crate::settings::{BASELINE, DEFAULT_BASELINE, TOWARD};
 use crate::words::{counted, quoted};
 
 /// Where the path to the sample starts. What is random is keyed by the seed and the row.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Baseline {
     /// The nearest point of the decision boundary within the data's range. It shows what the model is sensitive to.
-    #[default]
     Optimal,
     /// The nearest sample of Informed Baseline Search, as in the paper.
     Nearest,
@@ -41,9 +40,15 @@ pub enum Baseline {
     Expected(usize),
     /// One row for all samples, or one for each.
     Given(Matrix),
-    /// The point of the decision boundary that needs the least shares of the way to a reference. It shows the sample's
-    /// own reasons.
+    /// The point of the decision boundary at which the columns that help have all gone one share of the way to a
+    /// reference. It shows the sample's own reasons, and is the default.
     Contrast(Toward),
+}
+
+impl Default for Baseline {
+    fn default() -> Self {
+        Self::named(DEFAULT_BASELINE).ok().flatten().expect("the default is a baseline's name")
+    }
 }
 
 /// The reference of [`Baseline::Contrast`]. Where no boundary lies on the way to a mean, the mean of the nearer half of
@@ -51,7 +56,8 @@ pub enum Baseline {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Toward {
-    /// [`Self::Mean`] or, for an image whose other class has no row in the data, [`Self::Blur`] by 5 pixels.
+    /// [`Self::Mean`] if that is like a real row, and otherwise the mean of nearer rows. An image whose other class has
+    /// few rows in the data, or none, gets [`Self::Blur`] by 5 pixels.
     #[default]
     MeanOrBlur,
     /// The mean of the rows that the model puts in the other class.
@@ -150,6 +156,8 @@ pub(crate) struct Circumstances<'a> {
     pub metric: &'a str,
     /// The reference, as it was typed.
     pub toward: Option<&'a str>,
+    /// False for a stored contrast whose shares had the least Euclidean length.
+    pub has_equal_shares: bool,
     pub walks: usize,
     pub tolerance: f64,
     /// Cites the paper on Informed Baseline Search.
@@ -159,8 +167,8 @@ pub(crate) struct Circumstances<'a> {
 impl Baseline {
     /// Every name that needs no value.
     pub(crate) const NAMES: [&str; 11] = [
-        "optimal",
         "contrast",
+        "optimal",
         "nearest",
         "random-boundary",
         "zero",
@@ -251,7 +259,7 @@ impl Baseline {
     /// What it is, to follow "The baseline was".
     pub(crate) fn description(
         &self,
-        Circumstances { metric, toward, walks, tolerance, cite }: Circumstances,
+        Circumstances { metric, toward, has_equal_shares, walks, tolerance, cite }: Circumstances,
     ) -> String {
         let walks = counted(walks, "walk");
         let mut search = || format!("Informed Baseline Search {} ({walks}, tolerance {tolerance})", cite());
@@ -260,14 +268,18 @@ impl Baseline {
                 "the nearest point found on the decision boundary within the range of the data, by {metric}, using {} followed by a projection",
                 search()
             ),
-            Self::Contrast(_) => format!(
-                "a contrast point: each column of the row was moved its own share of the way to a reference{}, and the point found on the decision boundary with the least Euclidean length of those shares was taken, following the conditions of {}",
-                match toward {
-                    Some(toward) => format!(" (asked for as {})", quoted(toward)),
-                    None => String::new(),
-                },
-                cite()
-            ),
+            Self::Contrast(_) => {
+                let asked = toward.map(|toward| format!(" (asked for as {})", quoted(toward))).unwrap_or_default();
+                let rule = match has_equal_shares {
+                    true => format!(
+                        "all columns that favoured the row's class were moved one share of the way to a reference{asked}, until the decision boundary was met"
+                    ),
+                    false => format!(
+                        "each column of the row was moved its own share of the way to a reference{asked}, and the point found on the decision boundary with the least Euclidean length of those shares was taken"
+                    ),
+                };
+                format!("a contrast point: {rule}, following the conditions of {}", cite())
+            }
             Self::Nearest => {
                 format!("the nearest, by {metric}, of the decision boundary samples drawn by {}", search())
             }

@@ -175,7 +175,7 @@ impl Batch<'_> {
             };
             attribution.path = self.trace(decision, path)?;
             let mut warnings = self.wording().about_path(&attribution, &attributed, path.pair.margin(path.logits[0]));
-            warnings.extend(chosen.rival.map(diagnostics::about_rival));
+            warnings.extend(chosen.doubt.clone());
             Ok(Ok((attribution, warnings)))
         };
         let mut assessed = Vec::with_capacity(choices.len());
@@ -214,10 +214,12 @@ impl Batch<'_> {
         };
         let (mut reported, mut cumulated_gradients) =
             (narrowed(attributions)?, narrowed(&attributed.cumulated_gradients)?);
-        let mut free_gradient = Cow::from(gradient);
+        let (mut free_gradient, sum) = (Cow::from(gradient), attributions.iter().sum::<f64>());
+        let mut opposing = narrowed(&Vec::from_iter(chosen.opposing.iter().map(|&share| sum * f64::from(share))))?;
         for &feature in &self.context.settings.fixed {
             (reported[feature], free_gradient.to_mut()[feature]) = (f32::NAN, 0.0);
-            cumulated_gradients.get_mut(feature).into_iter().for_each(|gradient| *gradient = f32::NAN);
+            (cumulated_gradients.get_mut(feature).into_iter().chain(opposing.get_mut(feature)))
+                .for_each(|value| *value = f32::NAN);
         }
         if let Some(projector) = self.chooser.projector().filter(|_| !self.context.data.schema.groups.is_empty()) {
             projector.confine_gradient(&delta, free_gradient.to_mut());
@@ -232,6 +234,13 @@ impl Batch<'_> {
             cumulated_gradients,
             column_attributions: self.columns.iter().map(|column| column.sum(&reported)).collect(),
             attributions: reported,
+            column_opposing: self
+                .columns
+                .iter()
+                .filter(|_| !opposing.is_empty())
+                .map(|column| column.sum(&opposing))
+                .collect(),
+            opposing,
             score,
             baseline_score,
             completeness_gap: completeness_gap.is_finite().then_some(completeness_gap)?,

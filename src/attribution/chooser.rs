@@ -5,14 +5,15 @@ use std::sync::OnceLock;
 use rand::seq::IndexedRandom;
 
 use super::baseline::{Derivation, Pick, Source};
+use super::contrast::Contrasts;
 use super::explanation::Refusal;
 use super::peers::Peers;
 use super::spacing::Spacing;
-use super::{ExplainSettings, Reference, contrast};
+use super::{ExplainSettings, Reference, diagnostics};
 use crate::Matrix;
-use crate::boundary::{Contraster, Decision, FootPoint, Landmarks, Projector, Query, Rival};
+use crate::boundary::{Decision, FootPoint, Landmarks, Projector, Query};
 use crate::data::{Dataset, Domain};
-use crate::message::Result;
+use crate::message::{Note, Result};
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
 use crate::random::{Purpose, stream, subset};
@@ -24,12 +25,14 @@ pub(super) struct Chosen {
     /// Its index among the baselines that several samples can share.
     pub shared: Option<usize>,
     pub reference: Option<Reference>,
-    pub rival: Option<Rival>,
+    /// For a contrast: what each feature argues for the other class, as a negative share of the attributions' sum.
+    pub opposing: Vec<f32>,
+    pub doubt: Option<Note>,
 }
 
 impl Chosen {
     pub fn new(point: Vec<f32>, pair: ClassPair) -> Self {
-        Self { point, pair, shared: None, reference: None, rival: None }
+        Self { point, pair, shared: None, reference: None, opposing: Vec::new(), doubt: None }
     }
 }
 
@@ -44,6 +47,11 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
+    /// How many rows the model puts in a class, if that has been worked out.
+    pub fn rows_of(&self, class: usize) -> usize {
+        self.peers.map_or(0, |peers| peers.rows(class).len())
+    }
+
     /// Gives a point the sample's own values in the fixed features.
     pub fn hold(&self, point: &mut [f32], sample: &[f32]) {
         self.settings.fixed.iter().for_each(|&feature| point[feature] = sample[feature]);
@@ -65,7 +73,7 @@ pub(super) type Choice = std::result::Result<Chosen, Refusal>;
 /// What is worked out once for a baseline's [`Source`].
 enum Groundwork {
     Boundary(Box<Projector>),
-    Contrast(Contraster),
+    Contrast(Contrasts),
     Rows(Matrix),
     Nothing,
 }
@@ -86,11 +94,11 @@ impl Chooser {
     }
 
     /// For any other.
-    pub fn new(data: &Dataset, domain: &Domain, settings: &ExplainSettings) -> Result<Self> {
+    pub fn new(decision: &Decision, data: &Dataset, domain: &Domain, settings: &ExplainSettings) -> Result<Self> {
         let (features, mut members) = (data.rows.columns(), None);
         let one_row = |row: Vec<f32>| Matrix::new(features, row).map(Groundwork::Rows);
         let groundwork = match settings.baseline.source() {
-            Source::Contrast(_) => Groundwork::Contrast(Contraster::new(&data.schema)),
+            Source::Contrast(_) => Groundwork::Contrast(Contrasts::new(decision, &data.schema)),
             Source::Given(rows) => Groundwork::Rows(rows.clone()),
             Source::Shared(row, parameter) => one_row(row(parameter, domain))?,
             Source::Average(count) => {
@@ -126,8 +134,8 @@ impl Chooser {
         };
         let each = |choose: &dyn Fn(&Subject) -> Choice| subjects.iter().map(choose).collect();
         Ok(match (settings.baseline.source(), &self.groundwork) {
-            (Source::Contrast(toward), Groundwork::Contrast(contraster)) => {
-                contrast::choose(context, contraster, toward, subjects)?
+            (Source::Contrast(toward), Groundwork::Contrast(contrasts)) => {
+                contrasts.choose(context, toward, subjects)?
             }
             (Source::Given(_) | Source::Shared(..) | Source::Average(_), Groundwork::Rows(rows)) => each(&|subject| {
                 let index = if rows.len() == 1 { 0 } else { subject.position };
@@ -150,7 +158,10 @@ impl Chooser {
                 let chosen = |(found, query): (Option<FootPoint>, &Query)| {
                     let FootPoint { point, tie, rival } =
                         found.ok_or_else(|| out_of_reach(!settings.fixed.is_empty()))?;
-                    Ok(Chosen { rival, ..Chosen::new(point, oriented(tie, query.target)) })
+                    Ok(Chosen {
+                        doubt: rival.map(diagnostics::about_rival),
+                        ..Chosen::new(point, oriented(tie, query.target))
+                    })
                 };
                 projector.foot_points(decision, &queries)?.into_iter().zip(&queries).map(chosen).collect()
             }

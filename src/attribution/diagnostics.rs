@@ -1,10 +1,10 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
 use super::methods::{Attributed, Integrator};
-use super::{Attribution, Baseline, ExplainSettings, Method, Score};
+use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Score};
 use crate::boundary::{FOOT_POINT_TOLERANCE, Rival};
 use crate::data::{Domain, Metric, Schema};
-use crate::message::{Code, Note};
+use crate::message::{Code, Mention, Note};
 use crate::numeric::{dot, norm};
 use crate::settings::{CONTRAST_BASELINE, LOGIT_SCORE, STEPS};
 use crate::words::{self, counted, number, percent, quoted};
@@ -20,6 +20,16 @@ pub(super) fn about_fallback(warnings: &[Note]) -> Option<Note> {
     let doubts: Vec<String> = warnings.iter().filter(applies).map(Note::marked).collect();
     let text = || format!("The nearest sample's explanation is in doubt too: {}", doubts.join(" "));
     (!doubts.is_empty()).then(|| Note::new(Code::NearestInDoubt, text()))
+}
+
+/// One warning for those of the attribution from the data's mean that bear on a summary, unless the row has their like.
+pub(super) fn about_summary(from_mean: &Explanation, own: &Explanation) -> Option<Note> {
+    let bears = |code: &Code| {
+        matches!(code, Code::NotConverged | Code::Incomplete | Code::RoughSampling) && !own.warning_codes.contains(code)
+    };
+    let (code, text) = from_mean.coded_warnings().find(|(code, _)| bears(code))?;
+    let marked = Mention::reword(text, &from_mean.mentions, &Mention::to_string);
+    Some(Note::new(code, format!("The attribution from the data's mean, which summaries use, is in doubt: {marked}")))
 }
 
 pub(super) fn about_rival(Rival { farther, difference }: Rival) -> Note {
@@ -127,6 +137,8 @@ impl Wording<'_> {
             );
         }
         match attributed.crossings.third.filter(|_| self.settings.has_one_baseline()) {
+            // The classes that are like the target are meant to take turns with it.
+            _ if attribution.reference.as_ref().is_some_and(|reference| reference.stands_for_rejected) => {}
             Some(third) => warn(
                 Code::ThirdClass,
                 format!(

@@ -26,15 +26,12 @@ pub fn explain(
 /// the baseline needs it.
 ///
 /// ```
-/// use footpoint::attribution::{Baseline, ExplainSettings, Explainer, Toward};
+/// use footpoint::attribution::{ExplainSettings, Explainer};
 /// use footpoint::train::{TrainSettings, train};
 ///
 /// let data = footpoint::data::Builtin::Cancer.load(0)?;
 /// let (model, _) = train(&data, &TrainSettings::default(), 0, &footpoint::candle_core::Device::Cpu)?;
-/// let mut settings = ExplainSettings::default();
-/// settings.baseline = Baseline::Contrast(Toward::Mean);
-///
-/// let explainer = Explainer::new(model.network(), &data, &settings)?;
+/// let explainer = Explainer::new(model.network(), &data, &ExplainSettings::default())?;
 /// for (number, values) in data.rows().values().chunks(100 * 30).enumerate() {
 ///     let explanations = explainer.explain(&footpoint::Matrix::new(30, values.to_vec())?, 100 * number)?;
 ///     assert!(explanations.iter().all(|explanation| explanation.attribution().is_some()));

@@ -1,7 +1,14 @@
 //! The result for one row.
 
-use crate::message::{Code, Mention, Note};
 use serde::{Deserialize, Serialize};
+
+use crate::data::{Column, Schema};
+use crate::message::{Code, Mention, Note};
+use crate::settings::Score;
+
+const MOST_OPPOSING: usize = 5;
+/// As a share of the attributions' sum.
+const NOTABLE_OPPOSING: f64 = 0.005;
 
 /// One row's explanation, or the reason why it has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +31,10 @@ pub struct Explanation {
     /// The numbers, or the reason for none.
     #[serde(flatten)]
     pub outcome: Outcome,
+    /// Beside a contrast: the attributions from the data's mean, which all rows share as their baseline. Summaries of
+    /// many rows are made from these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_mean: Option<Box<Attribution>>,
     /// Doubts in plain words. Each is a fixed headline, a colon, and this row's details.
     pub warnings: Vec<String>,
     /// The kind of each warning. The first release stored none.
@@ -44,6 +55,7 @@ impl Explanation {
             probabilities: Vec::new(),
             sample: sample.to_vec(),
             outcome,
+            from_mean: None,
             warnings: Vec::new(),
             warning_codes: Vec::new(),
             mentions: Vec::new(),
@@ -163,6 +175,13 @@ pub struct Attribution {
     /// The attributions summed for each of the result's `columns`, if the data has category columns or an atlas.
     #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "with_gaps")]
     pub column_attributions: Vec<f32>,
+    /// For the contrast baseline: what each value argues for the other class, on the attributions' scale and with the
+    /// opposite sign. It is no part of their sum.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "with_gaps")]
+    pub opposing: Vec<f32>,
+    /// That, summed as `column_attributions` is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "with_gaps")]
+    pub column_opposing: Vec<f32>,
     /// The score at the sample.
     pub score: f64,
     /// The score at the baseline.
@@ -207,7 +226,7 @@ pub struct Attribution {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reference {
-    /// What it is, in words, such as `a typical "benign" row`.
+    /// What it is, in words, such as `a typical row predicted as "benign"`.
     pub name: String,
     /// The class whose rows it is the mean of, if it is one.
     pub class: Option<usize>,
@@ -218,6 +237,44 @@ pub struct Reference {
     /// For each column, the share of the way from the sample to the reference at which the baseline lies. A category
     /// column has one share, where its first feature stands.
     pub shares: Vec<f32>,
+    /// Whether the class that the sample is set against stands for all that the model clearly rejects. The baseline is
+    /// then where those two tie, although a third class may lead there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stands_for_rejected: bool,
+}
+
+impl Reference {
+    pub(super) fn new(name: String, point: Vec<f32>) -> Self {
+        Self { name, class: None, nearest: None, point, shares: Vec::new(), stands_for_rejected: false }
+    }
+}
+
+impl Attribution {
+    /// What the `opposing` values argue for, in words. They have the opposite sign to the attributions.
+    pub(crate) fn opposing_aim(&self, score: Score, classes: &[String]) -> String {
+        let are_positive = self.score < self.baseline_score;
+        match score {
+            Score::Output => format!("a {} prediction", if are_positive { "higher" } else { "lower" }),
+            _ => crate::words::class(&classes[if are_positive { self.target } else { self.against }]),
+        }
+    }
+
+    /// The few columns that oppose most, with their values.
+    pub(crate) fn leading_opposing<'a>(&self, schema: &'a Schema) -> Vec<(Column<'a>, f64)> {
+        let least = NOTABLE_OPPOSING * (self.score - self.baseline_score).abs();
+        let columns = schema.columns().into_iter().filter(|_| !self.opposing.is_empty());
+        let sums = columns.map(|column| (column, f64::from(column.sum(&self.opposing))));
+        let mut leading: Vec<_> = sums.filter(|(_, value)| value.abs() > least).collect();
+        leading.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        leading.truncate(MOST_OPPOSING);
+        leading
+    }
+
+    /// Drops all but the attributions, where an image's other arrays are each as large.
+    pub(crate) fn drop_factors(&mut self) {
+        (self.baseline, self.delta, self.cumulated_gradients, self.opposing) = Default::default();
+        (self.reference, self.nearest, self.path) = Default::default();
+    }
 }
 
 /// A row that could exist: each value that differs from the sample's is one that real rows of its class have.
@@ -256,6 +313,9 @@ pub struct Reading {
     pub summary: String,
     /// One sentence for each of the features that matter most.
     pub features: Vec<String>,
+    /// For the contrast baseline: one sentence for each of the values that argue most for the other class.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub opposing: Vec<String>,
     /// The changes that would make the model predict the other class.
     pub counterfactual: Option<String>,
     /// Why there is no counterfactual although the baseline is on the boundary.

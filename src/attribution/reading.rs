@@ -8,6 +8,7 @@ use crate::data::{Column, Dataset, beside, shown};
 use crate::words::{listed, shortened};
 
 const MOST_FEATURES: usize = 3;
+const MOST_OPPOSING: usize = 2;
 /// A feature with a smaller share of the attribution is not worth a sentence.
 const LEAST_SHARE: f64 = 0.02;
 
@@ -61,13 +62,14 @@ impl<'a> Reader<'a> {
             _ => format!("{prediction} From the baseline to this sample, the {quantity} goes from {from} to {to}."),
         };
         summary.extend(attribution.reference.iter().map(|reference| format!(" The reference is {}.", reference.name)));
-        let mut ranked: Vec<(Column, f64)> = self
-            .columns
-            .iter()
-            .map(|column| (*column, f64::from(column.sum(&attribution.attributions))))
-            .filter(|(_, value)| !value.is_nan())
-            .collect();
-        ranked.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        if attribution.reference.as_ref().is_some_and(|reference| reference.stands_for_rejected) {
+            summary += &format!(
+                " The map shows why the model says {} at all, since {} stands for the classes that it clearly rejects.",
+                self.class(attribution.target),
+                self.class(attribution.against)
+            );
+        }
+        let ranked = self.ranked(&attribution.attributions);
         let total: f64 = ranked.iter().map(|(_, value)| value.abs()).sum();
         let most = if self.settings.is_saturated(attribution) { 0 } else { MOST_FEATURES };
         let notable = ranked.iter().take(most).take_while(|(_, value)| value.abs() > LEAST_SHARE * total);
@@ -81,7 +83,37 @@ impl<'a> Reader<'a> {
                 "No counterfactual is given: no change of up to {MOST_CHANGES} columns, to values that rows of the other class have, was found to change the class."
             )
         });
-        Reading { summary, features, counterfactual, withheld }
+        Reading { summary, features, opposing: self.opposing(sample, attribution), counterfactual, withheld }
+    }
+
+    /// The assessed columns with their sums, the largest in size first.
+    fn ranked(&self, values: &[f32]) -> Vec<(Column<'a>, f64)> {
+        let sums = self.columns.iter().map(|column| (*column, f64::from(column.sum(values))));
+        let mut ranked: Vec<_> = sums.filter(|(_, value)| !value.is_nan()).collect();
+        ranked.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+        ranked
+    }
+
+    fn opposing(&self, sample: &[f32], attribution: &Attribution) -> Vec<String> {
+        let Some(reference) = &attribution.reference else { return Vec::new() };
+        let size = |values: &[f32]| {
+            values.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value)).sum::<f64>().abs()
+        };
+        let (total, favoured) =
+            (size(&attribution.attributions), attribution.opposing_aim(self.settings.score, self.classes));
+        let weight = |value: f64| {
+            (value.abs() > LEAST_SHARE * total)
+                .then(|| format!("{:.0}% of the attribution", 100.0 * value.abs() / total))
+        };
+        if self.columns.is_empty() {
+            let whole = |weight| format!("What argues for {favoured} is as large as {weight}, and is no part of it.");
+            return Vec::from_iter(weight(size(&attribution.opposing)).map(whole));
+        }
+        let sentence = |(column, value): (Column, f64)| {
+            let (name, values) = (shortened(column.name(), 60), against_reference(column, sample, reference));
+            Some(format!("{name} {values}: it argues for {favoured} instead, as strongly as {}.", weight(value)?))
+        };
+        self.ranked(&attribution.opposing).into_iter().take(MOST_OPPOSING).filter_map(sentence).collect()
     }
 
     /// `share` has the attribution's sign.
@@ -185,7 +217,7 @@ fn value(column: Column, row: &[f32]) -> String {
     shortened(&column.describe(row).unwrap_or("a blend".into()), 60)
 }
 
-/// "2.9, against 1.02 in a typical "survived" row".
+/// "2.9, against 1.02 in a typical row predicted as "survived"".
 fn against_reference(column: Column, sample: &[f32], reference: &Reference) -> String {
     let (Reference { name, point, class, nearest, .. }, own) = (reference, value(column, sample));
     match column {

@@ -96,7 +96,7 @@ impl Score {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ExplainSettings {
-    /// By default [`Baseline::Optimal`]. A method that takes none ignores it.
+    /// By default [`Baseline::Contrast`]. A method that takes none ignores it.
     pub baseline: Baseline,
     /// By default [`Method::IntegratedGradients`].
     pub method: Method,
@@ -125,6 +125,8 @@ pub struct ExplainSettings {
     pub search: SearchSettings,
     /// The key of all randomness.
     pub seed: u64,
+    /// Whether a contrast comes with the attributions from the data's mean, which summaries need.
+    pub(crate) for_summaries: bool,
     /// For a regression.
     pub(crate) output_scale: Option<OutputScale>,
 }
@@ -146,6 +148,7 @@ impl Default for ExplainSettings {
             counterfactuals: false,
             search: SearchSettings::default(),
             seed: 0,
+            for_summaries: false,
             output_scale: None,
         }
     }
@@ -203,6 +206,10 @@ impl ExplainSettings {
     /// Whether the integral makes do with a few dozen nodes.
     pub(crate) fn is_brief(&self, decision: &Decision) -> bool {
         matches!(self.baseline, Baseline::Contrast(_)) && decision.is_large()
+    }
+
+    pub(crate) fn adds_mean(&self) -> bool {
+        self.for_summaries && matches!(self.baseline, Baseline::Contrast(_))
     }
 
     pub(super) fn seeks_counterfactuals(&self, schema: &Schema) -> bool {

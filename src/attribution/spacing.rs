@@ -1,6 +1,6 @@
 //! How far a point is from real rows, relative to how far those are from each other.
 
-use crate::data::{Dataset, Domain, Metric};
+use crate::data::{Dataset, Domain, Metric, Schema};
 use crate::message::Result;
 use crate::model::vectorized;
 use crate::numeric::quantile;
@@ -8,7 +8,7 @@ use crate::random::subset;
 
 const MOST_ROWS: usize = 1_000;
 /// Remoteness is a ratio of distances, which this many of a scan's voxels estimate well.
-const MOST_VOXELS: usize = 1 << 17;
+pub(super) const MOST_VOXELS: usize = 1 << 17;
 /// A point is far if it is this many spacings from every row, and farther than all but a hundredth of the rows are from a neighbour.
 const FAR: f64 = 3.0;
 /// It must also be this share of the data's radius away. With few features the rows lie so close together that any gap
@@ -17,15 +17,21 @@ const SHARE_OF_RADIUS: f64 = 0.3;
 /// The rows whose distances from a point are worked out side by side.
 const LANES: usize = 8;
 
+/// How many rows can have all their distances from each other measured in a moment.
+pub(super) fn rows_to_measure(schema: &Schema) -> usize {
+    let features = if schema.is_scan() { schema.size().min(MOST_VOXELS) } else { schema.size() };
+    (200_000_000 / features).isqrt().clamp(32, MOST_ROWS)
+}
+
 /// Points on their side: for each coordinate, its value in several points.
 #[derive(Default)]
-struct Points {
+pub(super) struct Points {
     blocks: Vec<Vec<[f64; LANES]>>,
     count: usize,
 }
 
 impl Points {
-    fn push(&mut self, point: &[f64]) {
+    pub fn push(&mut self, point: &[f64]) {
         if self.count.is_multiple_of(LANES) {
             self.blocks.push(vec![[0.0; LANES]; point.len()]);
         }
@@ -34,7 +40,7 @@ impl Points {
         self.count += 1;
     }
 
-    fn squared_distances(&self, point: &[f64]) -> Vec<f64> {
+    pub fn squared_distances(&self, point: &[f64]) -> Vec<f64> {
         let mut all = vec![[0.0; LANES]; self.blocks.len()];
         vectorized(
             #[inline(always)]
@@ -76,14 +82,13 @@ pub(super) struct Spacing {
 
 impl Spacing {
     pub fn new(data: &Dataset, seed: u64) -> Result<Self> {
-        let (mut domain, mut features) = (Domain::new(data, Metric::default_for(&data.schema))?, data.rows.columns());
+        let mut domain = Domain::new(data, Metric::default_for(&data.schema))?;
         if data.schema.is_scan() {
             let some = subset(seed, domain.varying.len(), MOST_VOXELS).into_iter().map(|place| domain.varying[place]);
-            (domain.varying, features) = (some.collect(), features.min(MOST_VOXELS));
+            domain.varying = some.collect();
         }
-        let most = (200_000_000 / features).isqrt().clamp(32, MOST_ROWS);
         let (mut rows, mut gaps) = (Points::default(), Vec::<f64>::new());
-        data.rows.visit(&subset(seed, data.rows.len(), most), |row| {
+        data.rows.visit(&subset(seed, data.rows.len(), rows_to_measure(&data.schema)), |row| {
             let point = domain.embed(row);
             let mut own = rows.squared_distances(&point);
             for (own, gap) in own.iter_mut().zip(&mut gaps) {

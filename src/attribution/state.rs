@@ -11,10 +11,10 @@ use super::counterfactual::Counterfactuals;
 use super::methods::{Attributor, Integrator};
 use super::peers::Peers;
 use super::spacing::Spacing;
-use super::{Baseline, ExplainSettings, Explanation, Method, Outcome, Route, Toward};
+use super::{Baseline, ExplainSettings, Explanation, Method, Outcome, Route, Toward, diagnostics};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
-use crate::data::{Dataset, Domain, Metric, Schema};
-use crate::message::Result;
+use crate::data::{Dataset, Domain, Fences, Metric, Schema};
+use crate::message::{Code, Note, Result};
 use crate::model::{ClassPair, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, pieces};
@@ -33,6 +33,8 @@ pub(crate) struct ExplainerState {
     peers: Option<Arc<Peers>>,
     counterfactuals: Arc<Counterfactuals>,
     attributor: Attributor,
+    /// For the attributions that summaries are made from.
+    from_mean: Option<(ExplainSettings, Chooser)>,
 }
 
 fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) -> Result<Attributor> {
@@ -44,6 +46,26 @@ fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) 
         integrator.be_brief();
     }
     Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
+}
+
+fn add_from_mean(explanation: &mut Explanation, other: Explanation, is_table: bool) {
+    if is_table && let Some(doubt) = diagnostics::about_summary(&other, explanation) {
+        explanation.warn(doubt);
+    }
+    match other.outcome {
+        Outcome::Ok(mut numbers) => {
+            if !is_table {
+                numbers.drop_factors();
+            }
+            explanation.from_mean = Some(numbers);
+        }
+        // The row's contrast is sound, but summaries have to do without the row.
+        Outcome::Failed { reason } if explanation.attribution().is_some() => explanation.warn(Note::new(
+            Code::Incomplete,
+            format!("Summaries leave the row out, since it has no attribution from the data's mean: {reason}"),
+        )),
+        Outcome::Failed { .. } | Outcome::Skipped { .. } | Outcome::NoBoundary { .. } => {}
+    }
 }
 
 impl ExplainerState {
@@ -97,14 +119,26 @@ impl ExplainerState {
         }
         let chooser = match searched {
             Some(projector) => Chooser::on_boundary(projector),
-            None => Chooser::new(data, &domain, &settings)?,
+            None => Chooser::new(decision, data, &domain, &settings)?,
         };
+        let mut from_mean = None;
+        if settings.adds_mean() {
+            let mean = match data.schema.is_table() {
+                true => Fences::new(data).mean(data, &Vec::from_iter(0..data.rows.len()))?,
+                false => domain.mean_row(),
+            };
+            let baseline = Baseline::Given(Matrix::new(mean.len(), mean)?);
+            let settings = ExplainSettings { baseline, path_points: None, ..settings.clone() };
+            let chooser = Chooser::new(decision, data, &domain, &settings)?;
+            from_mean = Some((settings, chooser));
+        }
         Ok(Self {
             spacing: Arc::new(Spacing::new(data, settings.seed)?),
             chooser: Arc::new(chooser),
             peers,
             counterfactuals: Arc::new(Counterfactuals::new(classes.len())),
             attributor,
+            from_mean,
             settings,
             domain,
             classes,
@@ -125,8 +159,9 @@ impl ExplainerState {
         let (mut settings, mut chooser) = (self.settings.clone(), self.chooser.clone());
         if let Some(start) = start {
             settings.baseline = Baseline::Given(start);
-            chooser = Arc::new(Chooser::new(data, &self.domain, &settings)?);
+            chooser = Arc::new(Chooser::new(decision, data, &self.domain, &settings)?);
         }
+        settings.for_summaries = false;
         settings.method = corner.map_or(settings.method, |corner| Method::Path(Route::Through(corner)));
         settings.validate(data, decision.classes())?;
         Ok(Some(Self {
@@ -138,6 +173,7 @@ impl ExplainerState {
             spacing: self.spacing.clone(),
             peers: self.peers.clone(),
             counterfactuals: self.counterfactuals.clone(),
+            from_mean: None,
         }))
     }
 
@@ -150,7 +186,9 @@ impl ExplainerState {
         let for_one_path = self.attributor.passes().or(self.settings.steps).unwrap_or(64);
         let gradients = match self.settings.baseline.source() {
             Source::Search(Pick::FootPoint) => for_one_path.max(500),
-            Source::Contrast(_) => for_one_path.saturating_add(64),
+            Source::Contrast(_) => {
+                for_one_path.saturating_mul(1 + usize::from(self.from_mean.is_some())).saturating_add(96)
+            }
             Source::Average(rows) => for_one_path.saturating_mul(rows),
             Source::Search(_) | Source::Given(_) | Source::Shared(..) | Source::Derived(..) => for_one_path,
         };
@@ -181,17 +219,27 @@ impl ExplainerState {
         first: usize,
     ) -> Result<Vec<Explanation>> {
         check_rows(decision.classifier, samples)?;
-        let Self { domain, settings, classes, peers, .. } = self;
-        let batch = Batch {
+        let Self { domain, classes, peers, .. } = self;
+        let batch = |settings, chooser| Batch {
             context: Context { decision, data, domain, settings, classes, peers: peers.as_deref() },
             spacing: &self.spacing,
-            chooser: &self.chooser,
+            chooser,
             counterfactuals: &self.counterfactuals,
             attributor: &self.attributor,
             columns: if data.schema.groups.is_empty() { Vec::new() } else { data.schema.columns() },
         };
+        let own = batch(&self.settings, &self.chooser);
+        let from_mean = self.from_mean.as_ref().map(|(settings, chooser)| batch(settings, chooser));
         let batches = decision.each_batch(pieces(0..keys.len(), self.batch(decision)), |some| {
-            Self::explain_or_isolate(&batch, &samples.slice(some.clone()), &keys[some.clone()], first + some.start)
+            let (samples, keys, first) = (samples.slice(some.clone()), &keys[some.clone()], first + some.start);
+            let mut explanations = Self::explain_or_isolate(&own, &samples, keys, first)?;
+            if let Some(batch) = &from_mean {
+                for (one, other) in explanations.iter_mut().zip(Self::explain_or_isolate(batch, &samples, keys, first)?)
+                {
+                    add_from_mean(one, other, data.schema.is_table());
+                }
+            }
+            Ok(explanations)
         })?;
         let mut explanations = Vec::with_capacity(keys.len());
         batches.into_iter().for_each(|batch| explanations.extend(batch));

@@ -1,13 +1,14 @@
-//! The contrast point: the point of the boundary that needs the least shares of the way from a sample to a reference.
+//! The contrast point: where the boundary is met when all columns that help go one share of the way from a sample to a
+//! reference.
 //!
-//! Each column goes its own share, from 0 to 1, and the shares' Euclidean length is what is least. A linear margin has
-//! a closed form. Any other is linearised again and again, and the shares move half of the way to each solution. A
-//! linearisation takes the running mean of the gradients so far, because a single one jumps at every kink of a network,
-//! and would leave shares on columns that help at one point only. The shares then grow or shrink together until they meet
-//! the boundary.
+//! A linear margin has a closed form. Any other is linearised again and again, and the shares move half of the way to
+//! each solution. A linearisation takes the running mean of the gradients so far, because a single one jumps at every
+//! kink of a network, and would leave shares on columns that help at one point only. The shares then grow or shrink
+//! together until they meet the boundary.
 
 use super::bracket::Bracket;
 use super::ray::{Ray, Side, even_stops, first_roots};
+use super::shares::{Condition, Taper};
 use super::{Decision, FOOT_POINT_TOLERANCE, neutral_margin};
 use crate::Matrix;
 use crate::data::Schema;
@@ -16,12 +17,15 @@ use crate::model::{ClassPair, Vertex};
 use crate::numeric::{argmax, argmax_except, dot};
 
 /// The linearisations, and the points at which the finished path is tested for an earlier crossing.
-const STEPS_AND_STOPS: (usize, usize) = (20, 48);
-const FOR_LARGE_MODEL: (usize, usize) = (12, 4);
+const STEPS_AND_STOPS: (usize, usize) = (16, 48);
+const FOR_LARGE_MODEL: (usize, usize) = (10, 4);
 /// The least weight of the newest gradient in the running mean.
 const LEAST_WEIGHT: f64 = 0.1;
 /// A column that has helped so far and now hinders would get a negative attribution, so that gradient counts this often.
 const SETBACK: f64 = 3.0;
+/// A column's gain near the sample counts for at most this many times its gain over the whole way. So a column that
+/// argues for the other class stays where it is, even if its first step would help.
+const MOST_OF_WHOLE_GAIN: f64 = 4.0;
 /// Shares that move less than this have settled, as they do at once under a linear margin.
 const SETTLED: f64 = 1e-7;
 /// Where the boundary is looked for, in the measure of [`Aim::grown`].
@@ -35,8 +39,18 @@ pub(crate) struct Aim<'a> {
     pub reference: &'a [f32],
     /// The class that leads at the sample, against the one to reach.
     pub pair: ClassPair,
-    /// How far below those two, in logits, the other classes are kept. Without it, any of them will do as the rival.
-    pub clearance: Option<f64>,
+    pub others: Others,
+}
+
+/// What the classes outside an aim's pair may do.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Others {
+    /// Whichever comes to lead first takes the rival's place.
+    Compete,
+    /// They stay this far below the pair, in logits.
+    StayBelow(f64),
+    /// They may lead.
+    Ignored,
 }
 
 pub(crate) struct ContrastPoint {
@@ -47,17 +61,12 @@ pub(crate) struct ContrastPoint {
     pub tie: ClassPair,
 }
 
-/// A linearised condition on the shares: `gains · shares ≥ needed`.
-struct Condition<'a> {
-    gains: &'a [f64],
-    needed: f64,
-}
-
 /// Finds contrast points for rows of one schema.
 pub(crate) struct Contraster {
     /// For each feature, its column. The features of a category share one.
     column_of: Vec<usize>,
     columns: usize,
+    taper: Taper,
 }
 
 impl Contraster {
@@ -66,18 +75,50 @@ impl Contraster {
         for (index, column) in columns.iter().enumerate() {
             column.features().iter().for_each(|&feature| column_of[feature] = index);
         }
-        Self { column_of, columns: columns.len() }
+        Self { column_of, columns: columns.len(), taper: if schema.is_table() { Taper::Mean } else { Taper::Largest } }
+    }
+
+    pub fn by_column(&self, of_features: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let mut sums = vec![0.0; self.columns];
+        self.column_of.iter().zip(of_features).for_each(|(&column, value)| sums[column] += value);
+        sums
+    }
+
+    /// For each feature, what it argues for the other class, as a negative share of all that argues for the sample's own.
+    /// A category's is on the feature of the sample's own value.
+    pub fn opposing(&self, aim: &Aim, whole_gains: &[f64]) -> Vec<f32> {
+        let lead = |feature: usize| aim.sample[feature] - aim.reference[feature];
+        let mut bearers = vec![None; self.columns];
+        for (feature, &column) in self.column_of.iter().enumerate() {
+            bearers[column] = bearers[column].filter(|&other| lead(other) >= lead(feature)).or(Some(feature));
+        }
+        let helping: f64 = whole_gains.iter().map(|gain| gain.max(0.0)).sum();
+        let mut opposing = vec![0.0; self.column_of.len()];
+        for (feature, gain) in bearers.into_iter().flatten().zip(whole_gains).filter(|_| helping > 0.0) {
+            opposing[feature] = (gain.min(0.0) / helping) as f32;
+        }
+        opposing
     }
 
     /// Each aim's contrast point, or `None` if no boundary was found between its sample and its reference.
-    pub fn points(&self, decision: &Decision, aims: &[Aim]) -> Result<Vec<Option<ContrastPoint>>> {
+    /// `whole_gains` are each column's part of the margin's rise from the reference to the sample.
+    pub fn points(
+        &self,
+        decision: &Decision,
+        aims: &[Aim],
+        whole_gains: &[Vec<f64>],
+    ) -> Result<Vec<Option<ContrastPoint>>> {
         let (steps, stops) = if decision.is_large() { FOR_LARGE_MODEL } else { STEPS_AND_STOPS };
-        let mut roots = self.roots(decision, aims, &self.descend(decision, aims, steps)?)?;
+        let mut roots = self.roots(decision, aims, &self.descend(decision, aims, whole_gains, steps)?)?;
         pull_back(decision, aims, &mut roots, stops)?;
         let finish = |(aim, root): (&Aim, Option<Root>)| {
             let (point, logits) = root?;
             let tie = aim.side().pair(&logits);
-            tie.contains(argmax(&logits)).then(|| ContrastPoint { shares: self.shares_at(aim, &point), point, tie })
+            (aim.others == Others::Ignored || tie.contains(argmax(&logits))).then(|| ContrastPoint {
+                shares: self.shares_at(aim, &point),
+                point,
+                tie,
+            })
         };
         Ok(aims.iter().zip(roots).map(finish).collect())
     }
@@ -97,32 +138,29 @@ impl Contraster {
         sums.into_iter().map(|[gone, way]| if way > 0.0 { (gone / way) as f32 } else { 0.0 }).collect()
     }
 
-    /// That a margin, which has this value at these shares, falls to zero. Its gradient joins the mean gains with a weight.
-    fn condition<'a>(
-        &self,
-        aim: &Aim,
-        shares: &[f64],
-        margin: f64,
-        gradient: &[f32],
-        (gains, weight): (&'a mut [f64], f64),
-    ) -> Condition<'a> {
-        let mut newest = vec![0.0; self.columns];
-        for (((&own, &other), &slope), &column) in
-            aim.sample.iter().zip(aim.reference).zip(gradient).zip(&self.column_of)
-        {
-            newest[column] += f64::from(slope) * (f64::from(own) - f64::from(other));
-        }
+    /// Takes a margin's gradient into the running mean of its gains, with a weight.
+    fn update(&self, gains: &mut [f64], aim: &Aim, gradient: &[f32], weight: f64) {
+        let ways = aim.sample.iter().zip(aim.reference).map(|(&own, &other)| f64::from(own) - f64::from(other));
+        let newest = self.by_column(ways.zip(gradient).map(|(way, &slope)| way * f64::from(slope)));
         for (gain, newest) in gains.iter_mut().zip(newest) {
             let times = if (newest < 0.0) & (*gain > 0.0) { SETBACK } else { 1.0 };
-            *gain += weight * (times * newest - *gain);
+            *gain += weight.max(LEAST_WEIGHT) * (times * newest - *gain);
         }
-        Condition { needed: margin + dot(gains, shares), gains }
     }
 
-    /// Advances all aims together, with one batch of gradients for each step.
-    fn descend(&self, decision: &Decision, aims: &[Aim], steps: usize) -> Result<Vec<Vec<f64>>> {
-        let mut shares = vec![vec![0.0; self.columns]; aims.len()];
-        let (mut tie_gains, mut third_gains) = (shares.clone(), shares.clone());
+    /// Advances all aims together, with one batch of gradients for each step. The whole gains are the first in the mean.
+    fn descend(
+        &self,
+        decision: &Decision,
+        aims: &[Aim],
+        whole_gains: &[Vec<f64>],
+        steps: usize,
+    ) -> Result<Vec<Vec<f64>>> {
+        let at_first = |(aim, gains): (&Aim, &Vec<f64>)| {
+            Condition { gains, needed: aim.pair.margin(aim.logits) }.equal_shares(self.taper)
+        };
+        let mut shares: Vec<Vec<f64>> = aims.iter().zip(whole_gains).map(at_first).collect();
+        let (mut tie_gains, mut third_gains) = (whole_gains.to_vec(), vec![Vec::new(); aims.len()]);
         let mut open: Vec<(usize, ClassPair)> = aims.iter().map(|aim| aim.pair).enumerate().collect();
         for step in 0..steps {
             let mut points = Matrix::with_capacity(open.len(), decision.features());
@@ -132,40 +170,38 @@ impl Contraster {
             }
             let pairs: Vec<ClassPair> = open.iter().map(|&(_, pair)| pair).collect();
             let (logits, gradients) = decision.logits_and_gradients(&points, &pairs)?;
-            let (places, thirds): (Vec<usize>, Vec<ClassPair>) = (open.iter().zip(logits.rows()).enumerate())
-                .filter_map(|(place, (&(row, _), logits))| Some((place, aims[row].third(logits)?)))
-                .unzip();
+            let third_at = |place: usize| aims[open[place].0].third(logits.row(place));
+            let (places, thirds): (Vec<usize>, Vec<ClassPair>) =
+                (0..open.len()).filter_map(|place| Some((place, third_at(place)?.0))).unzip();
             let (_, third_gradients) = decision.logits_and_gradients(&points.select(&places), &thirds)?;
-            let mut thirds = places.into_iter().zip(thirds.into_iter().zip(third_gradients.rows())).peekable();
 
-            let (weight, pull) = ((1.0 / (step + 1) as f64).max(LEAST_WEIGHT), if step == 0 { 1.0 } else { 0.5 });
-            let mut places = 0..;
+            let (mut third_gradients, mut places) = (third_gradients.rows(), 0..);
             open.retain_mut(|(row, pair)| {
                 let (aim, shares, place) = (&aims[*row], &mut shares[*row], places.next().unwrap_or(0));
                 let logits = logits.row(place);
-                let tie = self.condition(
-                    aim,
-                    shares,
-                    pair.margin(logits),
-                    gradients.row(place),
-                    (&mut tie_gains[*row], weight),
-                );
-                let solution = match thirds.next_if(|(own, _)| *own == place) {
-                    Some((_, (third, gradient))) => tie.cheapest_with(&self.condition(
-                        aim,
-                        shares,
-                        third.margin(logits) + aim.clearance.unwrap_or(0.0),
-                        gradient,
-                        (&mut third_gains[*row], weight),
-                    )),
-                    None => tie.cheapest(),
+                self.update(&mut tie_gains[*row], aim, gradients.row(place), 1.0 / (step + 2) as f64);
+                let mut gains = tie_gains[*row].clone();
+                for (gain, whole) in gains.iter_mut().zip(&whole_gains[*row]).filter(|_| *pair == aim.pair) {
+                    *gain = gain.min(MOST_OF_WHOLE_GAIN * whole);
+                }
+                let tie = Condition { gains: &gains, needed: pair.margin(logits) + dot(&gains, shares) };
+                let solution = match aim.third(logits) {
+                    Some((third, clearance)) => {
+                        let (gains, gradient) = (&mut third_gains[*row], third_gradients.next().unwrap_or_default());
+                        gains.resize(self.columns, 0.0);
+                        self.update(gains, aim, gradient, 1.0 / (step + 1) as f64);
+                        let needed = third.margin(logits) + clearance + dot(gains, shares);
+                        tie.equal_shares_with(&Condition { gains, needed }, self.taper)
+                    }
+                    None => tie.equal_shares(self.taper),
                 };
                 let mut has_moved = false;
                 for (share, solution) in shares.iter_mut().zip(solution) {
                     has_moved |= (solution - *share).abs() > SETTLED;
-                    *share += pull * (solution - *share);
+                    *share = f64::midpoint(*share, solution);
                 }
-                let rival = if aim.clearance.is_none() { argmax_except(logits, pair.target) } else { pair.against };
+                let rival =
+                    if aim.others == Others::Compete { argmax_except(logits, pair.target) } else { pair.against };
                 std::mem::replace(&mut pair.against, rival) != rival || has_moved
             });
         }
@@ -251,92 +287,21 @@ fn pull_back(decision: &Decision, aims: &[Aim], roots: &mut [Option<Root>], even
 impl Aim<'_> {
     /// A path from the predicted class ends at its first boundary, whichever class lies beyond.
     fn side(&self) -> Side {
-        if argmax(self.logits) == self.pair.target { Side::Leaving(self.pair.target) } else { Side::Between(self.pair) }
+        let is_leaving = self.others != Others::Ignored && argmax(self.logits) == self.pair.target;
+        if is_leaving { Side::Leaving(self.pair.target) } else { Side::Between(self.pair) }
     }
 
-    /// The likeliest class that must stay below the pair, against the leading one.
-    fn third(&self, logits: &[f32]) -> Option<ClassPair> {
-        let thirds = (0..logits.len()).filter(|&class| self.clearance.is_some() && !self.pair.contains(class));
+    /// The likeliest class that must stay below the pair, against the leading one, and by how much it must.
+    fn third(&self, logits: &[f32]) -> Option<(ClassPair, f64)> {
+        let Others::StayBelow(clearance) = self.others else { return None };
+        let thirds = (0..logits.len()).filter(|&class| !self.pair.contains(class));
         let target = thirds.max_by(|&a, &b| logits[a].total_cmp(&logits[b]))?;
-        Some(ClassPair { target, against: self.pair.target })
+        Some((ClassPair { target, against: self.pair.target }, clearance))
     }
 
     /// A share is multiplied by `growth` up to 2, and from there goes on to the reference, which it reaches at 3.
     fn grown(share: f64, growth: f64) -> f64 {
         let share = (share * growth.min(2.0)).min(1.0);
         share + (1.0 - share) * (growth - 2.0).max(0.0)
-    }
-}
-
-impl Condition<'_> {
-    /// The shortest shares that meet it, or that come closest. They are a multiple of the positive gains, cut at 1.
-    fn cheapest(&self) -> Vec<f64> {
-        if self.needed > 0.0 && !self.gains.iter().any(|&gain| gain > 0.0) {
-            // The margin is flat here, so only the reference tells where to go.
-            return vec![1.0; self.gains.len()];
-        }
-        // Each round cuts more shares at 1, and raises the others to make up for them.
-        let (mut factor, mut cut) = (0.0_f64, -1.0);
-        loop {
-            let (mut count, mut gained, mut squares) = (0.0, 0.0, 0.0);
-            // Which gains help is a matter of chance, so there is no branch to mispredict.
-            for gain in self.gains.iter().map(|&gain| if gain > 0.0 { gain } else { 0.0 }) {
-                let whole = f64::from(u8::from(factor * gain >= 1.0));
-                (count, gained, squares) =
-                    (count + whole, gained + whole * gain, squares + (1.0 - whole) * gain * gain);
-            }
-            if std::mem::replace(&mut cut, count) == count || squares == 0.0 {
-                return self
-                    .gains
-                    .iter()
-                    .map(|&gain| if gain > 0.0 { (factor * gain).min(1.0) } else { 0.0 })
-                    .collect();
-            }
-            factor = factor.max((self.needed - gained) / squares);
-        }
-    }
-
-    /// The shortest shares that meet both. They are the cheapest for some blend of the two, which bisection finds.
-    fn cheapest_with(&self, other: &Self) -> Vec<f64> {
-        let meets_other = |shares: &[f64]| dot(other.gains, shares) >= other.needed;
-        let mut shares = self.cheapest();
-        if meets_other(&shares) {
-            return shares;
-        }
-        // The first condition keeps some weight, so that the shares head for the tie even where both cannot hold.
-        let (mut low, mut high) = (0.0, 0.9);
-        for _ in 0..20 {
-            let weight = f64::midpoint(low, high);
-            let blend = |own: f64, other: f64| own + weight * (other - own);
-            let gains: Vec<f64> = self.gains.iter().zip(other.gains).map(|(&own, &other)| blend(own, other)).collect();
-            shares = Condition { gains: &gains, needed: blend(self.needed, other.needed) }.cheapest();
-            *(if meets_other(&shares) { &mut high } else { &mut low }) = weight;
-        }
-        shares
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn assert_shares(found: Vec<f64>, wanted: &[f64]) {
-        assert!(found.iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 1e-5), "{found:?}");
-    }
-
-    #[test]
-    fn the_cheapest_shares_follow_the_gains_up_to_the_whole_way() {
-        let cheapest = |needed| Condition { gains: &[4.0, 1.0, -3.0, 2.0], needed }.cheapest();
-        assert_shares(cheapest(2.1), &[0.4, 0.1, 0.0, 0.2]);
-        assert_shares(cheapest(6.0), &[1.0, 0.4, 0.0, 0.8]);
-        assert_shares(cheapest(9.0), &[1.0, 1.0, 0.0, 1.0]);
-        assert_shares(cheapest(-1.0), &[0.0; 4]);
-    }
-
-    #[test]
-    fn a_second_condition_binds_only_where_the_first_breaks_it() {
-        let tie = Condition { gains: &[1.0, 1.0], needed: 1.0 };
-        assert_shares(tie.cheapest_with(&Condition { gains: &[1.0, -1.0], needed: 0.4 }), &[0.7, 0.3]);
-        assert_shares(tie.cheapest_with(&Condition { gains: &[1.0, -1.0], needed: -0.4 }), &[0.5, 0.5]);
     }
 }

@@ -13,6 +13,7 @@ mod positions;
 mod projection;
 mod ray;
 mod search;
+mod shares;
 mod simplex;
 mod sorting;
 mod space;
@@ -21,7 +22,7 @@ mod starts;
 mod tests;
 mod walk;
 
-pub(crate) use contrast::{Aim, ContrastPoint, Contraster};
+pub(crate) use contrast::{Aim, ContrastPoint, Contraster, Others};
 pub use decision::Decision;
 pub(crate) use decision::{check_threshold, neutral_margin};
 pub(crate) use foot_point::{FOOT_POINT_TOLERANCE, FootPoint, Projector, Query, Rival};

@@ -56,11 +56,11 @@ const COMMANDS: [JobCommand; 8] = [
         about: "Explain predictions, with Integrated Gradients or another method",
         out: "A .json, .csv, .npz or .html file or, for scans, a .nii.gz file or a folder such as maps/. An interrupted run resumes from FILE.partial. Without it, a summary is printed.",
         examples: &[
-            "--data cancer --baseline contrast --rows 0,7",
-            "--data cohort --baseline contrast --toward nearest:20 --rows 7",
+            "--data cancer --rows 0,7",
+            "--data cohort --toward nearest:20 --rows 7",
             "--data cancer --baseline nearest --method shapley --out result.json",
             "--data table.csv --label diagnosis --model model.onnx --fix age --out report.html",
-            "--data scans --model model.onnx --baseline contrast --mask brain.nii.gz --out maps/",
+            "--data scans --model model.onnx --mask brain.nii.gz --out maps/",
         ],
     },
     JobCommand {
@@ -95,7 +95,7 @@ const COMMANDS: [JobCommand; 8] = [
         examples: &[
             "--data cancer",
             "--data cancer --methods all --out methods.html",
-            "--data table.csv --model fold-1.onnx --other-models fold-2.onnx,fold-3.onnx --baselines optimal,mean",
+            "--data table.csv --model fold-1.onnx --other-models fold-2.onnx,fold-3.onnx --baselines contrast,mean",
         ],
     },
     JobCommand {
@@ -192,6 +192,7 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
         Task::Explain(task) => {
             task.settle_baseline(matches.contains_id(BASELINE.name))?;
             task.readings = !matches!(format, Some(Format::Csv | Format::Npz | Format::Nifti));
+            task.for_summaries = matches!(format, Some(Format::Csv | Format::Nifti)).then_some(false);
             task.most_maps = maps.as_ref().map(|_| usize::MAX).or((format == Some(Format::Nifti)).then_some(1));
             let has_room = task.path_points.is_none() || is_json || format == Some(Format::Npz);
             ensure!(has_room, Settings, "--path-points needs --out FILE.json or FILE.npz");
@@ -218,11 +219,11 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
     Ok(Some(Order { request, out: path.cloned().zip(format), maps, folder }))
 }
 
-/// The first release had no sets of these names, so a command that named such a file or folder must still read it.
+/// Earlier releases had no sets of these names, so a command that named such a file or folder must still read it.
 fn prefer_own_data(name: &mut String) {
     let is_taken = matches!(
         Builtin::named(name),
-        Some(Builtin::Cohort | Builtin::Digits | Builtin::Shapes | Builtin::ShapesFixed)
+        Some(Builtin::Cohort | Builtin::Digits | Builtin::Heartbeats | Builtin::Shapes | Builtin::ShapesFixed)
     );
     if is_taken && Path::new(name).exists() {
         name.insert_str(0, "./");

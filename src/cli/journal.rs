@@ -218,6 +218,22 @@ impl<'a> Journal<'a> {
             .map_err(|error| self.interrupted(error))
     }
 
+    /// Contrasts by the earlier rule cannot be continued. This saves them as a result of their own, and says how to go on.
+    pub fn set_aside(mut self, earlier: &Checkpoint) -> Result<std::convert::Infallible> {
+        let name = self.out.file_name().unwrap_or_default().to_string_lossy();
+        let (path, rows) = (self.out.with_file_name(format!("earlier-{name}")), counted(earlier.tally.rows(), "row"));
+        let saved = match self.rows.take().filter(|_| !path.exists()) {
+            Some(spools) => write_atomically(&path, |file| spools.finish(&earlier.results, file).map_err(failure))
+                .map(|()| format!("They are now saved as {}", path.display()))?,
+            None => format!("They are saved as {} unless, as now, a file of that name is there", path.display()),
+        };
+        bail!(
+            Data,
+            "{} holds {rows} from an earlier footpoint, whose contrasts have other sizes and cannot be mixed with this one's. {saved}. To explain all rows anew, choose another --out, or move that folder away",
+            self.folder.display()
+        )
+    }
+
     fn remove(&self, is_ours: impl Fn(&str) -> bool) -> std::io::Result<()> {
         for entry in std::fs::read_dir(&self.folder)? {
             let entry = entry?;

@@ -34,12 +34,12 @@ from a point of its decision boundary.
 
 Try it on the built-in breast cancer table. The first shows a row's own reasons,
 and the second what the model is most sensitive to near that row:
-  footpoint explain --data cancer --baseline contrast --rows 7
+  footpoint explain --data cancer --rows 7
   footpoint explain --data cancer --baseline optimal --rows 7
 
 Then on your own:
   footpoint report --data table.csv --label diagnosis --out report.html
-  footpoint explain --data table.csv --label diagnosis --model model.onnx --baseline contrast --out result.csv
+  footpoint explain --data table.csv --label diagnosis --model model.onnx --out result.csv
 
 footpoint --help lists the commands.
 ";
@@ -124,6 +124,9 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
     if is_explaining {
         let (mut journal, checkpoint) = Journal::open(&path, format)?;
         if let Some(checkpoint) = checkpoint {
+            if checkpoint.results.has_unequal_shares() {
+                match journal.set_aside(&checkpoint)? {}
+            }
             tell(&checkpoint.greeting());
             job = job.resuming(checkpoint.results, checkpoint.tally);
         }

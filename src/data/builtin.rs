@@ -1,7 +1,7 @@
 //! The data sets that need no file: the paper's synthetic ones, some with known answers, a real table, and
 //! real handwriting.
 
-use super::{Brain, Cohort, Dataset, Digits, Draw, Points, ReadOptions, Shapes};
+use super::{Brain, Cohort, Dataset, Digits, Draw, Heartbeats, Points, ReadOptions, Shapes};
 use crate::{Error, Result};
 
 /// A built-in data set.
@@ -26,10 +26,12 @@ pub enum Builtin {
     ShapesFixed,
     /// 5,000 handwritten digits of 28 × 28 pixels from MNIST. A build for the browser does not hold them.
     Digits,
+    /// 1,200 strips of simulated heartbeats that are not aligned, half of them with a small wave after each beat.
+    Heartbeats,
 }
 
 impl Builtin {
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Custom,
         Self::Spiral,
         Self::Three,
@@ -39,6 +41,7 @@ impl Builtin {
         Self::Shapes,
         Self::ShapesFixed,
         Self::Digits,
+        Self::Heartbeats,
     ];
 
     /// The name on the command line and in a link.
@@ -53,6 +56,7 @@ impl Builtin {
             Self::Shapes => "shapes",
             Self::ShapesFixed => "shapes-fixed",
             Self::Digits => "digits",
+            Self::Heartbeats => "heartbeats",
         }
     }
 
@@ -64,24 +68,19 @@ impl Builtin {
         self.credit().is_none()
     }
 
-    /// The shape of a row, if that is an image.
-    pub(crate) fn image_shape(self) -> Option<[usize; 3]> {
+    /// The shape of a row, if that is an image or a signal.
+    pub(crate) fn image_shape(self) -> Option<&'static [usize]> {
         match self {
-            Self::Brain => Some(Brain::SHAPE),
-            Self::Shapes | Self::ShapesFixed => Some(Shapes::SHAPE),
-            Self::Digits => Some(Digits::SHAPE),
+            Self::Brain => Some(&Brain::SHAPE),
+            Self::Shapes | Self::ShapesFixed => Some(&Shapes::SHAPE),
+            Self::Digits => Some(&Digits::SHAPE),
+            Self::Heartbeats => Some(&Heartbeats::SHAPE),
             Self::Custom | Self::Spiral | Self::Three | Self::Cancer | Self::Cohort => None,
         }
     }
 
     pub(crate) fn is_images(self) -> bool {
         self.image_shape().is_some()
-    }
-
-    /// The default for training on a set, where the usual one does not suit it.
-    pub(crate) fn weight_decay(self) -> Option<f64> {
-        // The cohort's outcomes are drawn by chance, and a weaker decay lets a network learn that chance.
-        (self == Self::Cohort).then_some(2.0)
     }
 
     /// Whom to credit for a real data set.
@@ -101,7 +100,8 @@ impl Builtin {
             | Self::Brain
             | Self::Cohort
             | Self::Shapes
-            | Self::ShapesFixed => None,
+            | Self::ShapesFixed
+            | Self::Heartbeats => None,
         }
     }
 
@@ -118,6 +118,7 @@ impl Builtin {
             Self::Brain => Ok(Brain::new(seed).load(draw)),
             Self::Shapes => Ok(Shapes::Moving.load(seed, draw)),
             Self::ShapesFixed => Ok(Shapes::Fixed.load(seed, draw)),
+            Self::Heartbeats => Ok(Heartbeats::load(seed, draw)),
             Self::Digits => match Digits::BUILT_IN {
                 Some(file) => Ok(Digits::read(file)?),
                 None => Err(Error::File(format!("this build does not hold {}", Digits::FILE))),
@@ -132,7 +133,13 @@ impl Builtin {
             Self::Custom => Some(Points::Clusters(2)),
             Self::Three => Some(Points::Clusters(3)),
             Self::Spiral => Some(Points::Spiral),
-            Self::Brain | Self::Cancer | Self::Cohort | Self::Shapes | Self::ShapesFixed | Self::Digits => None,
+            Self::Brain
+            | Self::Cancer
+            | Self::Cohort
+            | Self::Shapes
+            | Self::ShapesFixed
+            | Self::Digits
+            | Self::Heartbeats => None,
         }
     }
 

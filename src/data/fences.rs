@@ -1,6 +1,7 @@
 //! Tells a table's wild cells, such as 999 for a missing value, from the long tail of a skewed column.
 
 use super::Dataset;
+use crate::message::Result;
 
 /// A value is wild beyond a gap that is this many times as wide as all the values before it.
 const WIDEST_GAP: f64 = 3.0;
@@ -31,6 +32,19 @@ impl Fences {
     pub fn is_wild(&self, feature: usize, value: f32) -> bool {
         let (low, high) = self.0[feature];
         value < low || value > high
+    }
+
+    /// The mean of some rows without their wild cells. A feature that is wild in all of them gets NaN.
+    pub fn mean(&self, data: &Dataset, rows: &[usize]) -> Result<Vec<f32>> {
+        let mut sums = vec![(0.0, 0.0); data.rows.columns()];
+        data.rows.visit(rows, |row| {
+            for (feature, (&value, (sum, count))) in row.iter().zip(&mut sums).enumerate() {
+                if !self.is_wild(feature, value) {
+                    (*sum, *count) = (*sum + f64::from(value), *count + 1.0);
+                }
+            }
+        })?;
+        Ok(sums.into_iter().map(|(sum, count): (f64, f64)| (sum / count) as f32).collect())
     }
 }
 

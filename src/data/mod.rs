@@ -14,6 +14,7 @@ mod doubts;
 mod draw;
 mod fences;
 mod foreign;
+mod heartbeats;
 mod images;
 mod labels;
 mod missing;
@@ -41,6 +42,7 @@ pub(crate) use fences::Fences;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use foreign::is_foreign_name;
 pub(crate) use foreign::refuse_foreign;
+pub(crate) use heartbeats::Heartbeats;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use images::is_litter;
 pub(crate) use images::{is_image, read_images, read_listed_images};

@@ -20,7 +20,6 @@ impl Planes {
     }
 
     /// In colour, and too large for single pixels to be told apart.
-    #[cfg(target_arch = "wasm32")]
     pub fn is_photo(self) -> bool {
         self.channels == 3 && self.height.min(self.width) >= 96
     }

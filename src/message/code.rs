@@ -81,6 +81,8 @@ codes! {
         FarFromData,
         /// Another boundary point is almost as near as the foot point, and gives other attributions.
         NearTie,
+        /// The model puts the reference that the user chose in the row's own class.
+        ReferenceInOwnClass,
         /// The explanation that is shown beside one from a far foot point has warnings of its own.
         NearestInDoubt,
     }

@@ -74,7 +74,8 @@ impl<'a> Lab<'a> {
             View::Umap => (Some(600), None),
             View::DeepView => (Some(self.size([180, 42], 600)), Some(self.size([80, 32], 120))),
         };
-        let explain = ExplainTask { search: self.search_settings(), ..ExplainTask::default() };
+        let explain =
+            ExplainTask { baseline: "optimal".into(), search: self.search_settings(), ..ExplainTask::default() };
         let Output::Map(map) = self.run(Task::Map(MapTask { view, points, grid, explain, ..MapTask::default() }))?
         else {
             bail!(Settings, "a map was expected")

@@ -13,6 +13,7 @@ use crate::words::{self, counted, significant};
 
 const MOST_LINES: usize = 10;
 const HEADER: f64 = 40.0;
+const KEY_HEIGHT: f64 = 16.0;
 /// With less room beside the names than this for each panel after the first, they stand one above another.
 const LEAST_WIDTH_ABREAST: f64 = 200.0;
 
@@ -20,6 +21,21 @@ struct Line {
     name: String,
     /// One for each panel. `None` is not defined, and NaN is not assessed.
     values: [Option<f64>; 3],
+    /// It takes the attribution's place in the first panel, as a hollow bar.
+    opposing: Option<f64>,
+}
+
+impl Line {
+    fn of(column: &Column, attribution: &Attribution, others: [Option<f64>; 2]) -> Self {
+        let sum = |values: &[f32]| f64::from(column.sum(values));
+        let (own, opposing) = (sum(&attribution.attributions), &attribution.opposing);
+        let opposing = (!opposing.is_empty()).then(|| sum(opposing)).filter(|value| value.abs() > own.abs());
+        Self { name: column.name().to_owned(), values: [Some(own), others[0], others[1]], opposing }
+    }
+
+    fn shown(&self, panel: usize) -> Option<f64> {
+        self.opposing.filter(|_| panel == 0).or(self.values[panel])
+    }
 }
 
 pub(crate) struct Bars {
@@ -33,6 +49,8 @@ pub(crate) struct Bars {
     /// The first panel's scale reaches at least this far.
     least: f64,
     line_height: f64,
+    /// What a hollow bar means. Its room is kept even without any, so that the figure keeps its height during a drag.
+    key: Option<String>,
 }
 
 impl Bars {
@@ -53,13 +71,10 @@ impl Bars {
                 }
                 _ => [None, None],
             };
-            Line {
-                name: column.name().to_owned(),
-                values: [Some(column.sum(&attribution.attributions).into()), factors[0], factors[1]],
-            }
+            Line::of(column, attribution, factors)
         };
         let mut lines: Vec<Line> = schema.columns().iter().map(line).collect();
-        let size = |line: &Line| line.values[0].map_or(0.0, |value| if value.is_nan() { -1.0 } else { value.abs() });
+        let size = |line: &Line| line.shown(0).map_or(0.0, |value| if value.is_nan() { -1.0 } else { value.abs() });
         if lines.len() > 3 {
             lines.sort_by(|a, b| size(b).total_cmp(&size(a)));
         }
@@ -69,6 +84,7 @@ impl Bars {
             lines.push(Line {
                 name: counted(rest.len(), "other"),
                 values: [Some(rest.iter().filter_map(|line| line.values[0]).sum()), None, None],
+                opposing: None,
             });
         }
         lines.extend(held.into_iter().take(MOST_LINES));
@@ -88,16 +104,15 @@ impl Bars {
             colored: 1,
             least: if results.method().is_complete() { SMALL_CHANGE } else { NEGLIGIBLE },
             line_height: LINE_HEIGHT,
+            key: (!attribution.opposing.is_empty())
+                .then(|| format!("{}: no part of the sum", results.opposing_title(attribution))),
         }
     }
 
     /// The attributions beside each feature's true effect toward the same class, in the order of those effects.
     #[cfg(target_arch = "wasm32")]
     pub fn beside_truth(results: &Results, attribution: &Attribution, baseline: &str, effects: &[f32]) -> Self {
-        let line = |column: &Column| Line {
-            name: column.name().to_owned(),
-            values: [Some(column.sum(&attribution.attributions).into()), Some(column.sum(effects).into()), None],
-        };
+        let line = |column: &Column| Line::of(column, attribution, [Some(column.sum(effects).into()), None]);
         let mut lines: Vec<Line> = results.schema().columns().iter().map(line).collect();
         lines.sort_by(|a, b| b.values[1].unwrap_or(0.0).total_cmp(&a.values[1].unwrap_or(0.0)));
         let bars = Self::new(results, attribution);
@@ -114,10 +129,14 @@ impl Bars {
         let titles =
             self.panels.iter().map(|[title, unit]| format!("{} ({unit})", title.trim_start_matches(['=', '×', ' '])));
         let row = |line: &Line| {
-            let values = line.values[..self.panels.len()].iter().map(written);
+            let opposing = self.key.as_ref().map(|_| &line.opposing);
+            let values = line.values[..self.panels.len()].iter().chain(opposing).map(written);
             Vec::from_iter([words::shortened(&line.name, 60)].into_iter().chain(values))
         };
-        crate::table::Table::new(["feature".into()].into_iter().chain(titles), self.lines.iter().map(row))
+        crate::table::Table::new(
+            ["feature".into()].into_iter().chain(titles).chain(self.key.clone()),
+            self.lines.iter().map(row),
+        )
     }
 
     /// Three quantities of a few unnamed features, each with its title and subtitle. The first gets the colour.
@@ -127,6 +146,7 @@ impl Bars {
         let line = |feature: usize| Line {
             name: format!("x{}", feature + 1),
             values: quantities.map(|(_, values)| Some(values[feature].into())),
+            opposing: None,
         };
         Self {
             lines: (0..quantities[0].1.len()).map(line).collect(),
@@ -135,6 +155,7 @@ impl Bars {
             colored: 1,
             least: NEGLIGIBLE,
             line_height: height / quantities[0].1.len() as f64,
+            key: None,
         }
     }
 
@@ -152,14 +173,14 @@ impl Bars {
         let [title, subtitle] = &self.panels[panel];
         sheet.text(&Text::TITLE.fitted(title, right - left + 10.0), (left, lines.top - 30.0), Text::TITLE);
         sheet.text(&Text::NOTE.fitted(subtitle, right - left), (left, lines.top - 13.0), Text::NOTE);
-        let values = || self.lines.iter().filter_map(|line| line.values[panel]);
+        let values = || self.lines.iter().filter_map(|line| line.shown(panel));
         let room_for_numbers = values().map(|value| Text::NOTE.width(&significant(value, 2))).fold(0.0, f64::max) + 4.0;
         let least =
             if panel == 0 { self.least } else { NEGLIGIBLE }.copysign(values().filter(|value| !value.is_nan()).sum());
         let scale = Scale::covering(values().chain([0.0, least]), (left, right - room_for_numbers));
         let (zero, half) = (scale.place(0.0), 0.29 * self.line_height);
         for (index, value) in
-            self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.values[panel]?)))
+            self.lines.iter().enumerate().filter_map(|(index, line)| Some((index, line.shown(panel)?)))
         {
             let middle = lines.middle(index);
             if value.is_nan() {
@@ -167,7 +188,11 @@ impl Bars {
                 continue;
             }
             let color = if panel < self.colored { self.colors[usize::from(value < 0.0)] } else { NEUTRAL };
-            sheet.fill(Rect::spanning((zero, middle - half), (scale.place(value), middle + half)), color);
+            let bar = Rect::spanning((zero, middle - half), (scale.place(value), middle + half));
+            match self.lines[index].opposing.filter(|_| panel == 0) {
+                Some(_) => sheet.hollow(bar, color),
+                None => sheet.fill(bar, color),
+            }
             sheet.text(&significant(value, 2), (scale.place(value.max(0.0)) + 5.0, middle), Text::NOTE);
         }
         sheet.line([(zero, lines.top), (zero, lines.bottom())], MUTED, 1.0);
@@ -176,11 +201,20 @@ impl Bars {
 
 impl Figure for Bars {
     fn height(&self, width: f64) -> f64 {
-        self.panel_height() * if self.is_abreast(width) { 1.0 } else { self.panels.len() as f64 }
+        let panels = if self.is_abreast(width) { 1.0 } else { self.panels.len() as f64 };
+        self.panel_height() * panels + if self.key.is_some() { KEY_HEIGHT } else { 0.0 }
     }
 
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
         let names: Vec<&str> = self.lines.iter().map(|line| line.name.as_str()).collect();
+        if let Some((key, value)) = self.key.as_ref().zip(self.lines.iter().find_map(|line| line.opposing)) {
+            let middle = self.height(sheet.width) - KEY_HEIGHT / 2.0 - 2.0;
+            sheet.hollow(
+                Rect { left: 2.0, top: middle - 5.0, width: 16.0, height: 10.0 },
+                self.colors[usize::from(value < 0.0)],
+            );
+            sheet.text(&Text::NOTE.fitted(key, sheet.width - 26.0), (24.0, middle), Text::NOTE);
+        }
         if self.is_abreast(sheet.width) {
             let lines = Lines::draw(sheet, &names, HEADER, self.line_height);
             let width = (sheet.width - lines.left) / self.panels.len() as f64;

@@ -6,8 +6,9 @@ use plotters::style::RGBColor;
 use super::axis::NEGLIGIBLE;
 use super::colors::{self, INK, PAPER, RULE};
 use super::sheet::{Figure, Rect, Sheet, Text};
-use crate::attribution::{Attribution, Method};
+use crate::attribution::Attribution;
 use crate::data::Planes;
+use crate::job::Results;
 use crate::numeric::{extent, quantile};
 use crate::words::significant;
 
@@ -23,6 +24,8 @@ pub(super) struct HeatPanel {
     pub pixels: Vec<RGBColor>,
     /// The value at the end of a signed scale.
     limit: Option<f64>,
+    #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+    is_over_sample: bool,
     /// Pixels to ring. One without a letter gets a small green ring.
     labels: Vec<(usize, String)>,
 }
@@ -48,7 +51,13 @@ impl Planes {
                 RGBColor(grey, grey, grey)
             }
         };
-        HeatPanel { title: title.into(), pixels: self.pixels().map(pixel).collect(), limit: None, labels: Vec::new() }
+        HeatPanel {
+            title: title.into(),
+            pixels: self.pixels().map(pixel).collect(),
+            limit: None,
+            is_over_sample: false,
+            labels: Vec::new(),
+        }
     }
 
     /// Each pixel's sum over its channels, and the sum at which a signed scale ends.
@@ -81,6 +90,7 @@ impl Planes {
             title: title.into(),
             pixels: sums.iter().enumerate().map(pixel).collect(),
             limit: Some(limit),
+            is_over_sample: beneath.is_some(),
             labels: Vec::new(),
         }
     }
@@ -96,8 +106,9 @@ pub(super) fn shades<const N: usize>(pictures: [&[f32]; N]) -> (f64, f64) {
 }
 
 impl HeatMaps {
-    pub fn of_explanation(shape: &[usize], sample: &[f32], attribution: &Attribution, method: &Method) -> Self {
-        let (layout, range) = (Planes::new(shape), shades([sample, &attribution.baseline]));
+    pub fn of_explanation(results: &Results, sample: &[f32], attribution: &Attribution) -> Self {
+        let (layout, range) = (Planes::new(&results.shape), shades([sample, &attribution.baseline]));
+        let (method, opposing) = (results.method(), &attribution.opposing);
         let picture = layout.picture("Sample", sample, range);
         let (has_baseline, gradients) = (method.takes_baseline(), &attribution.cumulated_gradients);
         let others = [
@@ -105,6 +116,7 @@ impl HeatMaps {
             has_baseline.then(|| layout.signed("Delta", &attribution.delta, None)),
             (!gradients.is_empty()).then(|| layout.signed("Cumul. gradients", gradients, None)),
             Some(layout.signed(method.title(), &attribution.attributions, Some(&picture))),
+            (!opposing.is_empty()).then(|| layout.signed("Against (not in sum)", opposing, Some(&picture))),
         ];
         Self { layout, panels: [picture].into_iter().chain(others.into_iter().flatten()).collect(), least_abreast: 3 }
     }
@@ -128,13 +140,12 @@ impl HeatMaps {
         }
     }
 
-    /// The same with these pixels ringed: those with a letter in every panel, and the others in the first and the last.
+    /// The same with these pixels ringed: those with a letter in every panel, and the others in those that show the sample.
     #[cfg(target_arch = "wasm32")]
     pub fn labelled(mut self, labels: &[(usize, String)]) -> Self {
-        let ends = [0, self.panels.len() - 1];
         for (index, panel) in self.panels.iter_mut().enumerate() {
-            panel.labels =
-                labels.iter().filter(|(_, letter)| ends.contains(&index) || !letter.is_empty()).cloned().collect();
+            let shows_sample = index == 0 || panel.is_over_sample;
+            panel.labels = labels.iter().filter(|(_, letter)| shows_sample || !letter.is_empty()).cloned().collect();
         }
         self
     }
@@ -159,7 +170,10 @@ impl HeatMaps {
         let abreast = if aspect < 0.2 {
             1
         } else {
-            (((width + GAP) / (LEAST_PANEL_WIDTH + GAP)) as usize).clamp(1, self.panels.len().max(self.least_abreast))
+            // The lines are evened out, so that no panel stands alone in the last.
+            let (most, count) =
+                (((width + GAP) / (LEAST_PANEL_WIDTH + GAP)) as usize, self.panels.len().max(self.least_abreast));
+            count.div_ceil(count.div_ceil(most.max(1)))
         };
         let panel = (width - 2.0 + GAP) / abreast as f64 - GAP;
         (abreast, panel, panel * aspect.clamp(0.06, 3.0))

@@ -200,6 +200,12 @@ impl<B: DrawingBackend> Sheet<B> {
         self.line([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], color, 1.0);
     }
 
+    /// A bar that is no part of a sum.
+    pub(super) fn hollow(&mut self, rect: Rect, color: RGBColor) {
+        self.fill(rect, super::colors::blend(super::colors::PAPER, color, 0.15));
+        self.outline(rect, color);
+    }
+
     pub(super) fn polygon(&mut self, points: impl IntoIterator<Item = Point>, color: impl Color) {
         let points: Vec<_> = points.into_iter().map(|point| self.pixel(point)).collect();
         self.keep_failure(self.area.draw(&Polygon::new(points, self.shown(color).filled())));

@@ -1,4 +1,4 @@
-//! An image, its baseline and its map in one line, with a key in plain words.
+//! An image, its baseline and its map side by side, with a key in plain words.
 
 use plotters::prelude::DrawingBackend;
 use plotters::style::RGBColor;
@@ -18,10 +18,12 @@ const MISSING: RGBColor = RGBColor(80, 190, 255);
 const AGAINST: RGBColor = RGBColor(175, 60, 170);
 /// A photo's single pixels are too fine to see, so its map is smoothed by this share of its width.
 const SMOOTHING: f64 = 0.012;
+/// In a narrower figure, four panels stand two abreast.
+const LEAST_WIDTH_FOR_FOUR: f64 = 480.0;
 
 pub(crate) struct SideBySide {
     layout: Planes,
-    panels: [(&'static str, Vec<RGBColor>); 3],
+    panels: Vec<(&'static str, Vec<RGBColor>)>,
     key: Vec<(RGBColor, String)>,
 }
 
@@ -40,22 +42,24 @@ impl SideBySide {
         let range = if is_ink { (0.0, 1.0) } else { shades([sample, baseline]) };
         let picture = |values: &[f32]| layout.picture("", values, range).pixels;
         let between: Vec<f32> = sample.iter().zip(baseline).map(|(from, to)| from + morph * (to - from)).collect();
-        let mut values: Vec<f32> =
-            numbers.attributions.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
-        if !is_ink {
-            values = blurred(&values, shape, SMOOTHING * layout.width as f64);
-        }
-        let (sums, limit) = layout.sums(&values);
-        let tinted = |(pixel, RGBColor(red, green, blue)): (usize, RGBColor)| {
-            let grey = ((u32::from(red) + u32::from(green) + u32::from(blue)) / 3) as u8;
-            let ground = colors::blend(BLACK, RGBColor(grey, grey, grey), if is_ink { 0.25 } else { 0.6 });
-            let color = match sums[pixel] {
-                ..0.0 => AGAINST,
-                _ if is_ink && numbers.delta[pixel] < 0.0 => MISSING,
-                _ => FOR,
-            };
-            colors::blend(ground, color, (sums[pixel].abs() / limit).min(1.0).powf(0.75))
+        let smoothed = |values: &[f32]| {
+            let values: Vec<f32> = values.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
+            layout.sums(&if is_ink { values } else { blurred(&values, shape, SMOOTHING * layout.width as f64) })
         };
+        let map = |sums: Vec<f64>, limit: f64| {
+            let tinted = |(pixel, RGBColor(red, green, blue)): (usize, RGBColor)| {
+                let grey = ((u32::from(red) + u32::from(green) + u32::from(blue)) / 3) as u8;
+                let ground = colors::blend(BLACK, RGBColor(grey, grey, grey), if is_ink { 0.25 } else { 0.6 });
+                let color = match sums[pixel] {
+                    ..0.0 => AGAINST,
+                    _ if is_ink && numbers.delta[pixel] < 0.0 => MISSING,
+                    _ => FOR,
+                };
+                colors::blend(ground, color, (sums[pixel].abs() / limit).min(1.0).powf(0.75))
+            };
+            picture(sample).into_iter().enumerate().map(tinted).collect()
+        };
+        let (sums, limit) = smoothed(&numbers.attributions);
         let [target, other] = classes;
         let key = match is_ink {
             true => vec![
@@ -65,27 +69,33 @@ impl SideBySide {
             ],
             false => vec![(FOR, format!("Speaks for {target}")), (AGAINST, format!("Speaks for {other}"))],
         };
-        let panels = [
+        let mut panels = vec![
             (if morph > 0.0 { "On the way" } else { "Sample" }, picture(&between)),
             ("Baseline", picture(baseline)),
-            (
-                if is_ink { "Map" } else { "Smoothed map" },
-                picture(sample).into_iter().enumerate().map(tinted).collect(),
-            ),
+            (if is_ink { "Map" } else { "Smoothed map" }, map(sums, limit)),
         ];
+        if !numbers.opposing.is_empty() {
+            // It shares the map's scale, unless it would go past its end.
+            let (sums, own_limit) = smoothed(&numbers.opposing);
+            let has_any = sums.iter().any(|&sum| sum != 0.0);
+            panels.push(("Against (not in sum)", map(sums, if has_any { own_limit.max(limit) } else { limit })));
+        }
         Self { layout, panels, key }
     }
 
     fn place(&self, width: f64, index: usize) -> Rect {
-        let width = (width - 2.0 - 2.0 * GAP) / 3.0;
+        let abreast = if self.panels.len() == 4 && width < LEAST_WIDTH_FOR_FOUR { 2 } else { self.panels.len() };
+        let width = (width - 2.0 + GAP) / abreast as f64 - GAP;
         let height = width * (self.layout.height as f64 / self.layout.width as f64).clamp(0.2, 3.0);
-        Rect { left: 1.0 + index as f64 * (width + GAP), top: ABOVE, width, height }
+        let (column, line) = ((index % abreast) as f64, (index / abreast) as f64);
+        Rect { left: 1.0 + column * (width + GAP), top: ABOVE + line * (ABOVE + height + GAP), width, height }
     }
 
     /// Where each entry of the key begins: in one line if they fit, and otherwise each in its own.
     fn key_places(&self, width: f64) -> Vec<(f64, f64)> {
         let lengths: Vec<f64> = self.key.iter().map(|(_, words)| 26.0 + Text::NOTE.width(words)).collect();
-        let (is_abreast, top) = (lengths.iter().sum::<f64>() <= width, self.place(width, 0).bottom() + 15.0);
+        let (is_abreast, top) =
+            (lengths.iter().sum::<f64>() <= width, self.place(width, self.panels.len() - 1).bottom() + 15.0);
         let place = |index: usize| match is_abreast {
             true => (1.0 + lengths[..index].iter().sum::<f64>(), top),
             false => (1.0, top + index as f64 * KEY_LINE),
@@ -102,7 +112,11 @@ impl Figure for SideBySide {
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
         for (index, (title, pixels)) in self.panels.iter().enumerate() {
             let place = self.place(sheet.width, index);
-            sheet.text(title, (place.left, place.top - 11.0), Text::TITLE);
+            sheet.text(
+                &Text::TITLE.fitted(title, place.width + 2.0 * GAP),
+                (place.left, place.top - 11.0),
+                Text::TITLE,
+            );
             sheet.bitmap(place, self.layout.width, pixels.iter().copied(), self.layout.width > 64);
             sheet.outline(place, RULE);
         }

@@ -1,20 +1,27 @@
-//! From the baseline's score to the sample's, one feature at a time.
+//! From the baseline's score to the sample's, one feature at a time, and beneath that what opposes.
 
 use plotters::prelude::DrawingBackend;
 
 use super::axis::{AXIS_HEIGHT, LABEL_SHARE, LINE_HEIGHT, Lines, SMALL_CHANGE, Scale};
-use super::colors::{self, INK, MUTED};
-use super::labels::Bands;
+use super::colors::{self, INK, MUTED, RULE};
+use super::labels::{Bands, LEADING, clipped, span};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::{Attribution, Score};
+use crate::data::Column;
 use crate::job::Results;
 use crate::words::{counted, significant};
 
 const MOST_LINES: usize = 10;
+/// The room for the heading of the opposing values.
+const HEADING: f64 = 28.0;
+
+/// A label, in full and without the value, and a size. NaN is not assessed.
+type Step = ([String; 2], f64);
 
 pub(crate) struct Waterfall {
-    /// Each step's label, in full and without the value, and its size. NaN is not assessed.
-    steps: Vec<([String; 2], f64)>,
+    steps: Vec<Step>,
+    opposing: Vec<Step>,
+    opposing_title: String,
     /// The scores at the baseline and at the sample.
     ends: [f64; 2],
     score: Score,
@@ -27,14 +34,16 @@ pub(crate) struct Waterfall {
 impl Waterfall {
     pub fn new(results: &Results, sample: &[f32], attribution: &Attribution) -> Self {
         let schema = results.schema();
-        let steps = schema.columns().into_iter().map(|column| {
+        let step = |(column, size): (Column, f64)| {
             let name = crate::words::shortened(column.name(), 100);
-            (
-                [column.describe(sample).map_or(name.clone(), |value| format!("{name} = {value}")), name],
-                f64::from(column.sum(&attribution.attributions)),
-            )
-        });
-        let (held, mut steps): (Vec<_>, Vec<_>) = steps.partition(|(_, value)| value.is_nan());
+            ([column.describe(sample).map_or(name.clone(), |value| format!("{name} = {value}")), name], size)
+        };
+        let opposing: Vec<Step> = attribution.leading_opposing(&schema).into_iter().map(step).collect();
+        let steps =
+            schema.columns().into_iter().map(|column| step((column, column.sum(&attribution.attributions).into())));
+        let is_shown_below = |(labels, size): &Step| *size == 0.0 && opposing.iter().any(|(other, _)| other == labels);
+        let (held, mut steps): (Vec<_>, Vec<_>) =
+            steps.filter(|step| !is_shown_below(step)).partition(|(_, value)| value.is_nan());
         steps.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         if steps.len() > MOST_LINES + 1 {
             let rest = steps.split_off(MOST_LINES);
@@ -44,6 +53,8 @@ impl Waterfall {
         steps.extend(held.into_iter().take(MOST_LINES));
         Self {
             steps,
+            opposing,
+            opposing_title: format!("{}: no part of the sum", results.opposing_title(attribution)),
             ends: [attribution.baseline_score, attribution.score],
             score: results.score,
             quantity: results.quantity(attribution.target, attribution.against),
@@ -71,17 +82,60 @@ impl Waterfall {
         let [from, to] = [("baseline", self.ends[0]), ("sample", self.ends[1])]
             .map(|(name, score)| ([name; 2].map(str::to_owned), score));
         let lines = [&from].into_iter().chain(&self.steps).chain([&to]);
-        let row = |([name, _], value): &([String; 2], f64)| {
+        let row = |([name, _], value): &Step| {
             [name.clone(), if value.is_nan() { "not assessed".into() } else { significant(*value, 4) }]
         };
-        crate::table::Table::new(["step", &self.quantity], lines.map(row))
+        let apart = |step: &Step| (step.0.clone().map(|label| format!("{label} ({})", self.opposing_title)), step.1);
+        let opposing: Vec<Step> = self.opposing.iter().map(apart).collect();
+        crate::table::Table::new(["step", &self.quantity], lines.chain(&opposing).map(row))
     }
+}
+
+impl Waterfall {
+    /// The bottom of the axis.
+    fn end_of_sum(&self, width: f64) -> f64 {
+        let beside = (self.steps.len() + 2) as f64 * LINE_HEIGHT + AXIS_HEIGHT;
+        self.bands(width).map_or(beside, |bands| bands.end(&self.quantity, width))
+    }
+
+    /// The height of an opposing value, whose label stands beside its bar or above it.
+    fn opposing_height(&self, width: f64) -> f64 {
+        if self.bands(width).is_none_or(|bands| bands.are_beside) { LINE_HEIGHT - 4.0 } else { LINE_HEIGHT + LEADING }
+    }
+
+    /// Hollow bars on the steps' scale, beneath the axis since they lead to no score.
+    fn draw_opposing<B: DrawingBackend>(&self, sheet: &mut Sheet<B>, scale: &Scale, are_beside: bool) {
+        let (top, left, height) = (self.end_of_sum(sheet.width), scale.places.0, self.opposing_height(sheet.width));
+        sheet.line([(0.0, top + 3.0), (sheet.width, top + 3.0)], RULE, 1.0);
+        sheet.text(&Text::TITLE.fitted(&self.opposing_title, sheet.width), (2.0, top + HEADING - 11.0), Text::TITLE);
+        for (line, ([full, short], size)) in (1..).zip(&self.opposing) {
+            let middle = top + HEADING + f64::from(line) * height - 10.0;
+            if are_beside {
+                let label = if span(full, Text::LABEL) <= left - 2.0 {
+                    full.clone()
+                } else {
+                    Text::LABEL.fitted(short, left - 12.0)
+                };
+                sheet.text(&label, (left - 10.0, middle), Text::LABEL.right());
+            } else {
+                sheet.text(&clipped(full, sheet.width - 4.0, Text::LABEL), (2.0, middle - LEADING - 2.0), Text::LABEL);
+            }
+            let right = (left + scale.place(size.abs()) - scale.place(0.0)).min(sheet.width - 60.0);
+            let color = colors::class(self.classes[usize::from(*size < 0.0)]);
+            sheet.hollow(Rect::spanning((left, middle - 6.0), (right, middle + 6.0)), color);
+            sheet.text(&signed(*size), (right + 6.0, middle), Text::NOTE);
+        }
+    }
+}
+
+fn signed(size: f64) -> String {
+    format!("{}{}", if size > 0.0 { "+" } else { "" }, significant(size, 2))
 }
 
 impl Figure for Waterfall {
     fn height(&self, width: f64) -> f64 {
-        let beside = (self.steps.len() + 2) as f64 * LINE_HEIGHT + AXIS_HEIGHT;
-        self.bands(width).map_or(beside, |bands| bands.end(&self.quantity, width))
+        let opposing = HEADING + self.opposing.len() as f64 * self.opposing_height(width) + 2.0;
+        self.end_of_sum(width) + if self.opposing.is_empty() { 0.0 } else { opposing }
     }
 
     fn draw<B: DrawingBackend>(&self, sheet: &mut Sheet<B>) {
@@ -105,6 +159,9 @@ impl Figure for Waterfall {
             lines.draw_axis(sheet, &scale, &self.quantity);
             (scale, all.map(|line| lines.middle(line)).collect(), true)
         };
+        if !self.opposing.is_empty() {
+            self.draw_opposing(sheet, &scale, are_beside);
+        }
         // The joints would cross labels that stand between the bars.
         for (&level, ends) in levels.iter().zip(middles.windows(2)).filter(|_| are_beside) {
             sheet.line(ends.iter().map(|&y| (scale.place(level), y)), MUTED, 1.0);
@@ -115,11 +172,7 @@ impl Figure for Waterfall {
                 Rect::spanning((from, middle - 7.0), (to, middle + 7.0)),
                 colors::class(self.classes[usize::from(step < 0.0)]),
             );
-            let label = if step.is_nan() {
-                "not assessed".into()
-            } else {
-                format!("{}{}", if step > 0.0 { "+" } else { "" }, significant(step, 2))
-            };
+            let label = if step.is_nan() { "not assessed".into() } else { signed(step) };
             sheet.text(&label, (from.max(to) + 6.0, middle), Text::NOTE);
         }
         for (line, score) in [0, self.steps.len() + 1].into_iter().zip(self.ends) {

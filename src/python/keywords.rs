@@ -25,7 +25,7 @@ pub struct Keyword {
 
 fn default_request(command: &str) -> Result<Request> {
     let task = match command {
-        "explain" => Task::Explain(ExplainTask { baseline: "contrast".into(), ..ExplainTask::default() }),
+        "explain" => Task::Explain(ExplainTask::default()),
         "compare" => Task::Compare(CompareTask::default()),
         "report" => Task::Report(ReportTask::default()),
         _ => bail!(Settings, "there is no command {}", quoted(command)),

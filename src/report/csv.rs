@@ -12,8 +12,8 @@ pub(super) const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "st
 const FEATURE_FIELDS: [&str; 6] = ["feature", "sample", "baseline", "delta", "cumulated_gradients", "attributions"];
 pub(super) const MEASURE_FIELDS: [&str; 8] =
     ["score", "baseline_score", "completeness_gap", "distance", "crossings", "angle", "negative_share", "remoteness"];
-/// Only the contrast baseline has these.
-const REFERENCE_FIELDS: [&str; 3] = ["reference_name", "reference", "share"];
+/// Only the contrast baseline has these, and the last only with equal shares.
+const REFERENCE_FIELDS: [&str; 4] = ["reference_name", "reference", "share", "opposing"];
 
 /// A user's text, with an apostrophe before it if a spreadsheet would run it as a formula.
 pub(super) fn text(text: &str) -> String {
@@ -85,7 +85,7 @@ pub(super) fn comparison(comparison: &Comparison, to: impl Write) -> Result<()> 
 pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<()> {
     let mut writer = Writer::from_writer(to);
     if results.space.is_some() {
-        return writer.write_record(super::scans::header()).map(|()| writer.flush())?;
+        return writer.write_record(super::scans::header(results)).map(|()| writer.flush())?;
     }
     writer.write_record(
         ROW_FIELDS
@@ -129,8 +129,9 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
                 .reference
                 .as_ref()
                 .map(|to| [text(&to.name), value_field(column, &to.point), number(to.shares[index])]);
+            let opposing = (!attribution.opposing.is_empty()).then(|| number(column.sum(&attribution.opposing)));
             let fields = row.iter().chain(&feature).chain(&measures).map(String::as_str).chain([note]);
-            writer.write_record(fields.chain(reference.iter().flatten().map(String::as_str)))?;
+            writer.write_record(fields.chain(reference.iter().flatten().chain(&opposing).map(String::as_str)))?;
         }
     }
     writer.flush()
@@ -151,7 +152,7 @@ pub(super) fn row_fields(results: &Results, explanation: &Explanation) -> [Strin
 }
 
 fn reference_names(results: &Results) -> &'static [&'static str] {
-    if results.has_references() { &REFERENCE_FIELDS } else { &[] }
+    &REFERENCE_FIELDS[..3 * usize::from(results.has_references()) + usize::from(results.has_equal_shares)]
 }
 
 /// A blend of categories is left empty.

@@ -1,5 +1,6 @@
 //! A report's findings in sentences and tables, for its page and for a terminal.
 
+use crate::attribution::Baseline;
 use crate::job::{Agreement, Count, Importance, LEAST_ROWS, Report, Split, Subgroup, Task};
 use crate::message::Code;
 use crate::numeric::extent;
@@ -54,6 +55,47 @@ pub(super) fn part_heading(report: &Report) -> String {
     first.to_uppercase() + rest
 }
 
+/// What the summaries of many rows are made from, and so what they show.
+pub(super) fn basis(report: &Report) -> Option<String> {
+    let run = &report.run;
+    if run.has_from_mean {
+        return Some("Summaries of many rows start from the data's mean, and show how each row differs from the average one, for its class and against it. Single rows start from their own contrast.".into());
+    }
+    if !run.has_references() {
+        return run.question();
+    }
+    let rule = match run.has_unequal_shares() {
+        true => {
+            " These were made by an earlier footpoint, whose contrasts also stress the largest reasons, about as their squares."
+        }
+        false => "",
+    };
+    Some(format!(
+        "These summaries are of the rows' contrasts, so they show the rows' own reasons, and not how important a {} is: a contrast gives 0 to what argues for the other class.{rule} For the importance, make a report from the data and the model.",
+        if report.importance.is_empty() { "feature" } else { report.part() }
+    ))
+}
+
+/// The same in a few words, for a caption.
+pub(super) fn basis_of_summaries(report: &Report) -> Option<String> {
+    match &report.run {
+        run if run.has_from_mean => Some("The baseline is the data's mean.".into()),
+        run if run.has_references() => {
+            Some("It sums up the rows' contrasts, which show their own reasons and no importance.".into())
+        }
+        _ => basis_of_rows(report),
+    }
+}
+
+pub(super) fn basis_of_rows(report: &Report) -> Option<String> {
+    Some(match report.run.baseline()? {
+        Baseline::Contrast(_) => "The baseline is the row's own contrast.".into(),
+        Baseline::Mean => "The baseline is the data's mean.".into(),
+        Baseline::Given(_) => "The baseline was given by the user.".into(),
+        baseline => format!("The baseline is {}.", baseline.question().0),
+    })
+}
+
 /// The answers to "Can I trust it?".
 pub(super) fn trust(report: &Report) -> Vec<String> {
     let trust = &report.trust;
@@ -63,6 +105,10 @@ pub(super) fn trust(report: &Report) -> Vec<String> {
     };
     let unexplained = match trust.unexplained.is_empty() {
         true => "Every row has an explanation.".into(),
+        false if report.run.has_from_mean => format!(
+            "Some rows have no contrast, though the summaries count all that the model can predict: {}",
+            kinds(&trust.unexplained)
+        ),
         false => format!("Some rows have no explanation, and are left out: {}", kinds(&trust.unexplained)),
     };
     let warnings = match trust.warnings.is_empty() {
@@ -174,7 +220,7 @@ pub(super) fn references(report: &Report) -> Option<String> {
     let computation = &report.computation;
     let parts = computation.references.iter().map(|one| format!("{} for {}", one.kind, amount(report, one)));
     let typical = match computation.has_typical_reference {
-        true => " A typical row is the mean of the rows that the model puts in that class.",
+        true => " A typical row is the mean of the rows that the model puts in that class, whatever their labels.",
         false => "",
     };
     (!computation.references.is_empty())

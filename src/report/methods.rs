@@ -55,8 +55,18 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
         },
     ];
     sentences.extend(about_data(report, task).into_iter().chain(about_models(report)));
-    sentences.extend(method.takes_baseline().then(|| format!("The baseline was {baseline}.")));
+    let whose = if results.has_from_mean { "For single rows, the" } else { "The" };
+    sentences.extend(method.takes_baseline().then(|| format!("{whose} baseline was {baseline}.")));
     sentences.extend(findings::references(report));
+    sentences.extend(results.has_equal_shares.then(|| {
+        "Values that argued for the other class were given separately, as their Integrated Gradients of the margin from the reference, on the scale of the attributions.".into()
+    }));
+    sentences.extend(results.has_from_mean.then(|| {
+        "For summaries of many rows, such as importance, dependence and subgroups, the baseline was the mean of the data.".into()
+    }));
+    sentences.extend(results.sums_up_contrasts().then(|| {
+        "Summaries of many rows were made from these contrasts, and so describe the rows' own reasons and no importance.".into()
+    }));
     let has_integral = method == Method::IntegratedGradients || task.via.is_some() || task.via_point.is_some();
     sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
@@ -161,7 +171,7 @@ fn about_statistics(report: &Report) -> Vec<String> {
     let has_intervals = report.importance.iter().any(|one| one.low.is_some());
     let intervals = has_intervals.then(|| {
         format!(
-            "A {}'s importance was the mean of its absolute attribution. Intervals are 95% percentile bootstrap intervals from {} of the rows{}, {}.",
+            "Each {} was ranked by the mean of its absolute attribution. Intervals are 95% percentile bootstrap intervals from {} of the rows{}, {}.",
             report.part(),
             counted(computation.resamples, "resample"),
             if computation.has_ids { " (keeping those with one id together)" } else { "" },
@@ -171,7 +181,7 @@ fn about_statistics(report: &Report) -> Vec<String> {
     let is_sampled =
         computation.sampled_rows * trust.explanations < computation.explained * trust.rows && trust.rows > 50;
     let sentences = [
-        (!trust.unexplained.is_empty()).then(|| {
+        (!trust.unexplained.is_empty() && !report.run.has_from_mean).then(|| {
             let left_out = trust.unexplained.iter().map(|one| one.count).sum();
             let left_out = Option::map(left_out, |rows: usize| format!(" ({})", count(rows)));
             format!("Predictions without an explanation{} were left out of all summaries.", left_out.unwrap_or_default())
@@ -232,6 +242,7 @@ fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&
     named.unwrap_or(Baseline::Given(Matrix::empty(1))).description(Circumstances {
         metric,
         toward: task.toward.as_deref(),
+        has_equal_shares: results.has_equal_shares,
         walks: task.search.count.unwrap_or(0),
         tolerance: task.search.tolerance,
         cite: &mut || cite(IBS),

@@ -6,7 +6,7 @@ use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use crate::attribution::{Attribution, Explanation};
+use crate::attribution::Explanation;
 use crate::job::{BoundaryResults, DataRows, Results, Settings, Task};
 
 const FLOAT: &str = "<f4";
@@ -141,7 +141,7 @@ pub(super) fn boundary(results: &BoundaryResults, to: impl Write + Seek) -> Resu
 enum ArraySource {
     Status,
     Whole(fn(&Explanation) -> Option<usize>),
-    Real(fn(&Attribution) -> Option<f64>),
+    Real(fn(&Explanation) -> Option<f64>),
     Vector(fn(&Explanation) -> Option<&[f32]>),
     Probabilities,
     PathScores,
@@ -174,7 +174,7 @@ impl ArraySource {
         match self {
             Self::Status => padded(to, one.outcome.status().bytes().map(u32::from), STATUS_LENGTH, 0, u32::to_le_bytes),
             Self::Whole(of) => to.extend(of(one).map_or(-1, |value| value as i32).to_le_bytes()),
-            Self::Real(of) => to.extend(one.attribution().and_then(of).unwrap_or(f64::NAN).to_le_bytes()),
+            Self::Real(of) => to.extend(of(one).unwrap_or(f64::NAN).to_le_bytes()),
             Self::Vector(of) => padded(to, of(one).unwrap_or(&[]).iter().copied(), length, f32::NAN, f32::to_le_bytes),
             Self::Probabilities => padded(to, one.probabilities.iter().copied(), length, f64::NAN, f64::to_le_bytes),
             Self::PathScores => padded(to, path().map(|point| point.score), length, f64::NAN, f64::to_le_bytes),
@@ -200,13 +200,13 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
         ("against", vec![], ArraySource::Whole(|one| Some(one.attribution()?.against))),
         ("crossings", vec![], ArraySource::Whole(|one| Some(one.attribution()?.crossings))),
         ("nodes", vec![], ArraySource::Whole(|one| Some(one.attribution()?.nodes))),
-        ("score", vec![], ArraySource::Real(|numbers| Some(numbers.score))),
-        ("baseline_score", vec![], ArraySource::Real(|numbers| Some(numbers.baseline_score))),
-        ("completeness_gap", vec![], ArraySource::Real(|numbers| Some(numbers.completeness_gap))),
-        ("distance", vec![], ArraySource::Real(|numbers| Some(numbers.distance))),
-        ("negative_share", vec![], ArraySource::Real(|numbers| Some(numbers.negative_share))),
-        ("angle", vec![], ArraySource::Real(|numbers| numbers.angle)),
-        ("remoteness", vec![], ArraySource::Real(|numbers| numbers.remoteness)),
+        ("score", vec![], ArraySource::Real(|one| Some(one.attribution()?.score))),
+        ("baseline_score", vec![], ArraySource::Real(|one| Some(one.attribution()?.baseline_score))),
+        ("completeness_gap", vec![], ArraySource::Real(|one| Some(one.attribution()?.completeness_gap))),
+        ("distance", vec![], ArraySource::Real(|one| Some(one.attribution()?.distance))),
+        ("negative_share", vec![], ArraySource::Real(|one| Some(one.attribution()?.negative_share))),
+        ("angle", vec![], ArraySource::Real(|one| one.attribution()?.angle)),
+        ("remoteness", vec![], ArraySource::Real(|one| one.attribution()?.remoteness)),
         ("probabilities", vec![results.classes.len()], ArraySource::Probabilities),
         ("sample", vec![features], ArraySource::Vector(|one| Some(&one.sample))),
         ("baseline", vec![features], ArraySource::Vector(|one| Some(&one.attribution()?.baseline))),
@@ -236,6 +236,29 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
             ("shares", vec![columns], ArraySource::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.shares))),
             ("reference_class", vec![], ArraySource::Whole(|one| one.attribution()?.reference.as_ref()?.class)),
             ("reference_nearest", vec![], ArraySource::Whole(|one| one.attribution()?.reference.as_ref()?.nearest)),
+        ]);
+    }
+    let (of_features, of_columns) = (vec![features], vec![results.columns.len()]);
+    if results.has_equal_shares {
+        fields.extend([
+            ("opposing", of_features.clone(), ArraySource::Vector(|one| Some(&one.attribution()?.opposing))),
+            (
+                "column_opposing",
+                of_columns.clone(),
+                ArraySource::Vector(|one| Some(&one.attribution()?.column_opposing)),
+            ),
+        ]);
+    }
+    if results.has_from_mean {
+        fields.extend([
+            ("from_mean", of_features, ArraySource::Vector(|one| Some(&one.from_mean.as_ref()?.attributions))),
+            (
+                "column_from_mean",
+                of_columns,
+                ArraySource::Vector(|one| Some(&one.from_mean.as_ref()?.column_attributions)),
+            ),
+            ("from_mean_target", vec![], ArraySource::Whole(|one| Some(one.from_mean.as_ref()?.target))),
+            ("from_mean_baseline_score", vec![], ArraySource::Real(|one| Some(one.from_mean.as_ref()?.baseline_score))),
         ]);
     }
     fields.retain(|(_, shape, _)| !shape.contains(&0));

@@ -39,18 +39,23 @@ pub(super) fn only_map(results: &Results, to: impl Write) -> crate::Result<()> {
     }
 }
 
-/// The names of a scan's two maps, each with its bytes if the scan has it.
+/// The names of a scan's maps, each with its bytes if the scan has it.
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) fn maps(results: &Results, space: &Space, one: &Explanation) -> Result<[(String, Option<Vec<u8>>); 2]> {
-    let (mut attribution, mut baseline) = (None, None);
+pub(crate) fn maps(results: &Results, space: &Space, one: &Explanation) -> Result<[(String, Option<Vec<u8>>); 3]> {
+    let (mut attribution, mut baseline, mut opposing) = (None, None, None);
     if let Some(numbers) = one.attribution() {
         write_attribution(results, space, numbers, attribution.insert(Vec::new()))?;
         if results.method().takes_baseline() {
             write_map(space, &numbers.baseline, "baseline", baseline.insert(Vec::new()))?;
         }
+        if !numbers.opposing.is_empty() {
+            let description = format!("opposing: argues for {}", numbers.opposing_aim(results.score, &results.classes));
+            write_map(space, &numbers.opposing, &description, opposing.insert(Vec::new()))?;
+        }
     }
     let stem = stem(results, one);
-    Ok([(format!("{stem}_attribution.nii.gz"), attribution), (format!("{stem}_baseline.nii.gz"), baseline)])
+    let maps = [("attribution", attribution), ("baseline", baseline), ("opposing", opposing)];
+    Ok(maps.map(|(kind, bytes)| (format!("{stem}_{kind}.nii.gz"), bytes)))
 }
 
 fn total(attributions: &[f32]) -> f32 {
@@ -60,8 +65,9 @@ fn total(attributions: &[f32]) -> f32 {
 const SCAN_FIELDS: [&str; 5] = ["region", "attributions", "peak_x", "peak_y", "peak_z"];
 const LAST_FIELDS: [&str; 3] = ["note", "reference_name", "map"];
 
-pub(super) fn header() -> impl Iterator<Item = &'static str> {
-    ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS)
+pub(super) fn header(results: &Results) -> impl Iterator<Item = &'static str> {
+    let opposing = results.has_equal_shares.then_some("opposing");
+    ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS).chain(opposing)
 }
 
 /// One line for each scan or, with an atlas, for each of its regions.
@@ -73,7 +79,9 @@ pub(super) fn table(results: &Results, space: &Space, to: impl Write) -> Result<
             Ok(numbers) => numbers,
             Err(reason) => {
                 let blank = vec![String::new(); SCAN_FIELDS.len() + MEASURE_FIELDS.len()];
-                writer.write_record([&row[..], &blank, &[text(reason), String::new(), String::new()]].concat())?;
+                let mut fields = [&row[..], &blank, &[text(reason)]].concat();
+                fields.resize(header(results).count(), String::new());
+                writer.write_record(fields)?;
                 continue;
             }
         };
@@ -82,11 +90,12 @@ pub(super) fn table(results: &Results, space: &Space, to: impl Write) -> Result<
         let (place, measures) = (place.unwrap_or_default(), measure_fields(numbers));
         let reference = numbers.reference.as_ref().map(|reference| text(&reference.name)).unwrap_or_default();
         let regions = results.columns.iter().map(String::as_str).zip(numbers.column_attributions.iter().copied());
-        for (region, sum) in
-            regions.chain(results.columns.is_empty().then(|| (WHOLE_SCAN, total(&numbers.attributions))))
-        {
+        let whole = results.columns.is_empty().then(|| (WHOLE_SCAN, total(&numbers.attributions)));
+        for (index, (region, sum)) in regions.chain(whole).enumerate() {
+            let opposing = || numbers.column_opposing.get(index).copied().unwrap_or_else(|| total(&numbers.opposing));
             let note = if sum.is_nan() { "not assessed".into() } else { one.warnings.join(" ") };
-            let last = [note, reference.clone(), stem(results, one)];
+            let last = [note, reference.clone(), stem(results, one)].into_iter();
+            let last = Vec::from_iter(last.chain(results.has_equal_shares.then(|| number(opposing()))));
             writer.write_record([&row[..], &[text(region), number(sum)], &place, &measures, &last].concat())?;
         }
     }
@@ -112,8 +121,8 @@ pub(super) fn leading_regions(results: &Results, numbers: &Attribution) -> Vec<[
 
 /// For a terminal.
 pub(super) fn lines(results: &Results, space: &Space, numbers: &Attribution) -> Vec<String> {
-    let summary = numbers.reading.as_ref().map(|reading| reading.summary.clone());
-    let sentences = summary.into_iter().chain(about_peak(space, &numbers.attributions));
+    let words = numbers.reading.iter().flat_map(|reading| [&reading.summary].into_iter().chain(&reading.opposing));
+    let sentences = words.cloned().chain(about_peak(space, &numbers.attributions));
     let mut lines: Vec<String> = sentences.map(|sentence| format!("  {sentence}")).chain([String::new()]).collect();
     let regions = leading_regions(results, numbers);
     if !regions.is_empty() {

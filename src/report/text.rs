@@ -49,8 +49,7 @@ fn question_line(results: &Results) -> Option<String> {
 }
 
 fn overview_lines(report: &Report) -> Vec<String> {
-    let mut lines = Vec::from_iter(question_line(&report.run));
-    lines.extend(summary_lines(report));
+    let mut lines = summary_lines(report);
     lines.push(format!("Over {}:", counted(report.trust.rows, "row")));
     lines.extend(findings::diagnostics(report).lines(false));
     lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
@@ -310,20 +309,36 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
     };
     let rows: Vec<Vec<String>> = rows.into_iter().map(used).collect();
     let sentences = numbers.reading.iter().flat_map(|reading| {
-        [&reading.summary].into_iter().chain(&reading.features).chain(&reading.counterfactual).chain(&reading.withheld)
+        let reasons = [&reading.summary].into_iter().chain(&reading.features).chain(&reading.opposing);
+        reasons.chain(&reading.counterfactual).chain(&reading.withheld)
     });
     let blank = || vec![String::new()];
-    [sentences.map(|sentence| format!("  {sentence}")).collect(), blank(), aligned(&rows), blank()].concat()
+    let opposing = opposing_lines(results, sample, numbers);
+    [sentences.map(|sentence| format!("  {sentence}")).collect(), blank(), aligned(&rows), blank(), opposing].concat()
+}
+
+fn opposing_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec<String> {
+    let schema = results.schema();
+    let (Some(reference), leading @ [_, ..]) = (&numbers.reference, &numbers.leading_opposing(&schema)[..]) else {
+        return Vec::new();
+    };
+    let row = |&(column, value): &(Column, f64)| {
+        let described = |row: &[f32]| shortened(&column.describe_beside(row, sample), 20);
+        vec![shortened(column.name(), 28), described(sample), described(&reference.point), number(value)]
+    };
+    let rows = [cells(["feature", "sample", "reference", "opposing"])].into_iter().chain(leading.iter().map(row));
+    let heading = format!("  {}, and no part of that sum:", results.opposing_title(numbers));
+    [vec![heading], aligned(&Vec::from_iter(rows)), vec![String::new()]].concat()
 }
 
 #[cfg(not(target_arch = "wasm32"))]
 fn report_lines(report: &Report) -> Vec<String> {
-    let mut lines: Vec<String> = report.run.question().map(|question| format!("{question}\n")).into_iter().collect();
-    lines.push("Can I trust it?".into());
+    let mut lines = vec!["Can I trust it?".to_owned()];
     lines.extend(findings::trust(report).iter().map(|finding| format!("  {finding}")));
     lines.push(String::new());
     lines.extend(summary_lines(report));
     if matches!(&report.request.task, Task::Report(task) if !task.explain.ids.is_empty()) {
+        lines.extend(question_line(&report.run));
         lines.extend(report.run.explanations.iter().flat_map(|explanation| row_lines(&report.run, explanation)));
     }
     lines.push("--out report.html adds the figures, and --out FOLDER writes each as a file.".into());
@@ -331,7 +346,7 @@ fn report_lines(report: &Report) -> Vec<String> {
 }
 
 fn summary_lines(report: &Report) -> Vec<String> {
-    let (all, mut lines) = (&report.importance, Vec::new());
+    let (all, mut lines) = (&report.importance, Vec::from_iter(findings::basis(report).map(|text| text + "\n")));
     if !all.is_empty() {
         let some = if all.len() > MOST_COLUMNS { format!("the leading {MOST_COLUMNS} of ") } else { String::new() };
         lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.part())));
@@ -346,7 +361,8 @@ fn summary_lines(report: &Report) -> Vec<String> {
         });
         lines.extend(findings::left_out(split).into_iter().chain([String::new()]));
     }
-    let remarks = [findings::not_assessed(report), findings::references(report)];
+    let remarks =
+        [findings::not_assessed(report), findings::references(report).filter(|_| report.run.sums_up_contrasts())];
     lines.extend(remarks.into_iter().flatten().map(|text| format!("{text}\n")));
     lines
 }

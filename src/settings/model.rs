@@ -47,7 +47,8 @@ settings! {
         pub batch_size: Option<usize> => BATCH_SIZE: Model.flag("batch-size", "N"),
         /// Adam's rate at the start. It falls to zero along a cosine.
         pub learning_rate: Option<f64> => LEARNING_RATE: Model.flag("learning-rate", "RATE"),
-        /// How strongly each update shrinks the weights, as in AdamW.
+        /// How strongly each update shrinks the weights, as in AdamW. By default it follows the number of rows, and a
+        /// table tries a stronger one too.
         pub weight_decay: Option<f64> => WEIGHT_DECAY: Model.flag("weight-decay", "RATE"),
         /// The share of each class that is kept out of training to measure the model.
         pub holdout: f64 = 0.15 => HOLDOUT: Model.flag("holdout", "SHARE"),

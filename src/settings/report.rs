@@ -19,6 +19,6 @@ settings! {
         /// Leaves out every single row, and every group of fewer than 5.
         pub aggregate: bool => AGGREGATE: View.switch("aggregate"),
         /// How to explain. Its `ids` are the rows to show one by one, and do not narrow the rest of the report.
-        pub explain: ExplainTask = ExplainTask { baseline: "contrast".into(), ..ExplainTask::default() },
+        pub explain: ExplainTask,
     }
 }

@@ -10,7 +10,7 @@ pub(crate) const SEED: Setting = Setting {
     ..Owner::Data.flag("seed", "N")
 };
 pub(crate) const DATA: Setting = Setting {
-    help: "cancer, cohort, digits, custom, spiral, three, brain, shapes or shapes-fixed; or a .csv, .tsv, .npy or .npz file; or a folder of images or NIfTI scans.",
+    help: "cancer, cohort, digits, custom, spiral, three, brain, shapes, shapes-fixed or heartbeats; or a .csv, .tsv, .npy or .npz file; or a folder of images or NIfTI scans.",
     ..Owner::View.flag("data", "NAME|FILE")
 };
 pub(crate) const THRESHOLD: Setting = Setting {

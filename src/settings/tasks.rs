@@ -6,6 +6,8 @@ use super::Owner::{self, Data};
 use super::declare::settings;
 use super::{Measure, Metric, Score, Shard, View};
 
+/// For the command line, the library, Python and the page.
+pub(crate) const DEFAULT_BASELINE: &str = "contrast";
 /// What a task calls a baseline that was given as a point.
 pub(crate) const GIVEN_POINT: &str = "(point)";
 
@@ -24,12 +26,10 @@ settings! {
         /// One point to explain in place of any row.
         pub point: Option<Vec<f32>> => POINT: Data.flag("point", "VALUE,…").signed(),
         /// A baseline's name, or a file. Some take a number: constant:VALUE, gaussian:DEVIATIONS, blur:PIXELS and expected:ROWS.
-        pub baseline: String = "optimal".into() => BASELINE: Owner::View.flag("baseline", "NAME|FILE"),
-        /// Whether the user left the baseline to its default, and so may not know of the others.
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
-        pub(crate) is_baseline_unnamed: bool,
+        pub baseline: String = DEFAULT_BASELINE.into() => BASELINE: Owner::View.flag("baseline", "NAME|FILE"),
         /// The reference of the baseline contrast: mean (of the other class), nearest:ROWS, blur:PIXELS, zero, a row's
-        /// number, or a file. By default it is mean, or blur for an image with no other class in the data.
+        /// number, or a file. By default it is the mean if that is like a real row, and otherwise nearer rows. An image
+        /// with few others in the data gets its blur.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub toward: Option<String> => TOWARD: Data.flag("toward", "NAME|ROW|FILE"),
         /// One point to start from in place of a named baseline.
@@ -49,7 +49,8 @@ settings! {
         pub score: Score => SCORE: Owner::View.flag("score", "SCORE"),
         /// The class that positive attributions point to. By default it is the predicted one.
         pub target: Option<String> => TARGET: Data.flag("target", "CLASS"),
-        /// The class that negative attributions point to. By default it is the one across the boundary, or the runner-up.
+        /// The class that negative attributions point to. By default it is the one across the boundary, or the runner-up. The
+        /// contrast of an image among many classes takes one that the model clearly rejects.
         pub against: Option<String> => AGAINST: Data.flag("against", "CLASS"),
         /// Computes the integral from this many points of the path (Gauss-Legendre nodes). By default it is exact, or takes points until its error is under 0.5%.
         pub steps: Option<usize> => STEPS: Owner::View.flag("steps", "N"),
@@ -67,6 +68,9 @@ settings! {
         /// If the results are to be written as NIfTI maps: of how many scans at the most.
         #[serde(skip)]
         pub(crate) most_maps: Option<usize>,
+        /// Whether the rows will be summed up. By default they are if they have columns, channels or regions.
+        #[serde(skip)]
+        pub(crate) for_summaries: Option<bool>,
         /// Also gives the score and gradient at this many points of the straight path, the first being the baseline.
         pub path_points: Option<usize> => PATH_POINTS: Owner::View.flag("path-points", "N"),
         /// The search for the boundary.
@@ -114,7 +118,7 @@ settings! {
 settings! {
     /// A comparison of each of some baselines under each of some methods.
     pub struct CompareTask under "The comparison" {
-        /// The baselines' names, or all. By default they are all that suit the data or, if methods are named, optimal.
+        /// The baselines' names, or all. By default they are all that suit the data or, if methods are named, contrast.
         pub baselines: Vec<String> => BASELINES: Owner::View.flag("baselines", "NAME|FILE,…"),
         /// The methods' names, or all for those that suit the model. By default it is ig.
         pub methods: Vec<String> => METHODS: Owner::View.flag("methods", "NAME,…"),
@@ -127,7 +131,7 @@ settings! {
         /// How many more models to train for that. By default it is 2, if a small model is trained anyway.
         pub retrain: Option<usize> => RETRAIN: Owner::Model.flag("retrain", "N"),
         /// The features that are known to matter, or a file whose one row is not zero in them. They are known already
-        /// for brain, shapes, shapes-fixed and cohort.
+        /// for brain, shapes, shapes-fixed, heartbeats and cohort.
         pub truth: Vec<String> => TRUTH: Data.flag("truth", "COLUMN,…|FILE"),
         /// Measures to leave out. Instability, agreement and randomized each explain all rows again.
         pub skip: Vec<Measure> => SKIP: Owner::View.flag("skip", "MEASURE,…"),

@@ -9,15 +9,18 @@ use super::recipe::Recipe;
 use super::split::split;
 use super::taming::tame;
 use super::{Confusion, MOST_CLASSES, TrainSettings, class_sizes, regression_in};
-use crate::Limits;
 use crate::data::{Dataset, Fences, Labels};
 use crate::message::{Result, bail, ensure};
 use crate::model::{Classifier, Model, Network, Origin};
-use crate::numeric::argmax;
+use crate::numeric::{argmax, softmax};
 use crate::progress::{self, Pace};
 use crate::random::{Purpose, stream};
 use crate::settings::{LABEL, MODEL};
 use crate::words::{self, quoted};
+use crate::{Limits, Matrix};
+
+/// The share of the training rows that judges between two weight decays. The holdout has no say.
+const JUDGED: f64 = 0.25;
 
 /// What was trained, and how well it does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,15 +100,29 @@ pub(crate) async fn fit(
     // A part of the rows has gaps that the whole has not, so the fences are those of the whole.
     let tamed = tame(&mut training.rows, &Fences::new(data));
     let targets: Vec<usize> = training_rows.iter().map(|&row| labels.of_row[row]).collect();
-    let recipe = settings.recipe(&training, &class_sizes(classes, &targets), &tamed)?;
+    let mut recipe = settings.recipe(&training, &class_sizes(classes, &targets), &tamed)?;
+    let descend = async |rows: &Matrix, targets: &[usize], recipe: &Recipe| {
+        let mut network = initial_network(recipe, &data.schema.shape, seed, device, limits)?;
+        let mut descent = Optimisation::new(rows, targets, recipe, seed);
+        for _ in 0..recipe.epochs {
+            descent.epoch(&mut network, pace).await?;
+        }
+        Result::Ok((network, descent.snapshots))
+    };
 
-    let mut network = initial_network(&recipe, &data.schema.shape, seed, device, limits)?;
-    let mut descent = Optimisation::new(&training.rows, &targets, &recipe, seed);
-    for _ in 0..recipe.epochs {
-        descent.epoch(&mut network, pace).await?;
+    if let Some(stronger) = recipe.stronger_decay {
+        let (tried, judged) = split(&Labels { classes: labels.classes.clone(), of_row: targets.clone() }, JUDGED, seed);
+        let (rows, own_targets) = (training.rows.select(&tried), Vec::from_iter(tried.iter().map(|&row| targets[row])));
+        let (usual, mut losses) = (recipe.weight_decay, Vec::new());
+        for decay in [usual, stronger] {
+            recipe.weight_decay = decay;
+            let logits = descend(&rows, &own_targets, &recipe).await?.0.logits(&training.rows.select(&judged))?;
+            let loss = |(logits, &row): (&[f32], &usize)| -libm::log(softmax(logits)[targets[row]]);
+            losses.push(logits.rows().zip(&judged).map(loss).sum::<f64>());
+        }
+        recipe.weight_decay = if losses[1] < losses[0] { stronger } else { usual };
     }
-
-    let snapshots = descent.snapshots;
+    let (network, snapshots) = descend(&training.rows, &targets, &recipe).await?;
     let holdout = (!holdout_rows.is_empty()).then(|| confusion(&network, data, labels, &holdout_rows)).transpose()?;
     let Recipe { epochs, batch_size, learning_rate, weight_decay, .. } = recipe;
     let training = Training { rows: training_rows.len(), epochs, batch_size, learning_rate, weight_decay, holdout };

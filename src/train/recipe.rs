@@ -9,6 +9,10 @@ use crate::settings::{
     Activation, BATCH_SIZE, CHANNELS, EPOCHS, HIDDEN, HOLDOUT, LEARNING_RATE, TrainSettings, WEIGHT_DECAY,
 };
 
+const STRONGER: f64 = 4.0;
+/// Fewer rows cannot tell two weight decays apart, and with more, both are weak.
+const ROWS_TO_CHOOSE_DECAY: std::ops::Range<usize> = 500..10_000;
+
 impl Activation {
     fn stage(self) -> Block {
         match self {
@@ -27,6 +31,8 @@ pub(super) struct Recipe {
     pub batch_size: usize,
     pub learning_rate: f64,
     pub weight_decay: f64,
+    /// To be tried beside that. Where chance decides many labels, the usual decay lets a network learn that chance.
+    pub stronger_decay: Option<f64>,
     pub schedule: Schedule,
 }
 
@@ -102,21 +108,24 @@ impl TrainSettings {
         let batch_size = self.batch_size.unwrap_or(if is_table { (rows / 64).clamp(32, 128) } else { 16 }).min(rows);
         let updates = if is_narrow { (rows / 5).clamp(800, 3000) } else { (rows / 2).clamp(400, 3000) };
         let least_epochs = if rows > 100_000 { 3 } else { 10 };
+        let [usual, stronger] = [1.0, STRONGER].map(|times| weight_decay(rows, sizes, times));
+        let has_choice = self.weight_decay.is_none() && is_table && !is_narrow && ROWS_TO_CHOOSE_DECAY.contains(&rows);
         Ok(Recipe {
             architecture: Architecture(stages),
             epochs: self.epochs.unwrap_or((updates * batch_size).div_ceil(rows).max(least_epochs)),
             batch_size,
             schedule: Schedule::Cosine,
             learning_rate: self.learning_rate.unwrap_or(if is_table { 0.01 } else { 0.001 }),
-            weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { weight_decay(rows, sizes) }),
+            weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { usual }),
+            stronger_decay: (has_choice && stronger > usual).then_some(stronger),
         })
     }
 }
 
 /// A few rows of a rare class cannot hold their weights against a strong decay, and the model then ignores the class.
-fn weight_decay(rows: usize, sizes: &[usize]) -> f64 {
+fn weight_decay(rows: usize, sizes: &[usize], times: f64) -> f64 {
     let bearable = rare_classes(sizes).map(|class| sizes[class] as f64 / 100.0);
-    bearable.fold((500.0 / rows as f64).min(1.0), f64::min)
+    bearable.fold(times * (500.0 / rows as f64).min(1.0), f64::min)
 }
 
 /// A table's features each get their own deviation. An image's pixels share one, so that a quiet pixel stays quiet.

@@ -82,6 +82,11 @@ impl Integrator {
             .max(ABSOLUTE_TOLERANCE * baseline.abs().max(sample.abs()).max(1.0))
     }
 
+    pub fn attributions(&self, decision: &Decision, paths: &[Path]) -> Result<Vec<Vec<f64>>> {
+        let integrals = paths.iter().zip(self.integrate(decision, paths, 1)?);
+        Ok(integrals.map(|(path, integral)| path.attributions(&integral)).collect())
+    }
+
     /// Each run of `together` paths will be averaged, so only that average has to converge.
     pub(super) fn integrate(&self, decision: &Decision, paths: &[Path], together: usize) -> Result<Vec<Integral>> {
         match &self.forced {

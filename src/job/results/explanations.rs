@@ -40,6 +40,13 @@ pub struct Results {
     pub method: String,
     /// The quantity that is explained.
     pub score: Score,
+    /// Whether the rows are contrasts with equal shares, which have `opposing`. In stored contrasts without this, each
+    /// column's share followed its gain.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_equal_shares: bool,
+    /// Whether the rows also have their attributions `from_mean`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_from_mean: bool,
     /// The metric of the distances.
     pub metric: Metric,
     /// How to repeat the run.
@@ -90,13 +97,24 @@ impl Results {
         let fits = |numbers: &Attribution| {
             [&numbers.baseline, &numbers.delta, &numbers.attributions].iter().all(|values| values.len() == features)
                 && [0, features].contains(&numbers.cumulated_gradients.len())
+                && [0, features].contains(&numbers.opposing.len())
+                && [0, self.columns.len()].contains(&numbers.column_opposing.len())
                 && numbers.reference.iter().all(|to| (to.point.len(), to.shares.len()) == (features, columns))
                 && (self.space.is_none() || numbers.column_attributions.len() == self.columns.len())
                 && numbers.target.max(numbers.against) < classes
         };
+        // Of an image, a signal or a scan, only the attributions are kept.
+        let fits_summary = |numbers: &Attribution| match self.shape.len() {
+            1 => fits(numbers),
+            _ => {
+                (numbers.attributions.len(), numbers.column_attributions.len()) == (features, self.columns.len())
+                    && numbers.target.max(numbers.against) < classes
+            }
+        };
         for one in &self.explanations {
             let is_whole = one.sample.len() == features
                 && one.label.iter().chain(&one.predicted).all(|&class| class < classes)
+                && one.from_mean.as_deref().is_none_or(fits_summary)
                 && one.attribution().is_none_or(|numbers| fits(numbers) && numbers.nearest.as_deref().is_none_or(fits));
             crate::message::ensure!(is_whole, Data, "row {} does not fit the result's features and classes", one.row);
         }
@@ -126,6 +144,21 @@ impl Results {
         matches!(self.baseline(), Some(Baseline::Contrast(_)))
     }
 
+    /// Whether the rows are contrasts by the rule of earlier releases, which stressed the largest reasons.
+    pub(crate) fn has_unequal_shares(&self) -> bool {
+        self.has_references() && !self.has_equal_shares
+    }
+
+    /// Whether a summary has only the rows' contrasts to go by, which give no importance.
+    pub(crate) fn sums_up_contrasts(&self) -> bool {
+        self.has_references() && !self.has_from_mean
+    }
+
+    /// The numbers that a row adds to a summary.
+    pub(crate) fn for_summary<'a>(&self, row: &'a Explanation) -> Option<&'a Attribution> {
+        if self.has_from_mean { row.from_mean.as_deref() } else { row.attribution() }
+    }
+
     /// One line that says which question the attributions answer, if they have a baseline.
     pub(crate) fn question(&self) -> Option<String> {
         let (name, question) = self.baseline()?.question();
@@ -134,6 +167,11 @@ impl Results {
 
     pub(crate) fn schema(&self) -> Schema {
         Schema { features: self.features.clone(), shape: self.shape.clone(), groups: self.groups.clone() }
+    }
+
+    /// A heading for a contrast's opposing values, such as "For survived".
+    pub(crate) fn opposing_title(&self, numbers: &Attribution) -> String {
+        format!("For {}", numbers.opposing_aim(self.score, &self.classes))
     }
 
     /// The explained quantity's name: "probability of malignant", or "logit of cat versus dog".

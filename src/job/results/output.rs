@@ -82,8 +82,8 @@ pub struct DataRows {
     pub classes: Vec<String>,
     /// Each row's index among the classes.
     pub labels: Vec<usize>,
-    /// For `cohort`, each row's true term for each feature, with a category's on its first. For the shapes, 1 in the
-    /// pixels that tell the class.
+    /// For `cohort`, each row's true term for each feature, with a category's on its first. For the shapes and the
+    /// heartbeats, 1 in the features that tell the class.
     #[serde(default)]
     pub truth: Option<Matrix>,
 }

@@ -47,6 +47,12 @@ impl Results {
 
     /// The first thing, beside their rows and their shards' numbers, that shows two results to be of different runs.
     pub(crate) fn difference(&self, other: &Self) -> Option<String> {
+        if self.has_references() && other.has_references() && self.has_equal_shares != other.has_equal_shares {
+            return Some(
+                "one has contrasts from an earlier footpoint, whose rule gave other sizes. Explain those rows again"
+                    .into(),
+            );
+        }
         let [own, others] = [self, other].map(|results| {
             let mut header = serde_json::to_value(results.with_explanations(Vec::new())).unwrap_or_default();
             INCIDENTAL.iter().for_each(|place| drop(header.pointer_mut(place).map(Value::take)));

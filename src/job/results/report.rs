@@ -14,6 +14,8 @@ pub(crate) const LEAST_ROWS: usize = 5;
 pub struct Report {
     pub(crate) format: u32,
     pub(crate) is_aggregate: bool,
+    /// The name of the baseline behind the importance, the dependence and the groups, if the method takes one.
+    pub(crate) summaries_from: Option<&'static str>,
     pub(crate) trust: Trust,
     /// In falling order. Images have none.
     pub(crate) importance: Vec<Importance>,

@@ -8,7 +8,7 @@ use super::run::{Run, Saved, Sources};
 use crate::Limits;
 use crate::data::scans::{self, Access, is_scan, read_scans, scan_stem};
 use crate::data::{
-    Brain, Builtin, Dataset, Digits, Draw, Expected, Grid, Listing, Points, ReadOptions, TextTable, is_array, is_image,
+    Builtin, Dataset, Digits, Draw, Expected, Grid, Listing, Points, ReadOptions, TextTable, is_array, is_image,
     read_array, read_images, read_listed_images, read_numbers, refuse_foreign,
 };
 use crate::message::{Code, Fault, Note};
@@ -83,9 +83,8 @@ fn check_draw(source: &DataSource, limits: &Limits) -> Result<()> {
     ensure!(set.is_some() || source.draw == Draw::default(), Settings, "{SIZE} and {NOISE} are for the synthetic sets");
     source.draw.validate()?;
     let features = match set {
-        Some(Builtin::Brain) => crate::limits::product(&Brain::SHAPE),
-        Some(Builtin::Shapes | Builtin::ShapesFixed | Builtin::Cohort) => 64,
-        _ => 3,
+        Some(Builtin::Cohort) => 64,
+        _ => set.and_then(Builtin::image_shape).map_or(3, crate::limits::product),
     };
     limits.check_data(source.draw.size.unwrap_or(0) as u64, features).map_err(|error| Fault::from(error).within(SIZE))
 }

@@ -6,7 +6,7 @@ use super::load;
 use super::run::Run;
 use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
 use crate::data::scans::Regions;
-use crate::data::{Builtin, Dataset, Metric, Schema, find_class};
+use crate::data::{Builtin, Channels, Dataset, Metric, Schema, find_class};
 use crate::message::{Fault, Result, ensure, fault};
 use crate::settings::{
     AGAINST, BASELINE, BASELINE_POINT, CONTRAST_BASELINE, ExplainTask, FIX, GIVEN_POINT, ID, IDS, ORDER, POINT, ROWS,
@@ -55,6 +55,8 @@ pub(crate) fn settings(
     fixed.extend(whole_columns(schema, &features(&task.fixed, FIX)?));
     // The small synthetic sets are drawn with one unit for all features.
     let is_drawn = Builtin::named(&request.data.name).is_some_and(|set| set.points().is_some());
+    let has_columns =
+        schema.is_table() || task.atlas.is_some() || Channels::of(&schema.shape).is_some_and(|signal| signal.count > 1);
     let settings = ExplainSettings {
         baseline,
         method,
@@ -69,6 +71,7 @@ pub(crate) fn settings(
         counterfactuals: task.readings,
         search: task.search.clone(),
         seed: request.seed,
+        for_summaries: task.for_summaries.unwrap_or(has_columns),
         ..ExplainSettings::default()
     };
     Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash], regions })
@@ -124,9 +127,9 @@ impl ExplainTask {
         if self.baseline_point.is_some() {
             self.baseline = GIVEN_POINT.into();
         }
-        self.is_baseline_unnamed = self.baseline_point.is_none() && !is_named;
+        let is_unnamed = self.baseline_point.is_none() && !is_named;
         let takes_baseline = self.checked_method()?.takes_baseline();
-        ensure!(takes_baseline || self.is_baseline_unnamed, Settings, "the method {} takes no {BASELINE}", self.method);
+        ensure!(takes_baseline || is_unnamed, Settings, "the method {} takes no {BASELINE}", self.method);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use super::load;
 use super::run::Run;
 use crate::Matrix;
 use crate::attribution::quality::MovingColumns;
-use crate::data::{Brain, Builtin, Cohort, Dataset, Shapes, find_class};
+use crate::data::{Brain, Builtin, Cohort, Dataset, Heartbeats, Shapes, find_class};
 use crate::message::{Result, ensure};
 use crate::settings::{CompareTask, Request, TRUTH};
 
@@ -12,7 +12,8 @@ pub(crate) enum Truth {
     Unknown,
     /// The features that matter in every row.
     Shared(Vec<usize>),
-    Shapes(Shapes, u64),
+    /// Gives those that matter in the row of a number.
+    Marked(Box<dyn Fn(usize) -> Vec<usize>>),
     /// For each row and feature, its term toward this class.
     Reasons(Matrix, usize),
 }
@@ -45,10 +46,15 @@ impl Truth {
 
     /// A truth that differs from row to row is known only for the set's own rows.
     pub fn built_in(request: &Request, data: &Dataset, classes: &[String], are_own_rows: bool) -> Self {
+        let seed = request.seed;
+        let of_shapes = |shapes: Shapes| Self::Marked(Box::new(move |row| shapes.true_pixels(seed, row)));
         match (Builtin::named(&request.data.name), find_class(classes, Cohort::OUTCOME)) {
             (Some(Builtin::Brain), _) => Self::Shared(Brain::new(request.seed).near_informative()),
-            (Some(Builtin::ShapesFixed), _) => Self::Shapes(Shapes::Fixed, request.seed),
-            (Some(Builtin::Shapes), _) if are_own_rows => Self::Shapes(Shapes::Moving, request.seed),
+            (Some(Builtin::ShapesFixed), _) => of_shapes(Shapes::Fixed),
+            (Some(Builtin::Shapes), _) if are_own_rows => of_shapes(Shapes::Moving),
+            (Some(Builtin::Heartbeats), _) if are_own_rows => {
+                Self::Marked(Box::new(move |row| Heartbeats::true_steps(seed, row)))
+            }
             (Some(Builtin::Cohort), Some(class)) if are_own_rows => {
                 // The user may have left columns out.
                 let features = Cohort::COLUMNS.map(|name| data.schema.features_named(name).ok().map(|all| all[0]));
@@ -72,13 +78,10 @@ impl Truth {
         let features = data.rows.columns();
         match self {
             Self::Reasons(terms, _) => Some(terms.select(&data.row_numbers)),
-            Self::Shapes(shapes, seed) => {
+            Self::Marked(of_row) => {
                 let mask =
                     |pixels: Vec<usize>| Vec::from_iter((0..features).map(|pixel| f32::from(pixels.contains(&pixel))));
-                Some(Matrix::from_rows(
-                    features,
-                    data.row_numbers.iter().map(|&row| mask(shapes.true_pixels(seed, row))),
-                ))
+                Some(Matrix::from_rows(features, data.row_numbers.iter().map(|&row| mask(of_row(row)))))
             }
             Self::Unknown | Self::Shared(_) => None,
         }
@@ -88,7 +91,7 @@ impl Truth {
     pub fn matters(&self, columns: &MovingColumns, row: usize) -> Option<Vec<bool>> {
         match self {
             Self::Shared(features) => Some(columns.marked(features)),
-            Self::Shapes(shapes, seed) => Some(columns.marked(&shapes.true_pixels(*seed, row))),
+            Self::Marked(of_row) => Some(columns.marked(&of_row(row))),
             Self::Unknown | Self::Reasons(..) => None,
         }
     }

@@ -47,12 +47,11 @@ impl Extremes {
     }
 }
 
-/// An overlay needs only the sample and its attributions, and an image's other arrays are each as large.
+/// An overlay needs only the sample and its attributions.
 fn without_factors(explanation: &Explanation) -> Explanation {
-    let mut copy = explanation.clone();
+    let mut copy = Explanation { from_mean: None, ..explanation.clone() };
     if let Outcome::Ok(numbers) = &mut copy.outcome {
-        (numbers.baseline, numbers.delta, numbers.cumulated_gradients) = Default::default();
-        (numbers.reference, numbers.nearest, numbers.path) = Default::default();
+        numbers.drop_factors();
     }
     copy
 }

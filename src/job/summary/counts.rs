@@ -73,7 +73,11 @@ impl Counts {
         if let Some(reference) = &numbers.reference {
             // The nearest rows' own name can give a row's number.
             let is_nearest = reference.nearest.is_some();
-            self.references.add(if is_nearest { "the nearest rows of the other class" } else { &reference.name });
+            self.references.add(if is_nearest {
+                "nearby rows that are predicted as the other class"
+            } else {
+                &reference.name
+            });
             self.has_typical_reference |= reference.class.is_some() && !is_nearest;
         }
     }

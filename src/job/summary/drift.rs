@@ -45,6 +45,7 @@ impl Pull {
 }
 
 pub(super) struct Drift {
+    /// For stored contrasts that have no attributions from the data's mean.
     is_by_class: bool,
     /// Whether the run named its rows, which may then be only some of those that made the means.
     names_rows: bool,
@@ -57,8 +58,8 @@ impl Drift {
     /// `None` unless the baselines come from means of the explained table.
     pub fn new(run: &Results) -> Option<Self> {
         let Task::Explain(task) = &run.settings.request.task else { return None };
-        let is_by_class = run.has_references();
-        let is_of_means = is_by_class || run.baseline() == Some(Baseline::Mean);
+        let is_by_class = run.has_unequal_shares();
+        let is_of_means = is_by_class || run.has_from_mean || run.baseline() == Some(Baseline::Mean);
         (is_of_means && run.shape.len() == 1 && task.samples.is_none()).then(|| Self {
             is_by_class,
             names_rows: task.rows.is_some() || !task.ids.is_empty() || task.shard.is_some(),

@@ -6,7 +6,7 @@ use super::bootstrap::{Buckets, Resample, Slot, interval, ranks};
 use super::columns::Columns;
 use super::drift::Shifts;
 use super::sample::{Sample, SampledRow};
-use crate::attribution::Explanation;
+use crate::attribution::{Attribution, Explanation};
 use crate::job::results::{Difference, Direction, Importance, LEAST_ROWS, Split, Subgroup};
 
 const MOST_GROUPS: usize = 20;
@@ -45,13 +45,12 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    pub fn add(&mut self, slot: Slot, unit: u64, explanation: &Explanation, by_column: &[f32]) {
+    pub fn add(&mut self, slot: Slot, unit: u64, explanation: &Explanation, numbers: &Attribution, by_column: &[f32]) {
         self.explanations += 1;
         self.witnesses.extend((self.witnesses.len() < LEAST_ROWS).then_some(unit));
         self.marks.add(explanation);
         self.magnitudes.add(slot, 1.0, by_column.iter().map(|value| value.abs().into()));
-        let attributions = explanation.attribution().into_iter().flat_map(|numbers| &numbers.attributions);
-        let values = explanation.sample.iter().chain(attributions);
+        let values = explanation.sample.iter().chain(&numbers.attributions);
         self.picture.iter_mut().zip(values).for_each(|(sum, &value)| *sum += f64::from(value));
     }
 

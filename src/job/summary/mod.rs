@@ -203,7 +203,7 @@ impl Summary {
         let buckets = (BUDGET / 10 / self.columns.len().max(1)).clamp(128, 1_024) as u64;
         let slot = Slot { model, bucket: (unit.swap_bytes() % buckets) as usize };
         self.drift.iter_mut().for_each(|drift| drift.add(slot, explanation));
-        if let Some(numbers) = explanation.attribution() {
+        if let Some(numbers) = self.run.for_summary(explanation) {
             let own = [explanation.predicted, explanation.label.map(|_| explanation.is_misclassified().into())];
             let levels = own.into_iter().chain(levels.iter().copied().map(Some)).collect();
             self.add_numbers(slot, [hash, unit], explanation, numbers, levels);
@@ -219,7 +219,7 @@ impl Summary {
         levels: Vec<Option<usize>>,
     ) {
         let (attributions, is_table) = (self.columns.sums(numbers), self.schema.is_table());
-        self.all.add(slot, unit, one, &attributions);
+        self.all.add(slot, unit, one, numbers, &attributions);
         self.models[slot.model].ranking.iter_mut().for_each(|ranking| ranking.add(numbers));
         for (index, (split, level)) in self.splits.iter_mut().zip(&levels).enumerate() {
             let Some(level) = *level else { continue };
@@ -229,9 +229,9 @@ impl Summary {
             if sums.explanations == 0 && has_room {
                 sums.picture = vec![0.0; 2 * one.sample.len()];
             }
-            sums.add(slot, unit, one, &attributions);
+            sums.add(slot, unit, one, numbers, &attributions);
         }
-        if !is_table && !self.is_aggregate {
+        if !is_table && !self.is_aggregate && one.attribution().is_some() {
             self.extremes.offer(one);
         }
         let of_table = |values: &[f32]| if is_table { values.to_vec() } else { Vec::new() };
@@ -243,7 +243,7 @@ impl Summary {
             delta: of_table(&numbers.delta),
             pull: self.drift.as_mut().and_then(|drift| drift.pull(&self.columns, numbers, &attributions)),
             attributions,
-            measures: sample::measures(numbers),
+            measures: one.attribution().map(sample::measures).unwrap_or_default(),
         });
     }
 
@@ -317,6 +317,10 @@ impl Summary {
         Report {
             format: FORMAT,
             is_aggregate,
+            summaries_from: match self.run.has_from_mean {
+                true => Some("mean"),
+                false => self.run.baseline().map(|baseline| baseline.question().0),
+            },
             trust: self.counts.trust(rows, is_aggregate),
             importance,
             by_class: splits.remove(0),

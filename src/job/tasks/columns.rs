@@ -21,7 +21,7 @@ pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
     let read = |name: &str| Result::Ok(sources.files.read(name, &sources.limits)?);
     let scan_shape = |name: &str| Ok((None, read_space(&read(name)?, &sources.limits)?.row_shape()));
     let looked = match &kind {
-        Kind::Builtin(set) => Ok((None, set.image_shape().into_iter().flatten().collect())),
+        Kind::Builtin(set) => Ok((None, set.image_shape().unwrap_or_default().to_vec())),
         Kind::Table => load::table_bytes(sources, name)
             .and_then(|bytes| TextTable::parse(&bytes, options, &sources.limits))
             .map(|table| (Some(table), Vec::new())),

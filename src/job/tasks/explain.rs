@@ -2,15 +2,16 @@
 
 use super::watched::Watched;
 use crate::Matrix;
-use crate::attribution::{Baseline, Explanation, Method, Outcome, Reader};
+use crate::attribution::{Attribution, Baseline, ExplainSettings, Explanation, Method, Outcome, Reader};
 use crate::boundary::Decision;
+use crate::data::scans::Atlas;
 use crate::data::{Dataset, Domain};
 use crate::job::results::{FORMAT, Results, one_profile};
 use crate::job::sources::{Run, load, resolve};
 use crate::job::workspace::{Kept, Prepared, Setup};
 use crate::message::{Code, Note, Result, bail};
 use crate::progress::Stage;
-use crate::settings::{ExplainTask, GIVEN_POINT, OUT, Request, Task};
+use crate::settings::{ExplainTask, GIVEN_POINT, OPTIMAL_BASELINE, OUT, Request, Task};
 use crate::words::{counted, listed, shortened};
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &ExplainTask) -> Result<Results> {
@@ -90,7 +91,7 @@ impl Prepared {
         let rows = if point.is_some() { vec![0] } else { resolve::rows(source, task)? };
         let settings = &explainer.settings;
         let reader = Reader::new(&setup.data, &setup.classes, settings);
-        let mut results = self.empty_results(run, setup, task, source, rows.len());
+        let mut results = self.empty_results(run, setup, task, settings, source, rows.len());
         let share = task.shard.map_or(Ok(0..rows.len()), |shard| shard.of(rows.len()))?;
         if let Some(mut earlier) = run.earlier.take() {
             let version = std::mem::replace(&mut earlier.settings.version, results.settings.version.clone());
@@ -109,9 +110,13 @@ impl Prepared {
             }
             let other_shard = (earlier.shard() != task.shard).then(|| "they are different shards".to_owned());
             if let Some(difference) = earlier.difference(&results).or(other_shard) {
+                let with = match earlier.baseline() {
+                    Some(Baseline::Optimal) if results.has_references() => format!(" with {OPTIMAL_BASELINE}"),
+                    _ => String::new(),
+                };
                 bail!(
                     Data,
-                    "the interrupted run for this {OUT} had other inputs or settings: {difference}. Repeat its command, or delete the folder that ends in .partial to start afresh"
+                    "the interrupted run for this {OUT} had other inputs or settings: {difference}. Repeat its command{with}, or delete the folder that ends in .partial to start afresh"
                 );
             }
             // A checkpoint carries these to the next continuation.
@@ -136,13 +141,7 @@ impl Prepared {
                 explainer.explain(decision, &setup.data, &source.rows.fetch(keys)?, keys, first + round.start)?;
             for explanation in &mut explanations {
                 identify(explanation, source, labels.as_deref());
-                if let (Some(atlas), Outcome::Ok(numbers)) = (&self.regions.atlas, &mut explanation.outcome) {
-                    numbers.column_attributions = atlas.sums(&numbers.attributions);
-                    numbers
-                        .nearest
-                        .iter_mut()
-                        .for_each(|other| other.column_attributions = atlas.sums(&other.attributions));
-                }
+                self.regions.atlas.iter().for_each(|atlas| sum_by_region(explanation, atlas));
                 if task.readings {
                     reader.add_reading(explanation);
                 }
@@ -163,9 +162,17 @@ impl Prepared {
         Ok(results)
     }
 
-    fn empty_results(&self, run: &Run, setup: &Setup, task: &ExplainTask, source: &Dataset, rows: usize) -> Results {
+    fn empty_results(
+        &self,
+        run: &Run,
+        setup: &Setup,
+        task: &ExplainTask,
+        used: &ExplainSettings,
+        source: &Dataset,
+        rows: usize,
+    ) -> Results {
         let (domain, schema) = (&self.explainer.domain, &setup.data.schema);
-        let mut resolved = ExplainTask { metric: Some(domain.metric), is_baseline_unnamed: false, ..task.clone() };
+        let mut resolved = ExplainTask { metric: Some(domain.metric), for_summaries: None, ..task.clone() };
         if task.baseline_point.is_some() {
             (resolved.baseline, resolved.toward) = (GIVEN_POINT.into(), None);
         }
@@ -193,12 +200,28 @@ impl Prepared {
             classes: setup.classes.clone(),
             deviations: domain.deviation[..schema.features.len()].iter().map(|&deviation| deviation as f32).collect(),
             method: task.method.trim().to_ascii_lowercase(),
-            score: self.explainer.settings.score,
+            score: used.score,
+            has_equal_shares: matches!(used.baseline, Baseline::Contrast(_)),
+            has_from_mean: used.adds_mean(),
             metric: domain.metric,
             settings,
             notes: Vec::new(),
             explanations: Vec::new(),
         }
+    }
+}
+
+fn sum_by_region(explanation: &mut Explanation, atlas: &Atlas) {
+    let sum = |numbers: &mut Attribution| {
+        numbers.column_attributions = atlas.sums(&numbers.attributions);
+        if !numbers.opposing.is_empty() {
+            numbers.column_opposing = atlas.sums(&numbers.opposing);
+        }
+    };
+    explanation.from_mean.as_deref_mut().into_iter().for_each(sum);
+    if let Outcome::Ok(numbers) = &mut explanation.outcome {
+        sum(numbers);
+        numbers.nearest.as_deref_mut().into_iter().for_each(sum);
     }
 }
 

@@ -37,7 +37,8 @@ impl<'a> Watched<'a> {
     pub fn new(run: &'a Run, decision: &Decision<'a>, settings: &ExplainSettings, rows: usize) -> Option<Self> {
         let tell = &**run.tell.get().filter(|_| decision.cost() > SLOW && decision.network_on_gpu().is_none())?;
         let nodes = settings.steps.unwrap_or(if settings.is_brief(decision) { 36 } else { 64 });
-        let expected = gradients(&settings.baseline, nodes).saturating_mul(2 * rows);
+        let from_mean = if settings.adds_mean() { nodes } else { 0 };
+        let expected = gradients(&settings.baseline, nodes).saturating_add(from_mean).saturating_mul(2 * rows);
         Some(Self { classifier: decision.classifier, tell, passes: 0.into(), expected })
     }
 
@@ -54,7 +55,7 @@ impl<'a> Watched<'a> {
 /// Roughly, the gradients that IG takes for one row, with this many nodes on a path.
 pub(super) fn gradients(baseline: &Baseline, nodes: usize) -> usize {
     let paths = if let Baseline::Expected(rows) = baseline { *rows } else { 1 };
-    let search = usize::from(*baseline == Baseline::Optimal) * 500 + usize::from(baseline.is_on_boundary()) * 24;
+    let search = usize::from(*baseline == Baseline::Optimal) * 500 + usize::from(baseline.is_on_boundary()) * 32;
     paths.saturating_mul(nodes).saturating_add(search + 2)
 }
 

@@ -1,7 +1,7 @@
-//! What a user should know about the baseline that they chose, or left to its default.
+//! What a user should know about the baseline that they chose.
 
 use crate::attribution::{Baseline, ExplainSettings, Toward};
-use crate::data::{Builtin, Dataset, Moments};
+use crate::data::{Dataset, Moments};
 use crate::message::{Code, Note};
 use crate::numeric::extent;
 use crate::settings::{CONTRAST_BASELINE, ExplainTask, Request};
@@ -14,12 +14,8 @@ pub(crate) fn about(
     task: &ExplainTask,
     settings: &ExplainSettings,
 ) -> impl Iterator<Item = Note> + use<> {
-    let is_own_table = data.schema.is_table() && Builtin::named(&request.data.name).is_none();
     let text = match settings.baseline {
         _ if !settings.method.takes_baseline() || task.baseline_point.is_some() => None,
-        Baseline::Optimal if task.is_baseline_unnamed && is_own_table => Some(format!(
-            "The default baseline shows what the model is sensitive to. For each row's own reasons, use {CONTRAST_BASELINE}."
-        )),
         Baseline::Mean | Baseline::Expected(_)
             if data.rows.len() == 1 && !data.schema.is_table() && task.samples.is_none() =>
         {

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::accuracy::{self, Scored};
 use super::setup::Setup;
 use crate::Error;
-use crate::data::{Builtin, Dataset, IntakeColumn};
+use crate::data::{Dataset, IntakeColumn};
 use crate::job::sources::load::{self, Kind};
 use crate::job::sources::{Run, fitting, load_model, resolve};
 use crate::message::{Code, Note, Result, ensure};
@@ -48,11 +48,9 @@ impl Setup {
                 let data = load::data(run, request, None)?;
                 ensure!(data.space.is_none(), Settings, "footpoint trains no model on scans. Give yours with {MODEL}");
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
-                let weight_decay =
-                    source.training.weight_decay.or_else(|| Builtin::named(&request.data.name)?.weight_decay());
-                let settings = TrainSettings { weight_decay, ..source.training.clone() };
                 let trained =
-                    fit(&data, &settings, request.seed, &run.sources.device, &run.sources.limits, &run.pace).await;
+                    fit(&data, &source.training, request.seed, &run.sources.device, &run.sources.limits, &run.pace)
+                        .await;
                 let Fitted { model, training, snapshots, tamed } = trained.map_err(|error| {
                     if matches!(error.error, Error::Data(_)) { error.within(&request.data.name) } else { error }
                 })?;

@@ -13,6 +13,9 @@ use crate::model::kernels::conv::ConvPlan;
 use crate::model::kernels::winograd::Winograd;
 use crate::model::kernels::{sparse, with_values};
 
+/// What float32 can lose in a filter's sum, as a share of its terms' sizes.
+const ROUNDING: f64 = 1e-6;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Conv {
     /// `[output channels, input channels / groups]`, and then the kernel's axes
@@ -27,6 +30,8 @@ pub(crate) struct Conv {
     reordered: Arc<[OnceLock<Vec<f32>>; 2]>,
     /// For the forward and the backward pass.
     winograd: Arc<[OnceLock<Option<Winograd>>; 2]>,
+    /// `[1, output channels, 1]`, if any filter sees only edges: its rounding error for inputs of size 1, and 0 for the others.
+    rounding: Option<Tensor>,
 }
 
 impl Conv {
@@ -41,11 +46,26 @@ impl Conv {
             sparse_plan: sparse::SparsePlan::new(window, groups, inputs, outputs).map(Arc::new),
             reordered: Arc::default(),
             winograd: Arc::default(),
+            rounding: None,
         }
     }
 
+    /// A filter that sums to zero and has no bias puts out only its rounding error on a flat patch, and the sign of that
+    /// would switch the next ReLU on or off. With this, such an output is 0, as it is without rounding.
+    pub fn with_flat_patches_at_zero(self) -> Result<Self> {
+        let (weights, biases) = (self.weight.flatten_all()?.to_vec1::<f32>()?, self.bias.to_vec1::<f32>()?);
+        let rounding = |(filter, bias): (&[f32], f32)| {
+            let weights = || filter.iter().map(|&weight| f64::from(weight));
+            let error = ROUNDING * weights().map(f64::abs).sum::<f64>();
+            if weights().sum::<f64>().abs() + f64::from(bias.abs()) <= error { error as f32 } else { 0.0 }
+        };
+        let errors: Vec<f32> = weights.chunks(self.depth()).zip(biases).map(rounding).collect();
+        let to_tensor = || Tensor::from_slice(&errors, (1, errors.len(), 1), self.weight.device());
+        Ok(Self { rounding: errors.iter().any(|&error| error > 0.0).then(to_tensor).transpose()?, ..self })
+    }
+
     pub(super) fn weights_mut(&mut self) -> [&mut Tensor; 2] {
-        (self.reordered, self.winograd) = Default::default();
+        (self.reordered, self.winograd, self.rounding) = Default::default();
         [&mut self.weight, &mut self.bias]
     }
 
@@ -73,6 +93,14 @@ impl Conv {
     }
 
     pub(super) fn forward(&self, engine: Engine, x: &Tensor, relu: bool) -> Result<Tensor> {
+        let y = self.convolve(engine, x, relu)?;
+        let Some(rounding) = &self.rounding else { return Ok(y) };
+        let errors = x.abs()?.max_keepdim(1)?.unsqueeze(2)?.broadcast_mul(rounding)?;
+        let y = y.reshape((x.dim(0)?, rounding.elem_count(), ()))?;
+        flat_like(x, &y.abs()?.broadcast_lt(&errors)?.where_cond(&y.zeros_like()?, &y)?)
+    }
+
+    fn convolve(&self, engine: Engine, x: &Tensor, relu: bool) -> Result<Tensor> {
         if engine.has_kernels() {
             let bias = self.bias.to_vec1()?;
             if let Some(winograd) = self.winograd(false)? {

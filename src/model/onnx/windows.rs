@@ -78,7 +78,7 @@ impl Geometry {
 pub(super) fn conv(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     let x = operator.variable(0)?;
     let (layer, shape) = convolution(operator, builder, &x.shape, operator.optional_constant(2)?)?;
-    Ok(builder.push(Layer::Conv(layer), &[x], shape)?.into())
+    Ok(builder.push(Layer::Conv(layer.with_flat_patches_at_zero()?), &[x], shape)?.into())
 }
 
 /// The convolution of an input of this shape, and the shape of its output.

@@ -2,7 +2,6 @@
 
 use super::Document;
 use crate::Result;
-use crate::attribution::Baseline;
 use crate::job::Importance;
 use crate::plot::{Beeswarm, Interval, IntervalLine, Intervals, Scatter, fits_a_page};
 use crate::report::findings::{self, LONGEST_NAME, direction, rank_interval};
@@ -26,7 +25,8 @@ impl Document<'_> {
         if all.is_empty() {
             return Ok(());
         }
-        self.page.element("h2", &format!("Which {}s matter", report.part()));
+        let heading = if report.run.sums_up_contrasts() { "are the rows' own reasons" } else { "matter" };
+        self.page.element("h2", &format!("Which {}s {heading}", report.part()));
         findings::not_assessed(report).iter().for_each(|text| self.page.element("p", text));
         let has_directions = all.iter().any(|one| one.direction.is_some());
         let line = |one: &Importance| IntervalLine {
@@ -95,9 +95,9 @@ impl Document<'_> {
             2 => String::new(),
             _ => format!(" Only rows that are explained toward or against {class} are shown."),
         };
-        let zeros = match report.run.baseline() {
-            Some(Baseline::Contrast(_)) => " A value that argues against its row's class gets 0 from a contrast.",
-            _ => "",
+        let zeros = match report.run.sums_up_contrasts() {
+            true => " A value that argues against its row's class gets 0 from a contrast.",
+            false => "",
         };
         self.page.element(
             "p",

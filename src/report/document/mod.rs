@@ -33,6 +33,8 @@ struct Document<'a> {
     parts: Vec<Part>,
     /// Only a folder has room for NIfTI maps, which take a while to compress.
     keeps_maps: bool,
+    /// Which baseline the figures that come now are from, to end their captions.
+    basis: Option<String>,
 }
 
 pub(super) fn html(report: &Report) -> Result<String> {
@@ -44,8 +46,10 @@ pub(super) fn html(report: &Report) -> Result<String> {
 pub fn files(report: &Report) -> Result<Vec<(String, Vec<u8>)>> {
     let mut document = Document::new(report, true)?;
     let unwritten = |error: std::io::Error| crate::Error::File(error.to_string());
+    document.basis = findings::basis_of_summaries(report);
     for sheet in spreadsheets::all(report) {
-        document.keep(&sheet.name, "csv", sheet.caption, sheet.to_bytes().map_err(unwritten)?);
+        let caption = if sheet.has_attributions() { document.with_basis(sheet.caption) } else { sheet.caption.into() };
+        document.keep(&sheet.name, "csv", &caption, sheet.to_bytes().map_err(unwritten)?);
     }
     let ((paragraph, references), mut numbers) = (methods(report), Vec::new());
     let references = (1..).zip(references).map(|(number, reference)| format!("[{number}] {reference}\n"));
@@ -68,7 +72,13 @@ pub(super) fn importance_csv(report: &Report) -> std::io::Result<Vec<u8>> {
 
 impl<'a> Document<'a> {
     fn new(report: &'a Report, keeps_maps: bool) -> Result<Self> {
-        let mut document = Self { report, page: Html::default(), parts: Vec::new(), keeps_maps };
+        let mut document = Self {
+            report,
+            page: Html::default(),
+            parts: Vec::new(),
+            keeps_maps,
+            basis: findings::basis_of_summaries(report),
+        };
         document.opening();
         if report.trust.rows >= LEAST_ROWS {
             document.importance()?;
@@ -76,6 +86,10 @@ impl<'a> Document<'a> {
             document.dependence()?;
             document.groups()?;
             document.models()?;
+        }
+        document.basis = findings::basis_of_rows(report);
+        if report.trust.rows >= LEAST_ROWS {
+            document.cases()?;
         }
         document.single_rows()?;
         document.closing();
@@ -97,7 +111,12 @@ impl<'a> Document<'a> {
         self.parts.push(Part { name, caption: caption.into(), bytes });
     }
 
+    fn with_basis(&self, caption: &str) -> String {
+        self.basis.as_ref().map_or(caption.into(), |basis| format!("{caption} {basis}"))
+    }
+
     fn figure(&mut self, stem: &str, figure: &impl Figure, caption: &str) -> Result<()> {
+        let caption = &self.with_basis(caption);
         let svg = to_column_svg(figure, caption)?;
         self.page.drawn(&svg, caption);
         self.keep(stem, "svg", caption, svg.into());
@@ -134,7 +153,8 @@ impl<'a> Document<'a> {
         let (rows, data) = (counted(report.trust.rows, "row"), file_name(&request.data.name));
         page.element("h1", "Explanation report");
         page.element("p class=\"lead\"", &format!("{rows} explained, with the data {data} and {model}."));
-        report.run.question().iter().for_each(|question| page.element("p", question));
+        let basis = if report.trust.rows >= LEAST_ROWS { findings::basis(report) } else { report.run.question() };
+        basis.iter().for_each(|basis| page.element("p", basis));
         if report.is_aggregate {
             page.element(
                 "p",
@@ -162,7 +182,7 @@ impl<'a> Document<'a> {
         page.element("p", "Attributions describe the model, not causes in the world.");
         match report.run.baseline() {
             Some(Baseline::Optimal) => page.element("p", "The nearest point of the boundary shows what the model is sensitive to. It does not show a row's own reasons, as the baseline contrast does."),
-            Some(Baseline::Contrast(_)) => page.element("p", "A contrast depends on its reference. It stresses a row's largest reasons, and gives 0 to values that argue for the other class; the baseline mean shows those."),
+            Some(Baseline::Contrast(_)) => page.element("p", "A contrast depends on its reference."),
             _ => {}
         }
         page.element("h2", "This run");

@@ -40,7 +40,11 @@ impl Document<'_> {
         }
         self.page.element("h2", "Where the model looks");
         findings::left_out(&report.by_class).iter().for_each(|text| self.page.element("p", text));
-        self.mean_pictures(&report.by_class)?;
+        self.mean_pictures(&report.by_class)
+    }
+
+    pub(super) fn cases(&mut self) -> Result<()> {
+        let report = self.report;
         if report.cases.is_empty() {
             return Ok(());
         }

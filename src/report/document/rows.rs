@@ -5,6 +5,7 @@ use super::pictures::case;
 use crate::Result;
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Planes;
+use crate::job::LEAST_ROWS;
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
 use crate::report::scans;
 use crate::report::text::{about_counterfactuals, measures, probabilities, row_title};
@@ -18,6 +19,9 @@ impl Document<'_> {
             return Ok(());
         }
         self.page.element("h2", "Row by row");
+        if report.trust.rows >= LEAST_ROWS && run.has_references() {
+            run.question().iter().for_each(|question| self.page.element("p", question));
+        }
         if run.explanations.len() < report.trust.rows {
             let shown = count(run.explanations.len());
             self.page.element(
@@ -65,7 +69,7 @@ impl Document<'_> {
         let stem = format!("row {} {}", explanation.row, explanation.id.as_deref().unwrap_or_default());
         if let Some(reading) = &numbers.reading {
             self.page.element("p", &reading.summary);
-            self.page.list("ul", &reading.features);
+            self.page.list("ul", reading.features.iter().chain(&reading.opposing));
             reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| self.page.element("p", text));
         }
         if run.shape.len() == 1 {
@@ -75,15 +79,24 @@ impl Document<'_> {
                 self.figures(|own| own.figure(&stem, &waterfall, "From the baseline's score to the sample's."))?;
             }
             if has_factors {
-                self.page
-                    .figure(&Bars::new(run, numbers), "Each attribution is Delta times the cumulated gradient.")?;
+                let caption = self.with_basis("Each attribution is Delta times the cumulated gradient.");
+                self.page.figure(&Bars::new(run, numbers), &caption)?;
             } else {
                 self.figures(|own| own.figure(&format!("{stem} bars"), &Bars::new(run, numbers), "The attributions."))?;
             }
         } else if let Some(kind) = self.whole_figure() {
             let overlay = case(run, explanation).map(|case| Overlay { attributions: &numbers.attributions, ..case });
             let caption = format!("The {kind}, coloured by its attributions.");
-            self.figures(|own| own.overlays(&stem, Vec::from_iter(overlay), false, &caption))?;
+            let opposing = case(run, explanation).filter(|_| !numbers.opposing.is_empty()).map(|case| Overlay {
+                titles: [run.opposing_title(numbers), "no part of the sum".into()],
+                attributions: &numbers.opposing,
+                ..case
+            });
+            self.figures(|own| {
+                own.overlays(&stem, Vec::from_iter(overlay), false, &caption)?;
+                let caption = "What argues for the other class, with its own scale.";
+                own.overlays(&format!("{stem} opposing"), Vec::from_iter(opposing), false, caption)
+            })?;
             let regions = if run.space.is_some() { scans::leading_regions(run, numbers) } else { Vec::new() };
             if !regions.is_empty() {
                 self.page.table(&Table::new(["Region", "Attribution", "Share"], regions));
@@ -91,8 +104,14 @@ impl Document<'_> {
         } else {
             let push = self.report.push(&words::class(&run.classes[numbers.target]));
             let summed = if Planes::new(&run.shape).channels > 1 { " Channels are summed." } else { "" };
-            let caption = format!("In the last map, red {push} and blue does the opposite.{summed}");
-            let maps = HeatMaps::of_explanation(&run.shape, &explanation.sample, numbers, &run.method());
+            let opposing = match numbers.opposing.is_empty() {
+                true => "",
+                false => " The last map shows what argues for the other class, and is no part of the sum.",
+            };
+            let title = run.method().title();
+            let caption =
+                self.with_basis(&format!("Under “{title}”, red {push} and blue does the opposite.{opposing}{summed}"));
+            let maps = HeatMaps::of_explanation(run, &explanation.sample, numbers);
             self.page.figure(&maps, &caption)?;
             self.keep(&stem, "svg", &caption, crate::plot::to_column_svg(&maps, &caption)?.into());
         }

@@ -23,6 +23,10 @@ impl Spreadsheet {
         Self { name: name.into(), caption, header: header.to_vec(), rows: rows.map(Vec::from_iter).collect() }
     }
 
+    pub fn has_attributions(&self) -> bool {
+        self.header.iter().any(|name| ["mean_absolute", "difference", "mean", "attribution"].contains(name))
+    }
+
     pub fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(&self.header)?;

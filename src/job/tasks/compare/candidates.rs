@@ -5,7 +5,7 @@ use crate::data::Dataset;
 use crate::job::sources::Run;
 use crate::job::sources::resolve::{self, Resolved};
 use crate::message::{Result, ensure};
-use crate::settings::{BASELINES, CompareTask, ExplainTask, METHODS, ORDER, Request, TOWARD, VIA};
+use crate::settings::{BASELINES, CompareTask, DEFAULT_BASELINE, ExplainTask, METHODS, ORDER, Request, TOWARD, VIA};
 
 /// One baseline under one method.
 pub(super) struct Candidate {
@@ -36,6 +36,7 @@ pub(super) fn variant(shared: &ExplainTask, method: &str, baseline: &str) -> Exp
         via_point: None,
         path_points: None,
         readings: false,
+        for_summaries: Some(false),
         ..shared.clone()
     };
     if matches!(named, Method::Path(_)) { task } else { ExplainTask { order: Vec::new(), via: None, ..task } }
@@ -58,7 +59,8 @@ pub(super) fn candidates(
     };
     let suits = |name: &&str| *name != "blur" || !data.schema.is_table();
     let all_baselines: Vec<&str> = Baseline::NAMES.into_iter().filter(suits).collect();
-    let baselines = listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { "optimal" });
+    let baselines =
+        listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { DEFAULT_BASELINE });
     let methods = listed(&task.methods, &Method::NAMES, "ig");
     let has_path = methods.iter().any(|(name, _)| matches!(Method::named(name), Ok(Method::Path(_))));
     let has_route = !task.explain.order.is_empty() || task.explain.via.is_some();

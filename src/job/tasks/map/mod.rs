@@ -15,7 +15,7 @@ use crate::job::workspace::{Background, Kept, Prepared, Setup};
 use crate::message::{Result, bail, ensure};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
-use crate::settings::{DISTANCES, FEATURES, GRID, POINTS, REGIONS, VIEW};
+use crate::settings::{DEFAULT_BASELINE, DISTANCES, FEATURES, GRID, POINTS, REGIONS, VIEW};
 use crate::settings::{ExplainTask, MapTask, Request, Task, View};
 use crate::words::quoted;
 
@@ -44,7 +44,12 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
     };
     let setup = kept.setup(run, request, &check).await?;
     let (decision, data) = (setup.decision()?, &setup.data);
-    let prepared = kept.prepared(run, request, &setup, &decision, &task.explain).await?;
+    // With no row to explain, all that a baseline adds to a map is the boundary samples of its search.
+    let has_row = task.picks_row || task.explain != task.explain.unplaced();
+    let searching = ExplainTask { baseline: "optimal".into(), ..task.explain.clone() };
+    let is_default = task.explain.baseline == DEFAULT_BASELINE && task.explain.toward.is_none();
+    let preparing = if is_default && !has_row { &searching } else { &task.explain };
+    let prepared = kept.prepared(run, request, &setup, &decision, preparing).await?;
     let logits = setup.logits(run, &decision).await?;
     let source = prepared.samples.as_ref().unwrap_or(data);
     let picked = match &task.explain {
@@ -88,7 +93,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
     };
     let last_row = source.row_numbers[source.rows.len() - 1];
     let class = |row: usize| setup.labels.as_ref().map_or_else(|| argmax(logits.row(row)), |labels| labels[row]);
-    let mut resolved = MapTask { explain: ExplainTask { is_baseline_unnamed: false, ..explain }, ..task.clone() };
+    let mut resolved = MapTask { explain, ..task.clone() };
     resolved.explain.metric = Some(prepared.explainer.domain.metric);
     resolved.explain.search.count = Some(task.explain.search.count_for(decision.features()));
     Ok(Map {

@@ -29,7 +29,8 @@ pub(super) async fn report(run: &Run, kept: &Kept, request: &Request, task: &Rep
         _ => |code| ![Code::RowsInDoubt, Code::Accuracy].contains(&code),
     };
     let relay = Relay { run, kept, tells };
-    let explaining = ExplainTask { ids: Vec::new(), shard: None, point: None, ..task.explain.clone() };
+    let explaining =
+        ExplainTask { ids: Vec::new(), shard: None, point: None, for_summaries: Some(true), ..task.explain.clone() };
     let mut request = Request { task: Task::Explain(explaining.clone()), ..request.clone() };
     request.model.file = models.first().map(|&file| file.into());
     let setup = first_setup(relay, &mut request, task, &explaining).await?;

@@ -32,7 +32,8 @@ impl Check {
         // A regression without a threshold has no boundary to start from.
         let has_boundary = setup.output_scale.is_none_or(|scale| scale.is_threshold);
         let baseline = match Baseline::named(&task.baseline)? {
-            Some(Baseline::Contrast(_)) => "mean",
+            // Its summaries are from the mean.
+            Some(Baseline::Contrast(_)) => "contrast",
             _ if has_boundary => "contrast",
             Some(Baseline::Mean) => "expected:8",
             _ => "mean",
@@ -48,9 +49,14 @@ impl Check {
 
     pub fn take_own(&mut self, batch: &Results) {
         for one in batch.explanations.iter().filter(|one| self.wanted.contains(&one.row)) {
-            let Some(numbers) = one.attribution() else { continue };
+            let Some((numbers, own)) = batch.for_summary(one).zip(one.attribution()) else { continue };
             self.rankings[0].add(numbers);
-            self.waiting.push(one.row);
+            if batch.has_from_mean {
+                self.rankings[1].add(own);
+                self.done.insert(one.row);
+            } else {
+                self.waiting.push(one.row);
+            }
         }
     }
 
@@ -63,6 +69,7 @@ impl Check {
         let task = ExplainTask {
             baseline: self.baseline.into(),
             rows: Some(rows),
+            for_summaries: Some(false),
             toward,
             baseline_point,
             readings,

@@ -20,9 +20,8 @@ fn read(run: &Run, file: &str) -> Result<Results> {
 }
 
 pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> Result<Report> {
-    let (plain, ids) = (ReportTask::default(), &task.explain.ids);
-    let explain =
-        ExplainTask { ids: ids.clone(), is_baseline_unnamed: task.explain.is_baseline_unnamed, ..plain.explain };
+    let ids = &task.explain.ids;
+    let explain = ExplainTask { ids: ids.clone(), ..ExplainTask::default() };
     let allowed = ReportTask { explain, models: Vec::new(), fold: None, ..task.clone() };
     ensure!(
         *request == Request::new(&request.data.name, Task::Report(allowed)),

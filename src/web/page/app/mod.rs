@@ -141,7 +141,9 @@ impl Page {
         dom::element("row").remove_attribute("max")?;
         let notices = address::apply(&view, &mut self.shelf)?;
         self.store.follow_lists();
-        (self.is_baseline_chosen, self.trial) = (view.get("baseline").is_some(), None);
+        // Every link names its baseline, so only another than the data's own is a choice.
+        self.is_baseline_chosen = view.get("baseline").is_some() && !controls::is_default("baseline");
+        self.trial = None;
         Ok(notices)
     }
 
@@ -198,13 +200,9 @@ impl Page {
         self.changed()
     }
 
-    /// A row's own reasons are what people want of digits and of their own files.
     fn suit_baseline_to_data(&self) {
         if !self.is_baseline_chosen {
             controls::reset(&["baseline"]);
-            if self.shelf.in_use().iter().any(|entry| entry.is_opened) {
-                dom::set_value("baseline", toward::CONTRAST);
-            }
         }
     }
 

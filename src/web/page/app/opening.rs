@@ -6,6 +6,7 @@ use wasm_bindgen::JsValue;
 use super::{Page, with_page};
 use crate::data::{Planes, is_image};
 use crate::job::Columns;
+use crate::settings::DEFAULT_BASELINE;
 use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::status;
@@ -14,7 +15,7 @@ use crate::web::page::state::lesson::{self, Lesson};
 use crate::web::page::state::owners::Store;
 use crate::web::page::state::shelf::{Role, Shelf};
 use crate::web::page::state::sorting::Sorted;
-use crate::web::page::state::{controls, request, toward};
+use crate::web::page::state::{controls, request};
 use crate::words::{listed, names, quoted};
 
 pub(super) struct Trial {
@@ -102,7 +103,7 @@ impl Page {
         }
         data.iter().for_each(|name| dom::set_value("dataset", name));
         if (data.is_some() || model.is_some()) && !self.is_baseline_chosen {
-            dom::set_value("baseline", toward::CONTRAST);
+            dom::set_value("baseline", DEFAULT_BASELINE);
         }
         self.trial = Some(Trial { before, opened });
         self.change_owners(|store, spare| {

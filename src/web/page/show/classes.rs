@@ -42,13 +42,16 @@ pub(crate) fn show_chances(names: &[String], probabilities: &[f64]) -> Done {
 pub(crate) fn show_question(results: &Results, explanation: &Explanation) -> Done {
     let (names, numbers) = (&results.classes, explanation.attribution());
     let in_effect = [numbers.map(|own| own.target).or(explanation.predicted), numbers.map(|own| own.against)];
-    for (((list, setting), in_effect), reason) in QUESTION.into_iter().zip(in_effect).zip(["predicted", "nearest"]) {
+    let is_rejected = numbers.and_then(|own| own.reference.as_ref()).is_some_and(|own| own.stands_for_rejected);
+    let reasons = ["predicted", if is_rejected { "for all unlikely ones" } else { "nearest" }];
+    for (((list, setting), in_effect), reason) in QUESTION.into_iter().zip(in_effect).zip(reasons) {
         let chosen = controls::text(setting).and_then(|name| find_class(names, &name));
         let mut classes = listed(&explanation.probabilities);
         classes.extend(chosen.filter(|class| !classes.contains(class)));
         let automatic = match in_effect.filter(|_| chosen.is_none()) {
             Some(class) => format!("{} ({reason})", shortened(&names[class], 40)),
-            None => format!("the {reason}"),
+            None if list == "why" => "the predicted".into(),
+            None => "any other".into(),
         };
         dom::set_text(&format!("{list}-default"), &automatic);
         dom::set_options(list, classes.into_iter().map(|class| names[class].as_str()))?;

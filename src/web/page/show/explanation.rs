@@ -97,7 +97,11 @@ pub(crate) fn show(map: &Map, results: &Results, versus: Option<&Results>) -> Do
         "p",
         summary.into_iter().chain(probabilities(results, explanation).filter(|_| !dom::is_shown("desk"))),
     )?;
-    dom::set_children("sentences", "li", reading.iter().flat_map(|reading| &reading.features))?;
+    dom::set_children(
+        "sentences",
+        "li",
+        reading.iter().flat_map(|reading| reading.features.iter().chain(&reading.opposing)),
+    )?;
     let verdicts = reading.iter().flat_map(|reading| reading.counterfactual.iter().chain(&reading.withheld));
     dom::set_children("counterfactual", "p", verdicts)?;
     dom::set_children("counterfactual-note", "p", about_counterfactuals(results))?;

@@ -19,8 +19,17 @@ use crate::web::page::state::held::Held;
 use crate::words::{self, shortened};
 
 /// All but the map, which has a second canvas for what follows the sample.
-pub(crate) const PANELS: [&str; 8] =
-    ["histograms", "bars", "gradients", "nearest-bars", "versus-bars", "replay-chart", "deletion", "insertion"];
+pub(crate) const PANELS: [&str; 9] = [
+    "histograms",
+    "bars",
+    "opposing",
+    "gradients",
+    "nearest-bars",
+    "versus-bars",
+    "replay-chart",
+    "deletion",
+    "insertion",
+];
 const WHOLE: Layers = Layers { background: true, path: true };
 pub(crate) const PATH: Layers = Layers { background: false, path: true };
 
@@ -193,8 +202,7 @@ impl<'a> Explained<'a> {
     pub fn heat_maps(self, map: &Map) -> HeatMaps {
         let truth = map.informative.iter().filter(|_| dom::is_on("truth")).map(|&pixel| (pixel, String::new()));
         let labels: Vec<_> = truth.chain(self.picked_pixel().map(|pixel| (pixel, " ".into()))).collect();
-        HeatMaps::of_explanation(&self.results.shape, &self.explanation.sample, self.numbers, &self.results.method())
-            .labelled(&labels)
+        HeatMaps::of_explanation(self.results, &self.explanation.sample, self.numbers).labelled(&labels)
     }
 
     fn act(self, action: Action, id: &str, map: &Map) -> Done {
@@ -272,6 +280,13 @@ pub(crate) fn act(held: &Held, action: Action, id: &str) -> Done {
                     task.baseline = "nearest".into();
                 }
                 Explained { results: &results, numbers, explanation: own?.explanation }.act(action, id, map)
+            }
+            // Any other figure has room for what opposes.
+            "opposing" => {
+                let Explained { results, explanation, numbers } = own.filter(|own| !own.numbers.opposing.is_empty())?;
+                let mut slices = Slices::new(results.space.as_ref()?, &explanation.sample, &numbers.opposing, None);
+                slices.title = format!("{}: no part of the sum", results.opposing_title(numbers));
+                of_row.on(&slices, || tables::of_pixels(results, &explanation.sample, numbers))
             }
             "versus-bars" => versus?.act(action, id, map),
             "gradients" => {

@@ -61,6 +61,7 @@ pub(crate) fn of_pixels(results: &Results, sample: &[f32], numbers: &Attribution
         ("Delta", of_baseline(&numbers.delta[..])),
         ("cumulated gradients", &numbers.cumulated_gradients),
         (method.title(), &numbers.attributions),
+        ("opposing (not in sum)", &numbers.opposing),
     ];
     let columns: Vec<_> = columns.into_iter().filter(|(_, values)| !values.is_empty()).collect();
     let mut features: Vec<usize> = (0..sample.len()).collect();

@@ -97,15 +97,15 @@ pub(crate) fn apply(query: &Fragment, shelf: &mut Shelf) -> Result<Vec<String>, 
         shelf.expect(path, role)?;
         list.into_iter().for_each(|id| dom::set_value(id, name_of(path)));
     }
-    controls::DEPENDENT
-        .into_iter()
-        .filter(|(id, _)| query.get(id).is_none())
-        .for_each(|(id, _)| controls::reset(&[id]));
+    for id in controls::DEPENDENT.into_iter().filter(|id| query.get(id).is_none()) {
+        dom::set_value(id, &controls::unnamed_value(id));
+    }
     notices.truncate(5);
     Ok(notices)
 }
 
-/// The lesson and its step, and all that differs from that step or, without one, from the defaults.
+/// The lesson and its step, and all that differs from that step or, without one, the baseline and all that
+/// differs from the defaults.
 pub(crate) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
     let base = lesson.map(Lesson::view).unwrap_or_default();
     let mut query = lesson.map(Lesson::place).unwrap_or_default();
@@ -132,8 +132,11 @@ pub(crate) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
         _ => names_file(key),
     };
     for key in owners::keys().filter(|key| !is_implied(key)) {
-        let leaves_own_data = key == "dataset" && base.get("data").is_some();
-        note(key, dom::value(key), if leaves_own_data { String::new() } else { controls::default_of(key) });
+        let is_always_named = match key {
+            "dataset" => base.get("data").is_some(),
+            _ => key == "baseline" && lesson.is_none(),
+        };
+        note(key, dom::value(key), if is_always_named { String::new() } else { controls::unnamed_value(key) });
     }
     query
 }

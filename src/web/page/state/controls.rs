@@ -9,7 +9,7 @@ use super::shelf::{DIGITS_FILES, PRETRAINED_BRAIN};
 use super::{drawing, painting, toward};
 use crate::attribution::Method;
 use crate::data::Builtin;
-use crate::settings::{Arity, Field, Threshold, Visitor};
+use crate::settings::{Arity, DEFAULT_BASELINE, Field, Threshold, Visitor};
 use crate::web::page::browser::dom::{self, Done};
 use crate::words::quoted;
 
@@ -21,7 +21,8 @@ pub(crate) const FROM_FILE: &str = "file";
 /// Each of these names the sample, so at most one is filled in.
 pub(crate) const SAMPLE: [&str; 4] = ["row", "ids", "point", "drawing"];
 /// The controls whose default depends on the data.
-pub(crate) const DEPENDENT: [(&str, &str); 2] = [("baseline", toward::CONTRAST), ("versus", "none")];
+pub(crate) const DEPENDENT: [&str; 2] = ["baseline", "versus"];
+pub(crate) const OPTIMAL: &str = "optimal";
 
 /// The baselines that take a number, each with what that is and its default.
 const AMOUNTS: [[&str; 3]; 4] = [
@@ -70,8 +71,20 @@ pub(crate) fn draws_points() -> bool {
 }
 
 pub(crate) fn default_of(id: &str) -> String {
-    let for_digits = DEPENDENT.into_iter().find(|(own, _)| *own == id && is_digits());
-    for_digits.map_or_else(|| dom::default_value(id), |(_, value)| value.into())
+    match id {
+        // The sets of two and three features show the paper's picture.
+        "baseline" => if draws_points() || is_painted() { OPTIMAL } else { DEFAULT_BASELINE }.into(),
+        "versus" if is_digits() => "none".into(),
+        _ => dom::default_value(id),
+    }
+}
+
+/// What a control holds if a link or a lesson leaves it out. That never changes, so they keep their meaning.
+pub(crate) fn unnamed_value(id: &str) -> String {
+    match id {
+        "baseline" => if is_digits() { toward::CONTRAST } else { OPTIMAL }.into(),
+        _ => default_of(id),
+    }
 }
 
 pub(crate) fn reset(ids: &[&str]) {

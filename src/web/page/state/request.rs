@@ -81,7 +81,7 @@ impl ExplainTask {
     pub(crate) fn with_baseline(self, baseline: String) -> Self {
         let takes_baseline = Method::named(&self.method).is_ok_and(|method| method.takes_baseline());
         let toward = text("toward").filter(|_| takes_baseline && baseline == toward::CONTRAST);
-        Self { toward, is_baseline_unnamed: baseline == Self::default().baseline, baseline, ..self }
+        Self { toward, baseline, ..self }
     }
 }
 
@@ -106,7 +106,7 @@ fn explaining() -> Result<ExplainTask, String> {
     let baseline = match (controls::amount(), task.baseline.clone()) {
         (Some([name, _, default]), _) => format!("{name}:{}", text("amount").unwrap_or(default.into())),
         // Its search gives the map the samples that a dragged baseline can keep to.
-        (None, name) if name == DRAGGED => ExplainTask::default().baseline,
+        (None, name) if name == DRAGGED => controls::OPTIMAL.into(),
         (None, name) if name == FROM_FILE => dom::value("baseline-file"),
         (None, name) => name,
     };
