@@ -19,7 +19,10 @@ def errors(found: Array, wanted: Array) -> Array:
 
 
 def cohort() -> None:
-    """Both sides find the contrast points and integrate from them: footpoint exactly, and PyTorch with 50 nodes."""
+    """Both sides find the contrast points and integrate from them: footpoint exactly, and PyTorch with 50 nodes.
+
+    footpoint's time also has two more integrals, for what opposes and from the data's mean.
+    """
     model, data, column = subjects.cohort()
     names = [f"c{int(own)}_{feature}" for feature, own in enumerate(column)]
     np.savetxt(FOLDER / "encoded.csv", data.numpy(), "%.9g", ",", header=",".join(names), comments="")

@@ -104,7 +104,7 @@ def contrast(model: nn.Module, x: Tensor, data: Tensor, column: Tensor) -> Tenso
 
 
 def toward(model: nn.Module, x: Tensor, sides: Tensor, references: Tensor, column: Tensor) -> Tensor:
-    """The least shares of the way by 20 linearisations, then grown to their first root. NaN if there is none."""
+    """Equal shares of the way by 16 linearisations, then grown to their first root. NaN if there is none."""
     way, shares = references - x, torch.zeros(len(x), int(column.max()) + 1)
 
     def left(shares: Tensor) -> Tensor:
@@ -116,18 +116,14 @@ def toward(model: nn.Module, x: Tensor, sides: Tensor, references: Tensor, colum
             low, high = torch.where(past, low, middle), torch.where(past, middle, high)
         return high
 
-    def cheapest(gains: Tensor, needed: Tensor) -> Tensor:
-        unit, bound = gains.clamp_min(0) / gains.amax(1, keepdim=True).clamp_min(1e-20), torch.full_like(needed, 12)
+    def equal(gains: Tensor, needed: Tensor) -> Tensor:
+        unit = (gains / (0.05 * gains.clamp_min(0).mean(1, keepdim=True)).clamp_min(1e-20)).clamp(0, 1)
+        return (unit * (needed / (unit * gains).sum(1).clamp_min(1e-20))[:, None]).clamp(0, 1)
 
-        def scaled(power: Tensor) -> Tensor:
-            return (power.exp()[:, None] * unit).clamp_max(1)
-
-        return scaled(bisected(lambda power: (scaled(power) * gains).sum(1) > needed, -bound, bound, 20))
-
-    for step in range(20):
+    for step in range(16):
         margins = left(shares.requires_grad_())
         gains, shares = -torch.autograd.grad(margins.sum(), shares)[0], shares.detach()
-        shares = shares.lerp(cheapest(gains, margins.detach() + (gains * shares).sum(1)), max(1 / (step + 1), 0.15))
+        shares = shares.lerp(equal(gains, margins.detach() + (gains * shares).sum(1)), max(1 / (step + 1), 0.15))
 
     def grown(growth: Tensor) -> Tensor:
         doubled = (shares * growth.clamp_max(2)[:, None]).clamp_max(1)

@@ -113,7 +113,9 @@ def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]
     keys = {name.replace("_", "-"): ",".join(items) or "on" for name, items in typed.items() if name not in NOT_IN_LINK}
     if any(items == [name] for name, items in typed.items() if name in ("baseline", "toward", "via", "expect")):
         raise Error("on the page, baseline= and toward= take names, and no rows")
-    keys["baseline"], _, keys["amount"] = keys.get("baseline", _keywords.table("explain")["baseline"].default[0]).partition(":")
+    keys["baseline"], _, keys["amount"] = keys.get(
+        "baseline", _keywords.table("explain")["baseline"].default[0]
+    ).partition(":")
     keys["group"] = "; ".join(typed.get("group", []))
 
     def add(key: str, name: str, content: bytes) -> None:

@@ -44,7 +44,9 @@ def _pictures(result: "Result", places: Array, ax: Any) -> Any:
     grid = [np.ravel(ax)]
     if ax is None:
         kinds, rows = len(names), len(places)
-        layout, size = ((rows, kinds), (7 * kinds, 2.2 * rows)) if is_signal else ((kinds, rows), (3.2 * rows, 3.2 * kinds))
+        layout, size = (
+            ((rows, kinds), (7 * kinds, 2.2 * rows)) if is_signal else ((kinds, rows), (3.2 * rows, 3.2 * kinds))
+        )
         axes = pyplot.subplots(*layout, figsize=size, layout="constrained", squeeze=False)[1]
         grid = list(axes.T if is_signal else axes)
         ax = grid[0] if rows > 1 else grid[0][0]
@@ -134,7 +136,16 @@ def _row(result: "Result", place: int, top: int, ax: Any) -> Any:
         ax.set_ylim(places[-1] + 0.6, -0.6)
         ax.axhline(lines - 0.4, color="#c3c8d0", linewidth=0.8)
         heading = f"{_opposing_title(result, place)}: no part of the sum"
-        ax.text(1, lines + 0.15, heading, transform=ax.get_yaxis_transform(), ha="right", va="center", color=color, parse_math=False)
+        ax.text(
+            1,
+            lines + 0.15,
+            heading,
+            transform=ax.get_yaxis_transform(),
+            ha="right",
+            va="center",
+            color=color,
+            parse_math=False,
+        )
     start, end = (result.arrays[name][place] for name in ("baseline_score", "score"))
     title = f"Row {result.index[place]}: from {start:.3g} at the baseline to {end:.3g}"
     whose = "" if score == "prediction" else f" of {_class(result, place)}"

@@ -249,7 +249,7 @@ impl Batch<'_> {
             crossings: attributed.crossings.count,
             angle: diagnostics::angle(&step, &self.context.domain.embed_gradient(&free_gradient))
                 .filter(|_| self.context.settings.has_one_baseline() && chosen.reference.is_none()),
-            negative_share: diagnostics::negative_share(attributions),
+            negative_share: diagnostics::negative_share(attributions, &self.columns),
             remoteness,
             far_from_data: remoteness.is_some_and(|remoteness| self.spacing.is_far(remoteness)),
             exact: attributed.is_exact,

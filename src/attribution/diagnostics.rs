@@ -1,9 +1,9 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
-use super::methods::{Attributed, Integrator};
+use super::methods::{Attributed, Budget, Integrator};
 use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Score};
 use crate::boundary::{FOOT_POINT_TOLERANCE, Rival};
-use crate::data::{Domain, Metric, Schema};
+use crate::data::{Column, Domain, Metric, Schema};
 use crate::message::{Code, Mention, Note};
 use crate::numeric::{dot, norm};
 use crate::settings::{CONTRAST_BASELINE, LOGIT_SCORE, STEPS};
@@ -12,6 +12,7 @@ use crate::words::{self, counted, number, percent, quoted};
 /// From the foot point, more than this share against the expected sign means that the gradient turned.
 const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
 const NOTABLE_SAMPLING_ERROR: f64 = 0.05;
+const NOTABLE_ROUGHNESS: f64 = 0.02;
 const LEAST_PROBABILITY: f64 = 5e-4;
 
 /// One warning for those of the nearest sample that stands in for a far foot point. Its remoteness is shown with it.
@@ -43,7 +44,12 @@ pub(super) fn about_rival(Rival { farther, difference }: Rival) -> Note {
     )
 }
 
-pub(super) fn negative_share(attributions: &[f64]) -> f64 {
+/// A category's features count as their sum, since how that is divided among them is arbitrary. Without any
+/// category, `columns` is empty.
+pub(super) fn negative_share(of_features: &[f64], columns: &[Column]) -> f64 {
+    let sum = |column: &Column| column.features().iter().map(|&feature| of_features[feature]).sum();
+    let of_columns: Vec<f64> = columns.iter().map(sum).collect();
+    let attributions = if columns.is_empty() { of_features } else { &of_columns };
     let total: f64 = attributions.iter().map(|value| value.abs()).sum();
     if total > 0.0 { attributions.iter().map(|value| (-value).max(0.0)).sum::<f64>() / total } else { 0.0 }
 }
@@ -161,11 +167,11 @@ impl Wording<'_> {
             }
             None => {}
         }
-        if let Some(roughness) = attributed.roughness {
+        if let Some(roughness) = attributed.roughness.filter(|&error| error > NOTABLE_ROUGHNESS) {
             warn(
                 Code::NotConverged,
                 format!(
-                    "The integral did not converge: at its cap of nodes, the last two rules differ by {}; {} uses more.",
+                    "The integral did not converge: at its cap of nodes, its error is about {}; {} uses more.",
                     percent(roughness),
                     STEPS.is((8 * attribution.nodes).min(1_000_000))
                 ),
@@ -184,6 +190,8 @@ impl Wording<'_> {
         if self.settings.method.is_complete() && attribution.completeness_gap > 2.0 * Integrator::allowed_gap(scores) {
             let cause = if self.settings.steps.is_some() {
                 format!("raise {STEPS}, or leave it out")
+            } else if attributed.roughness.is_some() && attributed.nodes < Budget::FULL.nodes / 2 {
+                format!("{} uses more nodes", STEPS.is(8 * attributed.nodes))
             } else {
                 "the score may jump, or the classifier's gradients may be wrong".into()
             };

@@ -195,7 +195,7 @@ pub struct Attribution {
     /// Between Delta and the gradient at the baseline, in degrees and in the metric. `None` if either is zero, and for
     /// the contrast baseline, which the metric does not choose.
     pub angle: Option<f64>,
-    /// The negative attributions' share of all magnitudes.
+    /// The negative attributions' share of all magnitudes. A category column counts as its sum.
     pub negative_share: f64,
     /// The baseline's distance from the nearest real row, over the median distance between neighbouring rows.
     pub remoteness: Option<f64>,

@@ -104,15 +104,12 @@ test("a wrong file, or a lesson with a typo, changes nothing", async () => {
 test("a photo and an ImageNet model need nothing else, and the top classes can be chosen from", async () => {
   const model = join(ROOT, "tests/fixtures/thousand.onnx");
   const { page } = await site.visit();
+  // On flat blocks this model's ReLUs sit at their kink, where rounding must not decide the gradient.
   const paint = (pen) => {
     for (let index = 0; index < 300; index++) {
       pen.fillStyle = `hsl(${index * 7} 80% ${20 + (index % 3) * 30}%)`;
       pen.fillRect(16 * (index % 20), 16 * Math.floor(index / 20), 16, 16);
     }
-    // A photo has grain. On a flat patch this model's ReLUs sit at their kink, where rounding decides the gradient.
-    const image = pen.getImageData(0, 0, 320, 240);
-    image.data.forEach((value, at) => at % 4 < 3 && (image.data[at] = 0.8 * value + 25 + 25 * Math.sin(at * at)));
-    pen.putImageData(image, 0, 0);
   };
   await drop(page, write("photo.png", await png(page, 320, 240, paint)), model);
   await ready(page);
@@ -120,9 +117,10 @@ test("a photo and an ImageNet model need nothing else, and the top classes can b
   assert.ok((await colourCount(page, "#bars")) > 500);
   const names = await page.$$eval("#chances li > :first-child", (all) => all.map((own) => own.textContent));
   assert.ok(names.length === 5 && names.every((name) => /[a-z]/.test(name)), `${names}`);
+  const flags = "--resize 224x224 --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --steps 32";
+  assert.ok(isWithinOnePercent(await shownRow(page), nativeRow(`--data photo.png --model ${model} ${flags}`)));
   await page.selectOption("#why", names[1]);
   const shown = await shownResult(page);
   assert.equal(shown.classes[shown.explanations[0].target], names[1]);
-  const flags = "--resize 224x224 --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --baseline contrast --steps 32";
   assert.ok(isWithinOnePercent(shown.explanations[0], nativeRow(`--data photo.png --model ${model} ${flags} --target ${shown.explanations[0].target}`)));
 });

@@ -47,8 +47,8 @@ const CLAIMS = {
   reasons: {
     2: ({ sample, column_attributions: columns }) => sample[0] === 66 && sample[5] === 2.5 && columns[0] > 0.15 * sum(columns),
     3: ({ column_attributions: columns, baseline_score, sample }) => baseline_score > 0.99 && sample[8] === 138 && columns.every((own) => Math.abs(own) <= -columns[7]),
-    4: ({ column_attributions: columns }) => columns[4] > 0.55 * sum(columns) && columns[0] < 0.02 * sum(columns),
-    5: ({ column_attributions: columns, reference }) => reference.point[5] > 1.4 && columns[4] < 0.55 * sum(columns),
+    4: ({ column_attributions: columns, column_opposing: opposing }) => Math.abs(columns[4] / sum(columns) - 0.39) < 0.05 && columns[0] < 0.04 * sum(columns) && opposing[10] < 0,
+    5: ({ column_attributions: columns, reference }) => reference.point[5] > 1.4 && columns[4] < 0.34 * sum(columns),
     6: ({ column_attributions: columns }) => columns[10] < -0.03,
   },
   diagnosis: { 1: ({ negative_share }) => negative_share < 0.01, 3: ({ negative_share }) => negative_share > 0.1 },

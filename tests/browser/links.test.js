@@ -16,11 +16,25 @@ test("the links of format 1 open whole", async () => {
     await ready(page);
     assert.equal(await page.textContent("#notices"), "", link);
     const [given, kept] = [link, new URL(page.url()).hash].map((hash) => Object.fromEntries(new URLSearchParams(hash.slice(1))));
-    assert.deepEqual(kept, given);
+    // A link that names no baseline keeps the foot point, and now says so.
+    const hasBaseline = ["baseline", "baseline-point", "lesson"].some((key) => key in given);
+    assert.deepEqual(kept, hasBaseline ? given : { ...given, baseline: "optimal" });
   }
   // The last is the lesson's, whose view is that of the stored result.
   const [found, stored] = [(await shownResult(page)).explanations[0], JSON.parse(readFileSync(join(FORMAT_1, "result.json"))).explanations[2]];
   assert.ok(found.id === stored.id && Math.abs(found.attributions[1] - stored.attributions[1]) < 1e-3);
+});
+
+test("tables and images open on the contrast, the paper's sets on the foot point, and a link names either", async () => {
+  const { page } = await site.visit("", { reducedMotion: "reduce" });
+  for (const [set, baseline] of [["cancer", "contrast"], ["three", "optimal"], ["shapes-fixed", "contrast"], ["custom", "optimal"]]) {
+    await ready(page);
+    await page.reload();
+    await ready(page);
+    await page.selectOption("#dataset", set);
+    assert.equal((await shownResult(page)).settings.request.task.explain.baseline, baseline);
+    assert.equal(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("baseline"), baseline);
+  }
 });
 
 // LINK_CASES=2000 tries more.

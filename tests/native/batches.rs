@@ -9,7 +9,8 @@ use crate::support::fixture;
 /// Slow enough for a checkpoint on any machine, and of many rounds.
 const LONG: &str =
     "--device cpu explain --data custom --size 6000 --model m.safetensors --baseline gaussian --steps 6000";
-const SHARDED: &str = "--device cpu explain --data three --rows 0-49,70,90-199 --model m.safetensors";
+const SHARDED: &str =
+    "--device cpu explain --data three --baseline optimal --rows 0-49,70,90-199 --model m.safetensors";
 
 fn with_model(set: &str) -> Shell {
     let shell = Shell::new();

@@ -69,12 +69,16 @@ fn the_commands_chain_through_files() {
 #[test]
 fn the_same_seed_gives_the_same_bytes_on_any_number_of_threads() {
     let shell = Shell::new();
-    let [one, three, other_seed] = [("1", 3), ("3", 3), ("3", 4)].map(|(threads, seed)| {
-        let line = format!("--device cpu --seed {seed} explain --data three --rows 0-299 --out x.json");
-        assert!(shell.command(&line).env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
-        shell.read("x.json")
-    });
-    assert!(one == three && three != other_seed);
+    for baseline in ["contrast", "optimal"] {
+        let [one, three, other_seed] = [("1", 3), ("3", 3), ("3", 4)].map(|(threads, seed)| {
+            let line = format!(
+                "--device cpu --seed {seed} explain --data three --baseline {baseline} --rows 0-299 --out x.json"
+            );
+            assert!(shell.command(&line).env("RAYON_NUM_THREADS", threads).output().unwrap().status.success());
+            shell.read("x.json")
+        });
+        assert!(one == three && three != other_seed);
+    }
 }
 
 #[test]
@@ -91,7 +95,10 @@ fn rows_written_in_batches_equal_rows_written_at_once() {
                 .status
                 .success()
         );
-        let results = run_explain(&[], "custom", |_, task| task.readings = format == Format::Json).unwrap();
+        let results = run_explain(&[], "custom", |_, task| {
+            (task.baseline, task.readings) = ("contrast".into(), format == Format::Json)
+        })
+        .unwrap();
         assert!(shell.read(&name) == written(&Output::Explanations(Box::new(results)), format).into_bytes(), "{name}");
     }
     assert_eq!(shell.json("x.json")["explanations"].as_array().unwrap().len(), 2_000);
@@ -113,7 +120,7 @@ fn failures_exit_with_1_and_usage_errors_with_2_and_neither_touches_the_output()
         (
             "explain --data custom --baseline optimum --out x.json",
             2,
-            "optimal, contrast, nearest, random-boundary, zero, mean",
+            "contrast, optimal, nearest, random-boundary, zero, mean",
         ),
         ("explain --data custom --rows 5-2 --out x.json", 2, "rising ranges"),
         ("explain --data custom --steps 0 --out x.json", 2, "--steps"),

@@ -22,12 +22,12 @@ fn contrast(model: &dyn Classifier, data: &Dataset, change: impl FnOnce(&mut Exp
     explain(model, data, data.rows(), &settings).unwrap()
 }
 
-fn largest(values: &[f32]) -> usize {
+pub fn largest(values: &[f32]) -> usize {
     (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap()
 }
 
 #[track_caller]
-fn assert_on_boundary_in_its_box(explanation: &Explanation, tie: f64) -> &Attribution {
+pub fn assert_on_boundary_in_its_box(explanation: &Explanation, tie: f64) -> &Attribution {
     let found = numbers(explanation);
     let reference = found.reference.as_ref().unwrap();
     assert!((found.baseline_score - tie).abs() <= 1e-4 && found.crossings == 0, "{explanation:?}");
@@ -56,36 +56,93 @@ fn a_linear_margin_gives_the_closed_form() {
             assert_eq!(explanation.outcome.status(), "no_boundary");
             return Ok(());
         }
-        let shares = |factor: f64| gains.iter().map(move |gain| (factor * gain).min(1.0));
-        let (mut low, mut high) = (0.0, 1e9);
-        for _ in 0..100 {
-            let middle = f64::midpoint(low, high);
-            let gained: f64 = shares(middle).zip(&gains).map(|(share, gain)| share * gain).sum();
-            *(if gained > margin { &mut high } else { &mut low }) = middle;
-        }
         let found = numbers(&explanation);
-        assert_close(&found.reference.as_ref().unwrap().shares, &shares(low).collect::<Vec<_>>(), 2e-3);
-        let attributions: Vec<f64> = shares(low).zip(&gains).map(|(share, gain)| share * gain).collect();
-        assert_close(&found.attributions, &attributions, 2e-4);
+        // The shares of the smallest gains taper, and the others make up for that.
+        let full_from = 0.05 * gains.iter().sum::<f64>() / 6.0;
+        let tapered: f64 = gains.iter().filter(|&&gain| gain < full_from).sum();
+        assert_close(&found.attributions, &Vec::from_iter(gains.iter().map(|gain| part * gain)), 2e-4 + tapered);
+        let opposing = (0..6).map(|i| part * f64::from(weights[i] * (sample[i] - reference[i])).min(0.0));
+        assert_close(&found.opposing, &Vec::from_iter(opposing), 2e-3);
+        if tapered == 0.0 {
+            let shares = Vec::from_iter(gains.iter().map(|&gain| if gain > 0.0 { part } else { 0.0 }));
+            assert_close(&found.reference.as_ref().unwrap().shares, &shares, 2e-3);
+        }
         Ok(())
     };
     runner.run(&(values(), values(), values(), 0.0..1.3), check).unwrap();
 }
 
 #[test]
-fn a_curved_margin_gives_the_least_shares_of_a_fine_grid() {
-    let margin = |x: &[f64]| x[0] * x[0] + 0.5 * x[0] * x[1] + (2.0 * x[1]).exp() - 3.0;
-    let (sample, reference) = ([2.0, 1.0], [0.2, -1.0]);
-    let at = |shares: [f64; 2]| [0, 1].map(|i| f64::from(sample[i]) + shares[i] * f64::from(reference[i] - sample[i]));
-    let grid = (0..1_000_000).map(|cell| [f64::from(cell % 1000) / 999.0, f64::from(cell / 1000) / 999.0]);
-    let length = |shares: &[f64; 2]| shares[0].hypot(shares[1]);
-    let least = grid.filter(|&shares| margin(&at(shares)) <= 0.0).min_by(|a, b| length(a).total_cmp(&length(b)));
-    let model = Formula(2, |x: &[f64]| vec![0.0, margin(x)]);
+fn many_small_reasons_keep_their_size_beside_a_large_one() {
+    let model = Formula(101, |x: &[f64]| vec![0.0, x[0] + 0.02 * x[1..].iter().sum::<f64>()]);
+    let data = dataset(101, [[1.0; 101], [-1.0; 101]].concat());
+    let found = contrast(&model, &data, |settings| settings.score = Score::Logit).remove(0);
+    assert_close(&numbers(&found).attributions, &[&[1.0][..], &[0.02; 100]].concat(), 1e-3);
+}
+
+#[test]
+fn a_curved_margin_is_met_with_one_share_and_what_opposes_is_its_integral() {
+    // The last column's first step toward the reference helps, though its whole way hinders.
+    let terms = |x: [f64; 4]| [x[0] * x[0], (2.0 * x[1]).exp(), x[2].powi(3), x[3] * x[3]];
+    let margin = |x: [f64; 4]| terms(x).iter().sum::<f64>() - 6.0;
+    let (sample, reference) = ([2.0, 1.0, 0.5, 0.5], [0.2, -1.0, 1.0, -1.0]);
+    let at = |share: f64| [2.0 - 1.8 * share, 1.0 - 2.0 * share, 0.5, 0.5];
+    let share = (0..100_000).map(|step| f64::from(step) / 1e5).find(|&share| margin(at(share)) <= 0.0).unwrap();
+    let model = Formula(4, |x: &[f64]| vec![0.0, margin(x.try_into().unwrap())]);
     let explanation =
-        explain_one(&model, &lattice(2, 5, 2.0), &sample, |settings| settings.baseline = toward(&reference));
-    let shares = wide(&assert_on_boundary_in_its_box(&explanation, 0.5).reference.as_ref().unwrap().shares);
-    assert!(length(&[shares[0], shares[1]]) <= 1.001 * length(&least.unwrap()));
-    assert_close(&shares, &least.unwrap(), 0.02);
+        explain_one(&model, &lattice(4, 3, 2.0), &sample, |settings| settings.baseline = toward(&reference));
+    let found = assert_on_boundary_in_its_box(&explanation, 0.5);
+    assert_close(&found.reference.as_ref().unwrap().shares, &[share, share, 0.0, 0.0], 1e-4);
+    let [own, other] = [sample, reference].map(|x| terms(x.map(f64::from)));
+    let scale = (found.score - 0.5) / (own[0] - other[0] + own[1] - other[1]);
+    assert_close(&found.opposing, &[0.0, 0.0, -0.875 * scale, -0.75 * scale], 1e-4);
+}
+
+#[test]
+fn a_reference_in_the_rows_own_class_is_named_as_the_problem() {
+    let model = Formula(2, |x: &[f64]| vec![0.0, x[0] + x[1]]);
+    let explained = |reference: [f32; 2]| {
+        explain_one(&model, &lattice(2, 5, 2.0), &[1.0, 1.0], |settings| settings.baseline = toward(&reference))
+    };
+    let outcome = format!("{:?}", explained([0.5, 0.2]).outcome);
+    assert!(outcome.contains("in the row's own class: the model calls the given reference class 1 too"), "{outcome}");
+    assert!(warns(&explained([-1.5, 2.0]), "The reference is in the row's own class"));
+    assert!(explained([-1.5, 1.0]).warnings.is_empty());
+}
+
+#[test]
+fn the_default_reference_is_the_mean_only_where_that_is_like_a_row() {
+    // The first class has two clusters, whose mean is in that class too.
+    let model = Formula(2, |x: &[f64]| vec![0.0, x[1]]);
+    let blob = |[across, up]: [f32; 2]| {
+        (0..1_500).flat_map(move |at| [across + (at as f32 * 12.9898).sin(), up + (at as f32 * 78.233).sin()])
+    };
+    let data = dataset(2, [[-4.0, -2.0], [4.0, -2.0], [3.0, 2.0]].into_iter().flat_map(blob).collect());
+    let reference = |sample: [f32; 2], baseline: Baseline| {
+        numbers(&explain_one(&model, &data, &sample, |settings| settings.baseline = baseline))
+            .reference
+            .clone()
+            .unwrap()
+    };
+    let point = reference([3.0, 2.0], Baseline::default()).point;
+    assert!(
+        point[0] > 0.0 && data.rows().rows().any(|row| (row[0] - point[0]).hypot(row[1] - point[1]) < 0.3),
+        "{point:?}"
+    );
+    assert_close(&reference([3.0, 2.0], Baseline::Contrast(Toward::Mean)).point, &[0.0, -2.0], 0.05);
+    assert_eq!(reference([4.0, -2.0], Baseline::default()).name, "a typical row predicted as class 1");
+}
+
+#[test]
+fn grades_and_repeated_visits_leave_the_mean_as_the_reference() {
+    let wave = |at: usize| (at as f32 * 12.9898).sin() * 43_758.545 % 1.0;
+    let graded = dataset(2, (0..600).flat_map(|row| [wave(row), [0.0, 1.0, 4.0][row % 3]]).collect());
+    let visits = dataset(8, (0..4_000).map(|at| wave(at / 40 * 8 + at % 8) + 0.01 * wave(at)).collect());
+    for data in [graded, visits] {
+        let model = Formula(data.rows().columns(), |x: &[f64]| vec![0.0, x[0]]);
+        let found = contrast(&model, &data, |settings| settings.baseline = Baseline::default());
+        assert!(found.iter().all(|one| numbers(one).reference.as_ref().unwrap().nearest.is_none()));
+    }
 }
 
 #[test]
@@ -98,7 +155,7 @@ fn a_mean_inside_the_rows_own_class_gives_way_to_nearer_rows() {
     let outside = data.rows().rows().filter(|row| row[0].hypot(row[1]) > 2.0).count();
     let rows = reference.nearest.unwrap();
     assert!((1..8).any(|halvings| outside >> halvings == rows), "{rows} of {outside}");
-    assert_eq!(reference.name, format!("the mean of the {rows} nearest class 1 rows"));
+    assert_eq!(reference.name, format!("the mean of the {rows} nearest rows predicted as class 1"));
     for explanation in contrast(&ring, &data, |_| ()) {
         assert_on_boundary_in_its_box(&explanation, 0.5);
     }
@@ -167,6 +224,7 @@ fn many_classes_follow_the_target_and_the_class_named() {
         assert_eq!(found.reference.as_ref().unwrap().class, Some(wanted.0.max(wanted.1)));
         let sign = if target.is_some() { -1.0 } else { 1.0 };
         assert!(found.attributions.iter().all(|value| sign * value >= 0.0), "{found:?}");
+        assert!(found.opposing.iter().all(|value| sign * value <= 0.0), "{found:?}");
     }
     // The direct way to class 2 runs through class 1, so the path has to go around that.
     let around = explained([1.5, 0.3, 0.1], None, Some(2));
@@ -183,9 +241,10 @@ fn a_category_moves_as_one_and_still_sums_to_one() {
     });
     for found in twins.iter().map(numbers) {
         // The reference has a dose of 4/3 and is never at c, so the gains are 11/3 and 2, toward a margin of 3.5.
-        let factor = 3.5 / ((11.0_f64 / 3.0).powi(2) + 4.0);
-        assert_close(&found.reference.as_ref().unwrap().shares, &[factor * 11.0 / 3.0, factor * 2.0], 1e-4);
-        assert_close(&found.column_attributions, &[factor * 121.0 / 9.0, factor * 4.0], 1e-3);
+        let share = 3.5 / (11.0 / 3.0 + 2.0);
+        assert_close(&found.reference.as_ref().unwrap().shares, &[share; 2], 1e-4);
+        assert_close(&found.column_attributions, &[share * 11.0 / 3.0, share * 2.0], 1e-3);
+        assert!(found.negative_share == 0.0 && found.column_opposing == [0.0; 2]);
         assert_close(&[found.baseline[1..].iter().sum::<f32>()], &[1.0], 1e-6);
     }
 }
@@ -225,9 +284,16 @@ fn results_name_the_reference_and_word_it_in_the_users_units() {
     let output = Output::Explanations(Box::new(results));
     let text = to_text(&output);
     assert!(text.starts_with("The baseline contrast answers: Which of this row's own values"), "{text}");
-    assert!(text.contains(&format!("dose 7.4, against {dose:.2} in a typical \"well\" row: 100% of the")), "{text}");
-    assert!(written(&output, Format::Csv).lines().next().unwrap().ends_with("note,reference_name,reference,share"));
-    assert!(written(&output, Format::Html).contains("The reference was a typical \"well\" row for 1 row."));
+    assert!(
+        text.contains(&format!("dose 7.4, against {dose:.2} in a typical row predicted as \"well\": 100% of the")),
+        "{text}"
+    );
+    assert!(
+        written(&output, Format::Csv).lines().next().unwrap().ends_with("note,reference_name,reference,share,opposing")
+    );
+    assert!(
+        written(&output, Format::Html).contains("The reference was a typical row predicted as \"well\" for 1 row.")
+    );
     assert!(
         read_results(written(&output, Format::Json).as_bytes()).unwrap().explanations[0]
             .attribution()
@@ -244,27 +310,18 @@ fn results_name_the_reference_and_word_it_in_the_users_units() {
         assert_eq!((reference.name.as_str(), reference.point[1]), (name, dose));
     }
     let nearest = explained(Some("nearest:5")).unwrap();
-    assert!(numbers(&nearest.explanations[0]).reference.as_ref().unwrap().name.contains("the 5 nearest \"well\" rows"));
+    assert!(
+        numbers(&nearest.explanations[0])
+            .reference
+            .as_ref()
+            .unwrap()
+            .name
+            .contains("the 5 nearest rows predicted as \"well\"")
+    );
     assert!(!has_note(&nearest, "walks"));
     assert_fails(explained(Some("blur")), &["--toward blur is for images"]);
     assert_fails(explained(Some("neerest")), &["--toward takes mean, nearest"]);
     assert_fails(explained(Some("500")), &["--toward: there is no row 500"]);
-}
-
-#[test]
-fn a_lone_image_is_sent_to_the_contrast_and_set_against_its_blur() {
-    let shell = Shell::new();
-    shell.ok("train --data shapes --size 600 --epochs 8 --out m.safetensors");
-    let image = Builtin::Shapes.load(0).unwrap().rows().row(1).to_vec();
-    shell.write("one.npy", npy_of("(1, 1, 8, 8)", &image));
-    shell.fails("explain --data one.npy --model m.safetensors", "Use --baseline contrast");
-    shell.ok("explain --data one.npy --model m.safetensors --baseline contrast --out r.json");
-    let results = read_results(&shell.read("r.json")).unwrap();
-    let found = assert_on_boundary_in_its_box(&results.explanations[0], 0.5);
-    assert_eq!(found.reference.as_ref().unwrap().name, "the sample blurred by 5 pixels");
-    assert!(image[largest(&found.attributions)] > 0.2, "the largest attribution is off the shape");
-    let length = found.delta.iter().map(|&delta| f64::from(delta).powi(2)).sum::<f64>().sqrt();
-    assert!(length > 0.1 && (found.distance - length).abs() < 1e-5, "{} {length}", found.distance);
 }
 
 #[test]
@@ -287,13 +344,40 @@ fn shards_merge_to_the_whole_run() {
 }
 
 #[test]
-fn only_a_users_table_without_a_named_baseline_is_pointed_to_the_contrast() {
+fn the_contrast_is_the_default_of_the_library_and_of_every_command() {
+    assert_eq!(ExplainSettings::default().baseline, Baseline::Contrast(Toward::MeanOrBlur));
     let shell = Shell::new();
-    shell.write("t.csv", patients());
-    let pointers =
-        |flags: &str| shell.ok(&format!("explain --rows 0-2 {flags}")).stderr.matches("--baseline contrast").count();
-    assert_eq!(pointers("--data t.csv --id patient"), 1);
-    assert_eq!(pointers("--data t.csv --id patient --baseline optimal"), 0);
-    assert_eq!(pointers("--data custom"), 0);
-    shell.fails("explain --data custom --toward mean", "--toward is the reference of --baseline contrast");
+    for (line, place) in [
+        ("explain --rows 0", "/settings/request/task/explain/baseline"),
+        ("map --row 0", "/results/settings/request/task/explain/baseline"),
+        ("compare --methods ig --rows 0-3 --retrain 0", "/entries/0/baseline"),
+        ("report", "/request/task/report/explain/baseline"),
+    ] {
+        shell.ok(&format!("{line} --data custom --size 200 --out x.json"));
+        assert_eq!(shell.json("x.json").pointer(place).unwrap(), "contrast", "{line}");
+    }
+    shell.fails(
+        "explain --data custom --baseline optimal --toward mean",
+        "--toward is the reference of --baseline contrast",
+    );
+}
+
+#[test]
+fn what_opposes_is_in_the_words_the_table_and_the_figure() {
+    let shell = Shell::new();
+    let line = "explain --data cohort --rows 4";
+    ["json", "csv", "html"].into_iter().for_each(|ending| drop(shell.ok(&format!("{line} --out x.{ending}"))));
+    let results = read_results(&shell.read("x.json")).unwrap();
+    let found = numbers(&results.explanations[0]);
+    // This patient has never smoked, which truly lowers the risk.
+    let smoking = results.columns.iter().position(|name| name == "smoking").unwrap();
+    let never = results.features.iter().position(|name| name == "smoking=never").unwrap();
+    let size = found.column_opposing[smoking];
+    assert!(size < -0.005 && found.opposing[never] == size && found.column_attributions[smoking] == 0.0);
+    assert!(found.opposing.iter().all(|&value| value <= 0.0));
+    let [csv, html] = ["x.csv", "x.html"].map(|name| String::from_utf8(shell.read(name)).unwrap());
+    assert!(csv.lines().any(|line| line.contains(",smoking,") && line.ends_with(&format!(",{size:?}"))), "{csv}");
+    assert!(html.contains("For survived: no part of the sum") && html.contains("it argues for survived instead"));
+    let text = shell.ok(line).stdout;
+    assert!(text.split_once("For survived, and no part of that sum:").unwrap().1.contains("smoking"), "{text}");
 }

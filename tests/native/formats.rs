@@ -48,7 +48,7 @@ fn a_result_opens_whole_and_its_model_gives_the_same_numbers() {
         &serde_json::from_str(&serde_json::to_string(&stored).unwrap()).unwrap(),
         &shell.json("result.json")
     ));
-    shell.ok(&format!("{INPUTS} --rows 0-3 --fix age --path-points 3 --out again.json"));
+    shell.ok(&format!("{INPUTS} --baseline optimal --rows 0-3 --fix age --path-points 3 --out again.json"));
     let again = read_results(&shell.read("again.json")).unwrap();
     assert_eq!((&again.features, &again.classes, again.explanations.len()), (&stored.features, &stored.classes, 4));
     assert_eq!(again.settings.data_sha256, stored.settings.data_sha256);
@@ -86,6 +86,44 @@ fn a_checkpoint_resumes_under_a_later_version_and_the_result_says_so() {
     assert!(written.windows(kept.len()).any(|window| window == kept));
     assert!(results.explanations.iter().map(|explanation| explanation.row).eq(0..12));
     assert!(results.notes.iter().any(|note| note.is_warning && note.text.contains("took over from 0.0.9")));
+}
+
+#[test]
+fn a_checkpoint_from_the_earlier_default_says_how_to_resume() {
+    let shell = with_format_1();
+    edit(&shell, CHECKPOINT, "\"baseline\":\"mean\"", "\"baseline\":\"optimal\"");
+    shell.fails(&format!("{INPUTS} {}", INTERRUPTED.replace("--baseline mean", "")), "command with --baseline optimal");
+    assert!(shell.path(CHECKPOINT).exists());
+}
+
+#[test]
+fn contrasts_by_the_earlier_rule_open_whole_and_are_never_mixed_with_new_ones() {
+    let shell = with_format_1();
+    std::fs::create_dir(shell.path("interrupted.csv.partial")).unwrap();
+    let spool = "interrupted.csv.partial/rows-0";
+    let files = ["shard-0.json", "shard-1.json", "interrupted.csv.partial/checkpoint.json", spool];
+    files.into_iter().for_each(|name| shell.write(name, fixture(&format!("unequal-shares/{name}"))));
+    shell.ok("merge shard-0.json shard-1.json --out merged.json");
+    assert!(holds(&shell.json("merged.json")["explanations"][0], &shell.json("shard-0.json")["explanations"][0]));
+    shell.ok("report merged.json --out report.html");
+    let html = String::from_utf8(shell.read("report.html")).unwrap();
+    let words = ["not how important a column is", "about as their squares", "least Euclidean length"];
+    assert!(words.iter().all(|words| html.contains(words)) && !html.contains("Which columns matter"));
+
+    shell.ok(&format!("{INPUTS} --rows 0-11 --shard 1/2 --out new.json"));
+    for command in ["merge", "report"] {
+        shell
+            .fails(&format!("{command} shard-0.json new.json --out mixed.json"), "contrasts from an earlier footpoint");
+    }
+
+    let (kept, rows) = (shell.read(spool), shell.json(files[2])["tally"]["rows"].as_u64().unwrap() as usize);
+    for _ in 0..2 {
+        shell.fails(&format!("{INPUTS} --steps 1000000 --out interrupted.csv"), "saved as earlier-interrupted.csv");
+    }
+    let saved = String::from_utf8(shell.read("earlier-interrupted.csv")).unwrap();
+    let (header, lines) = saved.split_once('\n').unwrap();
+    assert!(header.ends_with(",share") && lines.lines().count() == 3 * rows && kept.starts_with(lines.as_bytes()));
+    assert!(shell.read(spool) == lines.as_bytes() && !shell.path("interrupted.csv").exists());
 }
 
 #[test]

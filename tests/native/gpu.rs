@@ -39,7 +39,8 @@ fn a_network_trained_on_the_gpu_learns_and_is_explained_alike_on_both() {
         assert!(log.contains("Holdout accuracy") && !log.contains("warning"), "{log}");
         let line = format!("explain --data {data} --model m.safetensors --rows 0-9");
         assert_agree(&on_both(&shell, &format!("{line} --baseline mean --steps 32")), 1e-2);
-        let [cpu, gpu] = on_both(&shell, &line).map(|result| result["explanations"].as_array().unwrap().clone());
+        let [cpu, gpu] = on_both(&shell, &format!("{line} --baseline optimal"))
+            .map(|result| result["explanations"].as_array().unwrap().clone());
         for (cpu, gpu) in cpu.iter().zip(&gpu) {
             assert_close(&[gpu["baseline_score"].as_f64().unwrap()], &[0.5], 1e-4);
             assert!(gpu["distance"].as_f64().unwrap() <= 1.05 * cpu["distance"].as_f64().unwrap());

@@ -94,7 +94,12 @@ fn a_job_advances_in_steps_and_a_second_row_reuses_the_model_and_the_search() {
     let job_for = |row| {
         Job::new(
             &workspace,
-            Request::new("custom", Task::Explain(with(|task: &mut ExplainTask| task.rows = Some(vec![row..=row])))),
+            Request::new(
+                "custom",
+                Task::Explain(with(|task: &mut ExplainTask| {
+                    (task.baseline, task.rows) = ("optimal".into(), Some(vec![row..=row]))
+                })),
+            ),
         )
     };
     let stages = |mut job: Job| {

@@ -10,6 +10,7 @@ mod cli;
 #[cfg(target_os = "linux")]
 mod cluster;
 mod contrast;
+mod contrast_maps;
 mod counterfactuals;
 mod damage;
 mod edges;

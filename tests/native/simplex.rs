@@ -126,7 +126,8 @@ fn no_start_or_probe_leaves_the_simplex_and_curved_twins_of_many_classes_agree()
         |settings| settings.baseline = Baseline::Nearest,
     ];
     for (change, metric) in changes.into_iter().flat_map(|change| METRICS.map(|metric| (change, metric))) {
-        let mut settings = with(change);
+        let mut settings = with(|settings: &mut ExplainSettings| settings.baseline = Baseline::Optimal);
+        change(&mut settings);
         settings.metric = Some(metric);
         let (plain, other) = (explained(0.0, &settings), explained(5.0, &settings));
         assert!(plain.iter().filter(|one| one.attribution().is_some()).count() >= 15, "{settings:?}");

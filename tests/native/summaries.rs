@@ -93,6 +93,37 @@ fn importance_and_differences_are_the_rows_means_with_their_standard_errors() {
     assert_eq!(report(&shell, "rows.json --by sex,age")["subgroups"], found["subgroups"]);
 }
 
+#[test]
+fn summaries_start_from_the_mean_and_single_rows_from_their_contrast() {
+    let shell = wards();
+    let of_mean = report(&shell, &format!("{WARDS} --baseline mean --by ward"));
+    shell.ok(&format!("explain {WARDS} --out rows.json"));
+    for flags in [WARDS, "rows.json --data t.csv"] {
+        let found = report(&shell, &format!("{flags} --by ward"));
+        for part in ["importance", "dependence", "subgroups", "by_class"] {
+            assert_eq!(found[part], of_mean[part], "{part}");
+        }
+        assert!(found["summaries_from"] == "mean" && found["explanations"][0]["reference"]["class"].is_u64());
+        assert!(found["methods"].as_str().unwrap().contains("subgroups, the baseline was the mean of the data"));
+    }
+    shell.ok(&format!("report {WARDS} --out out"));
+    for line in text(&shell, "out/contents.txt").lines().filter(|line| line.contains(".svg: ")) {
+        let basis = if line.starts_with("row-") { "the row's own contrast." } else { "the data's mean." };
+        assert!(line.ends_with(basis), "{line}");
+    }
+    assert!(
+        shell.ok(&format!("explain {WARDS}")).stdout.starts_with("Summaries of many rows start from the data's mean")
+    );
+
+    // A row without a contrast still counts, and a wild cell does not move the mean.
+    let held = report(&shell, &format!("{WARDS} --fix dose"));
+    assert!(!list(&held["trust"]["unexplained"]).is_empty());
+    assert_eq!(held["importance"], report(&shell, &format!("{WARDS} --fix dose --baseline mean"))["importance"]);
+    shell.write("t.csv", text(&shell, "t.csv").replace("P-001,37,3.7", "P-001,37,9999"));
+    shell.ok(&format!("explain {WARDS} --rows 0 --out one.json"));
+    assert_close(&[number(&shell.json("one.json")["explanations"][0]["from_mean"]["baseline"][1])], &[5.0], 0.1);
+}
+
 /// The columns of the cohort that have no term in its logit.
 const WITHOUT_EFFECT: [&str; 5] = ["noise_1", "noise_2", "noise_3", "site", "urea"];
 
@@ -132,7 +163,7 @@ fn on_the_cohort_noise_ranks_last_and_the_intervals_cover_other_draws() {
         list(&named(&draws[0]["dependence"], "column", "age")["bins"]).iter().map(|bin| number(&bin["mean"])),
     );
     assert!(curve[0] < -0.02 && curve[curve.len() - 1] > 0.02 && curve.iter().step_by(4).is_sorted(), "{curve:?}");
-    assert_eq!(draws[0]["trust"]["other_baseline"]["baseline"], "mean");
+    assert_eq!(draws[0]["trust"]["other_baseline"]["baseline"], "contrast");
 }
 
 #[test]
@@ -144,7 +175,7 @@ fn each_row_is_explained_by_the_model_of_its_fold() {
             "explain --data t.csv --id patient --model m{fold}.safetensors --baseline contrast --out {fold}.json"
         ));
         let rows = shell.json(&format!("{fold}.json"));
-        Vec::from_iter(list(&rows["explanations"]).iter().map(|row| number(&row["attributions"][1]).abs()))
+        Vec::from_iter(list(&rows["explanations"]).iter().map(|row| number(&row["from_mean"]["attributions"][1]).abs()))
     });
     let dose = |found: &Value| number(&named(&found["importance"], "column", "dose")["mean_absolute"]);
     let folds = report(&shell, &format!("{WARDS} m1.safetensors --fold fold --ids P-008,P-001"));

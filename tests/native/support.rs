@@ -1,7 +1,7 @@
 use std::io::{Cursor, Write};
 use std::path::PathBuf;
 
-use footpoint::attribution::{Attribution, ExplainSettings, Explanation, explain};
+use footpoint::attribution::{Attribution, Baseline, ExplainSettings, Explanation, explain};
 use footpoint::candle_core::Device;
 use footpoint::data::{Builtin, Dataset};
 use footpoint::job::{DataRows, ExplainTask, Job, MemoryFiles, Output, Request, Results, Task, Workspace};
@@ -64,13 +64,16 @@ pub fn with<T: Default>(change: impl FnOnce(&mut T)) -> T {
     value
 }
 
+/// From the foot point, unless `change` names another baseline.
 pub fn explain_one(
     classifier: &dyn Classifier,
     data: &Dataset,
     sample: &[f32],
     change: impl FnOnce(&mut ExplainSettings),
 ) -> Explanation {
-    explain(classifier, data, &Matrix::new(sample.len(), sample.to_vec()).unwrap(), &with(change)).unwrap().remove(0)
+    let mut settings = with(|settings: &mut ExplainSettings| settings.baseline = Baseline::Optimal);
+    change(&mut settings);
+    explain(classifier, data, &Matrix::new(sample.len(), sample.to_vec()).unwrap(), &settings).unwrap().remove(0)
 }
 
 #[track_caller]
@@ -137,12 +140,14 @@ pub fn read_data(
     Ok(data)
 }
 
+/// From the foot point, unless `change` names another baseline.
 pub fn run_explain(
     files: &[NamedFile],
     data: &str,
     change: impl FnOnce(&mut Request, &mut ExplainTask),
 ) -> Result<Results> {
     let (mut request, mut task) = (Request::new(data, Task::Data), ExplainTask::default());
+    task.baseline = "optimal".into();
     change(&mut request, &mut task);
     request.task = Task::Explain(task);
     let Output::Explanations(results) = run(files, request)? else { panic!("not explanations") };

@@ -2,13 +2,14 @@
 
 use footpoint::job::{CompareTask, Comparison, Measure, Output, Request, Task};
 
+use crate::contrast::largest;
 use crate::support::*;
 
 fn compared(data: &str, baselines: &[&str]) -> Comparison {
     let task = with(|task: &mut CompareTask| {
         task.baselines = baselines.iter().map(|&name| name.into()).collect();
         task.skip = vec![Measure::Instability, Measure::Agreement, Measure::Randomized];
-        task.explain.steps = data.starts_with("shapes").then_some(32);
+        task.explain.steps = ["shapes", "heartbeats"].contains(&data).then_some(32);
     });
     let Output::Comparison(comparison) = run(&[], Request::new(data, Task::Compare(task))).unwrap() else { panic!() };
     *comparison
@@ -58,6 +59,46 @@ fn on_the_cohort_the_contrast_finds_the_reasons_that_the_foot_point_misses() {
     assert!(contrast >= mean - 0.1 && contrast > optimal + 0.2, "{contrast} {mean} {optimal}");
     assert!(means::<1>(&comparison, Measure::Protective)[0] <= 0.02);
     assert!(means::<1>(&comparison, Measure::NegativeShare)[0] <= 0.01);
+}
+
+#[test]
+fn on_the_cohort_the_contrasts_sizes_are_true() {
+    let terms = read_data(&[], "cohort", |_| ()).unwrap().truth.unwrap();
+    let results =
+        run_explain(&[], "cohort", |_, task| (task.baseline, task.readings) = ("contrast".into(), false)).unwrap();
+    let column =
+        |feature: usize| results.columns.iter().position(|name| results.features[feature].starts_with(name)).unwrap();
+    let (dying, surviving): (Vec<_>, Vec<_>) = results.explanations.iter().partition(|one| one.predicted == Some(0));
+    let usual = |feature| surviving.iter().map(|one| terms.row(one.row)[feature]).sum::<f32>() / surviving.len() as f32;
+    let usual = Vec::from_iter((0..terms.columns()).map(usual));
+    let shares = |values: &[f32]| {
+        let total: f32 = values.iter().map(|value| value.max(0.0)).sum();
+        Vec::from_iter(values.iter().map(|value| value.max(0.0) / total))
+    };
+    let (mut wrong, mut excess) = (0.0, 0.0);
+    for one in &dying {
+        let mut truth = vec![0.0; results.columns.len()];
+        (0..terms.columns()).for_each(|at| truth[column(at)] += terms.row(one.row)[at] - usual[at]);
+        let [own, truth] = [&numbers(one).column_attributions, &truth].map(|values| shares(values));
+        wrong += own.iter().zip(&truth).map(|(a, b)| (a - b).abs()).sum::<f32>() / 2.0 / dying.len() as f32;
+        excess += (own[largest(&own)] - truth[largest(&truth)]) / dying.len() as f32;
+    }
+    assert!(wrong <= 0.15 && excess.abs() <= 0.03, "{wrong} {excess}");
+}
+
+#[test]
+fn on_unaligned_heartbeats_the_contrast_finds_the_segment_that_differs() {
+    let data = read_data(&[], "heartbeats", |_| ()).unwrap();
+    let truth = data.truth.unwrap();
+    let height = |class: usize, is_true: f32| {
+        let strips = data.rows.rows().zip(truth.rows()).skip(class).step_by(2);
+        let values =
+            Vec::from_iter(strips.flat_map(|(row, mask)| row.iter().zip(mask)).filter(|(_, mask)| **mask == is_true));
+        values.iter().map(|(value, _)| **value).sum::<f32>() / values.len() as f32
+    };
+    assert_close(&[height(1, 1.0) - height(0, 1.0), height(1, 0.0) - height(0, 0.0)], &[0.114, 0.0], 0.003);
+    let [contrast, mean] = means(&compared("heartbeats", &["contrast", "mean"]), Measure::Localization);
+    assert!(contrast >= 0.65 && mean < 0.3, "{contrast} {mean}");
 }
 
 #[test]

@@ -249,7 +249,9 @@ def test_a_scikit_learn_regressor(tmp_path):
     result = footpoint.explain(model, x, threshold=60)
     np.testing.assert_allclose(result.attributions.sum(1), model.predict(x) - 60, atol=0.05)
     result.save(tmp_path / "result.npz")
-    np.testing.assert_array_equal(footpoint.load(tmp_path / "result.npz").to_shap().values, result.attributions)
+    from_mean = footpoint.explain(model, x, threshold=60, baseline="mean").attributions
+    np.testing.assert_allclose(footpoint.load(tmp_path / "result.npz").to_shap().values, from_mean, atol=1e-4)
+    np.testing.assert_array_equal(result[3].to_shap().values[0], result.attributions[3])
 
 
 def test_scans_keep_their_shape_and_their_grid(command):

@@ -49,7 +49,7 @@ pub(super) struct Integral {
     pub crossings: Crossings,
     pub nodes: usize,
     pub is_exact: bool,
-    /// If the refinement reached its cap first: how far the last two rules differ, as a share of the attributions' length.
+    /// If the refinement reached its cap first: an estimate of its error, as a share of the attributions' size.
     pub roughness: Option<f64>,
 }
 

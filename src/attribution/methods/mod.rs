@@ -10,6 +10,7 @@ use coalitions::Coalitions;
 use crossings::Crossings;
 use integral::Integral;
 pub(super) use integral::{Integrator, Path};
+pub(super) use refinement::Budget;
 
 use super::{Method, Route, Score};
 use crate::Matrix;
@@ -33,7 +34,7 @@ pub(super) struct Attributed {
     /// The points at which the model was asked.
     pub nodes: usize,
     pub is_exact: bool,
-    /// If a quadrature reached its cap: how far its last two rules differ, as a share of the attributions' length.
+    /// If a quadrature reached its cap: an estimate of its error, as a share of the attributions' size.
     pub roughness: Option<f64>,
     /// For sampled Shapley values, the length of their standard errors.
     pub sampling_error: f64,

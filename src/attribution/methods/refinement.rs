@@ -19,10 +19,10 @@ const AGREEMENT: f64 = 0.0025;
 const LEFT_BY_HALVING: f64 = 0.25;
 
 #[derive(Clone, Copy)]
-pub(super) struct Budget {
+pub(in crate::attribution) struct Budget {
     panels: usize,
     /// For each path.
-    nodes: usize,
+    pub nodes: usize,
 }
 
 impl Budget {
@@ -209,7 +209,10 @@ fn worth_halving(group: &mut [Refining], budget: Budget) -> Vec<(usize, usize)> 
             }
         }
     }
-    let roughness = (!has_converged).then(|| change / length.max(change).max(f64::MIN_POSITIVE));
+    // The last change is the error of the rule before it, of which halving has left a part.
+    let share = |error: f64, whole: f64| error / whole.max(error).max(f64::MIN_POSITIVE);
+    let of_sum = share(gap, attributions.iter().map(|value| value.abs()).sum());
+    let roughness = (!has_converged).then(|| share(LEFT_BY_HALVING.sqrt() * change, length).max(of_sum));
     group.iter_mut().for_each(|one| one.roughness = roughness);
     chosen.sort_unstable();
     chosen

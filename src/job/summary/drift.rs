@@ -9,7 +9,8 @@ use super::bootstrap::{Buckets, Resample, Slot};
 use super::columns::Columns;
 use crate::attribution::{Attribution, Baseline, Explanation};
 use crate::job::results::Results;
-use crate::settings::Task;
+use crate::numeric::logit;
+use crate::settings::{Score, Task};
 
 /// The rows of a mean: those that are predicted as a class, or else all.
 type Source = Option<usize>;
@@ -22,7 +23,8 @@ pub(super) struct Pull {
     source: Source,
     /// The derivative of each column's attribution by each of its features in the mean row.
     slopes: Vec<f32>,
-    /// A contrast stays on the boundary, so what one column gains, the columns that can still move lose in these shares.
+    /// What one column gains, all lose in these shares: a contrast stays on the boundary, and a probability's slope
+    /// changes with the baseline's.
     givers: Vec<f32>,
 }
 
@@ -44,7 +46,17 @@ impl Pull {
     }
 }
 
+/// Attributions to a probability are those to its logit times the mean slope S between the two logits. This is S′ / S², by
+/// the baseline's logit.
+fn flattening(numbers: &Attribution) -> f32 {
+    const STEP: f64 = 1e-3;
+    let [from, to] = [numbers.baseline_score, numbers.score].map(|score| logit(score.clamp(1e-12, 1.0 - 1e-12)));
+    let [before, after] = [from - STEP, from + STEP].map(|from| Score::Probability.mean_slope(from, to));
+    ((after - before) / (2.0 * STEP * before * after)) as f32
+}
+
 pub(super) struct Drift {
+    is_of_probability: bool,
     /// For stored contrasts that have no attributions from the data's mean.
     is_by_class: bool,
     /// Whether the run named its rows, which may then be only some of those that made the means.
@@ -61,6 +73,7 @@ impl Drift {
         let is_by_class = run.has_unequal_shares();
         let is_of_means = is_by_class || run.has_from_mean || run.baseline() == Some(Baseline::Mean);
         (is_of_means && run.shape.len() == 1 && task.samples.is_none()).then(|| Self {
+            is_of_probability: run.score == Score::Probability,
             is_by_class,
             names_rows: task.rows.is_some() || !task.ids.is_empty() || task.shard.is_some(),
             samples: BTreeMap::new(),
@@ -82,7 +95,8 @@ impl Drift {
         }
         let Some(reference) = &numbers.reference else {
             self.used.entry(None).or_insert_with(|| numbers.baseline.clone());
-            return Some(Pull { source: None, slopes, givers: Vec::new() });
+            let factor = if self.is_of_probability { flattening(numbers) } else { 0.0 };
+            return Some(Pull { source: None, slopes, givers: own.iter().map(|&own| known(own) * factor).collect() });
         };
         let source = Some(reference.class.filter(|_| reference.nearest.is_none())?);
         self.used.entry(source).or_insert_with(|| reference.point.clone());
