@@ -10,7 +10,7 @@ use crate::support::fixture;
 const LONG: &str =
     "--device cpu explain --data custom --size 6000 --model m.safetensors --baseline gaussian --steps 6000";
 const SHARDED: &str =
-    "--device cpu explain --data three --baseline optimal --rows 0-49,70,90-199 --model m.safetensors";
+    "--device cpu explain --data three --rows 0-49,70,90-199 --model m.safetensors";
 
 fn with_model(set: &str) -> Shell {
     let shell = Shell::new();
@@ -130,7 +130,7 @@ fn replacing_a_finished_result_is_said_before_and_after() {
 #[test]
 fn merged_shards_equal_a_single_run_in_every_format() {
     let shell = with_model("three");
-    for options in ["", "--baseline gaussian --method shapley:5"] {
+    for options in ["", "--baseline optimal", "--baseline gaussian --method shapley:5"] {
         (0..3).for_each(|index| drop(shell.ok(&format!("{SHARDED} {options} --shard {index}/3 --out {index}.json"))));
         for ending in ["json", "csv", "npz", "html"] {
             shell.ok(&format!("{SHARDED} {options} --out whole.{ending}"));
