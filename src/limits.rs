@@ -79,3 +79,13 @@ pub(crate) fn check(found: u64, limit: u64, what: &str) -> Result<()> {
 pub(crate) fn product(sizes: &[usize]) -> u64 {
     sizes.iter().fold(1, |total: u64, &size| total.saturating_mul(size as u64))
 }
+
+/// Room for this many values, or an error in place of an abort.
+pub(crate) fn reserved<T>(values: usize) -> Result<Vec<T>> {
+    let mut room = Vec::new();
+    room.try_reserve_exact(values).map(|()| room).map_err(out_of_memory)
+}
+
+pub(crate) fn out_of_memory<E>(_: E) -> crate::Error {
+    crate::Error::Limit("there is not enough memory to read it".into())
+}

@@ -68,6 +68,12 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
+/// The file's name, if its path starts outside the present folder and so tells of the user's machine.
+pub(crate) fn without_root(path: &str) -> &str {
+    let has_drive = matches!(path.get(1..3), Some(":\\" | ":/"));
+    if has_drive || path.starts_with(['/', '\\', '~']) || path.starts_with("..") { file_name(path) } else { path }
+}
+
 pub(crate) fn quoted(text: &str) -> String {
     format!("\"{}\"", shortened(text, 60))
 }

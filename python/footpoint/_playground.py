@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from . import _keywords, _rows, _sklearn
-from ._core import Error
+from ._core import Error, Session
 from ._inputs import Inputs
 from ._onnx import with_names
 from ._results import Result, framed
@@ -24,18 +24,14 @@ NOT_IN_LINK = ("data", "model", "classes", "output")
 
 
 class Playground:
-    """The whole page as one HTML document. A notebook shows it in the cell."""
+    """The whole page as one HTML document. A notebook shows it in the cell. `contents` says what of yours is in it."""
 
-    def __init__(self, page: str) -> None:
-        self.html = page
+    def __init__(self, page: str, contents: list[str], session: Session) -> None:
+        self.html, self.contents, self._session = page, contents, session
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Whoever gets the file can read the data and the model in it."""
-        path = Path(path)
-        with tempfile.TemporaryDirectory(prefix=".footpoint-", dir=path.parent) as folder:
-            whole = Path(folder, path.name)
-            whole.write_bytes(self.html.encode())
-            whole.replace(path)
+        self._session.save_bytes(self.html.encode(), path)
 
     def _repr_html_(self) -> str:
         return framed(self.html, 900)
@@ -54,7 +50,8 @@ def playground(
 ) -> Playground:
     """footpoint's web page on your model and data: in a notebook's cell or, with a `path`, as one HTML file.
 
-    The model must export to ONNX. It, the data and the settings are as for `explain`.
+    The model must export to ONNX. It, the data and the settings are as for `explain`. The page gets only the
+    columns that the model takes and the labels, and ids only if `id=` names their column. What went in is printed.
 
     row: The row that is explained first.
     hide: Parts of the page to leave out, such as "lessons" and "share".
@@ -66,7 +63,7 @@ def playground(
         raise Error("the page cannot explain from layer=")
     given = Inputs("explain", model, data, settings)
     own = _predictions(given, row)
-    files, keys = _files(given, own)
+    files, keys, contents = _files(given, own)
     _check(given, files, keys, own, row)
     keys |= {"row": str(row), "hide": hide if isinstance(hide, str) else ",".join(hide)}
     start = urllib.parse.urlencode({key: value for key, value in keys.items() if value}) + "&" * bool(link) + link
@@ -76,9 +73,11 @@ def playground(
     for name, content in files.items():
         encoded = "data:application/octet-stream;base64," + base64.b64encode(content).decode()
         tags.append(tag.format("data-path", html.escape(name), encoded))
-    result = Playground(template + "".join(tags))
+    result = Playground(template + "".join(tags), contents, given.session)
     if path is not None:
         result.save(path)
+    if contents:
+        print("Whoever gets this page can read these:", *contents, sep="\n  ")
     return result
 
 
@@ -107,19 +106,23 @@ def _predictions(inputs: Inputs, row: int) -> Result:
         inputs.typed = settings
 
 
-def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]]:
-    """The files to pack, and the keys of the link that opens them."""
-    files, typed = {}, given.typed
+def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str], list[str]]:
+    """The files to pack, the keys of the link that opens them, and their contents in words."""
+    typed = given.typed
     keys = {name.replace("_", "-"): ",".join(items) or "on" for name, items in typed.items() if name not in NOT_IN_LINK}
     if any(items == [name] for name, items in typed.items() if name in ("baseline", "toward", "via", "expect")):
         raise Error("on the page, baseline= and toward= take names, and no rows")
+    for name in ("baseline", "toward", "via", "mask", "atlas", "atlas_names"):
+        if any(os.path.isfile(item) for item in typed.get(name, [])):
+            raise Error(f"the page takes no file for {name}=")
     keys["baseline"], _, keys["amount"] = keys.get(
         "baseline", _keywords.table("explain")["baseline"].default[0]
     ).partition(":")
     keys["group"] = "; ".join(typed.get("group", []))
 
     def add(key: str, name: str, content: bytes) -> None:
-        files[name], keys[key] = content, name
+        keys[key] = f"held for the page/{name}"
+        given.session.hold_file(keys[key], content)
 
     data, model = given.data, given.model
     if is_frame(data):
@@ -128,20 +131,13 @@ def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]
             keys["label"] = "(none)"
     elif not isinstance(data, str):
         add("data", "data.npy" if given.labels is None else "data.npz", _rows.to_numpy_file(data, given.labels))
-    elif os.path.isfile(data):
-        add("data", Path(data).name, Path(data).read_bytes())
-    elif os.path.isdir(data):
-        keys["data"] = folder = Path(data).resolve().name
-        paths = (path for path in sorted(Path(data).rglob("*")) if path.is_file())
-        files |= {f"{folder}/{path.relative_to(data).as_posix()}": path.read_bytes() for path in paths}
+    elif os.path.exists(data):
+        keys["data"] = typed["data"][0]
     else:
         keys["dataset"] = data
 
     if is_path(model):
-        add("model", Path(model).name, Path(model).read_bytes())
-        keys["output"] = ",".join(typed.get("output", []))
-        if (weights := Path(f"{model}.data")).exists():
-            add("weights", weights.name, weights.read_bytes())
+        keys["model"], keys["output"] = typed["model"][0], ",".join(typed.get("output", []))
     elif given.lent:
         with given.lent[0].borrowed():
             add("model", "model.onnx", given.lent[0].to_onnx())
@@ -149,9 +145,11 @@ def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]
         add("model", "model.onnx", _sklearn.to_onnx(model))
     elif model is not None:
         add("model", "model.onnx", model if isinstance(model, bytes) else model.SerializeToString())
+    packed, changed, contents = given.session.pack(keys)
+    files, keys = dict(packed), keys | changed
     if "classes" in typed and keys.get("model", "").endswith(".onnx"):
         files[keys["model"]] = with_names(files[keys["model"]], "class_names", own.classes)
-    return files, keys
+    return files, keys, contents
 
 
 def _check(given: Inputs, files: dict[str, bytes], keys: dict[str, str], own: Result, row: int) -> None:
@@ -162,8 +160,9 @@ def _check(given: Inputs, files: dict[str, bytes], keys: dict[str, str], own: Re
             Path(folder, name).write_bytes(content)
         model = Path(folder, keys["model"]) if "model" in keys else None
         packed = Inputs("explain", model, keys.get("dataset") or Path(folder, keys["data"]), {}, for_page=True)
-        packed.typed |= {name: items for name, items in given.typed.items() if name not in NOT_IN_LINK}
-        packed.typed |= _keywords.typed("explain", {"output": keys.get("output") or None}, packed.name_rows)
+        packed.typed |= {name: items for name, items in given.typed.items() if name not in (*NOT_IN_LINK, "ignore")}
+        rewritten = {"output": keys.get("output") or None, "ignore": keys.get("ignore") or None}
+        packed.typed |= _keywords.typed("explain", rewritten, packed.name_rows)
         try:
             theirs = _predictions(packed, row)
         except Error as error:

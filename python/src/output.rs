@@ -10,9 +10,13 @@ use serde_json::json;
 use crate::errors::{as_json, raised};
 
 #[pyclass(frozen, module = "footpoint._core")]
-pub struct Output(pub job::Output);
+pub struct Output(pub job::Output, pub python::Inputs);
 
 impl Output {
+    fn stored(output: job::Output) -> Self {
+        Self(output, python::Inputs::default())
+    }
+
     fn explanations(&self) -> &[Explanation] {
         if let job::Output::Explanations(results) = &self.0 { &results.explanations } else { &[] }
     }
@@ -22,12 +26,12 @@ impl Output {
 impl Output {
     #[new]
     fn new(py: Python, json: &[u8]) -> PyResult<Self> {
-        py.detach(|| python::read(json)).map(Self).map_err(raised)
+        py.detach(|| python::read(json)).map(Self::stored).map_err(raised)
     }
 
     #[staticmethod]
     fn load(py: Python, path: &str) -> PyResult<Self> {
-        py.detach(|| python::load(path)).map(Self).map_err(raised)
+        py.detach(|| python::load(path)).map(Self::stored).map_err(raised)
     }
 
     /// For pickle.
@@ -36,7 +40,7 @@ impl Output {
     }
 
     fn save(&self, py: Python, path: PathBuf, aggregate: bool) -> PyResult<()> {
-        py.detach(|| python::save(&self.0, &path, aggregate)).map_err(raised)
+        py.detach(|| python::save(&self.0, &path, aggregate, &self.1)).map_err(raised)
     }
 
     fn to_bytes(&self, py: Python, ending: &str) -> PyResult<Vec<u8>> {
@@ -48,7 +52,7 @@ impl Output {
     }
 
     fn select(&self, places: Vec<usize>) -> PyResult<Self> {
-        python::select(&self.0, &places).map(Self).map_err(raised)
+        python::select(&self.0, &places).map(|some| Self(some, self.1.clone())).map_err(raised)
     }
 
     /// The JSON, without the explanations.

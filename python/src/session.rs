@@ -17,6 +17,9 @@ use crate::output::Output;
 /// Each look at the interpreter waits for its lock, which another thread may hold.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
+/// The files, the keys of the link that change, and the contents in words.
+type Packed = (Vec<(String, Vec<u8>)>, python::View, Vec<String>);
+
 struct Movable(python::Session);
 
 // SAFETY: only its `Rc`s and its lenders keep a session from being `Send`. Every clone of those `Rc`s is inside the
@@ -103,6 +106,16 @@ impl Session {
             use_own_threads();
             self.with(|session| session.run(command, &keywords, readings, &mut watch))
         });
-        output?.map(Output).map_err(raised)
+        Ok(Output(output?.map_err(raised)?, self.with(python::Session::inputs)?))
+    }
+
+    fn pack(&self, py: Python, view: python::View) -> PyResult<Packed> {
+        let packed = py.detach(|| self.with(|session| session.pack(view)))?.map_err(raised)?;
+        let files = packed.files.into_iter().map(|file| (file.path, file.bytes)).collect();
+        Ok((files, packed.changed_keys, packed.contents))
+    }
+
+    fn save_bytes(&self, bytes: &[u8], path: std::path::PathBuf) -> PyResult<()> {
+        python::save_bytes(bytes, &path, &self.with(python::Session::inputs)?).map_err(raised)
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Inspecting {
 impl Inspecting {
     pub fn run(&self) -> Result<()> {
         let (file, limits) = (&self.file, &Limits::NATIVE);
-        let bytes = disk::Disk.read(file, limits).map_err(|error| error.within(file))?;
+        let bytes = disk::Disk::default().read(file, limits).map_err(|error| error.within(file))?;
         // A model that is refused still shows what it takes and gives.
         print_lines(outline(&bytes, limits).unwrap_or_default())?;
         let shape: Vec<usize> = self.shape.iter().map(|&size| size.into()).collect();
@@ -35,7 +35,7 @@ impl Inspecting {
             row_shape: (!shape.is_empty()).then_some(&shape),
             output: self.output.as_deref(),
             is_regression: self.regression,
-            side_file: &mut |side| disk::Disk.read_beside(file, side, limits),
+            side_file: &mut |side| disk::Disk::default().read_beside(file, side, limits),
         };
         print_lines(describe(&Model::read(&bytes, context).map_err(|fault| fault.error.within(file))?)?)
     }

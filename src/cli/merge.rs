@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::journal::is_unfinished;
 use crate::Result;
-use crate::disk::{check_output_against, failure, folder_of, format_of, write_atomically};
+use crate::disk::{Inputs, failure, folder_of, format_of, write_atomically};
 use crate::job::{ExplainTask, Merger, Results, Task};
 use crate::message::ensure;
 use crate::report::{Format, RowWriter, read_results};
@@ -43,10 +43,13 @@ impl Merging {
         ensure!(format != Format::Nifti, Settings, "shards write their maps themselves, with --out maps/");
         ensure!(!self.aggregate || format == Format::Html, Settings, "--aggregate needs --out FILE.html");
         let format = if self.aggregate { Format::AggregateHtml } else { format };
-        check_output_against(&self.out, &self.parts)?;
+        let inputs = Inputs::default();
+        self.parts.iter().for_each(|part| inputs.add(part));
+        inputs.check_output(&self.out)?;
 
         let header = |part: &PathBuf| Ok((read(part)?.with_explanations(Vec::new()), part.display().to_string()));
         let headers = self.parts.iter().map(header).collect::<Result<Vec<_>>>()?;
+        inputs.and_named_by(&headers[0].0.settings.request).spare(&self.out)?;
         let (mut merger, order) = Merger::new(&headers)?;
         let last_line = super::announce(&self.out);
         let unwritten = |error| failure(error).within(self.out.display());

@@ -23,9 +23,9 @@ use jobs::Order;
 use journal::Journal;
 use meter::Meter;
 
-use crate::disk::folder;
-use crate::disk::maps::MapFolder;
-use crate::job::{Job, Output, Results, Step, Tally, Task, Workspace};
+use crate::disk::maps::{MapFolder, rows_without_maps};
+use crate::disk::{Disk, Inputs, folder};
+use crate::job::{Job, Output, Request, Results, Step, Tally, Task, Workspace};
 use crate::settings::SEED;
 use crate::{Error, Limits, Result, disk, report};
 
@@ -92,10 +92,15 @@ fn run(matches: &ArgMatches) -> Result<()> {
 }
 
 fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Device) -> Result<()> {
+    let inputs = Inputs::default().and_named_by(&request);
+    let outputs = Vec::from_iter(out.iter().map(|(path, _)| path.clone()));
+    let mut disk = Disk { inputs: inputs.clone(), outputs, maps: maps.clone() };
     let maps = maps.as_ref().map(|path| MapFolder::open(path, &request)).transpose()?;
     let write_maps = |results: &Results| maps.iter().try_for_each(|folder| folder.write(results));
-    out.iter().try_for_each(|(path, _)| disk::check_output(path, &request))?;
-    folder.iter().try_for_each(|path| folder::check(path, &request))?;
+    out.iter().try_for_each(|(path, _)| inputs.check_output(path))?;
+    if let Some(path) = &folder {
+        disk.outputs = folder::check(path, &inputs)?.iter().map(|name| path.join(name)).collect();
+    }
     let is_explaining = matches!(request.task, Task::Explain(_));
     let path = out.as_ref().map(|(path, _)| path.clone());
     on_ctrl_c(move || match &path {
@@ -103,10 +108,11 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
         None if is_explaining => "Nothing is kept. With --out FILE, an interrupted run can be resumed.".into(),
         _ => "This command keeps no checkpoint, so repeating it starts afresh.".into(),
     });
-    let mut job = Job::new(&Workspace::new(disk::Disk, device, Limits::NATIVE), request.clone());
+    let workspace = Workspace::new(disk, device, Limits::NATIVE);
+    let mut job = Job::new(&workspace, request.clone());
     if let Some(path) = folder {
         if let Output::Report(report) = with_progress(job, |_| Ok(()))? {
-            folder::write(&path, &report, &request)?;
+            folder::write(&path, &report, &inputs)?;
         }
         tell(&format!("Wrote the folder {}. Its {} lists the figures and tables.", path.display(), report::CONTENTS));
         return Ok(());
@@ -123,6 +129,7 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
     let write = |output: &Output| disk::write_atomically(&path, |file| report::write(output, format, file));
     if is_explaining {
         let (mut journal, checkpoint) = Journal::open(&path, format)?;
+        let resumed = checkpoint.as_ref().filter(|_| maps.is_some()).map(|checkpoint| checkpoint.results.clone());
         if let Some(checkpoint) = checkpoint {
             if checkpoint.results.has_unequal_shares() {
                 match journal.set_aside(&checkpoint)? {}
@@ -140,12 +147,31 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
             Output::Explanations(last) if journal.holds_rows() => journal.finish(&last)?,
             all => write(&all)?,
         }
+        if let Some(results) = resumed {
+            restore_maps(&workspace, request, &rows_without_maps(&path, &results)?, write_maps)?;
+        }
     } else {
         write(&with_progress(job, |_| Ok(()))?)?;
     }
     tell(&last_line);
     maps.iter().for_each(|_| tell("Each scan's maps lie beside it."));
     Ok(())
+}
+
+/// Explains the scans again whose maps were deleted while the run stood still.
+fn restore_maps(
+    workspace: &Workspace,
+    mut request: Request,
+    rows: &[usize],
+    write: impl Fn(&Results) -> Result<()>,
+) -> Result<()> {
+    let (Task::Explain(task), [_, ..]) = (&mut request.task, rows) else { return Ok(()) };
+    tell(&format!("The maps of {} are gone, and are made again.", crate::words::counted(rows.len(), "finished scan")));
+    (task.rows, task.ids, task.shard) = (Some(rows.iter().map(|&row| row..=row).collect()), Vec::new(), None);
+    match with_progress(Job::new(workspace, request).in_batches(), |(batch, _)| write(&batch))? {
+        Output::Explanations(last) => write(&last),
+        _ => Ok(()),
+    }
 }
 
 /// Says that an output will be replaced while there is still time to stop. Returns the line for when it is written.

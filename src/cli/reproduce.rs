@@ -1,6 +1,7 @@
 //! The `reproduce` command, and its folder on the disk.
 
-use std::io::{ErrorKind, Write};
+use std::cell::RefCell;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use candle_core::Device;
@@ -8,7 +9,7 @@ use clap::Args;
 
 use super::meter::Meter;
 use crate::Result;
-use crate::disk::{failure, write_atomically};
+use crate::disk::{Checksums, failure, write_bytes};
 use crate::job::Progress;
 use crate::paper::{self, Experiment, Host};
 
@@ -25,9 +26,41 @@ pub(super) struct Reproducing {
     quick: bool,
 }
 
+const CHECKSUMS: &str = "progress/checksums.txt";
+
 struct Folder {
     path: PathBuf,
     meter: Meter,
+    /// `None` in the folder of a release that kept none.
+    written: RefCell<Option<Checksums>>,
+}
+
+impl Folder {
+    fn open(path: PathBuf) -> Result<Self> {
+        let folder = Self { path, meter: Meter::new(), written: RefCell::default() };
+        let written = match folder.read(CHECKSUMS)? {
+            Some(text) => Checksums::parse(&String::from_utf8_lossy(&text)),
+            None if folder.read(paper::SETTING)?.is_some() => return Ok(folder),
+            None => Checksums::default(),
+        };
+        let figures = std::fs::read_dir(folder.path.join("figures")).into_iter().flatten().flatten();
+        let figures = figures.map(|entry| format!("figures/{}", entry.file_name().display()));
+        let is_ours = |name: &String| {
+            let number = name.strip_prefix("figures/figure-").and_then(|rest| rest.strip_suffix(".svg"));
+            number.is_some_and(|number| number.parse::<u8>().is_ok())
+        };
+        let mut last_written = figures.filter(is_ours).chain([paper::REPORT, paper::RESULTS].map(str::to_owned));
+        last_written.try_for_each(|name| written.check(&folder.path, &name))?;
+        folder.written.replace(Some(written));
+        Ok(folder)
+    }
+
+    fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.path.join(name);
+        let folder = path.parent().unwrap_or(&self.path);
+        std::fs::create_dir_all(folder).map_err(|error| failure(error).within(folder.display()))?;
+        write_bytes(&path, bytes)
+    }
 }
 
 impl Host for Folder {
@@ -39,10 +72,13 @@ impl Host for Folder {
     }
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let path = self.path.join(name);
-        let folder = path.parent().unwrap_or(&self.path);
-        std::fs::create_dir_all(folder).map_err(|error| failure(error).within(folder.display()))?;
-        write_atomically(&path, |mut file| file.write_all(bytes).and_then(|()| file.flush()).map_err(failure))
+        if let Some(written) = self.written.borrow_mut().as_mut() {
+            written.check(&self.path, name)?;
+            // The list comes first, so that an interruption leaves no file of ours outside it.
+            written.add(name, bytes);
+            self.put(CHECKSUMS, written.to_string().as_bytes())?;
+        }
+        self.put(name, bytes)
     }
 
     fn show(&mut self, progress: Progress) {
@@ -56,7 +92,7 @@ impl Host for Folder {
 
 impl Reproducing {
     pub fn run(self, seed: u64, device: Device) -> Result<()> {
-        let mut folder = Folder { path: self.out, meter: Meter::new() };
+        let mut folder = Folder::open(self.out)?;
         let summary = paper::reproduce(&mut folder, paper::Protocol::new(seed, self.quick), &self.only, &device)?;
         let report = folder.path.join(paper::REPORT);
         drop(folder);

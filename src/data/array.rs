@@ -108,6 +108,22 @@ pub(crate) fn array_shape(file: impl Read + Seek, limits: &Limits) -> Result<Vec
     with_rows(file, limits, |file| Ok(sizes(&file)))
 }
 
+/// The file without any arrays but the rows and their labels, and what it holds in words.
+pub(crate) fn only_arrays(bytes: &[u8], options: &ReadOptions) -> Result<(Vec<u8>, &'static str)> {
+    if bytes.starts_with(MAGIC) {
+        return Ok((bytes.to_vec(), "the rows"));
+    }
+    let (mut archive, mut fewer) = (open_archive(Cursor::new(bytes))?, zip::ZipWriter::new(Cursor::new(Vec::new())));
+    let (arrays, label) = (array_names(&archive), options.label.as_deref().unwrap_or("y"));
+    let rows = find_name(&arrays, "x").or((arrays.len() == 1).then_some(0));
+    let labels = find_name(&arrays, label).filter(|&labels| options.ignore.is_empty() && Some(labels) != rows);
+    for index in rows.into_iter().chain(labels) {
+        archive.by_index_raw(index).and_then(|array| fewer.raw_copy_file(array)).map_err(damaged)?;
+    }
+    let what = if labels.is_some() { "the rows and their labels" } else { "the rows" };
+    Ok((fewer.finish().map_err(damaged)?.into_inner(), what))
+}
+
 /// An array whose header has been read.
 type Opened<'a> = NpyFile<Chain<Cursor<Vec<u8>>, Box<dyn Read + 'a>>>;
 
@@ -209,6 +225,7 @@ fn elements<T: npyz::Deserialize, U: Clone>(
     let mut values = Vec::new();
     for value in NpyFile::with_header(header, &mut reader).data::<T>().map_err(damaged)? {
         let value = value.map_err(|error| damaged(format!("its values end early or are corrupt: {error}")))?;
+        values.try_reserve(1).map_err(limits::out_of_memory)?;
         values.push(convert(value, values.len()));
     }
     // A zip entry checks its checksum only when it is read to the end.

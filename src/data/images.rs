@@ -8,7 +8,7 @@ use super::{Dataset, Labels, ReadOptions, Schema};
 use crate::message::Code;
 use crate::message::{Result, bail, ensure};
 use crate::settings::{EXIF_ORIENTATION, PIXEL_MAX, RESIZE};
-use crate::words::{composed, counted, find_name, names, quoted};
+use crate::words::{composed, counted, find_name, names, quoted, without_root};
 use crate::{Limits, Matrix};
 
 const FORMATS: &str = "PNG, JPEG, BMP, TIFF or WebP";
@@ -93,8 +93,8 @@ pub(crate) fn read_listed_images(
             quoted(&paths[0])
         );
         is_resized |= picture.is_resized;
-        turned.extend(picture.asks_for_turn.then_some(path));
-        paged.extend(picture.has_more_pages.then_some(path));
+        turned.extend(picture.asks_for_turn.then(|| without_root(path)));
+        paged.extend(picture.has_more_pages.then(|| without_root(path)));
         limits.check_data(paths.len() as u64, (picture.planes.len() * height * width) as u64)?;
         images.push(picture.values(white));
     }

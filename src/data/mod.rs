@@ -30,7 +30,7 @@ mod schema;
 mod shapes;
 mod table;
 
-pub(crate) use array::{array_shape, is_array, read_array, read_numbers};
+pub(crate) use array::{array_shape, is_array, only_arrays, read_array, read_numbers};
 pub(crate) use brain::Brain;
 pub use builtin::Builtin;
 pub(crate) use channels::Channels;
@@ -48,6 +48,7 @@ pub(crate) use images::is_litter;
 pub(crate) use images::{is_image, read_images, read_listed_images};
 pub(crate) use labels::{Labels, find_class};
 pub(crate) use moments::Moments;
+pub(crate) use picture::only_pixels;
 pub(crate) use planes::{Planes, blurred};
 pub(crate) use points::Points;
 pub(crate) use rows::Rows;

@@ -12,7 +12,8 @@ use crate::words::shortened;
 use crate::{Error, Limits, limits};
 
 /// The most memory that decoding one image may take, before it is resized.
-const MOST_DECODED_BYTES: u64 = 400_000_000;
+const MOST_DECODED_BYTES: u64 = 4 * MOST_PIXELS;
+const MOST_PIXELS: u64 = 70_000_000;
 const AS_ARRAY: &str = "save the pixels as an array of (images, channels, height, width) with numpy.save";
 
 pub(super) struct Picture {
@@ -28,20 +29,58 @@ pub(super) struct Picture {
     pub is_resized: bool,
 }
 
+/// An image whose header has been read, and is within the limits.
+fn open(bytes: &[u8]) -> Result<(ImageFormat, impl ImageDecoder)> {
+    use ImageFormat::{Bmp, Jpeg, Png, Tiff, WebP};
+    let Ok(format @ (Png | Jpeg | Bmp | Tiff | WebP)) = image::guess_format(bytes) else {
+        refuse_foreign("", bytes)?;
+        bail!(Data, "this is no PNG, JPEG, BMP, TIFF or WebP image");
+    };
+    ensure!(!is_truncated(format, bytes), Data, "the file is truncated: it ends before its image does");
+    let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(unreadable)?;
+    let (width, height) = decoder.dimensions();
+    limits::check(u64::from(width) * u64::from(height), MOST_PIXELS, "pixels in the image")?;
+    limits::check(decoder.total_bytes(), MOST_DECODED_BYTES, "bytes in the decoded image")?;
+    ensure!(
+        !matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F),
+        Data,
+        "its pixels are floating-point numbers, which have no white; {AS_ARRAY}"
+    );
+    // The TIFF decoder takes the image itself out of this allowance, and needs as much again.
+    let mut allowed = image::Limits::default();
+    allowed.max_alloc = Some(2 * MOST_DECODED_BYTES);
+    decoder.set_limits(allowed).map_err(unreadable)?;
+    Ok((format, decoder))
+}
+
+/// The image, and whether its EXIF orientation is other than upright.
+fn decoded(mut decoder: impl ImageDecoder, is_turned: bool) -> Result<(DynamicImage, bool)> {
+    // The decoders abort if they get no memory, so it is asked for beforehand.
+    limits::reserved::<u8>(2 * decoder.total_bytes() as usize).map(std::hint::black_box)?;
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
+    if is_turned {
+        image.apply_orientation(orientation);
+    }
+    Ok((image, orientation != Orientation::NoTransforms))
+}
+
+/// A file of the same pixels, without the place, the date, the names and the thumbnails that cameras and scanners add.
+pub(crate) fn only_pixels(bytes: &[u8], options: &ReadOptions) -> Result<Vec<u8>> {
+    let (format, decoder) = open(bytes)?;
+    if let (ImageFormat::Jpeg, false, Some(bare)) = (format, options.exif_orientation, bare_jpeg(bytes)) {
+        return Ok(bare);
+    }
+    let mut png = Vec::new();
+    let (image, _) = decoded(decoder, options.exif_orientation)?;
+    image.write_to(Cursor::new(&mut png), ImageFormat::Png).map_err(unreadable)?;
+    Ok(png)
+}
+
 impl Picture {
     /// It is one of `count` images, which together must stay within the limits.
     pub fn decode(bytes: &[u8], options: &ReadOptions, count: usize, limits: &Limits) -> Result<Self> {
-        use ImageFormat::{Bmp, Jpeg, Png, Tiff, WebP};
-        let Ok(format @ (Png | Jpeg | Bmp | Tiff | WebP)) = image::guess_format(bytes) else {
-            refuse_foreign("", bytes)?;
-            bail!(Data, "this is no PNG, JPEG, BMP, TIFF or WebP image");
-        };
-        ensure!(!is_truncated(format, bytes), Data, "the file is truncated: it ends before its image does");
-        let (mut reader, mut allowed) =
-            (ImageReader::with_format(Cursor::new(bytes), format), image::Limits::default());
-        allowed.max_alloc = Some(MOST_DECODED_BYTES);
-        reader.limits(allowed);
-        let mut decoder = reader.into_decoder().map_err(unreadable)?;
+        let (format, decoder) = open(bytes)?;
         let (width, height) = decoder.dimensions();
         let wanted = options.resize.unwrap_or([height, width]);
         ensure!(
@@ -50,28 +89,17 @@ impl Picture {
             "an image needs a height and a width above 0"
         );
         limits.check_data(count as u64, u64::from(wanted[0]) * u64::from(wanted[1]))?;
-        limits::check(decoder.total_bytes(), MOST_DECODED_BYTES, "bytes in the decoded image")?;
-        ensure!(
-            !matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F),
-            Data,
-            "its pixels are floating-point numbers, which have no white; {AS_ARRAY}"
-        );
-        let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-        let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-        if options.exif_orientation {
-            image.apply_orientation(orientation);
-        }
+        let (image, asks_for_turn) = decoded(decoder, options.exif_orientation)?;
 
         let own_size = [image.height() as usize, image.width() as usize];
-        let (depth, mut planes) = match image.color().bytes_per_pixel() > image.color().channel_count() {
-            true => (u16::MAX, planes(&image.into_rgb16())),
-            false => (u8::MAX.into(), planes(&image.into_rgb8())),
-        };
         let size = options.resize.map_or(own_size, |size| size.map(|side| side as usize));
-        planes = planes.into_iter().map(|plane| resized(plane, own_size, size, depth)).collect();
-        let has_more_pages =
-            format == Tiff && tiff::decoder::Decoder::new(Cursor::new(bytes)).is_ok_and(|tiff| tiff.more_images());
-        let asks_for_turn = orientation != Orientation::NoTransforms;
+        let channels = usize::from(image.color().channel_count());
+        let (depth, planes) = match image.as_flat_samples_u16() {
+            Some(levels) => (u16::MAX, planes(levels.samples, channels, [own_size, size], u16::MAX)?),
+            None => (u8::MAX.into(), planes(image.as_bytes(), channels, [own_size, size], u8::MAX.into())?),
+        };
+        let has_more_pages = format == ImageFormat::Tiff
+            && tiff::decoder::Decoder::new(Cursor::new(bytes)).is_ok_and(|tiff| tiff.more_images());
         Ok(Self { size, planes, depth, asks_for_turn, has_more_pages, is_resized: size != own_size })
     }
 
@@ -88,6 +116,9 @@ fn unreadable(error: ImageError) -> Error {
         ImageError::Unsupported(_) => {
             format!("this kind of image cannot be read ({cause}). Save it as PNG, or {AS_ARRAY}")
         }
+        ImageError::IoError(error) if error.kind() == std::io::ErrorKind::OutOfMemory => {
+            return limits::out_of_memory(error);
+        }
         ImageError::Limits(_) => format!("the image is too large to decode ({cause}); save a smaller copy"),
         _ => format!("the image is truncated or damaged ({cause})"),
     })
@@ -96,7 +127,7 @@ fn unreadable(error: ImageError) -> Error {
 /// These two decoders make up the pixels that a file lacks.
 fn is_truncated(format: ImageFormat, bytes: &[u8]) -> bool {
     match (format, bytes) {
-        (ImageFormat::Jpeg, _) => end_of_jpeg(bytes).is_none(),
+        (ImageFormat::Jpeg, _) => bare_jpeg(bytes).is_none(),
         (ImageFormat::WebP, &[_, _, _, _, a, b, c, d, ref rest @ ..]) => {
             (rest.len() as u64) < u64::from(u32::from_le_bytes([a, b, c, d]))
         }
@@ -104,23 +135,42 @@ fn is_truncated(format: ImageFormat, bytes: &[u8]) -> bool {
     }
 }
 
-/// Where the marker that ends the image stands. Segments are stepped over, since a thumbnail in one has its own.
-fn end_of_jpeg(bytes: &[u8]) -> Option<usize> {
-    let mut at = 0;
+/// A JPEG up to the marker that ends its image, without the segments that hold remarks. `None` if that marker is missing.
+fn bare_jpeg(bytes: &[u8]) -> Option<Vec<u8>> {
+    let (mut bare, mut copied, mut at) = (Vec::new(), 0, 0);
     loop {
         at += 1 + bytes.get(at..)?.iter().position(|&byte| byte == 0xff)?;
         match *bytes.get(at)? {
-            0xd9 => return Some(at),
+            0xd9 => return Some([&bare, bytes.get(copied..=at)?].concat()),
             // A byte of pixel data, padding, or a marker that has no segment.
             0x00 | 0x01 | 0xd0..=0xd8 | 0xff => {}
-            _ => at += 1 + usize::from(u16::from_be_bytes([*bytes.get(at + 1)?, *bytes.get(at + 2)?])),
+            // Segments are stepped over, since a thumbnail in one has its own end.
+            marker => {
+                let end = at + 1 + usize::from(u16::from_be_bytes([*bytes.get(at + 1)?, *bytes.get(at + 2)?]));
+                // The segments 0xe0 and 0xee say how the colours are coded.
+                if matches!(marker, 0xe1..=0xed | 0xef | 0xfe) {
+                    bare.extend_from_slice(bytes.get(copied..at - 1)?);
+                    copied = end;
+                }
+                at = end;
+            }
         }
     }
 }
 
-fn planes<T: Copy + PartialEq + Into<u16>>(rgb: &[T]) -> Vec<Vec<u16>> {
-    let pixels = rgb.as_chunks::<3>().0;
-    let is_grey = pixels.iter().all(|[red, green, blue]| red == green && green == blue);
-    let plane = |channel: usize| pixels.iter().map(|pixel| pixel[channel].into()).collect();
+/// Each plane is resized before the next is made, since a large image has room for only one.
+fn planes<T: Copy + PartialEq + Into<u16>>(
+    levels: &[T],
+    channels: usize,
+    [from, to]: [[usize; 2]; 2],
+    white: u16,
+) -> Result<Vec<Vec<u16>>> {
+    let pixels = || levels.chunks_exact(channels);
+    let is_grey = channels < 3 || pixels().all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2]);
+    let plane = |channel: usize| {
+        let mut plane = limits::reserved(pixels().len())?;
+        plane.extend(pixels().map(|pixel| pixel[channel].into()));
+        Ok(resized(plane, from, to, white))
+    };
     (0..if is_grey { 1 } else { 3 }).map(plane).collect()
 }

@@ -1,13 +1,18 @@
 //! A folder of NIfTI maps, with a table of its scans. That table is the run's output, and so has its checkpoint.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use super::{failure, write_atomically};
+use rayon::prelude::*;
+
+use super::checksums::ensure_own;
+use super::{Inputs, failure, write_bytes};
 use crate::Result;
+use crate::data::scans::is_written_map;
 use crate::job::{Request, Results, Shard, Task};
 use crate::message::{bail, ensure};
-use crate::report::scans::maps;
+use crate::report::scans::{MAP_KINDS, is_table_header, map_name, maps};
 use crate::settings::OUT;
 
 /// Whether `--out` names a folder. One that does not exist yet needs a slash, so that a forgotten ending is no folder.
@@ -18,6 +23,36 @@ pub(crate) fn is_meant(path: &Path) -> bool {
 /// Each shard has its own, so that all can write to one folder at the same time.
 pub(crate) fn table_in(folder: &Path, shard: Option<Shard>) -> PathBuf {
     folder.join(shard.map_or("scans.csv".into(), |Shard { index, count }| format!("scans-{index}-of-{count}.csv")))
+}
+
+/// Fails if a map whose name begins like this would replace an input, or any file but an unchanged map of footpoint's.
+pub(crate) fn check(folder: &Path, stems: &[String], inputs: &Inputs) -> Result<()> {
+    let paths = stems.par_iter().flat_map_iter(|stem| MAP_KINDS.map(|kind| folder.join(map_name(stem, kind))));
+    paths.filter(|path| path.symlink_metadata().is_ok()).try_for_each(|path| {
+        inputs.spare(&path)?;
+        ensure_own(File::open(&path).is_ok_and(|file| is_written_map(BufReader::new(file))), &path)
+    })
+}
+
+/// The rows in a finished table that lack one of their maps.
+pub(crate) fn rows_without_maps(table: &Path, results: &Results) -> Result<Vec<usize>> {
+    #[derive(serde::Deserialize)]
+    struct Line {
+        row: usize,
+        /// Empty for a scan without an explanation.
+        map: String,
+    }
+    let is_due = [true, results.method().takes_baseline(), results.has_equal_shares];
+    let kinds = || MAP_KINDS.into_iter().zip(is_due).filter_map(|(kind, is_due)| is_due.then_some(kind));
+    let mut rows = Vec::new();
+    for line in csv::Reader::from_path(table).map_err(failure)?.deserialize() {
+        let Line { row, map } = line.map_err(failure)?;
+        let is_missing = |kind| !table.with_file_name(map_name(&map, kind)).exists();
+        if !map.is_empty() && rows.last() != Some(&row) && kinds().any(is_missing) {
+            rows.push(row);
+        }
+    }
+    Ok(rows)
 }
 
 /// A folder for maps. If this made it and it stays empty, it is removed again.
@@ -34,11 +69,11 @@ impl<'a> MapFolder<'a> {
         {
             bail!(File, "the folder {} cannot be made: {}", path.display(), error.kind());
         }
-        let (samples, is_shared) = match &request.task {
-            Task::Explain(task) => (task.samples.as_ref(), task.shard.is_some()),
-            _ => (None, false),
+        let (samples, shard) = match &request.task {
+            Task::Explain(task) => (task.samples.as_ref(), task.shard),
+            _ => (None, None),
         };
-        let (folder, real) = (Self { path, is_new: is_new && !is_shared }, path.canonicalize().map_err(failure)?);
+        let (folder, real) = (Self { path, is_new: is_new && shard.is_none() }, path.canonicalize().map_err(failure)?);
         for input in [&request.data.name].into_iter().chain(samples) {
             ensure!(
                 !Path::new(input).canonicalize().is_ok_and(|input| real.starts_with(input)),
@@ -46,6 +81,11 @@ impl<'a> MapFolder<'a> {
                 "{} lies in {input}, where the next run would take the maps for scans",
                 OUT.is(path.display())
             );
+        }
+        let table = table_in(path, shard);
+        if let Ok(file) = File::open(&table) {
+            let header = BufReader::new(file).lines().next().and_then(std::io::Result::ok);
+            ensure_own(header.is_some_and(|header| is_table_header(&header)), &table)?;
         }
         Ok(folder)
     }
@@ -59,9 +99,7 @@ impl<'a> MapFolder<'a> {
             for (name, bytes) in maps(results, space, one).map_err(failure)? {
                 let path = self.path.join(name);
                 match bytes {
-                    Some(bytes) => write_atomically(&path, |mut file| {
-                        file.write_all(&bytes).and_then(|()| file.flush()).map_err(failure)
-                    })?,
+                    Some(bytes) => write_bytes(&path, &bytes)?,
                     None if path.exists() => {
                         std::fs::remove_file(&path).map_err(|error| failure(error).within(path.display()))?;
                     }

@@ -1,15 +1,20 @@
 //! Files on the disk, for the command line and Python.
 
+mod checksums;
 pub(crate) mod folder;
+mod inputs;
 pub(crate) mod maps;
 
 use std::fs::File;
-use std::io::{BufWriter, Read, Seek};
-use std::path::Path;
+use std::io::{BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+pub(crate) use checksums::Checksums;
+pub use inputs::Inputs;
 
 use crate::data::scans::Reread;
 use crate::data::{array_shape, is_array};
-use crate::job::{Files, Request, Task};
+use crate::job::{Files, Task};
 use crate::message::{self, bail, ensure};
 use crate::report::Format;
 use crate::settings::OUT;
@@ -19,7 +24,23 @@ use crate::{Error, Limits, Result};
 /// How the name of a file starts until it is whole.
 pub(crate) const TEMPORARY: &str = ".footpoint-";
 
-pub(crate) struct Disk;
+/// It notes each file that it reads.
+#[derive(Clone, Default)]
+pub(crate) struct Disk {
+    pub inputs: Inputs,
+    /// The files that the run is to write. It stops as soon as it would read one.
+    pub outputs: Vec<PathBuf>,
+    /// The folder that it is to write maps to.
+    pub maps: Option<PathBuf>,
+}
+
+impl Disk {
+    fn read_noted(&self, path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+        self.inputs.add(path);
+        self.outputs.iter().try_for_each(|out| self.inputs.spare(out))?;
+        read(path, limits)
+    }
+}
 
 pub(crate) fn failure(error: impl std::fmt::Display) -> Error {
     Error::File(error.to_string())
@@ -37,7 +58,7 @@ fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
         file.rewind().map_err(failure)?;
     }
     // A pipe has no size to check beforehand.
-    let mut bytes = Vec::with_capacity(size as usize);
+    let mut bytes = crate::limits::reserved(size as usize)?;
     file.take(limits.file_bytes + 1).read_to_end(&mut bytes).map_err(failure)?;
     limits.check_file(bytes.len() as u64)?;
     Ok(bytes)
@@ -49,11 +70,15 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 
 impl Files for Disk {
     fn read(&self, name: &str, limits: &Limits) -> Result<Vec<u8>> {
-        read(Path::new(name), limits)
+        self.read_noted(Path::new(name), limits)
     }
 
     fn reread(&self) -> Option<Reread> {
-        Some(|name, limits| Self.read(name, limits))
+        Some(|name, limits| read(Path::new(name), limits))
+    }
+
+    fn check_maps(&self, stems: &[String]) -> Result<()> {
+        self.maps.iter().try_for_each(|folder| maps::check(folder, stems, &self.inputs))
     }
 
     /// A link may lead only to where the model itself is, as in a download cache that links both.
@@ -69,7 +94,7 @@ impl Files for Disk {
             "{} is no file in the model's own folder, and weights are read only from there",
             quoted(side)
         );
-        read(&path, limits)
+        self.read_noted(&path, limits)
     }
 
     fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>> {
@@ -99,32 +124,6 @@ pub(crate) fn format_of(path: &Path, task: &Task) -> message::Result<Format> {
     }
 }
 
-/// Fails now if the output could not be written after the work, or would replace an input.
-pub(crate) fn check_output(path: &Path, request: &Request) -> message::Result<()> {
-    let mut inputs = Vec::new();
-    request.clone().visit(&mut |setting, value| {
-        if setting.placeholder.contains("FILE") {
-            inputs.extend(value.items());
-        }
-    });
-    check_output_against(path, inputs)
-}
-
-pub(crate) fn check_output_against(
-    path: &Path,
-    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
-) -> message::Result<()> {
-    let mut existing = inputs.into_iter().filter_map(|input| input.as_ref().canonicalize().ok());
-    ensure!(
-        !path.canonicalize().is_ok_and(|out| existing.any(|input| input == out)),
-        Settings,
-        "{} would replace an input",
-        OUT.is(path.display())
-    );
-    ensure!(!path.is_dir(), File, "{} is a folder", path.display());
-    Ok(temporary_in(folder_of(path), path).map(drop)?)
-}
-
 fn temporary_in(folder: &Path, path: &Path) -> Result<tempfile::NamedTempFile> {
     ensure!(folder.is_dir(), File, "{} cannot be written: there is no folder {}", path.display(), folder.display());
     let mut builder = tempfile::Builder::new();
@@ -142,7 +141,11 @@ pub(crate) fn write_atomically(path: &Path, write: impl FnOnce(BufWriter<&File>)
     write_atomically_via(folder_of(path), path, write)
 }
 
-/// The same, with the unfinished file in a folder on the same file system.
+pub(crate) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_atomically(path, |mut file| file.write_all(bytes).and_then(|()| file.flush()).map_err(failure))
+}
+
+/// As [`write_atomically`], with the unfinished file in a folder on the same file system.
 pub(crate) fn write_atomically_via(
     folder: &Path,
     path: &Path,

@@ -18,6 +18,8 @@
 //! # Ok::<(), footpoint::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod pack;
 mod results;
 mod runner;
 mod sources;
@@ -25,7 +27,7 @@ mod summary;
 mod tasks;
 mod workspace;
 
-pub(crate) use results::{Agreement, Aside, Count, Dependence, Importance, LEAST_ROWS, Split, Subgroup};
+pub(crate) use results::{Agreement, Aside, Count, Dependence, Importance, LEAST_ROWS, Split, Subgroup, WITHHELD};
 pub use results::{
     AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
     MapPath, Output, PaleBand, Report, Results, Settings, Trained,
@@ -38,7 +40,7 @@ pub use runner::{Job, Step, Workspace};
 pub use sources::{Files, MemoryFiles};
 #[doc(hidden)]
 pub use sources::{Held, Loan};
-pub(crate) use summary::Summary;
+pub(crate) use summary::{CASE_TITLES, Summary};
 
 pub use crate::message::Note;
 pub use crate::progress::{Progress, Stage};

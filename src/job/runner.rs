@@ -70,6 +70,11 @@ impl Workspace {
         Self { kept: Rc::new(Kept::clone(&self.kept)), ..self.clone() }
     }
 
+    /// The files for a page that shows these views.
+    pub(crate) fn pack(&self, views: &[super::pack::View]) -> Result<super::pack::Packed> {
+        super::pack::pack(&Run::new(self.sources.clone()), views)
+    }
+
     /// Drops what was kept. Call it when a file changes.
     pub fn forget(&self) {
         self.kept.forget();

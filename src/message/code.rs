@@ -143,6 +143,8 @@ codes! {
         LeftOut,
         /// The models may not be in the order of their folds.
         FoldOrder,
+    }
+    Warning of SingleRows {
         /// A stored note that has no code, or one from a later release.
         #[serde(other)]
         Unknown,
@@ -154,7 +156,7 @@ impl Code {
         self.nature().0 == Weight::Warning
     }
 
-    /// Whether such a message can tell of a single row, so that an aggregate report must leave it out.
+    /// Whether such a message can tell of a single row.
     pub fn tells_of_single_rows(self) -> bool {
         self.nature().1 == Scope::SingleRows
     }

@@ -61,11 +61,16 @@ impl Model {
         )?)
     }
 
+    /// Whether a file is in the safetensors format.
+    pub(crate) fn is_own_format(bytes: &[u8]) -> bool {
+        matches!(bytes, [_, _, _, _, 0, 0, 0, 0, b'{', ..])
+    }
+
     pub(crate) fn read(bytes: &[u8], context: OnnxContext) -> Result<Self> {
         let has_at = |place: usize, mark: &[u8]| bytes.get(place..).is_some_and(|rest| rest.starts_with(mark));
         match bytes {
             [] => bail!(Model, "the file is empty"),
-            [_, _, _, _, 0, 0, 0, 0, b'{', ..] => file::read(bytes, context.device, context.limits)?.ok_or_else(|| {
+            _ if Self::is_own_format(bytes) => file::read(bytes, context.device, context.limits)?.ok_or_else(|| {
                 fault!(
                     Model,
                     "this is a bare state dict: weights without the architecture that uses them. {HOW_TO_EXPORT}"

@@ -21,7 +21,8 @@ use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
 pub(crate) const REPORT: &str = "report.html";
-const SETTING: &str = "progress/setting.json";
+pub(crate) const RESULTS: &str = "results.json";
+pub(crate) const SETTING: &str = "progress/setting.json";
 
 /// The folder that the results go to, and the user who waits for them.
 pub(crate) trait Host {

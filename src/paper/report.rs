@@ -35,7 +35,7 @@ pub(super) fn write(host: &dyn Host, setting: &Protocol, parts: &Parts) -> Resul
     for figure in &figures {
         host.write(&format!("figures/figure-{}.svg", figure.number), figure.svg.as_bytes())?;
     }
-    host.store("results.json", &results(setting, parts))?;
+    host.store(super::RESULTS, &results(setting, parts))?;
 
     let (mut page, failures) = (Html::default(), failures(parts));
     page.element("h1", "The paper, reproduced");

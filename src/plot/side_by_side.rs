@@ -18,7 +18,7 @@ const MISSING: RGBColor = RGBColor(80, 190, 255);
 const AGAINST: RGBColor = RGBColor(175, 60, 170);
 /// A photo's single pixels are too fine to see, so its map is smoothed by this share of its width.
 const SMOOTHING: f64 = 0.012;
-/// In a narrower figure, four panels stand two abreast.
+/// In a narrower figure, four panels of a detailed image stand two abreast.
 const LEAST_WIDTH_FOR_FOUR: f64 = 480.0;
 
 pub(crate) struct SideBySide {
@@ -61,13 +61,15 @@ impl SideBySide {
         };
         let (sums, limit) = smoothed(&numbers.attributions);
         let [target, other] = classes;
+        let aside = if numbers.opposing.is_empty() { "" } else { " (“Against” is not in the sum)" };
+        let against = (AGAINST, format!("Speaks for {other}{aside}"));
         let key = match is_ink {
             true => vec![
                 (FOR, format!("Ink that is there speaks for {target}")),
                 (MISSING, format!("Ink that is missing speaks for {target}")),
-                (AGAINST, format!("Speaks for {other}")),
+                against,
             ],
-            false => vec![(FOR, format!("Speaks for {target}")), (AGAINST, format!("Speaks for {other}"))],
+            false => vec![(FOR, format!("Speaks for {target}")), against],
         };
         let mut panels = vec![
             (if morph > 0.0 { "On the way" } else { "Sample" }, picture(&between)),
@@ -78,13 +80,17 @@ impl SideBySide {
             // It shares the map's scale, unless it would go past its end.
             let (sums, own_limit) = smoothed(&numbers.opposing);
             let has_any = sums.iter().any(|&sum| sum != 0.0);
-            panels.push(("Against (not in sum)", map(sums, if has_any { own_limit.max(limit) } else { limit })));
+            panels.push(("Against", map(sums, if has_any { own_limit.max(limit) } else { limit })));
         }
         Self { layout, panels, key }
     }
 
     fn place(&self, width: f64, index: usize) -> Rect {
-        let abreast = if self.panels.len() == 4 && width < LEAST_WIDTH_FOR_FOUR { 2 } else { self.panels.len() };
+        let abreast = if self.panels.len() == 4 && width < LEAST_WIDTH_FOR_FOUR && self.layout.width > 32 {
+            2
+        } else {
+            self.panels.len()
+        };
         let width = (width - 2.0 + GAP) / abreast as f64 - GAP;
         let height = width * (self.layout.height as f64 / self.layout.width as f64).clamp(0.2, 3.0);
         let (column, line) = ((index % abreast) as f64, (index / abreast) as f64);

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::keywords::{reword, reworded};
 use crate::attribution::Outcome;
 use crate::disk::maps::{self, MapFolder};
-use crate::disk::{self, Disk, folder};
+use crate::disk::{self, Disk, Inputs, folder};
 use crate::job::{Files, Output, Request, Task};
 use crate::message::{Code, bail, ensure};
 use crate::report::{self, Format, json};
@@ -40,27 +40,35 @@ fn request(output: &Output) -> Result<&Request> {
     }
 }
 
-/// In the format that the path's ending names, or as a folder. An `aggregate` report holds no single row.
-pub fn save(output: &Output, path: &Path, aggregate: bool) -> Result<()> {
+/// In the format that the path's ending names, or as a folder. An `aggregate` report holds no single row. `inputs` are
+/// the files that were read for it.
+pub fn save(output: &Output, path: &Path, aggregate: bool, inputs: &Inputs) -> Result<()> {
+    let inputs = &inputs.and_named_by(request(output)?);
     match output {
-        Output::Report(report) if folder::is_meant(path) => {
-            folder::check(path, &report.request).and_then(|()| folder::write(path, report, &report.request))
-        }
+        Output::Report(report) if folder::is_meant(path) && !aggregate => folder::write(path, report, inputs),
         Output::Explanations(results) if results.space.is_some() && maps::is_meant(path) && !aggregate => {
-            MapFolder::open(path, &results.settings.request)?.write(results)?;
             let shard = if let Task::Explain(task) = &results.settings.request.task { task.shard } else { None };
-            save_file(output, &maps::table_in(path, shard), false)
+            let (folder, table) = (MapFolder::open(path, &results.settings.request)?, maps::table_in(path, shard));
+            let stems = results.explanations.iter().map(|one| report::scans::stem(results, one));
+            inputs.spare(&table).map_err(reworded)?;
+            maps::check(path, &Vec::from_iter(stems), inputs)?;
+            folder.write(results).and_then(|()| save_file(output, &table, false, inputs))
         }
-        _ => save_file(output, path, aggregate),
+        _ => save_file(output, path, aggregate, inputs),
     }
 }
 
-fn save_file(output: &Output, path: &Path, aggregate: bool) -> Result<()> {
+fn save_file(output: &Output, path: &Path, aggregate: bool, inputs: &Inputs) -> Result<()> {
     let format = disk::format_of(path, &request(output)?.task).map_err(reworded)?;
     ensure!(!aggregate || format == Format::Html, Settings, "aggregate=True needs a file that ends in .html");
-    disk::check_output(path, request(output)?).map_err(reworded)?;
+    inputs.check_output(path).map_err(reworded)?;
     let format = if aggregate { Format::AggregateHtml } else { format };
     disk::write_atomically(path, |file| report::write(output, format, file))
+}
+
+/// Any other file that was made from the `inputs`.
+pub fn save_bytes(bytes: &[u8], path: &Path, inputs: &Inputs) -> Result<()> {
+    inputs.check_output(path).map_err(reworded).and_then(|()| disk::write_bytes(path, bytes))
 }
 
 /// What a file with this ending would hold.
@@ -85,7 +93,7 @@ pub fn read(bytes: &[u8]) -> Result<Output> {
 
 /// The same from a file.
 pub fn load(path: &str) -> Result<Output> {
-    Disk.read(path, &Limits::NATIVE).and_then(|bytes| read(&bytes)).map_err(|error| error.within(path))
+    Disk::default().read(path, &Limits::NATIVE).and_then(|bytes| read(&bytes)).map_err(|error| error.within(path))
 }
 
 /// The explanations at these places, without the notes that count all rows.

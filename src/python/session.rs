@@ -9,14 +9,15 @@ use candle_core::Device;
 use super::keywords::{self, Keywords, reworded};
 use super::results::with_keywords;
 use crate::data::scans::Reread;
-use crate::disk::Disk;
+use crate::disk::{Disk, Inputs};
+use crate::job::pack::{Packed, View};
 use crate::job::{Files, Held, Job, Output, Progress, Step, Workspace};
 use crate::message::bail;
 use crate::{Limits, Result};
 
 /// A name that is not held is a path.
 #[derive(Clone, Default)]
-struct HeldOrDisk(Rc<RefCell<HashMap<String, Rc<Held>>>>);
+struct HeldOrDisk(Rc<RefCell<HashMap<String, Rc<Held>>>>, Disk);
 
 impl Files for HeldOrDisk {
     fn read(&self, name: &str, limits: &Limits) -> Result<Vec<u8>> {
@@ -25,20 +26,20 @@ impl Files for HeldOrDisk {
                 limits.check_file(bytes.len() as u64).map(|()| bytes.clone())
             }
             Some(Held::Frame(_) | Held::Model(_)) => bail!(Data, "it needs an array or a file"),
-            None => Disk.read(name, limits),
+            None => self.1.read(name, limits),
         }
     }
 
     fn read_beside(&self, model: &str, side: &str, limits: &Limits) -> Result<Vec<u8>> {
-        Disk.read_beside(model, side, limits)
+        self.1.read_beside(model, side, limits)
     }
 
     fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>> {
-        if self.held(name).is_some() { Ok(None) } else { Disk.list(name, limits) }
+        if self.held(name).is_some() { Ok(None) } else { self.1.list(name, limits) }
     }
 
     fn reread(&self) -> Option<Reread> {
-        Disk.reread()
+        self.1.reread()
     }
 
     fn held(&self, name: &str) -> Option<Rc<Held>> {
@@ -62,6 +63,16 @@ impl Session {
     /// From now on the name stands for this.
     pub fn hold(&self, name: String, held: Held) {
         self.files.0.borrow_mut().insert(name, Rc::new(held));
+    }
+
+    /// The files that it has read, and will read.
+    pub fn inputs(&self) -> Inputs {
+        self.files.1.inputs.clone()
+    }
+
+    /// The files for a page that opens on this view.
+    pub fn pack(&self, view: View) -> Result<Packed> {
+        self.workspace.pack(&[view]).map_err(reworded)
     }
 
     /// Has the next job start afresh, because the model has changed.

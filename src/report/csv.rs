@@ -30,7 +30,8 @@ pub(super) fn number(value: impl std::fmt::Debug + Into<f64> + Copy) -> String {
 pub(super) fn data(data: &DataRows, to: impl Write) -> Result<()> {
     let mut writer = Writer::from_writer(to);
     let label = (!data.labels.is_empty()).then_some("label");
-    writer.write_record(data.schema.features.iter().map(String::as_str).chain(label).map(text))?;
+    let features = (0..data.rows.columns()).map(|feature| text(&data.schema.name(feature)));
+    writer.write_record(features.chain(label.map(text)))?;
     for (index, row) in data.rows.rows().enumerate() {
         writer.write_record(
             row.iter()

@@ -4,8 +4,8 @@ use super::findings::{self, amount, has_folds};
 use crate::Matrix;
 use crate::attribution::{Baseline, Circumstances, Method, Score};
 use crate::data::{Metric, Missing};
-use crate::job::{ExplainTask, Report, Results, Task};
-use crate::words::{self, count, counted, file_name, names, quoted};
+use crate::job::{ExplainTask, Report, Results, Task, WITHHELD};
+use crate::words::{self, count, counted, names, quoted};
 
 const IG: &str = "Sundararajan M, Taly A, Yan Q. Axiomatic Attribution for Deep Networks. ICML 2017. arXiv:1703.01365.";
 const IBS: &str = "Morasso C, Dolci G, Boscolo Galazzo I, Plis SM, Menegaz G. Guidelines For The Choice Of The Baseline in XAI Attribution Methods. 2025. arXiv:2503.19813.";
@@ -82,16 +82,20 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
         (!results.groups.is_empty()).then(|| "The attributions of a category's one-hot features were summed.".into()),
     );
     sentences.extend(task.mask.iter().map(|mask| {
-        format!(
-            "Voxels outside the mask {} were held at each scan's own values and not assessed.",
-            quoted(file_name(mask))
-        )
+        format!("Voxels outside the mask{} were held at each scan's own values and not assessed.", called(mask))
     }));
-    sentences.extend(task.atlas.iter().map(|atlas| {
-        format!("Attributions were summed within each region of the atlas {}.", quoted(file_name(atlas)))
-    }));
+    sentences.extend(
+        task.atlas
+            .iter()
+            .map(|atlas| format!("Attributions were summed within each region of the atlas{}.", called(atlas))),
+    );
     sentences.extend(about_statistics(report));
     (sentences.join(" "), references)
+}
+
+/// A file's name after a space, unless the report withholds it.
+fn called(file: &str) -> String {
+    if file == WITHHELD { String::new() } else { format!(" {}", quoted(file)) }
 }
 
 fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
@@ -109,8 +113,11 @@ fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
     };
     let sentences = [
         task.samples.as_ref().map(|samples| {
-            let [samples, data] = [samples, &request.data.name].map(|path| quoted(file_name(path)));
-            format!("The rows came from {samples}, and the baselines from {data}.")
+            format!(
+                "The rows came from separate samples{}, and not from the data{}.",
+                called(samples),
+                called(&request.data.name)
+            )
         }),
         (task.rows.is_some() || !task.ids.is_empty() || task.shard.is_some())
             .then(|| "They were a chosen part of their file.".into()),
@@ -239,12 +246,14 @@ fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&
         }
     };
     let named = Baseline::named(&task.baseline).ok().flatten().filter(|_| task.baseline_point.is_none());
-    named.unwrap_or(Baseline::Given(Matrix::empty(1))).description(Circumstances {
+    let file = if named.is_none() && task.baseline_point.is_none() { called(&task.baseline) } else { String::new() };
+    let description = named.unwrap_or(Baseline::Given(Matrix::empty(1))).description(Circumstances {
         metric,
-        toward: task.toward.as_deref(),
+        toward: task.toward.as_deref().filter(|&toward| toward != WITHHELD),
         has_equal_shares: results.has_equal_shares,
         walks: task.search.count.unwrap_or(0),
         tolerance: task.search.tolerance,
         cite: &mut || cite(IBS),
-    })
+    });
+    if file.is_empty() { description } else { format!("{description}, from the file{file}") }
 }

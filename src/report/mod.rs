@@ -19,7 +19,7 @@ use std::io::{Cursor, Seek, Write};
 
 pub use document::files;
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use document::{CONTENTS, CONTENTS_TITLE};
+pub(crate) use document::{CONTENTS, may_hold};
 pub use json::read_results;
 pub(crate) use rows::RowWriter;
 use serde::{Deserialize, Serialize};
@@ -112,7 +112,9 @@ pub fn write(output: &Output, format: Format, mut to: impl Write + Seek) -> Resu
         (Output::Explanations(results), Format::Nifti) => scans::only_map(results, &mut to).map(Ok)?,
         (Output::Comparison(compared), Format::Json) => json::write(compared, &mut to),
         (Output::Comparison(compared), Format::Csv) => csv::comparison(compared, &mut to),
-        (Output::Comparison(compared), Format::Html) => to.write_all(comparison::report(compared)?.as_bytes()),
+        (Output::Comparison(compared), Format::Html) => {
+            to.write_all(comparison::report(&compared.for_others())?.as_bytes())
+        }
         (Output::Axioms(table), Format::Json) => json::write(table, &mut to),
         (Output::Axioms(table), Format::Html) => to.write_all(axioms::report(table).as_bytes()),
         (Output::Map(map), Format::Json) => json::map(map, &mut to),

@@ -70,7 +70,7 @@ impl<S: Read + Write + Seek> RowWriter<S> {
                 for line in BufReader::new(text).lines().skip(1) {
                     summary.add(&serde_json::from_str(line?.trim_end_matches(','))?, &[]);
                 }
-                let page = document::html(&summary.finish(results.notes.clone()));
+                let page = document::html(&summary.finish(results.notes.clone(), None));
                 to.write_all(page.map_err(std::io::Error::other)?.as_bytes())?;
             }
         }

@@ -4,7 +4,7 @@ use std::io::{Result, Write};
 
 use super::csv::{MEASURE_FIELDS, ROW_FIELDS, measure_fields, number, row_fields, text};
 use crate::attribution::{Attribution, Explanation};
-use crate::data::scans::{Space, map_stem, peak, write_map};
+use crate::data::scans::{Space, peak, unique_stem, write_map};
 use crate::job::Results;
 use crate::message::bail;
 use crate::table::aligned;
@@ -13,10 +13,17 @@ use crate::words::{self, counted, percent, shortened};
 const MOST_REGIONS: usize = 10;
 const WHOLE_SCAN: &str = "(whole scan)";
 
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) const MAP_KINDS: [&str; 3] = ["attribution", "baseline", "opposing"];
+
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn map_name(stem: &str, kind: &str) -> String {
+    format!("{stem}_{kind}.nii.gz")
+}
+
 /// How the files of a scan's maps begin.
-fn stem(results: &Results, one: &Explanation) -> String {
-    let own = map_stem(one.id.as_deref().unwrap_or_default());
-    if results.ids_collide || own.is_empty() { format!("row-{}_{own}", one.row) } else { own }
+pub(crate) fn stem(results: &Results, one: &Explanation) -> String {
+    unique_stem(one.row, one.id.as_deref(), results.ids_collide)
 }
 
 /// A map says in its header which way its signs point.
@@ -54,8 +61,8 @@ pub(crate) fn maps(results: &Results, space: &Space, one: &Explanation) -> Resul
         }
     }
     let stem = stem(results, one);
-    let maps = [("attribution", attribution), ("baseline", baseline), ("opposing", opposing)];
-    Ok(maps.map(|(kind, bytes)| (format!("{stem}_{kind}.nii.gz"), bytes)))
+    let mut maps = [attribution, baseline, opposing].into_iter();
+    Ok(MAP_KINDS.map(|kind| (map_name(&stem, kind), maps.next().flatten())))
 }
 
 fn total(attributions: &[f32]) -> f32 {
@@ -68,6 +75,13 @@ const LAST_FIELDS: [&str; 3] = ["note", "reference_name", "map"];
 pub(super) fn header(results: &Results) -> impl Iterator<Item = &'static str> {
     let opposing = results.has_equal_shares.then_some("opposing");
     ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS).chain(opposing)
+}
+
+/// Whether a line is the first of such a table.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn is_table_header(line: &str) -> bool {
+    let fields = ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS);
+    line.strip_suffix(",opposing").unwrap_or(line).split(',').eq(fields)
 }
 
 /// One line for each scan or, with an atlas, for each of its regions.

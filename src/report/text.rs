@@ -79,7 +79,7 @@ impl RunningText {
         if let Output::Explanations(last) = &mut output {
             self.take(last);
             match self.summary {
-                Some(summary) => return joined(&overview_lines(&summary.finish(last.notes.clone()))),
+                Some(summary) => return joined(&overview_lines(&summary.finish(last.notes.clone(), None))),
                 None => last.explanations = self.waiting,
             }
         }

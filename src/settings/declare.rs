@@ -40,6 +40,11 @@ impl Owner {
 }
 
 impl Setting {
+    /// Whether its value may be the path of a file.
+    pub fn names_files(&self) -> bool {
+        self.placeholder.contains("FILE")
+    }
+
     pub(super) const fn signed(self) -> Self {
         Self { is_signed: true, ..self }
     }

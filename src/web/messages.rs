@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
+use crate::job::pack::{Packed, View};
 use crate::job::{Aside, Note, Output, Progress, Request};
 use crate::message::Mention;
 use crate::report::Format;
@@ -38,6 +39,8 @@ pub(super) enum ToWorker {
     Run { job: u32, request: Box<Request> },
     /// Makes a file whenever no job is running, after the files asked for earlier.
     Save { job: u32, export: Box<Export> },
+    /// Asks for what a saved page needs of the files that were added.
+    Pack(Vec<View>),
     /// Drops the job or the file of this number.
     Stop(u32),
 }
@@ -60,6 +63,7 @@ pub(super) enum FromWorker {
         job: u32,
         event: JobEvent,
     },
+    Packed(Result<Packed, String>),
 }
 
 #[derive(Serialize, Deserialize)]

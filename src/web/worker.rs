@@ -12,6 +12,7 @@ use web_sys::{DedicatedWorkerGlobalScope, FileReaderSync, MessageChannel, Messag
 
 use super::listen;
 use super::messages::{BUILD, Export, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
+use crate::job::pack::{Packed, View};
 use crate::job::{Aside, Job, MemoryFiles, Output, Step, Workspace};
 use crate::report::{self, Format};
 use crate::{Error, Limits, Result};
@@ -20,6 +21,8 @@ use crate::{Error, Limits, Result};
 const SLICE_MILLISECONDS: f64 = 25.0;
 
 type ToFile = fn(&Output, Format) -> Result<Vec<u8>>;
+
+type Pack = fn(&Workspace, &[View]) -> crate::message::Result<Packed>;
 
 struct RunningJob {
     id: u32,
@@ -38,6 +41,7 @@ struct Worker {
     files: MemoryFiles,
     workspace: Workspace,
     to_file: ToFile,
+    pack: Option<Pack>,
     /// The page's job, if there is one, and then the files to make. A slice is queued while `is_awake`.
     queue: RefCell<VecDeque<RunningJob>>,
     is_awake: Cell<bool>,
@@ -45,7 +49,7 @@ struct Worker {
 
 /// Starts the worker that can do everything.
 pub fn start_worker() {
-    start(Workspace::new, |output, format| {
+    start(Workspace::new, Some(Workspace::pack), |output, format| {
         let mut file = Cursor::new(Vec::new());
         report::write(output, format, &mut file).map(|()| file.into_inner())
     });
@@ -53,10 +57,10 @@ pub fn start_worker() {
 
 /// Starts a worker for the small synthetic sets, which reads and writes no files and is a far smaller download.
 pub fn start_starter() {
-    start(Workspace::starter, |_, _| Err(Error::Settings("saving needs the full worker".into())));
+    start(Workspace::starter, None, |_, _| Err(Error::Settings("saving needs the full worker".into())));
 }
 
-fn start(new_workspace: fn(MemoryFiles, Device, Limits) -> Workspace, to_file: ToFile) {
+fn start(new_workspace: fn(MemoryFiles, Device, Limits) -> Workspace, pack: Option<Pack>, to_file: ToFile) {
     console_error_panic_hook::set_once();
     let (files, channel) = (MemoryFiles::default(), MessageChannel::new().unwrap_throw());
     let workspace = new_workspace(files.clone(), Device::Cpu, Limits::PAGE);
@@ -65,6 +69,7 @@ fn start(new_workspace: fn(MemoryFiles, Device, Limits) -> Workspace, to_file: T
         files,
         workspace,
         to_file,
+        pack,
         queue: RefCell::default(),
         is_awake: Cell::default(),
     });
@@ -106,6 +111,11 @@ impl Worker {
                     self.files.insert_unread(&path, file.size() as u64, move || read(&file));
                 }
                 self.workspace.forget();
+            }
+            ToWorker::Pack(views) => {
+                let packed =
+                    self.pack.map(|pack| pack(&self.workspace, &views).map_err(|fault| fault.error.to_string()));
+                return packed.map_or(Ok(()), |packed| send(&FromWorker::Packed(packed)));
             }
             ToWorker::Stop(job) => queue.retain(|other| other.id != job),
             ToWorker::Run { job, request } => {

@@ -71,7 +71,7 @@ test("on images through a CNN, the page's contrast is within 1% of the command l
 });
 
 test("a lone image is told to use the contrast, which explains it against its blur", async () => {
-  const { page } = await site.visit("#baseline=optimal");
+  const { page } = await site.visit();
   const picture = await page.evaluate(() => {
     const canvas = Object.assign(document.createElement("canvas"), { width: 7, height: 6 });
     const context = canvas.getContext("2d");
@@ -84,6 +84,7 @@ test("a lone image is told to use the contrast, which explains it against its bl
   writeFileSync(path("dots.png"), Buffer.from(picture, "base64"));
   await drop(page, path("dots.png"), MODEL);
   await type(page, "#pixel-max", "10");
+  await page.selectOption("#baseline", "optimal");
   assert.equal(await settled(page), "error");
   assert.match(await page.textContent("#error"), /“Baseline: Contrast”/);
   await page.selectOption("#baseline", "contrast");

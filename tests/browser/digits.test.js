@@ -29,7 +29,7 @@ test("the digits are fetched when they are opened, and open with the contrast, w
   assert.ok(!requests.some((url) => url.includes("digits")));
   await page.selectOption("#dataset", "digits");
   const shown = await shownRow(page);
-  assert.deepEqual([new URL(page.url()).hash, await page.inputValue("#baseline")], ["#dataset=digits", "contrast"]);
+  assert.deepEqual([new URL(page.url()).hash, await page.inputValue("#baseline")], ["#dataset=digits&baseline=contrast", "contrast"]);
   assert.match(await page.textContent("#notes"), /MNIST.*CC BY-SA/s);
   const command = (await page.textContent("#command")).replace("footpoint explain ", "").replace("digits.safetensors", join(ROOT, "www/models/digits.safetensors"));
   assertAgrees(shown, nativeRow(command));
@@ -62,7 +62,7 @@ test("a small drawing in a corner is read as a large one is, and strokes are und
   assert.deepEqual(await shownRow(page), seven);
   await page.click("#clear-drawing");
   await ready(page);
-  assert.deepEqual([new URL(page.url()).hash, await page.isVisible("#pad-hint")], ["#dataset=digits", true]);
+  assert.deepEqual([new URL(page.url()).hash, await page.isVisible("#pad-hint")], ["#dataset=digits&baseline=contrast", true]);
 });
 
 test("why 4 and not 9 is answered by the missing top, which the slider closes", async () => {

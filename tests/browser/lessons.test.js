@@ -35,7 +35,10 @@ const CLAIMS = {
   digits: {
     1: ({ target, against, attributions, sample }) => target === 4 && against === 9 && attributions.every((value, pixel) => sample[pixel] > 0 || value === 0),
     2: ({ delta, baseline_score }) => near([baseline_score], [0.5]) && delta.filter((value) => value !== 0).length > 200 && Math.max(...delta.map(Math.abs)) < 0.6,
-    3: ({ attributions, delta }) => sum(attributions.filter((_, pixel) => pixel < 28 * 12 && delta[pixel] < 0)) > 0.5 * sum(attributions),
+    3: ({ attributions, delta }) => {
+      const [missing, atTop] = [28, 12].map((lines) => sum(attributions.filter((_, pixel) => pixel < 28 * lines && delta[pixel] < 0)));
+      return missing > 0.5 * sum(attributions) && atTop > 0.75 * missing;
+    },
   },
   axioms: {
     1: ({ attributions }) => near(attributions, [2 / 3, 1 / 3]),

@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { download, dragBy, drop, path, ready, shownResult, shownRow, site, unfold } from "./actions.js";
+import { download, dragBy, drop, path, ready, shownResult, shownRow, site, type, unfold } from "./actions.js";
 import { ROOT, SITE, settled } from "./site.js";
 
 const SINGLE_FILE = join(SITE, "footpoint.html");
@@ -59,9 +59,9 @@ test("the Share panel asks for the public address, hides parts, and says what a 
   assert.match(await page.textContent("#share-cautions"), /works only here/);
   await page.fill("#public-address", "https://example.org/ig/");
   for (const part of ["header", "save"]) await page.check(`#parts [value=${part}]`);
-  const link = "https://example.org/ig/#dataset=three&hide=header,save";
+  const link = "https://example.org/ig/#dataset=three&baseline=optimal&hide=header,save";
   assert.deepEqual([await page.inputValue("#share-link"), await page.textContent("#share-cautions")], [link, ""]);
-  assert.ok((await page.inputValue("#share-snippet")).startsWith(`<iframe src="${link.replace("&", "&amp;")}"`));
+  assert.ok((await page.inputValue("#share-snippet")).startsWith(`<iframe src="${link.replaceAll("&", "&amp;")}"`));
   writeCourse("");
   await drop(page, path("doses.csv"));
   await ready(page);
@@ -140,6 +140,43 @@ test("a saved single file holds the teacher's data, model and lesson, and no oth
   await ready(again);
   assert.equal(await again.inputValue("#lesson"), "baseline");
   assert.ok(readFileSync(path("again.html")).length < 1.01 * readFileSync(SINGLE_FILE).length);
+});
+
+/** What a single file holds beside the page itself, unpacked. */
+const savedIn = (html) => html.slice(html.lastIndexOf("data-saved data-start")).replace(/base64,([^<]*)/g, (_, text) => atob(text));
+const PATIENTS = `,x1,SECRET name,x2,record,kind\n${Array.from({ length: 40 }, (_, row) => `SECRET${row},${row % 7},SECRET ${row},${row % 5},R${row},${+(row % 7 > 3)}`).join("\n")}`;
+
+test("a saved single file holds only the columns that are explained, and says which", async () => {
+  writeFileSync(path("SECRET.csv"), PATIENTS);
+  const { page } = await site.visit();
+  await drop(page, path("SECRET.csv"));
+  await settled(page);
+  await type(page, "#ignore", "SECRET name, record");
+  const wanted = await shownRow(page);
+  assert.doesNotMatch(savedIn(await download(page, "#save-single-file", "few.html")), /SECRET|R39/);
+  assert.equal(await page.textContent("#share-contents"), 'data.csv has 40 rows of the columns "x1", "x2", "kind".');
+  const saved = (await site.visit(pathToFileURL(path("few.html")).href, { offline: true })).page;
+  assert.deepEqual((await shownRow(saved)).attributions, wanted.attributions);
+
+  await page.selectOption("#id", "record");
+  await type(page, "#ignore", "SECRET name");
+  await ready(page);
+  const withIds = savedIn(await download(page, "#save-single-file", "ids.html"));
+  assert.deepEqual([withIds.includes("R39"), withIds.includes("SECRET")], [true, false]);
+});
+
+test("Back after a reload asks the server for no dropped file", async () => {
+  writeCourse("");
+  const { page, requests } = await site.visit();
+  await drop(page, path("doses.csv"));
+  await ready(page);
+  await page.selectOption("#dataset", "spiral");
+  await ready(page);
+  await page.reload();
+  await ready(page);
+  await page.goBack();
+  await ready(page);
+  assert.deepEqual(requests.filter((address) => address.includes("doses")), []);
 });
 
 test("a damaged or newer lesson is named, and the page goes on", async () => {

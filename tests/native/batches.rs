@@ -9,8 +9,7 @@ use crate::support::fixture;
 /// Slow enough for a checkpoint on any machine, and of many rounds.
 const LONG: &str =
     "--device cpu explain --data custom --size 6000 --model m.safetensors --baseline gaussian --steps 6000";
-const SHARDED: &str =
-    "--device cpu explain --data three --rows 0-49,70,90-199 --model m.safetensors";
+const SHARDED: &str = "--device cpu explain --data three --rows 0-49,70,90-199 --model m.safetensors";
 
 fn with_model(set: &str) -> Shell {
     let shell = Shell::new();
@@ -173,7 +172,7 @@ fn missing_repeated_and_mismatched_shards_are_refused() {
         ("a.json", "a shard is missing: 1/2"),
         ("a.json b.json a.json", "the shard 0/2 is repeated"),
         ("a.json third.json", "count is 2 in one and 3"),
-        ("a.json mean.json", "baseline is \"optimal\" in one and \"mean\""),
+        ("a.json mean.json", "baseline is \"contrast\" in one and \"mean\""),
         ("a.json whole.json", "made without --shard"),
         ("a.json cut.json", "cut.json: it holds 80 rows, and its shard has 81"),
     ] {

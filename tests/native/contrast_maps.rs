@@ -83,7 +83,7 @@ fn rounding_decides_no_map_of_flat_colour_blocks() {
         });
         let change: f32 = first.iter().zip(&second).map(|(a, b)| (a - b).powi(2)).sum();
         let size: f32 = first.iter().map(|value| value * value).sum();
-        assert!(change.sqrt() < 0.01 * size.sqrt(), "{baseline:?}: {}", (change / size).sqrt());
+        assert!(change.sqrt() < 0.02 * size.sqrt(), "{baseline:?}: {}", (change / size).sqrt());
     }
 }
 

@@ -37,7 +37,7 @@ def test_a_file_with_a_frame(mlp, patients, tmp_path):
     saved = saved_by_page(tmp_path / "page.html")
     saved["explanations"][0]["attributions"][3] = np.nan
     assert_same(saved, footpoint.explain(mlp, frame, rows=7, **settings))
-    assert saved["features"] == list(frame.columns) and saved["explanations"][0]["id"] == "P007"
+    assert saved["features"] == list(frame.columns) and "P007" not in json.dumps(saved)
 
 
 def test_a_cell_with_a_function_of_images(tmp_path):

@@ -382,7 +382,8 @@ def test_a_killed_run_resumes_and_a_changed_scan_stops_one(command):
     killed = paused_at_a_checkpoint("maps")
     killed.kill()
     killed.communicate()
-    assert "Resuming after" in attempt(f"{line} maps/").stderr
+    Path("maps/sub-00_attribution.nii.gz").unlink()
+    assert re.search("(?s)Resuming after.*The maps of 1 finished scan are gone", attempt(f"{line} maps/").stderr)
     resumed = {name: data for name, data in contents("maps").items() if not name.startswith(".")}
     assert resumed == contents("whole")
 

@@ -10,6 +10,8 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 pub(crate) use space::{Axis, Space, peak};
 
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use self::nifti::is_written_map;
 pub(crate) use self::nifti::{Scan, read_space, write_map};
 use super::images::{folder_labels, is_hidden, is_litter};
 use super::moments::RunningMoments;
@@ -17,7 +19,7 @@ use super::rows::{Filed, hashed};
 use super::{Dataset, ReadOptions, Rows, Schema};
 use crate::message::{Code, Result, bail, ensure};
 use crate::settings::{EXIF_ORIENTATION, FILES, MEAN, PIXEL_MAX, RESIZE, STD};
-use crate::words::{counted, find_name, names, quoted};
+use crate::words::{counted, find_name, names, quoted, without_root};
 use crate::{Limits, Matrix};
 
 /// Reads a file by its name, on any thread and at any time.
@@ -41,8 +43,14 @@ pub(crate) fn scan_stem(path: &str) -> Option<&str> {
     without(".nii").or_else(|| without(".nii.gz"))
 }
 
-/// How the files of a scan's maps begin: with its id, in letters that any file system takes.
-pub(crate) fn map_stem(id: &str) -> String {
+/// How the files of a scan's maps begin.
+pub(crate) fn unique_stem(row: usize, id: Option<&str>, ids_collide: bool) -> String {
+    let own = map_stem(id.unwrap_or_default());
+    if ids_collide || own.is_empty() { format!("row-{row}_{own}") } else { own }
+}
+
+/// An id in letters that any file system takes.
+fn map_stem(id: &str) -> String {
     let plain = |letter: char| if letter.is_ascii_alphanumeric() || "-.".contains(letter) { letter } else { '_' };
     let stem: String = scan_stem(id).unwrap_or(id).chars().map(plain).collect();
     stem[stem.len().saturating_sub(200)..].trim_start_matches(['.', '-', '_']).to_owned()
@@ -125,7 +133,8 @@ pub(crate) fn read_scans(
         crate::limits::check(paths.len() as u64 * voxels as u64, limits.values, "values (scans × voxels)")?;
     }
 
-    let (mut held, mut moments, mut hasher) = (Matrix::empty(voxels), RunningMoments::new(voxels), Sha256::new());
+    let (mut held, mut hasher) = (Vec::new(), Sha256::new());
+    let mut moments = RunningMoments::new(if reread.is_some() { voxels } else { 0 });
     let (mut checksums, mut ambiguous, mut unoriented) = (Vec::new(), Vec::new(), Vec::new());
     for some in all.chunks(together(voxels)) {
         let files: Vec<Result<Vec<u8>>> = some.iter().map(|&row| read(&located[row])).collect();
@@ -137,14 +146,17 @@ pub(crate) fn read_scans(
         };
         for (&row, checked) in some.iter().zip(files.into_par_iter().map(check).collect::<Vec<_>>()) {
             let (scan, checksum) = checked.map_err(|error| error.within(&paths[row]))?;
-            ambiguous.extend(scan.is_ambiguous.then_some(&paths[row]));
-            unoriented.extend((!scan.space.is_oriented()).then_some(&paths[row]));
+            ambiguous.extend(scan.is_ambiguous.then(|| without_root(&paths[row])));
+            unoriented.extend((!scan.space.is_oriented()).then(|| without_root(&paths[row])));
             checksums.push(checksum);
             if reread.is_some() {
                 moments.add(&scan.values);
                 hasher = hashed(hasher, &scan.values);
+            } else if held.is_empty() {
+                held = scan.values;
+                held.try_reserve_exact((paths.len() - 1) * voxels).map_err(crate::limits::out_of_memory)?;
             } else {
-                held.push(scan.values);
+                held.extend(scan.values);
             }
         }
     }
@@ -154,7 +166,7 @@ pub(crate) fn read_scans(
             let (len, read) = (paths.len(), Box::new(move |rows: &[usize]| files.read(rows)));
             Filed { len, read, moments: moments.finish(), hasher, most_values: limits.values }.into()
         }
-        None => held.into(),
+        None => Matrix::new(voxels, held)?.into(),
     };
 
     let mut dataset = Dataset::unchecked(Schema::of_voxels(&space), rows);

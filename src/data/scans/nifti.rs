@@ -69,6 +69,9 @@ fn next_bytes(from: &mut dyn Read, most: usize) -> Result<Vec<u8>> {
 }
 
 fn damaged(error: std::io::Error) -> Fault {
+    if error.kind() == ErrorKind::OutOfMemory {
+        return limits::out_of_memory(error).into();
+    }
     fault!(Data, "the compressed file is damaged or cut short ({error})")
 }
 
@@ -91,26 +94,12 @@ impl Scan {
             slope => (f64::from(slope), f64::from(header.scl_inter)),
         };
         ensure!(intercept.is_finite(), Data, "its header is damaged: its scaling adds {intercept}");
-        let (voxels, skipped) = (space.shape.iter().product::<usize>(), header.vox_offset as usize - HEADER_BYTES);
-        let mut bytes_of = |width: usize| {
-            let (wanted, bytes) = (skipped + width * voxels, next_bytes(&mut rest, skipped + width * voxels)?);
-            ensure!(
-                bytes.len() == wanted,
-                Data,
-                "the file is cut short: its header declares {} voxels in {} bytes, but it holds {}",
-                words::shape(&space.shape),
-                count(width * voxels),
-                count(bytes.len().saturating_sub(skipped))
-            );
-            std::io::copy(&mut rest.by_ref().take(MOST_OTHER_BYTES as u64), &mut std::io::sink()).map_err(damaged)?;
-            Result::Ok(bytes)
-        };
+        next_bytes(&mut rest, header.vox_offset as usize - HEADER_BYTES)?;
         macro_rules! decoded {
             ($Type:ty) => {{
-                let bytes = bytes_of(size_of::<$Type>())?;
-                let (words, is_big) = (bytes[skipped..].as_chunks().0, header.endianness == Endianness::Big);
+                let is_big = header.endianness == Endianness::Big;
                 let value = |word| if is_big { <$Type>::from_be_bytes(word) } else { <$Type>::from_le_bytes(word) };
-                words.iter().map(|&word| (value(word) as f64 * slope + intercept) as f32).collect()
+                voxels(&mut rest, space.shape, |word| (value(word) as f64 * slope + intercept) as f32)?
             }};
         }
         let values: Vec<f32> = match header.data_type() {
@@ -128,9 +117,43 @@ impl Scan {
             Err(_) => bail!(Data, "its header is damaged: no type of voxel has the code {}", header.datatype),
         };
         let is_ambiguous = !space.codes.contains(&0) && handedness(&qform(&space)) * handedness(&space.affine) < 0.0;
-        let [first, middle, last] = space.shape;
-        Ok(Self { values: with_axes_reversed(&values, [last, middle, first]), space, is_ambiguous })
+        // The checksum comes last.
+        std::io::copy(&mut rest.take(MOST_OTHER_BYTES as u64), &mut std::io::sink()).map_err(damaged)?;
+        Ok(Self { values, space, is_ambiguous })
     }
+}
+
+/// A file has its first axis fastest, and a row its last. A few planes are turned at a time, so that only one copy
+/// of the scan is in memory.
+fn voxels<const WIDTH: usize>(
+    from: &mut dyn Read,
+    shape @ [first, middle, last]: [usize; 3],
+    value: impl Fn([u8; WIDTH]) -> f32,
+) -> Result<Vec<f32>> {
+    const PLANES: usize = 16;
+    let (plane, mut values) = (first * middle, Vec::new());
+    for start in (0..last).step_by(PLANES) {
+        let planes = PLANES.min(last - start);
+        let bytes = next_bytes(from, WIDTH * plane * planes)?;
+        ensure!(
+            bytes.len() == WIDTH * plane * planes,
+            Data,
+            "the file is cut short: its header declares {} voxels in {} bytes, but it holds {}",
+            words::shape(&shape),
+            count(WIDTH * plane * last),
+            count(WIDTH * plane * start + bytes.len())
+        );
+        if values.is_empty() {
+            values = limits::reserved(plane * last)?;
+            values.resize(plane * last, 0.0);
+        }
+        let words = bytes.as_chunks::<WIDTH>().0;
+        for (j, i) in (0..middle).flat_map(|j| (0..first).map(move |i| (j, i))) {
+            let line = &mut values[(i * middle + j) * last + start..][..planes];
+            line.iter_mut().zip(words[j * first + i..].iter().step_by(plane)).for_each(|(to, &word)| *to = value(word));
+        }
+    }
+    Ok(values)
 }
 
 /// The sform comes before the qform. Without either, the grid is centred, and its first axis runs to the left.
@@ -176,7 +199,6 @@ fn handedness(affine: &[[f64; 4]; 3]) -> f64 {
     x.cross(&y).dot(&z)
 }
 
-/// A file has its first axis fastest, and a row its last.
 fn with_axes_reversed(values: &[f32], [slow, middle, fast]: [usize; 3]) -> Vec<f32> {
     let mut reversed = vec![0.0; values.len()];
     // One plane at a time, which fits the cache.
@@ -214,4 +236,23 @@ pub(crate) fn write_map(space: &Space, values: &[f32], description: &str, to: im
     packed.write_all(&header)?;
     voxels.chunks(1 << 14).try_for_each(|some| packed.write_all(&floats(some)))?;
     packed.finish().map(drop)
+}
+
+/// Whether a file is a map of an explanation, as [`write_map`] left it. Other programs pack theirs with another
+/// gzip header, and gzip's checksum covers the rest.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn is_written_map(mut file: impl std::io::BufRead) -> bool {
+    let mut check = || {
+        let is_packed_alike = file.fill_buf()?.starts_with(b"\x1f\x8b\x08\0\0\0\0\0\0\xff");
+        let (mut unpacked, mut header) = (flate2::bufread::GzDecoder::new(&mut file), [0; LEAST_OFFSET]);
+        unpacked.read_exact(&mut header)?;
+        let descriptions = ["attribution to the ", "baseline\0", "opposing: "];
+        std::io::Result::Ok(
+            is_packed_alike
+                && descriptions.iter().any(|start| header[148..].starts_with(start.as_bytes()))
+                && std::io::copy(&mut unpacked, &mut std::io::sink()).is_ok()
+                && file.fill_buf()?.is_empty(),
+        )
+    };
+    check().unwrap_or(false)
 }

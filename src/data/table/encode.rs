@@ -33,9 +33,16 @@ pub(crate) enum Expected<'a> {
 }
 
 /// Where a feature's values come from.
-enum ColumnSource<'a> {
+pub(super) enum ColumnSource<'a> {
     Number { column: usize, feature: usize },
     Category { column: usize, group: &'a Group },
+}
+
+impl ColumnSource<'_> {
+    pub fn column(&self) -> usize {
+        let (Self::Number { column, .. } | Self::Category { column, .. }) = self;
+        *column
+    }
 }
 
 /// The rows, and what was done to their cells.
@@ -49,11 +56,11 @@ struct Values {
 }
 
 /// What the options make of a table's columns.
-struct Roles {
-    label: Option<usize>,
-    id: Option<usize>,
+pub(super) struct Roles {
+    pub label: Option<usize>,
+    pub id: Option<usize>,
     /// Those that are left to be features.
-    available: Vec<usize>,
+    pub available: Vec<usize>,
 }
 
 impl TextTable {
@@ -95,10 +102,7 @@ impl TextTable {
         };
         let sources = self.sources(&schema, &available)?;
         if matches!(expected, Expected::Features(_) | Expected::Intake(_)) && sources.len() < available.len() {
-            let used: HashSet<usize> = sources
-                .iter()
-                .map(|(ColumnSource::Number { column, .. } | ColumnSource::Category { column, .. })| *column)
-                .collect();
+            let used: HashSet<usize> = sources.iter().map(ColumnSource::column).collect();
             let unused = available.iter().filter(|column| !used.contains(column)).map(|&column| &self.header[column]);
             notes.push(format!("The model does not take {}.", names(unused)));
         }
@@ -134,7 +138,7 @@ impl TextTable {
     }
 
     /// Beside the data, the columns that the options name need not be there.
-    fn roles(&self, options: &ReadOptions, wanted: Option<&Schema>, is_beside_data: bool) -> Result<Roles> {
+    pub(super) fn roles(&self, options: &ReadOptions, wanted: Option<&Schema>, is_beside_data: bool) -> Result<Roles> {
         let find = |name: &String, role: &str| match is_beside_data {
             true => Ok(find_name(&self.header, name)),
             false => self.column(name, role).map(Some),
@@ -292,7 +296,7 @@ impl TextTable {
     }
 
     /// A group is read from a column of its name or, failing that, from one column for each of its features.
-    fn sources<'a>(&self, schema: &'a Schema, available: &[usize]) -> Result<Vec<ColumnSource<'a>>> {
+    pub(super) fn sources<'a>(&self, schema: &'a Schema, available: &[usize]) -> Result<Vec<ColumnSource<'a>>> {
         let available_names: Vec<&str> = available.iter().map(|&column| self.header[column].as_str()).collect();
         let exactly: HashMap<&str, usize> = available_names.iter().copied().zip(0..).collect();
         let find = |name: &str| {

@@ -1,6 +1,7 @@
 //! CSV and TSV files, as Excel, R and pandas save them.
 
 mod encode;
+mod excerpt;
 mod frame;
 mod grid;
 mod header;

@@ -31,6 +31,12 @@ pub trait Files {
     fn reread(&self) -> Option<Reread> {
         None
     }
+
+    /// Fails if the maps whose names begin like this could not be written after the work.
+    #[doc(hidden)]
+    fn check_maps(&self, _stems: &[String]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Files in memory. Clones share them.

@@ -14,9 +14,9 @@ use crate::data::{
 use crate::message::{Code, Fault, Note};
 use crate::message::{Result, ensure, fault};
 use crate::model::AnyModel;
-use crate::settings::{DataSource, Request};
+use crate::settings::{DataSource, Request, Task};
 use crate::settings::{FILES, GROUP, NOISE, SIZE};
-use crate::words::{counted, quoted};
+use crate::words::{counted, file_name, quoted};
 
 pub(crate) enum Kind {
     Builtin(Builtin),
@@ -113,9 +113,9 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     );
     // The readers of images and scans name the file themselves.
     let is_image = matches!(kind, Kind::Image | Kind::Scan);
-    let (access, own_name) =
-        (Access { read: &read_file, reread: files.reread(), limits }, name.rsplit(['/', '\\']).next());
-    let own_name = [own_name.unwrap_or(name).to_owned()];
+    // That task gives all rows, so it needs none of the sums that stand in for them.
+    let reread = files.reread().filter(|_| request.task != Task::Data);
+    let (access, own_name) = (Access { read: &read_file, reread, limits }, [file_name(name).to_owned()]);
     let data = match kind {
         Kind::Builtin(builtin) => {
             builtin

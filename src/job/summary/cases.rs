@@ -5,13 +5,13 @@ use crate::job::results::Cases;
 use crate::numeric::{argmax_except, logit};
 
 const KEPT: usize = 4;
-const TITLES: [&str; 3] = ["Most confident", "Least confident", "Wrong"];
+pub(crate) const CASE_TITLES: [&str; 3] = ["Most confident", "Least confident", "Wrong"];
 
 pub(super) struct Extremes {
     /// The probability above which the second of two classes is predicted.
     threshold: f64,
     /// For each title, its rows with their claims to it, the strongest first.
-    kept: [Vec<(f64, Explanation)>; TITLES.len()],
+    kept: [Vec<(f64, Explanation)>; CASE_TITLES.len()],
 }
 
 impl Extremes {
@@ -43,7 +43,7 @@ impl Extremes {
 
     pub fn finish(self) -> Vec<Cases> {
         let cases = |(title, kept): (_, Vec<_>)| Cases { title, rows: kept.into_iter().map(|(_, row)| row).collect() };
-        TITLES.into_iter().zip(self.kept).map(cases).filter(|cases| !cases.rows.is_empty()).collect()
+        CASE_TITLES.into_iter().zip(self.kept).map(cases).filter(|cases| !cases.rows.is_empty()).collect()
     }
 }
 

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, HashSet};
 
 pub(super) use agreement::Ranking;
 use bootstrap::Slot;
+pub(crate) use cases::CASE_TITLES;
 use cases::Extremes;
 use columns::Columns;
 use counts::Counts;
@@ -27,7 +28,7 @@ use crate::job::results::{FORMAT, LEAST_ROWS, Member, ModelPair, Report, Results
 use crate::job::sources::resolve;
 use crate::message::{Code, Note};
 use crate::random::{Purpose, keyed_stream, stream, stream_key};
-use crate::settings::{Score, Task};
+use crate::settings::{Request, Score, Task};
 use crate::words::folded;
 
 /// Wide tables get fewer buckets, resamples and sampled rows, so that each holds about this many numbers.
@@ -62,6 +63,8 @@ pub(crate) struct Summary {
     /// Its explanations are the rows to show one by one.
     run: Results,
     models_of_rows: Vec<usize>,
+    /// Of all runs, whose notes may hold their paths.
+    requests: Vec<Request>,
     schema: Schema,
     columns: Columns,
     is_aggregate: bool,
@@ -97,6 +100,7 @@ impl Summary {
         Self {
             run: run.with_explanations(Vec::new()),
             models_of_rows: Vec::new(),
+            requests: Vec::new(),
             columns: Columns::of_run(run),
             is_aggregate,
             ids: ids.iter().map(|id| folded(id)).collect(),
@@ -125,12 +129,13 @@ impl Summary {
     pub fn report(results: &Results, is_aggregate: bool) -> Report {
         let mut summary = Self::of_run(results, is_aggregate);
         results.explanations.iter().for_each(|explanation| summary.add(explanation, &[]));
-        summary.finish(results.notes.clone())
+        summary.finish(results.notes.clone(), None)
     }
 
     /// The rows from here on are explained by the model of this run.
     pub fn begin_model(&mut self, run: &Results, fold: Option<String>) {
         let settings = &run.settings;
+        self.requests.push(settings.request.clone());
         self.key = hash_of(self.seed_key(), settings.samples_sha256.as_ref().unwrap_or(&settings.data_sha256));
         let known = self.models.iter().position(|model| model.member.sha256 == settings.model_sha256);
         self.model = known.unwrap_or(self.models.len());
@@ -269,7 +274,8 @@ impl Summary {
         })
     }
 
-    pub fn finish(mut self, mut notes: Vec<Note>) -> Report {
+    /// `asked` is the request for the report, unless that is the first run's.
+    pub fn finish(mut self, mut notes: Vec<Note>, asked: Option<&Request>) -> Report {
         let (is_aggregate, toward) = (self.is_aggregate, self.focus());
         let has_one_direction = self.run.classes.len() == 2 || self.target().is_some();
         let rows = self.seen.take().map_or(self.counts.explanations, |seen| seen.len());
@@ -311,10 +317,10 @@ impl Summary {
         let mut diagnostics = if is_withheld { Vec::new() } else { self.sample.diagnostics(&largest) };
         // A regression's attributions are rightly negative in all rows whose predictions are low.
         diagnostics.retain(|one| self.run.score != Score::Output || one.measure != sample::NEGATIVE_SHARE);
-        // The rows' doubts are counted anew, and an accuracy's note has a table of small counts.
-        let is_exposing = |code: Code| code.tells_of_single_rows() || code == Code::Accuracy;
-        notes.retain(|note| note.code != Code::RowsInDoubt && !(is_aggregate && is_exposing(note.code)));
-        Report {
+        // The rows' doubts are counted anew.
+        notes.retain(|note| note.code != Code::RowsInDoubt);
+        let request = asked.unwrap_or(&self.run.settings.request).clone();
+        let report = Report {
             format: FORMAT,
             is_aggregate,
             summaries_from: match self.run.has_from_mean {
@@ -333,10 +339,11 @@ impl Summary {
             computation,
             toward,
             cases: self.extremes.finish(),
-            request: self.run.settings.request.clone(),
+            request,
             run: Results { notes, ..self.run },
             models_of_rows: self.models_of_rows,
-        }
+        };
+        report.for_others(self.requests)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::settings::Request;
 /// What an image is taken to be, for a model that leaves its size open.
 const USUAL_PHOTO: [usize; 3] = [3, 224, 224];
 
-pub(super) fn run(run: &Run, request: &Request) -> Result<Columns> {
+pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
     let (sources, name, options) = (&run.sources, &request.data.name, &request.data.options);
     let kind = Kind::of(sources, name)?;
     let read = |name: &str| Result::Ok(sources.files.read(name, &sources.limits)?);

@@ -10,5 +10,5 @@ pub(super) fn run(run: &Run, request: &Request) -> Result<DataRows> {
     let classes = data.labels().unwrap_or_default().0;
     let truth = Truth::built_in(request, &data, classes, true).of_each_row(&data);
     let (classes, labels) = data.labels.map(|labels| (labels.classes, labels.of_row)).unwrap_or_default();
-    Ok(DataRows { schema: data.schema.named(), rows: data.rows.into_matrix()?, classes, labels, truth })
+    Ok(DataRows { schema: data.schema, rows: data.rows.into_matrix()?, classes, labels, truth })
 }

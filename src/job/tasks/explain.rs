@@ -123,6 +123,12 @@ impl Prepared {
             results.notes = run.notes_since(0).into_iter().filter(|note| made_by(&note)).collect();
         }
         let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
+        if task.most_maps.is_some() {
+            let id = |row: usize| source.ids.as_ref().map(|ids| ids[row].as_str());
+            let stem =
+                |&row: &usize| crate::data::scans::unique_stem(source.row_numbers[row], id(row), source.ids_collide);
+            run.sources.files.check_maps(&Vec::from_iter(rows[share.clone()].iter().map(stem)))?;
+        }
         let first = first_given(&settings.baseline, &rows, source.rows.len())?;
         let is_one_image = rows.len() == 1 && !setup.data.schema.is_table();
         if is_one_image && cfg!(target_arch = "wasm32") {

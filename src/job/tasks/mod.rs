@@ -2,7 +2,7 @@
 
 mod axioms;
 mod boundary;
-mod columns;
+pub(super) mod columns;
 mod compare;
 mod data;
 mod explain;

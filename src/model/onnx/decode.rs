@@ -4,6 +4,8 @@
 //! the framing checks both before it runs. It also cannot read some lists in their packed form, which protobuf allows for
 //! any list of numbers, so a file that has such lists is first written out again without packing them.
 
+use std::collections::BTreeSet;
+
 use rten_onnx::onnx::ModelProto;
 
 use crate::message::bail;
@@ -128,6 +130,53 @@ fn unpacked(mut bytes: &[u8], message: Message) -> Result<Vec<u8>> {
         }
     }
     Ok(rewritten)
+}
+
+/// The model without its documentation and metadata, in which exporters leave paths and lines of source code. Also the
+/// names of the files that it keeps weights in.
+pub(crate) fn only_graph(bytes: &[u8], limits: &Limits) -> Result<(Vec<u8>, BTreeSet<String>)> {
+    Census { limits, nodes: 0, messages: 0, texts: Vec::new(), needs_unpacking: false }.check(
+        bytes,
+        Message::Model,
+        0,
+    )?;
+    let mut side_files = BTreeSet::new();
+    Ok((needed_fields(bytes, Message::Model, &mut side_files)?, side_files))
+}
+
+fn needed_fields(mut bytes: &[u8], message: Message, side_files: &mut BTreeSet<String>) -> Result<Vec<u8>> {
+    let mut kept = Vec::new();
+    while !bytes.is_empty() {
+        let tag = varint(&mut bytes)?;
+        let field = value(&mut bytes, tag & 7)?;
+        let is_needed = match (message, tag >> 3) {
+            (Message::Model, 14) => ["feature_names", "class_names"].contains(&&*text_in(field, 1)),
+            (Message::Tensor, 13) if text_in(field, 1) == "location" => {
+                side_files.insert(text_in(field, 2));
+                true
+            }
+            (Message::Model, number) => matches!(number, 1 | 2 | 7 | 8),
+            (Message::Graph, number) => matches!(number, 1 | 5 | 11..=13),
+            (Message::Node, number) => matches!(number, 1..=5 | 7),
+            (Message::Attribute, number) => matches!(number, 1..=9 | 20),
+            (Message::Tensor, number) => matches!(number, 1..=11 | 13 | 14),
+            (Message::ValueInfo, number) => matches!(number, 1 | 2),
+            _ => true,
+        };
+        match message.child(tag >> 3) {
+            _ if !is_needed => {}
+            Some(child) if tag & 7 == 2 => push_field(&mut kept, tag, &needed_fields(field, child, side_files)?),
+            _ => push_field(&mut kept, tag, field),
+        }
+    }
+    Ok(kept)
+}
+
+/// The key (1) or the value (2) of an entry.
+fn text_in(mut entry: &[u8], number: u64) -> String {
+    let mut fields =
+        std::iter::from_fn(|| varint(&mut entry).and_then(|tag| Ok((tag, value(&mut entry, tag & 7)?))).ok());
+    fields.find(|(tag, _)| tag >> 3 == number).map(|(_, text)| String::from_utf8_lossy(text).into()).unwrap_or_default()
 }
 
 /// Takes one value off the front, and gives its bytes without any length before them.

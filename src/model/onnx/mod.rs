@@ -35,6 +35,7 @@ use std::sync::Arc;
 
 use builder::Builder;
 use candle_core::Device;
+pub(crate) use decode::only_graph;
 use operator::Operator;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use outline::outline;

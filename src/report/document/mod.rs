@@ -12,14 +12,38 @@ use super::methods::methods;
 use super::page::Html;
 use crate::Result;
 use crate::attribution::Baseline;
-use crate::job::{LEAST_ROWS, Report};
+use crate::job::{CASE_TITLES, LEAST_ROWS, Report, WITHHELD};
 use crate::plot::{Figure, to_column_svg};
 use crate::table::Table;
-use crate::words::{self, counted, file_name};
+use crate::words::{self, counted};
 
 /// The file of a report's folder that lists the others, each as its name, a colon and its caption.
 pub(crate) const CONTENTS: &str = "contents.txt";
-pub(crate) const CONTENTS_TITLE: &str = "The files of this footpoint report\n\n";
+const CONTENTS_TITLE: &str = "The files of this footpoint report\n\n";
+
+/// Whether some report's folder could hold a file of this name. That must be known before the work.
+pub(crate) fn may_hold(name: &str) -> bool {
+    const TEXTS: [&str; 3] = ["methods.txt", "report.json", "report.html"];
+    const WHOLE: [&str; 7] =
+        ["importance", "beeswarm", "dependence", "dependence-dots", "models", "agreement", "diagnostics"];
+    const STARTS: [&str; 4] = ["importance-by", "differences-by", "groups-by", "mean-by"];
+    // Some file systems ignore the letter case.
+    let name = name.to_ascii_lowercase();
+    let is_own = |stem: &str| {
+        let mut numbered = ["dependence-", "row-"].iter().filter_map(|start| stem.strip_prefix(start));
+        WHOLE.contains(&stem)
+            || STARTS.iter().any(|start| stem.starts_with(start))
+            || CASE_TITLES.iter().any(|title| stem.starts_with(&plain(title)))
+            || numbered.any(|rest| rest.starts_with(|letter: char| letter.is_ascii_digit()))
+    };
+    TEXTS.contains(&&*name) || [".svg", ".csv", ".nii.gz"].iter().filter_map(|end| name.strip_suffix(end)).any(is_own)
+}
+
+/// Only the letters and digits of a user's text get into a file's name.
+fn plain(text: &str) -> String {
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
+}
 
 struct Part {
     name: String,
@@ -96,10 +120,8 @@ impl<'a> Document<'a> {
         Ok(document)
     }
 
-    /// `stem` can hold a user's text, of which only letters and digits get into the file's name.
     fn keep(&mut self, stem: &str, ending: &str, caption: &str, bytes: Vec<u8>) {
-        let words = stem.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut stem = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+        let mut stem = plain(stem);
         stem.truncate(80);
         let mut name = format!("{stem}.{ending}");
         for number in 2.. {
@@ -108,6 +130,7 @@ impl<'a> Document<'a> {
             }
             name = format!("{stem}-{number}.{ending}");
         }
+        debug_assert!(may_hold(&name), "{name}");
         self.parts.push(Part { name, caption: caption.into(), bytes });
     }
 
@@ -145,14 +168,16 @@ impl<'a> Document<'a> {
     fn opening(&mut self) {
         let (report, page) = (self.report, &mut self.page);
         let request = &report.run.settings.request;
-        let model = match (&report.models[..], &request.model.file) {
+        let model = match (&report.models[..], request.model.file.as_deref()) {
             ([_, _, ..], _) => counted(report.models.len(), "model"),
-            (_, Some(file)) => file_name(file).into(),
+            (_, Some(WITHHELD)) => "a given model".into(),
+            (_, Some(file)) => file.into(),
             (_, None) => "a model trained on it".into(),
         };
-        let (rows, data) = (counted(report.trust.rows, "row"), file_name(&request.data.name));
+        let (rows, data) = (counted(report.trust.rows, "row"), &request.data.name);
+        let data = if data == WITHHELD { "given data".into() } else { format!("the data {data}") };
         page.element("h1", "Explanation report");
-        page.element("p class=\"lead\"", &format!("{rows} explained, with the data {data} and {model}."));
+        page.element("p class=\"lead\"", &format!("{rows} explained, with {data} and {model}."));
         let basis = if report.trust.rows >= LEAST_ROWS { findings::basis(report) } else { report.run.question() };
         basis.iter().for_each(|basis| page.element("p", basis));
         if report.is_aggregate {

@@ -19,10 +19,10 @@ use crate::message::{Code, Note, Result, ensure};
 use crate::settings::{EXPECT, ExplainTask, FOLD, MODELS, ReportTask, Request, Task};
 use crate::words::names;
 
-pub(super) async fn report(run: &Run, kept: &Kept, request: &Request, task: &ReportTask) -> Result<Report> {
-    let models: Vec<&str> = request.model.file.iter().chain(&task.models).map(String::as_str).collect();
+pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &ReportTask) -> Result<Report> {
+    let models: Vec<&str> = asked.model.file.iter().chain(&task.models).map(String::as_str).collect();
     ensure!(task.fold.is_none() || models.len() > 1, Settings, "{FOLD} needs one file of {MODELS} for each fold");
-    ensure!(request.model.expect.is_none() || models.len() < 2, Settings, "{EXPECT} can check only one model");
+    ensure!(asked.model.expect.is_none() || models.len() < 2, Settings, "{EXPECT} can check only one model");
     // A model's accuracy on all rows would count those of the other folds, and the report has each one's own.
     let tells: fn(Code) -> bool = match models.len() {
         ..2 => |code| code != Code::RowsInDoubt,
@@ -31,7 +31,7 @@ pub(super) async fn report(run: &Run, kept: &Kept, request: &Request, task: &Rep
     let relay = Relay { run, kept, tells };
     let explaining =
         ExplainTask { ids: Vec::new(), shard: None, point: None, for_summaries: Some(true), ..task.explain.clone() };
-    let mut request = Request { task: Task::Explain(explaining.clone()), ..request.clone() };
+    let mut request = Request { task: Task::Explain(explaining.clone()), ..asked.clone() };
     request.model.file = models.first().map(|&file| file.into());
     let setup = first_setup(relay, &mut request, task, &explaining).await?;
     let (rows, plan) = Rows::new(run, &request, &setup, task, &explaining, &models)?;
@@ -94,7 +94,7 @@ pub(super) async fn report(run: &Run, kept: &Kept, request: &Request, task: &Rep
             check = None;
         }
     }
-    let mut report = pool.finish(run)?;
+    let mut report = pool.finish(run, asked)?;
     report.trust.other_baseline = check.and_then(Check::finish);
     Ok(report)
 }

@@ -25,5 +25,5 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Report
         false => saved::report(run, request, task).await?,
     };
     run.repeat(&run.tally.borrow().doubts().collect::<Vec<_>>());
-    Ok(Report { request: request.clone(), ..report })
+    Ok(report)
 }

@@ -44,8 +44,8 @@ impl Pool {
         self.started.as_mut().map(|(summary, ..)| summary)
     }
 
-    pub fn finish(self, run: &Run) -> Result<Report> {
+    pub fn finish(self, run: &Run, request: &crate::settings::Request) -> Result<Report> {
         let (summary, ..) = self.started.ok_or_else(|| fault!(Data, "there are no rows to report on"))?;
-        Ok(summary.finish(run.notes_since(0)))
+        Ok(summary.finish(run.notes_since(0), Some(request)))
     }
 }

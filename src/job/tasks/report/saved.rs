@@ -65,7 +65,7 @@ pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> R
             ),
         ));
     }
-    let report = pool.finish(run)?;
+    let report = pool.finish(run, request)?;
     let shown: HashSet<String> =
         report.run.explanations.iter().filter_map(|one| one.id.as_deref().map(folded)).collect();
     if let Some(absent) = ids.iter().find(|id| !shown.contains(&folded(id))) {

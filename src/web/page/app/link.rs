@@ -127,7 +127,7 @@ impl Link {
                 self.waiting.take().into_iter().flatten().try_for_each(|message| self.send(message))?;
                 return Ok(Vec::new());
             }
-            Signal::Message(FromWorker::Ready { .. }) => {
+            Signal::Message(FromWorker::Ready { .. } | FromWorker::Packed(_)) => {
                 "The site has been updated since this page was loaded. Reload it."
             }
             Signal::Died => {

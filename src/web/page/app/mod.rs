@@ -9,6 +9,7 @@ mod pad;
 mod player;
 mod saving;
 mod share;
+mod single_file;
 mod view;
 mod work;
 

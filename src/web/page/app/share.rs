@@ -1,16 +1,14 @@
-//! The Share panel: a link, a snippet that embeds it, and the page as one file.
+//! The Share panel: a link, and a snippet that embeds it.
 
 use html_escape::encode_double_quoted_attribute;
-use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen::JsCast;
 use web_sys::{HtmlInputElement, Url};
 
-use super::Page;
-use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::address::{self, Fragment};
-use crate::web::page::state::lesson::{self, Lesson};
-use crate::web::page::state::shelf::{Shelf, name_of};
-use crate::web::page::state::{controls, site};
+use crate::web::page::state::controls;
+use crate::web::page::state::lesson::Lesson;
+use crate::web::page::state::shelf::Shelf;
 use crate::words::names;
 
 const FIT_HEIGHT: &str = r#"
@@ -29,7 +27,7 @@ fn is_local() -> bool {
 }
 
 /// Adds the parts that are ticked under "Hide" to a link.
-fn with_hidden_parts(query: Fragment) -> Fragment {
+pub(super) fn with_hidden_parts(query: Fragment) -> Fragment {
     let ticked = dom::all("#parts input:checked").into_iter().filter_map(|input| input.get_attribute("value"));
     let hidden = ticked.collect::<Vec<_>>().join(",");
     query.with("hide", &hidden).only(|key, value| key != "hide" || !value.is_empty())
@@ -91,35 +89,4 @@ pub(super) fn copy(id: &str) -> Done {
         dom::set_text("copied", if is_copied { "Copied." } else { "Selected. Copy it with your keyboard." });
     });
     Ok(())
-}
-
-impl Page {
-    /// Holds the files of this view and of the lesson's steps, and no others that were opened.
-    pub(super) fn save_single_file(&mut self) -> Done {
-        let link = with_hidden_parts(address::current(&self.shelf, self.lesson.as_ref()));
-        let views: Vec<Fragment> = self.lesson.iter().flat_map(Lesson::all_views).chain([link.clone()]).collect();
-        let own_lesson =
-            self.lesson.iter().map(|lesson| &lesson.name).filter(|name| !lesson::built_in().contains(name));
-        let paths = views.iter().flat_map(Fragment::paths).map(|(path, ..)| path).chain(own_lesson.map(String::as_str));
-        let at_hand = |path: &str| {
-            let entry = self.shelf.get(name_of(path)).filter(|entry| entry.is_opened || entry.path == path);
-            (path.to_owned(), entry.map(|entry| entry.files.clone()).unwrap_or_default())
-        };
-        let wanted: std::collections::BTreeMap<_, _> = paths.filter(|path| site::is_own(path)).map(at_hand).collect();
-        wasm_bindgen_futures::spawn_local(async move {
-            let save = async {
-                let mut packed = Vec::new();
-                for (path, files) in wanted {
-                    let folder = &path[..path.len() - name_of(&path).len()];
-                    let files = if files.is_empty() { site::fetch(&path).await? } else { files };
-                    packed
-                        .extend(files.into_iter().map(|own| UserFile { path: format!("{folder}{}", own.path), ..own }));
-                }
-                dom::download("footpoint.html", &site::single_file(packed, &link.to_string()).await?)
-            };
-            let failure = |fault: JsValue| fault.as_string().unwrap_or_else(|| format!("{fault:?}"));
-            drop(dom::set_children("share-failure", "p", save.await.err().map(failure)));
-        });
-        Ok(())
-    }
 }

@@ -6,6 +6,7 @@ use super::lesson::Lesson;
 use super::owners::{self, Keeper};
 use super::shelf::{FILE_LISTS, Role, Shelf, ShelvedFile, name_of};
 use super::{controls, embed, site};
+use crate::job::pack::View;
 use crate::web::page::browser::dom::{self, Done};
 use crate::words::quoted;
 
@@ -31,6 +32,14 @@ impl Fragment {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.iter().rfind(|(own, _)| own == key).map(|(_, value)| value.as_str())
+    }
+
+    /// With the names that the worker knows the files by.
+    pub fn to_view(&self) -> View {
+        let named = |(key, value): &(String, String)| {
+            (key.clone(), if names_file(key) { name_of(value) } else { value }.into())
+        };
+        self.0.iter().map(named).collect()
     }
 
     pub fn with(mut self, key: &str, value: &str) -> Self {
@@ -162,15 +171,23 @@ pub(crate) fn of_location() -> Fragment {
     Fragment::parse(&if fragment.len() > 1 { fragment } else { site::start_link() })
 }
 
-/// After Back, Forward or an edit of the address. The history also knows the opened files.
+thread_local! {
+    /// Marks this visit's entries in the history.
+    static VISIT: String = format!("{}#", js_sys::Math::random());
+}
+
+/// After Back, Forward or an edit of the address. This visit's history also knows the opened files. Those of an earlier
+/// visit are gone, and their names must not be asked of the server.
 pub(crate) fn of_history() -> Fragment {
     let state = dom::window().history().and_then(|history| history.state()).ok().and_then(|state| state.as_string());
+    let state = state.filter(|state| VISIT.with(|visit| state.starts_with(visit)));
     state.map_or_else(of_location, |state| Fragment::parse(&state))
 }
 
 /// Writes the address. With `is_new_entry` Back returns to the last one, except in a frame, whose history is its host's.
 pub(crate) fn record(shelf: &Shelf, lesson: Option<&Lesson>, is_new_entry: bool) -> Done {
-    let (history, state) = (dom::window().history()?, JsValue::from(current(shelf, lesson).to_string()));
+    let history = dom::window().history()?;
+    let state = JsValue::from(VISIT.with(|visit| format!("{visit}{}", current(shelf, lesson))));
     if history.state().is_ok_and(|last| last == state) {
         return Ok(());
     }

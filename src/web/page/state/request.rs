@@ -5,13 +5,12 @@ use super::{drawing, painting, shelf, toward};
 use crate::attribution::Method;
 use crate::data::Planes;
 use crate::job::Columns;
+pub(crate) use crate::job::pack::NO_LABEL;
 use crate::settings::{
     Activation, ExplainTask, MapTask, Metric, Request, SEED, THRESHOLD, Task, Threshold, TrainSettings, View,
 };
 use crate::web::page::browser::dom;
 
-/// In the list of label columns, where the empty value stands for a guess.
-pub(crate) const NO_LABEL: &str = "(none)";
 /// The pretrained network needs no more images than these for its range and its pools.
 const PRETRAINED_IMAGES: usize = 400;
 const PATH_POINTS: usize = 121;

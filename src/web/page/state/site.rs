@@ -95,7 +95,7 @@ async fn download(path: &str) -> Result<Blob, String> {
 }
 
 /// The single file with these files in it, opening at this link. Its end tags are left out, so it can be added to.
-pub(crate) async fn single_file(files: Vec<UserFile>, link: &str) -> Result<Blob, JsValue> {
+pub(crate) async fn single_file(files: Vec<(String, Blob)>, link: &str) -> Result<Blob, JsValue> {
     let template = match pack() {
         Some(pack) => pack.template(),
         None => download(SINGLE_FILE).await?,
@@ -105,7 +105,7 @@ pub(crate) async fn single_file(files: Vec<UserFile>, link: &str) -> Result<Blob
         JsValue::from(format!("<script type=\"text/plain\" data-saved {attribute}=\"{value}\">"))
     };
     let mut parts = vec![template.into(), tag("data-start", link), "</script>\n".into()];
-    for UserFile { path, file } in files {
+    for (path, file) in files {
         let reader = FileReader::new()?;
         // A blob of no type keeps the user's text out of the data URL's header.
         reader.read_as_data_url(&dom::blob(&[file.into()])?)?;

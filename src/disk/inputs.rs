@@ -1,0 +1,56 @@
+//! The files that a run reads, none of which an output may replace.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{Disk, folder_of, temporary_in};
+use crate::Limits;
+use crate::data::is_image;
+use crate::data::scans::is_scan;
+use crate::job::{Files, Request};
+use crate::message::{Result, ensure};
+use crate::settings::OUT;
+
+/// Files by their real paths, so that no link or other spelling hides one. Clones share them.
+#[derive(Clone, Default)]
+pub struct Inputs(Arc<Mutex<HashSet<PathBuf>>>);
+
+impl Inputs {
+    fn paths(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn add(&self, path: impl AsRef<Path>) {
+        self.paths().extend(path.as_ref().canonicalize());
+    }
+
+    /// These and the files that a request names, for a check before it has run or after its result was stored.
+    pub(crate) fn and_named_by(&self, request: &Request) -> Self {
+        let all = Self(Arc::new(Mutex::new(self.paths().clone())));
+        request.clone().visit(&mut |setting, value| {
+            for name in value.items().into_iter().filter(|_| setting.names_files()) {
+                let holds_rows = [crate::settings::DATA.name, crate::settings::SAMPLES.name].contains(&setting.name);
+                let members = holds_rows.then(|| Disk::default().list(&name, &Limits::NATIVE).ok()).flatten().flatten();
+                let rows = members.iter().flatten().filter(|member| is_scan(member) || is_image(member));
+                rows.for_each(|member| all.add(Path::new(&name).join(member)));
+                all.add(name);
+            }
+        });
+        all
+    }
+
+    /// Fails if the file is one of them.
+    pub(crate) fn spare(&self, path: &Path) -> Result<()> {
+        let is_input = path.is_file() && path.canonicalize().is_ok_and(|real| self.paths().contains(&real));
+        ensure!(!is_input, Settings, "{} would replace an input", OUT.is(path.display()));
+        Ok(())
+    }
+
+    /// Fails now if the output could not be written after the work, or would replace one of them.
+    pub(crate) fn check_output(&self, path: &Path) -> Result<()> {
+        self.spare(path)?;
+        ensure!(!path.is_dir(), File, "{} is a folder", path.display());
+        Ok(temporary_in(folder_of(path), path).map(drop)?)
+    }
+}
