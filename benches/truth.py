@@ -32,7 +32,8 @@ def compared(line: str) -> Callable[[int], Figures]:
 def shares(values: Array) -> Array:
     """Each column's part of what raises a row's risk."""
     raising = values.clip(0)
-    return raising / raising.sum(1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return raising / raising.sum(1, keepdims=True)
 
 
 def sizes(seed: int) -> Figures:

@@ -21,6 +21,8 @@ from ._rows import is_a, is_frame, is_path
 PAGE = Path(__file__).with_name("footpoint.html")
 # What the page, or the exported model, takes care of in another way.
 NOT_IN_LINK = ("data", "model", "classes", "output")
+# Before a name, it keeps a file in memory from hiding one on the disk.
+HELD = "held for the page/"
 
 
 class Playground:
@@ -121,7 +123,7 @@ def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]
     keys["group"] = "; ".join(typed.get("group", []))
 
     def add(key: str, name: str, content: bytes) -> None:
-        keys[key] = f"held for the page/{name}"
+        keys[key] = HELD + name
         given.session.hold_file(keys[key], content)
 
     data, model = given.data, given.model
@@ -145,7 +147,10 @@ def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]
         add("model", "model.onnx", _sklearn.to_onnx(model))
     elif model is not None:
         add("model", "model.onnx", model if isinstance(model, bytes) else model.SerializeToString())
-    packed, changed, contents = given.session.pack(keys)
+    try:
+        packed, changed, contents = given.session.pack(keys)
+    except Error as error:
+        raise Error(f"the page cannot run this: {str(error).replace(HELD, '')}") from None
     files, keys = dict(packed), keys | changed
     if "classes" in typed and keys.get("model", "").endswith(".onnx"):
         files[keys["model"]] = with_names(files[keys["model"]], "class_names", own.classes)

@@ -12,6 +12,8 @@ use crate::job::Results;
 use crate::words::{counted, significant};
 
 const MOST_LINES: usize = 10;
+/// A step under this share of the whole change is rounding, and is written as 0.
+const NEGLIGIBLE: f64 = 1e-6;
 /// The room for the heading of the opposing values.
 const HEADING: f64 = 28.0;
 
@@ -39,8 +41,11 @@ impl Waterfall {
             ([column.describe(sample).map_or(name.clone(), |value| format!("{name} = {value}")), name], size)
         };
         let opposing: Vec<Step> = attribution.leading_opposing(&schema).into_iter().map(step).collect();
-        let steps =
-            schema.columns().into_iter().map(|column| step((column, column.sum(&attribution.attributions).into())));
+        let least = NEGLIGIBLE * (attribution.score - attribution.baseline_score).abs();
+        let size = |column: Column| {
+            Some(column.sum(&attribution.attributions).into()).filter(|size: &f64| size.is_nan() || size.abs() >= least)
+        };
+        let steps = schema.columns().into_iter().map(|column| step((column, size(column).unwrap_or(0.0))));
         let is_shown_below = |(labels, size): &Step| *size == 0.0 && opposing.iter().any(|(other, _)| other == labels);
         let (held, mut steps): (Vec<_>, Vec<_>) =
             steps.filter(|step| !is_shown_below(step)).partition(|(_, value)| value.is_nan());

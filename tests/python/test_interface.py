@@ -302,9 +302,13 @@ def test_shap_gets_values_that_add_up_toward_one_class(mlp, x, patients, score):
 
 def test_a_plot_shows_the_largest_attributions(mlp, patients):
     result = footpoint.explain(mlp, patients[0], rows=range(30))
-    for row, lengths in [(None, result.to_frame().abs().mean()), (4, result.to_frame().iloc[4])]:
+    from_mean = footpoint.explain(mlp, patients[0], rows=range(30), baseline="mean").to_frame()
+    for row, lengths in [(None, from_mean.abs().mean()), (4, result.to_frame().iloc[4])]:
         ax, largest = result.plot(row, top=5), lengths.abs().nlargest(5).index
         widths = [bar.get_width() for bar in ax.patches]
+        widths, opposing = widths[:6], widths[6:]
+        wanted = [] if row is None else np.sort(result.opposing[row])[:5]
+        np.testing.assert_allclose(opposing, wanted, rtol=1e-5)
         np.testing.assert_allclose(widths, [*lengths[largest], lengths.drop(largest).sum()], rtol=1e-5)
         assert [label.get_text().split(" = ")[0] for label in ax.get_yticklabels()[:5]] == list(largest)
 

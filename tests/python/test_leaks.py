@@ -136,7 +136,7 @@ def test_reports_show_no_folder_and_aggregate_ones_no_file(home, command, option
         assert not leaks(in_folder(f"aggregate-{number}"), f"({MARK}|PRIVATE)")
         report = json.loads(Path(f"aggregate-{number}/report.json").read_text())
         assert "erased_spread" in [note["code"] for note in report["notes"]]
-        assert report["request"]["data"]["options"]["id"] == "record"
+        assert report["request"]["data"]["options"]["id"] == ("record", None)[number]
     assert not leaks(Path("compared.html").read_bytes(), f"{MARK}-home")
 
 

@@ -93,8 +93,8 @@ def test_a_report_replaces_only_what_is_unchanged(command):
         path.write_text(own + added)
         stops_unharmed(REPORT, name)
         path.write_text(own)
-    with pytest.raises(footpoint.Error, match="report.html"):
-        Path("paper/report.html").write_text("mine")
+    Path("paper/report.html").write_text("mine")
+    with pytest.raises(OSError, match="report.html"):
         footpoint.report(None, "cancer", rows=range(9), epochs=5).save("paper")
 
 

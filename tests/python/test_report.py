@@ -75,10 +75,11 @@ def test_results_in_memory_and_saved(command, mlp, patients):
     frame, labels = patients[0], patients[1]
     result = footpoint.explain(mlp, frame, rows=range(80), label=labels)
     result.save("result.json")
+    from_mean = footpoint.explain(mlp, frame, rows=range(80), baseline="mean").to_frame()
     for given in (result, "result.json", [result[:30], result[30:]]):
-        assert_importance(footpoint.report(given).to_frame(), result.to_frame())
+        assert_importance(footpoint.report(given).to_frame(), from_mean)
     table = footpoint.report(result, frame, by={"half": np.arange(len(frame)) // 40}).to_frame("half")
-    assert_importance(table.loc["1"], result.to_frame()[40:])
+    assert_importance(table.loc["1"], from_mean[40:])
     assert "P0" in footpoint.report(result)._repr_html_()
     footpoint.report(result, aggregate=True).save("shared.json")
     assert "P0" not in Path("shared.json").read_text()

@@ -19,6 +19,7 @@ import numpy as np
 import pandas
 import pytest
 import torch
+from captum.attr import IntegratedGradients
 from conftest import fitted
 from PIL import Image
 from scipy.ndimage import gaussian_filter
@@ -75,7 +76,11 @@ def test_a_cnns_map_finds_the_lesion_on_its_own_side(command, orientation):
             np.testing.assert_equal(getattr(image, form)(coded=True), getattr(source, form)(coded=True))
         assert image.header.get_xyzt_units()[0] == "mm"
         values, peak = image.get_fdata(), peak_in_the_world(image.get_filename())
-        assert np.linalg.norm(peak - LESION) < LESION_RADIUS + 4 and values[near].sum() > 0.9 * np.abs(values).sum()
+        # The network also reads noise, so the lesion's true share is what Captum finds from the other class's mean.
+        whole_way = IntegratedGradients(lambda rows: model(rows).diff()[:, 0])
+        true = whole_way.attribute(x[row.row][None], x[labels == 0].mean(0)[None])[0, 0].clamp(min=0).numpy()
+        assert np.linalg.norm(peak - LESION) < LESION_RADIUS + 4
+        assert values[near].sum() / np.abs(values).sum() >= true[near].sum() / true.sum() > 5 * near.mean()
         assert list(peak) == [row.peak_x, row.peak_y, row.peak_z]
         assert values.sum() == pytest.approx(row.score - 0.5, abs=0.01)
         baseline = torch.from_numpy(nibabel.load(f"maps/{row.map}_baseline.nii.gz").get_fdata(dtype=np.float32))
@@ -212,7 +217,7 @@ def test_the_report_draws_the_lesion_beside_the_letter_of_its_side(command, orie
     assert report["importance"][0]["column"] == "Left front"
     assert [group["rows"] for group in report["subgroups"][0]["groups"]] == [6, 4]
     assert np.linalg.norm(peak_in_the_world("figures/mean-by-predicted-class-1.nii.gz") - LESION) < LESION_RADIUS
-    command(f"{CONTRAST} --rows 1,3,5,7,9 --out maps/")
+    command(f"explain {TABLE} --baseline mean --rows 1,3,5,7,9 --out maps/")
     mean = np.mean([nibabel.load(path).get_fdata() for path in Path("maps").glob("*_attribution.nii.gz")], 0)
     np.testing.assert_allclose(nibabel.load("figures/mean-by-predicted-class-1.nii.gz").get_fdata(), mean, atol=1e-7)
 

@@ -8,6 +8,8 @@ use crate::message::Result;
 use crate::random::subset;
 
 const USUAL_GAPS: f64 = 2.0;
+/// Scans are not kept in memory, and this many of their voxels tell whether one distance is twice another.
+const VOXELS: usize = 1 << 13;
 /// A table's column with no more values than these is a kind of category, whose mean lies between them in any case.
 const FEW_VALUES: usize = 10;
 /// With up to this many columns, the distance to the very nearest row is a matter of chance, so a later one counts.
@@ -31,7 +33,7 @@ impl Likeness {
             values.sort_unstable();
             values.chunk_by(|a, b| a == b).count() > FEW_VALUES
         };
-        let some = subset(0, weights.len(), MOST_VOXELS).into_iter();
+        let some = subset(0, weights.len(), if data.schema.is_scan() { VOXELS } else { MOST_VOXELS }).into_iter();
         let counted = some.filter(|&feature| !data.schema.is_table() || has_many_values(feature));
         let features: Vec<_> = counted.map(|feature| (feature, weights[feature].sqrt())).collect();
         let is_narrow = data.schema.is_table() && features.len() <= NARROW;
