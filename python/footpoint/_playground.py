@@ -63,11 +63,13 @@ def playground(
     template = _template(page)
     if settings.get("layer") is not None:
         raise Error("the page cannot explain from layer=")
+    if settings.get("files") is not None:
+        raise Error("the page cannot read a table that lists files=; give a folder of them, with one for each class")
     given = Inputs("explain", model, data, settings)
     own = _predictions(given, row)
     files, keys, contents = _files(given, own)
     _check(given, files, keys, own, row)
-    keys |= {"row": str(row), "hide": hide if isinstance(hide, str) else ",".join(hide)}
+    keys |= {"row": "" if "ids" in keys else str(row), "hide": hide if isinstance(hide, str) else ",".join(hide)}
     start = urllib.parse.urlencode({key: value for key, value in keys.items() if value}) + "&" * bool(link) + link
     # These are the tags that the page itself adds when it saves a single file.
     tag = '<script type="text/plain" data-saved {}="{}">{}</script>\n'
@@ -75,15 +77,17 @@ def playground(
     for name, content in files.items():
         encoded = "data:application/octet-stream;base64," + base64.b64encode(content).decode()
         tags.append(tag.format("data-path", html.escape(name), encoded))
-    result = Playground(template + "".join(tags), contents, given.session)
+    result = Playground(template.read_text(encoding="utf-8") + "".join(tags), contents, given.session)
     if path is not None:
+        if os.path.exists(path) and os.path.samefile(path, template):
+            raise Error(f"{path} would replace an input")
         result.save(path)
     if contents:
         print("Whoever gets this page can read these:", *contents, sep="\n  ")
     return result
 
 
-def _template(page: str | os.PathLike[str] | None) -> str:
+def _template(page: str | os.PathLike[str] | None) -> Path:
     named = page or os.environ.get("FOOTPOINT_PAGE")
     if not named and not PAGE.exists():
         raise Error(
@@ -94,13 +98,13 @@ def _template(page: str | os.PathLike[str] | None) -> str:
     text = Path(named or PAGE).read_text(encoding="utf-8")
     if "footpointPack" not in text or '<script type="text/plain" data-saved=' in text or "data-saved data-" in text:
         raise Error(f"{named} is not footpoint.html as it was built, with nothing saved in it")
-    return text
+    return Path(named or PAGE)
 
 
 def _predictions(inputs: Inputs, row: int) -> Result:
     """The cheapest run that reads and checks everything."""
-    quick = {"rows": [str(row)], "steps": ["1"], "baseline": ["zero"], "method": ["ig"]}
-    settings = inputs.typed
+    settings, quick = inputs.typed, {"steps": ["1"], "baseline": ["zero"], "method": ["ig"]}
+    quick |= {} if "ids" in settings else {"rows": [str(row)]}
     inputs.typed = {name: items for name, items in settings.items() if name not in ("toward", "order", "via")}
     try:
         return Result(inputs.run(None, quick, readings=False))
@@ -128,7 +132,7 @@ def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]
 
     data, model = given.data, given.model
     if is_frame(data):
-        add("data", "data.csv", data.to_csv(index=_rows.has_own_index(data), index_label="").encode())
+        add("data", "data.csv", data.to_csv(index="ids" in typed and "id" not in typed, index_label="").encode())
         if "label" not in keys and "label" not in data.columns:
             keys["label"] = "(none)"
     elif not isinstance(data, str):

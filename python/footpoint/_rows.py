@@ -115,7 +115,7 @@ def to_numpy_file(array: Array, labels: Any = None) -> bytes:
     return file.getvalue()
 
 
-def has_own_index(frame: Any) -> bool:
+def _has_own_index(frame: Any) -> bool:
     import pandas
 
     return not frame.index.equals(pandas.RangeIndex(len(frame)))
@@ -124,7 +124,7 @@ def has_own_index(frame: Any) -> bool:
 def hold(session: Session, name: str, rows: Any, labels: Any = None) -> None:
     if is_frame(rows):
         columns = [(str(title), _cells(column)) for title, column in rows.items()]
-        session.hold_frame(name, columns, list(map(str, rows.index.tolist())) if has_own_index(rows) else None)
+        session.hold_frame(name, columns, list(map(str, rows.index.tolist())) if _has_own_index(rows) else None)
     else:
         session.hold_array(name, to_numpy_file(rows, labels))
 

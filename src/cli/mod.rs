@@ -23,7 +23,7 @@ use jobs::Order;
 use journal::Journal;
 use meter::Meter;
 
-use crate::disk::maps::{MapFolder, rows_without_maps};
+use crate::disk::maps::{MapFolder, rows_without_maps, vouch_for};
 use crate::disk::{Disk, Inputs, folder};
 use crate::job::{Job, Output, Request, Results, Step, Tally, Task, Workspace};
 use crate::settings::SEED;
@@ -147,6 +147,7 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
             Output::Explanations(last) if journal.holds_rows() => journal.finish(&last)?,
             all => write(&all)?,
         }
+        maps.iter().try_for_each(|_| vouch_for(&path))?;
         if let Some(results) = resumed {
             restore_maps(&workspace, request, &rows_without_maps(&path, &results)?, write_maps)?;
         }

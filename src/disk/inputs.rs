@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Disk, folder_of, temporary_in};
 use crate::Limits;
-use crate::data::is_image;
 use crate::data::scans::is_scan;
+use crate::data::{ReadOptions, TextTable, is_image};
 use crate::job::{Files, Request};
 use crate::message::{Result, ensure};
-use crate::settings::OUT;
+use crate::settings::{DATA, OUT, SAMPLES};
 
 /// Files by their real paths, so that no link or other spelling hides one. Clones share them.
 #[derive(Clone, Default)]
@@ -28,16 +28,19 @@ impl Inputs {
     /// These and the files that a request names, for a check before it has run or after its result was stored.
     pub(crate) fn and_named_by(&self, request: &Request) -> Self {
         let all = Self(Arc::new(Mutex::new(self.paths().clone())));
+        all.add_named_by(request);
+        all
+    }
+
+    pub(super) fn add_named_by(&self, request: &Request) {
         request.clone().visit(&mut |setting, value| {
             for name in value.items().into_iter().filter(|_| setting.names_files()) {
-                let holds_rows = [crate::settings::DATA.name, crate::settings::SAMPLES.name].contains(&setting.name);
-                let members = holds_rows.then(|| Disk::default().list(&name, &Limits::NATIVE).ok()).flatten().flatten();
-                let rows = members.iter().flatten().filter(|member| is_scan(member) || is_image(member));
-                rows.for_each(|member| all.add(Path::new(&name).join(member)));
-                all.add(name);
+                if [DATA.name, SAMPLES.name].contains(&setting.name) {
+                    members(&name, &request.data.options).into_iter().flatten().for_each(|member| self.add(member));
+                }
+                self.add(name);
             }
         });
-        all
     }
 
     /// Fails if the file is one of them.
@@ -53,4 +56,16 @@ impl Inputs {
         ensure!(!path.is_dir(), File, "{} is a folder", path.display());
         Ok(temporary_in(folder_of(path), path).map(drop)?)
     }
+}
+
+/// The images and scans in a folder, or those that a table lists. A fault in either is the run's to report.
+fn members(name: &str, options: &ReadOptions) -> Option<Vec<PathBuf>> {
+    let (disk, path, limits) = (Disk::default(), Path::new(name), &Limits::NATIVE);
+    if let Some(all) = disk.list(name, limits).ok()? {
+        return Some(all.iter().filter(|own| is_scan(own) || is_image(own)).map(|own| path.join(own)).collect());
+    }
+    // A pipe can be read only once.
+    let column = options.files.as_ref().filter(|_| path.is_file())?;
+    let table = TextTable::parse_beside_data(&disk.read(name, limits).ok()?, options, limits).ok()?;
+    Some(table.listing(column, options, true).ok()?.paths.iter().map(|own| folder_of(path).join(own)).collect())
 }

@@ -1,19 +1,22 @@
 //! A folder of NIfTI maps, with a table of its scans. That table is the run's output, and so has its checkpoint.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::checksums::ensure_own;
+use super::checksums::{Checksums, ensure_own};
 use super::{Inputs, failure, write_bytes};
 use crate::Result;
 use crate::data::scans::is_written_map;
 use crate::job::{Request, Results, Shard, Task};
 use crate::message::{bail, ensure};
-use crate::report::scans::{MAP_KINDS, is_table_header, map_name, maps};
+use crate::report::scans::{MAP_KINDS, map_name, maps};
 use crate::settings::OUT;
+
+/// The ending of the file that vouches for a table.
+const CHECKSUM: &str = "sha256";
 
 /// Whether `--out` names a folder. One that does not exist yet needs a slash, so that a forgotten ending is no folder.
 pub(crate) fn is_meant(path: &Path) -> bool {
@@ -32,6 +35,17 @@ pub(crate) fn check(folder: &Path, stems: &[String], inputs: &Inputs) -> Result<
         inputs.spare(&path)?;
         ensure_own(File::open(&path).is_ok_and(|file| is_written_map(BufReader::new(file))), &path)
     })
+}
+
+fn name_of(table: &Path) -> String {
+    table.file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+/// Lets a later run tell that a finished table is unchanged.
+pub(crate) fn vouch_for(table: &Path) -> Result<()> {
+    let mut written = Checksums::default();
+    written.add(&name_of(table), &std::fs::read(table).map_err(|error| failure(error).within(table.display()))?);
+    write_bytes(&table.with_added_extension(CHECKSUM), written.to_string().as_bytes())
 }
 
 /// The rows in a finished table that lack one of their maps.
@@ -83,10 +97,8 @@ impl<'a> MapFolder<'a> {
             );
         }
         let table = table_in(path, shard);
-        if let Ok(file) = File::open(&table) {
-            let header = BufReader::new(file).lines().next().and_then(std::io::Result::ok);
-            ensure_own(header.is_some_and(|header| is_table_header(&header)), &table)?;
-        }
+        let written = std::fs::read_to_string(table.with_added_extension(CHECKSUM)).unwrap_or_default();
+        Checksums::parse(&written).check(path, &name_of(&table))?;
         Ok(folder)
     }
 

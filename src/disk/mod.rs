@@ -14,7 +14,7 @@ pub use inputs::Inputs;
 
 use crate::data::scans::Reread;
 use crate::data::{array_shape, is_array};
-use crate::job::{Files, Task};
+use crate::job::{Files, Request, Task};
 use crate::message::{self, bail, ensure};
 use crate::report::Format;
 use crate::settings::OUT;
@@ -37,8 +37,11 @@ pub(crate) struct Disk {
 impl Disk {
     fn read_noted(&self, path: &Path, limits: &Limits) -> Result<Vec<u8>> {
         self.inputs.add(path);
-        self.outputs.iter().try_for_each(|out| self.inputs.spare(out))?;
-        read(path, limits)
+        self.check_outputs().and_then(|()| read(path, limits))
+    }
+
+    fn check_outputs(&self) -> Result<()> {
+        Ok(self.outputs.iter().try_for_each(|out| self.inputs.spare(out))?)
     }
 }
 
@@ -75,6 +78,11 @@ impl Files for Disk {
 
     fn reread(&self) -> Option<Reread> {
         Some(|name, limits| read(Path::new(name), limits))
+    }
+
+    fn spare(&self, request: &Request) -> Result<()> {
+        self.inputs.add_named_by(request);
+        self.check_outputs()
     }
 
     fn check_maps(&self, stems: &[String]) -> Result<()> {

@@ -8,7 +8,7 @@ use super::sources::load::{self, Kind};
 use super::sources::{Run, load_model};
 use super::tasks::columns;
 use crate::data::scans::{Scan, is_scan, write_map};
-use crate::data::{Expected, ReadOptions, TextTable, is_image, only_arrays, only_pixels};
+use crate::data::{Expected, Grid, ReadOptions, TextTable, is_image, only_arrays, only_pixels};
 use crate::message::Result;
 use crate::model::{Model, only_graph};
 use crate::settings::{IDS, IGNORE, Request, Task};
@@ -65,8 +65,12 @@ pub(super) fn pack(run: &Run, views: &[View]) -> Result<Packed> {
                 packer.packed.changed_keys.extend(renamed.map(|renamed| (key.into(), renamed)));
             }
             "model" => packer.model(view, name)?,
-            "expect" => packer.put_whole(key, name, "the expected predictions")?,
-            "classes" if name != "imagenet" => packer.put_whole(key, name, "the names of the classes")?,
+            "expect" => packer.predictions(name).map_err(|error| error.within(name))?,
+            "classes" if name != "imagenet" => {
+                let bytes = packer.read(name).map_err(|error| error.within(name))?;
+                let path = packer.rename(key, name, ".txt");
+                packer.put(path, bytes, "the names of the classes");
+            }
             _ if ROWS.contains(&key) => packer.rows(view, key, name).map_err(|error| error.within(name))?,
             _ => {}
         }
@@ -101,9 +105,18 @@ impl Packer<'_> {
         self.packed.files.push(PackedFile { path, bytes });
     }
 
-    fn put_whole(&mut self, key: &str, name: &str, what: &str) -> Result<()> {
-        let (path, bytes) = (self.rename(key, name, &ending_of(name)), self.read(name));
-        bytes.map(|bytes| self.put(path, bytes, what)).map_err(|error| error.within(name))
+    fn predictions(&mut self, name: &str) -> Result<()> {
+        let (ending, bytes) = match Kind::of(&self.run.sources, name)? {
+            Kind::Array => {
+                let unlabelled = ReadOptions { ignore: vec!["label".into()], ..ReadOptions::default() };
+                let bytes = only_arrays(&self.read(name)?, &unlabelled)?.0;
+                (array_ending(&bytes), bytes)
+            }
+            _ => (".csv", Grid::parse(&self.read(name)?, true, &self.run.sources.limits)?.without_index()?),
+        };
+        let path = self.rename("expect", name, ending);
+        self.put(path, bytes, "the expected predictions");
+        Ok(())
     }
 
     /// The settings that decide what is read, as the page takes them from a link.
@@ -157,7 +170,7 @@ impl Packer<'_> {
             Kind::Table => self.table(key, name)?,
             Kind::Array => {
                 let (bytes, what) = only_arrays(&self.read(name)?, &options)?;
-                let path = self.rename(key, name, if bytes.starts_with(b"PK") { ".npz" } else { ".npy" });
+                let path = self.rename(key, name, array_ending(&bytes));
                 self.put(path, bytes, what);
             }
             Kind::Image | Kind::Scan => {
@@ -265,6 +278,6 @@ impl Packer<'_> {
     }
 }
 
-fn ending_of(name: &str) -> String {
-    file_name(name).rsplit_once('.').map(|(_, ending)| format!(".{ending}")).unwrap_or_default()
+fn array_ending(bytes: &[u8]) -> &'static str {
+    if bytes.starts_with(b"PK") { ".npz" } else { ".npy" }
 }

@@ -52,7 +52,8 @@ pub fn save(output: &Output, path: &Path, aggregate: bool, inputs: &Inputs) -> R
             let stems = results.explanations.iter().map(|one| report::scans::stem(results, one));
             inputs.spare(&table).map_err(reworded)?;
             maps::check(path, &Vec::from_iter(stems), inputs)?;
-            folder.write(results).and_then(|()| save_file(output, &table, false, inputs))
+            folder.write(results)?;
+            save_file(output, &table, false, inputs).and_then(|()| maps::vouch_for(&table))
         }
         _ => save_file(output, path, aggregate, inputs),
     }

@@ -11,7 +11,7 @@ use super::results::with_keywords;
 use crate::data::scans::Reread;
 use crate::disk::{Disk, Inputs};
 use crate::job::pack::{Packed, View};
-use crate::job::{Files, Held, Job, Output, Progress, Step, Workspace};
+use crate::job::{Files, Held, Job, Output, Progress, Request, Step, Workspace};
 use crate::message::bail;
 use crate::{Limits, Result};
 
@@ -40,6 +40,10 @@ impl Files for HeldOrDisk {
 
     fn reread(&self) -> Option<Reread> {
         self.1.reread()
+    }
+
+    fn spare(&self, request: &Request) -> Result<()> {
+        self.1.spare(request)
     }
 
     fn held(&self, name: &str) -> Option<Rc<Held>> {

@@ -77,13 +77,6 @@ pub(super) fn header(results: &Results) -> impl Iterator<Item = &'static str> {
     ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS).chain(opposing)
 }
 
-/// Whether a line is the first of such a table.
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) fn is_table_header(line: &str) -> bool {
-    let fields = ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS);
-    line.strip_suffix(",opposing").unwrap_or(line).split(',').eq(fields)
-}
-
 /// One line for each scan or, with an atlas, for each of its regions.
 pub(super) fn table(results: &Results, space: &Space, to: impl Write) -> Result<()> {
     let mut writer = csv::Writer::from_writer(to);

@@ -66,7 +66,10 @@ def test_a_page_gets_only_the_columns_that_the_model_takes(home, capsys):
     encoder = make_column_transformer((OneHotEncoder(), ["site"]), ("passthrough", ["age", "dose"]))
     model = make_pipeline(encoder, LogisticRegression()).fit(frame[["age", "dose", "site"]], frame.label)
     frame.to_csv(home / f"{MARK}.csv")
-    for data in (frame, home / f"{MARK}.csv"):
+    pandas.DataFrame(model.predict_proba(frame), frame.index).to_csv(home / "predicted.csv")
+    assert not leaks(saved_in(footpoint.playground(model, frame, expect=home / "predicted.csv")))
+    assert leaks(saved_in(footpoint.playground(model, frame, ids=[f"{MARK}7"])), f"{MARK}59")
+    for data in (frame, frame.set_index([frame.index, frame.record]), home / f"{MARK}.csv"):
         assert not leaks(saved_in(footpoint.playground(model, data)))
         assert not leaks(saved_in(footpoint.playground(None, data, ignore=[f"{MARK} name", "record"], epochs=3)))
     assert '60 rows of the columns "age", "dose", "site", "label"' in capsys.readouterr().out
@@ -155,4 +158,7 @@ def test_a_report_shows_no_folder_of_listed_scans(home, command):
     Path("list.csv").write_text("file\n" + "\n".join(f"{home}/{number}.nii" for number in range(6)))
     linear_model("model.onnx", np.full((6, 7, 8), 0.01), -8)
     command("report --data list.csv --files file --model model.onnx --baseline mean --out paper")
-    assert not leaks(in_folder("paper"))
+    command(f"report --data list.csv --files file --model model.onnx --baseline mean --ids {home}/1.nii --out one")
+    assert not leaks(in_folder("paper") + in_folder("one"))
+    with pytest.raises(footpoint.Error, match="lists files="):
+        footpoint.playground("model.onnx", "list.csv", files="file")

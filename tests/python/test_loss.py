@@ -49,6 +49,17 @@ def test_no_spelling_of_a_scans_path_replaces_it(scan):
     result = footpoint.explain("model.onnx", "participants.tsv", files="file", baseline="mean", rows=3)
     with pytest.raises(footpoint.Error, match="would replace an input"):
         result.save(scan)
+    result.save("stored.json")
+    with pytest.raises(footpoint.Error, match="would replace an input"):
+        footpoint.load("stored.json").save(scan)
+
+
+def test_a_report_spares_the_data_of_its_results(command):
+    command("data cancer --out own.csv")
+    command("explain --data own.csv --rows 0-9 --epochs 2 --out stored.json")
+    stops_unharmed("report stored.json --out own.csv", "would replace an input")
+    with pytest.raises(footpoint.Error, match="would replace an input"):
+        footpoint.report(footpoint.load("stored.json")).save("own.csv")
 
 
 def test_a_models_side_file_is_an_input(command, mlp, x):
@@ -66,9 +77,8 @@ def test_maps_replace_only_unchanged_maps(scan, command):
     edited = nibabel.load("maps/sub-04_attribution.nii.gz")
     nibabel.Nifti1Image(2 * edited.get_fdata(), edited.affine, edited.header).to_filename(edited.get_filename())
     stops_unharmed(f"{SCANS} --out maps/", "sub-04_attribution.nii.gz")
-    Path("own").mkdir()
-    Path("own/scans.csv").write_text("subject,remark\n")
-    stops_unharmed(f"{SCANS} --out own/", "scans.csv")
+    Path("maps/scans.csv").write_text(Path("maps/scans.csv").read_text() + "a remark\n")
+    stops_unharmed(f"{SCANS} --rows 0 --out maps/", "scans.csv")
 
 
 REPORT = "report --data cancer --rows 0-39 --epochs 5 --out paper"

@@ -342,6 +342,7 @@ def test_shards_give_what_one_run_gives(command):
         command(f"{CONTRAST} --shard {shard}/2 --out shards/")
         command(f"{CONTRAST} --shard {shard}/2 --out part-{shard}.json")
     whole, shards = contents("whole"), contents("shards")
+    del whole["scans.csv.sha256"], shards["scans-0-of-2.csv.sha256"], shards["scans-1-of-2.csv.sha256"]
     first, second = (shards.pop(f"scans-{shard}-of-2.csv") for shard in range(2))
     assert first + second.split(b"\n", 1)[1] == whole.pop("scans.csv") and shards == whole
     command("merge part-0.json part-1.json --out merged.npz")

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::encode::{Expected, Roles};
+use super::grid::{Grid, Record};
 use super::layout::{TextTable, is_index_name};
 use crate::Error;
 use crate::data::ReadOptions;
@@ -63,8 +64,8 @@ impl TextTable {
     }
 
     /// The file, and the names of its columns. One that is not `needed` but must keep its name or its place holds zeros.
-    pub fn with_only(
-        &self,
+    pub fn with_only<'a>(
+        &'a self,
         needed: &BTreeSet<usize>,
         is_named: impl Fn(&str) -> bool,
     ) -> Result<(Vec<u8>, Vec<String>)> {
@@ -74,17 +75,26 @@ impl TextTable {
         };
         let columns = Vec::from_iter((0..self.header.len()).filter(stays));
         let names = Vec::from_iter(columns.iter().map(|&column| self.header[column].clone()));
-        // The separator decides whether a comma can be a decimal mark.
-        let delimiter = if self.delimiter == b' ' { b'\t' } else { self.delimiter };
-        let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
-        let mut write = || {
-            (!self.is_bare).then(|| writer.write_record(&names)).transpose()?;
-            self.records.iter().try_for_each(|record| {
-                let cell = |column: &usize| if needed.contains(column) { record.cell(*column) } else { "0" };
-                writer.write_record(columns.iter().map(cell))
-            })
-        };
-        write().map_err(|error| Error::File(error.to_string()))?;
-        Ok((writer.into_inner().map_err(|error| Error::File(error.to_string()))?, names))
+        let header = (!self.is_bare).then(|| names.iter().map(String::as_str).collect());
+        let cell =
+            |record: &'a Record, column: &usize| if needed.contains(column) { record.cell(*column) } else { "0" };
+        let rows = self.records.iter().map(|record| columns.iter().map(|column| cell(record, column)).collect());
+        Ok((written(self.delimiter, header.into_iter().chain(rows))?, names))
     }
+}
+
+impl Grid {
+    /// The file without the rows' names, which stand under an empty first cell.
+    pub fn without_index(&self) -> Result<Vec<u8>> {
+        let index = usize::from(self.records[0].cell(0).is_empty());
+        written(self.delimiter, self.records.iter().map(|record| record.cells().skip(index).collect()))
+    }
+}
+
+/// The separator stays, since it decides whether a comma can be a decimal mark.
+fn written<'a>(delimiter: u8, mut rows: impl Iterator<Item = Vec<&'a str>>) -> Result<Vec<u8>> {
+    let (delimiter, unwritten) = (if delimiter == b' ' { b'\t' } else { delimiter }, Error::File);
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).flexible(true).from_writer(Vec::new());
+    rows.try_for_each(|row| writer.write_record(row)).map_err(|error| unwritten(error.to_string()))?;
+    Ok(writer.into_inner().map_err(|error| unwritten(error.to_string()))?)
 }

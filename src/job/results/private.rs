@@ -121,7 +121,13 @@ impl Report {
         for request in requests.iter_mut().chain([&mut self.request, &mut self.run.settings.request]) {
             Paths::take_from(request, self.is_aggregate).shorten_notes(&mut self.run.notes);
         }
-        for id in self.run.explanations.iter_mut().filter_map(|one| one.id.as_mut()) {
+        let asked = match &mut self.request.task {
+            Task::Explain(task) => &mut task.ids[..],
+            #[cfg(not(target_arch = "wasm32"))]
+            Task::Report(task) => &mut task.explain.ids[..],
+            _ => &mut [],
+        };
+        for id in self.run.explanations.iter_mut().filter_map(|one| one.id.as_mut()).chain(asked) {
             *id = without_root(id).into();
         }
         if !self.is_aggregate {

@@ -32,6 +32,12 @@ pub trait Files {
         None
     }
 
+    /// Keeps the files of a stored result's request from being replaced.
+    #[doc(hidden)]
+    fn spare(&self, _request: &crate::settings::Request) -> Result<()> {
+        Ok(())
+    }
+
     /// Fails if the maps whose names begin like this could not be written after the work.
     #[doc(hidden)]
     fn check_maps(&self, _stems: &[String]) -> Result<()> {

@@ -36,6 +36,7 @@ pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> R
     for (index, file) in task.results.iter().enumerate() {
         run.pace.report(Stage::Explaining, index, task.results.len()).await;
         let results = read(run, file)?;
+        run.sources.files.spare(&results.settings.request)?;
         let is_told =
             |note: &&Note| note.code != Code::RowsInDoubt && !(has_several_models && note.code == Code::Accuracy);
         results.notes.iter().filter(is_told).for_each(|note| note_once(run, note));
