@@ -7,7 +7,7 @@ import numpy as np
 from . import _keywords
 from ._inputs import Inputs
 from ._results import Comparison, Result, warn
-from ._rows import is_a
+from ._rows import check_mask, is_a
 
 # A counterfactual takes many small calls of the model, so by default only so many rows are put into words.
 MOST_READINGS = 20
@@ -36,6 +36,7 @@ class Explainer:
         samples = None if samples is None else inputs.rows(samples, "samples")
         more = _keywords.typed("explain", settings, inputs.name_rows)
         explained = inputs.data if samples is None else samples
+        check_mask(settings.get("rows"), explained)
         if readings is None:
             readings = self._count(explained, inputs.typed | more) <= MOST_READINGS
         output = inputs.run(samples, more, readings)

@@ -16,6 +16,8 @@ from ._rows import as_rows, is_a, is_frame, is_path
 OWN_KEYWORDS = {"returns": None, "device": None, "layer": None, "kernels": True, "check_gradient": True}
 # A path with one of these names must not be taken for rows in memory.
 HELD_NAMES = ("data", "samples", "model", "baseline", "toward", "via", "expect", "classes", "fill", "truth")
+# Keywords that take one number for each column.
+PER_COLUMN = ("mean", "std", "point", "baseline_point", "via_point")
 
 
 class Inputs:
@@ -29,8 +31,10 @@ class Inputs:
         for_page: bool = False,
         has_results: bool = False,
     ) -> None:
-        self.command, self.model, self.session = command, model, Session(for_page)
         settings = dict(settings)
+        model = _sklearn.without_threshold(model, settings)
+        self.command, self.model, self.session = command, model, Session(for_page)
+        self._mask = settings.get("rows")
         own = {name: settings.pop(name, default) for name, default in OWN_KEYWORDS.items()}
         if own["returns"] not in (None, "logits", "probabilities"):
             raise Error('returns= is "logits" or "probabilities"')
@@ -61,6 +65,8 @@ class Inputs:
         if settings.get("classes") is not None and not is_path(settings["classes"]):
             self.session.hold_file("classes", "\n".join(_keywords.texts(settings.pop("classes"))).encode())
             self.typed["classes"] = ["classes"]
+        columns = getattr(model, "feature_names_in_", getattr(self.data, "columns", ()))
+        settings |= {name: _rows.by_columns(settings[name], columns) for name in PER_COLUMN if name in settings}
         self.typed |= _keywords.typed(command, settings, self.name_rows)
 
     def _name_model(self, name: str, model: Any) -> str:
@@ -132,12 +138,15 @@ class Inputs:
 
     def run(self, samples: Any, more: Typed, readings: bool) -> Output:
         """`samples` have been through `rows`."""
+        explained = self.data if samples is None else samples
+        _rows.check_mask(None if "rows" in more else self._mask, explained)
         typed = self.typed | more | ({} if samples is None else {"samples": [self.hold("samples", samples)]})
         if (
             is_a(self.model, "sklearn.base", "BaseEstimator")
             and not {"expect", "missing", "mean", "std"} & typed.keys()
         ):
-            method, expected = _sklearn.predictions(self.model, self.data if samples is None else samples)
+            set_aside = [*typed.get("label", ["label"]), *typed.get("id", []), *typed.get("ignore", [])]
+            method, expected = _sklearn.predictions(self.model, explained, set_aside)
             typed |= {} if expected is None else {"expect": [self.hold(method, expected)]}
         with contextlib.ExitStack() as stack:
             progress = stack.enter_context(contextlib.closing(Progress(self.is_shown)))

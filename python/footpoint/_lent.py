@@ -166,6 +166,11 @@ class Lent(ABC):
         if is_class_logit and returns is None and not is_single and (outputs <= 0).all():
             # Only this score can tell the output of a log-softmax from its input.
             return self.recover_logits(x[: self.chunk], np.exp(outputs[: self.chunk]))
+        if returns is None and is_single and (outputs <= 0).all():
+            # The logarithm of a probability would pass for a rare outcome's logit.
+            is_logarithm = self.recover_logits(x[: self.chunk], np.exp(outputs[: self.chunk]))
+            self.outputs = self.forward(x[:1]).size
+            return is_logarithm
         if returns == "logits" or not are_shares:
             return False
         if self.recover_logits(x[: self.chunk], outputs[: self.chunk]):

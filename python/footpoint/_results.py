@@ -284,10 +284,12 @@ class Result(Run):
 
     def _in_own_order(self, names: list[str]) -> tuple[list[str], Any]:
         """The core puts a frame's columns in the model's order, and this puts them back."""
-        place = {str(name).casefold(): place for place, name in enumerate(self._own_columns)}
-        if not names or not all(name.casefold() in place for name in names):
+        exactly = {str(name): place for place, name in enumerate(self._own_columns)}
+        in_any_case = {name.casefold(): place for name, place in exactly.items()}
+        places = [exactly.get(name, in_any_case.get(name.casefold(), -1)) for name in names]
+        if not names or -1 in places:
             return names, slice(None)
-        order = sorted(range(len(names)), key=lambda index: place[names[index].casefold()])
+        order = sorted(range(len(names)), key=places.__getitem__)
         return [names[index] for index in order], slice(None) if order == sorted(order) else order
 
     def _by_column(self, name: str = "attributions") -> Array:

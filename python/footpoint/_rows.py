@@ -82,6 +82,19 @@ def _beside(values: Any, rows: Any, wrong_length: str) -> Array:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
+def check_mask(mask: Any, rows: Any) -> None:
+    """A series of True and False picks rows by their places, so it must have the frame's order."""
+    if is_a(mask, "pandas", "Series") and mask.dtype == bool and is_frame(rows):
+        _beside(mask, rows, f"rows= has {len(mask)} values of True and False, for {len(rows)} rows")
+
+
+def by_columns(values: Any, columns: Any) -> Any:
+    """A series whose index names some of these columns, in their order."""
+    if is_a(values, "pandas", "Series") and set(values.index) <= set(columns):
+        return values[[name for name in columns if name in values.index]]
+    return values
+
+
 def _labels(labels: Any, rows: Any) -> Array:
     array = _beside(labels, rows, f"label= needs a column's name, or one label for each of the {len(rows)} rows")
     return np.array(_texts(array.ravel())).reshape(array.shape) if array.dtype == object else array

@@ -27,7 +27,9 @@ COST_OF_SAVED_VALUE = 150
 class LastSquash(torch.overrides.TorchFunctionMode):
     """Notes what goes into the last softmax or sigmoid. A probability has lost digits that its logit still has."""
 
-    KINDS = {"softmax": "softmax", "log_softmax": "softmax", "sigmoid": "sigmoid", "special_expit": "sigmoid"}
+    KINDS = dict.fromkeys(["softmax", "log_softmax"], "softmax") | dict.fromkeys(
+        ["sigmoid", "log_sigmoid", "special_expit"], "sigmoid"
+    )
     kind = ""
     logits: Tensor
 

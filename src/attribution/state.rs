@@ -95,7 +95,7 @@ impl ExplainerState {
                 Some(logits) => Cow::Borrowed(logits),
                 None => Cow::Owned(decision.logits_paced(&data.rows, pace).await?),
             };
-            let pools = Pools::new(&logits, &classes, &data.schema);
+            let pools = Pools::new(decision, &logits, &classes, &data.schema);
             match settings.baseline.source() {
                 Source::Search(pick) => {
                     let ExplainSettings { ref search, ref fixed, seed, against, .. } = settings;

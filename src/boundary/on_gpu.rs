@@ -117,7 +117,7 @@ pub(crate) fn check_walks(device: &candle_core::Device) -> Result<()> {
     let rows = Matrix::new(3, (0..300).map(|index| 6.0 * libm::sinf((index * index) as f32)).collect())?;
     let (on_cpu, on_gpu) = (super::Decision::new(&cpu, None)?, super::Decision::new(&gpu, None)?);
     let (logits, data) = (on_cpu.logits(&rows)?, crate::data::Dataset::new(rows, &[3])?);
-    let pools = Pools::new(&logits, &[], &data.schema)?;
+    let pools = Pools::new(&on_cpu, &logits, &[], &data.schema)?;
     let settings = super::SearchSettings { count: Some(WALKS), ..Default::default() };
     let (wanted, search) =
         (Search::new(&on_cpu, &data, &settings, 0).run()?, Search::new(&on_gpu, &data, &settings, 0));

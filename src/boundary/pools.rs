@@ -2,13 +2,14 @@
 
 use rand::Rng;
 
+use super::Decision;
 use crate::Matrix;
 use crate::data::Schema;
 use crate::message::{Result, bail};
 use crate::numeric::argmax;
 use crate::random::Stream;
-use crate::settings::{CONTRAST_BASELINE, DATA, MEAN_BASELINE, SAMPLES};
-use crate::words::quoted;
+use crate::settings::{CONTRAST_BASELINE, DATA, MEAN_BASELINE, REGRESSION, SAMPLES, THRESHOLD};
+use crate::words::{for_shell, quoted, significant};
 
 /// The rows that the model puts in each class, whatever their labels.
 pub(crate) struct Pools {
@@ -28,7 +29,7 @@ impl Pools {
     }
 
     /// The same, if there is a boundary between them. `classes` names the classes in a message.
-    pub fn new(logits: &Matrix, classes: &[String], schema: &Schema) -> Result<Self> {
+    pub fn new(decision: &Decision, logits: &Matrix, classes: &[String], schema: &Schema) -> Result<Self> {
         let pools = Self::of(logits);
         let only = match pools.predicted[..] {
             [] => bail!(Model, "the model puts out NaN or infinity for every row"),
@@ -38,6 +39,20 @@ impl Pools {
         let advice = match (logits.len(), schema.is_table()) {
             (1, true) => format!("Give a table with rows of both classes as {DATA}, and this row as {SAMPLES}"),
             (1, false) => format!("Use {CONTRAST_BASELINE}, which sets a lone image against its own blur"),
+            (rows, true) if logits.columns() == 2 => {
+                let rare = 1 - pools.predicted[0];
+                let usual = logits.rows().map(|row| decision.probabilities(row)[rare]).sum::<f64>() / rows as f64;
+                let name = classes.get(rare).cloned().unwrap_or(rare.to_string());
+                format!(
+                    "If {} is a rare outcome, {} predicts it wherever it is likelier than usual. If the output is a measurement, add {REGRESSION}, and if it is a log-probability, give the logit instead. Otherwise check the data's scaling and column order, add rows of another class, or use {MEAN_BASELINE}",
+                    quoted(&name),
+                    THRESHOLD.is(for_shell(&format!(
+                        "{}={}",
+                        crate::words::shortened(&name, 60),
+                        significant(usual, 3)
+                    )))
+                )
+            }
             (_, true) => {
                 format!("Check the data's scaling and column order, add rows of another class, or use {MEAN_BASELINE}")
             }

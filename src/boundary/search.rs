@@ -174,7 +174,12 @@ impl<'a> Search<'a> {
     /// Makes all the walks.
     pub fn run(&self) -> crate::Result<BoundarySamples> {
         Ok(progress::finish(async |pace| {
-            let pools = Pools::new(&self.decision.logits_paced(&self.data.rows, pace).await?, &[], &self.data.schema)?;
+            let pools = Pools::new(
+                self.decision,
+                &self.decision.logits_paced(&self.data.rows, pace).await?,
+                &[],
+                &self.data.schema,
+            )?;
             self.run_paced(&pools, &Limits::NATIVE, pace).await
         })?)
     }

@@ -1,9 +1,10 @@
 //! Warns of values that are read correctly, but would spoil the explanations: wild cells, and spreads too fine for float32.
 
 use super::codes::Codes;
+use super::fences::frequent_code;
 use super::{Dataset, Fences};
-use crate::message::Code;
-use crate::settings::ROBUST_METRIC;
+use crate::message::{Code, Result, ensure};
+use crate::settings::{KEEP_CODES, ROBUST_METRIC};
 use crate::words::{counted, names, number, quoted};
 
 const MOST_QUOTED_CELLS: usize = 8;
@@ -52,6 +53,28 @@ impl Dataset {
             self.warnings.extend(self.wild_cells(place).map(|text| (Code::WildCells, text)));
             self.warnings.extend(self.erased_spreads(rounding).map(|text| (Code::ErasedSpread, text)));
         }
+    }
+
+    /// Such a code would be in every mean and every scale, and only the user knows what it stands for.
+    pub(crate) fn refuse_frequent_codes(&self) -> Result<()> {
+        let code_in = |feature: usize| {
+            Some((&self.schema.features[feature], frequent_code(&Vec::from_iter(self.rows.column(feature)))?))
+        };
+        let found = Vec::from_iter((0..self.rows.columns()).take_while(|_| self.schema.is_table()).filter_map(code_in));
+        let some = || found.iter().take(MOST_QUOTED_CELLS);
+        ensure!(
+            found.is_empty(),
+            Data,
+            "{}, far from the other values. If that stands for a missing value, add {}. If the model was trained with it as a number, add {KEEP_CODES}",
+            Vec::from_iter(some().map(|(name, (code, count))| format!(
+                "the column {} has {code} in {}",
+                quoted(name),
+                counted(*count, "row")
+            )))
+            .join(", and "),
+            Codes::advice(some().map(|(name, (code, _))| (Some(name.as_str()), code.to_string())))
+        );
+        Ok(())
     }
 
     fn wild_cells(&self, place: impl Fn(usize) -> String) -> Option<String> {

@@ -48,6 +48,25 @@ impl Fences {
     }
 }
 
+fn is_code(value: f32) -> bool {
+    (1..=7).any(|digits| value.abs() == (10_u32.pow(digits) - 1) as f32)
+}
+
+/// A usual code at one end of a column of measurements that is too frequent to be a wild cell, with its count.
+pub(super) fn frequent_code(values: &[f32]) -> Option<(f32, usize)> {
+    let column = values.iter().copied();
+    let ends = |values: &mut dyn Iterator<Item = f32>| {
+        values.fold([f32::INFINITY, f32::NEG_INFINITY], |[low, high], value| [low.min(value), high.max(value)])
+    };
+    let codes = ends(&mut column.clone()).map(|end| Some(end).filter(|&end| is_code(end) && end.abs() > 9.0));
+    codes.into_iter().flatten().find_map(|code| {
+        let others = || column.clone().filter(|value| !codes.contains(&Some(*value)));
+        let ([low, high], count) = (ends(&mut others()), column.clone().filter(|&value| value == code).count());
+        let is_far = f64::from((low - code).max(code - high)) > WIDEST_GAP_TO_CODE * f64::from(high - low);
+        (low < high && is_far && count > (values.len() / RAREST).max(2)).then_some((code, count))
+    })
+}
+
 fn tame_range(mut values: Vec<f32>) -> (f32, f32) {
     let (tail, top) = (values.len() / RAREST, values.len() - 1 - values.len() / RAREST);
     // Only the two ends need to be in order.
@@ -67,10 +86,9 @@ fn last_tame<'a>(far_end: f32, outward: impl Iterator<Item = &'a f32>) -> f32 {
     distinct.dedup();
     let is_before_gap = |&place: &usize| {
         let span = distance(distinct[place], far_end);
-        let is_code = (1..=7).any(|digits| distinct[place + 1].abs() == (10_u32.pow(digits) - 1) as f32);
         span > 0.0
             && distance(distinct[place + 1], distinct[place])
-                > span * if is_code { WIDEST_GAP_TO_CODE } else { WIDEST_GAP }
+                > span * if is_code(distinct[place + 1]) { WIDEST_GAP_TO_CODE } else { WIDEST_GAP }
     };
     let last = distinct.len() - 1;
     distinct[(last.saturating_sub(most_wild)..last).find(is_before_gap).unwrap_or(last)]

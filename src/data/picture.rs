@@ -19,7 +19,7 @@ const AS_ARRAY: &str = "save the pixels as an array of (images, channels, height
 pub(super) struct Picture {
     /// The height and the width.
     pub size: [usize; 2],
-    /// One if the image is grey, however it was saved, and otherwise three. Transparency is dropped.
+    /// One if the image is grey, however it was saved, and otherwise three.
     pub planes: Vec<Vec<u16>>,
     /// The level of white: 255 or 65,535.
     depth: u16,
@@ -94,9 +94,12 @@ impl Picture {
         let own_size = [image.height() as usize, image.width() as usize];
         let size = options.resize.map_or(own_size, |size| size.map(|side| side as usize));
         let channels = usize::from(image.color().channel_count());
+        let is_over_white = image.color().has_alpha() && !options.ignore_transparency;
         let (depth, planes) = match image.as_flat_samples_u16() {
-            Some(levels) => (u16::MAX, planes(levels.samples, channels, [own_size, size], u16::MAX)?),
-            None => (u8::MAX.into(), planes(image.as_bytes(), channels, [own_size, size], u8::MAX.into())?),
+            Some(levels) => (u16::MAX, planes(levels.samples, channels, is_over_white, [own_size, size], u16::MAX)?),
+            None => {
+                (u8::MAX.into(), planes(image.as_bytes(), channels, is_over_white, [own_size, size], u8::MAX.into())?)
+            }
         };
         let has_more_pages = format == ImageFormat::Tiff
             && tiff::decoder::Decoder::new(Cursor::new(bytes)).is_ok_and(|tiff| tiff.more_images());
@@ -159,17 +162,25 @@ fn bare_jpeg(bytes: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Each plane is resized before the next is made, since a large image has room for only one.
-fn planes<T: Copy + PartialEq + Into<u16>>(
+fn planes<T: Copy + Into<u16>>(
     levels: &[T],
     channels: usize,
+    is_over_white: bool,
     [from, to]: [[usize; 2]; 2],
     white: u16,
 ) -> Result<Vec<Vec<u16>>> {
     let pixels = || levels.chunks_exact(channels);
-    let is_grey = channels < 3 || pixels().all(|pixel| pixel[0] == pixel[1] && pixel[1] == pixel[2]);
+    let level = |pixel: &[T], channel: usize| {
+        if !is_over_white {
+            return pixel[channel].into();
+        }
+        let [own, opacity, white] = [pixel[channel].into(), pixel[channels - 1].into(), white].map(u64::from);
+        ((own * opacity + white * (white - opacity) + white / 2) / white) as u16
+    };
+    let is_grey = channels < 3 || pixels().all(|pixel| (1..3).all(|other| level(pixel, other) == level(pixel, 0)));
     let plane = |channel: usize| {
         let mut plane = limits::reserved(pixels().len())?;
-        plane.extend(pixels().map(|pixel| pixel[channel].into()));
+        plane.extend(pixels().map(|pixel| level(pixel, channel)));
         Ok(resized(plane, from, to, white))
     };
     (0..if is_grey { 1 } else { 3 }).map(plane).collect()

@@ -232,6 +232,7 @@ impl Packer<'_> {
         let expected = match model.as_ref().map(|model| (&model.intake, &model.schema)) {
             Some((Some(intake), _)) => Expected::Intake(intake),
             Some((None, Some(schema))) => Expected::Features(schema),
+            _ if request.model.file.is_some() => Expected::Numbers,
             _ => Expected::Anything,
         };
         let (options, wants_ids) = (&request.data.options, self.wants_ids());

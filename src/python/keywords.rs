@@ -87,7 +87,7 @@ fn term(Mention { setting, value }: &Mention) -> String {
         None => format!("{}=", keyword(setting)),
         Some(number) if number.parse().is_ok_and(f64::is_finite) => format!("{}={number}", keyword(setting)),
         // Any quotes in it were for a shell.
-        Some(text) => format!("{}=\"{}\"", keyword(setting), text.replace('"', "")),
+        Some(text) => format!("{}=\"{}\"", keyword(setting), text.trim_matches('\'').replace('"', "")),
     }
 }
 

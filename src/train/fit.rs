@@ -95,7 +95,7 @@ pub(crate) async fn fit(
         words::count(data.rows.len()),
         words::count(MOST_CLASSES)
     );
-    let (training_rows, holdout_rows) = split(labels, settings.holdout, seed);
+    let (training_rows, holdout_rows) = split(labels, data.ids.as_deref(), settings.holdout, seed);
     let mut training = training_set(data, &training_rows)?;
     // A part of the rows has gaps that the whole has not, so the fences are those of the whole.
     let tamed = tame(&mut training.rows, &Fences::new(data));
@@ -111,7 +111,9 @@ pub(crate) async fn fit(
     };
 
     if let Some(stronger) = recipe.stronger_decay {
-        let (tried, judged) = split(&Labels { classes: labels.classes.clone(), of_row: targets.clone() }, JUDGED, seed);
+        let ids = data.ids.as_ref().map(|ids| Vec::from_iter(training_rows.iter().map(|&row| ids[row].clone())));
+        let (tried, judged) =
+            split(&Labels { classes: labels.classes.clone(), of_row: targets.clone() }, ids.as_deref(), JUDGED, seed);
         let (rows, own_targets) = (training.rows.select(&tried), Vec::from_iter(tried.iter().map(|&row| targets[row])));
         let (usual, mut losses) = (recipe.weight_decay, Vec::new());
         for decay in [usual, stronger] {

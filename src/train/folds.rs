@@ -42,7 +42,7 @@ pub(crate) struct Fold {
 impl<'a> Folds<'a> {
     pub fn new(data: &'a Dataset, seed: u64) -> Result<Self> {
         let Some(labels) = &data.labels else { bail!(Data, "cross-validation needs labels") };
-        let (mut dealt, holdout) = split(labels, HOLDOUT, seed);
+        let (mut dealt, holdout) = split(labels, None, HOLDOUT, seed);
         dealt.shuffle(&mut stream(seed, Purpose::Folds, 0));
         dealt.sort_by_key(|&row| labels.of_row[row]);
         Ok(Self { data, labels, seed, dealt, holdout })

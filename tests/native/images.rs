@@ -35,7 +35,9 @@ fn pixels_are_pillows_after_decoding_turning_and_resizing() {
     }
     for Case { file, size, upright, levels } in serde_json::from_slice::<Vec<Case>>(&saved("pixels.json")).unwrap() {
         let data = read(&file, &saved(&file), |options| {
-            (options.resize, options.pixel_max, options.exif_orientation) = (Some(size), Some(255.0), upright)
+            (options.resize, options.pixel_max, options.exif_orientation) = (Some(size), Some(255.0), upright);
+            // The saved levels are those of Pillow's convert("RGB").
+            options.ignore_transparency = true;
         });
         let ours = wide(data.unwrap().rows.values());
         let worst = ours.iter().zip(&levels).map(|(ours, theirs)| (ours - theirs).abs()).fold(0.0, f64::max);

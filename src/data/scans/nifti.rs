@@ -83,8 +83,10 @@ pub(crate) fn read_space(file: &[u8], limits: &Limits) -> Result<Space> {
 impl Scan {
     pub fn read(file: &[u8], limits: &Limits) -> Result<Self> {
         let (header, space, mut rest) = open(file, limits)?;
+        // The standard has an offset of 0 stand for the least one.
+        let offset = if header.vox_offset == 0.0 { LEAST_OFFSET as f32 } else { header.vox_offset };
         ensure!(
-            (LEAST_OFFSET as f32..=MOST_OTHER_BYTES as f32).contains(&header.vox_offset),
+            (LEAST_OFFSET as f32..=MOST_OTHER_BYTES as f32).contains(&offset),
             Data,
             "its header is damaged: it has the voxels start at byte {}",
             header.vox_offset
@@ -94,7 +96,7 @@ impl Scan {
             slope => (f64::from(slope), f64::from(header.scl_inter)),
         };
         ensure!(intercept.is_finite(), Data, "its header is damaged: its scaling adds {intercept}");
-        next_bytes(&mut rest, header.vox_offset as usize - HEADER_BYTES)?;
+        next_bytes(&mut rest, offset as usize - HEADER_BYTES)?;
         macro_rules! decoded {
             ($Type:ty) => {{
                 let is_big = header.endianness == Endianness::Big;

@@ -63,6 +63,13 @@ pub(super) struct Roles {
     pub available: Vec<usize>,
 }
 
+fn is_name_of_id(name: &str) -> bool {
+    folded(name).split(|letter: char| !letter.is_alphabetic()).any(|word| {
+        matches!(word, "no" | "nr" | "row" | "mrn" | "patient" | "subject" | "sample" | "record" | "case")
+            || ["id", "index", "number", "key", "code", "serial"].iter().any(|ending| word.ends_with(ending))
+    })
+}
+
 impl TextTable {
     pub fn encode(mut self, options: &ReadOptions, expected: Expected, limits: &Limits) -> Result<Dataset> {
         let own_schema = if let Expected::Intake(intake) = expected { Some(intake.schema()) } else { None };
@@ -219,6 +226,13 @@ impl TextTable {
                 && self.cells(column).any(|cell| !is_missing(cell) && is_number(cell))
                     | self.cells(column).all(is_missing)
             {
+                if can_encode && self.is_id(column) {
+                    notes.push(format!(
+                        "The column {} looks like an id, by its name and since no value in it repeats, and is left out. If it is a measurement, rename it.",
+                        quoted(name)
+                    ));
+                    continue;
+                }
                 if self.looks_like_id(column) {
                     notes.push(format!(
                         "The column {} looks like an id, since no value in it repeats, but is used as a feature; {ID} or {IGNORE} keeps it out.",
@@ -234,6 +248,7 @@ impl TextTable {
             features.extend(categories.iter().map(|category| format!("{name}={category}")));
             groups.push(Group { name: name.clone(), features: (first..features.len()).collect(), categories });
         }
+        ensure!(!features.is_empty(), Data, "no column is left to be a feature, since all look like ids");
         Ok(Schema { groups, ..Schema::table(features) })
     }
 
@@ -278,6 +293,11 @@ impl TextTable {
         Ok(classes)
     }
 
+    /// Whether a model that footpoint trains gets no feature from it.
+    pub(super) fn is_id(&self, column: usize) -> bool {
+        is_name_of_id(&self.header[column]) && self.looks_like_id(column)
+    }
+
     /// Whole numbers that never repeat, and have an id's name, no gaps, or more digits than a measurement has.
     fn looks_like_id(&self, column: usize) -> bool {
         let mut seen = HashSet::new();
@@ -287,12 +307,9 @@ impl TextTable {
             return false;
         }
         let (low, high) = seen.iter().fold((i64::MAX, i64::MIN), |(low, high), &id| (low.min(id), high.max(id)));
-        let name = folded(&self.header[column]);
-        let is_named_so = name.split(|letter: char| !letter.is_alphabetic()).any(|word| {
-            matches!(word, "no" | "nr" | "row" | "mrn" | "patient" | "subject" | "sample" | "record" | "case")
-                || ["id", "index", "number", "key", "code", "serial"].iter().any(|ending| word.ends_with(ending))
-        });
-        is_named_so || high.abs_diff(low) < seen.len() as u64 || (seen.len() >= 100 && (self.is_bare || low >= 100_000))
+        is_name_of_id(&self.header[column])
+            || high.abs_diff(low) < seen.len() as u64
+            || (seen.len() >= 100 && (self.is_bare || low >= 100_000))
     }
 
     /// A group is read from a column of its name or, failing that, from one column for each of its features.

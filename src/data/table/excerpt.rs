@@ -42,7 +42,11 @@ impl TextTable {
         };
         let sources = schema.as_ref().map(|schema| self.sources(schema, &roles.available)).transpose()?;
         let used = sources.map(|sources| BTreeSet::from_iter(sources.iter().map(|source| source.column())));
-        Ok(roles.with_features(|column| used.as_ref().is_none_or(|used| used.contains(&column)), wants_ids))
+        let is_feature = |column| match &used {
+            Some(used) => used.contains(&column),
+            None => !(matches!(expected, Expected::Anything) && self.is_id(column)),
+        };
+        Ok(roles.with_features(is_feature, wants_ids))
     }
 
     /// For samples or baselines, beside data whose columns may have names.

@@ -10,7 +10,9 @@ use crate::settings::{Shard, Task};
 use crate::words::shortened;
 
 /// What may differ between the parts of one run: files count by their hashes, and a GPU by its kind.
-const INCIDENTAL: [&str; 13] = [
+const INCIDENTAL: [&str; 15] = [
+    "/settings/request/data/options/keep_codes",
+    "/settings/request/data/options/ignore_transparency",
     "/notes",
     "/settings/device",
     "/settings/confusion",

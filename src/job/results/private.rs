@@ -15,7 +15,7 @@ pub(crate) const WITHHELD: &str = "(withheld)";
 
 /// The settings that can hold no row's id or values. Those that may name a file are listed since [`WITHHELD`] takes its place.
 const SAFE_SETTINGS: &str = "data model samples baseline toward via mask atlas classes label id files ignore category \
-    missing missing-codes decimal no-header resize pixel-max exif-orientation size noise mean std group output \
+    missing missing-codes keep-codes ignore-transparency decimal no-header resize pixel-max exif-orientation size noise mean std group output \
     regression threshold hidden channels activation epochs batch-size learning-rate weight-decay holdout fold by \
     aggregate method order metric score target against steps fix count tolerance step-scale gamma max-steps";
 

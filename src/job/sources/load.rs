@@ -155,6 +155,9 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
         Kind::Folder(paths) => read_images(&paths, |path| read_file(&format!("{name}/{path}")), options, limits),
     };
     let mut data = data.map_err(|error| if is_image { error } else { error.within(name) })?;
+    if like.is_none() && !options.keep_codes {
+        data.refuse_frequent_codes().map_err(|error| error.within(name))?;
+    }
     data.ids_collide = data.space.is_some() && data.ids.as_deref().is_some_and(scans::stems_collide);
     data.notes.drain(..).for_each(|note| run.note(Note::new(Code::ReadAs, format!("{name}: {note}"))));
     data.warnings.drain(..).for_each(|(code, warning)| run.note(Note::new(code, format!("{name}: {warning}"))));

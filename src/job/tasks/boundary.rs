@@ -14,7 +14,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Bounda
     let setup = kept.setup(run, request, &|_, classes| against(classes).map(drop)).await?;
     let decision = setup.decision()?;
     expect::check(run, request.model.expect.as_deref(), &setup, &decision, None).await?;
-    let pools = Pools::new(setup.logits(run, &decision).await?, &setup.classes, &setup.data.schema)?;
+    let pools = Pools::new(&decision, setup.logits(run, &decision).await?, &setup.classes, &setup.data.schema)?;
     let search = Search::new(&decision, &setup.data, &task.search, request.seed).against(against(&setup.classes)?);
     let found = search.run_paced(&pools, &run.sources.limits, &run.pace).await?;
     report_walks(run, &found);

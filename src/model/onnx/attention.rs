@@ -4,7 +4,7 @@ use super::arithmetic::combine;
 use super::builder::Builder;
 use super::operator::Operator;
 use super::shapes::Placement;
-use super::value::Value;
+use super::value::{Constant, Value};
 use super::{head, linear, logic, reduce};
 use crate::Result;
 use crate::message::{bail, ensure};
@@ -36,14 +36,25 @@ pub(super) fn attention(operator: &Operator, builder: &mut Builder) -> Result<Va
     if operator.integer("is_causal", 0) != 0 {
         masks.push(logic::lower_triangle(builder, scores.shape(), 0)?);
     }
+    let mut all = Value::from(0.0);
     for mut mask in masks {
         if matches!(&mask, Value::Constant(mask) if mask.is_integer) {
             mask = logic::choose(builder, [&mask, &0.0.into(), &f64::NEG_INFINITY.into()])?;
         }
-        scores = combine(builder, "Add", &scores, &mask)?;
+        (scores, all) = (combine(builder, "Add", &scores, &mask)?, combine(builder, "Add", &all, &mask)?);
     }
     let scores = scores.into_variable()?;
-    let weights = head::softmax_along(builder, &scores, scores.shape.len() - 1, false)?.into();
+    let mut weights = head::softmax_along(builder, &scores, scores.shape.len() - 1, false)?.into();
+    if let Value::Constant(all) = all
+        && let Some((&keys, outer)) = all.shape.split_last()
+    {
+        // A token that may attend to none gets zeros.
+        let sees_any = all.values.chunks(keys.max(1)).map(|line| f64::from(line.iter().any(|own| own.is_finite())));
+        let factors = Constant::floats([outer, &[1]].concat(), sees_any.collect());
+        if factors.values.contains(&0.0) {
+            weights = combine(builder, "Mul", &weights, &factors.into())?;
+        }
+    }
     let y = linear::product(builder, &weights, &value)?;
     match (operator.input(0)?.shape(), y.shape()) {
         ([_, _, _], &[rows, heads, tokens, depth]) => {

@@ -10,6 +10,14 @@ use crate::message::{bail, ensure};
 use crate::model::layer::{Curve, Select};
 
 pub(super) fn evaluate(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    Ok(match as_numbers(operator, builder)? {
+        // Attention tells a mask of true and false from one that it adds by its type.
+        Value::Constant(truth) if operator.kind != "Sign" => Constant { is_integer: true, ..truth }.into(),
+        other => other,
+    })
+}
+
+fn as_numbers(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     let (a, b) = (operator.input(0)?, operator.input(1));
     let opposite = match operator.kind {
         "Greater" => return greater(builder, a, b?),

@@ -170,7 +170,7 @@ impl Scene<'_> {
         let (settings, is_own_plane) = (&explainer.settings, decision.features() == 2);
         let mut walk = None;
         if let Some(number) = task.walk.filter(|_| is_own_plane) {
-            let pools = Pools::new(setup.logits(run, decision).await?, &setup.classes, &data.schema)?;
+            let pools = Pools::new(decision, setup.logits(run, decision).await?, &setup.classes, &data.schema)?;
             let search = Search::new(decision, data, &settings.search, settings.seed);
             walk = Some(replay::walk(search, &pools, number, |row| slice.project(row))?);
         }
