@@ -2,25 +2,30 @@
 
 use std::panic::AssertUnwindSafe;
 
+use crate::message::{Mention, Message, Phrase};
+
 /// Why something could not be done. The message names the cause and, where there is one, the place.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The data cannot be read, or does not fit the model.
     #[error("{0}")]
-    Data(String),
+    Data(Message),
     /// The model cannot be read or run.
     #[error("{0}")]
     Model(String),
+    /// It is not settled which of the model's outputs is meant, or what it stands for.
+    #[error("{0}")]
+    Output(Message),
     /// A setting is out of range, or contradicts another.
     #[error("{0}")]
-    Settings(String),
+    Settings(Message),
     /// The model puts all the data in one class.
     #[error("{0}")]
-    NoBoundary(String),
+    NoBoundary(Message),
     /// The input is past one of the stated [`Limits`](crate::Limits).
     #[error("{0}")]
-    Limit(String),
+    Limit(Message),
     /// The GPU has too little memory, even for one row.
     #[error("{0}")]
     Memory(String),
@@ -63,21 +68,41 @@ impl Error {
 
     /// The same error, with the file or node that it concerns in front.
     pub(crate) fn within(mut self, place: impl std::fmt::Display) -> Self {
-        self.text_mut().into_iter().for_each(|text| *text = format!("{place}: {text}"));
-        self
+        if let Self::Model(text) | Self::Memory(text) | Self::File(text) = &mut self {
+            *text = format!("{place}: {text}");
+        }
+        self.changed(|message| message.between(format!("{place}: "), ""))
     }
 
-    pub(crate) fn text_mut(&mut self) -> Option<&mut String> {
+    /// The same error, with the setting that it concerns in front, unless it is about a file or a model.
+    pub(crate) fn blaming(self, setting: impl Into<Mention>) -> Self {
+        let place = Mention { is_place: true, ..setting.into() };
+        self.changed(|message| message.between(Phrase::from_iter([place.into(), ": ".into()]), ""))
+    }
+
+    /// The same error, put into a front end's terms for good.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn worded(self, terms: crate::message::Terms) -> Self {
+        self.changed(|message| message.worded(terms).into())
+    }
+
+    /// Its cause and its remedies.
+    pub fn message(&self) -> Message {
         match self {
-            Self::Data(text)
-            | Self::Model(text)
-            | Self::Settings(text)
-            | Self::NoBoundary(text)
-            | Self::Limit(text)
-            | Self::Memory(text)
-            | Self::File(text) => Some(text),
-            Self::Classifier(_) | Self::Cancelled => None,
+            Self::Data(own) | Self::Output(own) | Self::Settings(own) | Self::NoBoundary(own) | Self::Limit(own) => {
+                own.clone()
+            }
+            _ => self.to_string().into(),
         }
+    }
+
+    pub(crate) fn changed(mut self, change: impl FnOnce(Message) -> Message) -> Self {
+        if let Self::Data(own) | Self::Output(own) | Self::Settings(own) | Self::NoBoundary(own) | Self::Limit(own) =
+            &mut self
+        {
+            *own = change(std::mem::take(own));
+        }
+        self
     }
 }
 
@@ -91,3 +116,28 @@ impl From<candle_core::Error> for Error {
         }
     }
 }
+
+/// An [`Error`] of the given kind, from what [`message!`](crate::message::message) takes.
+macro_rules! fault {
+    ($kind:ident, [$($cause:tt)+] $($remedies:tt)*) => {
+        $crate::Error::$kind($crate::message::message!([$($cause)+] $($remedies)*))
+    };
+    ($kind:ident, $($format:tt)+) => { $crate::Error::$kind(format!($($format)+).into()) };
+}
+
+/// Returns early with such an error.
+macro_rules! bail {
+    ($($error:tt)+) => { return Err($crate::error::fault!($($error)+)) };
+}
+
+/// The same, unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($error:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            $crate::error::bail!($($error)+);
+        }
+    };
+}
+
+pub(crate) use {bail, ensure, fault};

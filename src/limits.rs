@@ -1,7 +1,6 @@
 //! The largest inputs that are accepted. Readers check them before they allocate.
 
-use crate::Result;
-use crate::message::ensure;
+use crate::error::{Result, ensure};
 use crate::words::count;
 
 /// Upper bounds on what is read.

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::message::ensure;
+use crate::error::{Result, ensure};
 
 /// A row-major matrix. An image is one flat row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

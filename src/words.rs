@@ -153,13 +153,6 @@ pub(crate) fn unguarded(text: &str) -> &str {
     text.strip_prefix('\'').filter(is_formula).unwrap_or(text)
 }
 
-/// A value to type after a flag, in quotes if a shell needs them.
-pub(crate) fn for_shell(value: &str) -> String {
-    let value = shortened(value, 400);
-    let is_plain = value.chars().all(|letter| letter.is_alphanumeric() || "=,.-_/".contains(letter));
-    if is_plain { value } else { format!("'{}'", value.replace('\'', r"'\''")) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -329,7 +329,7 @@ class Result(Run):
     def _unexplained(self) -> list[Doubt]:
         if (self.target >= 0).all():
             return []
-        reasons = collections.Counter(row["reason"].split(":")[0].rstrip(".") for row in self._words if row["reason"])
+        reasons = collections.Counter(row["headline"] for row in self._words if row["reason"])
         return [Doubt(f"{why} ({rows} of {len(self)} rows).", "rows_in_doubt") for why, rows in reasons.items()]
 
 

@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use footpoint::attribution::{Explanation, Outcome};
 use footpoint::{job, python};
 use pyo3::prelude::*;
-use serde_json::json;
 
-use crate::errors::{as_json, raised};
+use crate::errors::raised;
 
 #[pyclass(frozen, module = "footpoint._core")]
 pub struct Output(pub job::Output, pub python::Inputs);
@@ -15,10 +13,6 @@ pub struct Output(pub job::Output, pub python::Inputs);
 impl Output {
     fn stored(output: job::Output) -> Self {
         Self(output, python::Inputs::default())
-    }
-
-    fn explanations(&self) -> &[Explanation] {
-        if let job::Output::Explanations(results) = &self.0 { &results.explanations } else { &[] }
     }
 }
 
@@ -61,17 +55,7 @@ impl Output {
     }
 
     /// For each row, as JSON: what arrays cannot hold.
-    fn words(&self) -> PyResult<String> {
-        let words = self.explanations().iter().map(|one| {
-            let reason = match &one.outcome {
-                Outcome::NoBoundary { reason, .. }
-                | Outcome::Skipped { reason, .. }
-                | Outcome::Failed { reason, .. } => Some(reason),
-                _ => None,
-            };
-            let reading = one.attribution().and_then(|numbers| numbers.reading.as_ref());
-            json!({"warnings": one.warnings, "codes": one.warning_codes, "reason": reason, "reading": reading})
-        });
-        as_json(serde_json::to_string(&words.collect::<Vec<_>>()))
+    fn words(&self) -> String {
+        python::words(&self.0)
     }
 }

@@ -7,7 +7,8 @@ use rand_distr::StandardNormal;
 use super::typed::Typed;
 use crate::Matrix;
 use crate::data::{Dataset, Domain, Schema};
-use crate::message::{Mention, Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
+use crate::message::Mention;
 use crate::random::Stream;
 use crate::settings::{BASELINE, DEFAULT_BASELINE, TOWARD};
 use crate::words::{counted, quoted};
@@ -307,30 +308,30 @@ impl Baseline {
 
     pub(super) fn validate(&self, data: &Dataset) -> Result<()> {
         let check_deviation = |size: f64, what: Mention| {
-            ensure!(size > 0.0 && size <= 1e3, Settings, "{what} needs a deviation above 0 and at most 1,000");
+            ensure!(size > 0.0 && size <= 1e3, Settings, [what, " needs a deviation above 0 and at most 1,000"]);
             Result::Ok(())
         };
         let check_blur = |size: f64, what: Mention| {
-            ensure!(!data.schema.is_table(), Settings, "{what} is for images and signals, and this is a table");
+            ensure!(!data.schema.is_table(), Settings, [what, " is for images and signals, and this is a table"]);
             check_deviation(size, what)
         };
         match *self {
             Self::Constant(value) => {
                 let what = BASELINE.is("constant");
-                ensure!(value.is_finite(), Settings, "{what} needs a finite value, as in constant:0.5");
+                ensure!(value.is_finite(), Settings, [what, " needs a finite value, as in constant:0.5"]);
             }
             Self::Gaussian(size) => check_deviation(size, BASELINE.is("gaussian"))?,
             Self::Blur(size) => check_blur(size, BASELINE.is("blur"))?,
             Self::Expected(rows) => {
                 let what = BASELINE.is("expected");
-                ensure!((1..=10_000).contains(&rows), Settings, "{what} needs from 1 to 10,000 rows");
+                ensure!((1..=10_000).contains(&rows), Settings, [what, " needs from 1 to 10,000 rows"]);
             }
             Self::Contrast(Toward::Blur(size)) => check_blur(size, TOWARD.is("blur"))?,
             Self::Contrast(Toward::Nearest(rows)) => {
-                ensure!(rows > 0, Settings, "{} needs at least 1 row", TOWARD.is("nearest"));
+                ensure!(rows > 0, Settings, [TOWARD.is("nearest"), " needs at least 1 row"]);
             }
             Self::Contrast(Toward::Row(row)) => {
-                ensure!(row < data.rows.len(), Settings, "{TOWARD} names a row that the data does not have");
+                ensure!(row < data.rows.len(), Settings, [TOWARD, " names a row that the data does not have"]);
             }
             Self::Contrast(Toward::MeanOrBlur | Toward::Mean | Toward::Zero | Toward::Given(_))
             | Self::Optimal

@@ -6,14 +6,16 @@ use super::baseline::Source;
 use super::chooser::{Choice, Chooser, Chosen, Context, Subject};
 use super::counterfactual::Counterfactuals;
 use super::diagnostics::{self, Wording};
-use super::explanation::Refusal;
 use super::methods::{Attributed, Attributor, Path};
 use super::spacing::Spacing;
 use super::{Attribution, Baseline, Explanation, Outcome, OutputScale, PathPoint};
 use crate::Matrix;
+use crate::attribution::Doubt;
+use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{Decision, Query};
 use crate::data::{Column, Metric};
-use crate::message::{Note, Result, fault};
+use crate::error::{Result, fault};
+use crate::message::message;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, argmax_except, norm};
 use crate::settings::{AGAINST, TARGET};
@@ -29,7 +31,7 @@ pub(super) struct Batch<'a> {
 }
 
 /// The numbers with their warnings, or the reason for none.
-type Assessed = std::result::Result<(Box<Attribution>, Vec<Note>), Refusal>;
+type Assessed = std::result::Result<(Box<Attribution>, Vec<Doubt>), Refusal>;
 
 impl Batch<'_> {
     /// The samples follow `first` others in the run. Each one's key becomes its `row`.
@@ -42,10 +44,12 @@ impl Batch<'_> {
             let mut explanation = Explanation::new(keys[index], sample, Outcome::Failed { reason: String::new() });
             match predicted.map(|predicted| self.context.settings.target.unwrap_or(predicted)) {
                 Some(target) if Some(target) == self.context.settings.against => {
-                    let reason = format!(
-                        "The row is predicted as the class to explain against: add {TARGET} to explain it despite {AGAINST}."
+                    let details = message!(
+                        ["it is the one that ", AGAINST, " names."],
+                        ["To explain it all the same, name another with ", TARGET]
                     );
-                    explanation.refuse(Refusal::new(|reason| Outcome::Skipped { reason }, &reason));
+                    let headline = "The row is predicted as the class to explain against";
+                    explanation.refuse(Refusal(Obstacle::Skipped, details.headed(headline)));
                 }
                 Some(target) => subjects.push(Subject {
                     query: Query { sample, target, against: self.context.settings.against },
@@ -65,8 +69,7 @@ impl Batch<'_> {
             let explanation = &mut explanations[subject.position - first];
             self.wording()
                 .about_sample(subject.query.sample, is_flat)
-                .into_iter()
-                .for_each(|note| explanation.warn(note));
+                .for_each(|doubt| explanation.warn(&doubt, &context.data.schema));
             match assessed {
                 Ok((mut attribution, warnings)) => {
                     if self.context.settings.seeks_counterfactuals(&self.context.data.schema) {
@@ -75,7 +78,7 @@ impl Batch<'_> {
                         attribution.counterfactual =
                             self.counterfactuals.find(context, subject.query.sample, subject.logits, class)?;
                     }
-                    warnings.into_iter().for_each(|warning| explanation.warn(warning));
+                    warnings.iter().for_each(|doubt| explanation.warn(doubt, &context.data.schema));
                     explanation.outcome = Outcome::Ok(attribution);
                 }
                 Err(refusal) => explanation.refuse(refusal),
@@ -135,7 +138,7 @@ impl Batch<'_> {
         for ((attribution, warnings), nearest) in far.into_iter().zip(self.assess(decision, &queries, choices)?) {
             if let Ok((nearest, own_warnings)) = nearest {
                 attribution.nearest = Some(nearest);
-                warnings.extend(diagnostics::about_fallback(&own_warnings));
+                warnings.extend(diagnostics::about_fallback(own_warnings));
             }
         }
         Ok(())

@@ -6,18 +6,20 @@ use rand::seq::IndexedRandom;
 
 use super::baseline::{Derivation, Pick, Source};
 use super::contrast::Contrasts;
-use super::explanation::Refusal;
 use super::peers::Peers;
 use super::spacing::Spacing;
 use super::{ExplainSettings, Reference, diagnostics};
 use crate::Matrix;
+use crate::attribution::Doubt;
+use crate::attribution::doubt::Refusal;
 use crate::boundary::{Decision, FootPoint, Landmarks, Projector, Query};
 use crate::data::{Dataset, Domain};
-use crate::message::{Note, Result};
+use crate::error::{Result, bail};
+use crate::message::{Message, message};
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
 use crate::random::{Purpose, stream, subset};
-use crate::settings::{COUNT, OPTIMAL_BASELINE};
+use crate::settings::{BASELINE, COUNT};
 
 pub(super) struct Chosen {
     pub point: Vec<f32>,
@@ -27,7 +29,7 @@ pub(super) struct Chosen {
     pub reference: Option<Reference>,
     /// For a contrast: what each feature argues for the other class, as a negative share of the attributions' sum.
     pub opposing: Vec<f32>,
-    pub doubt: Option<Note>,
+    pub doubt: Option<Doubt>,
 }
 
 impl Chosen {
@@ -167,7 +169,7 @@ impl Chooser {
             }
             (Source::Contrast(_) | Source::Given(_) | Source::Shared(..) | Source::Average(_), _)
             | (Source::Search(Pick::Random | Pick::FootPoint), _) => {
-                crate::message::bail!(Settings, "the baseline is not the one that was prepared")
+                bail!(Settings, "the baseline is not the one that was prepared")
             }
         })
     }
@@ -195,14 +197,14 @@ fn oriented(tie: ClassPair, target: usize) -> ClassPair {
 }
 
 fn out_of_reach(has_fixed_features: bool) -> Refusal {
-    Refusal::no_boundary(match has_fixed_features {
-        false => "No boundary between the classes asked for was found within the data's range.",
-        true => "With the fixed features held, no boundary was found within the data's range.",
-    })
+    let headline = match has_fixed_features {
+        false => "No boundary between the classes asked for was found within the data's range",
+        true => "With the fixed features held, no boundary was found within the data's range",
+    };
+    Refusal::no_boundary(headline, Message::default())
 }
 
 fn no_sample() -> Refusal {
-    Refusal::no_boundary(&format!(
-        "No walk ended on the boundary between the classes asked for: raise {COUNT}, or use {OPTIMAL_BASELINE}."
-    ))
+    let details = message!(["there is no sample to start from."], ["Raise ", COUNT], ["Try ", BASELINE.is("optimal")]);
+    Refusal::no_boundary("No walk ended on the boundary between the classes asked for", details)
 }

@@ -10,7 +10,7 @@ use super::chooser::Context;
 use super::peers::Peers;
 use crate::Matrix;
 use crate::data::{Column, as_shown};
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
 use crate::random::subset;

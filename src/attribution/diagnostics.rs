@@ -2,11 +2,12 @@
 
 use super::methods::{Attributed, Budget, Integrator};
 use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Score};
+use crate::attribution::Doubt;
 use crate::boundary::{FOOT_POINT_TOLERANCE, Rival};
 use crate::data::{Column, Domain, Metric, Schema};
-use crate::message::{Code, Mention, Note};
+use crate::message::{Code, Message, message, phrase};
 use crate::numeric::{dot, norm};
-use crate::settings::{CONTRAST_BASELINE, LOGIT_SCORE, STEPS};
+use crate::settings::{BASELINE, METHOD, SCORE, STEPS};
 use crate::words::{self, counted, number, percent, quoted};
 
 /// From the foot point, more than this share against the expected sign means that the gradient turned.
@@ -16,32 +17,41 @@ const NOTABLE_ROUGHNESS: f64 = 0.02;
 const LEAST_PROBABILITY: f64 = 5e-4;
 
 /// One warning for those of the nearest sample that stands in for a far foot point. Its remoteness is shown with it.
-pub(super) fn about_fallback(warnings: &[Note]) -> Option<Note> {
-    let applies = |warning: &&Note| !matches!(warning.code, Code::NotNeutral | Code::GradientTurns | Code::FarFromData);
-    let doubts: Vec<String> = warnings.iter().filter(applies).map(Note::marked).collect();
-    let text = || format!("The nearest sample's explanation is in doubt too: {}", doubts.join(" "));
-    (!doubts.is_empty()).then(|| Note::new(Code::NearestInDoubt, text()))
+pub(super) fn about_fallback(mut doubts: Vec<Doubt>) -> Option<Doubt> {
+    doubts.retain(|doubt| !matches!(doubt.code, Code::NotNeutral | Code::GradientTurns | Code::FarFromData));
+    (!doubts.is_empty()).then(|| {
+        Doubt::new(Code::NearestInDoubt, "The nearest sample's explanation is in doubt too", move |schema| {
+            let join = |all: Message, one: Message| Message {
+                cause: phrase![all.cause, " ", one.cause],
+                remedies: [all.remedies, one.remedies].concat(),
+            };
+            doubts.iter().map(|doubt| doubt.message(schema)).reduce(join).unwrap_or_default()
+        })
+    })
 }
 
 /// One warning for those of the attribution from the data's mean that bear on a summary, unless the row has their like.
-pub(super) fn about_summary(from_mean: &Explanation, own: &Explanation) -> Option<Note> {
+pub(super) fn about_summary(from_mean: &Explanation, own: &Explanation) -> Option<Doubt> {
     let bears = |code: &Code| {
         matches!(code, Code::NotConverged | Code::Incomplete | Code::RoughSampling) && !own.warning_codes.contains(code)
     };
-    let (code, text) = from_mean.coded_warnings().find(|(code, _)| bears(code))?;
-    let marked = Mention::reword(text, &from_mean.mentions, &Mention::to_string);
-    Some(Note::new(code, format!("The attribution from the data's mean, which summaries use, is in doubt: {marked}")))
+    let (code, message) = from_mean.doubts().find(|(code, _)| bears(code))?;
+    let message = message.into_owned();
+    Some(Doubt::new(code, "The attribution from the data's mean, which summaries use, is in doubt", move |_| {
+        message.clone()
+    }))
 }
 
-pub(super) fn about_rival(Rival { farther, difference }: Rival) -> Note {
-    Note::new(
-        Code::NearTie,
-        format!(
-            "Another boundary point is almost as near: it is {} farther, and its attributions would differ by about {:.0}%. Rounding can decide between the two, so another build may give the other; {CONTRAST_BASELINE} is steadier.",
-            percent(farther),
-            100.0 * difference
-        ),
-    )
+pub(super) fn about_rival(Rival { farther, difference }: Rival) -> Doubt {
+    Doubt::new(Code::NearTie, "Another boundary point is almost as near", move |_| {
+        let (farther, difference) = (percent(farther), 100.0 * difference);
+        message!(
+            [
+                "it is {farther} farther, and its attributions would differ by about {difference:.0}%. Rounding can decide between the two, so another build may give the other."
+            ],
+            [BASELINE.is("contrast"), " is steadier"]
+        )
+    })
 }
 
 /// A category's features count as their sum, since how that is divided among them is arbitrary. Without any
@@ -81,154 +91,129 @@ pub(super) struct Wording<'a> {
 }
 
 impl Wording<'_> {
-    pub fn about_sample(&self, sample: &[f32], has_zero_gradient: bool) -> Vec<Note> {
-        let mut warnings = Vec::new();
-        let mut warn = |code: Code, text: String| warnings.push(Note::new(code, text));
+    pub fn about_sample(&self, sample: &[f32], has_zero_gradient: bool) -> impl Iterator<Item = Doubt> + use<> {
         let outside: Vec<usize> = self.domain.outside(sample).collect();
-        let places = match self.schema.is_scan() {
-            // Any new scan is the brightest or the darkest in some voxels.
-            true => (2 * outside.len() > self.domain.varying.len()).then(|| counted(outside.len(), "voxel")),
-            false => (!outside.is_empty()).then(|| words::names(outside.iter().map(|&at| self.schema.name(at)))),
-        };
-        if let Some(places) = places {
-            warn(
-                Code::OutsideRange,
-                format!("The sample lies outside the data's range: in {places}, where the model extrapolates."),
-            );
-        }
-        if has_zero_gradient {
-            warn(Code::ZeroGradient, "The gradient is zero at the sample: the model is flat there, so the baseline was sought from the boundary's side alone.".into());
-        }
-        warnings
+        // Any new scan is the brightest or the darkest in some voxels.
+        let is_outside = 2 * outside.len() > if self.schema.is_scan() { self.domain.varying.len() } else { 0 };
+        let range = is_outside.then(|| {
+            Doubt::new(Code::OutsideRange, "The sample lies outside the data's range", move |schema| {
+                let places = match schema.is_scan() {
+                    true => counted(outside.len(), "voxel"),
+                    false => words::names(outside.iter().map(|&at| schema.name(at))),
+                };
+                message!("in {places}, where the model extrapolates.")
+            })
+        });
+        range.into_iter().chain(has_zero_gradient.then(|| {
+            Doubt::new(Code::ZeroGradient, "The gradient is zero at the sample", |_| {
+                "the model is flat there, so the baseline was sought from the boundary's side alone.".into()
+            })
+        }))
     }
 
     /// `margin` is the baseline's distance from a tie, in logits.
-    pub fn about_path(&self, attribution: &Attribution, attributed: &Attributed, margin: f64) -> Vec<Note> {
-        let is_optimal = self.settings.baseline == Baseline::Optimal;
+    pub fn about_path(&self, attribution: &Attribution, attributed: &Attributed, margin: f64) -> Vec<Doubt> {
+        let (settings, mut doubts) = (self.settings, Vec::new());
+        let is_optimal = settings.baseline == Baseline::Optimal;
         let is_exactly_on_boundary = is_optimal || attribution.reference.is_some();
-        let scores = [attribution.baseline_score, attribution.score];
-        let mut warnings = Vec::new();
-        let mut warn = |code: Code, text: String| warnings.push(Note::new(code, text));
-        if self.settings.is_saturated(attribution) {
-            warn(
-                Code::Saturated,
-                format!(
-                    "The probability is saturated: it is {} at the sample and hardly changes on the way, so the attributions are tiny and their shares mean little; use {LOGIT_SCORE}.",
-                    self.settings.score.written(scores[1])
-                ),
-            );
+        let &Attribution { baseline_score, score, crossings, nodes, completeness_gap, negative_share, .. } =
+            attribution;
+        if settings.is_saturated(attribution) {
+            doubts.push(Doubt::new(Code::Saturated, "The probability is saturated", move |_| {
+                let score = Score::Probability.written(score);
+                message!(["it is {score} at the sample and hardly changes on the way, so the attributions are tiny and their shares mean little."], ["Use ", SCORE.is("logit")])
+            }));
         }
-        if !self.settings.method.takes_baseline() {
-            return warnings;
+        if !settings.method.takes_baseline() {
+            return doubts;
         }
         if attribution.delta.iter().all(|&delta| delta == 0.0) {
-            warn(
-                Code::NothingToAttribute,
-                match is_exactly_on_boundary {
-                    true => {
-                        "The sample lies on the boundary: it is its own baseline, so there is nothing to attribute."
-                            .into()
-                    }
-                    false => "The sample equals the baseline: there is nothing to attribute.".into(),
-                },
-            );
+            let (headline, details) = match is_exactly_on_boundary {
+                true => {
+                    ("The sample lies on the boundary", "it is its own baseline, so there is nothing to attribute.")
+                }
+                false => ("The sample equals the baseline", "there is nothing to attribute."),
+            };
+            doubts.push(Doubt::new(Code::NothingToAttribute, headline, move |_| details.into()));
         }
         if is_exactly_on_boundary && margin.abs() > crate::numeric::logit(0.5 + FOOT_POINT_TOLERANCE) {
-            warn(
-                Code::NotNeutral,
-                format!(
-                    "The baseline is not quite neutral: the boundary is too steep for float32, and the score there is {}.",
-                    words::significant(scores[0], 5)
-                ),
-            );
+            doubts.push(Doubt::new(Code::NotNeutral, "The baseline is not quite neutral", move |_| {
+                message!(
+                    "the boundary is too steep for float32, and the score there is {}.",
+                    words::significant(baseline_score, 5)
+                )
+            }));
         }
-        match attributed.crossings.third.filter(|_| self.settings.has_one_baseline()) {
+        match attributed.crossings.third.filter(|_| settings.has_one_baseline()) {
             // The classes that are like the target are meant to take turns with it.
             _ if attribution.reference.as_ref().is_some_and(|reference| reference.stands_for_rejected) => {}
-            Some(third) => warn(
-                Code::ThirdClass,
-                format!(
-                    "A third class lies between the baseline and the sample: the path runs through {}.",
-                    quoted(&self.classes[third])
-                ),
-            ),
+            Some(third) => {
+                let (headline, third) =
+                    ("A third class lies between the baseline and the sample", self.classes[third].clone());
+                doubts.push(Doubt::new(Code::ThirdClass, headline, move |_| {
+                    message!("the path runs through {}.", quoted(&third))
+                }));
+            }
             // A regression's signs say up and down on both sides of its threshold.
-            None if attribution.crossings > 0
-                && self.settings.has_one_baseline()
-                && self.settings.score != Score::Output =>
-            {
-                warn(
-                    Code::Crossing,
-                    format!(
-                        "The path crosses the decision boundary: {}, so signs can mislead.",
-                        if attribution.crossings == 1 { "once".into() } else { counted(attribution.crossings, "time") }
-                    ),
-                );
+            None if crossings > 0 && settings.has_one_baseline() && settings.score != Score::Output => {
+                doubts.push(Doubt::new(Code::Crossing, "The path crosses the decision boundary", move |_| {
+                    message!(
+                        "{}, so signs can mislead.",
+                        if crossings == 1 { "once".into() } else { counted(crossings, "time") }
+                    )
+                }));
             }
             None => {}
         }
+        let more_nodes = move || phrase![STEPS.is((8 * nodes).min(1_000_000)), " uses more nodes"];
         if let Some(roughness) = attributed.roughness.filter(|&error| error > NOTABLE_ROUGHNESS) {
-            warn(
-                Code::NotConverged,
-                format!(
-                    "The integral did not converge: at its cap of nodes, its error is about {}; {} uses more.",
-                    percent(roughness),
-                    STEPS.is((8 * attribution.nodes).min(1_000_000))
-                ),
-            );
+            doubts.push(Doubt::new(Code::NotConverged, "The integral did not converge", move |_| {
+                message!([format!("at its cap of nodes, its error is about {}.", percent(roughness))], [more_nodes()])
+            }));
         }
         let sampling_share = attributed.sampling_error / norm(&attributed.attributions);
         if sampling_share > NOTABLE_SAMPLING_ERROR {
-            warn(
-                Code::RoughSampling,
-                format!(
-                    "The sampled Shapley values are rough: their standard error is {} of their size; ask for more orders, as in shapley:4000.",
-                    percent(sampling_share)
-                ),
-            );
+            doubts.push(Doubt::new(Code::RoughSampling, "The sampled Shapley values are rough", move |_| {
+                message!(
+                    [format!("their standard error is {} of their size.", percent(sampling_share))],
+                    ["Ask for more orders, as with ", METHOD.is("shapley:4000")]
+                )
+            }));
         }
-        if self.settings.method.is_complete() && attribution.completeness_gap > 2.0 * Integrator::allowed_gap(scores) {
-            let cause = if self.settings.steps.is_some() {
-                format!("raise {STEPS}, or leave it out")
-            } else if attributed.roughness.is_some() && attributed.nodes < Budget::FULL.nodes / 2 {
-                format!("{} uses more nodes", STEPS.is(8 * attributed.nodes))
-            } else {
-                "the score may jump, or the classifier's gradients may be wrong".into()
-            };
-            warn(
+        if settings.method.is_complete() && completeness_gap > 2.0 * Integrator::allowed_gap([baseline_score, score]) {
+            let (has_steps, is_capped) =
+                (settings.steps.is_some(), attributed.roughness.is_some() && nodes < Budget::FULL.nodes / 2);
+            doubts.push(Doubt::new(
                 Code::Incomplete,
-                format!(
-                    "The attributions do not add up to the change in score: they miss its {} by {}; {cause}.",
-                    number(scores[1] - scores[0]),
-                    number(attribution.completeness_gap)
-                ),
-            );
+                "The attributions do not add up to the change in score",
+                move |_| {
+                    let miss =
+                        format!("they miss its {} by {}", number(score - baseline_score), number(completeness_gap));
+                    match (has_steps, is_capped) {
+                        (true, _) => message!(["{miss}."], ["Raise ", STEPS, ", or leave it out"]),
+                        (_, true) => message!(["{miss}."], [more_nodes()]),
+                        _ => message!("{miss}; the score may jump, or the classifier's gradients may be wrong."),
+                    }
+                },
+            ));
         }
-        let opposing =
-            if scores[1] >= scores[0] { attribution.negative_share } else { 1.0 - attribution.negative_share };
+        let opposing = if score >= baseline_score { negative_share } else { 1.0 - negative_share };
         if is_exactly_on_boundary
-            && self.settings.method == Method::IntegratedGradients
-            && self.settings.score != Score::ClassLogit
+            && settings.method == Method::IntegratedGradients
+            && settings.score != Score::ClassLogit
             && !(is_optimal && self.domain.metric == Metric::Mahalanobis)
             && opposing > NOTABLE_NEGATIVE_SHARE
             && attribution.distance > 0.0
         {
-            warn(
-                Code::GradientTurns,
-                format!(
-                    "The gradient turns along the path: the model reverses the effect of some features between the baseline and the sample, so {} of the attribution points the other way.",
-                    percent(opposing)
-                ),
-            );
+            doubts.push(Doubt::new(Code::GradientTurns, "The gradient turns along the path", move |_| {
+                message!("the model reverses the effect of some features between the baseline and the sample, so {} of the attribution points the other way.", percent(opposing))
+            }));
         }
         if let (true, Some(remoteness)) = (attribution.far_from_data, attribution.remoteness) {
-            warn(
-                Code::FarFromData,
-                format!(
-                    "The baseline is far from real rows: it is {remoteness:.1} times as far from the nearest one as rows usually are from each other, so the model is untested there."
-                ),
-            );
+            doubts.push(Doubt::new(Code::FarFromData, "The baseline is far from real rows", move |_| {
+                message!("it is {remoteness:.1} times as far from the nearest one as rows usually are from each other, so the model is untested there.")
+            }));
         }
-        warnings
+        doubts
     }
 }

@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use super::{ExplainSettings, ExplainerState, Explanation};
 use crate::boundary::Decision;
 use crate::data::Dataset;
-use crate::message::ensure;
+use crate::error::{Result, ensure};
 use crate::model::Classifier;
 use crate::progress::{self, Progress, Stage};
-use crate::{Limits, Matrix, Result};
+use crate::{Limits, Matrix};
 
 /// Explains each row of `samples`. The `data` gives the search pools, the range and the mean.
 pub fn explain(

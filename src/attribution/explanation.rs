@@ -1,9 +1,13 @@
 //! The result for one row.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
+use crate::attribution::Doubt;
+use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::data::{Column, Schema};
-use crate::message::{Code, Mention, Note};
+use crate::message::{Code, Mention, Message};
 use crate::settings::Score;
 
 const MOST_OPPOSING: usize = 5;
@@ -43,6 +47,12 @@ pub struct Explanation {
     /// The settings that the warnings or the reason name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) mentions: Vec<Mention>,
+    /// What each warning is worded from. Earlier releases stored none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warning_messages: Vec<Message>,
+    /// What the reason is worded from. Earlier releases stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reason_message: Option<Box<Message>>,
 }
 
 impl Explanation {
@@ -59,23 +69,58 @@ impl Explanation {
             warnings: Vec::new(),
             warning_codes: Vec::new(),
             mentions: Vec::new(),
+            warning_messages: Vec::new(),
+            reason_message: None,
         }
     }
 
-    pub(crate) fn warn(&mut self, Note { text, code, mentions, .. }: Note) {
-        self.warnings.push(text);
-        self.warning_codes.push(code);
-        self.mentions.extend(mentions);
+    pub(crate) fn warn(&mut self, doubt: &Doubt, schema: &Schema) {
+        let message = doubt.message(schema);
+        self.warnings.push(message.to_string());
+        self.warning_codes.push(doubt.code);
+        self.mentions.extend(message.mentions().cloned());
+        self.warning_messages.push(message);
     }
 
-    pub(super) fn refuse(&mut self, Refusal(outcome, mentions): Refusal) {
-        self.outcome = outcome;
-        self.mentions.extend(mentions);
+    pub(super) fn refuse(&mut self, Refusal(obstacle, message): Refusal) {
+        let reason = message.to_string();
+        self.outcome = match obstacle {
+            Obstacle::NoBoundary => Outcome::NoBoundary { reason },
+            Obstacle::Skipped => Outcome::Skipped { reason },
+            Obstacle::Failed => Outcome::Failed { reason },
+        };
+        self.mentions.extend(message.mentions().cloned());
+        self.reason_message = Some(Box::new(message));
     }
 
-    pub(crate) fn coded_warnings(&self) -> impl Iterator<Item = (Code, &str)> {
+    fn message<'a>(&self, stored: Option<&'a Message>, text: &str) -> Cow<'a, Message> {
+        stored.map_or_else(|| Cow::Owned(Message::recovered_for_row(text, &self.mentions)), Cow::Borrowed)
+    }
+
+    /// Its warnings, as values.
+    pub(crate) fn doubts(&self) -> impl Iterator<Item = (Code, Cow<'_, Message>)> {
         let codes = self.warning_codes.iter().copied().chain(std::iter::repeat(Code::Unknown));
-        codes.zip(self.warnings.iter().map(String::as_str))
+        codes.zip(self.warnings.iter().enumerate().map(|(at, text)| self.message(self.warning_messages.get(at), text)))
+    }
+
+    /// Why it has no numbers, if it has none.
+    pub(crate) fn reason(&self) -> Option<Cow<'_, Message>> {
+        self.outcome.split().err().map(|text| self.message(self.reason_message.as_deref(), text))
+    }
+
+    /// Puts its warnings and its reason into a front end's terms.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn reword(&mut self, terms: crate::message::Terms) {
+        if self.mentions.is_empty() {
+            return;
+        }
+        self.warnings = self.doubts().map(|(_, message)| message.worded(terms)).collect();
+        let worded = self.reason().map(|message| message.worded(terms)).unwrap_or_default();
+        if let Outcome::NoBoundary { reason } | Outcome::Skipped { reason } | Outcome::Failed { reason } =
+            &mut self.outcome
+        {
+            *reason = worded;
+        }
     }
 
     /// The numbers, if the row has them.
@@ -131,26 +176,6 @@ impl Outcome {
             Self::Ok(attribution) => Ok(attribution),
             Self::NoBoundary { reason } | Self::Skipped { reason } | Self::Failed { reason } => Err(reason),
         }
-    }
-}
-
-/// Why a row gets no explanation, with the settings that this names. They follow a colon, so that the words before it
-/// can count the rows.
-#[derive(Clone)]
-pub(super) struct Refusal(Outcome, Vec<Mention>);
-
-impl Refusal {
-    pub fn new(outcome: fn(String) -> Outcome, marked: &str) -> Self {
-        let (reason, mentions) = Mention::extract(marked);
-        Self(outcome(reason), mentions)
-    }
-
-    pub fn no_boundary(marked: &str) -> Self {
-        Self::new(|reason| Outcome::NoBoundary { reason }, marked)
-    }
-
-    pub fn not_finite() -> Self {
-        Self::new(|reason| Outcome::Failed { reason }, "The model puts out NaN or infinity at this row or on its path.")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::typed::Typed;
 use crate::Matrix;
-use crate::message::{Result, fault};
+use crate::error::{Result, fault};
 use crate::words::quoted;
 
 /// How a change in score is divided among the features.

@@ -2,8 +2,8 @@
 
 use super::methods::Attributed;
 use super::{ExplainSettings, Score};
-use crate::message::{Result, ensure};
-use crate::settings::{AGAINST, MEAN_BASELINE, TARGET, THRESHOLD};
+use crate::error::{Result, ensure};
+use crate::settings::{AGAINST, BASELINE, TARGET, THRESHOLD};
 
 /// The output is `centre + unit · logit`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,12 +36,17 @@ impl OutputScale {
 impl ExplainSettings {
     /// Explains a regression's output itself, so that positive attributions always raise it.
     pub(crate) fn read_as_output(&mut self, scale: OutputScale) -> Result<()> {
-        ensure!(self.target.or(self.against).is_none(), Settings, "a regression takes no {TARGET} and no {AGAINST}");
+        ensure!(
+            self.target.or(self.against).is_none(),
+            Settings,
+            ["a regression takes no ", TARGET, " and no ", AGAINST]
+        );
         ensure!(
             scale.is_threshold || !self.baseline.is_on_boundary(),
             Settings,
-            "this looks like regression, which has a boundary only at a value that you name: {} asks why a prediction is above or below that. Or use {MEAN_BASELINE}, which needs none",
-            THRESHOLD.is(scale.centre as f32)
+            ["this looks like regression, which has a boundary only at a value that you name"],
+            [THRESHOLD.is(scale.centre as f32), " asks why a prediction is above or below that"],
+            [BASELINE.is("mean"), " needs no boundary"]
         );
         (self.score, self.target, self.output_scale) = (Score::Output, Some(1), Some(scale));
         Ok(())

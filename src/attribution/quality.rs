@@ -2,7 +2,7 @@
 
 use crate::boundary::Decision;
 use crate::data::{Domain, Schema, squared_distance};
-use crate::message::Result;
+use crate::error::Result;
 use crate::numeric::{dot, mid_rank, norm};
 
 /// A curve has at most this many steps.

@@ -4,10 +4,10 @@ use super::baseline::Source;
 use super::{Baseline, Method, OutputScale, Route};
 use crate::boundary::{Decision, SearchSettings};
 use crate::data::{Dataset, Metric, Schema};
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::model::ClassPair;
 use crate::numeric::sigmoid;
-use crate::settings::{AGAINST, CONTRAST_BASELINE, FIX, MASK, OPTIMAL_BASELINE, PATH_POINTS, STEPS, Score, TARGET};
+use crate::settings::{AGAINST, BASELINE, FIX, MASK, PATH_POINTS, STEPS, Score, TARGET};
 use crate::words;
 
 impl Score {
@@ -166,12 +166,12 @@ impl ExplainSettings {
         ensure!(
             self.steps.is_none_or(|steps| (1..=1_000_000).contains(&steps)),
             Settings,
-            "{STEPS} must be from 1 to 1,000,000"
+            [STEPS, " must be from 1 to 1,000,000"]
         );
         ensure!(
             self.path_points.is_none_or(|points| (2..=1_000).contains(&points)),
             Settings,
-            "{PATH_POINTS} must be from 2 to 1,000 points"
+            [PATH_POINTS, " must be from 2 to 1,000 points"]
         );
         ensure!(
             self.target.iter().chain(&self.against).all(|&class| class < classes),
@@ -181,7 +181,7 @@ impl ExplainSettings {
         ensure!(
             self.target.is_none() || self.target != self.against,
             Settings,
-            "{TARGET} and {AGAINST} name the same class"
+            [TARGET, " and ", AGAINST, " name the same class"]
         );
         ensure!(
             self.fixed.iter().all(|&feature| feature < features),
@@ -191,14 +191,17 @@ impl ExplainSettings {
         ensure!(
             self.fixed.is_empty() || !matches!(self.baseline, Baseline::Nearest | Baseline::RandomBoundary),
             Settings,
-            "a sample of the search cannot hold features fixed, since it is shared by all rows; use {OPTIMAL_BASELINE} or {CONTRAST_BASELINE}"
+            ["a sample of the search cannot hold features fixed, since it is shared by all rows"],
+            ["Use ", BASELINE.is("optimal"), " or ", BASELINE.is("contrast")]
         );
         ensure!(
             self.fixed.is_empty()
                 || (self.method.takes_baseline() && !matches!(self.method, Method::Path(Route::Through(_)))),
             Settings,
-            "{} needs a method that takes a baseline, and a path through no other points",
-            if data.schema.is_scan() { MASK } else { FIX }
+            [
+                if data.schema.is_scan() { MASK } else { FIX },
+                " needs a method that takes a baseline, and a path through no other points"
+            ]
         );
         self.baseline.validate(data)
     }

@@ -1,7 +1,7 @@
 //! How far a point is from real rows, relative to how far those are from each other.
 
 use crate::data::{Dataset, Domain, Metric, Schema};
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::vectorized;
 use crate::numeric::quantile;
 use crate::random::subset;

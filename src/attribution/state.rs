@@ -12,13 +12,16 @@ use super::methods::{Attributor, Integrator};
 use super::peers::Peers;
 use super::spacing::Spacing;
 use super::{Baseline, ExplainSettings, Explanation, Method, Outcome, Route, Toward, diagnostics};
+use crate::attribution::Doubt;
+use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
 use crate::data::{Dataset, Domain, Fences, Metric, Schema};
-use crate::message::{Code, Note, Result};
+use crate::error::{Error, Result};
+use crate::message::Code;
 use crate::model::{ClassPair, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, pieces};
-use crate::{Error, Limits, Matrix};
+use crate::{Limits, Matrix};
 
 /// Each row at work takes dozens of copies of itself. So fewer scans are explained at once than there are threads,
 /// which then share each one's passes.
@@ -48,9 +51,10 @@ fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) 
     Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
 }
 
-fn add_from_mean(explanation: &mut Explanation, other: Explanation, is_table: bool) {
+fn add_from_mean(explanation: &mut Explanation, other: Explanation, schema: &Schema) {
+    let is_table = schema.is_table();
     if is_table && let Some(doubt) = diagnostics::about_summary(&other, explanation) {
-        explanation.warn(doubt);
+        explanation.warn(&doubt, schema);
     }
     match other.outcome {
         Outcome::Ok(mut numbers) => {
@@ -60,10 +64,10 @@ fn add_from_mean(explanation: &mut Explanation, other: Explanation, is_table: bo
             explanation.from_mean = Some(numbers);
         }
         // The row's contrast is sound, but summaries have to do without the row.
-        Outcome::Failed { reason } if explanation.attribution().is_some() => explanation.warn(Note::new(
-            Code::Incomplete,
-            format!("Summaries leave the row out, since it has no attribution from the data's mean: {reason}"),
-        )),
+        Outcome::Failed { reason } if explanation.attribution().is_some() => {
+            let headline = "Summaries leave the row out, since it has no attribution from the data's mean";
+            explanation.warn(&Doubt::new(Code::Incomplete, headline, move |_| reason.clone().into()), schema);
+        }
         Outcome::Failed { .. } | Outcome::Skipped { .. } | Outcome::NoBoundary { .. } => {}
     }
 }
@@ -236,7 +240,7 @@ impl ExplainerState {
             if let Some(batch) = &from_mean {
                 for (one, other) in explanations.iter_mut().zip(Self::explain_or_isolate(batch, &samples, keys, first)?)
                 {
-                    add_from_mean(one, other, data.schema.is_table());
+                    add_from_mean(one, other, &data.schema);
                 }
             }
             Ok(explanations)
@@ -249,15 +253,18 @@ impl ExplainerState {
     /// A row that the classifier fails on gets that as its outcome, unless it now fails on the data's mean too.
     fn explain_or_isolate(batch: &Batch, samples: &Matrix, keys: &[usize], first: usize) -> Result<Vec<Explanation>> {
         let failure = match batch.explain(samples, keys, first) {
-            Err(failure) if matches!(failure.error, Error::Model(_) | Error::Data(_)) => failure.error,
+            Err(failure) if matches!(failure, Error::Model(_) | Error::Data(_)) => failure,
             other => return other,
         };
         let mean = Matrix::from_rows(samples.columns(), [batch.context.domain.mean_row()]);
         batch.context.decision.logits_and_gradients(&mean, &[ClassPair { target: 1, against: 0 }])?;
         if let &[row] = keys {
-            let outcome =
-                Outcome::Failed { reason: format!("The model failed at this row or on its path: {failure}.") };
-            return Ok(vec![Explanation::new(row, samples.row(0), outcome)]);
+            let mut failed = Explanation::new(row, samples.row(0), Outcome::Failed { reason: String::new() });
+            failed.refuse(Refusal(
+                Obstacle::Failed,
+                failure.message().between("", ".").headed("The model failed at this row or on its path"),
+            ));
+            return Ok(vec![failed]);
         }
         let alone = |index: usize| {
             Self::explain_or_isolate(batch, &samples.slice(index..index + 1), &keys[index..=index], first + index)

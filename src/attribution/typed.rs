@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::message::{Result, fault};
+use crate::error::{Result, fault};
 use crate::words::quoted;
 
 /// `name` or `name:value`.

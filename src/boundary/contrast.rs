@@ -12,7 +12,7 @@ use super::shares::{Condition, Taper};
 use super::{Decision, FOOT_POINT_TOLERANCE, neutral_margin};
 use crate::Matrix;
 use crate::data::Schema;
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::{ClassPair, Vertex};
 use crate::numeric::{argmax, argmax_except, dot};
 

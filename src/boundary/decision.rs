@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use crate::Matrix;
 use crate::data::Rows;
+use crate::error::{Result, ensure};
 use crate::matrix::batch_rows;
-use crate::message::{Result, ensure};
 use crate::model::{ClassPair, Classifier, Hints, Network, Piecewise, Vertex, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, Stage, pieces};
@@ -23,11 +23,12 @@ pub(crate) fn neutral_margin(tolerance: f64) -> f64 {
 
 pub(crate) fn check_threshold(threshold: Option<f64>, classes: usize) -> Result<()> {
     let Some(threshold) = threshold else { return Ok(()) };
-    ensure!(classes == 2, Settings, "{THRESHOLD} is for two classes, and the model has {classes}");
+    ensure!(classes == 2, Settings, [THRESHOLD, " is for two classes, and the model has {classes}"]);
     ensure!(
         threshold > 0.0 && threshold < 1.0,
         Settings,
-        "{THRESHOLD} must lie between 0 and 1, unless the model is a {REGRESSION}"
+        [THRESHOLD, " must lie between 0 and 1"],
+        ["If the model's output is a measurement, add ", REGRESSION]
     );
     Ok(())
 }
@@ -45,7 +46,7 @@ pub struct Decision<'a> {
 
 impl<'a> Decision<'a> {
     /// The most probable class wins. With two classes and a `threshold`, the second wins above that probability.
-    pub fn new(classifier: &'a dyn Classifier, threshold: Option<f64>) -> crate::Result<Self> {
+    pub fn new(classifier: &'a dyn Classifier, threshold: Option<f64>) -> Result<Self> {
         ensure!(classifier.classes() >= 2, Model, "a classifier needs at least two logits");
         check_threshold(threshold, classifier.classes())?;
         let piecewise = classifier.network().map(Piecewise::new).transpose()?.flatten();

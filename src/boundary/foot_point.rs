@@ -11,8 +11,8 @@ use super::space::{Frame, Space};
 use super::{Decision, ExactBoundary, Landmarks, Plane, neutral_margin};
 use crate::Matrix;
 use crate::data::{Dataset, Domain};
+use crate::error::Result;
 use crate::matrix::between;
-use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, dot, norm};
 

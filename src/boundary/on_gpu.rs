@@ -9,7 +9,7 @@ use super::positions::{OnDevice, fetched};
 use super::walk::{self, LEAST_SCALE};
 use super::{BoundarySamples, Failure, FailureReason, Pools, Search, neutral_margin};
 use crate::Matrix;
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::gpu::{Kernel, in_shrinking_chunks, rows_that_fit};
 use crate::model::{ClassPair, Network};
 use crate::numeric::logit;
@@ -81,7 +81,7 @@ impl<'a> GpuSearch<'a> {
                 walk::make(self.search, self.pools, numbers, |starts| OnDevice::new(self.network, &self.rows, starts))
             }
         };
-        Ok(in_shrinking_chunks(numbers.clone(), numbers.len(), |numbers| Ok(walk(numbers)?))?)
+        in_shrinking_chunks(numbers.clone(), numbers.len(), |numbers| walk(numbers))
     }
 
     /// The network itself is asked at every end, so a sample's score never rests on the kernel's own copy of it.
@@ -123,7 +123,7 @@ pub(crate) fn check_walks(device: &candle_core::Device) -> Result<()> {
         (Search::new(&on_cpu, &data, &settings, 0).run()?, Search::new(&on_gpu, &data, &settings, 0));
     let found = GpuSearch::new(&search, &pools, &gpu, LEAST_WALKS_FOR_KERNEL)?.walk(0..WALKS)?;
     let same: usize = found.iter().map(|found| same_walks(&wanted, found)).sum();
-    crate::message::ensure!(
+    crate::error::ensure!(
         same >= WALKS * 9 / 10,
         Model,
         "its self-check failed: only {same} of {WALKS} walks end where the CPU's do"
@@ -161,7 +161,7 @@ mod tests {
     fn gpu_self_check_refuses_wrong_walks() {
         check_walks(&test_device()).unwrap();
         FLAW.set(Some(("b << 17", "b << 16")));
-        assert!(check_walks(&Device::Cpu).unwrap_err().error.to_string().contains("walks end where the CPU's do"));
+        assert!(check_walks(&Device::Cpu).unwrap_err().to_string().contains("walks end where the CPU's do"));
     }
 
     #[test]

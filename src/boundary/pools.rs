@@ -5,11 +5,12 @@ use rand::Rng;
 use super::Decision;
 use crate::Matrix;
 use crate::data::Schema;
-use crate::message::{Result, bail};
+use crate::error::{Result, bail};
+use crate::message::phrase;
 use crate::numeric::argmax;
 use crate::random::Stream;
-use crate::settings::{CONTRAST_BASELINE, DATA, MEAN_BASELINE, REGRESSION, SAMPLES, THRESHOLD};
-use crate::words::{for_shell, quoted, significant};
+use crate::settings::{BASELINE, DATA, REGRESSION, SAMPLES, THRESHOLD};
+use crate::words::{quoted, significant};
 
 /// The rows that the model puts in each class, whatever their labels.
 pub(crate) struct Pools {
@@ -36,36 +37,46 @@ impl Pools {
             [only] => quoted(&classes.get(only).cloned().unwrap_or(only.to_string())),
             _ => return Ok(pools),
         };
-        let advice = match (logits.len(), schema.is_table()) {
-            (1, true) => format!("Give a table with rows of both classes as {DATA}, and this row as {SAMPLES}"),
-            (1, false) => format!("Use {CONTRAST_BASELINE}, which sets a lone image against its own blur"),
+        let check = || {
+            [
+                phrase!["Check the data's scaling and column order, or add rows of another class"],
+                phrase![BASELINE.is("mean"), " needs no boundary"],
+            ]
+        };
+        let remedies = match (logits.len(), schema.is_table()) {
+            (1, true) => {
+                vec![phrase!["Give a table with rows of both classes as ", DATA, ", and this row as ", SAMPLES]]
+            }
+            (1, false) => {
+                vec![phrase!["Use ", BASELINE.is("contrast"), ", which sets a lone image against its own blur"]]
+            }
             (rows, true) if logits.columns() == 2 => {
                 let rare = 1 - pools.predicted[0];
                 let usual = logits.rows().map(|row| decision.probabilities(row)[rare]).sum::<f64>() / rows as f64;
                 let name = classes.get(rare).cloned().unwrap_or(rare.to_string());
-                format!(
-                    "If {} is a rare outcome, {} predicts it wherever it is likelier than usual. If the output is a measurement, add {REGRESSION}, and if it is a log-probability, give the logit instead. Otherwise check the data's scaling and column order, add rows of another class, or use {MEAN_BASELINE}",
-                    quoted(&name),
-                    THRESHOLD.is(for_shell(&format!(
-                        "{}={}",
-                        crate::words::shortened(&name, 60),
-                        significant(usual, 3)
-                    )))
-                )
+                let threshold = THRESHOLD.is(format!("{name}={}", significant(usual, 3)));
+                let readings = [
+                    phrase![
+                        format!("If {} is a rare outcome, ", quoted(&name)),
+                        threshold,
+                        " predicts it wherever it is likelier than usual"
+                    ],
+                    phrase!["If the output is a measurement, add ", REGRESSION],
+                    phrase!["If it is a log-probability, give the logit instead"],
+                ];
+                readings.into_iter().chain(check()).collect()
             }
-            (_, true) => {
-                format!("Check the data's scaling and column order, add rows of another class, or use {MEAN_BASELINE}")
-            }
-            (_, false) => {
-                format!(
-                    "Check the data's scaling, add images of another class, or use {CONTRAST_BASELINE}, which then sets each image against its own blur"
-                )
-            }
+            (_, true) => check().into(),
+            (_, false) => vec![
+                phrase!["Check the data's scaling, or add images of another class"],
+                phrase![BASELINE.is("contrast"), " sets each image against its own blur"],
+            ],
         };
         let rows = if logits.len() == 1 { "the only row" } else { "every row" };
         bail!(
             NoBoundary,
-            "the model predicts the class {only} for {rows}, so there is no decision boundary within the data. {advice}"
+            ["the model predicts the class {only} for {rows}, so there is no decision boundary within the data"],
+            remedies
         )
     }
 

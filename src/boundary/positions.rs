@@ -6,8 +6,8 @@ use candle_core::Tensor;
 
 use super::Decision;
 use crate::Matrix;
+use crate::error::Result;
 use crate::matrix::{between, with_width};
-use crate::message::Result;
 use crate::model::Network;
 
 /// "The moved" are the points of the last call that moved any, in its order. A place is an index among them.
@@ -152,5 +152,5 @@ fn blended(from: &Tensor, to: &Tensor, shares: &[f64]) -> Result<Tensor> {
 }
 
 pub(super) fn fetched(rows: &Tensor) -> Result<Matrix> {
-    Ok(Matrix::new(rows.dim(1)?, rows.flatten_all()?.to_vec1()?)?)
+    Matrix::new(rows.dim(1)?, rows.flatten_all()?.to_vec1()?)
 }

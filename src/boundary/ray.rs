@@ -2,8 +2,8 @@
 
 use super::Decision;
 use super::bracket::Bracket;
+use crate::error::Result;
 use crate::matrix::between;
-use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
 

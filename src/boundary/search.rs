@@ -6,8 +6,9 @@ use super::on_gpu::GpuSearch;
 use super::positions::OnHost;
 use super::{Decision, Pools, walk};
 use crate::data::Dataset;
+use crate::error::{Result, ensure};
 use crate::matrix::batch_rows;
-use crate::message::{Fault, Result, ensure};
+use crate::message::{Message, message};
 use crate::model::ClassPair;
 use crate::progress::{self, Pace, Stage, pieces};
 use crate::settings::{AGAINST, COUNT, GAMMA, MAX_STEPS, STEP_SCALE, SearchSettings, TOLERANCE};
@@ -15,15 +16,15 @@ use crate::{Limits, Matrix};
 
 impl SearchSettings {
     pub(crate) fn validate(&self) -> Result<()> {
-        ensure!(self.count != Some(0), Settings, "{COUNT} must be at least 1");
-        ensure!(self.tolerance > 0.0 && self.tolerance < 0.5, Settings, "{TOLERANCE} must lie between 0 and 0.5");
-        ensure!(self.gamma > 0.0 && self.gamma <= 1.0, Settings, "{GAMMA} must be above 0 and at most 1");
+        ensure!(self.count != Some(0), Settings, [COUNT, " must be at least 1"]);
+        ensure!(self.tolerance > 0.0 && self.tolerance < 0.5, Settings, [TOLERANCE, " must lie between 0 and 0.5"]);
+        ensure!(self.gamma > 0.0 && self.gamma <= 1.0, Settings, [GAMMA, " must be above 0 and at most 1"]);
         ensure!(
             self.step_scale > 0.0 && self.step_scale <= 2.0,
             Settings,
-            "{STEP_SCALE} must be above 0 and at most 2"
+            [STEP_SCALE, " must be above 0 and at most 2"]
         );
-        ensure!((1..=1_000_000).contains(&self.max_steps), Settings, "{MAX_STEPS} must be from 1 to 1,000,000");
+        ensure!((1..=1_000_000).contains(&self.max_steps), Settings, [MAX_STEPS, " must be from 1 to 1,000,000"]);
         Ok(())
     }
 
@@ -53,11 +54,15 @@ pub enum FailureReason {
 
 impl FailureReason {
     /// To follow "the walk" in a message.
-    pub(crate) fn marked(self) -> String {
+    pub(crate) fn message(self) -> Message {
         match self {
-            Self::StepCap => format!("used up the steps allowed (raise {MAX_STEPS} or {STEP_SCALE})"),
-            Self::Stalled => format!("stalled as the steps shrank (raise {GAMMA})"),
-            Self::Jump => format!("met a boundary too steep for the tolerance in float32 (raise {TOLERANCE})"),
+            Self::StepCap => message!(
+                ["used up the steps allowed"],
+                ["Raise ", MAX_STEPS],
+                ["A larger ", STEP_SCALE, " takes longer steps"]
+            ),
+            Self::Stalled => message!(["stalled as the steps shrank"], ["Raise ", GAMMA]),
+            Self::Jump => message!(["met a boundary too steep for the tolerance in float32"], ["Raise ", TOLERANCE]),
             Self::NotFinite => "met NaN or infinity in the model's output".into(),
         }
     }
@@ -65,7 +70,7 @@ impl FailureReason {
 
 impl std::fmt::Display for FailureReason {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&crate::message::Mention::extract(&self.marked()).0)
+        self.message().fmt(formatter)
     }
 }
 
@@ -172,8 +177,8 @@ impl<'a> Search<'a> {
     }
 
     /// Makes all the walks.
-    pub fn run(&self) -> crate::Result<BoundarySamples> {
-        Ok(progress::finish(async |pace| {
+    pub fn run(&self) -> Result<BoundarySamples> {
+        progress::finish(async |pace| {
             let pools = Pools::new(
                 self.decision,
                 &self.decision.logits_paced(&self.data.rows, pace).await?,
@@ -181,23 +186,24 @@ impl<'a> Search<'a> {
                 &self.data.schema,
             )?;
             self.run_paced(&pools, &Limits::NATIVE, pace).await
-        })?)
+        })
     }
 
     pub(crate) async fn run_paced(&self, pools: &Pools, limits: &Limits, pace: &Pace) -> Result<BoundarySamples> {
         self.settings.validate()?;
         let features = self.decision.features();
         let count = self.settings.count_for(features);
-        limits.check_data(count as u64, features as u64).map_err(|error| Fault::from(error).within(COUNT))?;
+        limits.check_data(count as u64, features as u64).map_err(|error| error.blaming(COUNT))?;
         ensure!(
             !self.settings.record || count.saturating_mul(features) <= 1_000_000,
             Settings,
-            "recording keeps every step: lower {COUNT}"
+            ["recording keeps every step, and these walks are too many for that"],
+            ["Lower ", COUNT]
         );
         ensure!(
             self.against.is_none_or(|class| pools.predicted.contains(&class)),
             NoBoundary,
-            "the model predicts the class of {AGAINST} for no row, so its boundary is not within the data"
+            ["the model predicts the class of ", AGAINST, " for no row, so its boundary is not within the data"]
         );
         let batch = batch_rows(features)
             .min(1024)

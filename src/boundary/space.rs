@@ -3,10 +3,10 @@
 use nalgebra::{DMatrix, DVectorView};
 
 use super::simplex::{Member, SLACK, Simplex, remove_part_along, shift_to_sum};
-use crate::Error;
 use crate::data::Domain;
-use crate::message::{Result, fault};
+use crate::error::{Error, Result, fault};
 use crate::numeric::{dot, norm};
+use crate::settings::METRIC;
 
 /// A category's share is 0 or 1 if it is this close, so that rounding makes no blend of a real category.
 const LEAST_SHARE: f64 = 3e-7;
@@ -57,10 +57,9 @@ impl Space {
         let free: Vec<usize> = places.iter().map(|&place| domain.varying[place]).collect();
         let correlated = domain.precision().filter(|_| !free.is_empty()).map(|precision| {
             let precision = precision.select_rows(&places).select_columns(&places);
-            let covariance = precision
-                .clone()
-                .cholesky()
-                .ok_or_else(|| fault!(Data, "the features' covariance is singular; use another metric"))?;
+            let covariance = precision.clone().cholesky().ok_or_else(|| {
+                fault!(Data, ["the features' covariance is singular"], ["Use ", METRIC.is("standardized")])
+            })?;
             Ok::<_, Error>((precision, covariance.inverse()))
         });
         let sum = |simplex: Simplex| {

@@ -8,7 +8,7 @@ use super::descent::Descent;
 use super::foot_point::{Projector, Pursuit};
 use super::ray::Side;
 use crate::Matrix;
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::ClassPair;
 use crate::numeric::{dot, norm};
 use crate::random::{Purpose, stream};

@@ -15,7 +15,7 @@ use super::positions::Positions;
 use super::sorting::{Sorting, keep};
 use super::{BoundarySample, BoundarySamples, Failure, FailureReason, Pools, Search, WalkStep, neutral_margin};
 use crate::Matrix;
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::{ClassPair, vectorized};
 use crate::numeric::{argmax_except, sigmoid, tail};
 use crate::random::{Purpose, Stream, keyed_stream, stream_key};

@@ -3,9 +3,8 @@
 use candle_core::Device;
 
 use crate::boundary::check_walks;
-use crate::message::ensure;
+use crate::error::{Error, Result, ensure};
 use crate::model::gpu::self_check::check_kernels;
-use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Choice {

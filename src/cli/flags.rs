@@ -4,7 +4,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ArgMatches};
 
 use crate::attribution::Baseline;
-use crate::message::{Result, fault};
+use crate::error::{Result, fault};
 use crate::settings::{Arity, BASELINE, DATA, Field, Request, Setting};
 
 /// `default` is the field of a request that nothing has been set in.
@@ -55,7 +55,7 @@ pub(super) fn read(matches: &ArgMatches, setting: &Setting, value: &mut dyn Fiel
         return Ok(());
     }
     let typed = crate::words::quoted(&items.join(","));
-    value.set(&items).map_err(|need| fault!(Settings, "{typed} is no valid value for {setting}: {need}"))
+    value.set(&items).map_err(|need| fault!(Settings, ["{typed} is no valid value for ", *setting, ": {need}"]))
 }
 
 pub(super) fn read_all(matches: &ArgMatches, request: &mut Request) -> Result<()> {

@@ -3,9 +3,10 @@
 use candle_core::Device;
 
 use super::{disk, print};
+use crate::Limits;
+use crate::error::Result;
 use crate::job::Files;
 use crate::model::{Model, OnnxContext, describe, outline};
-use crate::{Limits, Result};
 
 #[derive(clap::Args)]
 pub(super) struct Inspecting {
@@ -37,7 +38,7 @@ impl Inspecting {
             is_regression: self.regression,
             side_file: &mut |side| disk::Disk::default().read_beside(file, side, limits),
         };
-        print_lines(describe(&Model::read(&bytes, context).map_err(|fault| fault.error.within(file))?)?)
+        print_lines(describe(&Model::read(&bytes, context).map_err(|fault| fault.within(file))?)?)
     }
 }
 

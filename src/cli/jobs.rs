@@ -7,9 +7,11 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use super::flags::{flags, read_all};
 use crate::data::Builtin;
 use crate::disk::{folder, format_of, maps};
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::report::Format;
-use crate::settings::*;
+use crate::settings::{
+    AGGREGATE, BASELINE, BASELINE_POINT, DATA, IDS, MODEL, MODELS, OUT, POINT, RESULTS, ROWS, SAMPLES, SHARD, *,
+};
 
 const ROW: &str = "row";
 

@@ -12,11 +12,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::disk::{TEMPORARY, failure, write_atomically, write_atomically_via};
+use crate::error::{Error, Result, bail};
 use crate::job::{FORMAT, Results, Tally};
-use crate::message::bail;
 use crate::report::{Format, RowWriter, json};
 use crate::words::{counted, hex};
-use crate::{Error, Result};
 
 const ENDING: &str = "partial";
 const CHECKPOINT: &str = "checkpoint.json";

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::journal::is_unfinished;
-use crate::Result;
 use crate::disk::{Inputs, failure, folder_of, format_of, write_atomically};
+use crate::error::{Result, ensure};
 use crate::job::{ExplainTask, Merger, Results, Task};
-use crate::message::ensure;
 use crate::report::{Format, RowWriter, read_results};
 
 #[derive(Args)]

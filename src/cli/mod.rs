@@ -25,9 +25,10 @@ use meter::Meter;
 
 use crate::disk::maps::{MapFolder, rows_without_maps, vouch_for};
 use crate::disk::{Disk, Inputs, folder};
+use crate::error::{Error, Result};
 use crate::job::{Job, Output, Request, Results, Step, Tally, Task, Workspace};
 use crate::settings::SEED;
-use crate::{Error, Limits, Result, disk, report};
+use crate::{Limits, disk, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
 from a point of its decision boundary.

@@ -8,8 +8,8 @@ use candle_core::Device;
 use clap::Args;
 
 use super::meter::Meter;
-use crate::Result;
 use crate::disk::{Checksums, failure, write_bytes};
+use crate::error::Result;
 use crate::job::Progress;
 use crate::paper::{self, Experiment, Host};
 

@@ -8,8 +8,8 @@ use zip::ZipArchive;
 use super::codes::Codes;
 use super::doubts::Rounding;
 use super::{Dataset, ReadOptions, Schema};
+use crate::error::{Error, Result, bail, ensure, fault};
 use crate::limits::{self, product};
-use crate::message::{Fault, Result, bail, ensure, fault};
 use crate::numeric::argmax;
 use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
 use crate::words::{self, find_name, names, quoted};
@@ -39,7 +39,16 @@ pub(crate) fn read_array(
         options.ignore.len() == usize::from(ignores_labels) && options.id.is_none() && options.categories.is_empty()
             || like.is_some(),
         Settings,
-        "{ID}, {IGNORE} and {CATEGORY} are for tables with named columns; with arrays, only {IGNORE} {name} applies"
+        [
+            ID,
+            ", ",
+            IGNORE,
+            " and ",
+            CATEGORY,
+            " are for tables with named columns; with arrays, only ",
+            IGNORE.is(name),
+            " applies"
+        ]
     );
     let mut shape = array_shape(Cursor::new(bytes), limits)?;
     let without_ones = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
@@ -83,7 +92,8 @@ pub(crate) fn read_array(
         (Some(_), None) => bail!(Data, "there is no label array {}; the arrays are {}", quoted(name), names(arrays)),
         (None, _) => bail!(
             Data,
-            "an .npy file holds no labels; save both with numpy.savez(\"data.npz\", x=x, y=y), and leave out {LABEL}"
+            ["an .npy file holds no labels"],
+            ["Save both with numpy.savez(\"data.npz\", x=x, y=y), and leave out ", LABEL]
         ),
     }
     let reference = like
@@ -156,7 +166,7 @@ fn array_names(archive: &ZipArchive<impl Read + Seek>) -> Vec<String> {
     (0..archive.len()).map(|index| name(index).unwrap_or_default()).collect()
 }
 
-fn damaged(error: impl std::fmt::Display) -> Fault {
+fn damaged(error: impl std::fmt::Display) -> Error {
     fault!(Data, "this is no NumPy file, or a damaged one ({})", words::shortened(&error.to_string(), 100))
 }
 

@@ -2,7 +2,7 @@
 //! real handwriting.
 
 use super::{Brain, Cohort, Dataset, Digits, Draw, Heartbeats, Points, ReadOptions, Shapes};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A built-in data set.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,8 +1,9 @@
 //! The values that the user says stand for a missing one.
 
-use crate::message::{Result, ensure};
-use crate::settings::{DROP_MISSING, FILL_MISSING, MISSING_CODES};
-use crate::words::{composed, find_name, for_shell, names, quoted};
+use crate::error::{Result, ensure};
+use crate::message::{Phrase, phrase};
+use crate::settings::{MISSING, MISSING_CODES};
+use crate::words::{composed, find_name, names, quoted};
 
 pub(super) struct Codes(Vec<MissingCode>);
 
@@ -27,9 +28,7 @@ impl Codes {
                 ensure!(
                     is_beside_data,
                     Data,
-                    "{MISSING_CODES} names no column {}; the columns are {}",
-                    quoted(name),
-                    names(columns)
+                    [MISSING_CODES, format!(" names no column {}; the columns are {}", quoted(name), names(columns))]
                 );
                 continue;
             }
@@ -63,14 +62,21 @@ impl Codes {
         self.of(column).any(|code| code.text.eq_ignore_ascii_case(&composed(cell)) || Some(code.text.as_str()) == whole)
     }
 
-    /// The flags that make these values missing, each in its column if it has one, as a shell takes them.
-    pub fn advice<'a>(values: impl IntoIterator<Item = (Option<&'a str>, String)>) -> String {
+    /// The remedy that makes these values missing, each in its column if it has one.
+    pub fn advice<'a>(values: impl IntoIterator<Item = (Option<&'a str>, String)>) -> Phrase {
         // A comma in a column's name would end the code.
-        let code = |(column, value): (Option<&str>, String)| match column.filter(|name| !name.contains([',', '\''])) {
+        let code = |(column, value): (Option<&str>, String)| match column.filter(|name| !name.contains(',')) {
             Some(column) => format!("{column}={value}"),
             None => value,
         };
-        let list = for_shell(&values.into_iter().map(code).collect::<Vec<_>>().join(","));
-        format!("{} with {DROP_MISSING} or {FILL_MISSING}", MISSING_CODES.is(list))
+        let list = values.into_iter().map(code).collect::<Vec<_>>().join(",");
+        phrase![
+            "If it stands for a missing value, add ",
+            MISSING_CODES.is(list),
+            " with ",
+            MISSING.is("drop"),
+            " or ",
+            MISSING.is("fill")
+        ]
     }
 }

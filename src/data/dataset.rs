@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 
 use super::scans::Space;
 use super::{Expected, Intake, Labels, ReadOptions, Rows, Schema, TextTable};
-use crate::message::Code;
-use crate::message::ensure;
+use crate::error::ensure;
+use crate::message::{Code, Message, message};
 use crate::words::{self, quoted};
 use crate::{Limits, Matrix};
 
@@ -37,9 +37,9 @@ pub struct Dataset {
     /// Whether two scans' ids would give their maps the same name.
     pub(crate) ids_collide: bool,
     /// What the reader decided, for the user to see.
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Message>,
     /// What the reader found that casts doubt on the results.
-    pub(crate) warnings: Vec<(Code, String)>,
+    pub(crate) warnings: Vec<(Code, Message)>,
 }
 
 impl Dataset {
@@ -52,8 +52,8 @@ impl Dataset {
             rows.columns(),
             words::shape(shape)
         );
-        Ok(Self::unchecked(Schema::unnamed(shape), rows)
-            .resolve_missing(super::Missing::Refuse, None, |row| format!("row {row}"))?)
+        Self::unchecked(Schema::unnamed(shape), rows)
+            .resolve_missing(super::Missing::Refuse, None, |row| format!("row {row}"))
     }
 
     /// The same rows with one label each. The classes are the sorted labels.
@@ -71,7 +71,7 @@ impl Dataset {
 
     /// Reads a CSV or TSV file's bytes. Text columns are one-hot encoded.
     pub fn from_csv(bytes: &[u8], options: &ReadOptions) -> crate::Result<Self> {
-        Ok(TextTable::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)?)
+        TextTable::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)
     }
 
     pub(super) fn unchecked(schema: Schema, rows: impl Into<Rows>) -> Self {
@@ -107,7 +107,7 @@ impl Dataset {
         self.notes.extend(
             merged
                 .iter()
-                .map(|(spelling, class)| format!("The label {} is read as {}.", quoted(spelling), quoted(class))),
+                .map(|(spelling, class)| message!("The label {} is read as {}.", quoted(spelling), quoted(class))),
         );
         self.labels = Some(labels);
     }
@@ -126,7 +126,7 @@ impl Dataset {
     #[doc(hidden)]
     pub fn some_rows(&self, most: usize) -> crate::Result<Matrix> {
         let (all, count) = (self.rows.len(), most.min(self.rows.len()));
-        Ok(self.rows.fetch(&Vec::from_iter((0..count).map(|index| index * all / count)))?)
+        self.rows.fetch(&Vec::from_iter((0..count).map(|index| index * all / count)))
     }
 
     /// The sorted classes, and each row's index among them.

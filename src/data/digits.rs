@@ -2,7 +2,7 @@
 
 use super::{Dataset, ReadOptions, read_array};
 use crate::Limits;
-use crate::message::Result;
+use crate::error::Result;
 
 pub(crate) struct Digits;
 

@@ -4,10 +4,10 @@ use nalgebra::{DMatrix, DVector};
 
 use super::covariance::shrunk_correlation;
 use super::{Dataset, Fences, Moments, Schema};
+use crate::error::{Result, ensure, fault};
 use crate::limits;
-use crate::message::{Result, ensure, fault};
 use crate::numeric::{mean_and_deviation, quantile};
-use crate::settings::Metric;
+use crate::settings::{METRIC, Metric};
 
 const MOST_MAHALANOBIS_FEATURES: u64 = 1_000;
 /// A normal distribution's interquartile range, in standard deviations.
@@ -59,7 +59,8 @@ impl Domain {
             ensure!(
                 data.schema.is_table(),
                 Settings,
-                "the mahalanobis metric is for tables; use euclidean or standardized"
+                ["the mahalanobis metric is for tables"],
+                ["Use ", METRIC.is("euclidean"), " or ", METRIC.is("standardized")]
             );
             limits::check(
                 domain.varying.len() as u64,
@@ -72,8 +73,9 @@ impl Domain {
                 .cholesky()
                 .map(|factor| factor.unpack())
                 .and_then(|lower| Some((lower.solve_lower_triangular(&identity)?, lower)));
-            let (inverse, lower) =
-                factors.ok_or_else(|| fault!(Data, "the features' covariance is singular; use another metric"))?;
+            let (inverse, lower) = factors.ok_or_else(|| {
+                fault!(Data, ["the features' covariance is singular"], ["Use ", METRIC.is("standardized")])
+            })?;
             domain.factors = Some((lower, inverse));
         }
         Ok(domain)

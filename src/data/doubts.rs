@@ -3,8 +3,9 @@
 use super::codes::Codes;
 use super::fences::frequent_code;
 use super::{Dataset, Fences};
-use crate::message::{Code, Result, ensure};
-use crate::settings::{KEEP_CODES, ROBUST_METRIC};
+use crate::error::{Result, ensure};
+use crate::message::{Code, Message, message};
+use crate::settings::{KEEP_CODES, METRIC};
 use crate::words::{counted, names, number, quoted};
 
 const MOST_QUOTED_CELLS: usize = 8;
@@ -51,7 +52,7 @@ impl Dataset {
     pub(super) fn warn_of_values(&mut self, rounding: &[Rounding], place: impl Fn(usize) -> String) {
         if self.schema.is_table() {
             self.warnings.extend(self.wild_cells(place).map(|text| (Code::WildCells, text)));
-            self.warnings.extend(self.erased_spreads(rounding).map(|text| (Code::ErasedSpread, text)));
+            self.warnings.extend(self.erased_spreads(rounding).map(|text| (Code::ErasedSpread, text.into())));
         }
     }
 
@@ -62,22 +63,20 @@ impl Dataset {
         };
         let found = Vec::from_iter((0..self.rows.columns()).take_while(|_| self.schema.is_table()).filter_map(code_in));
         let some = || found.iter().take(MOST_QUOTED_CELLS);
+        let places = some().map(|(name, (code, count))| {
+            format!("the column {} has {code} in {}", quoted(name), counted(*count, "row"))
+        });
         ensure!(
             found.is_empty(),
             Data,
-            "{}, far from the other values. If that stands for a missing value, add {}. If the model was trained with it as a number, add {KEEP_CODES}",
-            Vec::from_iter(some().map(|(name, (code, count))| format!(
-                "the column {} has {code} in {}",
-                quoted(name),
-                counted(*count, "row")
-            )))
-            .join(", and "),
-            Codes::advice(some().map(|(name, (code, _))| (Some(name.as_str()), code.to_string())))
+            [Vec::from_iter(places).join(", and "), ", far from the other values"],
+            [Codes::advice(some().map(|(name, (code, _))| (Some(name.as_str()), code.to_string())))],
+            ["If the model was trained with it as a number, add ", KEEP_CODES]
         );
         Ok(())
     }
 
-    fn wild_cells(&self, place: impl Fn(usize) -> String) -> Option<String> {
+    fn wild_cells(&self, place: impl Fn(usize) -> String) -> Option<Message> {
         let fences = Fences::new(self);
         // The first cell of each wild value in each column.
         let (mut firsts, mut count) = (Vec::<(usize, usize, f32)>::new(), 0);
@@ -109,10 +108,14 @@ impl Dataset {
         let more = (count > firsts.len()).then(|| format!("and {}", counted(count - firsts.len(), "more cell")));
         let code =
             |&(_, feature, value): &(usize, usize, f32)| (Some(self.schema.features[feature].as_str()), written(value));
-        Some(format!(
-            "Some values lie far from all others in their column: {}. Such a value stretches its column's scale, which changes every row's explanation. If it stands for a missing value, add {}. If it is real, explain with {ROBUST_METRIC}.",
-            firsts.iter().map(cell).chain(more).collect::<Vec<_>>().join("; "),
-            Codes::advice(firsts.iter().map(code))
+        let cells = firsts.iter().map(cell).chain(more).collect::<Vec<_>>().join("; ");
+        let as_codes = Codes::advice(firsts.iter().map(code));
+        Some(message!(
+            [
+                "Some values lie far from all others in their column: {cells}. Such a value stretches its column's scale, which changes every row's explanation."
+            ],
+            [as_codes],
+            ["If it is real, explain with ", METRIC.is("robust")]
         ))
     }
 

@@ -1,7 +1,7 @@
 //! Tells a table's wild cells, such as 999 for a missing value, from the long tail of a skewed column.
 
 use super::Dataset;
-use crate::message::Result;
+use crate::error::Result;
 
 /// A value is wild beyond a gap that is this many times as wide as all the values before it.
 const WIDEST_GAP: f64 = 3.0;

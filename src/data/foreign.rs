@@ -1,6 +1,7 @@
 //! Names the kinds of file that people have and footpoint does not read, with the way to convert each.
 
-use crate::message::{Result, bail};
+use crate::error::{Result, bail};
+use crate::message::phrase;
 use crate::settings::{DATA, MODEL};
 
 struct ForeignFormat {
@@ -114,19 +115,19 @@ const FORMATS: &[ForeignFormat] = &[
 impl ForeignFormat {
     fn refuse(&self) -> Result<()> {
         let reader = self.reader;
-        let advice = match self.advice {
+        let remedy = match self.advice {
             Advice::Sheet => "Save the sheet as \"CSV UTF-8\"".into(),
-            Advice::Frame => format!("Read it with {reader}, and save it with .to_csv(\"data.csv\", index=False)"),
+            Advice::Frame => phrase!["Read it with {reader}, and save it with .to_csv(\"data.csv\", index=False)"],
             Advice::Arrays => {
-                format!("Read it with {reader}, and save its rows and labels with numpy.savez(\"data.npz\", x=x, y=y)")
+                phrase!["Read it with {reader}, and save its rows and labels with numpy.savez(\"data.npz\", x=x, y=y)"]
             }
-            Advice::Scans => format!("Convert it to NIfTI (.nii.gz) with {reader}"),
+            Advice::Scans => phrase!["Convert it to NIfTI (.nii.gz) with {reader}"],
             Advice::Picture => "Save it as PNG".into(),
-            Advice::Model => format!("Give it as {MODEL}, with a table, an array or images as {DATA}"),
+            Advice::Model => phrase!["Give it as ", MODEL, ", with a table, an array or images as ", DATA],
             Advice::Unpack => "Unpack it, and name what comes out".into(),
-            Advice::Other(advice) => advice.to_owned(),
+            Advice::Other(advice) => advice.into(),
         };
-        bail!(Data, "this is {}, which cannot be read as it is. {advice}", self.what)
+        bail!(Data, [format!("this is {}, which cannot be read as it is", self.what)], [remedy])
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::foreign::refuse_ending;
 use super::picture::Picture;
 use super::{Dataset, Labels, ReadOptions, Schema};
-use crate::message::Code;
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
+use crate::message::{Code, message};
 use crate::settings::{EXIF_ORIENTATION, PIXEL_MAX, RESIZE};
 use crate::words::{composed, counted, find_name, names, quoted, without_root};
 use crate::{Limits, Matrix};
@@ -55,11 +55,11 @@ pub(crate) fn read_images(
     }
     if !skipped.is_empty() {
         let count = counted(skipped.len(), "file");
-        dataset.notes.insert(1, format!("Skipped {count}, hidden or not {FORMATS}: {}.", names(&skipped)));
+        dataset.notes.insert(1, message!("Skipped {count}, hidden or not {FORMATS}: {}.", names(&skipped)));
     }
     let classes = dataset.labels.as_ref().map_or(&[][..], |labels| &labels.classes);
     if find_name(classes, "train").is_some() && paths.iter().any(|path| path.matches('/').count() > 1) {
-        dataset.warnings.push((Code::FoldersAreSplits, format!(
+        dataset.warnings.push((Code::FoldersAreSplits, message!(
             "The classes are the folders {}, which look like splits of the data. If they are, name one of them as the data.",
             names(classes)
         )));
@@ -75,7 +75,7 @@ pub(crate) fn read_listed_images(
     limits: &Limits,
 ) -> Result<Dataset> {
     let white = options.pixel_max.unwrap_or(1.0);
-    ensure!(white.is_finite() && white > 0.0, Settings, "{PIXEL_MAX} must be above 0");
+    ensure!(white.is_finite() && white > 0.0, Settings, [PIXEL_MAX, " must be above 0"]);
     let (mut images, mut size, mut turned, mut paged) = (Vec::new(), None, Vec::new(), Vec::new());
     let mut is_resized = false;
     for path in paths {
@@ -86,11 +86,14 @@ pub(crate) fn read_listed_images(
         ensure!(
             [height, width] == picture.size,
             Data,
-            "{} is {} × {} (height × width), but {} is {height} × {width}; {RESIZE} {height}x{width} makes them equal",
-            quoted(path),
-            picture.size[0],
-            picture.size[1],
-            quoted(&paths[0])
+            [format!(
+                "{} is {} × {} (height × width), but {} is {height} × {width}",
+                quoted(path),
+                picture.size[0],
+                picture.size[1],
+                quoted(&paths[0])
+            )],
+            [RESIZE.is(format!("{height}x{width}")), " makes them equal"]
         );
         is_resized |= picture.is_resized;
         turned.extend(picture.asks_for_turn.then(|| without_root(path)));
@@ -106,22 +109,23 @@ pub(crate) fn read_listed_images(
 
     let mut dataset = Dataset::unchecked(Schema::unnamed(&shape), rows);
     let colours = if in_colour { "red, green and blue" } else { "grey" };
-    dataset.notes.push(format!(
+    dataset.notes.push(message!(
         "Read {} of {height} × {width}, {colours}, with pixels from 0 to {white}.",
         counted(paths.len(), "image")
     ));
     if !turned.is_empty() {
         let (count, which) = (counted(turned.len(), "image"), names(turned));
         dataset.notes.push(match options.exif_orientation {
-            true => format!("Turned {count} upright, as the EXIF orientation asks: {which}."),
-            false => format!(
-                "The EXIF orientation of {count} is not applied: {which}. If the model was trained on upright images, add {EXIF_ORIENTATION}."
+            true => message!("Turned {count} upright, as the EXIF orientation asks: {which}."),
+            false => message!(
+                ["The EXIF orientation of {count} is not applied: {which}."],
+                ["If the model was trained on upright images, add ", EXIF_ORIENTATION]
             ),
         });
     }
     if !paged.is_empty() {
         let count = counted(paged.len(), "TIFF file");
-        dataset.notes.push(format!("Only the first of several pages is read from {count}: {}.", names(paged)));
+        dataset.notes.push(message!("Only the first of several pages is read from {count}: {}.", names(paged)));
     }
     (dataset.is_image, dataset.is_resized, dataset.ids) = (true, is_resized, Some(paths.to_vec()));
     Ok(dataset)

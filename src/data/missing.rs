@@ -2,9 +2,10 @@
 
 use super::{Column, Dataset, Missing};
 use crate::Matrix;
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
+use crate::message::{message, phrase};
 use crate::numeric::{argmax, quantile};
-use crate::settings::{DROP_MISSING, FILL_MISSING, IGNORE, MISSING_CODES};
+use crate::settings::{IGNORE, MISSING};
 use crate::words::{counted, quoted};
 
 impl Dataset {
@@ -20,19 +21,21 @@ impl Dataset {
         // No row can be dropped or filled to mend a column that has no value at all.
         let is_empty = |&feature: &usize| reference.is_none() && self.rows.column(feature).all(f32::is_nan);
         if let Some(feature) = (0..self.rows.columns()).find(is_empty) {
+            let name = self.schema.name_of_column(feature);
+            let ignoring = self.is_named.then(|| phrase!["To train without it, add ", IGNORE.is(name)]);
             bail!(
                 Data,
-                "{}, column {}: the value is missing, as in every row. Give the column values, or {}",
-                place(0),
-                self.column_of(feature),
-                if self.is_named { format!("train without it, with {IGNORE}") } else { "remove it".into() }
+                [format!("{}, column {}: the value is missing, as in every row", place(0), quoted(name))],
+                ["Give the column values, or remove it"],
+                ignoring
             );
         }
         ensure!(
             no_label.is_none() || self.labels.as_ref().is_some_and(|labels| labels.classes.len() > 1),
             Data,
-            "{}: the label is missing, as in every row. Give the rows labels or, with a model, leave the label column out with {IGNORE}",
-            place(0)
+            [format!("{}: the label is missing, as in every row", place(0))],
+            ["Give the rows labels"],
+            ["With a model, you can leave the label column out with ", IGNORE]
         );
         let mut kept = Vec::new();
         for (index, row) in self.rows.rows().enumerate() {
@@ -41,20 +44,32 @@ impl Dataset {
             if let Some(feature) = first_gap.and_then(|_| row.iter().position(|value| value.is_infinite())) {
                 bail!(
                     Data,
-                    "{}, column {}: the value is infinite, or too large for float32. Correct it, or make it NaN and add {DROP_MISSING}",
-                    place(index),
-                    self.column_of(feature)
+                    [format!(
+                        "{}, column {}: the value is infinite, or too large for float32",
+                        place(index),
+                        self.column_of(feature)
+                    )],
+                    ["Correct it"],
+                    ["To leave its row out, make it NaN and add ", MISSING.is("drop")]
                 );
             }
             match (policy, first_gap) {
                 (Missing::Refuse, Some(feature)) => bail!(
                     Data,
-                    "{}, column {}: the value is missing (empty, NA, NaN or one of {MISSING_CODES}). {DROP_MISSING} leaves such rows out, and {FILL_MISSING} uses the column's median or most frequent category",
-                    place(index),
-                    self.column_of(feature)
+                    [format!(
+                        "{}, column {}: the value is missing (empty, NA, NaN or a code for a missing value)",
+                        place(index),
+                        self.column_of(feature)
+                    )],
+                    [MISSING.is("drop"), " leaves such rows out"],
+                    [MISSING.is("fill"), " uses the column's median or most frequent category"]
                 ),
                 (Missing::Refuse, None) if lacks_label => {
-                    bail!(Data, "{}: the label is missing. {DROP_MISSING} leaves such rows out", place(index))
+                    bail!(
+                        Data,
+                        [format!("{}: the label is missing", place(index))],
+                        [MISSING.is("drop"), " leaves such rows out"]
+                    )
                 }
                 (Missing::Drop, Some(_)) => {}
                 _ if lacks_label => {}
@@ -64,10 +79,11 @@ impl Dataset {
         ensure!(
             !kept.is_empty(),
             Data,
-            "every row has a missing value or label; {FILL_MISSING} keeps those that have a label"
+            ["every row has a missing value or label"],
+            [MISSING.is("fill"), " keeps those that have a label"]
         );
         if kept.len() < self.rows.len() {
-            self.notes.push(format!(
+            self.notes.push(message!(
                 "Left out {} with a missing value or label.",
                 counted(self.rows.len() - kept.len(), "row")
             ));
@@ -80,8 +96,7 @@ impl Dataset {
     }
 
     pub(super) fn column_of(&self, feature: usize) -> String {
-        let group = self.schema.groups.iter().find(|group| group.features.contains(&feature));
-        quoted(group.map_or(&self.schema.features[feature], |group| &group.name))
+        quoted(self.schema.name_of_column(feature))
     }
 
     fn keep(&mut self, rows: &[usize]) {
@@ -131,7 +146,7 @@ impl Dataset {
         }
         self.filled.sort_unstable();
         if self.filled.len() > imputed {
-            self.notes.push(format!(
+            self.notes.push(message!(
                 "Filled {} with the column's median or most frequent category.",
                 counted(self.filled.len() - imputed, "missing value")
             ));

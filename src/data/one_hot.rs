@@ -1,9 +1,9 @@
 //! Notices features that one-hot encode a category, though nothing has said so.
 
 use super::Dataset;
-use crate::message::{Code, Note};
+use crate::message::{Code, Note, message};
 use crate::settings::GROUP;
-use crate::words::{counted, for_shell, names};
+use crate::words::{counted, names};
 
 const SEPARATORS: [char; 3] = ['_', '=', '.'];
 /// Unrelated features would be 1 together in at least this many rows, so that never being so is no chance.
@@ -25,11 +25,13 @@ impl Dataset {
         };
         Some(Note::new(
             Code::UngroupedCategories,
-            format!(
-                "Some features look like the categories of one column: {}{}. They are taken for unrelated numbers, so a baseline can be in several categories or in none, which can make their attributions wrong. Name each set, as in {}.",
-                names(&members),
-                more.unwrap_or_default(),
-                GROUP.is(for_shell(&group))
+            message!(
+                [format!(
+                    "Some features look like the categories of one column: {}{}. They are taken for unrelated numbers, so a baseline can be in several categories or in none, which can make their attributions wrong.",
+                    names(&members),
+                    more.unwrap_or_default()
+                )],
+                ["Name each set, as in ", GROUP.is(group)]
             ),
         ))
     }

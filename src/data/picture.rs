@@ -7,9 +7,9 @@ use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, Imag
 
 use super::resize::resized;
 use super::{ReadOptions, refuse_foreign};
-use crate::message::{Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure, fault};
 use crate::words::shortened;
-use crate::{Error, Limits, limits};
+use crate::{Limits, limits};
 
 /// The most memory that decoding one image may take, before it is resized.
 const MOST_DECODED_BYTES: u64 = 4 * MOST_PIXELS;
@@ -115,16 +115,14 @@ impl Picture {
 
 fn unreadable(error: ImageError) -> Error {
     let cause = shortened(&error.to_string(), 200);
-    Error::Data(match error {
+    match error {
         ImageError::Unsupported(_) => {
-            format!("this kind of image cannot be read ({cause}). Save it as PNG, or {AS_ARRAY}")
+            fault!(Data, "this kind of image cannot be read ({cause}). Save it as PNG, or {AS_ARRAY}")
         }
-        ImageError::IoError(error) if error.kind() == std::io::ErrorKind::OutOfMemory => {
-            return limits::out_of_memory(error);
-        }
-        ImageError::Limits(_) => format!("the image is too large to decode ({cause}); save a smaller copy"),
-        _ => format!("the image is truncated or damaged ({cause})"),
-    })
+        ImageError::IoError(error) if error.kind() == std::io::ErrorKind::OutOfMemory => limits::out_of_memory(error),
+        ImageError::Limits(_) => fault!(Data, "the image is too large to decode ({cause}); save a smaller copy"),
+        _ => fault!(Data, "the image is truncated or damaged ({cause})"),
+    }
 }
 
 /// These two decoders make up the pixels that a file lacks.

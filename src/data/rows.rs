@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 
 use super::Moments;
 use crate::Matrix;
-use crate::message::{Result, ensure};
-use crate::settings::CONTRAST_BASELINE;
+use crate::error::{Result, ensure};
+use crate::settings::BASELINE;
 use crate::words::count;
 
 /// How many rows that are not in memory are read together.
@@ -75,10 +75,14 @@ impl Rows {
         ensure!(
             values <= filed.most_values,
             Limit,
-            "this needs {} scans in memory at once, and their {} values are past the limit of {}. Give it fewer, or explain with {CONTRAST_BASELINE}, which reads them one by one",
-            count(rows.len()),
-            count(values),
-            count(filed.most_values)
+            [format!(
+                "this needs {} scans in memory at once, and their {} values are past the limit of {}",
+                count(rows.len()),
+                count(values),
+                count(filed.most_values)
+            )],
+            ["Give it fewer"],
+            [BASELINE.is("contrast"), " reads them one by one"]
         );
         (filed.read)(rows)
     }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::scans::Space;
+use crate::error::{Result, ensure, fault};
 use crate::limits::product;
-use crate::message::{Result, ensure, fault};
 use crate::settings::MASK;
 use crate::words::{self, find_name, quoted};
 
@@ -175,6 +175,12 @@ impl Schema {
         self.features.get(feature).map_or_else(|| name_by_place(&self.shape, feature).into(), Cow::from)
     }
 
+    /// The name of the feature's group, or else its own.
+    pub(super) fn name_of_column(&self, feature: usize) -> &str {
+        let group = self.groups.iter().find(|group| group.features.contains(&feature));
+        group.map_or(&self.features[feature], |group| &group.name)
+    }
+
     /// Whether a row is a plain list of features, and no image or signal.
     pub fn is_table(&self) -> bool {
         self.shape.len() == 1
@@ -193,7 +199,12 @@ impl Schema {
 
     /// The features that a name stands for: one, or all of a group.
     pub(crate) fn features_named(&self, name: &str) -> Result<Vec<usize>> {
-        ensure!(!self.is_scan(), Settings, "a scan's voxels have no names. To hold some of them still, use {MASK}");
+        ensure!(
+            !self.is_scan(),
+            Settings,
+            ["a scan's voxels have no names"],
+            ["To hold some of them still, use ", MASK]
+        );
         let columns = self.columns();
         let names: Vec<&str> = columns.iter().map(Column::name).collect();
         let features = find_name(&names, name).map(|column| columns[column].features().to_vec());

@@ -6,8 +6,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::failure;
-use crate::Result;
-use crate::message::ensure;
+use crate::error::{Result, ensure};
 use crate::words::hex;
 
 /// The name and the hash of each file that was written. As text, it has the lines of `sha256sum`.

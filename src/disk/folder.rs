@@ -4,9 +4,8 @@ use std::path::Path;
 
 use super::checksums::{Checksums, ensure_own, sha256};
 use super::{Inputs, TEMPORARY, failure, write_bytes};
-use crate::Result;
+use crate::error::{Result, ensure};
 use crate::job::Report;
-use crate::message::ensure;
 use crate::report::{CONTENTS, files, may_hold};
 
 /// In the list of contents, the checksums follow this.

@@ -8,8 +8,8 @@ use super::{Disk, folder_of, temporary_in};
 use crate::Limits;
 use crate::data::scans::is_scan;
 use crate::data::{ReadOptions, TextTable, is_image};
+use crate::error::{Result, ensure};
 use crate::job::{Files, Request};
-use crate::message::{Result, ensure};
 use crate::settings::{DATA, OUT, SAMPLES};
 
 /// Files by their real paths, so that no link or other spelling hides one. Clones share them.
@@ -46,7 +46,7 @@ impl Inputs {
     /// Fails if the file is one of them.
     pub(crate) fn spare(&self, path: &Path) -> Result<()> {
         let is_input = path.is_file() && path.canonicalize().is_ok_and(|real| self.paths().contains(&real));
-        ensure!(!is_input, Settings, "{} would replace an input", OUT.is(path.display()));
+        ensure!(!is_input, Settings, [OUT.is(path.display()), " would replace an input"]);
         Ok(())
     }
 
@@ -54,7 +54,7 @@ impl Inputs {
     pub(crate) fn check_output(&self, path: &Path) -> Result<()> {
         self.spare(path)?;
         ensure!(!path.is_dir(), File, "{} is a folder", path.display());
-        Ok(temporary_in(folder_of(path), path).map(drop)?)
+        temporary_in(folder_of(path), path).map(drop)
     }
 }
 

@@ -8,10 +8,9 @@ use rayon::prelude::*;
 
 use super::checksums::{Checksums, ensure_own};
 use super::{Inputs, failure, write_bytes};
-use crate::Result;
 use crate::data::scans::is_written_map;
+use crate::error::{Result, bail, ensure};
 use crate::job::{Request, Results, Shard, Task};
-use crate::message::{bail, ensure};
 use crate::report::scans::{MAP_KINDS, map_name, maps};
 use crate::settings::OUT;
 
@@ -92,8 +91,7 @@ impl<'a> MapFolder<'a> {
             ensure!(
                 !Path::new(input).canonicalize().is_ok_and(|input| real.starts_with(input)),
                 Settings,
-                "{} lies in {input}, where the next run would take the maps for scans",
-                OUT.is(path.display())
+                [OUT.is(path.display()), " lies in {input}, where the next run would take the maps for scans"]
             );
         }
         let table = table_in(path, shard);

@@ -12,14 +12,14 @@ use std::path::{Path, PathBuf};
 pub(crate) use checksums::Checksums;
 pub use inputs::Inputs;
 
+use crate::Limits;
 use crate::data::scans::Reread;
 use crate::data::{array_shape, is_array};
+use crate::error::{Error, Result, bail, ensure};
 use crate::job::{Files, Request, Task};
-use crate::message::{self, bail, ensure};
 use crate::report::Format;
 use crate::settings::OUT;
 use crate::words::quoted;
-use crate::{Error, Limits, Result};
 
 /// How the name of a file starts until it is whole.
 pub(crate) const TEMPORARY: &str = ".footpoint-";
@@ -41,7 +41,7 @@ impl Disk {
     }
 
     fn check_outputs(&self) -> Result<()> {
-        Ok(self.outputs.iter().try_for_each(|out| self.inputs.spare(out))?)
+        self.outputs.iter().try_for_each(|out| self.inputs.spare(out))
     }
 }
 
@@ -55,7 +55,7 @@ fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
     limits.check_file(size)?;
     if path.is_file() && is_array(&path.to_string_lossy()) {
         // The reader of arrays words any other fault.
-        if let Err(Error::Limit(cause)) = array_shape(&file, limits).map_err(Error::from) {
+        if let Err(Error::Limit(cause)) = array_shape(&file, limits) {
             return Err(Error::Limit(cause));
         }
         file.rewind().map_err(failure)?;
@@ -122,13 +122,13 @@ impl Files for Disk {
 }
 
 /// The format that a file's ending names.
-pub(crate) fn format_of(path: &Path, task: &Task) -> message::Result<Format> {
+pub(crate) fn format_of(path: &Path, task: &Task) -> Result<Format> {
     let formats = Format::for_task(task);
     let endings: Vec<&str> = formats.iter().map(|format| format.extension()).collect();
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     match endings.iter().position(|ending| name.ends_with(&format!(".{ending}"))) {
         Some(index) => Ok(formats[index]),
-        None => bail!(Settings, "{} must end in .{}", OUT.is(path.display()), endings.join(" or .")),
+        None => bail!(Settings, [OUT.is(path.display()), format!(" must end in .{}", endings.join(" or ."))]),
     }
 }
 

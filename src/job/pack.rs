@@ -9,7 +9,7 @@ use super::sources::{Run, load_model};
 use super::tasks::columns;
 use crate::data::scans::{Scan, is_scan, write_map};
 use crate::data::{Expected, Grid, ReadOptions, TextTable, is_image, only_arrays, only_pixels};
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::{Model, only_graph};
 use crate::settings::{IDS, IGNORE, Request, Task};
 use crate::words::{counted, file_name, find_name, folded, names, rejoined};
@@ -84,7 +84,7 @@ impl Packer<'_> {
     }
 
     fn read(&self, name: &str) -> Result<Vec<u8>> {
-        Ok(self.run.sources.files.read(name, &self.run.sources.limits)?)
+        self.run.sources.files.read(name, &self.run.sources.limits)
     }
 
     /// A file's name can be a patient's, so in a link it becomes that of its key.

@@ -13,7 +13,8 @@ use super::sources::{Files, Readers, Run, Sources, load, load_model, regions, re
 use super::tasks;
 use super::workspace::Kept;
 use crate::Limits;
-use crate::message::{Note, Result, bail};
+use crate::error::{Result, bail};
+use crate::message::{Message, Note};
 use crate::progress::Progress;
 use crate::settings::Request;
 
@@ -113,7 +114,7 @@ pub struct Job {
 impl Job {
     /// Nothing happens before the first [`Self::step`].
     pub fn new(workspace: &Workspace, request: Request) -> Self {
-        let run = Rc::new(Run::new(workspace.sources.clone()));
+        let run = Rc::new(Run { offered: request.offered(), ..Run::new(workspace.sources.clone()) });
         let (for_work, Workspace { kept, run_task, .. }) = (run.clone(), workspace.clone());
         Self {
             run,
@@ -150,12 +151,7 @@ impl Job {
     }
 
     /// Does a small piece of the work.
-    pub fn step(&mut self) -> crate::Result<Step> {
-        Ok(self.advance()?)
-    }
-
-    /// The same, for a front end that has its own terms for the settings that an error names.
-    pub(crate) fn advance(&mut self) -> Result<Step> {
+    pub fn step(&mut self) -> Result<Step> {
         loop {
             if let Some(note) = self.run.notes.borrow().get(self.notes_given) {
                 self.notes_given += 1;
@@ -172,14 +168,18 @@ impl Job {
                 Poll::Pending => self.run.pace.take().map(|progress| Ok(Step::Progress(progress))),
                 Poll::Ready(result) => {
                     self.work = None;
-                    Some(result.map(Step::Done))
+                    let fitted = |mut message: Message| {
+                        message.offer_only(&self.run.offered);
+                        message
+                    };
+                    Some(result.map(Step::Done).map_err(|error| error.changed(fitted)))
                 }
             };
         }
     }
 
     /// Does all the work.
-    pub fn finish(mut self) -> crate::Result<Output> {
+    pub fn finish(mut self) -> Result<Output> {
         self.run.gives_batches.set(false);
         loop {
             if let Step::Done(output) = self.step()? {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{ChosenOutput, ClassPair, Classifier, Hints, Model, Network, Origin};
-use crate::{Matrix, Result};
+use crate::Matrix;
+use crate::error::Result;
 
 #[derive(Clone)]
 pub(crate) enum AnyClassifier {

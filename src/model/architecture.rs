@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::Network;
 use super::layer::{Affine, Conv, Dense, Gather, Layer, MaxPool, Nonlinearity, Window};
 use super::network::Node;
+use crate::error::{Result, bail, ensure};
 use crate::limits::{self, product};
-use crate::message::{bail, ensure};
-use crate::{Limits, Result, words};
+use crate::{Limits, words};
 
 /// One step of a sequential network. Pairs are (vertical, horizontal).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,8 @@ use super::kernels::WORTH_A_THREAD;
 use super::kernels::chain::Chain;
 use super::kernels::dense::LEAST_LANES;
 use super::{ClassPair, Classifier, Network, gpu};
-use crate::{Matrix, Result};
+use crate::Matrix;
+use crate::error::Result;
 
 /// The values of all threads' forward passes together, which take a gigabyte.
 const MOST_HELD: usize = 1 << 28;

@@ -4,8 +4,8 @@ use candle_core::{DType, Device, Module, Tensor, Var};
 use serde::{Deserialize, Serialize};
 
 use super::{Network, vectorized};
-use crate::message::ensure;
-use crate::{Error, Matrix, Result};
+use crate::Matrix;
+use crate::error::{Error, Result, ensure};
 
 /// Two classes, whose margin is `logit[target] − logit[against]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 //! What footpoint makes of a model, in words.
 
 use super::{Classifier, Model, Origin, Piecewise};
-use crate::Result;
 use crate::data::{Column, IntakeColumn};
+use crate::error::Result;
 use crate::words::{self, counted, names, quoted};
 
 const MOST_COLUMNS: usize = 100;

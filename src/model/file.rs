@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Architecture, Classifier, Model, Origin};
 use crate::data::Schema;
-use crate::message::{bail, ensure};
-use crate::{Error, Limits, Result, words};
+use crate::error::{Error, Result, bail, ensure};
+use crate::{Limits, words};
 
 const FORMAT: u32 = 1;
 /// One key only: safetensors writes several in a random order, and the same model should be the same bytes.
@@ -69,7 +69,7 @@ pub(super) fn read(bytes: &[u8], device: &Device, limits: &Limits) -> Result<Opt
         "the model file has format {format}, and this footpoint reads up to {FORMAT}; upgrade footpoint"
     );
     let Header { schema, named, classes, architecture, .. } = serde_json::from_str(header).map_err(damaged)?;
-    schema.validate().map_err(|fault| damaged(fault.error))?;
+    schema.validate().map_err(damaged)?;
     let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
     let network = architecture.build(&schema.shape, device, limits, |slot| {
         let view = tensors.tensor(&slot.name).map_err(damaged)?;

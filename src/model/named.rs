@@ -8,7 +8,7 @@ use super::layer::{Affine, Layer};
 use super::onnx::{self, ChosenOutput, OnnxContext};
 use super::{Architecture, Classifier, Network, file};
 use crate::data::{Intake, IntakeColumn, Planes, Schema};
-use crate::message::{Result, bail, ensure, fault};
+use crate::error::{Result, bail, ensure, fault};
 use crate::settings::{MEAN, STD};
 use crate::{Limits, words};
 
@@ -52,13 +52,13 @@ impl Model {
     pub fn from_bytes(
         bytes: &[u8],
         device: &Device,
-        mut side_file: impl FnMut(&str) -> crate::Result<Vec<u8>>,
-    ) -> crate::Result<Self> {
+        mut side_file: impl FnMut(&str) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
         let (limits, side_file) = (&Limits::NATIVE, &mut side_file);
-        Ok(Self::read(
+        Self::read(
             bytes,
             OnnxContext { device, limits, row_shape: None, output: None, is_regression: false, side_file },
-        )?)
+        )
     }
 
     /// Whether a file is in the safetensors format.
@@ -92,7 +92,7 @@ impl Model {
     }
 
     /// The `.safetensors` file of a model that footpoint trained.
-    pub fn to_bytes(&self) -> crate::Result<Vec<u8>> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         file::write(self)
     }
 
@@ -121,12 +121,14 @@ impl Model {
         ensure!(
             matches!(self.origin, Origin::Imported(_)),
             Settings,
-            "a model that footpoint trained scales its input itself; leave out {MEAN} and {STD}"
+            ["a model that footpoint trained scales its input itself"],
+            ["Leave out ", MEAN, " and ", STD]
         );
         ensure!(
             self.intake.as_ref().is_none_or(|intake| intake.columns.iter().all(IntakeColumn::takes_any_number)),
             Settings,
-            "this model takes a table's columns as they are; leave out {MEAN} and {STD}"
+            ["this model takes a table's columns as they are"],
+            ["Leave out ", MEAN, " and ", STD]
         );
         let (features, planes) = (self.network.features(), Planes::new(&self.shape));
         // With the channels last, a pixel's channels are neighbours.
@@ -139,16 +141,21 @@ impl Model {
             ensure!(
                 [0, 1, channels, features].contains(&values.len()),
                 Settings,
-                "{flag} has {} values, but the model's input is {}: give one, or {channels}, which is one for each {each}",
-                values.len(),
-                words::shape(&self.shape)
+                [
+                    flag,
+                    format!(
+                        " has {} values, but the model's input is {}: give one, or {channels}, which is one for each {each}",
+                        values.len(),
+                        words::shape(&self.shape)
+                    )
+                ]
             );
         }
         ensure!(
             mean.iter().all(|mean| mean.is_finite())
                 && deviation.iter().all(|deviation| deviation.is_normal() && *deviation > 0.0),
             Settings,
-            "{MEAN} must be finite, and {STD} above 0"
+            [MEAN, " must be finite, and ", STD, " above 0"]
         );
         let period = mean.len().max(deviation.len());
         let at = |values: &[f32], index: usize| {

@@ -9,10 +9,8 @@ use candle_core::{Device, Tensor};
 use rand::Rng;
 
 use super::kernels::chain::Chain;
-
 use super::layer::{BehindPooling, Engine, Layer, Nonlinearity, accumulate};
-
-use crate::Result;
+use crate::error::Result;
 use crate::random::Stream;
 
 /// Value 0 is the network's input, and value `i + 1` is the output of node `i`.

@@ -5,7 +5,7 @@
 
 use super::layer::{Layer, Nature};
 use super::{Classifier, Network, vectorized};
-use crate::Result;
+use crate::error::Result;
 
 /// Past this many weights in all, listing the pieces costs more than quadrature that is as good.
 const MOST_WEIGHTS: usize = 20_000_000;

@@ -6,8 +6,8 @@ use super::classifier::margin_seed;
 use super::layer::{Layer, Nature, accumulate};
 use super::network::Node;
 use super::{ClassPair, Classifier, Network};
-use crate::message::bail;
-use crate::{Matrix, Result};
+use crate::Matrix;
+use crate::error::{Result, bail};
 
 /// Below these changes of a unit's input, DeepLIFT takes the gradient. A curve's quotient loses its digits sooner.
 const LEAST_CHANGE: f64 = 1e-10;

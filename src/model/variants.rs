@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use super::layer::{Affine, Dense, Layer, Nonlinearity};
 use super::network::Node;
 use super::{Classifier, Network};
-use crate::Result;
+use crate::error::Result;
 use crate::random::Stream;
 
 /// A unit's weights on the layer before it, and then its bias.

@@ -8,8 +8,8 @@ use super::figures::{self, Drawing};
 use super::lab::Lab;
 use super::table::{self, TableRow};
 use super::{Host, Protocol};
-use crate::Result;
 use crate::data::Builtin;
+use crate::error::Result;
 use crate::job::{Comparison, EmbeddingChecks, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]

@@ -6,13 +6,13 @@ use super::{Experiment, Host, Protocol};
 use crate::attribution::{Attribution, Baseline, ExplainSettings, Score, explain};
 use crate::boundary::{BoundarySamples, Decision, Search, SearchSettings};
 use crate::data::{Dataset, Metric};
+use crate::error::{Error, Result, bail};
 use crate::job::{
     CompareTask, Comparison, ExplainTask, Job, Map, MapTask, Measure, MemoryFiles, Output, Request, Step, Task, View,
     Workspace,
 };
-use crate::message::bail;
 use crate::model::Model;
-use crate::{Error, Limits, Matrix, Result};
+use crate::{Limits, Matrix};
 
 pub(super) struct Lab<'a> {
     pub experiment: Experiment,

@@ -15,9 +15,8 @@ pub(crate) use experiment::Experiment;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result, ensure};
 use crate::job::Progress;
-use crate::message::ensure;
-use crate::{Error, Result};
 
 const FORMAT: u32 = 1;
 pub(crate) const REPORT: &str = "report.html";

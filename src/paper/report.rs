@@ -6,7 +6,7 @@ use super::claims::{Claim, claims};
 use super::experiment::Part;
 use super::table::Spread;
 use super::{Experiment, Host, Protocol, REPORT, figures};
-use crate::Result;
+use crate::error::Result;
 use crate::report::comparison;
 use crate::report::page::Html;
 use crate::table::{Cell, Table, Tone};

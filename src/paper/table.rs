@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Host, Protocol};
-use crate::Result;
 use crate::data::{Brain, Dataset, Draw};
+use crate::error::Result;
 use crate::numeric::{extent, mean_and_deviation};
 use crate::progress::{finish, finish_showing};
 use crate::train::{Confusion, Fold, Folds};

@@ -4,7 +4,7 @@ use plotters::prelude::DrawingBackend;
 
 use super::sheet::{Figure, Sheet, Text};
 use super::to_svg;
-use crate::Result;
+use crate::error::Result;
 
 const GAP: f64 = 14.0;
 

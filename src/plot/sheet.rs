@@ -7,8 +7,8 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use crate::error::{Error, Result};
 use crate::words::shortened;
-use crate::{Error, Result};
 
 pub(super) type Point = (f64, f64);
 

@@ -6,7 +6,7 @@ use image::codecs::png::PngEncoder;
 use plotters::prelude::SVGBackend;
 
 use super::sheet::{Figure, Look, Raster, Sheet};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Units of the drawing in one CSS pixel, so that whole units place marks finely.
 const SCALE: f64 = 10.0;

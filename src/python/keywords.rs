@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::Error;
-use crate::message::{Fault, Mention, Result, bail, ensure, fault};
+use crate::error::{Error, Result, bail, ensure, fault};
+use crate::message::Mention;
 use crate::settings::{
     Arity, BASELINE, BASELINE_POINT, CompareTask, ExplainTask, OUT, ReportTask, Request, SEED, Task, Visitor,
 };
@@ -43,7 +43,7 @@ fn keyword(setting: &str) -> String {
 }
 
 /// The keywords that a command takes.
-pub fn keywords(command: &str) -> crate::Result<Vec<Keyword>> {
+pub fn keywords(command: &str) -> Result<Vec<Keyword>> {
     let mut all = Vec::new();
     visit(&mut default_request(command)?, &mut |setting, field| {
         let arity = match field.arity() {
@@ -68,38 +68,56 @@ pub(super) fn request(command: &str, given: &Keywords, readings: bool) -> Result
             items => field.set(&items),
         };
         let typed = || quoted(&items.join(","));
-        outcomes.push(set.map_err(|need| fault!(Settings, "{} is no valid value for {setting}: {need}", typed())));
+        outcomes.push(
+            set.map_err(|need| fault!(Settings, [format!("{} is no valid value for ", typed()), *setting, ": {need}"])),
+        );
     });
     outcomes.into_iter().collect::<Result<()>>()?;
     if let Task::Explain(task) | Task::Report(ReportTask { explain: task, .. }) = &mut request.task {
         let is_named = given.contains_key(BASELINE.name);
-        ensure!(!is_named || task.baseline_point.is_none(), Settings, "give {BASELINE} or {BASELINE_POINT}, not both");
+        ensure!(
+            !is_named || task.baseline_point.is_none(),
+            Settings,
+            ["give ", BASELINE, " or ", BASELINE_POINT, ", not both"]
+        );
         task.settle_baseline(is_named)?;
         task.readings = readings;
     }
     Ok(request)
 }
 
-fn term(Mention { setting, value }: &Mention) -> String {
-    match value.as_deref() {
-        None if setting == OUT.name => "save()".into(),
-        Some(path) if setting == OUT.name => path.into(),
-        None => format!("{}=", keyword(setting)),
-        Some(number) if number.parse().is_ok_and(f64::is_finite) => format!("{}={number}", keyword(setting)),
-        // Any quotes in it were for a shell.
-        Some(text) => format!("{}=\"{}\"", keyword(setting), text.trim_matches('\'').replace('"', "")),
+/// A setting as Python source. A new item of a list comes after those that are `given` already, which it would replace.
+fn term(given: &Keywords, Mention { setting, value, is_place }: &Mention) -> String {
+    let (name, literal) = (keyword(setting), |text: &str| serde_json::json!(text).to_string());
+    let mut arity = Arity::One;
+    Request::new("", Task::Report(ReportTask::default())).visit(&mut |own, field| {
+        if own.name == setting {
+            arity = field.arity();
+        }
+    });
+    match (value.as_deref(), given.get(&name)) {
+        (path, _) if setting == OUT.name => format!("save({})", path.map(literal).unwrap_or_default()),
+        _ if *is_place => name,
+        _ if arity == Arity::Switch => format!("{name}=True"),
+        (None, _) => format!("{name}="),
+        (Some(item), Some(earlier)) if arity == Arity::List => {
+            format!("{name}={}", literal(&format!("{},{item}", earlier.join(","))))
+        }
+        (Some(item), Some(earlier)) if arity == Arity::Repeated => {
+            format!("{name}={}", serde_json::json!([&earlier[..], &[item.into()]].concat()))
+        }
+        (Some(number), _) if number.parse::<f64>().is_ok_and(|own| own.is_finite() && own.to_string() == number) => {
+            format!("{name}={number}")
+        }
+        (Some(text), _) => format!("{name}={}", literal(text)),
     }
 }
 
-/// Puts keywords in the places of the flags that a text names.
-pub(super) fn reword(text: &mut String, mentions: &[Mention]) {
-    if !mentions.is_empty() {
-        // A keyword that stands in front of a message needs no equals sign.
-        *text = Mention::reword(text, mentions, &term).replace("=: ", ": ");
-    }
+/// Python's terms, in a call with these keywords.
+pub(super) fn terms(given: &Keywords) -> impl Fn(&Mention) -> Option<String> {
+    |mention| Some(term(given, mention))
 }
 
-pub(super) fn reworded(Fault { mut error, mentions }: Fault) -> Error {
-    error.text_mut().into_iter().for_each(|text| reword(text, &mentions));
-    error
+pub(super) fn reworded(error: Error) -> Error {
+    error.worded(&terms(&Keywords::new()))
 }

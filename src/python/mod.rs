@@ -5,7 +5,7 @@ mod results;
 mod session;
 
 pub use keywords::{Keyword, Keywords, keywords};
-pub use results::{header, load, read, save, save_bytes, select, to_bytes, to_text};
+pub use results::{header, load, read, save, save_bytes, select, to_bytes, to_text, words};
 pub use session::Session;
 
 pub use crate::disk::Inputs;

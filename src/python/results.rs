@@ -3,31 +3,28 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use super::keywords::{reword, reworded};
-use crate::attribution::Outcome;
+use serde_json::json;
+
+use super::keywords::{Keywords, reworded, terms};
+use crate::Limits;
 use crate::disk::maps::{self, MapFolder};
 use crate::disk::{self, Disk, Inputs, folder};
+use crate::error::{Result, bail, ensure};
 use crate::job::{Files, Output, Request, Task};
-use crate::message::{Code, bail, ensure};
+use crate::message::Code;
 use crate::report::{self, Format, json};
-use crate::{Limits, Result};
 
 /// With keywords in the places of the flags that its notes and warnings name.
-pub(super) fn with_keywords(mut output: Output) -> Output {
+pub(super) fn with_keywords(mut output: Output, given: &Keywords) -> Output {
     let (notes, explanations) = match &mut output {
         Output::Explanations(results) => (&mut results.notes, &mut results.explanations[..]),
         Output::Comparison(comparison) => (&mut comparison.notes, &mut [][..]),
         Output::Report(report) => (&mut report.run.notes, &mut report.run.explanations[..]),
         _ => return output,
     };
-    notes.iter_mut().for_each(|note| reword(&mut note.text, &note.mentions));
-    for one in explanations {
-        let reason = match &mut one.outcome {
-            Outcome::Ok(_) => None,
-            Outcome::NoBoundary { reason } | Outcome::Skipped { reason } | Outcome::Failed { reason } => Some(reason),
-        };
-        one.warnings.iter_mut().chain(reason).for_each(|text| reword(text, &one.mentions));
-    }
+    let terms = terms(given);
+    notes.iter_mut().for_each(|note| note.text = note.message.worded(&terms));
+    explanations.iter_mut().for_each(|one| one.reword(&terms));
     output
 }
 
@@ -81,15 +78,14 @@ pub fn to_bytes(output: &Output, ending: &str) -> Result<Vec<u8>> {
 
 /// The terminal's summary, without its advice on flags.
 pub fn to_text(output: &Output) -> String {
-    let text = report::to_text(output);
-    text.rsplit_once("\n\n--").map_or(&*text, |(summary, _)| summary).trim_end().to_owned()
+    report::text::without_hints(output).trim_end().to_owned()
 }
 
 /// Reads the JSON of `explain` or `compare`.
 pub fn read(bytes: &[u8]) -> Result<Output> {
     let explanations = report::read_results(bytes).map(|results| Output::Explanations(Box::new(results)));
     let comparison = |error| json::read(bytes, "comparison").map(Output::Comparison).or(Err(error));
-    explanations.or_else(comparison).map(with_keywords)
+    explanations.or_else(comparison).map(|output| with_keywords(output, &Keywords::new()))
 }
 
 /// The same from a file.
@@ -113,4 +109,15 @@ pub fn header(output: &Output) -> Result<Vec<u8>> {
         }
         _ => to_bytes(output, "json"),
     }
+}
+
+/// For each row, as JSON: what arrays cannot hold.
+pub fn words(output: &Output) -> String {
+    let explanations = if let Output::Explanations(results) = output { &results.explanations[..] } else { &[] };
+    let words = explanations.iter().map(|one| {
+        let (reason, headline) = (one.outcome.split().err(), one.reason().map(|own| own.headline().to_owned()));
+        let reading = one.attribution().and_then(|numbers| numbers.reading.as_ref());
+        json!({"warnings": one.warnings, "reason": reason, "headline": headline, "reading": reading})
+    });
+    serde_json::Value::from_iter(words).to_string()
 }

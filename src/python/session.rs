@@ -8,12 +8,12 @@ use candle_core::Device;
 
 use super::keywords::{self, Keywords, reworded};
 use super::results::with_keywords;
+use crate::Limits;
 use crate::data::scans::Reread;
 use crate::disk::{Disk, Inputs};
+use crate::error::{Result, bail};
 use crate::job::pack::{Packed, View};
 use crate::job::{Files, Held, Job, Output, Progress, Request, Step, Workspace};
-use crate::message::bail;
-use crate::{Limits, Result};
 
 /// A name that is not held is a path.
 #[derive(Clone, Default)]
@@ -95,9 +95,9 @@ impl Session {
         self.workspace.forget_samples();
         let mut job = Job::new(&self.workspace, keywords::request(command, keywords, readings).map_err(reworded)?);
         loop {
-            match job.advance().map_err(reworded)? {
+            match job.step().map_err(|error| error.worded(&keywords::terms(keywords)))? {
                 Step::Progress(progress) => watch(progress)?,
-                Step::Done(output) => return Ok(with_keywords(output)),
+                Step::Done(output) => return Ok(with_keywords(output, keywords)),
                 // The output holds both.
                 Step::Note(_) | Step::Rows(_) => {}
             }

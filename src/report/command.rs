@@ -1,5 +1,6 @@
 //! The command line that repeats a request to explain.
 
+use crate::message::Mention;
 use crate::settings::{Arity, ExplainTask, Field, Request, SEED, Setting, Task};
 
 /// Quoted for a POSIX shell, with only the flags that differ from their defaults.
@@ -21,12 +22,12 @@ pub(crate) fn command(request: &Request, task: &ExplainTask) -> String {
 
 fn flags(mut request: Request) -> Vec<String> {
     let mut flags = Vec::new();
-    let mut add = |Setting { name, .. }: &Setting, value: &mut dyn Field| {
+    let mut add = |&setting: &Setting, value: &mut dyn Field| {
         let items = value.items();
-        let flag = |value: &str| format!("--{name}{}{}", if value.starts_with('-') { '=' } else { ' ' }, quoted(value));
+        let flag = |value: &str| Mention { value: Some(value.into()), ..setting.into() }.to_string();
         match value.arity() {
             _ if items.is_empty() => {}
-            Arity::Switch => flags.push(format!("--{name}")),
+            Arity::Switch => flags.push(Mention::from(setting).to_string()),
             Arity::One | Arity::List => flags.push(flag(&items.join(","))),
             Arity::Repeated => flags.extend(items.iter().map(|item| flag(item))),
         }
@@ -34,9 +35,4 @@ fn flags(mut request: Request) -> Vec<String> {
     request.visit(&mut add);
     add(&SEED, &mut request.seed);
     flags
-}
-
-fn quoted(value: &str) -> String {
-    let is_plain = value.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.,:/=".contains(letter));
-    if is_plain { value.to_owned() } else { format!("'{}'", value.replace('\'', r"'\''")) }
 }

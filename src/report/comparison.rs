@@ -1,8 +1,8 @@
 //! A comparison as a table, in words, and as a report.
 
 use super::page::Html;
-use crate::Result;
 use crate::attribution::Score;
+use crate::error::Result;
 use crate::job::{Comparison, Entry, Measure, Task};
 use crate::plot::Chart;
 use crate::table::{Cell, Table, Tone};

@@ -27,10 +27,9 @@ pub use text::to_text;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use text::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
 
+use crate::error::{Error, Result, bail};
 use crate::job::{Output, Summary, Task};
-use crate::message::bail;
 use crate::plot::{Layers, MapFigure, to_svg};
-use crate::{Error, Result};
 
 /// A file format.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

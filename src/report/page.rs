@@ -2,7 +2,7 @@
 
 use html_escape::encode_text;
 
-use crate::Result;
+use crate::error::Result;
 use crate::plot::{Figure, to_svg};
 use crate::table::{Table, Tone};
 

@@ -5,8 +5,8 @@ use std::io::{Result, Write};
 use super::csv::{MEASURE_FIELDS, ROW_FIELDS, measure_fields, number, row_fields, text};
 use crate::attribution::{Attribution, Explanation};
 use crate::data::scans::{Space, peak, unique_stem, write_map};
+use crate::error::bail;
 use crate::job::Results;
-use crate::message::bail;
 use crate::table::aligned;
 use crate::words::{self, counted, percent, shortened};
 

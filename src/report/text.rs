@@ -13,9 +13,22 @@ const MOST_FEATURES: usize = 10;
 const MOST_COLUMNS: usize = 15;
 const MOST_CLASSES: usize = 5;
 const BAR_WIDTH: f64 = 10.0;
+const MORE_OF_ROWS: &str = "\n--rows 0,7 shows single rows, and --out report.html writes a report.\n";
 
 /// An output in words and small tables.
 pub fn to_text(output: &Output) -> String {
+    let hint = match output {
+        Output::Explanations(results) if results.explanations.len() > MOST_ROWS => MORE_OF_ROWS,
+        Output::Map(_) => "--out map.svg draws it.\n",
+        #[cfg(not(target_arch = "wasm32"))]
+        Output::Report(_) => "\n--out report.html adds the figures, and --out FOLDER writes each as a file.\n",
+        _ => "",
+    };
+    without_hints(output) + hint
+}
+
+/// The same, without the flags that would show more.
+pub(crate) fn without_hints(output: &Output) -> String {
     let lines = match output {
         Output::Columns(columns) => vec![names(&columns.names)],
         Output::Data(data) => data_lines(data),
@@ -52,7 +65,7 @@ fn overview_lines(report: &Report) -> Vec<String> {
     let mut lines = summary_lines(report);
     lines.push(format!("Over {}:", counted(report.trust.rows, "row")));
     lines.extend(findings::diagnostics(report).lines(false));
-    lines.push("\n--rows 0,7 shows single rows, and --out report.html writes a report.".into());
+
     lines
 }
 
@@ -79,7 +92,9 @@ impl RunningText {
         if let Output::Explanations(last) = &mut output {
             self.take(last);
             match self.summary {
-                Some(summary) => return joined(&overview_lines(&summary.finish(last.notes.clone(), None))),
+                Some(summary) => {
+                    return joined(&overview_lines(&summary.finish(last.notes.clone(), None))) + MORE_OF_ROWS;
+                }
                 None => last.explanations = self.waiting,
             }
         }
@@ -150,7 +165,7 @@ pub(crate) fn embedding_checks(checks: &EmbeddingChecks) -> String {
 
 fn map_lines(map: &Map) -> Vec<String> {
     if let Some(checks) = &map.embedding {
-        return map.slice.iter().cloned().chain([embedding_checks(checks), "--out map.svg draws it.".into()]).collect();
+        return map.slice.iter().cloned().chain([embedding_checks(checks)]).collect();
     }
     let axis = |axis: usize| {
         format!("{} from {} to {}", map.axes[axis], number(map.extent[axis].0), number(map.extent[axis].1))
@@ -159,11 +174,7 @@ fn map_lines(map: &Map) -> Vec<String> {
         Some(segments) => format!("The exact boundary has {}.", counted(segments.len(), "segment")),
         None => "The exact boundary is known only for piecewise-linear dense networks of moderate size.".into(),
     };
-    map.slice
-        .iter()
-        .cloned()
-        .chain([format!("Across: {}. Up: {}.", axis(0), axis(1)), boundary, "--out map.svg draws it.".into()])
-        .collect()
+    map.slice.iter().cloned().chain([format!("Across: {}. Up: {}.", axis(0), axis(1)), boundary]).collect()
 }
 
 /// "Row 7 (P-0193), labelled benign".
@@ -341,7 +352,7 @@ fn report_lines(report: &Report) -> Vec<String> {
         lines.extend(question_line(&report.run));
         lines.extend(report.run.explanations.iter().flat_map(|explanation| row_lines(&report.run, explanation)));
     }
-    lines.push("--out report.html adds the figures, and --out FOLDER writes each as a file.".into());
+
     lines
 }
 

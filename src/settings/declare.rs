@@ -1,7 +1,8 @@
 //! How a setting is declared.
 
 use super::notation::Field;
-use crate::message::Mention;
+use crate::message::{Mention, Phrase};
+use crate::words::shortened;
 
 /// What a setting belongs to. On the page it comes and goes with that.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,19 +50,26 @@ impl Setting {
         Self { is_signed: true, ..self }
     }
 
-    pub fn mention(&self) -> Mention {
-        Mention { setting: self.name.into(), value: None }
+    /// For a message: this setting, as the place of what follows.
+    pub fn place(self) -> Mention {
+        Mention { is_place: true, ..self.into() }
     }
 
     /// For a message: this setting with a value.
-    pub fn is(&self, value: impl std::fmt::Display) -> Mention {
-        Mention { value: Some(value.to_string()), ..self.mention() }
+    pub fn is(self, value: impl std::fmt::Display) -> Mention {
+        Mention { value: Some(shortened(&value.to_string(), 400)), ..self.into() }
     }
 }
 
-impl std::fmt::Display for Setting {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.mention().fmt(formatter)
+impl From<Setting> for Mention {
+    fn from(setting: Setting) -> Self {
+        Self { setting: setting.name.into(), value: None, is_place: false }
+    }
+}
+
+impl From<Setting> for Phrase {
+    fn from(setting: Setting) -> Self {
+        Mention::from(setting).into()
     }
 }
 

@@ -8,7 +8,6 @@ mod data;
 mod declare;
 mod model;
 mod notation;
-mod remedies;
 #[cfg(not(target_arch = "wasm32"))]
 mod report;
 mod request;
@@ -19,7 +18,6 @@ pub use data::*;
 pub(crate) use declare::{Owner, Setting, Visitor};
 pub use model::*;
 pub(crate) use notation::*;
-pub(crate) use remedies::*;
 #[cfg(not(target_arch = "wasm32"))]
 pub use report::*;
 pub use request::*;

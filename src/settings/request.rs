@@ -98,6 +98,15 @@ pub enum Task {
 }
 
 impl Request {
+    /// The names of the settings that a remedy can offer for it.
+    pub(crate) fn offered(&self) -> Vec<&'static str> {
+        // The page's first look at the files comes before any choice of task.
+        let task = if self.task == Task::Columns { Task::Explain(ExplainTask::default()) } else { self.task.clone() };
+        let mut names = vec![SEED.name, OUT.name];
+        Self::new("", task).visit(&mut |setting, _| names.push(setting.name));
+        names
+    }
+
     /// Goes through the settings that its task takes, apart from the seed, which all take.
     pub(crate) fn visit(&mut self, visitor: &mut Visitor) {
         let (has_data, has_model) = match self.task {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use candle_core::Tensor;
 
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::{filled_in_chunks, vectorized, with_values};
 
 const FIRST_DECAY: f32 = 0.9;

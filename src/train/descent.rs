@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use super::adam::{Adam, Decay};
 use super::recipe::{Recipe, Schedule};
 use crate::Matrix;
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::model::Network;
 use crate::numeric::{sigmoid, softmax};
 use crate::progress::{Pace, Stage};
@@ -95,8 +95,9 @@ fn loss_gradient(outputs: &Tensor, targets: impl Iterator<Item = usize>) -> Resu
     let mut values = outputs.flatten_all()?.to_vec1::<f32>()?;
     ensure!(
         values.iter().all(|value| value.is_finite()),
-        Model,
-        "training diverged to NaN or infinity; lower {LEARNING_RATE}"
+        Settings,
+        ["training diverged to NaN or infinity"],
+        ["Lower ", LEARNING_RATE]
     );
     for (logits, target) in values.chunks_exact_mut(width).zip(targets) {
         if let [z] = logits {

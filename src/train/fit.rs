@@ -10,7 +10,8 @@ use super::split::split;
 use super::taming::tame;
 use super::{Confusion, MOST_CLASSES, TrainSettings, class_sizes, regression_in};
 use crate::data::{Dataset, Fences, Labels};
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
+use crate::message::phrase;
 use crate::model::{Classifier, Model, Network, Origin};
 use crate::numeric::{argmax, softmax};
 use crate::progress::{self, Pace};
@@ -41,7 +42,7 @@ pub struct Training {
 }
 
 /// Trains an MLP on a table or a CNN on images. The same seed gives the same model.
-pub fn train(data: &Dataset, settings: &TrainSettings, seed: u64, device: &Device) -> crate::Result<(Model, Training)> {
+pub fn train(data: &Dataset, settings: &TrainSettings, seed: u64, device: &Device) -> Result<(Model, Training)> {
     let fitted = progress::finish(async |pace| fit(data, settings, seed, device, &Limits::NATIVE, pace).await)?;
     Ok((fitted.model, fitted.training))
 }
@@ -66,12 +67,14 @@ pub(crate) async fn fit(
     let Some(labels) = &data.labels else {
         let advice = match (data.is_image, data.is_named) {
             (true, _) => "Put the images in one folder for each class".into(),
-            (_, true) => format!("Name their column with {LABEL}"),
-            _ => format!(
-                "Name a table's label column with {LABEL}, or save an array with numpy.savez(\"data.npz\", x=x, y=y)"
-            ),
+            (_, true) => phrase!["Name their column with ", LABEL],
+            _ => phrase![
+                "Name a table's label column with ",
+                LABEL,
+                ", or save an array with numpy.savez(\"data.npz\", x=x, y=y)"
+            ],
         };
-        bail!(Data, "training needs labels. {advice}. Or give a trained model with {MODEL}");
+        bail!(Data, ["training needs labels"], [advice], ["You can also give a trained model with ", MODEL]);
     };
     let classes = labels.classes.len();
     ensure!(
@@ -162,10 +165,9 @@ pub(super) fn initial_network(
     limits: &Limits,
 ) -> Result<Network> {
     let mut stream = stream(seed, Purpose::Weights, 0);
-    let network = recipe.architecture.build(shape, device, limits, |slot| {
+    recipe.architecture.build(shape, device, limits, |slot| {
         let bound = slot.fan_in.map_or(0.1, |fan_in| (6.0 / fan_in as f32).sqrt());
         let values = (0..slot.shape.iter().product()).map(|_: usize| stream.random_range(-bound..bound));
         Ok(Tensor::from_iter(values, device)?.reshape(slot.shape)?)
-    });
-    Ok(network?)
+    })
 }

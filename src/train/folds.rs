@@ -11,7 +11,7 @@ use super::split::split;
 use super::{Confusion, TrainSettings, class_sizes};
 use crate::Limits;
 use crate::data::{Dataset, Labels};
-use crate::message::{Result, bail};
+use crate::error::{Result, bail};
 use crate::model::{Classifier, Model, Network};
 use crate::numeric::softmax;
 use crate::progress::Pace;

@@ -3,7 +3,7 @@
 use super::rare_classes;
 use super::taming::Tamed;
 use crate::data::{Dataset, Domain, Metric};
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::model::{Architecture, Block};
 use crate::settings::{
     Activation, BATCH_SIZE, CHANNELS, EPOCHS, HIDDEN, HOLDOUT, LEARNING_RATE, TrainSettings, WEIGHT_DECAY,
@@ -47,32 +47,32 @@ pub(super) enum Schedule {
 
 impl TrainSettings {
     pub(super) fn validate(&self) -> Result<()> {
-        ensure!((0.0..=0.9).contains(&self.holdout), Settings, "{HOLDOUT} must be a share from 0 to 0.9");
+        ensure!((0.0..=0.9).contains(&self.holdout), Settings, [HOLDOUT, " must be a share from 0 to 0.9"]);
         ensure!(
             self.epochs.is_none_or(|epochs| (1..=100_000).contains(&epochs)),
             Settings,
-            "{EPOCHS} must be from 1 to 100,000"
+            [EPOCHS, " must be from 1 to 100,000"]
         );
-        ensure!(self.batch_size != Some(0), Settings, "{BATCH_SIZE} must be at least 1");
+        ensure!(self.batch_size != Some(0), Settings, [BATCH_SIZE, " must be at least 1"]);
         ensure!(
             self.learning_rate.is_none_or(|rate| rate > 0.0 && rate <= 10.0),
             Settings,
-            "{LEARNING_RATE} must be above 0 and at most 10"
+            [LEARNING_RATE, " must be above 0 and at most 10"]
         );
         ensure!(
             self.weight_decay.is_none_or(|decay| (0.0..=10.0).contains(&decay)),
             Settings,
-            "{WEIGHT_DECAY} must be from 0 to 10"
+            [WEIGHT_DECAY, " must be from 0 to 10"]
         );
         ensure!(
             !self.hidden.iter().flatten().any(|&width| width == 0),
             Settings,
-            "{HIDDEN} needs widths of at least 1"
+            [HIDDEN, " needs widths of at least 1"]
         );
         ensure!(
             !self.channels.iter().flatten().any(|&count| count == 0),
             Settings,
-            "{CHANNELS} needs numbers of at least 1"
+            [CHANNELS, " needs numbers of at least 1"]
         );
         Ok(())
     }
@@ -86,7 +86,7 @@ impl TrainSettings {
         ensure!(
             !is_table || self.channels.is_none(),
             Settings,
-            "{CHANNELS} is for images and signals, and this is a table"
+            [CHANNELS, " is for images and signals, and this is a table"]
         );
         // With few features there is little to overfit, and a boundary may have to bend a lot.
         let is_narrow = is_table && shape[0] <= 3;

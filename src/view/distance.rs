@@ -3,8 +3,8 @@
 use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::{Domain, squared_distance};
+use crate::error::Result;
 use crate::matrix::between;
-use crate::message::Result;
 use crate::numeric::softmax;
 use crate::progress::{Pace, Stage};
 

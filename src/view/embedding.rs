@@ -5,7 +5,7 @@ use super::{InverseMap, umap};
 use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::{Domain, squared_distance};
-use crate::message::Result;
+use crate::error::Result;
 use crate::progress::Pace;
 
 /// The neighbours that trustworthiness looks at.

@@ -6,7 +6,7 @@ use wasm_bindgen::JsValue;
 
 use crate::job::pack::{Packed, View};
 use crate::job::{Aside, Note, Output, Progress, Request};
-use crate::message::Mention;
+use crate::message::Message;
 use crate::report::Format;
 
 /// Identifies the sources that both were built from, since a browser may have cached only one of them.
@@ -73,7 +73,7 @@ pub(super) enum JobEvent {
     Aside(Aside),
     Done(Output),
     Exported(#[serde(with = "serde_bytes")] Vec<u8>),
-    Failed(String, Vec<Mention>),
+    Failed(Message),
 }
 
 pub(super) fn encode(message: &impl Serialize) -> Result<JsValue, JsValue> {

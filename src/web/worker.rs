@@ -12,17 +12,18 @@ use web_sys::{DedicatedWorkerGlobalScope, FileReaderSync, MessageChannel, Messag
 
 use super::listen;
 use super::messages::{BUILD, Export, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
+use crate::Limits;
+use crate::error::{Error, Result};
 use crate::job::pack::{Packed, View};
 use crate::job::{Aside, Job, MemoryFiles, Output, Step, Workspace};
 use crate::report::{self, Format};
-use crate::{Error, Limits, Result};
 
 /// How long a job works before the worker looks for a newer one.
 const SLICE_MILLISECONDS: f64 = 25.0;
 
 type ToFile = fn(&Output, Format) -> Result<Vec<u8>>;
 
-type Pack = fn(&Workspace, &[View]) -> crate::message::Result<Packed>;
+type Pack = fn(&Workspace, &[View]) -> Result<Packed>;
 
 struct RunningJob {
     id: u32,
@@ -113,8 +114,7 @@ impl Worker {
                 self.workspace.forget();
             }
             ToWorker::Pack(views) => {
-                let packed =
-                    self.pack.map(|pack| pack(&self.workspace, &views).map_err(|fault| fault.error.to_string()));
+                let packed = self.pack.map(|pack| pack(&self.workspace, &views).map_err(|fault| fault.to_string()));
                 return packed.map_or(Ok(()), |packed| send(&FromWorker::Packed(packed)));
             }
             ToWorker::Stop(job) => queue.retain(|other| other.id != job),
@@ -144,7 +144,7 @@ impl Worker {
         AT_WORK.set(running.id);
         let deadline = Date::now() + SLICE_MILLISECONDS;
         let last = loop {
-            match running.job.advance() {
+            match running.job.step() {
                 Ok(Step::Progress(progress)) if Date::now() >= deadline => break JobEvent::Progress(progress),
                 Ok(Step::Progress(_) | Step::Rows(_)) => {}
                 Ok(Step::Note(note)) => send(&FromWorker::Job { job: running.id, event: JobEvent::Note(note) })?,
@@ -152,7 +152,7 @@ impl Worker {
                     Some(export) => break self.export(output, export),
                     None => break JobEvent::Done(output),
                 },
-                Err(fault) => break JobEvent::Failed(fault.error.to_string(), fault.mentions),
+                Err(fault) => break JobEvent::Failed(fault.message()),
             }
         };
         let job = running.id;
@@ -169,7 +169,7 @@ impl Worker {
             results.explanations[..=place].rotate_right(1);
         }
         (self.to_file)(&output, export.format)
-            .map_or_else(|error| JobEvent::Failed(error.to_string(), Vec::new()), JobEvent::Exported)
+            .map_or_else(|error| JobEvent::Failed(error.message()), JobEvent::Exported)
     }
 }
 

@@ -9,11 +9,11 @@ use networks::Sketch;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::message::ensure;
+use crate::Matrix;
+use crate::error::{Result, ensure};
 use crate::model::{Classifier, Network, Nonlinearity};
 use crate::random::{Purpose, Stream, stream};
 use crate::words::number;
-use crate::{Matrix, Result};
 
 const RANDOM_CASES: usize = 24;
 const FEATURES: usize = 4;

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use crate::Result;
+use crate::error::Result;
 use crate::model::{Network, Nonlinearity, Unit};
 use crate::random::Stream;
 

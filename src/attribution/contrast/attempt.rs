@@ -2,13 +2,14 @@
 
 use super::rival::{FEW_CLASSES, Rival, likeliest, rejected};
 use crate::attribution::chooser::{Choice, Chosen, Context, Subject};
-use crate::attribution::explanation::Refusal;
+use crate::attribution::doubt::Refusal;
 use crate::attribution::peers::{Nearby, Peers};
-use crate::attribution::{Reference, Toward};
+use crate::attribution::{Doubt, Reference, Toward};
 use crate::boundary::{Aim, ContrastPoint, Others};
 use crate::data::{Channels, Planes};
+use crate::error::Result;
 use crate::matrix::batch_rows;
-use crate::message::{Code, Note, Result};
+use crate::message::{Code, Message, message};
 use crate::model::ClassPair;
 use crate::numeric::argmax;
 use crate::settings::TOWARD;
@@ -20,6 +21,7 @@ const MOST_HELD_ROWS: usize = 512;
 const CLEARANCES: [f64; 3] = [0.25, 2.0, 6.0];
 /// The mean of fewer images than these shows each of them, and not what is typical of their class.
 const FEWEST_IMAGES: usize = 10;
+const IN_OWN_CLASS: &str = "The reference is in the row's own class";
 
 /// Where a reference comes from.
 #[derive(Clone, Copy)]
@@ -90,11 +92,10 @@ impl<'a> Attempt<'a> {
                 return Self::against(Rival::across_boundary(query, logits), context, toward, subject);
             }
             _ => {
-                let reason = format!(
-                    "No row of the data is in the class to reach: the model calls none {}, so there is no reference; name one with {TOWARD}.",
-                    words::class(&context.classes[pair.against])
-                );
-                return Err(Refusal::no_boundary(&reason));
+                let class = words::class(&context.classes[pair.against]);
+                let details =
+                    message!(["the model calls none {class}, so there is no reference."], ["Name one with ", TOWARD]);
+                return Err(Refusal::no_boundary("No row of the data is in the class to reach", details));
             }
         };
         Ok(Self { subject, toward, pair, rival, goal, clearance: 0, nearby: None, is_in_own_class: false })
@@ -137,7 +138,8 @@ impl<'a> Attempt<'a> {
                 let is_chosen = matches!(self.goal, Goal::Zero | Goal::Row(_) | Goal::Given(_));
                 let doubt = (is_chosen && self.is_in_own_class).then(|| self.about_own_class(context, &reference));
                 return Some(Ok(Chosen {
-                    doubt: doubt.map(|text| Note::new(Code::ReferenceInOwnClass, text)),
+                    doubt: doubt
+                        .map(|details| Doubt::new(Code::ReferenceInOwnClass, IN_OWN_CLASS, move |_| details.clone())),
                     reference: Some(Reference {
                         shares,
                         stands_for_rejected: self.rival == Rival::Rejected,
@@ -260,28 +262,34 @@ impl<'a> Attempt<'a> {
         Ok((rows[..count].to_vec(), *are_nearest))
     }
 
-    fn about_own_class(&self, context: &Context, reference: &Reference) -> String {
-        format!(
-            "The reference is in the row's own class: {}the model calls {} {} too. Name one of another class with {TOWARD}.",
-            if context.settings.fixed.is_empty() { "" } else { "with the fixed features held, " },
-            reference.name,
-            words::class(&context.classes[self.pair.target])
+    fn about_own_class(&self, context: &Context, reference: &Reference) -> Message {
+        message!(
+            [format!(
+                "{}the model calls {} {} too.",
+                if context.settings.fixed.is_empty() { "" } else { "with the fixed features held, " },
+                reference.name,
+                words::class(&context.classes[self.pair.target])
+            )],
+            ["Name one of another class with ", TOWARD]
         )
     }
 
     fn out_of_reach(&self, context: &Context, reference: &Reference) -> Refusal {
         if self.is_in_own_class && !self.is_of_class() {
-            return Refusal::no_boundary(&self.about_own_class(context, reference));
+            return Refusal::no_boundary(IN_OWN_CLASS, self.about_own_class(context, reference));
         }
         let start = if context.settings.fixed.is_empty() { "No" } else { "With the fixed features held, no" };
         let boundary = match self.rival == Rival::Named && context.classes.len() > 2 {
             true => "boundary between the classes asked for",
             false => "boundary",
         };
-        let end = match self.is_of_class() {
-            true => "on the way to the rows of the other class.".into(),
-            false => format!("between the sample and its reference: {TOWARD} names another."),
+        let (place, details) = match self.is_of_class() {
+            true => ("on the way to the rows of the other class", Message::default()),
+            false => (
+                "between the sample and its reference",
+                message!(["the class does not change there."], ["Name another with ", TOWARD]),
+            ),
         };
-        Refusal::no_boundary(&format!("{start} {boundary} was found {end}"))
+        Refusal::no_boundary(&format!("{start} {boundary} was found {place}"), details)
     }
 }

@@ -10,7 +10,7 @@ use super::methods::{Integrator, Path};
 use super::{Score, Toward};
 use crate::boundary::{Aim, Contraster, Decision};
 use crate::data::Schema;
-use crate::message::Result;
+use crate::error::Result;
 
 /// The nodes on the way from an image's or a signal's reference, for a usual and for a large model.
 const WHOLE_WAY_NODES: (usize, usize) = (32, 12);

@@ -7,7 +7,7 @@ use super::{Attributed, Integrator, Path};
 use crate::attribution::{Method, Route};
 use crate::boundary::Decision;
 use crate::data::Schema;
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::random::{Purpose, stream};
 use crate::{Matrix, limits};
 

@@ -12,7 +12,7 @@ use super::refinement::{Budget, refined};
 use super::sums::{Term, sum};
 use crate::attribution::Score;
 use crate::boundary::Decision;
-use crate::message::Result;
+use crate::error::Result;
 use crate::model::ClassPair;
 
 /// The completeness gap, as a share of the change in score.

@@ -16,9 +16,10 @@ use super::{Method, Route, Score};
 use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::Schema;
+use crate::error::{Result, bail, ensure};
 use crate::matrix::between;
-use crate::message::{Result, bail, ensure};
 use crate::model::{ClassPair, Network};
+use crate::settings::METHOD;
 
 /// Points at which a method that follows no path has the straight line tested for crossings.
 const CROSSING_STOPS: usize = 32;
@@ -64,8 +65,11 @@ impl Attributor {
         match &method {
             Method::Gradient if let Some(group) = schema.groups.first() => bail!(
                 Settings,
-                "the method gradient has no meaning for the category column {}, which cannot move slightly; use another",
-                crate::words::quoted(&group.name)
+                [format!(
+                    "the method gradient has no meaning for the category column {}, which cannot move slightly",
+                    crate::words::quoted(&group.name)
+                )],
+                ["Use another method, as with ", METHOD.is("ig")]
             ),
             Method::DeepLift => layers(decision)?.check_deep_lift()?,
             Method::Lrp(epsilon) => {
@@ -198,7 +202,7 @@ impl Attributor {
         &self,
         decision: &Decision,
         paths: &[Path],
-        pass: impl Fn(&[Path]) -> crate::Result<Matrix>,
+        pass: impl Fn(&[Path]) -> Result<Matrix>,
         finish: impl Fn(&Path, &[f32]) -> Vec<f64>,
     ) -> Result<Vec<Attributed>> {
         let mut all = Vec::with_capacity(paths.len());

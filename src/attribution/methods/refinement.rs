@@ -10,7 +10,7 @@ use super::integral::{ABSOLUTE_TOLERANCE, Integral};
 use super::sums::{Term, sum};
 use super::{Integrator, Path};
 use crate::boundary::Decision;
-use crate::message::Result;
+use crate::error::Result;
 use crate::numeric::norm;
 
 /// The panels' last changes together, as a share of the attributions' length, at which they have converged.

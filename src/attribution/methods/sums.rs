@@ -4,8 +4,8 @@ use super::Path;
 use crate::Matrix;
 use crate::attribution::Score;
 use crate::boundary::Decision;
+use crate::error::Result;
 use crate::matrix::with_width;
-use crate::message::Result;
 use crate::model::{ClassPair, Stretch, vectorized};
 
 /// A GPU makes the points itself, so their width does not limit their number.

@@ -4,7 +4,7 @@
 
 use crate::attribution::spacing::{MOST_VOXELS, Points};
 use crate::data::Dataset;
-use crate::message::Result;
+use crate::error::Result;
 use crate::random::subset;
 
 const USUAL_GAPS: f64 = 2.0;

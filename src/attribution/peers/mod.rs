@@ -15,7 +15,7 @@ use super::spacing::rows_to_measure;
 use crate::Matrix;
 use crate::boundary::{Decision, Pools};
 use crate::data::{Dataset, Fences, Metric};
-use crate::message::Result;
+use crate::error::Result;
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::Matrix;
 use crate::data::Dataset;
-use crate::message::Result;
+use crate::error::Result;
 
 const LEAF_ROWS: usize = 32;
 /// With many columns a tree rules out few rows, so a search ends after this many beyond those that it wants.

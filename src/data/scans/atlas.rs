@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::Scan;
 use crate::Limits;
 use crate::data::Grid;
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::words::{count, counted, find_name, names, quoted};
 
 const MOST_REGIONS: usize = 5_000;

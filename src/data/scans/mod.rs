@@ -17,13 +17,14 @@ use super::images::{folder_labels, is_hidden, is_litter};
 use super::moments::RunningMoments;
 use super::rows::{Filed, hashed};
 use super::{Dataset, ReadOptions, Rows, Schema};
-use crate::message::{Code, Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
+use crate::message::{Code, message};
 use crate::settings::{EXIF_ORIENTATION, FILES, MEAN, PIXEL_MAX, RESIZE, STD};
 use crate::words::{counted, find_name, names, quoted, without_root};
 use crate::{Limits, Matrix};
 
 /// Reads a file by its name, on any thread and at any time.
-pub type Reread = fn(&str, &Limits) -> crate::Result<Vec<u8>>;
+pub type Reread = fn(&str, &Limits) -> Result<Vec<u8>>;
 
 /// How the files of a cohort are reached.
 #[derive(Clone, Copy)]
@@ -84,20 +85,25 @@ pub(crate) fn read_folder(folder: &str, files: &[String], access: Access, option
     let located = paths.iter().map(|path| format!("{folder}/{path}")).collect();
     let mut dataset = Dataset { labels, ..read_scans(&paths, located, access, options)? };
     if are_subjects {
-        dataset.notes.push(format!(
-            "The folders are subjects, so the scans have no labels. A table such as participants.tsv gives them, with {FILES}."
+        dataset.notes.push(message!(
+            ["The folders are subjects, so the scans have no labels."],
+            ["A table such as participants.tsv gives them, with ", FILES]
         ));
     }
     let masks: Vec<&String> = paths.iter().filter(|path| seems_a_mask(path)).collect();
     if (1..paths.len()).contains(&masks.len()) {
-        dataset.warnings.push((Code::MasksAmongScans, format!(
-            "Some files are read as scans, but seem to be masks or atlases: {}. If they are, move them out of the folder, or list the scans in a table for {FILES}.",
-            names(masks)
-        )));
+        dataset.warnings.push((
+            Code::MasksAmongScans,
+            message!(
+                [format!("Some files are read as scans, but seem to be masks or atlases: {}.", names(masks))],
+                ["If they are, move them out of the folder"],
+                ["You can also list the scans in a table for ", FILES]
+            ),
+        ));
     }
     if !skipped.is_empty() {
         let count = counted(skipped.len(), "file");
-        dataset.notes.push(format!("Skipped {count}, hidden or not NIfTI: {}.", names(&skipped)));
+        dataset.notes.push(message!("Skipped {count}, hidden or not NIfTI: {}.", names(&skipped)));
     }
     Ok(dataset)
 }
@@ -113,7 +119,17 @@ pub(crate) fn read_scans(
     ensure!(
         options.resize.is_none() && options.pixel_max.is_none() && !options.exif_orientation,
         Settings,
-        "{RESIZE}, {PIXEL_MAX} and {EXIF_ORIENTATION} are for 2-D images. Scans reach the model as they are, or scaled by {MEAN} and {STD}"
+        [
+            RESIZE,
+            ", ",
+            PIXEL_MAX,
+            " and ",
+            EXIF_ORIENTATION,
+            " are for 2-D images. Scans reach the model as they are, or scaled by ",
+            MEAN,
+            " and ",
+            STD
+        ]
     );
     let (Access { read, reread, limits }, all) = (access, Vec::from_iter(0..paths.len()));
     let grid = |row: usize| read_space(&read(&located[row])?, limits);
@@ -171,11 +187,11 @@ pub(crate) fn read_scans(
 
     let mut dataset = Dataset::unchecked(Schema::of_voxels(&space), rows);
     let oriented = if space.is_oriented() { format!(", oriented {}", space.orientation()) } else { String::new() };
-    dataset.notes.push(format!("Read {} of {}{oriented}.", counted(paths.len(), "scan"), space.description()));
+    dataset.notes.push(message!("Read {} of {}{oriented}.", counted(paths.len(), "scan"), space.description()));
     if !unoriented.is_empty() {
         dataset.warnings.push((
             Code::UnknownSides,
-            format!(
+            message!(
                 "Left and right are unknown in {}, whose header has neither a qform nor an sform: {}.",
                 counted(unoriented.len(), "scan"),
                 names(unoriented)
@@ -183,7 +199,7 @@ pub(crate) fn read_scans(
         ));
     }
     if !ambiguous.is_empty() {
-        dataset.warnings.push((Code::UnknownSides, format!(
+        dataset.warnings.push((Code::UnknownSides, message!(
             "The qform and the sform disagree on left and right in {}: {}. The sform is followed here, as in nibabel, but another program may mirror the maps.",
             counted(ambiguous.len(), "scan"),
             names(ambiguous)
@@ -230,7 +246,7 @@ impl Cohort {
             ensure!(checksum(&file) == self.checksums[row], File, "it has changed since this run first read it");
             Ok(Scan::read(&file, &self.limits)?.values)
         };
-        let named = |&row: &usize| values(row).map_err(|error: crate::message::Fault| error.within(&self.located[row]));
+        let named = |&row: &usize| values(row).map_err(|error: Error| error.within(&self.located[row]));
         let mut matrix = Matrix::with_capacity(rows.len(), self.voxels);
         for some in rows.chunks(together(self.voxels)) {
             some.par_iter().map(named).collect::<Result<Vec<_>>>()?.into_iter().for_each(|row| matrix.push(row));

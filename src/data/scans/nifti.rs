@@ -7,8 +7,8 @@ use flate2::write::GzEncoder;
 use nifti::{Endianness, NiftiHeader, NiftiType};
 
 use super::Space;
+use crate::error::{Error, Result, bail, ensure, fault};
 use crate::limits::{self, Limits};
-use crate::message::{Fault, Result, bail, ensure, fault};
 use crate::words::{self, count};
 
 const HEADER_BYTES: usize = 348;
@@ -68,9 +68,9 @@ fn next_bytes(from: &mut dyn Read, most: usize) -> Result<Vec<u8>> {
     }
 }
 
-fn damaged(error: std::io::Error) -> Fault {
+fn damaged(error: std::io::Error) -> Error {
     if error.kind() == ErrorKind::OutOfMemory {
-        return limits::out_of_memory(error).into();
+        return limits::out_of_memory(error);
     }
     fault!(Data, "the compressed file is damaged or cut short ({error})")
 }

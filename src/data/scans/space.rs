@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::words::{self, significant};
 
 /// Two grids are one if no voxel of them lies farther apart than this share of a voxel.

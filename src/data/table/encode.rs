@@ -9,7 +9,8 @@ use super::numbers::{decimal_mark, is_missing, is_missing_number, is_number, par
 use crate::data::codes::Codes;
 use crate::data::doubts::Rounding;
 use crate::data::{Column, Dataset, Decimal, Group, Labels, ReadOptions, Schema, find_class};
-use crate::message::{Code, Result, ensure, fault};
+use crate::error::{Result, ensure, fault};
+use crate::message::{Code, Message, message, phrase};
 use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
 use crate::words::{self, counted, find_name, folded, names, quoted, rejoined};
 use crate::{Limits, Matrix};
@@ -90,7 +91,7 @@ impl TextTable {
         for column in (1..self.header.len())
             .filter(|&column| is_index_name(&self.header[column]) && self.cells(column).any(|cell| !cell.is_empty()))
         {
-            notes.push(format!("Column {} has no name and is left out.", column + 1));
+            notes.push(message!("Column {} has no name and is left out.", column + 1));
         }
         let can_encode = matches!(expected, Expected::Anything);
         notes.extend(wanted.and_then(|schema| self.name_in_order(schema, &available)));
@@ -111,17 +112,17 @@ impl TextTable {
         if matches!(expected, Expected::Features(_) | Expected::Intake(_)) && sources.len() < available.len() {
             let used: HashSet<usize> = sources.iter().map(ColumnSource::column).collect();
             let unused = available.iter().filter(|column| !used.contains(column)).map(|&column| &self.header[column]);
-            notes.push(format!("The model does not take {}.", names(unused)));
+            notes.push(message!("The model does not take {}.", names(unused)));
         }
         limits.check_data(self.records.len() as u64, schema.features.len() as u64)?;
         let decimal = self.decimal(&sources, options, &mut notes)?;
         let Values { rows, rounding, imputed, others } =
             self.values(&sources, schema.features.len(), decimal, &codes, expected, intake.as_deref())?;
         if !imputed.is_empty() {
-            notes.push(format!("The model's own imputer fills in {}.", counted(imputed.len(), "missing value")));
+            notes.push(message!("The model's own imputer fills in {}.", counted(imputed.len(), "missing value")));
         }
         if let Some(&(row, column)) = others.first() {
-            self.warnings.push((Code::UnknownCategories, format!(
+            self.warnings.push((Code::UnknownCategories, message!(
                 "The model was not trained on the categories in {}, and takes them all for one. The first is {} in {}.",
                 counted(others.len(), "cell"),
                 quoted(self.records[row].cell(column)),
@@ -183,7 +184,7 @@ impl TextTable {
     }
 
     /// Gives the columns of a table without a header the names that are wanted, unless those are places too.
-    fn name_in_order(&mut self, schema: &Schema, available: &[usize]) -> Option<String> {
+    fn name_in_order(&mut self, schema: &Schema, available: &[usize]) -> Option<Message> {
         let columns = schema.columns();
         let is_place = |column: &Column| column.name().strip_prefix('x').is_some_and(|at| at.parse::<usize>().is_ok());
         if !self.is_bare || columns.iter().all(is_place) {
@@ -192,7 +193,7 @@ impl TextTable {
         let wanted = [columns.iter().map(Column::name).collect(), schema.features.iter().map(String::as_str).collect()];
         let wanted: Vec<&str> = wanted.into_iter().find(|names: &Vec<_>| names.len() == available.len())?;
         available.iter().zip(&wanted).for_each(|(&column, &name)| self.header[column] = name.to_owned());
-        Some(format!("The table has no header, so its columns are taken in order for {}.", names(wanted)))
+        Some(message!("The table has no header, so its columns are taken in order for {}.", names(wanted)))
     }
 
     fn own_schema(
@@ -200,7 +201,7 @@ impl TextTable {
         columns: &[usize],
         options: &ReadOptions,
         can_encode: bool,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Schema> {
         ensure!(
             !columns.is_empty(),
@@ -219,31 +220,34 @@ impl TextTable {
             ensure!(
                 can_encode || !is_declared,
                 Settings,
-                "{CATEGORY} is for training: this model does not say how to encode {}. Leave the flag out, and encode the column as in training",
-                quoted(name)
+                [CATEGORY, format!(" is for training: this model does not say how to encode {}", quoted(name))],
+                ["Leave it out, and encode the column as in training"]
             );
             if !is_declared
                 && self.cells(column).any(|cell| !is_missing(cell) && is_number(cell))
                     | self.cells(column).all(is_missing)
             {
                 if can_encode && self.is_id(column) {
-                    notes.push(format!(
+                    notes.push(message!(
                         "The column {} looks like an id, by its name and since no value in it repeats, and is left out. If it is a measurement, rename it.",
                         quoted(name)
                     ));
                     continue;
                 }
                 if self.looks_like_id(column) {
-                    notes.push(format!(
-                        "The column {} looks like an id, since no value in it repeats, but is used as a feature; {ID} or {IGNORE} keeps it out.",
-                        quoted(name)
+                    notes.push(message!(
+                        [format!(
+                            "The column {} looks like an id, since no value in it repeats, but is used as a feature.",
+                            quoted(name)
+                        )],
+                        [ID.is(name), " or ", IGNORE.is(name), " keeps it out"]
                     ));
                 }
                 features.push(name.clone());
                 continue;
             }
             let categories = self.categories(column, is_declared, can_encode, notes)?;
-            notes.push(format!("The column {} is one-hot encoded: {}.", quoted(name), names(&categories)));
+            notes.push(message!("The column {} is one-hot encoded: {}.", quoted(name), names(&categories)));
             let first = features.len();
             features.extend(categories.iter().map(|category| format!("{name}={category}")));
             groups.push(Group { name: name.clone(), features: (first..features.len()).collect(), categories });
@@ -257,17 +261,26 @@ impl TextTable {
         column: usize,
         is_declared: bool,
         can_encode: bool,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Vec<String>> {
         let (Labels { classes, .. }, merged) = Labels::from_texts(self.cells(column).filter(|cell| !is_missing(cell)));
         let first = self.cells(column).position(|cell| !is_missing(cell)).unwrap_or(0);
         let (place, cell) = (self.cell_place(first, column), quoted(self.records[first].cell(column)));
-        let ways_out = format!("keep it with {ID}, name it with {LABEL}, or leave it out with {IGNORE}");
-        ensure!(!classes.is_empty(), Data, "{place}: the column is empty; leave it out with {IGNORE}");
+        let name = &self.header[column];
+        let ignoring = || phrase!["To leave it out, add ", IGNORE.is(name)];
+        let others = [
+            phrase!["If it names the rows, add ", ID.is(name)],
+            phrase!["If it holds the classes, use ", LABEL.is(name)],
+            ignoring(),
+        ];
+        let encoding = || phrase!["To one-hot encode it, add ", CATEGORY.is(name)];
+        ensure!(!classes.is_empty(), Data, ["{place}: the column is empty"], [ignoring()]);
         ensure!(
             can_encode,
             Data,
-            "{place}: {cell} is not a number, and the model does not say how to encode text. Encode the column as in training, {ways_out}"
+            ["{place}: {cell} is not a number, and the model does not say how to encode text"],
+            ["Encode the column as in training"],
+            others
         );
         let starts_like_number = |class: &String| {
             class
@@ -277,18 +290,25 @@ impl TextTable {
         ensure!(
             is_declared || !classes.iter().all(starts_like_number),
             Data,
-            "{place}: {cell} is not a plain number. Remove units and signs such as %, or use {CATEGORY} to one-hot encode the column, {ID} to keep it, or {IGNORE} to leave it out"
+            ["{place}: {cell} is not a plain number"],
+            ["Remove units and signs such as %"],
+            [encoding()],
+            others
         );
         ensure!(
             is_declared
                 || (classes.len() <= MOST_CATEGORIES
                     && (classes.len() <= 5 || 2 * classes.len() <= self.records.len())),
             Data,
-            "{place}: {cell} is not a number, and {} are too many for a category. Use {CATEGORY} to encode it anyway, {ways_out}",
-            counted(classes.len(), "different value")
+            [format!(
+                "{place}: {cell} is not a number, and {} are too many for a category",
+                counted(classes.len(), "different value")
+            )],
+            [encoding()],
+            others
         );
         notes.extend(merged.iter().map(|(spelling, category)| {
-            format!("In {}, {} is read as {}.", quoted(&self.header[column]), quoted(spelling), quoted(category))
+            message!("In {}, {} is read as {}.", quoted(&self.header[column]), quoted(spelling), quoted(category))
         }));
         Ok(classes)
     }
@@ -349,7 +369,7 @@ impl TextTable {
         Ok(sources)
     }
 
-    fn decimal(&self, sources: &[ColumnSource], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Decimal> {
+    fn decimal(&self, sources: &[ColumnSource], options: &ReadOptions, notes: &mut Vec<Message>) -> Result<Decimal> {
         let number_columns: Vec<usize> = sources
             .iter()
             .filter_map(|source| if let ColumnSource::Number { column, .. } = source { Some(*column) } else { None })
@@ -368,7 +388,7 @@ impl TextTable {
             .filter(|(_, cell)| cell.contains(thousands))
             .find_map(|(_, cell)| Some((cell, parse(cell, decimal)?)))
         {
-            notes.push(format!("\"{thousands}\" is read as a thousands separator: {} is {value}.", quoted(cell)));
+            notes.push(message!("\"{thousands}\" is read as a thousands separator: {} is {value}.", quoted(cell)));
         }
         Ok(decimal)
     }
@@ -382,21 +402,26 @@ impl TextTable {
         expected: Expected,
         intake: Option<&Intake>,
     ) -> Result<Values> {
-        let ways_out = match expected {
-            Expected::Anything => {
-                format!(". Or use {CATEGORY} to one-hot encode the column, or {IGNORE} to leave it out")
-            }
-            Expected::Numbers => format!(". Or, if the model does not take the column, leave it out with {IGNORE}"),
-            _ => String::new(),
-        };
-        let unknown = |row: usize, column: usize, fault: &str, ways_out: &str| {
-            let cell = self.records[row].cell(column);
-            let as_code = match cell.len() <= 60 && !cell.contains([',', '=', '\n']) {
-                true => format!(" or, if it stands for a missing value, add {}", Codes::advice([(None, cell.into())])),
-                false => String::new(),
-            };
-            let place = self.cell_place(row, column);
-            fault!(Data, "{place}: {} {fault}. Correct it{as_code}{ways_out}", quoted(cell))
+        let unknown = |row: usize, column: usize, fault: &str, is_number: bool| {
+            let (cell, name) = (self.records[row].cell(column), &self.header[column]);
+            let may_be_code = cell.len() <= 60 && !cell.contains([',', '=', '\n']);
+            let mut others = Vec::from_iter(may_be_code.then(|| Codes::advice([(None, cell.into())])));
+            others.extend(match expected {
+                Expected::Anything if is_number => vec![
+                    phrase!["To one-hot encode the column, add ", CATEGORY.is(name)],
+                    phrase!["To leave it out, add ", IGNORE.is(name)],
+                ],
+                Expected::Numbers if is_number => {
+                    vec![phrase!["If the model does not take the column, add ", IGNORE.is(name)]]
+                }
+                _ => Vec::new(),
+            });
+            fault!(
+                Data,
+                [format!("{}: {} {fault}", self.cell_place(row, column), quoted(cell))],
+                ["Correct it"],
+                others
+            )
         };
         let mut rows = Matrix::new(features, vec![0.0; self.records.len() * features])?;
         let mut rounding = vec![Rounding::default(); features];
@@ -412,7 +437,7 @@ impl TextTable {
                             Some(value) if codes.has_number(column, value) => f32::NAN,
                             Some(value) => rounding[feature].round(value),
                             None if is_missing_number(cell) => f32::NAN,
-                            None => return Err(unknown(row, column, "is not a number", &ways_out)),
+                            None => return Err(unknown(row, column, "is not a number", true)),
                         };
                         if let Some(filling) = taken[feature].and_then(|own| own.filling_for(values[feature])) {
                             values[feature] = filling;
@@ -434,7 +459,7 @@ impl TextTable {
                             None if is_missing(cell) => values[group.features[0]] = f32::NAN,
                             None => {
                                 let fault = format!("is none of the categories {}", names(&group.categories));
-                                return Err(unknown(row, column, &fault, ""));
+                                return Err(unknown(row, column, &fault, false));
                             }
                         }
                     }

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use super::encode::{Expected, Roles};
 use super::grid::{Grid, Record};
 use super::layout::{TextTable, is_index_name};
-use crate::Error;
 use crate::data::ReadOptions;
-use crate::message::Result;
+use crate::error::{Error, Result};
 use crate::words::find_name;
 
 impl Roles {
@@ -100,5 +99,5 @@ fn written<'a>(delimiter: u8, mut rows: impl Iterator<Item = Vec<&'a str>>) -> R
     let (delimiter, unwritten) = (if delimiter == b' ' { b'\t' } else { delimiter }, Error::File);
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).flexible(true).from_writer(Vec::new());
     rows.try_for_each(|row| writer.write_record(row)).map_err(|error| unwritten(error.to_string()))?;
-    Ok(writer.into_inner().map_err(|error| unwritten(error.to_string()))?)
+    writer.into_inner().map_err(|error| unwritten(error.to_string()))
 }

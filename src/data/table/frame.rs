@@ -7,7 +7,7 @@ use super::grid::Record;
 use super::layout::{TextTable, is_index_name};
 use crate::data::doubts::Rounding;
 use crate::data::{Dataset, ReadOptions, Schema};
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::words::{find_name, quoted};
 use crate::{Limits, Matrix};
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use csv::{ReaderBuilder, StringRecord};
 use csv_core::ReadFieldResult;
 
+use crate::Limits;
 use crate::data::refuse_foreign;
-use crate::message::{Result, bail, ensure, fault};
+use crate::error::{Result, bail, ensure, fault};
 use crate::words::unguarded;
-use crate::{Error, Limits};
 
 /// The rows that decide on the separator and the header.
 pub(super) const SAMPLED_ROWS: usize = 100;
@@ -236,7 +236,7 @@ impl Dialect {
             .from_reader(&bytes[first..]);
         let (mut line, mut counted_to) = (1, 0);
         let numbered = reader.into_records().map(move |cells| {
-            let mut cells = cells.map_err(|error| Error::Data(error.to_string()))?;
+            let mut cells = cells.map_err(|error| fault!(Data, "{error}"))?;
             // The reader's own line count leaves out blank lines before a record, and lone carriage returns.
             let start = first + cells.position().map_or(0, |position| position.byte() as usize);
             let start = start + bytes[start..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();

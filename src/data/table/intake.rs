@@ -2,7 +2,7 @@
 
 use super::numbers::{any_number, is_missing};
 use crate::data::{Group, Schema, find_class};
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::words::{counted, find_name, names};
 
 /// The category of every value that the model was not trained on, where it takes such values.

@@ -7,8 +7,8 @@ use super::header::{self, Likeness, likeness};
 use super::numbers::is_number;
 use crate::Limits;
 use crate::data::{ReadOptions, Schema};
-use crate::message::Code;
-use crate::message::{Result, bail, ensure, fault};
+use crate::error::{Result, bail, ensure, fault};
+use crate::message::{Code, Message, message, phrase};
 use crate::settings::NO_HEADER;
 use crate::words::{counted, find_name, names, quoted};
 
@@ -20,8 +20,8 @@ pub(crate) struct TextTable {
     pub(super) is_bare: bool,
     pub(super) records: Vec<Record>,
     pub(super) delimiter: u8,
-    pub(super) notes: Vec<String>,
-    pub(super) warnings: Vec<(Code, String)>,
+    pub(super) notes: Vec<Message>,
+    pub(super) warnings: Vec<(Code, Message)>,
 }
 
 impl TextTable {
@@ -43,26 +43,32 @@ impl TextTable {
         ensure!(
             !(is_bare && has_header),
             Data,
-            "line {} is a header, with words above numbers; leave out {NO_HEADER}",
-            candidate.line
+            [format!("line {} is a header, with words above numbers", candidate.line)],
+            ["Leave out ", NO_HEADER]
         );
-        let remedy = match is_beside_data {
-            true => "Add a header row with the data's column names".into(),
-            false => format!("Add {NO_HEADER}, which names the columns x1, x2, …, or add a header row"),
+        let remedies = match is_beside_data {
+            true => vec![phrase!["Add a header row with the data's column names"]],
+            false => vec![
+                phrase!["Add ", NO_HEADER, ", which names the columns x1, x2, …"],
+                phrase!["To name them yourself, add a header row"],
+            ],
         };
-        ensure!(is_bare || !is_arff, Data, "this is an ARFF file, whose rows have no header. {remedy}");
+        ensure!(is_bare || !is_arff, Data, ["this is an ARFF file, whose rows have no header"], remedies);
         ensure!(
             is_bare || (candidate.can_be_header() && seeming != Likeness::Data),
             Data,
-            "the table seems to have no header: line {} holds {} where the columns' names should be. {remedy}",
-            candidate.line,
-            if candidate.can_be_header() { "values like those of the rows below" } else { "numbers" }
+            [format!(
+                "the table seems to have no header: line {} holds {} where the columns' names should be",
+                candidate.line,
+                if candidate.can_be_header() { "values like those of the rows below" } else { "numbers" }
+            )],
+            remedies
         );
 
         let (mut notes, mut warnings) = (Vec::new(), Vec::new());
         let first = if is_bare { header::first_row(&records) } else { position };
         if first > 0 {
-            notes.push(format!("The text above line {} is taken for a title, and left out.", records[first].line));
+            notes.push(message!("The text above line {} is taken for a title, and left out.", records[first].line));
         }
         records.drain(..first);
         let header = if is_bare {
@@ -70,15 +76,15 @@ impl TextTable {
         } else {
             let names = records.remove(0);
             if names.numbers() == names.filled() {
-                notes.push(format!(
-                    "The numbers on line {} are read as the columns' names. If they are data, add {NO_HEADER}.",
-                    names.line
+                notes.push(message!(
+                    [format!("The numbers on line {} are read as the columns' names.", names.line)],
+                    ["If they are data, add ", NO_HEADER]
                 ));
             }
             names_in(&names, &records)?
         };
         if let Some((row, last)) = records.iter().find_map(|row| Some((row, row.end_of_swallowed_rows(delimiter)?))) {
-            warnings.push((Code::JoinedRows, format!(
+            warnings.push((Code::JoinedRows, message!(
                 "Lines {} to {last} are read as one row, since a quoted cell spans them, but each looks like a whole row. If they are, remove the two quotes.",
                 row.line
             )));

@@ -4,7 +4,7 @@ use super::layout::TextTable;
 use super::numbers::{any_number, is_missing, is_missing_number};
 use crate::data::codes::Codes;
 use crate::data::{Labels, ReadOptions};
-use crate::message::Result;
+use crate::error::Result;
 
 /// A column of numbers with more values than this is cut into thirds.
 const MOST_NUMBERS: usize = 10;

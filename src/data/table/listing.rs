@@ -3,8 +3,9 @@
 use super::layout::TextTable;
 use super::numbers::is_missing;
 use crate::data::{Dataset, Missing, ReadOptions};
-use crate::message::{Result, ensure, fault};
-use crate::settings::{DROP_MISSING, FILES};
+use crate::error::{Result, ensure, fault};
+use crate::message::{Message, message};
+use crate::settings::{FILES, MISSING};
 use crate::words::{counted, find_name, quoted};
 
 /// The id column of BIDS's `participants.tsv`.
@@ -16,7 +17,7 @@ pub(crate) struct Listing {
     row_numbers: Vec<usize>,
     labels: Option<Vec<String>>,
     ids: Option<Vec<String>>,
-    notes: Vec<String>,
+    notes: Vec<Message>,
 }
 
 impl TextTable {
@@ -32,7 +33,7 @@ impl TextTable {
         };
         let label = find(&options.label, "label", "label ")?.filter(|column| !is_unused(column));
         let id = find(&options.id, BIDS_ID, "id ")?;
-        let pattern = self.pattern(files).map_err(|error| error.within(FILES))?;
+        let pattern = self.pattern(files).map_err(|error| error.blaming(FILES))?;
         let mut row_numbers = Vec::new();
         for (row, record) in self.records.iter().enumerate() {
             let mut needed = pattern.iter().filter_map(|part| part.1).chain(label);
@@ -43,7 +44,8 @@ impl TextTable {
                     ensure!(
                         options.missing == Missing::Drop,
                         Data,
-                        "{place}: the value is missing; {DROP_MISSING} leaves such rows out"
+                        ["{place}: the value is missing"],
+                        [MISSING.is("drop"), " leaves such rows out"]
                     );
                 }
             }
@@ -60,7 +62,8 @@ impl TextTable {
             })
             .collect();
         let (mut notes, dropped) = (self.notes.clone(), self.records.len() - row_numbers.len());
-        notes.extend((dropped > 0).then(|| format!("Left out {} without a file or a label.", counted(dropped, "row"))));
+        notes
+            .extend((dropped > 0).then(|| message!("Left out {} without a file or a label.", counted(dropped, "row"))));
         Ok(Listing { paths, labels: label.map(cells), ids: id.map(cells), notes, row_numbers })
     }
 

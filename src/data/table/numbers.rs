@@ -1,8 +1,8 @@
 //! Cells as numbers, with a decimal point or a decimal comma.
 
 use crate::data::Decimal;
-use crate::message::{Result, bail};
-use crate::settings::{COMMA_DECIMAL, POINT_DECIMAL};
+use crate::error::{Result, bail};
+use crate::settings::DECIMAL;
 use crate::words::quoted;
 
 /// Marks of a missing value in any column.
@@ -85,9 +85,8 @@ pub(super) fn decimal_mark<'a, P: Copy>(
         (None, Some(_), _) => Ok(Decimal::Comma),
         (None, None, Some((at, cell))) => bail!(
             Data,
-            "{}: {} can be read with a decimal point or a decimal comma; say which with {POINT_DECIMAL} or {COMMA_DECIMAL}",
-            place(at),
-            quoted(cell)
+            [format!("{}: {} can be read with a decimal point or a decimal comma", place(at), quoted(cell))],
+            ["Say which with ", DECIMAL.is("point"), " or ", DECIMAL.is("comma")]
         ),
         _ => Ok(Decimal::Point),
     }

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::provenance::Settings;
 use crate::Matrix;
-use crate::attribution::{Attribution, Baseline, Explanation, Method};
+use crate::attribution::{Attribution, Baseline, Explanation, Method, Toward};
 use crate::data::scans::Space;
 use crate::data::{Group, Schema};
-use crate::message::{Note, fault};
+use crate::error::{ensure, fault};
+use crate::message::Note;
 use crate::settings::{Metric, Request, Score, Task};
 
 /// The results of `explain`, as its JSON file holds them.
@@ -82,13 +83,13 @@ impl Results {
         match &self.space {
             Some(space) => {
                 let is_whole = self.shape == space.row_shape() && self.features.is_empty() && self.groups.is_empty();
-                crate::message::ensure!(is_whole && space.is_sound(), Data, "its scans' grid is damaged");
+                ensure!(is_whole && space.is_sound(), Data, "its scans' grid is damaged");
             }
             None => self.schema().validate()?,
         }
-        Method::named(&self.method).map_err(|error| fault!(Data, "{}; upgrade footpoint", error.marked()))?;
+        Method::named(&self.method).map_err(|error| fault!(Data, "{error}; upgrade footpoint"))?;
         let (features, classes) = (self.shape.iter().product(), self.classes.len());
-        crate::message::ensure!(
+        ensure!(
             self.deviations.len() == self.features.len() && classes >= 2,
             Data,
             "its deviations or its classes are damaged"
@@ -116,7 +117,7 @@ impl Results {
                 && one.label.iter().chain(&one.predicted).all(|&class| class < classes)
                 && one.from_mean.as_deref().is_none_or(fits_summary)
                 && one.attribution().is_none_or(|numbers| fits(numbers) && numbers.nearest.as_deref().is_none_or(fits));
-            crate::message::ensure!(is_whole, Data, "row {} does not fit the result's features and classes", one.row);
+            ensure!(is_whole, Data, "row {} does not fit the result's features and classes", one.row);
         }
         Ok(())
     }
@@ -125,10 +126,15 @@ impl Results {
         Method::named(&self.method).unwrap_or_default()
     }
 
-    /// The baseline, without its reference. `None` if the method takes none.
+    /// The baseline, with its reference only if that is a row. `None` if the method takes none.
     pub(crate) fn baseline(&self) -> Option<Baseline> {
         let Task::Explain(task) = &self.settings.request.task else { return None };
-        let named = Baseline::named(&task.baseline).ok().flatten();
+        let row = task
+            .toward
+            .as_ref()
+            .and_then(|row| row.trim().parse().ok())
+            .map(|row| Baseline::Contrast(Toward::Row(row)));
+        let named = row.or(Baseline::named(&task.baseline).ok().flatten());
         self.method().takes_baseline().then(|| named.unwrap_or(Baseline::Given(Matrix::empty(1))))
     }
 

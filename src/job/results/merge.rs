@@ -2,7 +2,7 @@
 
 use super::explanations::Results;
 use super::tally::Tally;
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::settings::{SHARD, Shard, Task};
 use crate::words;
 
@@ -17,7 +17,7 @@ impl Merger {
     pub fn new(parts: &[(Results, String)]) -> Result<(Self, Vec<usize>)> {
         let (mut shards, Some(first)) = (Vec::new(), parts.first()) else { bail!(Settings, "there are no parts") };
         for (place, (part, name)) in parts.iter().enumerate() {
-            let Some(shard) = part.shard() else { bail!(Data, "{name} is no shard: it was made without {SHARD}") };
+            let Some(shard) = part.shard() else { bail!(Data, ["{name} is no shard: it was made without ", SHARD]) };
             shard.of(0).map_err(|error| error.within(name))?;
             if let Some(difference) = first.0.difference(part) {
                 bail!(Data, "{} and {name} are not parts of one run: {difference}", first.1);

@@ -32,4 +32,4 @@ pub use report::Report;
 pub(crate) use report::*;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use stored::read_stored;
-pub(crate) use tally::{Tally, headline, one_profile};
+pub(crate) use tally::{Tally, one_profile};

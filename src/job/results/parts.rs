@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::explanations::Results;
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::settings::{Shard, Task};
 use crate::words::shortened;
 

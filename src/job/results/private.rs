@@ -7,7 +7,7 @@ use super::report::Report;
 use crate::attribution::{Baseline, Toward};
 use crate::data::Builtin;
 use crate::message::{Code, Note};
-use crate::settings::*;
+use crate::settings::{BASELINE, BASELINES, CLASSES, DATA, FILES, FILL, SAMPLES, TOWARD, *};
 use crate::words::{file_name, quoted, shortened, without_root};
 
 /// It stands for a file's name, or a row's number, in an aggregate report.
@@ -66,7 +66,7 @@ impl Paths {
     fn shorten_notes(&self, notes: &mut [Note]) {
         for note in notes {
             self.shorten_in(&mut note.text);
-            note.mentions.iter_mut().flat_map(|mention| &mut mention.value).for_each(|value| self.shorten_in(value));
+            note.message.edit(|text| self.shorten_in(text));
         }
     }
 }
@@ -139,8 +139,9 @@ impl Report {
         }
         self.run.notes = notes;
         (1..).zip(&mut self.models).for_each(|(number, model)| model.name = format!("model {number}"));
-        let of_one_row = self.computation.references.iter_mut().filter(|count| count.kind.starts_with("row "));
-        of_one_row.for_each(|count| count.kind = "one chosen row".into());
+        if let Some(Baseline::Contrast(Toward::Row(_))) = self.run.baseline() {
+            self.computation.references.iter_mut().for_each(|count| count.kind = "one chosen row".into());
+        }
         Self { request: in_public(&self.request), ..self }
     }
 }

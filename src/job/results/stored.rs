@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::explanations::Results;
 use super::provenance::FORMAT;
-use crate::message::ensure;
+use crate::error::{ensure, fault};
 
 impl Results {
     pub(crate) fn from_json(bytes: &[u8]) -> crate::Result<Self> {
@@ -22,10 +22,7 @@ pub(crate) fn read_stored<T: DeserializeOwned>(bytes: &[u8], what: &str) -> crat
         format: u32,
     }
     let damaged = |error: serde_json::Error| {
-        crate::Error::Data(format!(
-            "this is no whole JSON {what} ({})",
-            crate::words::shortened(&error.to_string(), 200)
-        ))
+        fault!(Data, "this is no whole JSON {what} ({})", crate::words::shortened(&error.to_string(), 200))
     };
     let Version { format } = serde_json::from_slice(bytes).map_err(damaged)?;
     ensure!(

@@ -35,11 +35,6 @@ pub(crate) fn one_profile(cause: &str) -> Note {
     )
 }
 
-/// The words that all rows with this warning, or with this reason for no explanation, have in common.
-pub(crate) fn headline(text: &str) -> &str {
-    text.split(':').next().unwrap_or(text).trim_end_matches('.')
-}
-
 impl Tally {
     pub fn rows(&self) -> usize {
         self.rows
@@ -60,11 +55,11 @@ impl Tally {
     /// The same, without the warnings of some kinds.
     pub fn add_except(&mut self, explanation: &Explanation, left_out: &[Code]) {
         self.rows += 1;
-        let warnings = explanation.coded_warnings().filter(|(code, _)| !left_out.contains(code));
-        for text in warnings.map(|(_, text)| text).chain(explanation.outcome.split().err()) {
-            match self.doubts.get_mut(headline(text)) {
+        let warnings = explanation.doubts().filter(|(code, _)| !left_out.contains(code));
+        for message in warnings.map(|(_, message)| message).chain(explanation.reason()) {
+            match self.doubts.get_mut(message.headline()) {
                 Some(rows) => *rows += 1,
-                None => drop(self.doubts.insert(headline(text).to_owned(), 1)),
+                None => drop(self.doubts.insert(message.headline().to_owned(), 1)),
             }
         }
         let assessed = explanation

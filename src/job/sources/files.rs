@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::held::Held;
+use crate::Limits;
 use crate::data::scans::Reread;
+use crate::error::{Error, Result};
 use crate::words::quoted;
-use crate::{Error, Limits, Result};
 
 /// A source of files, by the names in a request.
 pub trait Files {

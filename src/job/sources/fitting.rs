@@ -2,8 +2,9 @@
 
 use crate::Matrix;
 use crate::data::{Dataset, Labels, Planes, Schema, find_class};
+use crate::error::{Result, bail, ensure};
 use crate::matrix::batch_rows;
-use crate::message::{Code, Note, Result, bail, ensure};
+use crate::message::{Code, Note, Phrase, message, phrase};
 use crate::model::{AnyModel, Classifier, Origin};
 use crate::random::subset;
 use crate::settings::{ID, IGNORE, LABEL, OUTPUT, REGRESSION, RESIZE, THRESHOLD};
@@ -24,9 +25,13 @@ pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result
                 format!("rows of {}", words::shape(shape))
             }
         };
-        let hint = how_to_fit(&data, wanted).map(|advice| format!(". {advice}")).unwrap_or_default();
+        let remedy = how_to_fit(&data, wanted);
         let features = if data.is_named { format!(": {}", names(&data.schema.features)) } else { String::new() };
-        bail!(Data, "{who} {}, but this has {}{features}{hint}", describe(wanted), describe(&data.schema.shape));
+        bail!(
+            Data,
+            [format!("{who} {}, but this has {}{features}", describe(wanted), describe(&data.schema.shape))],
+            remedy
+        );
     }
     if data.schema.is_scan() {
         return Ok(data);
@@ -58,7 +63,7 @@ fn relaid_images(data: &Dataset, wanted: &[usize]) -> Option<Matrix> {
 }
 
 /// What would give the data the `wanted` shape.
-fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<String> {
+fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<Phrase> {
     let (own, size) = (&data.schema.shape, wanted.iter().product::<usize>());
     if data.is_image {
         return how_to_fit_images(own, wanted);
@@ -68,7 +73,7 @@ fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<String> {
     }
     if data.is_named {
         return Some(match data.rows.columns() > size {
-            true => format!("Name a label column with {LABEL}, and leave others out with {ID} or {IGNORE}"),
+            true => phrase!["Name a label column with ", LABEL, ", and leave others out with ", ID, " or ", IGNORE],
             false => {
                 "Give it every column that the model was trained on, with categories encoded as they were then".into()
             }
@@ -77,10 +82,10 @@ fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<String> {
     let orders: [&[usize]; 3] = [&[3, 1, 2], &[2, 3, 1], &[2, 1]];
     let fits = |order: &&[usize]| order.len() == own.len() && order.iter().map(|axis| &own[axis - 1]).eq(wanted);
     let order: Vec<String> = orders.into_iter().find(fits)?.iter().map(usize::to_string).collect();
-    Some(format!("Put the axes in that order: x.transpose(0, {})", order.join(", ")))
+    Some(phrase![format!("Put the axes in that order: x.transpose(0, {})", order.join(", "))])
 }
 
-fn how_to_fit_images(own: &[usize], wanted: &[usize]) -> Option<String> {
+fn how_to_fit_images(own: &[usize], wanted: &[usize]) -> Option<Phrase> {
     let to = match *wanted {
         // A flat input is most likely a square image.
         [size] => {
@@ -93,8 +98,8 @@ fn how_to_fit_images(own: &[usize], wanted: &[usize]) -> Option<String> {
     let resize = RESIZE.is(format!("{}x{}", to.height, to.width));
     Some(match (to.channels, own[0], own[1..] == [to.height, to.width]) {
         (1, 3, true) => "Convert the images to grey".into(),
-        (1, 3, false) => format!("Convert the images to grey, and add {resize}"),
-        (1 | 3, _, false) => format!("{resize} changes the images' size"),
+        (1, 3, false) => phrase!["Convert the images to grey, and add ", resize],
+        (1 | 3, _, false) => phrase![resize, " changes the images' size"],
         _ => "Image files are read as grey or as red, green and blue, so give these rows as a NumPy array".into(),
     })
 }
@@ -114,13 +119,12 @@ pub(super) fn check_output(model: &AnyModel, data: &Dataset, is_regression: bool
     let is_single = model.network.outputs() == 1;
     let reading =
         if is_single && !output.is_probability && !is_regression { ", as the logit of the second class" } else { "" };
-    let others = match output.others.is_empty() {
-        true => String::new(),
-        false => format!(" It also puts out {}, which {OUTPUT} can choose.", names(&output.others)),
-    };
+    let others = output.others.first().map(|other| {
+        phrase![format!("It also puts out {}, which you can choose as with ", names(&output.others)), OUTPUT.is(other)]
+    });
     note(Note::new(
         Code::Feeding,
-        format!("The model's output {} is explained{reading}.{others}", quoted(&output.name)),
+        message!([format!("The model's output {} is explained{reading}.", quoted(&output.name))], others),
     ));
     if output.is_probability || is_regression {
         return Ok(());
@@ -139,15 +143,28 @@ pub(super) fn check_output(model: &AnyModel, data: &Dataset, is_regression: bool
     } else if are_shares {
         note(Note::new(
             Code::MaybeProbability,
-            format!(
-                "The model's output is read as a logit, but lies between 0 and 1 for every row tried. If it is a probability, all results are wrong. {advice}. If it is a measurement, add {REGRESSION}."
+            message!(
+                [
+                    "The model's output is read as a logit, but lies between 0 and 1 for every row tried. If it is a probability, all results are wrong."
+                ],
+                ["{advice}"],
+                ["If it is a measurement, add ", REGRESSION]
             ),
         ));
     } else if let Some(doubt) = unlike_logits(logits.column(1).collect(), data.labels.as_ref()) {
         note(Note::new(
             Code::MaybeRegression,
-            format!(
-                "The model's output is read as a logit, but {doubt}, so this looks like regression, or like input that is not scaled as in training. For a regression, the classes and probabilities here mean nothing: add {REGRESSION}, and a {THRESHOLD} in the output's units if the baseline is on the boundary."
+            message!(
+                [
+                    "The model's output is read as a logit, but {doubt}, so this looks like regression, or like input that is not scaled as in training. For a regression, the classes and probabilities here mean nothing."
+                ],
+                [
+                    "If it is one, add ",
+                    REGRESSION,
+                    ", and a ",
+                    THRESHOLD,
+                    " in the output's units if the baseline is on the boundary"
+                ]
             ),
         ));
     }
@@ -217,10 +234,10 @@ pub(crate) fn place_labels(
         (true, _) => {
             "Give each of the model's classes one folder of its name, or put all images in a single folder".into()
         }
-        (_, true) => format!("Make them agree, or leave the label column out with {IGNORE} in place of {LABEL}"),
+        (_, true) => phrase!["Make them agree, or leave the label column out with ", IGNORE, " in place of ", LABEL],
         _ => "Make them agree, or save the rows without them".into(),
     };
-    ensure!(!are_named && labels.classes.len() < classes.len(), Data, "{both}. {advice}");
+    ensure!(!are_named && labels.classes.len() < classes.len(), Data, ["{both}"], [advice]);
     note(Note::new(
         Code::LabelsUnused,
         format!("The labels are not used, and the predictions are not checked: {both}."),

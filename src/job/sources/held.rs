@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::Result;
 use crate::data::{Dataset, Frame};
+use crate::error::Result;
 use crate::model::Classifier;
 
 /// Gives a classifier for this data, with a note that says how it runs.

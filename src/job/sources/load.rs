@@ -11,11 +11,10 @@ use crate::data::{
     Builtin, Dataset, Digits, Draw, Expected, Grid, Listing, Points, ReadOptions, TextTable, is_array, is_image,
     read_array, read_images, read_listed_images, read_numbers, refuse_foreign,
 };
-use crate::message::{Code, Fault, Note};
-use crate::message::{Result, ensure, fault};
+use crate::error::{Result, ensure, fault};
+use crate::message::{Code, Note};
 use crate::model::AnyModel;
-use crate::settings::{DataSource, Request, Task};
-use crate::settings::{FILES, GROUP, NOISE, SIZE};
+use crate::settings::{DataSource, FILES, GROUP, NOISE, Request, SIZE, Task};
 use crate::words::{counted, file_name, quoted};
 
 pub(crate) enum Kind {
@@ -73,20 +72,24 @@ pub(crate) fn data(run: &Run, request: &Request, model: Option<&AnyModel>) -> Re
         _ => (run.sources.readers()?.data)(run, name, request, expected)?,
     };
     for (group, members) in &request.model.groups {
-        data.schema.add_group(group, members).map_err(|error| error.within(GROUP))?;
+        data.schema.add_group(group, members).map_err(|error| error.blaming(GROUP))?;
     }
     Ok(data)
 }
 
 fn check_draw(source: &DataSource, limits: &Limits) -> Result<()> {
     let set = Builtin::named(&source.name).filter(|set| set.is_synthetic());
-    ensure!(set.is_some() || source.draw == Draw::default(), Settings, "{SIZE} and {NOISE} are for the synthetic sets");
+    ensure!(
+        set.is_some() || source.draw == Draw::default(),
+        Settings,
+        [SIZE, " and ", NOISE, " are for the synthetic sets"]
+    );
     source.draw.validate()?;
     let features = match set {
         Some(Builtin::Cohort) => 64,
         _ => set.and_then(Builtin::image_shape).map_or(3, crate::limits::product),
     };
-    limits.check_data(source.draw.size.unwrap_or(0) as u64, features).map_err(|error| Fault::from(error).within(SIZE))
+    limits.check_data(source.draw.size.unwrap_or(0) as u64, features).map_err(|error| error.blaming(SIZE))
 }
 
 /// Samples or baselines, with the features of `data`.
@@ -101,7 +104,7 @@ pub(crate) fn rows_like(run: &Run, name: &str, request: &Request, data: &Dataset
 pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected) -> Result<Dataset> {
     let (options, seed, draw) = (&request.data.options, request.seed, request.data.draw);
     let Sources { files, limits, .. } = &*run.sources;
-    let read_file = |name: &str| Ok(files.read(name, limits)?);
+    let read_file = |name: &str| files.read(name, limits);
     let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
     let parse = if like.is_some() { TextTable::parse_beside_data } else { TextTable::parse };
     let table = |bytes: &[u8], options: &ReadOptions| parse(bytes, options, limits)?.encode(options, expected, limits);
@@ -109,7 +112,7 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     ensure!(
         options.files.is_none() || like.is_some() || matches!(kind, Kind::Table),
         Settings,
-        "{FILES} names a column, and {name} is no table"
+        [FILES, " names a column, and {name} is no table"]
     );
     // The readers of images and scans name the file themselves.
     let is_image = matches!(kind, Kind::Image | Kind::Scan);
@@ -141,9 +144,11 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
         Kind::Table if let Some(column) = &options.files => table_bytes(&run.sources, name)
             .and_then(|bytes| parse(&bytes, options, limits))
             .and_then(|table| listed(name, table.listing(column, options, like.is_some())?, access, options)),
-        Kind::Table if like.is_some_and(|data| data.schema.is_scan()) => {
-            Err(fault!(Data, "the data is scans, so give a NIfTI file, a folder of them, or a table with {FILES}"))
-        }
+        Kind::Table if like.is_some_and(|data| data.schema.is_scan()) => Err(fault!(
+            Data,
+            ["the data is scans, so give a NIfTI file or a folder of them"],
+            ["A table can list them, with ", FILES]
+        )),
         Kind::Table => match files.held(name).as_deref() {
             Some(Held::Frame(frame)) => frame.encode(options, expected, limits),
             _ => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
@@ -159,8 +164,9 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
         data.refuse_frequent_codes().map_err(|error| error.within(name))?;
     }
     data.ids_collide = data.space.is_some() && data.ids.as_deref().is_some_and(scans::stems_collide);
-    data.notes.drain(..).for_each(|note| run.note(Note::new(Code::ReadAs, format!("{name}: {note}"))));
-    data.warnings.drain(..).for_each(|(code, warning)| run.note(Note::new(code, format!("{name}: {warning}"))));
+    for (code, message) in data.notes.drain(..).map(|note| (Code::ReadAs, note)).chain(data.warnings.drain(..)) {
+        run.note(Note::new(code, message.between(format!("{name}: "), "")));
+    }
     Ok(data)
 }
 
@@ -177,7 +183,11 @@ fn listed(name: &str, listing: Listing, access: Access, options: &ReadOptions) -
         None => read_scans(paths, paths.iter().map(|path| located(path)).collect(), access, options)?,
         Some(other) => {
             let are_images = !paths.iter().any(|path| scan_stem(path).is_some()) && other.contains('.');
-            ensure!(are_images, Data, "{FILES} gives {}, which ends in neither .nii nor .nii.gz", quoted(other));
+            ensure!(
+                are_images,
+                Data,
+                [FILES, format!(" gives {}, which ends in neither .nii nor .nii.gz", quoted(other))]
+            );
             read_listed_images(paths, |path| (access.read)(&located(path)), options, access.limits)?
         }
     };

@@ -5,7 +5,8 @@ use sha2::{Digest, Sha256};
 use super::held::{Held, Loan};
 use super::run::{Run, Sources};
 use crate::data::Dataset;
-use crate::message::{Code, Note, Result, ensure};
+use crate::error::{Result, ensure};
+use crate::message::{Code, Note};
 use crate::model::{AnyClassifier, AnyModel, Classifier, Model, OnnxContext};
 use crate::settings::{CLASSES, ModelSource, REGRESSION};
 use crate::words::{self, counted};
@@ -29,8 +30,8 @@ pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Da
         Loan::Classifier { classifier, outputs, is_probability, sha256 } => {
             ensure!(
                 !source.regression || (outputs == 1 && !is_probability),
-                Model,
-                "with {REGRESSION}, the model must put out one measurement for each row"
+                Output,
+                ["with ", REGRESSION, ", the model must put out one measurement for each row"]
             );
             let classifier = AnyClassifier::Lent { classifier, outputs };
             let model = AnyModel::lent(classifier, &data.schema.shape, is_probability, source.regression);
@@ -83,7 +84,7 @@ fn from_bytes(
 fn with_class_names<N: Classifier>(sources: &Sources, mut model: Model<N>, source: &ModelSource) -> Result<Model<N>> {
     if let Some(list) = &source.classes {
         model.classes =
-            Some(class_names(sources, list, model.network.classes()).map_err(|error| error.within(CLASSES))?);
+            Some(class_names(sources, list, model.network.classes()).map_err(|error| error.blaming(CLASSES))?);
     }
     Ok(model)
 }

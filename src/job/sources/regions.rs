@@ -7,12 +7,13 @@ use sha2::{Digest, Sha256};
 use super::run::Run;
 use crate::data::Dataset;
 use crate::data::scans::{Atlas, Regions, Scan, outside_of_mask};
-use crate::message::{Code, Note, Result, ensure, fault};
+use crate::error::{Result, ensure, fault};
+use crate::message::{Code, Note};
 use crate::settings::{ATLAS, ATLAS_NAMES, ExplainTask, MASK, Setting};
 use crate::words::{self, count, counted};
 
 pub(crate) fn read(run: &Run, data: &Dataset, task: &ExplainTask) -> Result<Regions> {
-    ensure!(task.atlas.is_some() || task.atlas_names.is_none(), Settings, "{ATLAS_NAMES} needs {ATLAS}");
+    ensure!(task.atlas.is_some() || task.atlas_names.is_none(), Settings, [ATLAS_NAMES, " needs ", ATLAS]);
     let mut regions = Regions::default();
     if let Some(name) = &task.mask {
         (regions.outside, regions.hashes[0]) = from_file(run, data, name, MASK, outside_of_mask)?;
@@ -46,7 +47,7 @@ fn from_file<T>(
     interpret: fn(&Scan) -> Result<T>,
 ) -> Result<(T, Option<String>)> {
     let space =
-        data.space.as_ref().ok_or_else(|| fault!(Settings, "{flag} is for NIfTI scans, and the data has none"))?;
+        data.space.as_ref().ok_or_else(|| fault!(Settings, [flag, " is for NIfTI scans, and the data has none"]))?;
     let read = || {
         ensure!(
             !data.files.iter().any(|file| parts(file).eq(parts(name))),
@@ -58,7 +59,7 @@ fn from_file<T>(
         scan.space.check_same(space, "the data")?;
         Result::Ok((interpret(&scan)?, Some(words::hex(&Sha256::digest(&file)))))
     };
-    read().map_err(|error| error.within(name).blaming(flag.mention()))
+    read().map_err(|error| error.within(name).blaming(flag))
 }
 
 fn parts(path: &str) -> impl Iterator<Item = Component<'_>> {

@@ -4,7 +4,8 @@ use super::fitting::{check_output, logits_of};
 use super::run::Run;
 use crate::attribution::OutputScale;
 use crate::data::{Dataset, Grid, Labels};
-use crate::message::{Code, Note, Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
+use crate::message::{Code, Note};
 use crate::model::{AnyModel, Origin};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
@@ -34,11 +35,11 @@ pub(crate) fn read_output(
 /// If the model is a regression, it gets the logit that the returned scale describes, and its classes.
 fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Result<Option<OutputScale>> {
     let Some(sign) = sign_of_one(request, model, data)? else { return Ok(None) };
-    ensure!(request.model.classes.is_none(), Settings, "a regression has no {CLASSES}");
+    ensure!(request.model.classes.is_none(), Settings, ["a regression has no ", CLASSES]);
     ensure!(
         request.threshold_class.is_none() && request.threshold.is_none_or(|value| (value as f32).is_finite()),
         Settings,
-        "a regression's {THRESHOLD} is one number in the units of its output, such as 60"
+        ["a regression's ", THRESHOLD, " is one number in the units of its output, such as 60"]
     );
     let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(8, MOST_ROWS));
     let outputs: Vec<f64> = logits_of(model, data, &rows)?.column(1).map(f64::from).collect();
@@ -58,7 +59,7 @@ fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Re
     let sides = request
         .threshold
         .is_none()
-        .then(|| format!(" With no {THRESHOLD}, rows are called below or above its mean, {written}."));
+        .then(|| format!(" With no threshold, rows are called below or above its mean, {written}."));
     run.note(Note::new(
         Code::Feeding,
         format!("The model is read as a regression{sign}. Attributions are in its output's units, and positive ones raise it.{}", sides.unwrap_or_default()),
@@ -74,7 +75,7 @@ fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Re
 /// What shows that the model is a regression, in words that follow a statement of that.
 fn sign_of_one(request: &Request, model: &AnyModel, data: &Dataset) -> Result<Option<String>> {
     let Origin::Imported(output) = &model.origin else {
-        ensure!(!request.model.regression, Settings, "footpoint trains only classifiers; leave out {REGRESSION}");
+        ensure!(!request.model.regression, Settings, ["footpoint trains only classifiers"], ["Leave out ", REGRESSION]);
         return Ok(None);
     };
     let (outputs, labels) = (model.network.outputs(), data.labels.as_ref());
@@ -98,15 +99,15 @@ fn sign_of_one(request: &Request, model: &AnyModel, data: &Dataset) -> Result<Op
     let is_no_probability = request.threshold.is_some_and(|threshold| threshold <= 0.0 || threshold >= 1.0);
     let Some(labels) = labels else {
         return Ok((is_no_probability && request.threshold_class.is_none())
-            .then(|| format!(", since its {THRESHOLD} is no probability")));
+            .then(|| ", since its threshold is no probability".into()));
     };
     let Some(numbers) = numbers_in(labels).filter(|numbers| numbers.len() > 2) else { return Ok(None) };
     ensure!(
         is_no_probability || numbers.len() >= FEWEST_MEASUREMENTS,
         Data,
-        "{}: the {}. If it is, add {REGRESSION}. If the labels are classes, the model has only two",
-        request.data.name,
-        like_regression(&numbers)
+        [format!("{}: the {}", request.data.name, like_regression(&numbers))],
+        ["If it is, add ", REGRESSION],
+        ["If the labels are classes, the model has only two"]
     );
     Ok(Some(", since its labels are measurements".into()))
 }
@@ -117,8 +118,8 @@ fn measurements(labels: &Labels) -> Result<Vec<f64>> {
         Some(value) => Ok(value),
         None => bail!(
             Data,
-            "a regression's labels are numbers, and {} is none; leave that column out with {IGNORE} in place of {LABEL}",
-            quoted(label)
+            [format!("a regression's labels are numbers, and {} is none", quoted(label))],
+            ["Leave that column out with ", IGNORE, " in place of ", LABEL]
         ),
     };
     labels.classes.iter().map(value).collect()

@@ -4,16 +4,16 @@ use std::ops::RangeInclusive;
 
 use super::load;
 use super::run::Run;
+use crate::Matrix;
 use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
 use crate::data::scans::Regions;
 use crate::data::{Builtin, Channels, Dataset, Metric, Schema, find_class};
-use crate::message::{Fault, Result, ensure, fault};
+use crate::error::{Error, Result, ensure, fault};
 use crate::settings::{
-    AGAINST, BASELINE, BASELINE_POINT, CONTRAST_BASELINE, ExplainTask, FIX, GIVEN_POINT, ID, IDS, ORDER, POINT, ROWS,
-    Request, Setting, TARGET, THRESHOLD, TOWARD, VIA, VIA_POINT,
+    AGAINST, BASELINE, BASELINE_POINT, ExplainTask, FIX, GIVEN_POINT, ID, IDS, ORDER, POINT, ROWS, Request, Setting,
+    TARGET, THRESHOLD, TOWARD, VIA, VIA_POINT,
 };
 use crate::words::{self, find_name, names, quoted, rejoined};
-use crate::{Error, Matrix};
 
 pub(crate) struct Resolved {
     pub settings: ExplainSettings,
@@ -32,7 +32,7 @@ pub(crate) fn settings(
     task: &ExplainTask,
 ) -> Result<Resolved> {
     let schema = &data.schema;
-    let features = |names: &[String], flag: Setting| schema.features_listed(names).map_err(|error| error.within(flag));
+    let features = |names: &[String], flag: Setting| schema.features_listed(names).map_err(|error| error.blaming(flag));
     let via = task.via.as_ref().map(|name| load::rows_like(run, name, request, data)).transpose()?;
     let via_hash = via.as_ref().map(Dataset::hash);
     let method = match (task.checked_method()?, via) {
@@ -47,7 +47,7 @@ pub(crate) fn settings(
     ensure!(
         task.toward.is_none() || matches!(baseline, Baseline::Contrast(_)),
         Settings,
-        "{TOWARD} is the reference of {CONTRAST_BASELINE}, and no other baseline has one"
+        [TOWARD, " is the reference of ", BASELINE.is("contrast"), ", and no other baseline has one"]
     );
     let has_regions = task.mask.is_some() || task.atlas.is_some() || task.atlas_names.is_some();
     let mut regions = if has_regions { (run.sources.readers()?.regions)(run, data, task)? } else { Regions::default() };
@@ -78,8 +78,12 @@ pub(crate) fn settings(
 }
 
 pub(crate) fn class(classes: &[String], name: Option<&str>, flag: Setting) -> Result<Option<usize>> {
-    let unknown =
-        |name: &str| fault!(Data, "{flag}: there is no class {}; the classes are {}", quoted(name), names(classes));
+    let unknown = |name: &str| {
+        fault!(
+            Data,
+            [flag.place(), format!(": there is no class {}; the classes are {}", quoted(name), names(classes))]
+        )
+    };
     // Sentences call a class that has only a number "class 0".
     let as_shown = |name: &str| find_name(&Vec::from_iter(classes.iter().map(|class| words::class(class))), name);
     let find = |name: &str| find_class(classes, name).or_else(|| as_shown(name.trim_matches(['"', '“', '”'])));
@@ -116,8 +120,8 @@ impl ExplainTask {
         let is_path = matches!(method, Method::Path(_));
         let routes =
             [has_order, self.via.is_some(), self.via_point.is_some()].into_iter().filter(|&is_given| is_given).count();
-        ensure!(is_path || routes == 0, Settings, "{ORDER}, {VIA} and {VIA_POINT} need the method path");
-        ensure!(routes <= 1, Settings, "a path takes only one of {ORDER}, {VIA} and {VIA_POINT}");
+        ensure!(is_path || routes == 0, Settings, [ORDER, ", ", VIA, " and ", VIA_POINT, " need the method path"]);
+        ensure!(routes <= 1, Settings, ["a path takes only one of ", ORDER, ", ", VIA, " and ", VIA_POINT]);
         Ok(method)
     }
 
@@ -129,7 +133,7 @@ impl ExplainTask {
         }
         let is_unnamed = self.baseline_point.is_none() && !is_named;
         let takes_baseline = self.checked_method()?.takes_baseline();
-        ensure!(takes_baseline || is_unnamed, Settings, "the method {} takes no {BASELINE}", self.method);
+        ensure!(takes_baseline || is_unnamed, Settings, [format!("the method {} takes no ", self.method), BASELINE]);
         Ok(())
     }
 }
@@ -146,18 +150,16 @@ pub(crate) fn points(task: &ExplainTask, schema: &Schema) -> Result<[Option<Data
 fn point(values: Option<&Vec<f32>>, schema: &Schema, flag: Setting) -> Result<Option<Dataset>> {
     let Some(values) = values else { return Ok(None) };
     let (given, wanted) = (values.len(), schema.size());
-    ensure!(given == wanted, Data, "{flag} has {given} values, and the data has {wanted} features");
-    Dataset::new(Matrix::new(wanted, values.clone())?, &schema.shape)
-        .map(Some)
-        .map_err(|error| Fault::from(error).within(flag))
+    ensure!(given == wanted, Data, [flag, " has {given} values, and the data has {wanted} features"]);
+    Dataset::new(Matrix::new(wanted, values.clone())?, &schema.shape).map(Some).map_err(|error| error.blaming(flag))
 }
 
 /// A task's baseline, with the hash of its rows or its reference's if they come from a file.
 fn baseline(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) -> Result<(Baseline, Option<String>)> {
     let read = |name: &str, flag: Setting, names: &str| {
-        let rows = load::rows_like(run, name, request, data).map_err(|fault| match &fault.error {
+        let rows = load::rows_like(run, name, request, data).map_err(|fault| match &fault {
             Error::File(message) if !name.contains(['.', '/']) => {
-                fault!(Settings, "{flag} takes {names} or a file; {message}")
+                fault!(Settings, [flag, " takes {names} or a file; {message}"])
             }
             _ => fault,
         })?;
@@ -174,7 +176,9 @@ fn baseline(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) ->
     };
     let (toward, hash) = match (Toward::named(toward)?, toward.trim().parse::<usize>()) {
         (Some(named), _) => (named, None),
-        (_, Ok(row)) => (Toward::Row(select(data, Some(&[row..=row])).map_err(|error| error.within(TOWARD))?[0]), None),
+        (_, Ok(row)) => {
+            (Toward::Row(select(data, Some(&[row..=row])).map_err(|error| error.blaming(TOWARD))?[0]), None)
+        }
         _ => read(toward, TOWARD, "mean, nearest, blur, zero, a row's number")
             .map(|(hash, rows)| (Toward::Given(rows), hash))?,
     };
@@ -192,13 +196,13 @@ pub(crate) fn rows(source: &Dataset, task: &ExplainTask) -> Result<Vec<usize>> {
     if task.ids.is_empty() {
         return select(source, task.rows.as_deref());
     }
-    ensure!(task.rows.is_none(), Settings, "give {ROWS} or {IDS}, not both");
-    let ids = source.ids.as_ref().ok_or_else(|| fault!(Settings, "{IDS} needs an id column; name it with {ID}"))?;
+    ensure!(task.rows.is_none(), Settings, ["give ", ROWS, " or ", IDS, ", not both"]);
+    let ids =
+        source.ids.as_ref().ok_or_else(|| fault!(Settings, [IDS, " needs an id column"], ["Name it with ", ID]))?;
     let (mut indices, mut is_taken) = (Vec::new(), vec![false; ids.len()]);
     for wanted in rejoined(&task.ids, ids) {
         let found = find_name(ids, &wanted).ok_or_else(|| {
-            fault!(Data, "no row has the id {}; the first id is {}", quoted(&wanted), quoted(&ids[0]))
-                .blaming(IDS.mention())
+            fault!(Data, "no row has the id {}; the first id is {}", quoted(&wanted), quoted(&ids[0])).blaming(IDS)
         })?;
         let same = (0..ids.len()).filter(|&index| ids[index] == ids[found]);
         indices.extend(same.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
@@ -215,14 +219,12 @@ fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<
         let last = numbers[numbers.len() - 1];
         if *range.end() > last {
             let fault = fault!(Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
-            return Err(fault.blaming(ROWS.mention()));
+            return Err(fault.blaming(ROWS));
         }
         let found = numbers.partition_point(|number| number < range.start())
             ..numbers.partition_point(|number| number <= range.end());
         if found.is_empty() {
-            return Err(
-                fault!(Data, "row {} was left out for its missing values", range.start()).blaming(ROWS.mention())
-            );
+            return Err(fault!(Data, "row {} was left out for its missing values", range.start()).blaming(ROWS));
         }
         indices.extend(found.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
     }

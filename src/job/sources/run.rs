@@ -10,8 +10,9 @@ use crate::Limits;
 use crate::attribution::OutputScale;
 use crate::data::scans::Regions;
 use crate::data::{Dataset, Expected, Labels};
+use crate::error::{Result, fault};
 use crate::job::results::{Aside, Results, Tally};
-use crate::message::{Note, Result, fault};
+use crate::message::Note;
 use crate::model::AnyModel;
 use crate::progress::Pace;
 use crate::settings::{ExplainTask, ModelSource, Request};
@@ -51,6 +52,8 @@ pub(crate) struct Run {
     pub sources: Rc<Sources>,
     pub pace: Pace,
     pub notes: RefCell<Vec<Note>>,
+    /// The settings that a remedy may name. Empty for a part of a job, whose notes the whole passes on.
+    pub offered: Vec<&'static str>,
     pub gives_batches: Cell<bool>,
     /// Rows to hand out at the next pause.
     pub batch: Cell<Option<Box<Results>>>,
@@ -65,11 +68,20 @@ pub(crate) struct Run {
 impl Run {
     pub fn new(sources: Rc<Sources>) -> Self {
         let (pace, notes, gives_batches, batch, tally, earlier, tell) = Default::default();
-        Self { sources, pace, notes, gives_batches, batch, tally, earlier, tell }
+        Self { sources, pace, notes, offered: Vec::new(), gives_batches, batch, tally, earlier, tell }
+    }
+
+    /// A note without the remedies that this job's task does not have.
+    pub fn fitted(&self, mut note: Note) -> Note {
+        if !self.offered.is_empty() && !note.message.remedies.is_empty() {
+            note.message.offer_only(&self.offered);
+            note.text = note.message.to_string();
+        }
+        note
     }
 
     pub fn note(&self, note: Note) {
-        self.notes.borrow_mut().push(note);
+        self.notes.borrow_mut().push(self.fitted(note));
     }
 
     /// Reports what is kept again, as the run that made it did.

@@ -5,7 +5,7 @@ use super::run::Run;
 use crate::Matrix;
 use crate::attribution::quality::MovingColumns;
 use crate::data::{Brain, Builtin, Cohort, Dataset, Heartbeats, Shapes, find_class};
-use crate::message::{Result, ensure};
+use crate::error::{Result, ensure};
 use crate::settings::{CompareTask, Request, TRUTH};
 
 pub(crate) enum Truth {
@@ -36,11 +36,15 @@ impl Truth {
             [name] if is_file(name) => {
                 let file = load::rows_like(run, name, request, data)?;
                 let mask = file.rows.hold().map(|()| &file.rows)?;
-                ensure!(mask.len() == 1, Data, "{name}: {TRUTH} needs one row, and this has {}", mask.len());
+                ensure!(
+                    mask.len() == 1,
+                    Data,
+                    ["{name}: ", TRUTH, format!(" needs one row, and this has {}", mask.len())]
+                );
                 let features = (0..mask.columns()).filter(|&feature| mask.row(0)[feature] != 0.0);
                 (Self::Shared(features.collect()), Some(file.hash()))
             }
-            names => (Self::Shared(schema.features_listed(names).map_err(|error| error.within(TRUTH))?), None),
+            names => (Self::Shared(schema.features_listed(names).map_err(|error| error.blaming(TRUTH))?), None),
         })
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::groups::Marks;
 use super::sample::{Measures, measures};
 use crate::attribution::Explanation;
-use crate::job::results::{Computation, Count, LEAST_ROWS, Trust, headline};
+use crate::job::results::{Computation, Count, LEAST_ROWS, Trust};
 use crate::message::Code;
 
 const MOST_REFERENCES: usize = 4;
@@ -57,13 +57,11 @@ impl Counts {
         self.explanations += 1;
         self.marks.add(explanation);
         explanation.label.into_iter().for_each(|label| *self.labels.entry(label).or_default() += 1);
-        explanation.warnings.iter().for_each(|warning| self.warnings.add(headline(warning)));
+        explanation.doubts().for_each(|(_, message)| self.warnings.add(message.headline()));
         self.filled += usize::from(explanation.warning_codes.contains(&Code::FilledValues));
         self.has_ids |= explanation.id.is_some();
-        let numbers = match explanation.outcome.split() {
-            Ok(numbers) => numbers,
-            Err(reason) => return self.unexplained.add(headline(reason)),
-        };
+        explanation.reason().into_iter().for_each(|reason| self.unexplained.add(reason.headline()));
+        let Some(numbers) = explanation.attribution() else { return };
         self.explained += 1;
         self.has_estimates |= !numbers.exact;
         self.most_nodes = self.most_nodes.max(numbers.nodes);

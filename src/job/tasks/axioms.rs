@@ -1,8 +1,8 @@
 //! The `axioms` task: the table of methods against axioms, computed.
 
 use crate::attribution::{Method, check_axioms, from_zero};
+use crate::error::Result;
 use crate::job::results::{AxiomRow, AxiomTable, FORMAT};
-use crate::message::Result;
 
 pub(super) fn table(names: &[String], seed: u64) -> Result<AxiomTable> {
     let is_all = names.is_empty() || names.iter().any(|name| name.eq_ignore_ascii_case("all"));
@@ -10,7 +10,7 @@ pub(super) fn table(names: &[String], seed: u64) -> Result<AxiomTable> {
     let row = |name: String| {
         let method = Method::named(&name)?;
         Ok(AxiomRow {
-            verdicts: check_axioms(|network, sample| Ok(from_zero(&method, network, sample)?), seed)?,
+            verdicts: check_axioms(|network, sample| from_zero(&method, network, sample), seed)?,
             method: name,
         })
     };

@@ -1,10 +1,10 @@
 //! The `boundary` task.
 
 use crate::boundary::{Pools, Search};
+use crate::error::Result;
 use crate::job::results::{BoundaryResults, FORMAT};
 use crate::job::sources::{Run, resolve};
 use crate::job::workspace::{Kept, expect, report_walks};
-use crate::message::Result;
 use crate::settings::AGAINST;
 use crate::settings::{BoundaryTask, Request, Task};
 

@@ -2,13 +2,12 @@
 
 use std::io::Cursor;
 
-use crate::Error;
 use crate::data::scans::{is_scan, read_space};
 use crate::data::{Builtin, ReadOptions, TextTable, array_shape, read_images};
+use crate::error::{Error, Result};
 use crate::job::results::{Columns, ModelFacts};
 use crate::job::sources::load::{self, Kind};
 use crate::job::sources::{Run, load_model};
-use crate::message::Result;
 use crate::model::{Classifier, Model};
 use crate::settings::Request;
 
@@ -18,7 +17,7 @@ const USUAL_PHOTO: [usize; 3] = [3, 224, 224];
 pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
     let (sources, name, options) = (&run.sources, &request.data.name, &request.data.options);
     let kind = Kind::of(sources, name)?;
-    let read = |name: &str| Result::Ok(sources.files.read(name, &sources.limits)?);
+    let read = |name: &str| sources.files.read(name, &sources.limits);
     let scan_shape = |name: &str| Ok((None, read_space(&read(name)?, &sources.limits)?.row_shape()));
     let looked = match &kind {
         Kind::Builtin(set) => Ok((None, set.image_shape().unwrap_or_default().to_vec())),
@@ -63,10 +62,10 @@ fn model(run: &Run, request: &Request, file: &str, shape: &[usize]) -> Result<Op
     let mut read = |shape| load_model::read_noting(&run.sources, file, &request.model, shape, &mut side_files);
     let (model, has_fixed_shape) = match read(None) {
         Ok((model, _)) => (model, true),
-        Err(fault) if matches!(fault.error, Error::File(_)) => return Ok(None),
+        Err(Error::File(_)) => return Ok(None),
         Err(fault) => match read(Some(if shape.is_empty() { &USUAL_PHOTO } else { shape })) {
             Ok((model, _)) => (model, false),
-            Err(again) if again.error.to_string() == fault.error.to_string() => return Err(fault),
+            Err(again) if again.to_string() == fault.to_string() => return Err(fault),
             Err(_) => return Ok(None),
         },
     };

@@ -2,16 +2,17 @@
 
 use super::watched::Watched;
 use crate::Matrix;
-use crate::attribution::{Attribution, Baseline, ExplainSettings, Explanation, Method, Outcome, Reader};
+use crate::attribution::{Attribution, Baseline, Doubt, ExplainSettings, Explanation, Method, Outcome, Reader};
 use crate::boundary::Decision;
 use crate::data::scans::Atlas;
-use crate::data::{Dataset, Domain};
+use crate::data::{Dataset, Domain, Schema};
+use crate::error::{Result, bail};
 use crate::job::results::{FORMAT, Results, one_profile};
 use crate::job::sources::{Run, load, resolve};
 use crate::job::workspace::{Kept, Prepared, Setup};
-use crate::message::{Code, Note, Result, bail};
+use crate::message::{Code, Note, Phrase, message, phrase};
 use crate::progress::Stage;
-use crate::settings::{ExplainTask, GIVEN_POINT, OPTIMAL_BASELINE, OUT, Request, Task};
+use crate::settings::{BASELINE, ExplainTask, GIVEN_POINT, OUT, Request, Task};
 use crate::words::{counted, listed, shortened};
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &ExplainTask) -> Result<Results> {
@@ -111,12 +112,14 @@ impl Prepared {
             let other_shard = (earlier.shard() != task.shard).then(|| "they are different shards".to_owned());
             if let Some(difference) = earlier.difference(&results).or(other_shard) {
                 let with = match earlier.baseline() {
-                    Some(Baseline::Optimal) if results.has_references() => format!(" with {OPTIMAL_BASELINE}"),
-                    _ => String::new(),
+                    Some(Baseline::Optimal) if results.has_references() => phrase![" with ", BASELINE.is("optimal")],
+                    _ => Phrase::default(),
                 };
                 bail!(
                     Data,
-                    "the interrupted run for this {OUT} had other inputs or settings: {difference}. Repeat its command{with}, or delete the folder that ends in .partial to start afresh"
+                    ["the interrupted run for this ", OUT, " had other inputs or settings: {difference}"],
+                    ["Repeat its command", with],
+                    ["You can also delete the folder that ends in .partial to start afresh"]
                 );
             }
             // A checkpoint carries these to the next continuation.
@@ -239,9 +242,7 @@ fn identify(explanation: &mut Explanation, source: &Dataset, labels: Option<&[us
     explanation.label = labels.map(|labels| labels[index]);
     let filled = source.filled_columns(index);
     if !filled.is_empty() {
-        explanation.warn(Note::new(
-            Code::FilledValues,
-            format!("Missing values were filled in: the attribution of {} is not this row's own.", listed(&filled)),
-        ));
+        let details = move |_: &Schema| message!("the attribution of {} is not this row's own.", listed(&filled));
+        explanation.warn(&Doubt::new(Code::FilledValues, "Missing values were filled in", details), &source.schema);
     }
 }

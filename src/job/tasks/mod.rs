@@ -13,10 +13,10 @@ mod train;
 mod values;
 mod watched;
 
+use crate::error::{Result, bail};
 use crate::job::results::Output;
 use crate::job::sources::Run;
 use crate::job::workspace::Kept;
-use crate::message::{Result, bail};
 use crate::settings::{Request, Task};
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request) -> Result<Output> {

@@ -1,9 +1,9 @@
 //! The `train` task.
 
+use crate::error::{Result, bail};
 use crate::job::results::Trained;
 use crate::job::sources::Run;
 use crate::job::workspace::Kept;
-use crate::message::{Result, bail};
 use crate::settings::Request;
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request) -> Result<Trained> {

@@ -1,9 +1,9 @@
 //! The `values` task: one feature across the data.
 
+use crate::error::{Result, ensure};
 use crate::job::results::FeatureValues;
 use crate::job::sources::Run;
 use crate::job::workspace::Kept;
-use crate::message::{Result, ensure};
 use crate::numeric::argmax;
 use crate::settings::Request;
 

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::Matrix;
 use crate::attribution::{Baseline, ExplainSettings};
 use crate::boundary::Decision;
+use crate::error::Result;
 use crate::job::results::{Aside, Prediction};
 use crate::job::sources::Run;
 use crate::job::workspace::Setup;
-use crate::message::Result;
 use crate::model::{ClassPair, Classifier, Hints, Network};
 use crate::progress::{Progress, Stage};
 
@@ -68,12 +68,12 @@ impl Classifier for Watched<'_> {
         self.classifier.classes()
     }
 
-    fn logits(&self, rows: &Matrix) -> crate::Result<Matrix> {
+    fn logits(&self, rows: &Matrix) -> Result<Matrix> {
         self.count(rows.len());
         self.classifier.logits(rows)
     }
 
-    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> crate::Result<(Matrix, Matrix)> {
+    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)> {
         self.count(2 * rows.len());
         self.classifier.logits_and_gradients(rows, pairs)
     }

@@ -2,9 +2,9 @@
 
 use super::setup::Setup;
 use crate::data::{Dataset, find_class};
+use crate::error::Result;
 use crate::job::sources::Run;
-use crate::message::Result;
-use crate::message::{Code, Note};
+use crate::message::{Code, Note, Phrase, message, phrase};
 use crate::model::Origin;
 use crate::settings::{EPOCHS, THRESHOLD};
 use crate::train::{Confusion, FEWEST_ROWS, MOST_CLASSES, Missed, Training, class_sizes, rare_classes};
@@ -45,14 +45,17 @@ pub(crate) async fn report_trained(run: &Run, setup: &Setup, training: &Training
         false => None,
     };
     let imbalance = of_all.and_then(|all| imbalance(setup, &all, Scored::Data));
-    let advice = match has_rare_class {
-        true => {
-            "The classes are imbalanced, which leaves few rows of the rarest to learn from and to measure on. Give it more rows".into()
-        }
-        false => format!("Check that the labels are the right ones, or try more {EPOCHS}"),
+    let remedies = match has_rare_class {
+        true => vec![phrase![
+            "The classes are imbalanced, which leaves few rows of the rarest to learn from and to measure on. Give it more rows"
+        ]],
+        false => vec![
+            phrase!["Check that the labels are the right ones"],
+            phrase!["Try a longer training, as with ", EPOCHS.is((4 * training.epochs).min(100_000))],
+        ],
     };
     let doubt = training.holdout.as_ref().and_then(|holdout| holdout.doubt(false));
-    warn(run, setup, imbalance, doubt.map(|doubt| doubting(doubt, "the holdout", &advice)));
+    warn(run, setup, imbalance, doubt.map(|doubt| doubting(doubt, "the holdout", remedies)));
     Ok(())
 }
 
@@ -72,7 +75,7 @@ pub(crate) fn report(run: &Run, setup: &Setup, confusion: &Confusion, scored: Sc
         Origin::Imported(_) => "Check the data's scaling, the order of its columns, and the order of the classes",
         Origin::Trained(_) => "Check that these rows have the units and the labels that the model was trained on",
     };
-    let doubt = confusion.doubt(true).map(|doubt| doubting(doubt, source(setup, scored), advice));
+    let doubt = confusion.doubt(true).map(|doubt| doubting(doubt, source(setup, scored), vec![advice.into()]));
     warn(run, setup, imbalance(setup, confusion, scored), doubt);
 }
 
@@ -109,10 +112,13 @@ fn score(setup: &Setup, confusion: &Confusion, scored: Scored) -> Note {
     )
 }
 
-fn doubting(doubt: &str, rows: &str, advice: &str) -> Note {
+fn doubting(doubt: &str, rows: &str, remedies: Vec<Phrase>) -> Note {
     Note::new(
         Code::LowAccuracy,
-        format!("The model's accuracy is {doubt}, measured on {rows}, so its explanations may mean nothing. {advice}."),
+        message!(
+            ["The model's accuracy is {doubt}, measured on {rows}, so its explanations may mean nothing."],
+            remedies
+        ),
     )
 }
 
@@ -126,29 +132,28 @@ fn imbalance(setup: &Setup, confusion: &Confusion, scored: Scored) -> Option<Not
         if [1.0 - second, second][class] < 1.5 * share {
             return None;
         }
-        let name = words::shortened(name, 60);
-        let is_one_word = name.chars().all(|letter| letter.is_alphanumeric() || "+-_.".contains(letter));
-        let quote = if is_one_word { "" } else { "\"" };
-        format!(
-            "{} predicts it wherever it is likelier than usual",
-            THRESHOLD.is(format!("{quote}{name}={}{quote}", significant(share, 1)))
-        )
+        phrase![
+            THRESHOLD.is(format!("{name}={}", significant(share, 1))),
+            " predicts it wherever it is likelier than usual"
+        ]
     } else {
-        format!("Give the model more rows of it, or train one to tell it from all the others and set a {THRESHOLD}")
+        phrase!["Give the model more rows of it, or train one to tell it from all the others and set a threshold"]
     };
-    let otherwise = match setup.model.origin {
-        Origin::Imported(_) => " If its own framework finds more of them, the data is not fed as it was there.",
-        Origin::Trained(_) => "",
-    };
+    let otherwise = matches!(setup.model.origin, Origin::Imported(_))
+        .then(|| phrase!["If its own framework finds more of them, the data is not fed as it was there"]);
     Some(Note::new(
         Code::Imbalance,
-        format!(
-            "The classes are imbalanced: {} is {} of {}, and the model finds {} of its {}. {advice}.{otherwise}",
-            words::class(name),
-            percent(share),
-            source(setup, scored),
-            words::count(found),
-            counted(rows, "row")
+        message!(
+            [format!(
+                "The classes are imbalanced: {} is {} of {}, and the model finds {} of its {}.",
+                words::class(name),
+                percent(share),
+                source(setup, scored),
+                words::count(found),
+                counted(rows, "row")
+            )],
+            [advice],
+            otherwise
         ),
     ))
 }
@@ -157,7 +162,10 @@ fn imbalance(setup: &Setup, confusion: &Confusion, scored: Scored) -> Option<Not
 /// convenience, so ones that do not fit stop nothing.
 pub(super) async fn of_samples(run: &Run, setup: &Setup, samples: &Dataset, name: &str) -> Result<Option<Vec<usize>>> {
     let labels = setup.place_labels(run, samples).unwrap_or_else(|error| {
-        run.note(Note::new(Code::LabelsUnused, format!("The labels of {name} are not used: {}.", error.marked())));
+        run.note(Note::new(
+            Code::LabelsUnused,
+            error.message().between(format!("The labels of {name} are not used: "), "."),
+        ));
         None
     });
     if let Some(labels) =

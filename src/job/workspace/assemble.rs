@@ -6,11 +6,11 @@ use sha2::{Digest, Sha256};
 
 use super::accuracy::{self, Scored};
 use super::setup::Setup;
-use crate::Error;
 use crate::data::{Dataset, IntakeColumn};
+use crate::error::{Error, Result, ensure};
 use crate::job::sources::load::{self, Kind};
 use crate::job::sources::{Run, fitting, load_model, resolve};
-use crate::message::{Code, Note, Result, ensure};
+use crate::message::{Code, Note};
 use crate::model::{AnyModel, Origin};
 use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, REGRESSION, Request, STD, TrainSettings};
 use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
@@ -37,22 +37,28 @@ impl Setup {
                         && source.expect.is_none()
                         && source.output.is_none(),
                     Settings,
-                    "{MEAN}, {STD} and {EXPECT} need {MODEL}, and so does {OUTPUT}. To name the result's file, use {OUT}"
+                    [MEAN, ", ", STD, " and ", EXPECT, " need ", MODEL, ", and so does ", OUTPUT],
+                    ["To name the result's file, use ", OUT]
                 );
-                ensure!(source.classes.is_none(), Settings, "{CLASSES} needs {MODEL}");
+                ensure!(source.classes.is_none(), Settings, [CLASSES, " needs ", MODEL]);
                 ensure!(
                     !source.regression,
                     Settings,
-                    "{REGRESSION} needs {MODEL}, since footpoint trains only classifiers"
+                    [REGRESSION, " needs ", MODEL, ", since footpoint trains only classifiers"]
                 );
                 let data = load::data(run, request, None)?;
-                ensure!(data.space.is_none(), Settings, "footpoint trains no model on scans. Give yours with {MODEL}");
+                ensure!(
+                    data.space.is_none(),
+                    Settings,
+                    ["footpoint trains no model on scans"],
+                    ["Give yours with ", MODEL]
+                );
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
                 let trained =
                     fit(&data, &source.training, request.seed, &run.sources.device, &run.sources.limits, &run.pace)
                         .await;
                 let Fitted { model, training, snapshots, tamed } = trained.map_err(|error| {
-                    if matches!(error.error, Error::Data(_)) { error.within(&request.data.name) } else { error }
+                    if matches!(error, Error::Data(_)) { error.within(&request.data.name) } else { error }
                 })?;
                 report_training(run, &data, &training, &tamed);
                 let hash = words::hex(&Sha256::digest(model.to_bytes()?));
@@ -147,7 +153,7 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
     ensure!(
         request.model.training == TrainSettings::default(),
         Settings,
-        "the training options have no effect with {MODEL}"
+        ["the training options have no effect with ", MODEL]
     );
     let (name, read_model) = (&request.data.name, run.sources.readers()?.model);
     let is_table = match Kind::of(&run.sources, name)? {
@@ -172,7 +178,8 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
     ensure!(
         request.model.output.is_none() || matches!(model.origin, Origin::Imported(_)),
         Settings,
-        "{OUTPUT} chooses among an ONNX model's outputs, and {file} has only one. To name the result's file, use {OUT}"
+        [OUTPUT, " chooses among an ONNX model's outputs, and {file} has only one"],
+        ["To name the result's file, use ", OUT]
     );
     match (&model.schema, data.is_named) {
         (Some(schema), false) if data.schema.groups.is_empty() && data.space.is_none() => {

@@ -2,8 +2,8 @@
 
 use crate::Matrix;
 use crate::boundary::Decision;
+use crate::error::Result;
 use crate::job::sources::Run;
-use crate::message::Result;
 use crate::numeric::{argmax, argmax_except, sigmoid};
 use crate::progress::{Stage, pieces};
 

@@ -5,13 +5,12 @@ use super::setup::Setup;
 use crate::Matrix;
 use crate::attribution::ExplainerState;
 use crate::boundary::Decision;
+use crate::error::{Result, ensure};
 use crate::job::results::{EmbeddingChecks, PaleBand};
 use crate::job::sources::Run;
-use crate::message::{Result, ensure};
 use crate::numeric::square_around;
 use crate::random::subset;
-use crate::settings::POINTS;
-use crate::settings::{MapTask, View};
+use crate::settings::{MapTask, POINTS, View};
 use crate::view::Embedding;
 
 const MOST_POINTS: usize = 5_000;
@@ -43,7 +42,7 @@ impl Embedded {
         ensure!(
             task.points.is_none_or(|points| (BOUNDARY_SHARE..=MOST_POINTS).contains(&points)),
             Settings,
-            "{POINTS} must be from {BOUNDARY_SHARE} to 5,000"
+            [POINTS, " must be from {BOUNDARY_SHARE} to 5,000"]
         );
         let is_deep_view = task.view == View::DeepView;
         let cost = if is_deep_view { decision.cost() } else { decision.features() } as u64;

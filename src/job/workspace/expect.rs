@@ -5,9 +5,9 @@ use crate::Matrix;
 use crate::attribution::OutputScale;
 use crate::boundary::Decision;
 use crate::data::{Dataset, Grid, find_class};
+use crate::error::{Error, Result, ensure, fault};
 use crate::job::sources::Run;
-use crate::message::{Code, Note};
-use crate::message::{Result, bail, ensure, fault};
+use crate::message::{Code, Note, phrase};
 use crate::numeric::{argmax, sigmoid, softmax};
 use crate::settings::{EXIF_ORIENTATION, MEAN, PIXEL_MAX, RESIZE, STD};
 use crate::words::{counted, names, number, quoted, significant};
@@ -16,6 +16,7 @@ use crate::words::{counted, names, number, quoted, significant};
 const TOLERANCE: f64 = 1e-3;
 /// A larger difference in probability is seldom the work of another way of resizing alone.
 const MOST_FROM_RESIZING: f64 = 0.1;
+const FEEDING: &str = "The model is probably fed otherwise than in training";
 
 enum Predictions {
     Classes(Vec<usize>),
@@ -57,15 +58,15 @@ fn compare_outputs(cells: &[Vec<String>], rows: &Dataset, logits: &Matrix, scale
         let (ours, theirs) =
             (scale.output(logit.into()), if let [cell] = &cells[..] { Grid::plain_number(cell) } else { None });
         let gap = theirs.map_or(f64::NAN, |theirs| (ours - theirs).abs());
-        ensure!(
-            gap <= TOLERANCE * scale.unit + 1e-5 * ours.abs(),
-            Data,
-            "for row {}, we predict {} and the file has {}. {}",
-            rows.row_numbers[row],
-            ours as f32,
-            names(cells),
-            likely_cause(rows, &[(row, gap / scale.unit)])
-        );
+        if gap.is_nan() || gap > TOLERANCE * scale.unit + 1e-5 * ours.abs() {
+            let finding = format!(
+                "for row {}, we predict {} and the file has {}",
+                rows.row_numbers[row],
+                ours as f32,
+                names(cells)
+            );
+            return Err(disagreement(finding, rows, &[(row, gap / scale.unit)]));
+        }
         worst = worst.max(gap);
     }
     Ok(format!("; they differ by at most {}", significant(worst, 1)))
@@ -112,24 +113,32 @@ fn interpret(cells: &[Vec<String>], classes: &[String]) -> Result<Predictions> {
     Ok(Predictions::Probabilities(values.chunks(width).map(probabilities).collect()))
 }
 
-/// `gaps` are the rows that differ, each with its difference in probability.
-fn likely_cause(rows: &Dataset, gaps: &[(usize, f64)]) -> String {
-    const FEEDING: &str = "The model is probably fed otherwise than in training: check";
-    let images = format!("{PIXEL_MAX}, {MEAN}, {STD}, {EXIF_ORIENTATION} and the order of the files");
-    let resizing = format!(
-        "{RESIZE} stretches without cropping, as Pillow 13's bilinear resize does. Resizing a tensor, OpenCV and, at some sizes, an older Pillow give other pixels. Save the images as PNG after your own resizing, and leave out {RESIZE}"
-    );
-    match (rows.is_image, rows.is_resized) {
+/// What is found, with its likely causes. `gaps` are the rows that differ, each with its difference in probability.
+fn disagreement(finding: String, rows: &Dataset, gaps: &[(usize, f64)]) -> Error {
+    let is_small = rows.is_resized && gaps.iter().all(|&(_, gap)| gap < MOST_FROM_RESIZING);
+    let (cause, check) = match rows.is_image {
+        _ if is_small => ("The differences are small, so the likely cause is the resizing", None),
         _ if rows.schema.is_scan() => {
-            format!("{FEEDING} {MEAN}, {STD}, the order of the axes and the order of the files")
+            (FEEDING, Some(phrase!["Check ", MEAN, ", ", STD, ", the order of the axes and the order of the files"]))
         }
-        (false, _) => format!("{FEEDING} the scaling, the order of the columns and the order of the rows"),
-        (true, false) => format!("{FEEDING} {images}"),
-        (true, true) if gaps.iter().all(|&(_, gap)| gap < MOST_FROM_RESIZING) => {
-            format!("The differences are small, so the likely cause is the resizing: {resizing}")
-        }
-        (true, true) => format!("{FEEDING} {images}. Also, {resizing}"),
-    }
+        true => (
+            FEEDING,
+            Some(phrase![
+                "Check ",
+                PIXEL_MAX,
+                ", ",
+                MEAN,
+                ", ",
+                STD,
+                ", ",
+                EXIF_ORIENTATION,
+                " and the order of the files"
+            ]),
+        ),
+        false => (FEEDING, Some(phrase!["Check the scaling, the order of the columns and the order of the rows"])),
+    };
+    let resizing = rows.is_resized.then(|| phrase![RESIZE, " stretches without cropping, as Pillow 13's bilinear resize does. Resizing a tensor, OpenCV and, at some sizes, an older Pillow give other pixels. Save the images as PNG after your own resizing, and leave out ", RESIZE]);
+    fault!(Data, ["{finding}. {cause}"], check, resizing)
 }
 
 /// How closely they agree, in words, or an error that shows where they do not.
@@ -142,14 +151,12 @@ fn compare(
 ) -> Result<String> {
     let ours = |row: usize| decision.probabilities(logits.row(row));
     let disagree = |gaps: &[(usize, f64)], row: usize, detail: String| {
-        bail!(
-            Data,
-            "our predictions differ from these on {} of {}; for row {}, {detail}. {}",
-            gaps.len(),
-            counted(logits.len(), "row"),
-            rows.row_numbers[row],
-            likely_cause(rows, gaps)
-        )
+        let (some, all, row) = (gaps.len(), counted(logits.len(), "row"), rows.row_numbers[row]);
+        Err(disagreement(
+            format!("our predictions differ from these on {some} of {all}; for row {row}, {detail}"),
+            rows,
+            gaps,
+        ))
     };
     match expected {
         Predictions::Classes(expected) => {

@@ -7,8 +7,9 @@ use super::assemble::Check;
 use super::prepared::Prepared;
 use super::setup::Setup;
 use crate::boundary::Decision;
+use crate::error::Result;
 use crate::job::sources::Run;
-use crate::message::{Note, Result};
+use crate::message::Note;
 use crate::settings::{ExplainTask, Request, Task};
 
 /// Enough for two baselines side by side.

@@ -11,8 +11,9 @@ use crate::attribution::ExplainerState;
 use crate::boundary::{BoundarySamples, Decision};
 use crate::data::Dataset;
 use crate::data::scans::Regions;
+use crate::error::{Result, ensure};
 use crate::job::sources::{Run, load, resolve};
-use crate::message::{Code, Note, Result, ensure};
+use crate::message::{Code, Note};
 use crate::settings::{ExplainTask, IDS, MapTask, OUT, ROWS, Request, View};
 use crate::words::{count, counted};
 
@@ -45,13 +46,17 @@ impl Prepared {
         // A wrong row number should not wait for the search.
         let rows = resolve::rows(samples.as_ref().unwrap_or(&setup.data), task)?.len();
         if let Some(most) = task.most_maps {
-            ensure!(setup.data.space.is_some(), Settings, "{OUT} names NIfTI maps, which need NIfTI scans as the data");
+            ensure!(
+                setup.data.space.is_some(),
+                Settings,
+                [OUT, " names NIfTI maps, which need NIfTI scans as the data"]
+            );
             ensure!(
                 rows <= most,
                 Settings,
-                "a .nii.gz file holds one scan's map, and there are {}. Pick one with {ROWS} or {IDS}, or write all with {}",
-                counted(rows, "scan"),
-                OUT.is("maps/")
+                [format!("a .nii.gz file holds one scan's map, and there are {}", counted(rows, "scan"))],
+                ["Pick one with ", ROWS, " or ", IDS],
+                ["Write all with ", OUT.is("maps/")]
             );
         }
         expect::check(run, request.model.expect.as_deref(), setup, decision, samples.as_ref()).await?;
@@ -106,6 +111,6 @@ pub(crate) fn report_walks(run: &Run, found: &BoundarySamples) {
     let mut reasons = BTreeMap::new();
     found.failures.iter().for_each(|failure| *reasons.entry(failure.reason).or_insert(0) += 1);
     for (reason, failed) in reasons {
-        run.note(Note::new(Code::FailedWalks, format!("{} {}.", counted(failed, "walk"), reason.marked())));
+        run.note(Note::new(Code::FailedWalks, reason.message().between(counted(failed, "walk") + " ", ".")));
     }
 }

@@ -8,9 +8,9 @@ use crate::Matrix;
 use crate::attribution::{ExplainSettings, OutputScale};
 use crate::boundary::Decision;
 use crate::data::Dataset;
+use crate::error::Result;
 use crate::job::results::Settings;
 use crate::job::sources::{Run, fitting};
-use crate::message::Result;
 use crate::model::AnyModel;
 use crate::numeric::argmax;
 use crate::settings::{Request, Score, Task};
@@ -67,7 +67,7 @@ impl Setup {
     }
 
     pub fn decision(&self) -> Result<Decision<'_>> {
-        Ok(Decision::new(self.model.network.get(), self.threshold)?)
+        Decision::new(self.model.network.get(), self.threshold)
     }
 
     /// The decision's logits for the data, computed when they are first needed.

@@ -10,8 +10,7 @@ use candle_core::cuda_backend::cudarc::nvrtc::compile_ptx;
 use candle_core::op::BackpropOp;
 use candle_core::{CudaDevice, CudaStorage, Storage, Tensor};
 
-use crate::message::bail;
-use crate::{Error, Result};
+use crate::error::{Error, Result, bail};
 
 const BLOCK: usize = 128;
 const ENTRY: &str = r#"

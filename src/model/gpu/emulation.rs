@@ -6,7 +6,7 @@ use std::process::Command;
 
 use candle_core::{Device, Tensor};
 
-use crate::Result;
+use crate::error::Result;
 
 const PRELUDE: &str = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#define __device__\n";
 /// What no thread writes stays NaN.

@@ -23,7 +23,7 @@ use candle_core::{Device, Tensor};
 pub(crate) use cuda::advice;
 pub(crate) use paths::Stretch;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Kernels count values in 32 bits.
 const MOST_VALUES: usize = 1 << 30;

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::{Kernel, to_device, to_host};
+use crate::Matrix;
+use crate::error::Result;
 use crate::model::classifier::{logits_of, margin_seed};
 use crate::model::{ClassPair, Classifier, Network};
-use crate::{Matrix, Result};
 
 /// Some places on a straight path, as shares of the way, each with its weight.
 pub(crate) struct Stretch<'a> {

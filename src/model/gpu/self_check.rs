@@ -4,12 +4,12 @@ use candle_core::{Device, Tensor};
 use rand::Rng;
 
 use super::Stretch;
-use crate::message::ensure;
+use crate::Matrix;
+use crate::error::{Result, ensure};
 use crate::model::layer::{AveragePool, Conv, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
 use crate::model::network::Node;
 use crate::model::{ClassPair, Classifier, Network};
 use crate::random::{Purpose, stream};
-use crate::{Matrix, Result};
 
 const PAIR: ClassPair = ClassPair { target: 1, against: 0 };
 /// Its windows overlap, skip and reach into the padding.

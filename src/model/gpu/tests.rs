@@ -7,12 +7,13 @@ use proptest::test_runner::{Config, RngSeed};
 use super::emulation::{FLAW, test_device};
 use super::in_shrinking_chunks;
 use super::self_check::check_kernels;
+use crate::Matrix;
+use crate::error::{Error, Result};
 use crate::model::layer::{AveragePool, Conv, Curve, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
 use crate::model::network::Node;
 use crate::model::tests::{coarse, rows, windows};
 use crate::model::{ClassPair, Classifier, Network};
 use crate::random::{Purpose, stream};
-use crate::{Error, Matrix, Result};
 
 /// A convolution with its ReLU, and both poolings, side by side on the same planes.
 fn network(window: Window, [groups, inputs, outputs]: [usize; 3], device: &Device) -> Result<Network> {

@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use super::Kernel;
-use crate::Result;
+use crate::error::Result;
 use crate::model::layer::Window;
 
 /// The places and the most channels that one thread of a convolution computes.

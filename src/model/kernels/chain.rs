@@ -5,7 +5,7 @@
 
 use super::aligned;
 use super::product::{Combine, End, Start, Terms, vectorized};
-use crate::Result;
+use crate::error::Result;
 use crate::matrix::with_width;
 use crate::model::layer::{Layer, Nonlinearity};
 use crate::model::network::Node;

@@ -21,8 +21,7 @@ use candle_core::{CpuStorage, Storage, Tensor};
 pub(crate) use product::vectorized;
 use rayon::prelude::*;
 
-use crate::Result;
-use crate::message::bail;
+use crate::error::{Result, bail};
 
 /// Multiply-adds below which handing work to another thread costs more than it saves.
 pub(super) const WORTH_A_THREAD: usize = 1 << 19;

@@ -4,7 +4,7 @@ use candle_core::{DType, Tensor};
 use candle_nn::ops::sigmoid;
 
 use super::{Engine, Layer, by_kernel, by_kernel_of_two};
-use crate::Result;
+use crate::error::Result;
 use crate::model::kernels::elementwise;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,7 +5,7 @@
 use candle_core::{Device, Tensor};
 
 use super::{Engine, batch_like, flat_like};
-use crate::Result;
+use crate::error::Result;
 use crate::model::kernels::elementwise::map_periodic;
 use crate::model::kernels::with_values;
 

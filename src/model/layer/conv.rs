@@ -6,7 +6,7 @@ use candle_core::Tensor;
 
 use super::window::Unfolding;
 use super::{Engine, Nature, Nonlinearity, Rule, Window, batch_like, by_kernel, flat_like};
-use crate::Result;
+use crate::error::Result;
 use crate::model::gpu::in_shrinking_chunks;
 use crate::model::gpu::windows::{Pass, convolve};
 use crate::model::kernels::conv::ConvPlan;

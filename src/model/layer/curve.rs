@@ -6,7 +6,7 @@ use candle_core::{Device, Tensor};
 use candle_nn::ops::sigmoid;
 
 use super::{Engine, Nature, Rule, by_kernel, by_kernel_of_two};
-use crate::Result;
+use crate::error::Result;
 use crate::model::kernels::gelu;
 
 const SQRT_2_OVER_PI: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;

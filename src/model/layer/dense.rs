@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use super::{Engine, Nonlinearity, batch_like, flat_like};
-use crate::Result;
+use crate::error::Result;
 use crate::model::kernels::{dense as kernel, with_values};
 
 #[derive(Clone, Debug)]

@@ -32,7 +32,7 @@ pub(crate) use rule::{Nature, Rule};
 pub(crate) use window::{AXES, Extent, Window, ravel, unravel};
 
 use super::kernels::{elementwise, with_values};
-use crate::Result;
+use crate::error::Result;
 
 /// Which code computes a layer.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use candle_core::{DType, Device, Tensor};
 
 use super::window::Unfolding;
 use super::{AXES, Engine, Extent, Nature, Rule, Window, batch_like, flat_like, unravel};
-use crate::Result;
+use crate::error::Result;
 use crate::model::gpu::windows as gpu;
 use crate::model::kernels::{pool as kernel, with_values};
 

@@ -3,7 +3,7 @@
 use candle_core::Tensor;
 
 use super::{Engine, Nature, Rule, by_kernel_of_two, flat_like};
-use crate::Result;
+use crate::error::Result;
 use crate::model::kernels::matrices;
 
 /// Value by value.

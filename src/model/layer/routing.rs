@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use candle_core::{Device, Tensor};
 
 use super::{Engine, by_kernel, flat_like};
-use crate::Result;
+use crate::error::Result;
 
 /// Each output is one of the inputs: a transpose, a slice or a broadcast.
 #[derive(Clone, Debug)]

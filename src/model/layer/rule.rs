@@ -8,7 +8,7 @@ use std::sync::Arc;
 use candle_core::Tensor;
 
 use super::{Curve, Engine, Layer};
-use crate::Result;
+use crate::error::Result;
 
 pub(crate) trait Rule: Debug + Send + Sync {
     fn nature(&self) -> Nature<'_>;

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use candle_core::{DType, Tensor};
 
-use crate::Result;
+use crate::error::Result;
 use crate::model::gpu::check_size;
 
 /// One number for each axis: depth, height and width.

@@ -8,8 +8,7 @@ use super::operator::Operator;
 use super::shapes::{self, Placement};
 use super::value::{Constant, Meaning, Value, Variable};
 use super::{head, logic};
-use crate::Result;
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::model::layer::{Clamp, Curve, Layer, Multiply, Nature, Nonlinearity};
 use crate::words::quoted;
 

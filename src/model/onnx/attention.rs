@@ -6,8 +6,7 @@ use super::operator::Operator;
 use super::shapes::Placement;
 use super::value::{Constant, Value};
 use super::{head, linear, logic, reduce};
-use crate::Result;
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::words::{self, quoted};
 
 /// Opset 23's scaled dot-product attention.

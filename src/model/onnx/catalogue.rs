@@ -4,8 +4,7 @@ use super::builder::Builder;
 use super::operator::Operator;
 use super::value::Value;
 use super::{arithmetic, attention, head, linear, logic, movement, normalize, reduce, resize, windows};
-use crate::Result;
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 
 pub(super) const MACHINE_LEARNING: &str = "ai.onnx.ml";
 

@@ -8,9 +8,8 @@ use super::builder::Builder;
 use super::linear::dense;
 use super::shapes::Placement;
 use super::value::{Constant, Variable};
-use crate::Result;
 use crate::data::{Imputer, IntakeColumn};
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::words::quoted;
 
 #[derive(Clone, Copy, PartialEq)]

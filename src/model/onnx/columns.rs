@@ -16,9 +16,9 @@ use super::shapes::{self, Placement};
 use super::value::{Constant, Value};
 use super::{Values, families, is_float, place_of};
 use crate::data::{Imputer, Intake, IntakeColumn};
-use crate::message::{bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
+use crate::limits;
 use crate::words::quoted;
-use crate::{Error, Result, limits};
 
 /// The categories that one embedding may add. More are the words of a text, and no table's.
 const MOST_EMBEDDED: usize = 20_000;

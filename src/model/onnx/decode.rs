@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use rten_onnx::onnx::ModelProto;
 
-use crate::message::bail;
-use crate::{Error, Limits, Result, limits, words};
+use crate::error::{Error, Result, bail};
+use crate::{Limits, limits, words};
 
 /// Model, graph, node, attribute, and a few levels of graphs or types within those.
 const MOST_DEPTH: usize = 32;

@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use rten_onnx::onnx::{GraphProto, NodeProto};
 
 use super::{catalogue, place_of};
-use crate::message::bail;
-use crate::{Result, words};
+use crate::error::{Result, bail};
+use crate::words;
 
 pub(super) const IN_PYTHON: &str = "footpoint's Python package explains a PyTorch model as it is, whatever its layers";
 const MOST_LISTED: usize = 50;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use rten_onnx::onnx::{DataType, GraphProto, ValueInfoProto};
 
 use super::is_float;
+use crate::error::{Result, bail, ensure, fault};
 use crate::limits;
-use crate::message::{Result, bail, ensure, fault};
 use crate::words::{names, quoted};
 
 /// Older files list their weights as inputs too.

@@ -5,9 +5,9 @@ use super::builder::Builder;
 use super::operator::Operator;
 use super::shapes::{self, Placement};
 use super::value::{Constant, Value, Variable};
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::model::layer::{Dense, Layer, MatrixProduct};
-use crate::{Result, words};
+use crate::words;
 
 /// `x · factor · weight + bias` over the last axis. A transposed weight is `[outputs, inputs]`.
 pub(super) fn dense(

@@ -5,8 +5,7 @@ use super::builder::Builder;
 use super::operator::Operator;
 use super::shapes::{self, Placement};
 use super::value::{Constant, Value};
-use crate::Result;
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::model::layer::{Curve, Select};
 
 pub(super) fn evaluate(operator: &Operator, builder: &mut Builder) -> Result<Value> {

@@ -4,7 +4,8 @@ use super::builder::Builder;
 use super::shapes::Placement;
 use super::value::{Meaning, Value, Variable};
 use super::{head, movement, reduce};
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
+use crate::message::phrase;
 use crate::model::layer::{Curve, Layer, Mean, Nature, Nonlinearity};
 use crate::model::network::ValueId;
 use crate::settings::REGRESSION;
@@ -39,15 +40,18 @@ pub(super) fn of(builder: &mut Builder, output: &Variable, is_regression: bool) 
         ),
         Meaning::Complement(_) | Meaning::Total(_) | Meaning::Altered => match members(builder, output) {
             Some(members) => Ok(of_ensemble(builder, &members)?),
-            None => bail!(
-                Model,
-                "the model changes its probabilities after the Sigmoid or Softmax, so its logits cannot be recovered; export it without those steps{}",
-                if output.size() == 1 {
-                    format!(". If its output is a measurement, add {REGRESSION}")
-                } else {
-                    String::new()
-                }
-            ),
+            None => {
+                let as_quantity =
+                    (output.size() == 1).then(|| phrase!["If its output is a measurement, add ", REGRESSION]);
+                bail!(
+                    Output,
+                    [
+                        "the model changes its probabilities after the Sigmoid or Softmax, so its logits cannot be recovered"
+                    ],
+                    ["Export it without those steps"],
+                    as_quantity
+                )
+            }
         },
     }
 }
@@ -117,7 +121,7 @@ fn members(builder: &Builder, output: &Variable) -> Option<Vec<Member>> {
 
 /// The logarithms of the mean probabilities, worked out from the members' logits so that none underflows. One
 /// probability makes the second of two classes, and all that it leaves makes the first.
-fn of_ensemble(builder: &mut Builder, members: &[Member]) -> crate::Result<ValueId> {
+fn of_ensemble(builder: &mut Builder, members: &[Member]) -> Result<ValueId> {
     let (mut own, mut rest) = (Vec::new(), Vec::new());
     for Member { logits, size, classes, places, weight } in members {
         let all = Variable::plain(*logits, vec![1, size / classes, *classes]);

@@ -46,7 +46,7 @@ use value::{Meaning, Value};
 use super::{Classifier, Model, Origin};
 use crate::Limits;
 use crate::data::Schema;
-use crate::message::{Result, bail, ensure, fault};
+use crate::error::{Result, bail, ensure, fault};
 use crate::words::{self, names, quoted};
 
 /// Before this one, broadcasting followed other rules.
@@ -65,7 +65,7 @@ pub(crate) struct OnnxContext<'a> {
     pub output: Option<&'a str>,
     /// Whether the user says that the output is a measurement.
     pub is_regression: bool,
-    pub side_file: &'a mut dyn FnMut(&str) -> crate::Result<Vec<u8>>,
+    pub side_file: &'a mut dyn FnMut(&str) -> Result<Vec<u8>>,
 }
 
 pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
@@ -140,7 +140,7 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
 }
 
 /// Adds a node's outputs to the values.
-fn evaluate<'a>(node: &'a NodeProto, values: &mut Values<'a>, builder: &mut Builder) -> crate::Result<()> {
+fn evaluate<'a>(node: &'a NodeProto, values: &mut Values<'a>, builder: &mut Builder) -> Result<()> {
     let outputs = catalogue::evaluate(&Operator::new(node, values)?, builder)?;
     values.extend(node.output.iter().map(String::as_str).zip(outputs).filter_map(|(name, value)| Some((name, value?))));
     Ok(())

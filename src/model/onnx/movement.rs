@@ -5,11 +5,10 @@ use super::head;
 use super::operator::Operator;
 use super::shapes::{self, Placement, position};
 use super::value::{Constant, Meaning, Value, Variable};
+use crate::error::{Error, Result, bail, ensure};
 use crate::limits::product;
-use crate::message::{bail, ensure};
 use crate::model::layer::{Concat, Layer};
 use crate::words::{self, quoted};
-use crate::{Error, Result};
 
 pub(super) fn constant(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     let constant = if let Some(tensor) = operator.attribute("value").and_then(|value| value.t.as_ref()) {

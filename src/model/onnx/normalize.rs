@@ -7,8 +7,7 @@ use super::reduce::{pair, reduced};
 use super::shapes::{Placement, position};
 use super::value::{Constant, Value, Variable};
 use super::{head, movement};
-use crate::Result;
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::model::layer::{Curve, LayerNorm, Nonlinearity};
 use crate::words::quoted;
 

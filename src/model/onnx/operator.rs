@@ -7,9 +7,8 @@ use rten_onnx::onnx::{AttributeProto, NodeProto};
 
 use super::shapes;
 use super::value::{Constant, Value, Variable};
-use crate::message::{bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
 use crate::words::quoted;
-use crate::{Error, Result};
 
 pub(super) struct Operator<'a> {
     pub kind: &'a str,

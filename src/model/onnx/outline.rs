@@ -3,7 +3,7 @@
 use rten_onnx::onnx::ValueInfoProto;
 
 use super::{decode, inputs};
-use crate::message::Result;
+use crate::error::Result;
 use crate::words::{self, quoted};
 use crate::{Limits, limits};
 

@@ -3,7 +3,7 @@
 use rten_onnx::onnx::{GraphProto, ValueInfoProto};
 
 use super::inputs::element_of;
-use crate::message::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::settings::OUTPUT;
 use crate::words::{names, quoted};
 
@@ -38,9 +38,10 @@ pub(super) fn choose<'a>(graph: &'a GraphProto, wanted: Option<&'a str>) -> Resu
         ensure!(
             outputs.contains(&wanted),
             Settings,
-            "{OUTPUT}: the model has no output of scores named {}; it has {}",
-            quoted(wanted),
-            names(&outputs)
+            [
+                OUTPUT.place(),
+                format!(": the model has no output of scores named {}; it has {}", quoted(wanted), names(&outputs))
+            ]
         );
         return Ok(wanted);
     }
@@ -48,9 +49,13 @@ pub(super) fn choose<'a>(graph: &'a GraphProto, wanted: Option<&'a str>) -> Resu
     match of_one_head(graph, &outputs).or_else(|| of_one_head(graph, &named_as_scores)) {
         Some(output) => Ok(output),
         None => bail!(
-            Model,
-            "the model has several outputs ({}), and their names leave open which is the classifier's. Choose it with {OUTPUT} NAME, or export only that one",
-            names(&outputs)
+            Output,
+            [format!(
+                "the model has several outputs ({}), and their names leave open which is the classifier's",
+                names(&outputs)
+            )],
+            ["Choose one, as with ", OUTPUT.is(outputs[0])],
+            ["You can also export only that one"]
         ),
     }
 }

@@ -5,8 +5,7 @@ use super::builder::Builder;
 use super::operator::Operator;
 use super::shapes::Placement;
 use super::value::{Constant, Meaning, Value, Variable};
-use crate::Result;
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::model::layer::{Curve, Layer, MaxPool, Mean, Nonlinearity, Window};
 
 /// The most values that are multiplied with each other.

@@ -5,8 +5,7 @@ use super::operator::Operator;
 use super::reduce::pair;
 use super::shapes::Placement;
 use super::value::{Constant, Value, Variable};
-use crate::Result;
-use crate::message::{bail, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::words::{self, quoted};
 
 /// The most inputs along an axis that one output reads.

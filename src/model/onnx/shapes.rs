@@ -1,7 +1,7 @@
 //! Shape rules, and the index arithmetic that transposes, slices and broadcasts share.
 
-use crate::message::bail;
-use crate::{Result, words};
+use crate::error::{Result, bail};
+use crate::words;
 
 /// NumPy's broadcasting.
 pub(super) fn broadcast(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {

@@ -5,9 +5,8 @@ use rten_onnx::onnx::{DataLocation, DataType, TensorProto};
 
 use super::builder::Builder;
 use super::value::Constant;
-use crate::message::{bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
 use crate::words::{self, quoted};
-use crate::{Error, Result};
 
 impl Builder<'_> {
     pub fn read_tensor(&mut self, tensor: &TensorProto) -> Result<Constant> {

@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::Result;
-use crate::message::bail;
+use crate::error::{Result, bail};
 use crate::model::network::ValueId;
 
 /// What stands for infinity in a mask or a comparison. Sums of a few of them are still finite in float32.

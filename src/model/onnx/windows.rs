@@ -3,9 +3,8 @@
 use super::builder::Builder;
 use super::operator::Operator;
 use super::value::{Constant, Value};
-use crate::Result;
+use crate::error::{Result, bail, ensure};
 use crate::limits::product;
-use crate::message::{bail, ensure};
 use crate::model::kernels::conv::ConvPlan;
 use crate::model::layer::{AXES, AveragePool, Conv, Extent, Layer, MaxPool, Transposed, Window};
 use crate::words::{self, quoted};

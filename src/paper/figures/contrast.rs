@@ -3,14 +3,14 @@
 use plotters::style::RGBColor;
 
 use super::{Drawing, FAULTY, NEAREST, PROJECTION, capitalised, drawn};
+use crate::Matrix;
 use crate::attribution::{Attribution, Baseline};
+use crate::error::{Error, Result};
 use crate::job::Map;
 use crate::paper::exactness::Inner;
 use crate::paper::lab::Lab;
-use crate::plot::{Bars, Chart, Figure, Series, colors};
-use crate::plot::{Cloud, Panel, Trail, Trails, Viewpoint};
+use crate::plot::{Bars, Chart, Cloud, Figure, Panel, Series, Trail, Trails, Viewpoint, colors};
 use crate::words::{counted, percent};
-use crate::{Error, Matrix, Result};
 
 const PATH_POINTS: usize = 400;
 const CANDIDATES: usize = 400;

@@ -12,10 +12,9 @@ pub(super) use views::data_sets;
 
 use super::Experiment;
 use super::lab::Lab;
-use crate::Result;
+use crate::error::Result;
 use crate::job::Map;
-use crate::plot::Panel;
-use crate::plot::{Layers, MapFigure};
+use crate::plot::{Layers, MapFigure, Panel};
 
 /// The baselines' names and colours, which differ from the classes' and from each other in lightness too.
 const PROJECTION: (&str, RGBColor) = ("projection (our addition)", RGBColor(190, 30, 70));

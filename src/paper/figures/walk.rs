@@ -2,10 +2,10 @@
 
 use super::{Drawing, drawn};
 use crate::boundary::{SearchSettings, WalkStep};
+use crate::error::{Error, Result};
 use crate::job::Map;
 use crate::paper::lab::Lab;
 use crate::plot::{Panel, Walk};
-use crate::{Error, Result};
 
 /// The steps toward a row that the figure shows, as the paper's does.
 const STEPS: usize = 3;

@@ -1,7 +1,7 @@
 //! Which columns matter, and how their attributions follow their values.
 
 use super::Document;
-use crate::Result;
+use crate::error::Result;
 use crate::job::Importance;
 use crate::plot::{Beeswarm, Interval, IntervalLine, Intervals, Scatter, fits_a_page};
 use crate::report::findings::{self, LONGEST_NAME, direction, rank_interval};

@@ -1,7 +1,7 @@
 //! The rows divided: by their predicted class, by the user's columns, and into right and wrong.
 
 use super::Document;
-use crate::Result;
+use crate::error::Result;
 use crate::job::{Split, Subgroup};
 use crate::plot::{Interval, IntervalLine, Intervals};
 use crate::report::findings::{self, LONGEST_NAME, in_decimals_of, prose};

@@ -2,7 +2,7 @@
 
 use super::Document;
 use super::groups::{MOST_LINES, MOST_SERIES};
-use crate::Result;
+use crate::error::Result;
 use crate::numeric::extent;
 use crate::plot::{Interval, IntervalLine, Intervals};
 use crate::report::findings::{has_folds, right};

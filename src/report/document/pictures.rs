@@ -2,10 +2,10 @@
 
 use super::Document;
 use super::groups::{largest, only_largest};
-use crate::Result;
 use crate::attribution::{Explanation, Score};
 use crate::data::Channels;
 use crate::data::scans::{Space, write_map};
+use crate::error::Result;
 use crate::job::{Results, Split, Task};
 use crate::plot::{Overlay, Overlays, Signal, Slices};
 use crate::report::{findings, scans};

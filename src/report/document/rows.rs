@@ -2,9 +2,9 @@
 
 use super::Document;
 use super::pictures::case;
-use crate::Result;
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Planes;
+use crate::error::Result;
 use crate::job::LEAST_ROWS;
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
 use crate::report::scans;

@@ -7,20 +7,20 @@ use rand_distr::StandardNormal;
 
 use super::estimates::RowValues;
 use super::witnesses::Witness;
+use crate::Matrix;
 use crate::attribution::quality::{MovingColumns, localization, precision, rank_correlation, relative_change};
 use crate::attribution::{Attribution, ExplainSettings, ExplainerState, Explanation};
 use crate::boundary::Decision;
 use crate::data::Domain;
+use crate::error::{Error, Result};
 use crate::job::results::Curves;
 use crate::job::sources::{Run, Truth};
 use crate::job::workspace::Setup;
-use crate::message::Result;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, mean_and_deviation, sigmoid};
 use crate::progress::{Pace, Stage};
 use crate::random::{Purpose, stream};
 use crate::settings::Measure;
-use crate::{Error, Matrix};
 
 /// In standard deviations of each feature.
 const NOISE: f64 = 0.02;
@@ -116,7 +116,7 @@ impl Bench<'_> {
     async fn witnessed(&self, witness: &Witness, settings: &ExplainSettings) -> Result<Explained> {
         let decision = Decision::new(&witness.network, settings.threshold)?;
         match self.explainer(&decision, &witness.logits, settings) {
-            Err(fault) if matches!(fault.error, Error::NoBoundary(_)) => Ok(vec![None; self.samples.len()]),
+            Err(Error::NoBoundary(_)) => Ok(vec![None; self.samples.len()]),
             explainer => Ok(numbers(&self.explain(&explainer?, &decision, &self.samples).await?)),
         }
     }

@@ -2,9 +2,9 @@
 
 use crate::attribution::{Baseline, ExplainSettings, Method};
 use crate::data::Dataset;
+use crate::error::{Result, ensure};
 use crate::job::sources::Run;
 use crate::job::sources::resolve::{self, Resolved};
-use crate::message::{Result, ensure};
 use crate::settings::{BASELINES, CompareTask, DEFAULT_BASELINE, ExplainTask, METHODS, ORDER, Request, TOWARD, VIA};
 
 /// One baseline under one method.
@@ -64,9 +64,9 @@ pub(super) fn candidates(
     let methods = listed(&task.methods, &Method::NAMES, "ig");
     let has_path = methods.iter().any(|(name, _)| matches!(Method::named(name), Ok(Method::Path(_))));
     let has_route = !task.explain.order.is_empty() || task.explain.via.is_some();
-    ensure!(has_path || !has_route, Settings, "{ORDER} and {VIA} need the method path among {METHODS}");
+    ensure!(has_path || !has_route, Settings, [ORDER, " and ", VIA, " need the method path among ", METHODS]);
     let has_contrast = baselines.iter().any(|(name, _)| is_contrast(name));
-    ensure!(has_contrast || task.explain.toward.is_none(), Settings, "{TOWARD} needs contrast among {BASELINES}");
+    ensure!(has_contrast || task.explain.toward.is_none(), Settings, [TOWARD, " needs contrast among ", BASELINES]);
     let mut candidates = Vec::<Candidate>::new();
     for ((method, is_any_method), (baseline, is_any_baseline)) in
         methods.iter().flat_map(|method| baselines.iter().map(move |baseline| (method, baseline)))

@@ -14,19 +14,18 @@ use candidates::{Candidate, candidates, is_all, variant};
 use witnesses::Witness;
 
 use super::explain;
-use crate::Error;
 use crate::attribution::quality::MovingColumns;
 use crate::attribution::{Explanation, Method};
 use crate::data::{Dataset, Domain, Metric};
+use crate::error::{Error, Result, ensure};
 use crate::job::results::{Aside, Comparison, Curves, Entry, FORMAT, Tally};
 use crate::job::sources::resolve::{self, Resolved};
 use crate::job::sources::{Run, Truth, load};
 use crate::job::workspace::{Kept, expect};
 use crate::message::{Code, Note};
-use crate::message::{Result, ensure};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
-use crate::settings::{CompareTask, ExplainTask, FILL, LOGIT_SCORE, Measure, Request, Score, Task};
+use crate::settings::{CompareTask, ExplainTask, FILL, Measure, Request, SCORE, Score, Task};
 
 /// The rows that are explained by default, for a large and for a small model.
 const DEFAULT_ROWS: (usize, usize) = (8, 100);
@@ -48,7 +47,8 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
     ensure!(
         task.explain.score != Score::ClassLogit,
         Settings,
-        "a comparison needs a score that has a boundary; use {LOGIT_SCORE}"
+        ["a comparison needs a score that has a boundary"],
+        ["Use ", SCORE.is("logit")]
     );
     let decision = setup.decision()?;
     let samples =
@@ -149,7 +149,7 @@ fn filling(
 ) -> Result<(String, Resolved)> {
     let fill = task.fill.clone().unwrap_or("mean".into());
     let filling = ExplainTask { steps: Some(1), ..variant(&task.explain, "ig", &fill) };
-    Ok((fill, resolve::settings(run, request, data, classes, &filling).map_err(|error| error.within(FILL))?))
+    Ok((fill, resolve::settings(run, request, data, classes, &filling).map_err(|error| error.blaming(FILL))?))
 }
 
 /// The curves of a random order, and what random attributions would score.
@@ -185,8 +185,8 @@ async fn with_entries(
     let (mut values, mut refusal) = (Vec::new(), None);
     for Candidate { name, task, settings, is_optional, .. } in candidates {
         let (explainer, explanations) = match bench.own(&settings).await {
-            Err(error) if is_optional && !matches!(error.error, Error::Classifier(_)) => {
-                bench.run.note(Note::new(Code::LeftOut, format!("{name} is left out: {}.", error.marked())));
+            Err(error) if is_optional && !matches!(error, Error::Classifier(_)) => {
+                bench.run.note(Note::new(Code::LeftOut, error.message().between(format!("{name} is left out: "), ".")));
                 refusal = refusal.or(Some(error));
                 continue;
             }

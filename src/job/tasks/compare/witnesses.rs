@@ -3,14 +3,13 @@
 use sha2::{Digest, Sha256};
 
 use crate::boundary::Decision;
+use crate::error::{Result, ensure};
 use crate::job::sources::{Run, load_model};
 use crate::job::workspace::Setup;
-use crate::message::{Code, Note};
-use crate::message::{Result, ensure};
+use crate::message::{Code, Note, message};
 use crate::model::{AnyClassifier, Classifier};
 use crate::random::{Purpose, stream};
-use crate::settings::{CompareTask, Request};
-use crate::settings::{MODEL, OTHER_MODELS, RETRAIN};
+use crate::settings::{CompareTask, MODEL, OTHER_MODELS, RETRAIN, Request};
 use crate::train::{Fitted, fit};
 use crate::{Matrix, words};
 
@@ -39,11 +38,12 @@ impl Witness {
         let is_quick =
             setup.training.is_some() && task.other_models.is_empty() && setup.model.network.cost() <= SMALL_MODEL;
         let (retrain, mut others) = (task.retrain.unwrap_or(if is_quick { 2 } else { 0 }), Vec::new());
-        ensure!(retrain <= 100, Settings, "{RETRAIN} must be at most 100");
+        ensure!(retrain <= 100, Settings, [RETRAIN, " must be at most 100"]);
         ensure!(
             retrain == 0 || setup.training.is_some(),
             Settings,
-            "{RETRAIN} cannot go with {MODEL}; use {OTHER_MODELS}"
+            [RETRAIN, " cannot go with ", MODEL],
+            ["Use ", OTHER_MODELS]
         );
         for file in &task.other_models {
             let (model, hash) = load_model::read(run, file, &request.model, Some(&setup.data))?;
@@ -70,8 +70,11 @@ impl Witness {
         run.note(Note::new(
             Code::OtherModels,
             match others.len() {
-                0 => format!("Agreement is not measured; {OTHER_MODELS} or {RETRAIN} gives it models to compare with."),
-                count => format!("Agreement is measured with {}.", words::counted(count, "other model")),
+                0 => message!(
+                    ["Agreement is not measured."],
+                    [OTHER_MODELS, " or ", RETRAIN, " gives it models to compare with"]
+                ),
+                count => message!("Agreement is measured with {}.", words::counted(count, "other model")),
             },
         ));
         Ok(others)

@@ -9,14 +9,15 @@ use super::explain;
 use crate::Matrix;
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
 use crate::data::{Brain, Builtin, Dataset, Domain, Shapes};
+use crate::error::{Result, bail, ensure};
 use crate::job::results::{EmbeddingChecks, FORMAT, Map, MapPath, Results, SolidRows};
 use crate::job::sources::{Run, resolve};
 use crate::job::workspace::{Background, Kept, Prepared, Setup};
-use crate::message::{Result, bail, ensure};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
-use crate::settings::{DEFAULT_BASELINE, DISTANCES, FEATURES, GRID, POINTS, REGIONS, VIEW};
-use crate::settings::{ExplainTask, MapTask, Request, Task, View};
+use crate::settings::{
+    DEFAULT_BASELINE, DISTANCES, ExplainTask, FEATURES, GRID, MapTask, POINTS, REGIONS, Request, Task, VIEW, View,
+};
 use crate::words::quoted;
 
 const MOST_ROWS: usize = 2_000;
@@ -25,17 +26,17 @@ const MOST_BOUNDARY_SAMPLES: usize = 400;
 const FINEST_GRID: usize = 160;
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTask) -> Result<Map> {
-    ensure!(task.grid.is_none_or(|size| (1..=2_000).contains(&size)), Settings, "{GRID} must be from 1 to 2,000");
+    ensure!(task.grid.is_none_or(|size| (1..=2_000).contains(&size)), Settings, [GRID, " must be from 1 to 2,000"]);
     let is_plane = task.view == View::Plane;
     ensure!(
         !is_plane || (task.points.is_none() && !task.distances),
         Settings,
-        "{POINTS} and {DISTANCES} need {VIEW} deepview or umap"
+        [POINTS, " and ", DISTANCES, " need ", VIEW, " deepview or umap"]
     );
     ensure!(
         is_plane || (task.features.is_none() && !task.regions),
         Settings,
-        "{FEATURES} and {REGIONS} need {VIEW} plane"
+        [FEATURES, " and ", REGIONS, " need ", VIEW, " plane"]
     );
     let is_a_range = |&(low, high): &(f64, f64)| low < high && (high - low).is_finite();
     ensure!(task.extent.iter().flatten().all(is_a_range), Settings, "the map's extent needs two rising ranges");

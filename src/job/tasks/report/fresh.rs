@@ -10,19 +10,20 @@ use super::relay::Relay;
 use super::rows::{Rows, ranges};
 use crate::attribution::{Baseline, Toward};
 use crate::data::has_words;
+use crate::error::{Result, ensure};
 use crate::job::results::{Report, Results};
 use crate::job::sources::Run;
 use crate::job::sources::load::Kind;
 use crate::job::tasks::explain;
 use crate::job::workspace::{Kept, Setup};
-use crate::message::{Code, Note, Result, ensure};
+use crate::message::{Code, Note};
 use crate::settings::{EXPECT, ExplainTask, FOLD, MODELS, ReportTask, Request, Task};
 use crate::words::names;
 
 pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &ReportTask) -> Result<Report> {
     let models: Vec<&str> = asked.model.file.iter().chain(&task.models).map(String::as_str).collect();
-    ensure!(task.fold.is_none() || models.len() > 1, Settings, "{FOLD} needs one file of {MODELS} for each fold");
-    ensure!(asked.model.expect.is_none() || models.len() < 2, Settings, "{EXPECT} can check only one model");
+    ensure!(task.fold.is_none() || models.len() > 1, Settings, [FOLD, " needs one file of ", MODELS, " for each fold"]);
+    ensure!(asked.model.expect.is_none() || models.len() < 2, Settings, [EXPECT, " can check only one model"]);
     // A model's accuracy on all rows would count those of the other folds, and the report has each one's own.
     let tells: fn(Code) -> bool = match models.len() {
         ..2 => |code| code != Code::RowsInDoubt,
@@ -55,7 +56,7 @@ pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &Repor
         let take = |batch: &Results| {
             if !std::mem::replace(&mut has_begun, true) {
                 let is_new = hashes.insert(batch.settings.model_sha256.clone());
-                ensure!(is_new, Settings, "{MODELS}: {name} is the same model as an earlier one");
+                ensure!(is_new, Settings, [MODELS.place(), ": {name} is the same model as an earlier one"]);
                 let mut header = batch.with_explanations(Vec::new());
                 if let Task::Explain(task) = &mut header.settings.request.task {
                     task.rows.clone_from(&explaining.rows);
@@ -90,7 +91,7 @@ pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &Repor
         if let Some(own) = &mut check
             && let Err(fault) = own.explain(relay.silent(), &request, &explaining).await
         {
-            run.note(Note::new(Code::LeftOut, format!("The other baseline could not be tried: {}.", fault.marked())));
+            run.note(Note::new(Code::LeftOut, fault.message().between("The other baseline could not be tried: ", ".")));
             check = None;
         }
     }

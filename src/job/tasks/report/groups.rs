@@ -1,9 +1,10 @@
 //! The columns that divide the rows into subgroups or into folds.
 
 use crate::data::{Column, Dataset, Labels, ReadOptions, Schema, TextTable, read_array};
+use crate::error::{Result, bail, ensure};
 use crate::job::sources::load::{self, Kind};
 use crate::job::sources::{Held, Run};
-use crate::message::{Code, Note, Result, bail, ensure};
+use crate::message::{Code, Note, message};
 use crate::settings::{BY, FILES, FOLD, MODELS, Request, Setting};
 use crate::words::{self, counted, file_name, find_name, names, quoted};
 
@@ -34,8 +35,8 @@ pub(super) fn in_file(run: &Run, request: &Request, file: &str, name: &str) -> R
         Kind::Builtin(_) | Kind::Image | Kind::Scan | Kind::Folder(_) => {
             bail!(
                 Data,
-                "{file}: images have no column {}; list them in a table that has it, and name their column with {FILES}",
-                quoted(name)
+                [format!("{file}: images have no column {}", quoted(name))],
+                ["List them in a table that has it, and name their column with ", FILES]
             )
         }
     };
@@ -67,7 +68,7 @@ pub(super) fn of_rows(
         return frame.texts(name, &ReadOptions::default());
     }
     in_file(run, request, file, name).or_else(|error| {
-        let column = feature_named(&rows.schema, name).ok_or_else(|| error.within(flag))?;
+        let column = feature_named(&rows.schema, name).ok_or_else(|| error.blaming(flag))?;
         let cells = rows.rows.rows().map(|row| column.describe(row).unwrap_or_default());
         Ok((column.name().into(), by_row_number(rows, cells)))
     })
@@ -78,9 +79,14 @@ pub(super) fn subgroups(name: &str, cells: &[&str]) -> Result<Labels> {
     ensure!(
         levels.classes.len() <= MOST_SUBGROUPS,
         Data,
-        "{BY}: the column {} has {}, and there can be at most {MOST_SUBGROUPS} subgroups",
-        quoted(name),
-        counted(levels.classes.len(), "different value")
+        [
+            BY.place(),
+            format!(
+                ": the column {} has {}, and there can be at most {MOST_SUBGROUPS} subgroups",
+                quoted(name),
+                counted(levels.classes.len(), "different value")
+            )
+        ]
     );
     Ok(levels)
 }
@@ -89,17 +95,23 @@ pub(super) fn subgroups(name: &str, cells: &[&str]) -> Result<Labels> {
 pub(super) fn folds(run: &Run, (name, cells): &Cells, rows: &Dataset, models: &[&str]) -> Result<Labels> {
     let cell = |number: &usize| cells.get(*number).map_or("", String::as_str);
     if let Some(row) = rows.row_numbers.iter().find(|number| cell(number).is_empty()) {
-        bail!(Data, "{FOLD}: row {row} has no value in the column {}", quoted(name));
+        bail!(Data, [FOLD.place(), format!(": row {row} has no value in the column {}", quoted(name))]);
     }
     let folds = Labels::from_texts(rows.row_numbers.iter().map(cell)).0;
     ensure!(
         folds.classes.len() == models.len(),
         Settings,
-        "{FOLD}: the column {} has {} ({}), so {MODELS} needs as many files, in that order, and it has {}",
-        quoted(name),
-        counted(folds.classes.len(), "fold"),
-        names(&folds.classes),
-        models.len()
+        [
+            FOLD.place(),
+            format!(
+                ": the column {} has {} ({}), so ",
+                quoted(name),
+                counted(folds.classes.len(), "fold"),
+                names(&folds.classes)
+            ),
+            MODELS,
+            format!(" needs as many files, in that order, and it has {}", models.len())
+        ]
     );
     let pairs =
         folds.classes.iter().zip(models).map(|(fold, model)| format!("{} by {}", quoted(fold), file_name(model)));
@@ -111,9 +123,17 @@ pub(super) fn folds(run: &Run, (name, cells): &Cells, rows: &Dataset, models: &[
     let numbers =
         |path: &&str| Vec::from_iter(path.split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse::<u64>));
     if !models.is_sorted_by_key(numbers) {
-        run.note(Note::new(Code::FoldOrder, format!(
-            "The numbers in the models' names are not in rising order, and the folds are. If a model explains rows that it was trained on, put the files of {MODELS} in the order of the folds."
-        )));
+        run.note(Note::new(
+            Code::FoldOrder,
+            message!(
+                ["The numbers in the models' names are not in rising order, and the folds are."],
+                [
+                    "If a model explains rows that it was trained on, put the files of ",
+                    MODELS,
+                    " in the order of the folds"
+                ]
+            ),
+        ));
     }
     Ok(folds)
 }

@@ -8,17 +8,17 @@ mod relay;
 mod rows;
 mod saved;
 
+use crate::error::{Result, ensure};
 use crate::job::results::Report;
 use crate::job::sources::Run;
 use crate::job::workspace::Kept;
-use crate::message::{Result, ensure};
 use crate::settings::{AGGREGATE, IDS, ReportTask, Request};
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &ReportTask) -> Result<Report> {
     ensure!(
         !task.aggregate || task.explain.ids.is_empty(),
         Settings,
-        "{IDS} shows single rows, which {AGGREGATE} leaves out"
+        [IDS, " shows single rows, which ", AGGREGATE, " leaves out"]
     );
     let report = match task.results.is_empty() {
         true => fresh::report(run, kept, request, task).await?,

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::relay::Relay;
 use super::rows::ranges;
 use crate::attribution::Baseline;
+use crate::error::Result;
 use crate::job::results::{LEAST_ROWS, OtherBaseline, Results};
 use crate::job::summary::Ranking;
 use crate::job::workspace::Setup;
-use crate::message::Result;
 use crate::random::subset;
 use crate::settings::{ExplainTask, Request};
 

@@ -3,11 +3,12 @@
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
+use crate::error::Result;
 use crate::job::results::Results;
 use crate::job::sources::Run;
 use crate::job::tasks::explain;
 use crate::job::workspace::Kept;
-use crate::message::{Code, Note, Result};
+use crate::message::{Code, Note};
 use crate::settings::{ExplainTask, Request, Task};
 
 #[derive(Clone, Copy)]
@@ -20,7 +21,7 @@ pub(super) struct Relay<'a> {
 
 /// Each model or file would say the same of the data.
 pub(super) fn note_once(run: &Run, note: &Note) {
-    if !run.notes.borrow().contains(note) {
+    if !run.notes.borrow().contains(&run.fitted(note.clone())) {
         run.note(note.clone());
     }
 }

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 
 use super::groups;
 use crate::data::{Dataset, Labels};
+use crate::error::{Result, ensure};
 use crate::job::sources::{Run, load, resolve};
 use crate::job::summary::Plan;
 use crate::job::workspace::Setup;
-use crate::message::{Result, ensure};
 use crate::settings::{BY, ExplainTask, FOLD, IDS, ROWS, ReportTask, Request};
 use crate::words::quoted;
 
@@ -66,7 +66,11 @@ impl Rows {
         if !task.explain.ids.is_empty() {
             for index in resolve::rows(source, &ExplainTask { rows: None, ..task.explain.clone() })? {
                 let id = source.ids.as_ref().map(|ids| ids[index].clone()).unwrap_or_default();
-                ensure!(indices.contains(&index), Settings, "{IDS}: the row of {} is not among {ROWS}", quoted(&id));
+                ensure!(
+                    indices.contains(&index),
+                    Settings,
+                    [IDS.place(), format!(": the row of {} is not among ", quoted(&id)), ROWS]
+                );
                 plan.ids.push(id);
             }
         }

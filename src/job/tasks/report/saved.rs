@@ -6,17 +6,18 @@ use super::groups::{self, Cells};
 use super::pool::Pool;
 use super::relay::note_once;
 use crate::data::{Dataset, Expected, Labels};
+use crate::error::{Result, bail, ensure};
 use crate::job::results::{Report, Results};
 use crate::job::sources::{Run, load};
 use crate::job::summary::Plan;
-use crate::message::{Code, Fault, Note, Result, bail, ensure};
+use crate::message::{Code, Note};
 use crate::progress::Stage;
 use crate::settings::{AGGREGATE, BY, DATA, ExplainTask, IDS, ReportTask, Request, Task};
 use crate::words::{count, counted, folded, quoted};
 
 fn read(run: &Run, file: &str) -> Result<Results> {
     let bytes = run.sources.files.read(file, &run.sources.limits);
-    bytes.and_then(|bytes| Results::from_json(&bytes)).map_err(|error| Fault::from(error).within(file))
+    bytes.and_then(|bytes| Results::from_json(&bytes)).map_err(|error| error.within(file))
 }
 
 pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> Result<Report> {
@@ -26,7 +27,17 @@ pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> R
     ensure!(
         *request == Request::new(&request.data.name, Task::Report(allowed)),
         Settings,
-        "saved results have their own settings, so only {BY}, {IDS}, {AGGREGATE} and {DATA} can go with them"
+        [
+            "saved results have their own settings, so only ",
+            BY,
+            ", ",
+            IDS,
+            ", ",
+            AGGREGATE,
+            " and ",
+            DATA,
+            " can go with them"
+        ]
     );
     let (splits, levels): (Vec<_>, Vec<_>) = subgroups(run, request, task)?.into_iter().unzip();
     let has_several_models = task.results.len() > 1;
@@ -70,7 +81,7 @@ pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> R
     let shown: HashSet<String> =
         report.run.explanations.iter().filter_map(|one| one.id.as_deref().map(folded)).collect();
     if let Some(absent) = ids.iter().find(|id| !shown.contains(&folded(id))) {
-        bail!(Data, "{IDS}: no row of the results has the id {}", quoted(absent));
+        bail!(Data, [IDS.place(), format!(": no row of the results has the id {}", quoted(absent))]);
     }
     Ok(report)
 }
@@ -96,8 +107,8 @@ fn subgroups(run: &Run, request: &Request, task: &ReportTask) -> Result<Vec<Subg
             } else {
                 bail!(
                     Data,
-                    "{BY}: {file} has no feature {}. For another column, name the file that was explained with {DATA}",
-                    quoted(name)
+                    [BY.place(), format!(": {file} has no feature {}", quoted(name))],
+                    ["For another column, name the file that was explained with ", DATA]
                 );
             }
         }

@@ -136,7 +136,7 @@ impl Link {
         };
         self.disconnect();
         let all = self.saves.keys().copied().map(Addressee::Save).chain([Addressee::Job]);
-        Ok(all.map(|addressee| (addressee, JobEvent::Failed(failure.into(), Vec::new()))).collect())
+        Ok(all.map(|addressee| (addressee, JobEvent::Failed(failure.into()))).collect())
     }
 
     pub fn is_connected(&self) -> bool {

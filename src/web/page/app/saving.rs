@@ -108,8 +108,8 @@ impl Page {
         match event {
             JobEvent::Progress(done) => return status::set_progress(progress, done),
             JobEvent::Exported(bytes) => dom::download_bytes(name, &bytes)?,
-            JobEvent::Failed(cause, mentions) => {
-                let line = format!("{name} could not be made: {}", terms::reword(&cause, &mentions));
+            JobEvent::Failed(cause) => {
+                let line = format!("{name} could not be made: {}", terms::worded(&cause));
                 dom::append(&dom::element("saves"), "p", &line)?.set_class_name("bad");
             }
             JobEvent::Note(_) | JobEvent::Aside(_) | JobEvent::Done(_) => return Ok(()),

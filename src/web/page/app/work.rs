@@ -4,17 +4,16 @@ use super::view::{Extent, Part};
 use super::{Page, with_page};
 use crate::data::{Builtin, find_class};
 use crate::job::{Aside, ExplainTask, MapPath, MapTask, Output, Request, Task};
-use crate::message::Mention;
+use crate::message::Message;
 use crate::progress::Forecast;
 use crate::web::messages::{JobEvent, UserFile};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::{classes, comparing, status, terms};
-use crate::web::page::state::controls;
 use crate::web::page::state::held::{Held, Need};
 use crate::web::page::state::question::Question;
 use crate::web::page::state::request::{self, Wanted};
 use crate::web::page::state::shelf::{DIGITS_FILES, Role, name_of};
-use crate::web::page::state::{address, owners, painting, site, toward};
+use crate::web::page::state::{address, controls, owners, painting, site, toward};
 use crate::words::quoted;
 
 pub(super) struct Running {
@@ -46,7 +45,7 @@ impl Page {
         }
         let next = match self.next_need() {
             Ok(next) => next,
-            Err(message) => return self.fail(&message, &[]),
+            Err(message) => return self.fail(&message.into()),
         };
         // A quiz must not show its answer while it waits for the truth.
         if next.as_ref().is_none_or(|(need, _)| *need > Need::Sample && *need != Need::Truth) && !self.draw_some()? {
@@ -252,7 +251,7 @@ impl Page {
                 Ok(())
             }
             (JobEvent::Done(output), running) => running.take().map_or(Ok(()), |done| self.take(done, output)),
-            (JobEvent::Failed(message, mentions), Some(_)) => self.fail(&message, &mentions),
+            (JobEvent::Failed(message), Some(_)) => self.fail(&message),
             _ => Ok(()),
         }
     }
@@ -320,8 +319,8 @@ impl Page {
         true
     }
 
-    fn fail(&mut self, text: &str, mentions: &[Mention]) -> Done {
-        let message = &terms::reword(text, mentions);
+    fn fail(&mut self, failure: &Message) -> Done {
+        let (message, mentions) = (&terms::worded(failure), &Vec::from_iter(failure.mentions().cloned()));
         let need = self.running.as_ref().map(|running| running.need);
         let is_dead = need.is_some() && !self.link.is_connected();
         self.drop_job()?;

@@ -35,7 +35,10 @@ pub(crate) fn show(answer: Option<&Output>, is_whole: bool) -> Done {
             (
                 format!("{} {}", comparison::lead(compared), comparison::BOLD),
                 comparison::table(compared),
-                comparison::findings(compared).into_iter().chain(notes.map(terms::of_note)).collect(),
+                comparison::findings(compared)
+                    .into_iter()
+                    .chain(notes.map(|note| terms::worded(&note.message)))
+                    .collect(),
                 comparison::key(compared),
                 comparison::advice(compared),
             )

@@ -53,15 +53,15 @@ pub(crate) fn caption(map: &Map) -> String {
 /// "From the baseline “Zero”: 12.0% of the attribution is negative."
 fn heading(results: &Results) -> String {
     let name = results.baseline_name().map(|name| terms::name_in("baseline", name));
-    let outcome = results.explanations.first().map(|explanation| match explanation.outcome.split() {
-        Ok(numbers) => format!("{} of the attribution is negative", percent(numbers.negative_share)),
-        Err(reason) => terms::reword(reason, &explanation.mentions),
+    let outcome = results.explanations.first().map(|explanation| match explanation.attribution() {
+        Some(numbers) => format!("{} of the attribution is negative", percent(numbers.negative_share)),
+        None => terms::worded(&explanation.reason().unwrap_or_default()),
     });
     format!("From the baseline “{}”: {}", name.unwrap_or_default(), outcome.unwrap_or_default())
 }
 
 fn warnings(explanation: &Explanation) -> impl Iterator<Item = String> {
-    explanation.warnings.iter().map(|warning| terms::reword(warning, &explanation.mentions))
+    explanation.doubts().map(|(_, message)| terms::worded(&message))
 }
 
 pub(crate) fn show(map: &Map, results: &Results, versus: Option<&Results>) -> Done {
@@ -86,11 +86,7 @@ pub(crate) fn show(map: &Map, results: &Results, versus: Option<&Results>) -> Do
     dom::set_children("versus-heading", "h3", versus.map(heading))?;
     let numbers = explanation.attribution();
     let reading = numbers.and_then(|numbers| numbers.reading.as_ref());
-    let refusal = explanation
-        .outcome
-        .split()
-        .err()
-        .map(|reason| format!("No explanation. {}", terms::reword(reason, &explanation.mentions)));
+    let refusal = explanation.reason().map(|reason| format!("No explanation. {}", terms::worded(&reason)));
     let summary = reading.map(|reading| reading.summary.clone()).or(refusal);
     dom::set_children(
         "summary",

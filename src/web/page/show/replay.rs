@@ -3,7 +3,6 @@
 use super::terms;
 use crate::attribution::Score;
 use crate::job::{Map, MapWalk, TrainingFrame};
-use crate::message::Mention;
 use crate::numeric::{logit, sigmoid};
 use crate::plot::{Chart, Series, colors};
 use crate::web::page::browser::dom::{self, Done};
@@ -56,8 +55,7 @@ impl<'a> Replay<'a> {
         let verdict = format!("Here the network says {class}, with probability {probability}.");
         let text = match (frame, self.is_at_end(), walk.failure, step.pulled_by) {
             (_, true, Some(reason), _) => {
-                let (reason, mentions) = Mention::extract(&reason.marked());
-                format!("{verdict} The walk has failed: it {}.", terms::reword(&reason, &mentions))
+                terms::worded(&reason.message().between(format!("{verdict} The walk has failed: it "), "."))
             }
             (_, true, None, _) => {
                 format!("{verdict} That is {goal} within the tolerance, so this is a boundary sample.")

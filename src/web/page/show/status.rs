@@ -77,9 +77,9 @@ pub(crate) fn add_notice(text: &str) -> Done {
 
 pub(crate) fn notes(notes: &[Note]) -> Done {
     let (warnings, plain): (Vec<_>, Vec<_>) = notes.iter().partition(|note| note.is_warning);
-    dom::set_children("run-warnings", "p", warnings.into_iter().map(terms::of_note))?;
+    dom::set_children("run-warnings", "p", warnings.into_iter().map(|note| terms::worded(&note.message)))?;
     dom::set_text("notes", "");
-    plain.into_iter().map(terms::of_note).try_for_each(|text| {
+    plain.into_iter().map(|note| terms::worded(&note.message)).try_for_each(|text| {
         let is_table = text.contains('\n');
         let note = dom::append(&dom::element("notes"), if is_table { "pre" } else { "p" }, &text)?;
         // A table scrolls sideways, also by keyboard.

@@ -1,6 +1,6 @@
 //! Words the settings that a message names as the page's own controls, by their labels.
 
-use crate::message::{Mention, Note};
+use crate::message::{Mention, Message};
 use crate::web::page::browser::dom;
 
 /// The element that shows a setting: the control of its name, unless `index.html` marks another with `data-setting`.
@@ -21,24 +21,19 @@ pub(crate) fn name_in(list: &str, typed: &str) -> String {
 
 fn term(mention: &Mention) -> Option<String> {
     let control = control(&mention.setting)?;
-    if let Some(term) = control.get_attribute("data-term") {
-        return Some(term);
-    }
-    let label = control.closest("label").ok()??.child_nodes();
-    let mut texts = (0..label.length()).filter_map(|index| label.get(index)?.text_content());
-    let name = texts.find(|text| !text.trim().is_empty())?;
-    let Some(value) = &mention.value else { return Some(format!("“{}”", name.trim())) };
-    // The quotes around a value are for a shell.
-    let value = choice(&control.id(), value).unwrap_or(value.trim_matches(['\'', '"']).into());
-    Some(format!("“{}: {value}”", name.trim()))
+    let label = || {
+        let parts = control.closest("label").ok()??.child_nodes();
+        (0..parts.length()).filter_map(|index| parts.get(index)?.text_content()).find(|text| !text.trim().is_empty())
+    };
+    let name = control.get_attribute("data-term").or_else(|| Some(format!("“{}”", label()?.trim())))?;
+    let Some(value) = &mention.value else { return Some(name) };
+    // A list can offer only what it has.
+    let value =
+        if control.tag_name() == "SELECT" { choice(&control.id(), value.split(':').next()?)? } else { value.clone() };
+    Some(format!("“{}: {value}”", name.trim_matches(['“', '”'])))
 }
 
-pub(crate) fn reword(text: &str, mentions: &[Mention]) -> String {
-    Mention::reword(text, mentions, &|mention| {
-        term(mention).unwrap_or(format!("the command line's {}", mention.flag()))
-    })
-}
-
-pub(crate) fn of_note(note: &Note) -> String {
-    reword(&note.text, &note.mentions)
+/// Without the remedies that the page has no control for.
+pub(crate) fn worded(message: &Message) -> String {
+    message.worded(&term)
 }
