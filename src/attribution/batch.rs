@@ -8,7 +8,7 @@ use super::counterfactual::Counterfactuals;
 use super::diagnostics::{self, Wording};
 use super::methods::{Attributed, Attributor, Path};
 use super::spacing::Spacing;
-use super::{Attribution, Baseline, Explanation, Outcome, OutputScale, PathPoint};
+use super::{Attribution, Explanation, Outcome, OutputScale, PathPoint};
 use crate::Matrix;
 use crate::attribution::Doubt;
 use crate::attribution::doubt::{Obstacle, Refusal};
@@ -18,7 +18,7 @@ use crate::error::{Result, fault};
 use crate::message::message;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, argmax_except, norm};
-use crate::settings::{AGAINST, TARGET};
+use crate::settings::{AGAINST, Baseline, TARGET};
 
 pub(super) struct Batch<'a> {
     pub context: Context<'a>,

@@ -1,13 +1,13 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
 use super::methods::{Attributed, Budget, Integrator};
-use super::{Attribution, Baseline, ExplainSettings, Explanation, Method, Score};
+use super::{Attribution, ExplainSettings, Explanation, Score};
 use crate::attribution::Doubt;
 use crate::boundary::{FOOT_POINT_TOLERANCE, Rival};
 use crate::data::{Column, Domain, Metric, Schema};
 use crate::message::{Code, Message, message, phrase};
 use crate::numeric::{dot, norm};
-use crate::settings::{BASELINE, METHOD, SCORE, STEPS};
+use crate::settings::{BASELINE, Baseline, METHOD, Method, SCORE, STEPS};
 use crate::words::{self, counted, number, percent, quoted};
 
 /// From the foot point, more than this share against the expected sign means that the gradient turned.

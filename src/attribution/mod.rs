@@ -11,7 +11,6 @@ mod diagnostics;
 mod doubt;
 mod explainer;
 mod explanation;
-mod method;
 mod methods;
 mod output_scale;
 mod peers;
@@ -20,19 +19,16 @@ mod reading;
 mod settings;
 mod spacing;
 mod state;
-mod typed;
 
 pub use axioms::{Axiom, Verdict, check_axioms};
 pub(crate) use baseline::Circumstances;
-pub use baseline::{Baseline, Toward};
 pub(crate) use doubt::Doubt;
 pub use explainer::{Explainer, explain};
 pub use explanation::{Attribution, Counterfactual, Explanation, Outcome, PathPoint, Reading, Reference};
-pub use method::{Method, Route};
 pub(crate) use methods::from_zero;
 pub(crate) use output_scale::OutputScale;
 pub(crate) use reading::Reader;
 pub use settings::ExplainSettings;
 pub(crate) use state::ExplainerState;
 
-pub use crate::settings::Score;
+pub use crate::settings::{Baseline, Method, Route, Score, Toward};

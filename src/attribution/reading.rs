@@ -1,10 +1,9 @@
 //! Puts an explanation into words, in the user's own units.
 
 use super::counterfactual::MOST_CHANGES;
-use super::{
-    Attribution, Baseline, Counterfactual, ExplainSettings, Explanation, Method, Outcome, Reading, Reference, Score,
-};
+use super::{Attribution, Counterfactual, ExplainSettings, Explanation, Outcome, Reading, Reference, Score};
 use crate::data::{Column, Dataset, beside, shown};
+use crate::settings::{Baseline, Method};
 use crate::words::{listed, shortened};
 
 const MOST_FEATURES: usize = 3;

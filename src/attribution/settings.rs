@@ -1,13 +1,13 @@
 //! What to explain, and against what.
 
+use super::OutputScale;
 use super::baseline::Source;
-use super::{Baseline, Method, OutputScale, Route};
 use crate::boundary::{Decision, SearchSettings};
 use crate::data::{Dataset, Metric, Schema};
 use crate::error::{Result, ensure};
 use crate::model::ClassPair;
 use crate::numeric::sigmoid;
-use crate::settings::{AGAINST, BASELINE, FIX, MASK, PATH_POINTS, STEPS, Score, TARGET};
+use crate::settings::{AGAINST, BASELINE, Baseline, FIX, MASK, Method, PATH_POINTS, Route, STEPS, Score, TARGET};
 use crate::words;
 
 impl Score {

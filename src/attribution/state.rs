@@ -11,7 +11,7 @@ use super::counterfactual::Counterfactuals;
 use super::methods::{Attributor, Integrator};
 use super::peers::Peers;
 use super::spacing::Spacing;
-use super::{Baseline, ExplainSettings, Explanation, Method, Outcome, Route, Toward, diagnostics};
+use super::{ExplainSettings, Explanation, Outcome, diagnostics};
 use crate::attribution::Doubt;
 use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
@@ -21,6 +21,7 @@ use crate::message::Code;
 use crate::model::{ClassPair, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, pieces};
+use crate::settings::{Baseline, Method, Route, Toward};
 use crate::{Limits, Matrix};
 
 /// Each row at work takes dozens of copies of itself. So fewer scans are explained at once than there are threads,

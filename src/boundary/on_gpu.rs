@@ -81,7 +81,7 @@ impl<'a> GpuSearch<'a> {
                 walk::make(self.search, self.pools, numbers, |starts| OnDevice::new(self.network, &self.rows, starts))
             }
         };
-        in_shrinking_chunks(numbers.clone(), numbers.len(), |numbers| walk(numbers))
+        in_shrinking_chunks(numbers.clone(), numbers.len(), walk)
     }
 
     /// The network itself is asked at every end, so a sample's score never rests on the kernel's own copy of it.

@@ -3,9 +3,8 @@
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ArgMatches};
 
-use crate::attribution::Baseline;
 use crate::error::{Result, fault};
-use crate::settings::{Arity, BASELINE, DATA, Field, Request, Setting};
+use crate::settings::{Arity, BASELINE, Baseline, DATA, Field, Meaning, Request, Setting};
 
 /// `default` is the field of a request that nothing has been set in.
 pub(super) fn flag(setting: &Setting, default: &dyn Field) -> Arg {
@@ -33,7 +32,7 @@ pub(super) fn flag(setting: &Setting, default: &dyn Field) -> Arg {
 
 /// Each baseline with the question that it answers.
 fn baselines() -> String {
-    let named = Baseline::NAMES.into_iter().chain(["constant"]).filter_map(|name| Baseline::named(name).ok()?);
+    let named = Baseline::NAMES.into_iter().chain(["constant"]).filter_map(|name| Baseline::read(name).ok());
     named
         .map(|baseline| baseline.question())
         .fold("\n".into(), |list, (name, asks)| format!("{list}\n- {name}: {asks}"))

@@ -47,6 +47,6 @@ pub use crate::progress::{Progress, Stage};
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::settings::ReportTask;
 pub use crate::settings::{
-    AxiomsTask, BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, Measure, ModelSource, Request, Shard,
-    Task, View,
+    AxiomsTask, BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, Meaning, Measure, ModelSource, Named,
+    Request, Shard, Task, View,
 };

@@ -3,7 +3,7 @@
 use candle_core::Device;
 
 use super::{Experiment, Host, Protocol};
-use crate::attribution::{Attribution, Baseline, ExplainSettings, Score, explain};
+use crate::attribution::{Attribution, ExplainSettings, Score, explain};
 use crate::boundary::{BoundarySamples, Decision, Search, SearchSettings};
 use crate::data::{Dataset, Metric};
 use crate::error::{Error, Result, bail};
@@ -12,6 +12,7 @@ use crate::job::{
     Workspace,
 };
 use crate::model::Model;
+use crate::settings::Baseline;
 use crate::{Limits, Matrix};
 
 pub(super) struct Lab<'a> {
@@ -88,7 +89,7 @@ impl<'a> Lab<'a> {
         let rows = self.holdout.iter().take(self.size([24, 3], 300)).map(|&row| row..=row).collect();
         let steps = self.size([None, Some(32)], None);
         let task = CompareTask {
-            baselines: ["optimal", "nearest", "random-boundary", "zero", "mean", "uniform"].map(str::to_owned).to_vec(),
+            baselines: ["optimal", "nearest", "random-boundary", "zero", "mean", "uniform"].map(Into::into).to_vec(),
             explain: ExplainTask {
                 rows: Some(rows),
                 score: Score::Logit,

@@ -1,11 +1,12 @@
 //! A paragraph that says how the results were made, for a paper's methods section.
 
 use super::findings::{self, amount, has_folds};
-use crate::Matrix;
-use crate::attribution::{Baseline, Circumstances, Method, Score};
+use crate::attribution::{Circumstances, Score};
 use crate::data::{Metric, Missing};
 use crate::job::{ExplainTask, Report, Results, Task, WITHHELD};
-use crate::words::{self, count, counted, names, quoted};
+use crate::message::Mention;
+use crate::settings::{Baseline, Bearing, Method, Request};
+use crate::words::{self, count, counted, listed, names, quoted};
 
 const IG: &str = "Sundararajan M, Taly A, Yan Q. Axiomatic Attribution for Deep Networks. ICML 2017. arXiv:1703.01365.";
 const IBS: &str = "Morasso C, Dolci G, Boscolo Galazzo I, Plis SM, Menegaz G. Guidelines For The Choice Of The Baseline in XAI Attribution Methods. 2025. arXiv:2503.19813.";
@@ -89,8 +90,15 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
             .iter()
             .map(|atlas| format!("Attributions were summed within each region of the atlas{}.", called(atlas))),
     );
-    sentences.extend(about_statistics(report));
+    sentences.extend(about_statistics(report).into_iter().chain(all_settings(request)));
     (sentences.join(" "), references)
+}
+
+/// Whatever changes the numbers is here, also if no sentence above knows of it.
+fn all_settings(request: &Request) -> Option<String> {
+    let words = |Mention { setting, value, .. }| [setting].into_iter().chain(value).collect::<Vec<_>>().join(" ");
+    let changes = Vec::from_iter(request.keeping(&[Bearing::Numbers]).changes().into_iter().map(words));
+    (!changes.is_empty()).then(|| format!("The run had the settings {}, and otherwise the defaults.", listed(&changes)))
 }
 
 /// A file's name after a space, unless the report withholds it.
@@ -128,6 +136,7 @@ fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
         naming("These values stood for a missing one", &options.missing_codes),
         missing,
         options.exif_orientation.then(|| "Images were turned as their EXIF orientation asks.".into()),
+        options.ignore_transparency.then(|| "Images were read without their transparency.".into()),
         options.resize.map(|[height, width]| format!("Images were resized to {height} × {width} pixels.")),
         options.pixel_max.map(|white| format!("A white pixel had the value {white}.")),
     ];
@@ -245,9 +254,9 @@ fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&
             "Euclidean distance over features divided by robust scales (the interquartile range over 1.349 or, where that is zero, the standard deviation without outliers)"
         }
     };
-    let named = Baseline::named(&task.baseline).ok().flatten().filter(|_| task.baseline_point.is_none());
-    let file = if named.is_none() && task.baseline_point.is_none() { called(&task.baseline) } else { String::new() };
-    let description = named.unwrap_or(Baseline::Given(Matrix::empty(1))).description(Circumstances {
+    let file =
+        if task.baseline.is_given() && task.baseline_point.is_none() { called(&task.baseline) } else { String::new() };
+    let description = results.baseline().unwrap_or(Baseline::Zero).description(Circumstances {
         metric,
         toward: task.toward.as_deref().filter(|&toward| toward != WITHHELD),
         has_equal_shares: results.has_equal_shares,

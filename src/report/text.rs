@@ -1,9 +1,10 @@
 //! A readable summary for a terminal.
 
 use super::{axioms, comparison, findings};
-use crate::attribution::{Attribution, Explanation, Method, Score};
+use crate::attribution::{Attribution, Explanation, Score};
 use crate::data::Column;
 use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Report, Results, Summary, Task};
+use crate::settings::Method;
 use crate::table::aligned;
 use crate::words::{self, count, counted, names, number, percent, shortened, significant};
 

@@ -12,6 +12,21 @@ pub(crate) enum Owner {
     View,
 }
 
+/// What a setting does to the results. It decides which runs can be resumed, merged or pooled, and what a report says.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Bearing {
+    /// It changes the numbers. A methods paragraph gives it, and so does an aggregate report.
+    Numbers,
+    /// It changes the numbers, and may hold a row's own values, which no aggregate report gives.
+    Values,
+    /// It says where an input is, or how to find it. Runs are compared by what they have read, and not by this.
+    Input,
+    /// It chooses among the rows, and changes the numbers of none.
+    Rows,
+    /// It adds to the output, or arranges it.
+    Extras,
+}
+
 /// Each front end reads only the fields that it needs.
 #[allow(dead_code)]
 #[derive(Clone, Copy)]
@@ -21,6 +36,7 @@ pub(crate) struct Setting {
     /// What stands for its value in the help. With `FILE` in it, the value may name an input, which no output may replace.
     pub placeholder: &'static str,
     pub owner: Owner,
+    pub bearing: Bearing,
     /// Whether a value can begin with a minus sign without being a single number.
     pub is_signed: bool,
     pub heading: &'static str,
@@ -31,12 +47,12 @@ pub(crate) struct Setting {
 pub(crate) type Visitor<'a> = dyn FnMut(&'static Setting, &mut dyn Field) + 'a;
 
 impl Owner {
-    pub(super) const fn flag(self, name: &'static str, placeholder: &'static str) -> Setting {
-        Setting { name, placeholder, owner: self, is_signed: false, heading: "", help: "" }
+    pub(super) const fn flag(self, name: &'static str, placeholder: &'static str, bearing: Bearing) -> Setting {
+        Setting { name, placeholder, bearing, owner: self, is_signed: false, heading: "", help: "" }
     }
 
-    pub(super) const fn switch(self, name: &'static str) -> Setting {
-        self.flag(name, "")
+    pub(super) const fn switch(self, name: &'static str, bearing: Bearing) -> Setting {
+        self.flag(name, "", bearing)
     }
 }
 

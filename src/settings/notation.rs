@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::de::IntoDeserializer;
 
+use super::named::{Meaning, Named};
 use super::{Activation, Decimal, Measure, Metric, Missing, Score, Shard, View};
 
 /// The error says what a valid value looks like.
@@ -186,6 +187,16 @@ macro_rules! choices {
 }
 
 choices!(Activation, Decimal, Measure, Metric, Missing, Score, View);
+
+impl<T: Meaning> Item for Named<T> {
+    fn parse(text: &str) -> Parsed<Self> {
+        Ok(text.into())
+    }
+
+    fn written(&self) -> String {
+        self.to_string()
+    }
+}
 
 /// `7` or `20-29`.
 impl Item for RangeInclusive<usize> {

@@ -2,24 +2,26 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Bearing::{Extras, Input, Numbers};
 use super::*;
+use crate::message::Mention;
 
 pub(crate) const SEED: Setting = Setting {
     heading: "General",
     help: "Fixes all random choices: the synthetic data, the training and the search.",
-    ..Owner::Data.flag("seed", "N")
+    ..Owner::Data.flag("seed", "N", Numbers)
 };
 pub(crate) const DATA: Setting = Setting {
     help: "cancer, cohort, digits, custom, spiral, three, brain, shapes, shapes-fixed or heartbeats; or a .csv, .tsv, .npy or .npz file; or a folder of images or NIfTI scans.",
-    ..Owner::View.flag("data", "NAME|FILE")
+    ..Owner::View.flag("data", "NAME|FILE", Input)
 };
 pub(crate) const THRESHOLD: Setting = Setting {
     heading: MODEL.heading,
     help: "With two classes, predicts CLASS above this probability, as in died=0.15. A bare P is for the second class. By default it is 0.5. For a regression, it is the value of the output at which the boundary lies.",
-    ..Owner::Model.flag("threshold", "[CLASS=]P|VALUE").signed()
+    ..Owner::Model.flag("threshold", "[CLASS=]P|VALUE", Numbers).signed()
 };
 /// The file for a result. It is no part of a request, but some messages name it.
-pub(crate) const OUT: Setting = Owner::View.flag("out", "FILE");
+pub(crate) const OUT: Setting = Owner::View.flag("out", "FILE", Extras);
 
 /// One job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,9 +104,47 @@ impl Request {
     pub(crate) fn offered(&self) -> Vec<&'static str> {
         // The page's first look at the files comes before any choice of task.
         let task = if self.task == Task::Columns { Task::Explain(ExplainTask::default()) } else { self.task.clone() };
-        let mut names = vec![SEED.name, OUT.name];
-        Self::new("", task).visit(&mut |setting, _| names.push(setting.name));
-        names
+        Self::new("", task).items().iter().map(|(setting, ..)| setting.name).chain([SEED.name, OUT.name]).collect()
+    }
+
+    /// The items of each setting, as it would be typed.
+    fn items(&self) -> Vec<(&'static Setting, Arity, Vec<String>)> {
+        let mut all = Vec::new();
+        self.clone().visit(&mut |setting, field| all.push((setting, field.arity(), field.items())));
+        all
+    }
+
+    /// A request to explain or to report, with the same seed and only the settings of these bearings.
+    pub(crate) fn keeping(&self, bearings: &[Bearing]) -> Self {
+        let task = match self.task {
+            #[cfg(not(target_arch = "wasm32"))]
+            Task::Report(_) => Task::Report(ReportTask::default()),
+            _ => Task::Explain(ExplainTask::default()),
+        };
+        let (mut kept, all) = (Self { seed: self.seed, ..Self::new("", task) }, self.items());
+        kept.visit(&mut |setting, field| {
+            let own = all.iter().find(|(own, _, items)| own.name == setting.name && !items.is_empty());
+            if let Some((.., items)) = own.filter(|_| bearings.contains(&setting.bearing)) {
+                // A setting takes what it gives.
+                drop(field.set(&Vec::from_iter(items.iter().map(String::as_str))));
+            }
+        });
+        kept
+    }
+
+    /// The settings of a request to explain that differ from their defaults.
+    pub(crate) fn changes(&self) -> Vec<Mention> {
+        let defaults = Self::new("", Task::Explain(ExplainTask::default())).items();
+        let changed = self.items().into_iter().zip(defaults).filter(|(own, default)| own.2 != default.2);
+        let mentions = |((&setting, arity, items), _): ((&Setting, _, Vec<String>), _)| {
+            let values = match arity {
+                Arity::Switch => vec![None],
+                Arity::One | Arity::List => vec![Some(items.join(","))],
+                Arity::Repeated => items.into_iter().map(Some).collect(),
+            };
+            values.into_iter().map(move |value| Mention { value, ..setting.into() })
+        };
+        changed.flat_map(mentions).collect()
     }
 
     /// Goes through the settings that its task takes, apart from the seed, which all take.

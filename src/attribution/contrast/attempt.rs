@@ -4,7 +4,7 @@ use super::rival::{FEW_CLASSES, Rival, likeliest, rejected};
 use crate::attribution::chooser::{Choice, Chosen, Context, Subject};
 use crate::attribution::doubt::Refusal;
 use crate::attribution::peers::{Nearby, Peers};
-use crate::attribution::{Doubt, Reference, Toward};
+use crate::attribution::{Doubt, Reference};
 use crate::boundary::{Aim, ContrastPoint, Others};
 use crate::data::{Channels, Planes};
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::matrix::batch_rows;
 use crate::message::{Code, Message, message};
 use crate::model::ClassPair;
 use crate::numeric::argmax;
-use crate::settings::TOWARD;
+use crate::settings::{TOWARD, Toward};
 use crate::words::{self, count, number, quoted};
 
 /// With features held, this many of the nearest rows are tried for one that is still in its class.

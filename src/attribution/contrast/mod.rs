@@ -5,12 +5,13 @@ mod rival;
 
 use attempt::Attempt;
 
+use super::Score;
 use super::chooser::{Choice, Context, Subject};
 use super::methods::{Integrator, Path};
-use super::{Score, Toward};
 use crate::boundary::{Aim, Contraster, Decision};
 use crate::data::Schema;
 use crate::error::Result;
+use crate::settings::Toward;
 
 /// The nodes on the way from an image's or a signal's reference, for a usual and for a large model.
 const WHOLE_WAY_NODES: (usize, usize) = (32, 12);

@@ -4,11 +4,11 @@
 use rand::seq::SliceRandom;
 
 use super::{Attributed, Integrator, Path};
-use crate::attribution::{Method, Route};
 use crate::boundary::Decision;
 use crate::data::Schema;
 use crate::error::{Result, ensure};
 use crate::random::{Purpose, stream};
+use crate::settings::{Method, Route};
 use crate::{Matrix, limits};
 
 /// Up to this many columns, Shapley values go through every subset.

@@ -12,14 +12,14 @@ use integral::Integral;
 pub(super) use integral::{Integrator, Path};
 pub(super) use refinement::Budget;
 
-use super::{Method, Route, Score};
+use super::Score;
 use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::Schema;
 use crate::error::{Result, bail, ensure};
 use crate::matrix::between;
 use crate::model::{ClassPair, Network};
-use crate::settings::METHOD;
+use crate::settings::{METHOD, Method, Route};
 
 /// Points at which a method that follows no path has the straight line tested for crossings.
 const CROSSING_STOPS: usize = 32;

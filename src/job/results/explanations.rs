@@ -3,13 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::provenance::Settings;
-use crate::Matrix;
-use crate::attribution::{Attribution, Baseline, Explanation, Method, Toward};
+use crate::attribution::{Attribution, Explanation};
 use crate::data::scans::Space;
 use crate::data::{Group, Schema};
 use crate::error::{ensure, fault};
 use crate::message::Note;
-use crate::settings::{Metric, Request, Score, Task};
+use crate::settings::{Baseline, Meaning, Method, Metric, Request, Score, Task};
 
 /// The results of `explain`, as its JSON file holds them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,7 +86,7 @@ impl Results {
             }
             None => self.schema().validate()?,
         }
-        Method::named(&self.method).map_err(|error| fault!(Data, "{error}; upgrade footpoint"))?;
+        Method::read(&self.method).map_err(|error| fault!(Data, "{error}; upgrade footpoint"))?;
         let (features, classes) = (self.shape.iter().product(), self.classes.len());
         ensure!(
             self.deviations.len() == self.features.len() && classes >= 2,
@@ -123,26 +122,20 @@ impl Results {
     }
 
     pub(crate) fn method(&self) -> Method {
-        Method::named(&self.method).unwrap_or_default()
+        Method::read(&self.method).unwrap_or_default()
     }
 
-    /// The baseline, with its reference only if that is a row. `None` if the method takes none.
+    /// The baseline, without any rows that were given for it. `None` if the method takes none.
     pub(crate) fn baseline(&self) -> Option<Baseline> {
         let Task::Explain(task) = &self.settings.request.task else { return None };
-        let row = task
-            .toward
-            .as_ref()
-            .and_then(|row| row.trim().parse().ok())
-            .map(|row| Baseline::Contrast(Toward::Row(row)));
-        let named = row.or(Baseline::named(&task.baseline).ok().flatten());
-        self.method().takes_baseline().then(|| named.unwrap_or(Baseline::Given(Matrix::empty(1))))
+        self.method().takes_baseline().then(|| task.named_baseline().ok())?
     }
 
     /// The baseline as it was typed, if the method takes one.
     #[cfg(target_arch = "wasm32")]
     pub(crate) fn baseline_name(&self) -> Option<&str> {
         let Task::Explain(task) = &self.settings.request.task else { return None };
-        let name = if task.baseline_point.is_some() { "point" } else { &task.baseline };
+        let name = if task.baseline_point.is_some() { "point" } else { &*task.baseline };
         self.method().takes_baseline().then_some(name)
     }
 

@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::explanations::Results;
 use super::provenance::Settings;
 use crate::Matrix;
-use crate::attribution::Method;
 use crate::boundary::FailureReason;
-use crate::settings::{Task, View};
+use crate::settings::{Method, Task, View};
 use crate::words::find_name;
 
 /// A model and its data in two dimensions.

@@ -6,27 +6,9 @@ use serde_json::Value;
 
 use super::explanations::Results;
 use crate::error::{Result, ensure};
-use crate::settings::{Shard, Task};
+use crate::settings::Bearing::{Extras, Numbers, Rows, Values};
+use crate::settings::{Bearing, Shard, Task};
 use crate::words::shortened;
-
-/// What may differ between the parts of one run: files count by their hashes, and a GPU by its kind.
-const INCIDENTAL: [&str; 15] = [
-    "/settings/request/data/options/keep_codes",
-    "/settings/request/data/options/ignore_transparency",
-    "/notes",
-    "/settings/device",
-    "/settings/confusion",
-    "/settings/request/data/name",
-    "/settings/request/model/file",
-    "/settings/request/model/expect",
-    "/settings/request/task/explain/samples",
-    "/settings/request/task/explain/via",
-    "/settings/request/task/explain/mask",
-    "/settings/request/task/explain/atlas",
-    "/settings/request/task/explain/atlas_names",
-    "/settings/request/task/explain/shard/index",
-    "/settings/training",
-];
 
 impl Shard {
     pub(crate) fn of(self, rows: usize) -> Result<Range<usize>> {
@@ -49,6 +31,25 @@ impl Results {
 
     /// The first thing, beside their rows and their shards' numbers, that shows two results to be of different runs.
     pub(crate) fn difference(&self, other: &Self) -> Option<String> {
+        self.differing_in(other, &[Numbers, Values, Rows, Extras])
+    }
+
+    /// The same for results that may be of other rows, models and seeds, but must answer one question.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn other_question(&self, other: &Self) -> Option<String> {
+        use super::Settings;
+        let [own, others] = [self, other].map(|results| {
+            let Settings { mut request, baseline_sha256, via_sha256, mask_sha256, atlas_sha256, .. } =
+                results.settings.clone();
+            request.seed = 0;
+            let settings =
+                Settings { request, baseline_sha256, via_sha256, mask_sha256, atlas_sha256, ..self.settings.clone() };
+            Self { settings, deviations: Vec::new(), ..results.with_explanations(Vec::new()) }
+        });
+        own.differing_in(&others, &[Numbers, Values])
+    }
+
+    fn differing_in(&self, other: &Self, bearings: &[Bearing]) -> Option<String> {
         if self.has_references() && other.has_references() && self.has_equal_shares != other.has_equal_shares {
             return Some(
                 "one has contrasts from an earlier footpoint, whose rule gave other sizes. Explain those rows again"
@@ -56,13 +57,20 @@ impl Results {
             );
         }
         let [own, others] = [self, other].map(|results| {
-            let mut header = serde_json::to_value(results.with_explanations(Vec::new())).unwrap_or_default();
-            INCIDENTAL.iter().for_each(|place| drop(header.pointer_mut(place).map(Value::take)));
-            if results.settings.baseline_sha256.is_some() {
-                drop(header.pointer_mut("/settings/request/task/explain/toward").map(Value::take));
+            let mut header = Self { notes: Vec::new(), ..results.with_explanations(Vec::new()) };
+            let settings = &mut header.settings;
+            (settings.request, settings.confusion, settings.training) =
+                (settings.request.keeping(bearings), None, None);
+            // A GPU counts by its kind, and a file by its hash.
+            settings.device.truncate(settings.device.find(':').unwrap_or(settings.device.len()));
+            if let Task::Explain(task) = &mut settings.request.task {
+                task.shard.iter_mut().for_each(|shard| shard.index = 0);
+                task.toward.take_if(|toward| toward.is_given());
+                if task.baseline.is_given() {
+                    task.baseline = "given".into();
+                }
             }
-            header["device"] = results.settings.device.split(':').next().into();
-            header
+            serde_json::to_value(header).unwrap_or_default()
         });
         // The settings name the cause, where the rest would name a consequence.
         let first = |place: &str| first_difference("", own.pointer(place)?, others.pointer(place)?);

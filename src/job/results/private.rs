@@ -1,33 +1,27 @@
 //! What a report for others leaves out: the user's folders and, in its aggregate form, all that is not known to be safe.
 
-use std::collections::HashMap;
-
 use super::comparison::Comparison;
 use super::report::Report;
-use crate::attribution::{Baseline, Toward};
 use crate::data::Builtin;
 use crate::message::{Code, Note};
-use crate::settings::{BASELINE, BASELINES, CLASSES, DATA, FILES, FILL, SAMPLES, TOWARD, *};
+use crate::settings::{
+    BASELINE, BASELINES, Baseline, Bearing, CLASSES, DATA, FILES, FILL, Meaning, SAMPLES, TOWARD, Toward, *,
+};
 use crate::words::{file_name, quoted, shortened, without_root};
 
 /// It stands for a file's name, or a row's number, in an aggregate report.
 pub(crate) const WITHHELD: &str = "(withheld)";
 
-/// The settings that can hold no row's id or values. Those that may name a file are listed since [`WITHHELD`] takes its place.
-const SAFE_SETTINGS: &str = "data model samples baseline toward via mask atlas classes label id files ignore category \
-    missing missing-codes keep-codes ignore-transparency decimal no-header resize pixel-max exif-orientation size noise mean std group output \
-    regression threshold hidden channels activation epochs batch-size learning-rate weight-decay holdout fold by \
-    aggregate method order metric score target against steps fix count tolerance step-scale gamma max-steps";
-
 /// Whether a setting's value is a path, and none of footpoint's own words.
 fn is_path(setting: &Setting, value: &str) -> bool {
-    let is_baseline = || matches!(Baseline::named(value), Ok(Some(_)));
     match setting.name {
         name if name == FILES.name => value.contains(['/', '\\', '{']),
         name if name == DATA.name || name == SAMPLES.name => Builtin::named(value).is_none(),
-        name if name == TOWARD.name => !matches!(Toward::named(value), Ok(Some(_))),
+        name if name == TOWARD.name => matches!(Toward::read(value), Ok(Toward::Given(_) | Toward::Row(_)) | Err(_)),
         name if name == CLASSES.name => !value.eq_ignore_ascii_case("imagenet"),
-        name if [BASELINE.name, BASELINES.name, FILL.name].contains(&name) => !is_baseline(),
+        name if [BASELINE.name, BASELINES.name, FILL.name].contains(&name) => {
+            !Baseline::read(value).is_ok_and(|own| !own.is_given())
+        }
         _ => setting.names_files(),
     }
 }
@@ -92,29 +86,6 @@ fn in_aggregate(note: Note) -> Option<Note> {
     Some(Note::new(note.code, instead))
 }
 
-/// Only its safe settings.
-fn in_public(request: &Request) -> Request {
-    let mut safe = HashMap::new();
-    request.clone().visit(&mut |setting, field| {
-        if SAFE_SETTINGS.split(' ').any(|name| name == setting.name) {
-            safe.insert(setting.name, field.items());
-        }
-    });
-    let task = match request.task {
-        #[cfg(not(target_arch = "wasm32"))]
-        Task::Report(_) => Task::Report(Default::default()),
-        _ => Task::Explain(Default::default()),
-    };
-    let mut public = Request { seed: request.seed, ..Request::new("", task) };
-    public.visit(&mut |setting, field| {
-        if let Some(items) = safe.get(setting.name).filter(|items| !items.is_empty()) {
-            // A setting takes what it gives.
-            drop(field.set(&Vec::from_iter(items.iter().map(String::as_str))));
-        }
-    });
-    public
-}
-
 impl Report {
     /// Every report goes through this. The `requests` are those of the runs that it sums up.
     pub(crate) fn for_others(mut self, mut requests: Vec<Request>) -> Self {
@@ -142,7 +113,7 @@ impl Report {
         if let Some(Baseline::Contrast(Toward::Row(_))) = self.run.baseline() {
             self.computation.references.iter_mut().for_each(|count| count.kind = "one chosen row".into());
         }
-        Self { request: in_public(&self.request), ..self }
+        Self { request: self.request.keeping(&[Bearing::Numbers, Bearing::Input, Bearing::Extras]), ..self }
     }
 }
 

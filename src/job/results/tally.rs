@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::explanations::Results;
-use crate::attribution::{Baseline, Explanation};
+use crate::attribution::Explanation;
 use crate::message::{Code, Note};
 use crate::numeric::norm;
+use crate::settings::Baseline;
 use crate::words::{count, counted};
 
 /// The mean cosine between rows' attributions and their mean, above which they share one profile.

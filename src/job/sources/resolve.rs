@@ -5,13 +5,13 @@ use std::ops::RangeInclusive;
 use super::load;
 use super::run::Run;
 use crate::Matrix;
-use crate::attribution::{Baseline, ExplainSettings, Method, Route, Toward};
+use crate::attribution::ExplainSettings;
 use crate::data::scans::Regions;
 use crate::data::{Builtin, Channels, Dataset, Metric, Schema, find_class};
 use crate::error::{Error, Result, ensure, fault};
 use crate::settings::{
-    AGAINST, BASELINE, BASELINE_POINT, ExplainTask, FIX, GIVEN_POINT, ID, IDS, ORDER, POINT, ROWS, Request, Setting,
-    TARGET, THRESHOLD, TOWARD, VIA, VIA_POINT,
+    AGAINST, BASELINE, BASELINE_POINT, Baseline, ExplainTask, FIX, GIVEN_POINT, ID, IDS, Method, ORDER, POINT, ROWS,
+    Request, Route, Setting, TARGET, THRESHOLD, TOWARD, Toward, VIA, VIA_POINT,
 };
 use crate::words::{self, find_name, names, quoted, rejoined};
 
@@ -40,7 +40,7 @@ pub(crate) fn settings(
         (Method::Path(_), None) => Method::Path(Route::Order(features(&task.order, ORDER)?)),
         (method, _) => method,
     };
-    let (baseline, baseline_hash) = match method.takes_baseline() && task.baseline != GIVEN_POINT {
+    let (baseline, baseline_hash) = match method.takes_baseline() && *task.baseline != *GIVEN_POINT {
         true => baseline(run, request, data, task)?,
         false => (Baseline::Zero, None),
     };
@@ -116,7 +116,7 @@ impl Request {
 impl ExplainTask {
     /// The method, without its route, unless the task has settings that are for another.
     pub(crate) fn checked_method(&self) -> Result<Method> {
-        let (method, has_order) = (Method::named(&self.method)?, !self.order.is_empty());
+        let (method, has_order) = (self.method.get()?.clone(), !self.order.is_empty());
         let is_path = matches!(method, Method::Path(_));
         let routes =
             [has_order, self.via.is_some(), self.via_point.is_some()].into_iter().filter(|&is_given| is_given).count();
@@ -165,24 +165,22 @@ fn baseline(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) ->
         })?;
         Result::Ok((Some(rows.hash()), rows.rows.into_matrix()?))
     };
-    let toward = match (Baseline::named(&task.baseline)?, &task.toward) {
-        (Some(Baseline::Contrast(_)), Some(toward)) => toward,
-        (Some(named), _) => return Ok((named, None)),
-        (None, _) => {
+    Ok(match (task.named_baseline()?, &task.toward) {
+        (Baseline::Given(_), _) => {
             let (hash, rows) =
                 read(&task.baseline, BASELINE, &format!("{}, constant:VALUE", Baseline::NAMES.join(", ")))?;
-            return Ok((Baseline::Given(rows), hash));
+            (Baseline::Given(rows), hash)
         }
-    };
-    let (toward, hash) = match (Toward::named(toward)?, toward.trim().parse::<usize>()) {
-        (Some(named), _) => (named, None),
-        (_, Ok(row)) => {
-            (Toward::Row(select(data, Some(&[row..=row])).map_err(|error| error.blaming(TOWARD))?[0]), None)
+        (Baseline::Contrast(Toward::Given(_)), Some(file)) => {
+            let (hash, rows) = read(file, TOWARD, "mean, nearest, blur, zero, a row's number")?;
+            (Baseline::Contrast(Toward::Given(rows)), hash)
         }
-        _ => read(toward, TOWARD, "mean, nearest, blur, zero, a row's number")
-            .map(|(hash, rows)| (Toward::Given(rows), hash))?,
-    };
-    Ok((Baseline::Contrast(toward), hash))
+        (Baseline::Contrast(Toward::Row(row)), _) => {
+            let index = select(data, Some(&[row..=row])).map_err(|error| error.blaming(TOWARD))?[0];
+            (Baseline::Contrast(Toward::Row(index)), None)
+        }
+        (named, _) => (named, None),
+    })
 }
 
 /// One category of a column cannot be held while the others move.

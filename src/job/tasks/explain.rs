@@ -2,7 +2,7 @@
 
 use super::watched::Watched;
 use crate::Matrix;
-use crate::attribution::{Attribution, Baseline, Doubt, ExplainSettings, Explanation, Method, Outcome, Reader};
+use crate::attribution::{Attribution, Doubt, ExplainSettings, Explanation, Outcome, Reader};
 use crate::boundary::Decision;
 use crate::data::scans::Atlas;
 use crate::data::{Dataset, Domain, Schema};
@@ -12,7 +12,7 @@ use crate::job::sources::{Run, load, resolve};
 use crate::job::workspace::{Kept, Prepared, Setup};
 use crate::message::{Code, Note, Phrase, message, phrase};
 use crate::progress::Stage;
-use crate::settings::{BASELINE, ExplainTask, GIVEN_POINT, OUT, Request, Task};
+use crate::settings::{BASELINE, Baseline, ExplainTask, GIVEN_POINT, Method, OUT, Request, Task};
 use crate::words::{counted, listed, shortened};
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &ExplainTask) -> Result<Results> {

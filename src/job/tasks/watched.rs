@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::Matrix;
-use crate::attribution::{Baseline, ExplainSettings};
+use crate::attribution::ExplainSettings;
 use crate::boundary::Decision;
 use crate::error::Result;
 use crate::job::results::{Aside, Prediction};
@@ -11,6 +11,7 @@ use crate::job::sources::Run;
 use crate::job::workspace::Setup;
 use crate::model::{ClassPair, Classifier, Hints, Network};
 use crate::progress::{Progress, Stage};
+use crate::settings::Baseline;
 
 /// Above this many multiply-adds a row, an explanation takes a browser several seconds.
 const SLOW: usize = 20_000_000;

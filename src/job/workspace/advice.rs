@@ -1,10 +1,10 @@
 //! What a user should know about the baseline that they chose.
 
-use crate::attribution::{Baseline, ExplainSettings, Toward};
+use crate::attribution::ExplainSettings;
 use crate::data::{Dataset, Moments};
 use crate::message::{Code, Message, Note, message};
 use crate::numeric::extent;
-use crate::settings::{BASELINE, ExplainTask, MEAN, Request, STD};
+use crate::settings::{BASELINE, Baseline, ExplainTask, MEAN, Request, STD, Toward};
 use crate::words::number;
 
 pub(crate) fn about(

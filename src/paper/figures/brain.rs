@@ -1,11 +1,11 @@
 //! Figure 5: one brain image, explained from three baselines on the boundary.
 
 use super::{Drawing, FAULTY, NEAREST, PROJECTION, capitalised};
-use crate::attribution::Baseline;
 use crate::data::Brain;
 use crate::error::Result;
 use crate::paper::lab::Lab;
 use crate::plot::{HeatMaps, Histograms, Panel, Pointer};
+use crate::settings::Baseline;
 use crate::words::percent;
 
 const WIDTH: f64 = 960.0;

@@ -10,10 +10,10 @@ mod spreadsheets;
 use super::findings;
 use super::methods::methods;
 use super::page::Html;
-use crate::attribution::Baseline;
 use crate::error::Result;
 use crate::job::{CASE_TITLES, LEAST_ROWS, Report, WITHHELD};
 use crate::plot::{Figure, to_column_svg};
+use crate::settings::Baseline;
 use crate::table::Table;
 use crate::words::{self, counted};
 

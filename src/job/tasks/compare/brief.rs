@@ -1,13 +1,12 @@
 //! Sizes a comparison so that a browser finishes it within a minute.
 
 use super::candidates::Candidate;
-use crate::attribution::{Baseline, Method};
 use crate::boundary::Decision;
 use crate::job::sources::Run;
 use crate::job::tasks::watched::gradients;
 use crate::job::workspace::Setup;
 use crate::message::{Code, Note};
-use crate::settings::{CompareTask, Measure};
+use crate::settings::{Baseline, CompareTask, Measure, Method};
 use crate::words::listed;
 
 /// The work that a slow laptop's browser does in about half a minute, in the units of `unit` below.
@@ -51,7 +50,7 @@ pub(super) fn shorten(
     for Candidate { settings, task: own, .. } in candidates.iter_mut() {
         settings.steps = task.explain.steps;
         if let Baseline::Expected(rows @ AVERAGED_ROWS..) = &mut settings.baseline {
-            (*rows, own.baseline) = (AVERAGED_ROWS, format!("expected:{AVERAGED_ROWS}"));
+            (*rows, own.baseline) = (AVERAGED_ROWS, format!("expected:{AVERAGED_ROWS}").into());
         }
     }
     let mut left_out = Vec::new();

@@ -10,12 +10,12 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use bench::Bench;
-use candidates::{Candidate, candidates, is_all, variant};
+use candidates::{Candidate, candidates, variant};
 use witnesses::Witness;
 
 use super::explain;
+use crate::attribution::Explanation;
 use crate::attribution::quality::MovingColumns;
-use crate::attribution::{Explanation, Method};
 use crate::data::{Dataset, Domain, Metric};
 use crate::error::{Error, Result, ensure};
 use crate::job::results::{Aside, Comparison, Curves, Entry, FORMAT, Tally};
@@ -25,7 +25,7 @@ use crate::job::workspace::{Kept, expect};
 use crate::message::{Code, Note};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
-use crate::settings::{CompareTask, ExplainTask, FILL, Measure, Request, SCORE, Score, Task};
+use crate::settings::{Baseline, CompareTask, ExplainTask, FILL, Measure, Named, Request, SCORE, Score, Task};
 
 /// The rows that are explained by default, for a large and for a small model.
 const DEFAULT_ROWS: (usize, usize) = (8, 100);
@@ -37,7 +37,7 @@ const MEASURED: [Code; 5] =
     [Code::ThirdClass, Code::Crossing, Code::Incomplete, Code::GradientTurns, Code::FarFromData];
 
 pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &CompareTask) -> Result<Comparison> {
-    task.methods.iter().filter(|name| !is_all(name)).try_for_each(|name| Method::named(name).map(drop))?;
+    task.methods.iter().filter(|name| !name.is_all()).try_for_each(|name| name.get().map(drop))?;
     let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
     ensure!(
         setup.output_scale.is_none(),
@@ -77,11 +77,11 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
     let columns = MovingColumns::new(&setup.data.schema, &domain, &filling.fixed);
     ensure!(columns.len() > 0, Data, "every feature is constant or fixed, so there is nothing to compare");
     let of_candidates = candidates.iter().flat_map(|Candidate { task, file_hashes, .. }| {
-        [Some(task.toward.as_ref().unwrap_or(&task.baseline).clone()), task.via.clone()]
+        [Some(task.toward.as_deref().unwrap_or(&task.baseline).to_owned()), task.via.clone()]
             .into_iter()
             .zip(file_hashes.clone())
     });
-    let files = of_candidates.chain([(Some(fill.clone()), fill_hash), (task.truth.first().cloned(), truth_hash)]);
+    let files = of_candidates.chain([(Some(fill.to_string()), fill_hash), (task.truth.first().cloned(), truth_hash)]);
     let files_sha256 = files.filter_map(|(name, hash)| name.zip(hash)).collect();
     let others =
         if wants(Measure::Agreement) { Witness::others(run, request, &setup, task).await? } else { Vec::new() };
@@ -120,7 +120,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
         settings,
         notes: Vec::new(),
         rows: bench.numbers.clone(),
-        fill,
+        fill: fill.into(),
         other_models,
         files_sha256,
         shares: bench.columns.curve_stops().iter().map(|&stop| stop as f64 / bench.columns.len() as f64).collect(),
@@ -146,9 +146,9 @@ fn filling(
     data: &Dataset,
     classes: &[String],
     task: &CompareTask,
-) -> Result<(String, Resolved)> {
+) -> Result<(Named<Baseline>, Resolved)> {
     let fill = task.fill.clone().unwrap_or("mean".into());
-    let filling = ExplainTask { steps: Some(1), ..variant(&task.explain, "ig", &fill) };
+    let filling = ExplainTask { steps: Some(1), ..variant(&task.explain, &"ig".into(), &fill) };
     Ok((fill, resolve::settings(run, request, data, classes, &filling).map_err(|error| error.blaming(FILL))?))
 }
 
@@ -201,8 +201,8 @@ async fn with_entries(
         values.push(own);
         comparison.entries.push(Entry {
             name,
-            baseline: settings.method.takes_baseline().then_some(task.baseline),
-            method: task.method,
+            baseline: settings.method.takes_baseline().then_some(task.baseline.into()),
+            method: task.method.into(),
             explained: explanations.iter().filter_map(Explanation::attribution).count(),
             measures: BTreeMap::new(),
             curves,

@@ -16,7 +16,7 @@ use crate::job::workspace::{Background, Kept, Prepared, Setup};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
 use crate::settings::{
-    DEFAULT_BASELINE, DISTANCES, ExplainTask, FEATURES, GRID, MapTask, POINTS, REGIONS, Request, Task, VIEW, View,
+    Baseline, DISTANCES, ExplainTask, FEATURES, GRID, MapTask, POINTS, REGIONS, Request, Task, VIEW, View,
 };
 use crate::words::quoted;
 
@@ -48,7 +48,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
     // With no row to explain, all that a baseline adds to a map is the boundary samples of its search.
     let has_row = task.picks_row || task.explain != task.explain.unplaced();
     let searching = ExplainTask { baseline: "optimal".into(), ..task.explain.clone() };
-    let is_default = task.explain.baseline == DEFAULT_BASELINE && task.explain.toward.is_none();
+    let is_default = task.explain.named_baseline()? == Baseline::default();
     let preparing = if is_default && !has_row { &searching } else { &task.explain };
     let prepared = kept.prepared(run, request, &setup, &decision, preparing).await?;
     let logits = setup.logits(run, &decision).await?;

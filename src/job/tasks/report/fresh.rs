@@ -8,7 +8,6 @@ use super::other_baseline::Check;
 use super::pool::Pool;
 use super::relay::Relay;
 use super::rows::{Rows, ranges};
-use crate::attribution::{Baseline, Toward};
 use crate::data::has_words;
 use crate::error::{Result, ensure};
 use crate::job::results::{Report, Results};
@@ -17,7 +16,7 @@ use crate::job::sources::load::Kind;
 use crate::job::tasks::explain;
 use crate::job::workspace::{Kept, Setup};
 use crate::message::{Code, Note};
-use crate::settings::{EXPECT, ExplainTask, FOLD, MODELS, ReportTask, Request, Task};
+use crate::settings::{EXPECT, ExplainTask, FOLD, MODELS, Named, ReportTask, Request, Task};
 use crate::words::names;
 
 pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &ReportTask) -> Result<Report> {
@@ -41,9 +40,7 @@ pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &Repor
 
     // Words and counterfactuals cost more than attributions, so the few rows that are shown get them afterwards. A file
     // of baselines or references is tied to the whole list of rows, which then all get them.
-    let toward_file = explaining.toward.as_ref().filter(|toward| toward.trim().parse::<usize>().is_err());
-    let has_file = Baseline::named(&explaining.baseline)?.is_none()
-        || toward_file.map_or(Ok(false), |toward| Toward::named(toward).map(|named| named.is_none()))?;
+    let has_file = explaining.baseline.is_given() || explaining.toward.as_ref().is_some_and(Named::is_given);
     let (mut pool, mut hashes) = (Pool::new(plan), HashSet::new());
     for index in 0..models.len().max(1) {
         request.model.file = models.get(index).map(|&file| file.into());

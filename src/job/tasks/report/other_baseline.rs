@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use super::relay::Relay;
 use super::rows::ranges;
-use crate::attribution::Baseline;
 use crate::error::Result;
 use crate::job::results::{LEAST_ROWS, OtherBaseline, Results};
 use crate::job::summary::Ranking;
 use crate::job::workspace::Setup;
 use crate::random::subset;
-use crate::settings::{ExplainTask, Request};
+use crate::settings::{Baseline, ExplainTask, Request};
 
 const MOST_ROWS: usize = 300;
 const MOST_IMAGES: usize = 40;
@@ -31,11 +30,11 @@ impl Check {
         let places = subset(seed, numbers.len(), if setup.data.schema.is_table() { MOST_ROWS } else { MOST_IMAGES });
         // A regression without a threshold has no boundary to start from.
         let has_boundary = setup.output_scale.is_none_or(|scale| scale.is_threshold);
-        let baseline = match Baseline::named(&task.baseline)? {
+        let baseline = match task.baseline.get()? {
             // Its summaries are from the mean.
-            Some(Baseline::Contrast(_)) => "contrast",
+            Baseline::Contrast(_) => "contrast",
             _ if has_boundary => "contrast",
-            Some(Baseline::Mean) => "expected:8",
+            Baseline::Mean => "expected:8",
             _ => "mean",
         };
         Ok((task.checked_method()?.takes_baseline() && places.len() >= LEAST_ROWS).then(|| Self {

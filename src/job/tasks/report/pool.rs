@@ -1,26 +1,14 @@
 //! The rows of several runs in one summary, if those runs asked the same question.
 
 use crate::error::{Result, bail, fault};
-use crate::job::results::{Report, Results, Settings};
+use crate::job::results::{Report, Results};
 use crate::job::sources::Run;
 use crate::job::summary::{Plan, Summary};
-use crate::settings::{ExplainTask, Request, Task};
 
 pub(super) struct Pool {
     plan: Plan,
     /// With the first run's name and its results without their rows.
     started: Option<(Summary, String, Results)>,
-}
-
-/// Without what may differ between folds, seeds and shards.
-fn question(results: &Results, first: &Results) -> Results {
-    let mut request = Request { seed: 0, ..results.settings.request.clone() };
-    if let Task::Explain(task) = &mut request.task {
-        let (samples, rows, ids, shard, readings, path_points) = Default::default();
-        *task = ExplainTask { samples, rows, ids, shard, readings, path_points, ..task.clone() };
-    }
-    let settings = Settings { request, ..first.settings.clone() };
-    Results { settings, deviations: Vec::new(), ..results.with_explanations(Vec::new()) }
 }
 
 impl Pool {
@@ -33,7 +21,7 @@ impl Pool {
         let start =
             || (Summary::new(run, std::mem::take(&mut self.plan)), name.into(), run.with_explanations(Vec::new()));
         let (summary, first_name, first) = self.started.get_or_insert_with(start);
-        if let Some(difference) = question(first, first).difference(&question(run, first)) {
+        if let Some(difference) = first.other_question(run) {
             bail!(Data, "{first_name} and {name} cannot be pooled: {difference}");
         }
         summary.begin_model(run, fold);

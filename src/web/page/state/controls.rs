@@ -7,9 +7,8 @@ use web_sys::{HtmlInputElement, HtmlSelectElement};
 
 use super::shelf::{DIGITS_FILES, PRETRAINED_BRAIN};
 use super::{drawing, painting, toward};
-use crate::attribution::Method;
 use crate::data::Builtin;
-use crate::settings::{Arity, DEFAULT_BASELINE, Field, Threshold, Visitor};
+use crate::settings::{Arity, DEFAULT_BASELINE, Field, Meaning, Method, Threshold, Visitor};
 use crate::web::page::browser::dom::{self, Done};
 use crate::words::quoted;
 
@@ -141,7 +140,7 @@ pub(crate) fn settle() -> Done {
         }
         dom::show(option, text(source).is_some())?;
     }
-    let has_baseline = Method::named(&dom::value("method")).is_ok_and(|method| method.takes_baseline());
+    let has_baseline = Method::read(&dom::value("method")).is_ok_and(|method| method.takes_baseline());
     dom::set_flag("baseline", "disabled", !has_baseline)?;
     if let Some([_, name, default]) = amount() {
         dom::set_text("amount-name", name);

@@ -26,8 +26,8 @@ impl Question {
     pub fn task(self, chosen: &ExplainTask) -> Task {
         let has_baseline = chosen.checked_method().is_ok_and(|method| method.takes_baseline());
         let (baselines, methods) = match self {
-            Self::Baselines => ("all", if has_baseline { chosen.method.as_str() } else { "ig" }),
-            Self::Methods => (chosen.baseline.as_str(), "all"),
+            Self::Baselines => ("all", if has_baseline { &*chosen.method } else { "ig" }),
+            Self::Methods => (&*chosen.baseline, "all"),
             Self::Axioms => return Task::Axioms(crate::job::AxiomsTask::default()),
         };
         Task::Compare(CompareTask {

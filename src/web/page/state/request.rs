@@ -2,12 +2,12 @@
 
 use super::controls::{self, DRAGGED, FROM_FILE, number, read_into, text};
 use super::{drawing, painting, shelf, toward};
-use crate::attribution::Method;
 use crate::data::Planes;
 use crate::job::Columns;
 pub(crate) use crate::job::pack::NO_LABEL;
 use crate::settings::{
-    Activation, ExplainTask, MapTask, Metric, Request, SEED, THRESHOLD, Task, Threshold, TrainSettings, View,
+    Activation, Baseline, ExplainTask, MapTask, Method, Metric, Named, Request, SEED, THRESHOLD, Task, Threshold,
+    TrainSettings, View,
 };
 use crate::web::page::browser::dom;
 
@@ -43,7 +43,8 @@ impl Wanted {
             false => (is_photo.then_some(PHOTO_NODES), may_be_narrow.then_some(PATH_POINTS)),
         };
         let mut explain = explaining()?;
-        explain.steps = explain.steps.or(nodes.filter(|_| explain.method == "ig"));
+        explain.steps =
+            explain.steps.or(nodes.filter(|_| explain.method.is(|method| *method == Method::IntegratedGradients)));
         Ok(Self { request: data_and_model(of_own_data)?, explain, path_points })
     }
 
@@ -57,7 +58,8 @@ impl Wanted {
     }
 
     pub fn map_task(&self) -> MapTask {
-        let is_straight = self.explain.method == "ig" && !self.explain.baseline.starts_with("expected");
+        let is_straight = self.explain.method.is(|method| *method == Method::IntegratedGradients)
+            && !self.explain.baseline.is(|baseline| matches!(baseline, Baseline::Expected(_)));
         let path_points = self.path_points.filter(|_| is_straight);
         let (mut chosen, play) = (MapTask::default(), dom::value("play"));
         // A list and a checkbox hold nothing invalid.
@@ -78,9 +80,9 @@ impl Wanted {
 impl ExplainTask {
     /// The reference goes with the contrast alone.
     pub(crate) fn with_baseline(self, baseline: String) -> Self {
-        let takes_baseline = Method::named(&self.method).is_ok_and(|method| method.takes_baseline());
+        let takes_baseline = self.method.is(Method::takes_baseline);
         let toward = text("toward").filter(|_| takes_baseline && baseline == toward::CONTRAST);
-        Self { toward, baseline, ..self }
+        Self { toward: toward.map(Named::from), baseline: baseline.into(), ..self }
     }
 }
 
@@ -102,7 +104,7 @@ fn explaining() -> Result<ExplainTask, String> {
         task.visit(visitor);
         task.search.visit(visitor);
     })?;
-    let baseline = match (controls::amount(), task.baseline.clone()) {
+    let baseline = match (controls::amount(), task.baseline.to_string()) {
         (Some([name, _, default]), _) => format!("{name}:{}", text("amount").unwrap_or(default.into())),
         // Its search gives the map the samples that a dragged baseline can keep to.
         (None, name) if name == DRAGGED => controls::OPTIMAL.into(),
@@ -115,8 +117,8 @@ fn explaining() -> Result<ExplainTask, String> {
     }
     task.rows = number("row")?.filter(|_| task.point.is_none() && task.ids.is_empty()).map(|row| vec![row..=row]);
     task.metric = task.metric.or(controls::is_painted().then_some(Metric::Euclidean));
-    task.via_point.take_if(|_| task.method != "path");
-    if task.method != "path" || task.via_point.is_some() {
+    task.via_point.take_if(|_| !task.method.is(Method::is_path));
+    if !task.method.is(Method::is_path) || task.via_point.is_some() {
         task.order.clear();
     }
     Ok(task.with_baseline(baseline))

@@ -1,6 +1,6 @@
 //! The methods, with the names that a user types for them.
 
-use super::typed::Typed;
+use super::named::{Meaning, Typed};
 use crate::Matrix;
 use crate::error::{Result, fault};
 use crate::words::quoted;
@@ -42,25 +42,6 @@ impl Method {
     pub(crate) const NAMES: [&str; 8] =
         ["ig", "gradient", "gradient-input", "perturbation", "path", "shapley", "deeplift", "lrp"];
 
-    /// The method that a text such as `shapley:100` names.
-    pub(crate) fn named(text: &str) -> Result<Self> {
-        let typed = Typed::new(text);
-        Ok(match (typed.name.as_str(), typed.value) {
-            ("ig", None) => Self::IntegratedGradients,
-            ("gradient", None) => Self::Gradient,
-            ("gradient-input", None) => Self::GradientTimesInput,
-            ("perturbation", None) => Self::Perturbation,
-            ("path", None) => Self::Path(Route::Order(Vec::new())),
-            ("shapley", _) => Self::Shapley(typed.value()?),
-            ("deeplift", None) => Self::DeepLift,
-            ("lrp", _) => Self::Lrp(typed.value()?.unwrap_or(0.01)),
-            _ => {
-                let names = Self::NAMES.join(", ");
-                return Err(fault!(Settings, "there is no method {}; the methods are {names}", quoted(text)));
-            }
-        })
-    }
-
     /// A heading for its numbers.
     pub(crate) fn title(&self) -> &'static str {
         match self {
@@ -80,8 +61,32 @@ impl Method {
         !matches!(self, Self::Gradient | Self::GradientTimesInput | Self::Lrp(_))
     }
 
+    pub(crate) fn is_path(&self) -> bool {
+        matches!(self, Self::Path(_))
+    }
+
     /// Whether its attributions are meant to add up to the change in score.
     pub(crate) fn is_complete(&self) -> bool {
         self.takes_baseline() && *self != Self::Perturbation
+    }
+}
+
+impl Meaning for Method {
+    fn read(text: &str) -> Result<Self> {
+        let typed = Typed::new(text);
+        Ok(match (typed.name.as_str(), typed.value) {
+            ("ig", None) => Self::IntegratedGradients,
+            ("gradient", None) => Self::Gradient,
+            ("gradient-input", None) => Self::GradientTimesInput,
+            ("perturbation", None) => Self::Perturbation,
+            ("path", None) => Self::Path(Route::Order(Vec::new())),
+            ("shapley", _) => Self::Shapley(typed.value()?),
+            ("deeplift", None) => Self::DeepLift,
+            ("lrp", _) => Self::Lrp(typed.value()?.unwrap_or(0.01)),
+            _ => {
+                let names = Self::NAMES.join(", ");
+                return Err(fault!(Settings, "there is no method {}; the methods are {names}", quoted(text)));
+            }
+        })
     }
 }
