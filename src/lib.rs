@@ -30,6 +30,7 @@
 #[cfg(not(target_arch = "wasm32"))]
 mod disk;
 mod error;
+mod head;
 mod limits;
 mod matrix;
 mod numeric;

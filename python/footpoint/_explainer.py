@@ -67,7 +67,6 @@ def explain(model: Any, data: Any, samples: Any = None, **settings: Any) -> Resu
 
     These keywords are Python's own:
 
-    returns: "logits" or "probabilities", where the model's outputs leave that open.
     device: Where a function's input goes. By default it follows the weights, or else the data.
     layer: A part of the module, such as its embedding, whose output is explained in place of the input.
     kernels: False keeps a plain nn.Sequential in PyTorch.

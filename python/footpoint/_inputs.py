@@ -13,7 +13,7 @@ from ._progress import Progress
 from ._rows import as_rows, is_a, is_frame, is_path
 
 # Keywords that only Python has, with their defaults.
-OWN_KEYWORDS = {"returns": None, "device": None, "layer": None, "kernels": True, "check_gradient": True}
+OWN_KEYWORDS = {"device": None, "layer": None, "kernels": True, "check_gradient": True}
 # A path with one of these names must not be taken for rows in memory.
 HELD_NAMES = ("data", "samples", "model", "baseline", "toward", "via", "expect", "classes", "fill", "truth")
 # Keywords that take one number for each column.
@@ -36,8 +36,6 @@ class Inputs:
         self.command, self.model, self.session = command, model, Session(for_page)
         self._mask = settings.get("rows")
         own = {name: settings.pop(name, default) for name, default in OWN_KEYWORDS.items()}
-        if own["returns"] not in (None, "logits", "probabilities"):
-            raise Error('returns= is "logits" or "probabilities"')
         self.is_shown = bool(settings.pop("progress", True))
         self.typed: Typed = {}
         self.lent: list[Lent] = []
@@ -51,8 +49,8 @@ class Inputs:
             self.typed["model"] = [self._name_model(f"model[{place}]", own) for place, own in enumerate(model)]
         elif model is not None:
             self.typed["model"] = [self._name_model("model", model)]
-        if not self.lent and (self._layer is not None or own["returns"] or str(own["device"] or "cpu") != "cpu"):
-            raise Error("layer=, returns= and device= are for a model that runs in Python, such as PyTorch's")
+        if not self.lent and (self._layer is not None or str(own["device"] or "cpu") != "cpu"):
+            raise Error("layer= and device= are for a model that runs in Python, such as PyTorch's")
         others = settings.pop("other_models", None) if command == "compare" else None
         if others is not None:
             others = others if isinstance(others, list | tuple) else [others]

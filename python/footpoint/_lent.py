@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _checks
-from ._core import Error
+from ._core import Error, are_probabilities
 from ._keywords import Typed
 from ._rows import Array
 
@@ -22,7 +22,6 @@ Weigh = Callable[[Array], Array]
 @dataclass
 class Options:
     settings: Typed
-    returns: str | None
     device: Any
     kernels: bool
     check_gradient: bool
@@ -155,34 +154,21 @@ class Lent(ABC):
 
     def _read_outputs(self, x: Array, outputs: Array) -> bool:
         """Settles how logits come from the outputs. True if those are probabilities."""
-        returns, is_single = self.options.returns, self.outputs == 1
-        if "regression" in self.options.settings:
+        settings, is_single, x = self.options.settings, self.outputs == 1, x[: self.chunk]
+        if "regression" in settings:
             return False
-        are_shares = bool(((outputs >= 0) & (outputs <= 1)).all())
-        are_probabilities = are_shares and (is_single or np.allclose(outputs.sum(1), 1, atol=1e-3))
-        if returns == "probabilities" and not are_probabilities:
-            raise Error('returns="probabilities", but the outputs do not lie between 0 and 1, or do not sum to 1')
-        is_class_logit = self.options.settings.get("score", [""])[0].lower().startswith("class")
-        if is_class_logit and returns is None and not is_single and (outputs <= 0).all():
-            # Only this score can tell the output of a log-softmax from its input.
-            return self.recover_logits(x[: self.chunk], np.exp(outputs[: self.chunk]))
-        if returns is None and is_single and (outputs <= 0).all():
-            # The logarithm of a probability would pass for a rare outcome's logit.
-            is_logarithm = self.recover_logits(x[: self.chunk], np.exp(outputs[: self.chunk]))
-            self.outputs = self.forward(x[:1]).size
-            return is_logarithm
-        if returns == "logits" or not are_shares:
-            return False
-        if self.recover_logits(x[: self.chunk], outputs[: self.chunk]):
+        returns = settings.get("returns", [""])[0].lower()
+        # A probability's logarithm would pass for a rare outcome's logit. Of several, only one score can tell the two.
+        is_class_logit = settings.get("score", [""])[0].lower().startswith("class")
+        may_be_logarithms = not returns and (is_single or is_class_logit) and (outputs <= 0).all()
+        may_be_shares = returns != "logits" and ((outputs >= 0) & (outputs <= 1)).all()
+        shares = np.exp(outputs[: len(x)]) if may_be_logarithms else outputs[: len(x)]
+        if (may_be_logarithms or may_be_shares) and self.recover_logits(x, shares):
             self.outputs = self.forward(x[:1]).size
             return True
-        if is_single and returns is None:
-            raise Error(
-                "the model's one output lies between 0 and 1 for every row tried, so it may be a probability, a "
-                'logit or a measurement. Say which, with returns="probabilities", returns="logits" or regression=True'
-            )
-        self._takes_logarithm = are_probabilities
-        return are_probabilities
+        said = {"returns": [returns]} if returns else {}
+        self._takes_logarithm = are_probabilities(outputs.ravel().tolist(), self.outputs, said)
+        return self._takes_logarithm
 
     def _in_chunks(self, rows: int, run: Callable[[slice], tuple[Array, ...]]) -> list[Array]:
         parts, first = [], 0

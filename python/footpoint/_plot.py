@@ -21,12 +21,11 @@ TOWARD, AWAY, NEUTRAL = "#b2182b", "#2166ac", "#606874"
 SCORES = {"probability": "probability", "output": "prediction"}
 MOST_PICTURES = 4
 MOST_OPPOSING = 5
-MOST_SIGNAL_CHANNELS = 12
 
 
 def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
     chosen = np.arange(len(result)) if row is None else np.arange(len(result))[[row]]
-    is_table = len(result._header["shape"]) == 1
+    is_table = result.kind == "table"
     is_from_mean = is_table and len(chosen) > 1 and "from_mean" in result.arrays
     places = chosen[result.arrays["from_mean_target" if is_from_mean else "target"][chosen] >= 0]
     if not len(places):
@@ -39,7 +38,7 @@ def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
 def _pictures(result: "Result", places: Array, ax: Any) -> Any:
     """Returns the attributions' axes. In a figure of its own, what opposes gets axes beside or beneath those."""
     shape = [size for size in result._header["shape"] if size > 1]
-    is_signal = len(shape) < 2 or (len(shape) == 2 and min(shape) <= min(MOST_SIGNAL_CHANNELS, max(shape) // 4))
+    is_signal = result.kind == "signal"
     names = ["attributions"] + ["opposing"] * (ax is None and "opposing" in result.arrays)
     grid = [np.ravel(ax)]
     if ax is None:
@@ -53,7 +52,7 @@ def _pictures(result: "Result", places: Array, ax: Any) -> Any:
     for name, line in zip(names, grid, strict=True):
         for own, place in zip(line, places, strict=True):
             sample, values = (result.arrays[key][place].reshape(shape or 1) for key in ("sample", name))
-            if "affine" in result.arrays:
+            if result.kind == "scan":
                 drawn = _axial_slice(own, result, place, name)
             else:
                 drawn = (_signal if is_signal else _image)(own, sample, np.nan_to_num(values))
@@ -70,12 +69,12 @@ def _class(result: "Result", place: int, which: str = "target") -> str:
 
 
 def _push(result: "Result", place: int) -> str:
-    return "raises the prediction" if result._header["score"] == "output" else f"is toward {_class(result, place)}"
+    return "raises the prediction" if result.head == "quantity" else f"is toward {_class(result, place)}"
 
 
 def _opposing_title(result: "Result", place: int) -> str:
     are_positive = result.arrays["score"][place] < result.arrays["baseline_score"][place]
-    if result._header["score"] == "output":
+    if result.head == "quantity":
         return f"For a {'higher' if are_positive else 'lower'} prediction"
     return f"For {_class(result, place, 'target' if are_positive else 'against')}"
 
@@ -191,7 +190,7 @@ def _image(ax: Any, sample: Array, values: Array) -> Any:
     """Channels, and a volume's depth, are summed."""
     if sample.ndim == 3 and sample.shape[2] <= 4 < sample.shape[0]:
         sample, values = np.moveaxis(sample, 2, 0), np.moveaxis(values, 2, 0)
-    sample, values = (own.reshape(-1, *own.shape[-2:]).sum(0) for own in (sample, values))
+    sample, values = (own.reshape(-1, *np.atleast_2d(own).shape[-2:]).sum(0) for own in (sample, values))
     scale = _scale(values)
     ax.imshow(sample, cmap="gray", alpha=0.45)
     ax.set(xticks=[], yticks=[])

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core import Error, Output
+from ._core import Error, Output, kind_of
 from ._rows import Array, as_array, is_frame
 
 DIAGNOSTICS = [
@@ -144,6 +144,16 @@ class Result(Run):
         return self._header["classes"]
 
     @property
+    def kind(self) -> str:
+        """What a row is: "table", "signal", "image", "volume" or "scan"."""
+        return self._header["kind"]
+
+    @property
+    def head(self) -> str:
+        """What the model's outputs mean: "classes", or "quantity" for a regression."""
+        return self._header["head"]["type"]
+
+    @property
     def index(self) -> Any:
         """Each explained row's entry in its frame's index, or else its id or its number."""
         is_from_index = self._own_index is not None and not self.settings["request"]["data"]["options"]["id"]
@@ -188,7 +198,7 @@ class Result(Run):
     @property
     def probabilities(self) -> Array:
         """The model's probability of each class, for each row. A regression has its prediction in `diagnostics`."""
-        if self._header["score"] == "output":
+        if self.head == "quantity":
             raise Error('a regression has no probabilities; its predictions are diagnostics["score"]')
         return self.arrays["probabilities"]
 
@@ -242,8 +252,8 @@ class Result(Run):
         import shap
 
         shape, target, base = self._header["shape"], self.target, self.arrays["baseline_score"]
-        values = self._by_column() if len(shape) == 1 else self.arrays["attributions"]
-        if len(shape) == 1 and len(self) > 1 and "from_mean" in self.arrays:
+        values = self._by_column() if self.kind == "table" else self.arrays["attributions"]
+        if self.kind == "table" and len(self) > 1 and "from_mean" in self.arrays:
             values = self._by_column("from_mean")
             target, base = self.arrays["from_mean_target"], self.arrays["from_mean_baseline_score"]
         is_explained = target >= 0
@@ -252,7 +262,7 @@ class Result(Run):
             is_turned, whole = target == 0, float(self._header["score"] == "probability")
             values, base = np.where(is_turned[:, None], -values, values), np.where(is_turned, whole - base, base)
         values, base = values[is_explained], base[is_explained]
-        if len(shape) > 1:
+        if self.kind != "table":
             pictures = [flat.reshape(-1, *shape) for flat in (values, self.arrays["sample"][is_explained])]
             if len(shape) == 3 and shape[0] <= 4 < shape[2]:
                 pictures = [np.moveaxis(picture, 1, -1) for picture in pictures]
@@ -349,5 +359,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     lists = {name: own.tolist() for name, own in result.arrays.items() if name in HEADER_ARRAYS}
     request = settings["request"]
     score = "output" if request["model"].get("regression") else request["task"]["explain"]["score"]
-    result._header = {**lists, "settings": settings, "score": score, "notes": []}
+    kind = str(result.arrays.get("kind", kind_of(lists["shape"], bool(lists["features"]))))
+    head = {"type": "quantity" if score == "output" else "classes"}
+    result._header = {**lists, "kind": kind, "head": head, "settings": settings, "score": score, "notes": []}
     return result

@@ -50,6 +50,19 @@ mod _core {
         Ok(logits.map_err(raised)?.values().to_vec())
     }
 
+    /// Whether a model's outputs, with this many in a row, are probabilities. `said` may hold the keyword `returns`.
+    #[pyfunction]
+    fn are_probabilities(values: Vec<f32>, outputs: usize, said: footpoint::python::Keywords) -> PyResult<bool> {
+        Matrix::new(outputs, values)
+            .and_then(|outputs| footpoint::python::are_probabilities(&outputs, &said))
+            .map_err(raised)
+    }
+
+    #[pyfunction]
+    fn kind_of(shape: Vec<usize>, has_names: bool) -> &'static str {
+        footpoint::python::kind_of(&shape, has_names)
+    }
+
     /// Runs the command line, and gives its exit status.
     #[pyfunction]
     fn main(py: Python, words: Vec<OsString>) -> u8 {

@@ -200,7 +200,11 @@ impl Baseline {
             Result::Ok(())
         };
         let check_blur = |size: f64, what: Mention| {
-            ensure!(!data.schema.is_table(), Settings, [what, " is for images and signals, and this is a table"]);
+            ensure!(
+                data.schema.kind().blur.is_some(),
+                Settings,
+                [what, " is for images and signals, and this is a table"]
+            );
             check_deviation(size, what)
         };
         match *self {

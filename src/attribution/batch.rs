@@ -8,13 +8,14 @@ use super::counterfactual::Counterfactuals;
 use super::diagnostics::{self, Wording};
 use super::methods::{Attributed, Attributor, Path};
 use super::spacing::Spacing;
-use super::{Attribution, Explanation, Outcome, OutputScale, PathPoint};
+use super::{Attribution, Explanation, Outcome, PathPoint};
 use crate::Matrix;
 use crate::attribution::Doubt;
 use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{Decision, Query};
 use crate::data::{Column, Metric};
 use crate::error::{Result, fault};
+use crate::head::OutputScale;
 use crate::message::message;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, argmax_except, norm};
@@ -59,7 +60,7 @@ impl Batch<'_> {
                 }),
                 None => explanation.refuse(Refusal::not_finite()),
             }
-            let has_probabilities = predicted.is_some() && context.settings.output_scale.is_none();
+            let has_probabilities = predicted.is_some() && context.settings.head.has_probabilities();
             let probabilities = if has_probabilities { decision.probabilities(logits) } else { Vec::new() };
             explanations.push(Explanation { predicted, probabilities, ..explanation });
         }
@@ -164,8 +165,8 @@ impl Batch<'_> {
             })
             .collect();
         let mut attributed = self.attribute(decision, &paths)?;
-        if let Some(scale) = self.context.settings.output_scale {
-            attributed.iter_mut().for_each(|attributed| scale.restore(attributed));
+        if let Some(scale) = self.context.settings.head.scale() {
+            attributed.iter_mut().for_each(|attributed| attributed.restore(scale));
         }
         let mut attributed = attributed.into_iter().zip(paths.iter().zip(gradients.rows()));
         let mut assess_one = |choice: &Choice| -> Result<Assessed> {
@@ -270,8 +271,10 @@ impl Batch<'_> {
         let positions = (0..count).map(|index| index as f64 / (count - 1) as f64);
         let mut points = Matrix::empty(decision.features());
         points.push_between(path.baseline, path.sample, positions.clone());
-        let (score, scale) =
-            (self.context.settings.score, self.context.settings.output_scale.unwrap_or(OutputScale::NONE));
+        let (score, scale) = (
+            self.context.settings.score,
+            self.context.settings.head.scale().unwrap_or(OutputScale { centre: 0.0, unit: 1.0 }),
+        );
         let (logits, gradients) = decision.logits_and_gradients(&points, &vec![score.aim(path.pair); count])?;
         let point = |(position, (logits, gradient)): (f64, (&[f32], &[f32]))| {
             let slope = scale.unit * score.slope(decision.margin(path.pair, logits));

@@ -91,7 +91,7 @@ impl Counterfactuals {
         }
         search.undo_needless()?;
         search.go_no_farther_than_needed()?;
-        let prediction = context.settings.output_scale.map(|scale| scale.output(search.logits[1].into()));
+        let prediction = context.settings.head.scale().map(|scale| scale.output(search.logits[1].into()));
         let probability =
             if prediction.is_some() { 1.0 } else { context.decision.probabilities(&search.logits)[class] };
         Ok(Some(Counterfactual { point: search.point, class, probability, prediction }))

@@ -94,11 +94,11 @@ impl Wording<'_> {
     pub fn about_sample(&self, sample: &[f32], has_zero_gradient: bool) -> impl Iterator<Item = Doubt> + use<> {
         let outside: Vec<usize> = self.domain.outside(sample).collect();
         // Any new scan is the brightest or the darkest in some voxels.
-        let is_outside = 2 * outside.len() > if self.schema.is_scan() { self.domain.varying.len() } else { 0 };
+        let is_outside = 2 * outside.len() > if self.schema.kind().is_large { self.domain.varying.len() } else { 0 };
         let range = is_outside.then(|| {
             Doubt::new(Code::OutsideRange, "The sample lies outside the data's range", move |schema| {
-                let places = match schema.is_scan() {
-                    true => counted(outside.len(), "voxel"),
+                let places = match schema.kind().is_large {
+                    true => counted(outside.len(), schema.kind().feature),
                     false => words::names(outside.iter().map(|&at| schema.name(at))),
                 };
                 message!("in {places}, where the model extrapolates.")
@@ -154,8 +154,8 @@ impl Wording<'_> {
                     message!("the path runs through {}.", quoted(&third))
                 }));
             }
-            // A regression's signs say up and down on both sides of its threshold.
-            None if crossings > 0 && settings.has_one_baseline() && settings.score != Score::Output => {
+
+            None if crossings > 0 && settings.has_one_baseline() && settings.head.has_one_right_sign() => {
                 doubts.push(Doubt::new(Code::Crossing, "The path crosses the decision boundary", move |_| {
                     message!(
                         "{}, so signs can mislead.",

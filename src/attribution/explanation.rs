@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::attribution::Doubt;
 use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::data::{Column, Schema};
+use crate::head::Head;
 use crate::message::{Code, Mention, Message};
-use crate::settings::Score;
 
 const MOST_OPPOSING: usize = 5;
 /// As a share of the attributions' sum.
@@ -276,12 +276,9 @@ impl Reference {
 
 impl Attribution {
     /// What the `opposing` values argue for, in words. They have the opposite sign to the attributions.
-    pub(crate) fn opposing_aim(&self, score: Score, classes: &[String]) -> String {
+    pub(crate) fn opposing_aim(&self, head: Head, classes: &[String]) -> String {
         let are_positive = self.score < self.baseline_score;
-        match score {
-            Score::Output => format!("a {} prediction", if are_positive { "higher" } else { "lower" }),
-            _ => crate::words::class(&classes[if are_positive { self.target } else { self.against }]),
-        }
+        head.aim(are_positive, &classes[if are_positive { self.target } else { self.against }])
     }
 
     /// The few columns that oppose most, with their values.

@@ -22,7 +22,7 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(data: &'a Dataset, classes: &'a [String], settings: &'a ExplainSettings) -> Self {
-        let columns = if data.schema.is_table() { data.schema.columns() } else { Vec::new() };
+        let columns = if data.schema.kind().has_columns { data.schema.columns() } else { Vec::new() };
         let sorted = vec![std::cell::OnceCell::new(); if columns.is_empty() { 0 } else { data.rows.columns() }];
         Self { data, columns, classes, settings, sorted }
     }
@@ -31,9 +31,9 @@ impl<'a> Reader<'a> {
         let (Outcome::Ok(attribution), Some(predicted)) = (&mut explanation.outcome, explanation.predicted) else {
             return;
         };
-        let prediction = match self.settings.output_scale {
-            Some(_) => format!("Predicted {}.", Score::Output.written(attribution.score)),
-            None => format!(
+        let prediction = match self.settings.head.has_probabilities() {
+            false => format!("Predicted {}.", Score::Output.written(attribution.score)),
+            true => format!(
                 "Predicted {} with probability {}.",
                 self.class(predicted),
                 Score::Probability.written(explanation.probabilities[predicted])
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
             values.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value)).sum::<f64>().abs()
         };
         let (total, favoured) =
-            (size(&attribution.attributions), attribution.opposing_aim(self.settings.score, self.classes));
+            (size(&attribution.attributions), attribution.opposing_aim(self.settings.head, self.classes));
         let weight = |value: f64| {
             (value.abs() > LEAST_SHARE * total)
                 .then(|| format!("{:.0}% of the attribution", 100.0 * value.abs() / total))
@@ -118,16 +118,20 @@ impl<'a> Reader<'a> {
     /// `share` has the attribution's sign.
     fn sentence(&self, column: Column, sample: &[f32], attribution: &Attribution, share: f64) -> String {
         let name = shortened(column.name(), 60);
-        let is_output = self.settings.score == Score::Output;
         let favoured = match self.settings.score {
-            Score::Output | Score::ClassLogit => {
-                format!("a {} {}", if share > 0.0 { "higher" } else { "lower" }, self.settings.score.name())
-            }
-            _ => self.class(if share > 0.0 { attribution.target } else { attribution.against }),
+            Score::ClassLogit => format!("a {} logit", if share > 0.0 { "higher" } else { "lower" }),
+            _ => self
+                .settings
+                .head
+                .aim(share > 0.0, &self.classes[if share > 0.0 { attribution.target } else { attribution.against }]),
         };
         let weight = format!("{:.0}% of the attribution", 100.0 * share.abs());
         if let Some(reference) = &attribution.reference {
-            let weight = if share > 0.0 && !is_output { weight } else { format!("{weight}, toward {favoured}") };
+            let weight = if share > 0.0 && self.settings.head.has_one_right_sign() {
+                weight
+            } else {
+                format!("{weight}, toward {favoured}")
+            };
             return format!("{name} {}: {weight}.", against_reference(column, sample, reference));
         }
         let is_optimal = self.settings.baseline == Baseline::Optimal;

@@ -1,13 +1,13 @@
 //! What to explain, and against what.
 
-use super::OutputScale;
 use super::baseline::Source;
 use crate::boundary::{Decision, SearchSettings};
 use crate::data::{Dataset, Metric, Schema};
 use crate::error::{Result, ensure};
+use crate::head::Head;
 use crate::model::ClassPair;
 use crate::numeric::sigmoid;
-use crate::settings::{AGAINST, BASELINE, Baseline, FIX, MASK, Method, PATH_POINTS, Route, STEPS, Score, TARGET};
+use crate::settings::{AGAINST, BASELINE, Baseline, Method, PATH_POINTS, Route, STEPS, Score, TARGET, THRESHOLD};
 use crate::words;
 
 impl Score {
@@ -127,8 +127,7 @@ pub struct ExplainSettings {
     pub seed: u64,
     /// Whether a contrast comes with the attributions from the data's mean, which summaries need.
     pub(crate) for_summaries: bool,
-    /// For a regression.
-    pub(crate) output_scale: Option<OutputScale>,
+    pub(crate) head: Head,
 }
 
 impl Default for ExplainSettings {
@@ -149,17 +148,37 @@ impl Default for ExplainSettings {
             search: SearchSettings::default(),
             seed: 0,
             for_summaries: false,
-            output_scale: None,
+            head: Head::default(),
         }
     }
 }
 
 impl ExplainSettings {
+    /// A quantity is explained itself, so that positive attributions always raise it.
+    pub(crate) fn follow(&mut self, head: Head) -> Result<()> {
+        self.head = head;
+        let Some(scale) = head.scale() else { return Ok(()) };
+        ensure!(
+            self.target.or(self.against).is_none(),
+            Settings,
+            ["a regression takes no ", TARGET, " and no ", AGAINST]
+        );
+        ensure!(
+            head.has_boundary() || !self.baseline.is_on_boundary(),
+            Settings,
+            ["this looks like regression, which has a boundary only at a value that you name"],
+            [THRESHOLD.is(scale.centre as f32), " asks why a prediction is above or below that"],
+            [BASELINE.is("mean"), " needs no boundary"]
+        );
+        (self.score, self.target) = (Score::Output, head.fixed_target());
+        Ok(())
+    }
+
     pub(crate) fn validate(&self, data: &Dataset, classes: usize) -> Result<()> {
         let features = data.rows.columns();
         self.search.validate()?;
         ensure!(
-            self.score != Score::Output || self.output_scale.is_some(),
+            self.score != Score::Output || self.head.scale().is_some(),
             Settings,
             "only a regression has the score output"
         );
@@ -198,10 +217,7 @@ impl ExplainSettings {
             self.fixed.is_empty()
                 || (self.method.takes_baseline() && !matches!(self.method, Method::Path(Route::Through(_)))),
             Settings,
-            [
-                if data.schema.is_scan() { MASK } else { FIX },
-                " needs a method that takes a baseline, and a path through no other points"
-            ]
+            [data.schema.kind().fixing, " needs a method that takes a baseline, and a path through no other points"]
         );
         self.baseline.validate(data)
     }
@@ -216,7 +232,7 @@ impl ExplainSettings {
     }
 
     pub(super) fn seeks_counterfactuals(&self, schema: &Schema) -> bool {
-        self.counterfactuals && schema.is_table() && self.baseline.is_on_boundary()
+        self.counterfactuals && schema.kind().has_columns && self.baseline.is_on_boundary()
     }
 
     /// Whether the explanations draw on what is typical of each class.

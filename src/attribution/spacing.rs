@@ -1,14 +1,13 @@
 //! How far a point is from real rows, relative to how far those are from each other.
 
-use crate::data::{Dataset, Domain, Metric, Schema};
+use crate::data::{Dataset, Domain, Schema};
 use crate::error::Result;
 use crate::model::vectorized;
 use crate::numeric::quantile;
 use crate::random::subset;
 
 const MOST_ROWS: usize = 1_000;
-/// Remoteness is a ratio of distances, which this many of a scan's voxels estimate well.
-pub(super) const MOST_VOXELS: usize = 1 << 17;
+
 /// A point is far if it is this many spacings from every row, and farther than all but a hundredth of the rows are from a neighbour.
 const FAR: f64 = 3.0;
 /// It must also be this share of the data's radius away. With few features the rows lie so close together that any gap
@@ -19,7 +18,7 @@ const LANES: usize = 8;
 
 /// How many rows can have all their distances from each other measured in a moment.
 pub(super) fn rows_to_measure(schema: &Schema) -> usize {
-    let features = if schema.is_scan() { schema.size().min(MOST_VOXELS) } else { schema.size() };
+    let features = schema.size().min(schema.kind().most_measured);
     (200_000_000 / features).isqrt().clamp(32, MOST_ROWS)
 }
 
@@ -82,9 +81,11 @@ pub(super) struct Spacing {
 
 impl Spacing {
     pub fn new(data: &Dataset, seed: u64) -> Result<Self> {
-        let mut domain = Domain::new(data, Metric::default_for(&data.schema))?;
-        if data.schema.is_scan() {
-            let some = subset(seed, domain.varying.len(), MOST_VOXELS).into_iter().map(|place| domain.varying[place]);
+        let mut domain = Domain::new(data, data.schema.kind().metric)?;
+        if data.schema.kind().is_large {
+            let some = subset(seed, domain.varying.len(), data.schema.kind().most_measured)
+                .into_iter()
+                .map(|place| domain.varying[place]);
             domain.varying = some.collect();
         }
         let (mut rows, mut gaps) = (Points::default(), Vec::<f64>::new());

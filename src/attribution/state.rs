@@ -15,7 +15,7 @@ use super::{ExplainSettings, Explanation, Outcome, diagnostics};
 use crate::attribution::Doubt;
 use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
-use crate::data::{Dataset, Domain, Fences, Metric, Schema};
+use crate::data::{Dataset, Domain, Fences, Schema};
 use crate::error::{Error, Result};
 use crate::message::Code;
 use crate::model::{ClassPair, check_rows};
@@ -53,13 +53,13 @@ fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) 
 }
 
 fn add_from_mean(explanation: &mut Explanation, other: Explanation, schema: &Schema) {
-    let is_table = schema.is_table();
-    if is_table && let Some(doubt) = diagnostics::about_summary(&other, explanation) {
+    let has_columns = schema.kind().has_columns;
+    if has_columns && let Some(doubt) = diagnostics::about_summary(&other, explanation) {
         explanation.warn(&doubt, schema);
     }
     match other.outcome {
         Outcome::Ok(mut numbers) => {
-            if !is_table {
+            if !has_columns {
                 numbers.drop_factors();
             }
             explanation.from_mean = Some(numbers);
@@ -90,7 +90,7 @@ impl ExplainerState {
         }
         settings.validate(data, decision.classes())?;
         let attributor = attributor(decision, &data.schema, &settings)?;
-        let domain = Domain::new(data, settings.metric.unwrap_or(Metric::default_for(&data.schema)))?;
+        let domain = Domain::new(data, settings.metric.unwrap_or(data.schema.kind().metric))?;
         if let Source::Search(_) = settings.baseline.source() {
             data.rows.hold()?;
         }
@@ -110,7 +110,7 @@ impl ExplainerState {
                     let is_exact = pick == Pick::FootPoint && settings.exact_boundary;
                     searched = Some(Projector::new(decision, data, domain.clone(), fixed, landmarks, is_exact, seed)?);
                 }
-                Source::Contrast(Toward::MeanOrBlur) if !data.schema.is_table() => {}
+                Source::Contrast(Toward::MeanOrBlur) if data.schema.kind().blur.is_some() => {}
                 Source::Contrast(toward) if toward.needs_classes() => drop(pools?),
                 Source::Contrast(_)
                 | Source::Given(_)
@@ -128,7 +128,7 @@ impl ExplainerState {
         };
         let mut from_mean = None;
         if settings.adds_mean() {
-            let mean = match data.schema.is_table() {
+            let mean = match data.schema.kind().has_columns {
                 true => Fences::new(data).mean(data, &Vec::from_iter(0..data.rows.len()))?,
                 false => domain.mean_row(),
             };

@@ -75,7 +75,11 @@ impl Contraster {
         for (index, column) in columns.iter().enumerate() {
             column.features().iter().for_each(|&feature| column_of[feature] = index);
         }
-        Self { column_of, columns: columns.len(), taper: if schema.is_table() { Taper::Mean } else { Taper::Largest } }
+        Self {
+            column_of,
+            columns: columns.len(),
+            taper: if schema.kind().has_columns { Taper::Mean } else { Taper::Largest },
+        }
     }
 
     pub fn by_column(&self, of_features: impl IntoIterator<Item = f64>) -> Vec<f64> {

@@ -43,7 +43,7 @@ impl Pools {
                 phrase![BASELINE.is("mean"), " needs no boundary"],
             ]
         };
-        let remedies = match (logits.len(), schema.is_table()) {
+        let remedies = match (logits.len(), schema.kind().has_columns) {
             (1, true) => {
                 vec![phrase!["Give a table with rows of both classes as ", DATA, ", and this row as ", SAMPLES]]
             }

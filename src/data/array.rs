@@ -60,7 +60,7 @@ pub(crate) fn read_array(
     let (schema, features) = (Schema::unnamed(row_shape), row_shape.iter().product());
     let known_as = like.map(|data| &data.schema).filter(|known| known.features.len() == features).unwrap_or(&schema);
     let codes = Codes::new(&options.missing_codes, &known_as.features, like.is_some())?;
-    let mut rounding = vec![Rounding::default(); if schema.is_table() { features } else { 0 }];
+    let mut rounding = vec![Rounding::default(); if schema.kind().has_columns { features } else { 0 }];
     let (_, values) = with_rows(Cursor::new(bytes), limits, |file| {
         if codes.is_empty() && rounding.is_empty() {
             return numbers(file, |value, _| value as f32);

@@ -139,7 +139,7 @@ impl Dataset {
         let column = |feature: &usize| self.rows.column(*feature).map(f32::to_bits);
         let varies = |feature: &usize| column(feature).any(|bits| Some(bits) != column(feature).next());
         let mut features: Vec<usize> =
-            (0..self.rows.columns()).filter(|_| self.schema.is_table()).filter(varies).collect();
+            (0..self.rows.columns()).filter(|_| self.schema.kind().has_columns).filter(varies).collect();
         features.sort_by(|a, b| column(a).cmp(column(b)));
         let twins = features.chunk_by(|a, b| column(a).eq(column(b))).filter(|twins| twins.len() > 1);
         twins.map(|twins| twins.iter().map(|&feature| self.schema.features[feature].as_str()).collect()).collect()

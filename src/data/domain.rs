@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::covariance::shrunk_correlation;
-use super::{Dataset, Fences, Moments, Schema};
+use super::{Dataset, Fences, Moments};
 use crate::error::{Result, ensure, fault};
 use crate::limits;
 use crate::numeric::{mean_and_deviation, quantile};
@@ -14,10 +14,6 @@ const MOST_MAHALANOBIS_FEATURES: u64 = 1_000;
 const NORMAL_QUARTILE_RANGE: f64 = 1.349;
 
 impl Metric {
-    pub(crate) fn default_for(schema: &Schema) -> Self {
-        if schema.is_table() { Self::Standardized } else { Self::Euclidean }
-    }
-
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Euclidean => "euclidean",
@@ -57,7 +53,7 @@ impl Domain {
         let mut domain = Self { low, high, mean, deviation, varying, metric, scales, factors: None };
         if metric == Metric::Mahalanobis && !domain.varying.is_empty() {
             ensure!(
-                data.schema.is_table(),
+                data.schema.kind().has_columns,
                 Settings,
                 ["the mahalanobis metric is for tables"],
                 ["Use ", METRIC.is("euclidean"), " or ", METRIC.is("standardized")]

@@ -50,7 +50,7 @@ impl Rounding {
 impl Dataset {
     /// `rounding` has one entry for each of a table's features. `place` words a row's place in its file.
     pub(super) fn warn_of_values(&mut self, rounding: &[Rounding], place: impl Fn(usize) -> String) {
-        if self.schema.is_table() {
+        if self.schema.kind().has_columns {
             self.warnings.extend(self.wild_cells(place).map(|text| (Code::WildCells, text)));
             self.warnings.extend(self.erased_spreads(rounding).map(|text| (Code::ErasedSpread, text.into())));
         }
@@ -61,7 +61,8 @@ impl Dataset {
         let code_in = |feature: usize| {
             Some((&self.schema.features[feature], frequent_code(&Vec::from_iter(self.rows.column(feature)))?))
         };
-        let found = Vec::from_iter((0..self.rows.columns()).take_while(|_| self.schema.is_table()).filter_map(code_in));
+        let found =
+            Vec::from_iter((0..self.rows.columns()).take_while(|_| self.schema.kind().has_columns).filter_map(code_in));
         let some = || found.iter().take(MOST_QUOTED_CELLS);
         let places = some().map(|(name, (code, count))| {
             format!("the column {} has {code} in {}", quoted(name), counted(*count, "row"))

@@ -16,7 +16,7 @@ pub(crate) struct Fences(Vec<(f32, f32)>);
 impl Fences {
     /// An image or a signal has no wild cells.
     pub fn new(data: &Dataset) -> Self {
-        let of_feature = |feature| match data.schema.is_table() {
+        let of_feature = |feature| match data.schema.kind().has_columns {
             true => tame_range(data.rows.column(feature).collect()),
             false => (f32::NEG_INFINITY, f32::INFINITY),
         };

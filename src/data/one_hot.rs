@@ -43,7 +43,8 @@ impl Dataset {
             !self.schema.groups.iter().any(|group| group.features.contains(&feature))
                 && self.rows.column(feature).all(|value| value == 0.0 || value == 1.0)
         };
-        let mut flags = (0..self.rows.columns()).take_while(|_| self.schema.is_table()).filter(is_flag).peekable();
+        let mut flags =
+            (0..self.rows.columns()).take_while(|_| self.schema.kind().has_columns).filter(is_flag).peekable();
         let mut sets = Vec::new();
         while let Some(first) = flags.next() {
             let (mut set, mut taken, mut meetings) = (vec![first], Vec::from_iter(self.rows.column(first)), 0.0);

@@ -64,16 +64,11 @@ impl Blur {
     }
 }
 
-impl super::Schema {
-    /// A scan is blurred along its three axes, and anything else plane by plane.
-    pub(crate) fn blurred(&self, row: &[f32], deviation: f64) -> Vec<f32> {
-        if !self.is_scan() {
-            return blurred(row, &self.shape, deviation);
-        }
-        let (blur, values) = (Blur::new(deviation), row.iter().map(|&value| f64::from(value)).collect());
-        let values = self.shape[1..].iter().fold(values, |values, &lines| blur.pass(values, lines));
-        values.into_iter().map(|value| value as f32).collect()
-    }
+/// Blurs a scan along its three axes.
+pub(super) fn blurred_in_depth(row: &[f32], shape: &[usize], deviation: f64) -> Vec<f32> {
+    let (blur, values) = (Blur::new(deviation), row.iter().map(|&value| f64::from(value)).collect());
+    let values = shape[1..].iter().fold(values, |values, &lines| blur.pass(values, lines));
+    values.into_iter().map(|value| value as f32).collect()
 }
 
 /// Blurs each channel.

@@ -157,13 +157,9 @@ impl Schema {
         Self { features: Vec::new(), shape: space.row_shape(), groups: Vec::new() }
     }
 
-    pub(crate) fn is_scan(&self) -> bool {
-        self.features.is_empty()
-    }
-
     /// The same with a name for each feature, for a file that needs them.
     pub(crate) fn named(self) -> Self {
-        if self.is_scan() { Self::unnamed(&self.shape) } else { self }
+        if self.features.is_empty() { Self::unnamed(&self.shape) } else { self }
     }
 
     /// The numbers in a row.
@@ -200,7 +196,7 @@ impl Schema {
     /// The features that a name stands for: one, or all of a group.
     pub(crate) fn features_named(&self, name: &str) -> Result<Vec<usize>> {
         ensure!(
-            !self.is_scan(),
+            !self.features.is_empty(),
             Settings,
             ["a scan's voxels have no names"],
             ["To hold some of them still, use ", MASK]

@@ -37,6 +37,8 @@ pub(crate) use results::{Columns, FeatureValues, MapWalk, ModelFacts, SolidRows,
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use results::{FORMAT, Merger, Tally, read_stored};
 pub use runner::{Job, Step, Workspace};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use sources::outputs::are_probabilities;
 pub use sources::{Files, MemoryFiles};
 #[doc(hidden)]
 pub use sources::{Held, Loan};
@@ -48,5 +50,5 @@ pub use crate::progress::{Progress, Stage};
 pub use crate::settings::ReportTask;
 pub use crate::settings::{
     AxiomsTask, BoundaryTask, CompareTask, DataSource, ExplainTask, MapTask, Meaning, Measure, ModelSource, Named,
-    Request, Shard, Task, View,
+    Request, Returns, Shard, Task, View,
 };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::sources::load::{self, Kind};
+use super::sources::load::{self, Source};
 use super::sources::{Run, load_model};
 use super::tasks::columns;
 use crate::data::scans::{Scan, is_scan, write_map};
@@ -106,8 +106,8 @@ impl Packer<'_> {
     }
 
     fn predictions(&mut self, name: &str) -> Result<()> {
-        let (ending, bytes) = match Kind::of(&self.run.sources, name)? {
-            Kind::Array => {
+        let (ending, bytes) = match Source::of(&self.run.sources, name)? {
+            Source::Array => {
                 let unlabelled = ReadOptions { ignore: vec!["label".into()], ..ReadOptions::default() };
                 let bytes = only_arrays(&self.read(name)?, &unlabelled)?.0;
                 (array_ending(&bytes), bytes)
@@ -165,20 +165,20 @@ impl Packer<'_> {
 
     fn rows(&mut self, view: &View, key: &str, name: &str) -> Result<()> {
         let options = self.request(view)?.data.options;
-        match Kind::of(&self.run.sources, name)? {
-            Kind::Builtin(_) => {}
-            Kind::Table => self.table(key, name)?,
-            Kind::Array => {
+        match Source::of(&self.run.sources, name)? {
+            Source::Builtin(_) => {}
+            Source::Table => self.table(key, name)?,
+            Source::Array => {
                 let (bytes, what) = only_arrays(&self.read(name)?, &options)?;
                 let path = self.rename(key, name, array_ending(&bytes));
                 self.put(path, bytes, what);
             }
-            Kind::Image | Kind::Scan => {
+            Source::Image | Source::Scan => {
                 let (bytes, ending) = self.picture(name, &options)?;
                 let path = self.rename(key, name, ending);
                 self.put(path, bytes, "one image's values");
             }
-            Kind::Folder(paths) => self.folder(key, name, paths, &options)?,
+            Source::Folder(paths) => self.folder(key, name, paths, &options)?,
         }
         Ok(())
     }
@@ -239,8 +239,8 @@ impl Packer<'_> {
         if key == "data" {
             return table.columns_read(options, expected, wants_ids);
         }
-        let of_data = match Kind::of(sources, &request.data.name)? {
-            Kind::Table => {
+        let of_data = match Source::of(sources, &request.data.name)? {
+            Source::Table => {
                 let data = self.parse(&request.data.name, options, false)?;
                 data.names_of(&data.columns_read(options, expected, false)?)
             }

@@ -9,7 +9,7 @@ use candle_core::Device;
 #[cfg(not(target_arch = "wasm32"))]
 use super::results::Tally;
 use super::results::{Output, Results};
-use super::sources::{Files, Readers, Run, Sources, load, load_model, regions, regression};
+use super::sources::{Files, Readers, Run, Sources, load, load_model, outputs, quantity, regions};
 use super::tasks;
 use super::workspace::Kept;
 use crate::Limits;
@@ -34,8 +34,8 @@ impl Workspace {
         let readers = Some(Readers {
             data: load::read,
             model: load_model::read,
-            output: regression::read_output,
-            sides: regression::sides,
+            output: outputs::settle,
+            sides: quantity::sides,
             predictions: load::predictions,
             regions: regions::read,
         });

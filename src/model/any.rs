@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{ChosenOutput, ClassPair, Classifier, Hints, Model, Network, Origin};
 use crate::Matrix;
-use crate::error::Result;
+use crate::error::{Result, bail};
+use crate::model::Declared;
 
 #[derive(Clone)]
 pub(crate) enum AnyClassifier {
@@ -38,6 +39,14 @@ impl AnyClassifier {
                 Self::Lent { classifier: Arc::new(Shifted { inner: classifier.clone(), centre, scale }), outputs: 1 }
             }
         })
+    }
+
+    /// For a classifier that puts out probabilities: the one that puts out their logits.
+    pub fn with_logarithm(&self) -> Result<Self> {
+        let Self::Own(network) = self else {
+            bail!(Model, "the model puts out probabilities for some rows only; return its logits")
+        };
+        Ok(Self::Own(network.with_logarithm()?))
     }
 
     /// Roughly, the multiply-adds of one row's forward pass.
@@ -128,9 +137,9 @@ impl From<Model> for AnyModel {
 
 impl AnyModel {
     /// It names neither its features nor its classes.
-    pub(crate) fn lent(network: AnyClassifier, shape: &[usize], is_probability: bool, is_regression: bool) -> Self {
-        let name = if is_probability { "probabilities" } else { "logits" }.into();
-        let origin = Origin::Imported(ChosenOutput { name, others: Vec::new(), is_probability, is_regression });
+    pub(crate) fn lent(network: AnyClassifier, shape: &[usize], declared: Declared) -> Self {
+        let name = if declared == Declared::Probabilities { "probabilities" } else { "logits" }.into();
+        let origin = Origin::Imported(ChosenOutput { name, others: Vec::new(), declared });
         Self { network, shape: shape.to_vec(), schema: None, classes: None, origin, intake: None }
     }
 

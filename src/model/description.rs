@@ -3,6 +3,7 @@
 use super::{Classifier, Model, Origin, Piecewise};
 use crate::data::{Column, IntakeColumn};
 use crate::error::Result;
+use crate::model::Declared;
 use crate::words::{self, counted, names, quoted};
 
 const MOST_COLUMNS: usize = 100;
@@ -17,19 +18,19 @@ pub(crate) fn describe(model: &Model) -> Result<Vec<(&'static str, String)>> {
             lines.extend([("Format", "trained by footpoint".into()), ("Size", counted(weights, "weight"))]);
         }
         Origin::Imported(output) => {
-            is_regression = output.is_regression;
-            let reading = match (output.is_probability, network.outputs()) {
-                _ if is_regression => "a regression's prediction",
-                (true, _) => "probabilities, whose logits are recovered",
-                (false, 1) => "the second class's logit or, with --regression, a measurement",
-                (false, _) => "logits",
+            is_regression = output.declared == Declared::Quantity;
+            let reading = match (output.declared, network.outputs()) {
+                (Declared::Quantity, _) => "a regression's prediction",
+                (Declared::Probabilities, _) => "probabilities, whose logits are recovered",
+                (_, 1) => "the second class's logit or, with --regression, a measurement",
+                _ => "logits",
             };
             lines.push(("Explained", format!("{}, as {reading}", quoted(&output.name))));
         }
     }
     let columns: Vec<String> = match (&model.intake, &model.schema) {
         (Some(intake), _) => intake.columns.iter().map(taken).collect(),
-        (None, Some(schema)) if schema.is_table() => schema.columns().iter().map(named).collect(),
+        (None, Some(schema)) if schema.kind().has_columns => schema.columns().iter().map(named).collect(),
         _ => Vec::new(),
     };
     let rows = match (model.shape.len(), &model.schema) {

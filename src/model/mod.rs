@@ -35,6 +35,6 @@ pub(crate) use named::Origin;
 pub use network::Network;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use onnx::outline;
-pub(crate) use onnx::{ChosenOutput, OnnxContext, only_graph};
+pub(crate) use onnx::{ChosenOutput, Declared, OnnxContext, only_graph};
 pub(crate) use piecewise::{Piecewise, Vertex};
 pub(crate) use variants::Unit;

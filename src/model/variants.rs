@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use rand::seq::SliceRandom;
 
-use super::layer::{Affine, Dense, Layer, Nonlinearity};
+use super::layer::{Affine, Curve, Dense, Layer, Nonlinearity};
 use super::network::Node;
 use super::{Classifier, Network};
 use crate::error::Result;
@@ -44,6 +44,24 @@ impl Network {
         let parameters: Vec<_> =
             logits[logits.len() - self.outputs()..].iter().map(|&center| [center, 1.0, 0.0]).collect();
         self.in_front_of(&parameters)
+    }
+
+    /// With the logarithm of each output or, if it has only `p`, that of `p / (1 − p)`.
+    pub(crate) fn with_logarithm(&self) -> Result<Self> {
+        let (mut nodes, size, output) = (self.nodes().to_vec(), self.outputs(), self.nodes().len());
+        let mut push = |layer: Layer, inputs: Vec<usize>| {
+            nodes.push(Node { layer, inputs, size });
+            nodes.len()
+        };
+        let mut last = push(Curve::Log.into(), vec![output]);
+        if size == 1 {
+            let negated_from = |center| Affine::new(&[[center, -1.0, 0.0]], 1, self.device()).map(Layer::Affine);
+            let rest = push(negated_from(1.0)?, vec![output]);
+            let of_rest = push(Curve::Log.into(), vec![rest]);
+            let less_rest = push(negated_from(0.0)?, vec![of_rest]);
+            last = push(Layer::Add, vec![last, less_rest]);
+        }
+        Ok(Self::new(self.features(), nodes, last, self.device()))
     }
 
     /// With a center, a scale and a shift applied to each output.

@@ -6,7 +6,7 @@ use plotters::style::RGBColor;
 use super::axis::{LABEL_SHARE, LINE_HEIGHT, Lines, NEGLIGIBLE, SMALL_CHANGE, Scale};
 use super::colors::{self, MUTED, NEUTRAL};
 use super::sheet::{Figure, Rect, Sheet, Text};
-use crate::attribution::{Attribution, Score};
+use crate::attribution::Attribution;
 use crate::data::{Column, Metric};
 use crate::job::Results;
 use crate::words::{self, counted, significant};
@@ -88,10 +88,7 @@ impl Bars {
             });
         }
         lines.extend(held.into_iter().take(MOST_LINES));
-        let toward = match results.score {
-            Score::Output => "on the prediction".into(),
-            _ => format!("toward {}", words::class(&results.classes[attribution.target])),
-        };
+        let toward = results.head().direction(&words::class(&results.classes[attribution.target]));
         let panels = [
             [results.method().title(), &toward],
             ["= Delta", if is_standardized { "in SDs" } else { "sample − baseline" }],

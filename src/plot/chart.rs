@@ -81,10 +81,9 @@ impl Chart {
                 points,
             }
         };
-        let request = &results.settings.request;
-        let shift = request.second_threshold(&results.classes).map_or(0.0, crate::numeric::logit);
+        let shift = results.head().second_threshold().map_or(0.0, crate::numeric::logit);
         let tie = match results.score {
-            crate::settings::Score::Output => request.threshold.unwrap_or(f64::NAN),
+            crate::settings::Score::Output => results.head().threshold().unwrap_or(f64::NAN),
             // One logit does not show where the boundary is.
             crate::settings::Score::ClassLogit => f64::NAN,
             score => score.of(if numbers.target == 1 { shift } else { -shift }),

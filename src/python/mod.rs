@@ -1,10 +1,12 @@
 //! What the Python package asks of this crate. It knows nothing of the interpreter: `python/src` has that part.
 
 mod keywords;
+mod questions;
 mod results;
 mod session;
 
 pub use keywords::{Keyword, Keywords, keywords};
+pub use questions::{are_probabilities, kind_of};
 pub use results::{header, load, read, save, save_bytes, select, to_bytes, to_text, words};
 pub use session::Session;
 

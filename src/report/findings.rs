@@ -23,11 +23,6 @@ pub(super) fn class(name: &str) -> String {
     if name.parse::<f64>().is_ok() { words::class(name) } else { shortened(name, LONGEST_NAME) }
 }
 
-/// The heading of an accuracy.
-pub(super) fn right(report: &Report) -> &'static str {
-    if report.is_regression() { "On the label's side" } else { "Right" }
-}
-
 /// What is counted: a row has several explanations if several models gave one.
 fn unit(report: &Report) -> &'static str {
     if report.trust.explanations > report.trust.rows { "explanation" } else { "row" }
@@ -43,7 +38,7 @@ pub(super) fn has_folds(report: &Report) -> bool {
 
 /// What is ranked.
 fn parts(report: &Report) -> String {
-    match (&report.run.space, report.part()) {
+    match (&report.run.space, report.run.kind().part) {
         (Some(_), _) if report.importance.is_empty() => "voxels".into(),
         (_, "channel") if report.importance.is_empty() => "features".into(),
         (_, part) => format!("{part}s"),
@@ -51,7 +46,7 @@ fn parts(report: &Report) -> String {
 }
 
 pub(super) fn part_heading(report: &Report) -> String {
-    let (first, rest) = report.part().split_at(1);
+    let (first, rest) = report.run.kind().part.split_at(1);
     first.to_uppercase() + rest
 }
 
@@ -72,7 +67,7 @@ pub(super) fn basis(report: &Report) -> Option<String> {
     };
     Some(format!(
         "These summaries are of the rows' contrasts, so they show the rows' own reasons, and not how important a {} is: a contrast gives 0 to what argues for the other class.{rule} For the importance, make a report from the data and the model.",
-        if report.importance.is_empty() { "feature" } else { report.part() }
+        if report.importance.is_empty() { "feature" } else { report.run.kind().part }
     ))
 }
 
@@ -128,7 +123,7 @@ fn one_model(report: &Report) -> Option<String> {
     (report.models.len() == 1 && report.importance.iter().any(|one| one.low.is_some())).then(|| {
         format!(
             "The intervals hold for this one model. It can have learned chance patterns, so one that is trained on other rows may rank the {}s differently.",
-            report.part()
+            report.run.kind().part
         )
     })
 }
@@ -153,7 +148,7 @@ fn accuracy(report: &Report) -> String {
         None => " Any of them that were trained on flatter that figure.".into(),
     };
     let (rows, [accuracy, majority]) = (counted(report.trust.rows, "row"), [accuracy, majority].map(percent));
-    if report.is_regression() {
+    if !report.run.head().has_probabilities() {
         let errors = report.run.notes.iter().filter(|note| note.code == Code::Accuracy);
         return format!(
             "{}The prediction and the label are both {} or both {} in {accuracy} of these {rows}, against {majority} for always predicting the more frequent side.{caution}",
@@ -250,7 +245,9 @@ pub(super) fn in_decimals_of(largest: f64) -> impl Fn(f64) -> String {
 /// The leading `most`, with names cut to `longest`.
 pub(super) fn importance(report: &Report, all: &[Importance], most: usize, longest: usize) -> Table {
     let toward = all.iter().find_map(|one| one.direction.as_ref()).map(|direction| match &direction.toward {
-        name if !report.is_regression() => format!("Pushes toward {}", shortened(&class(name), longest.max(40))),
+        name if report.run.head().has_probabilities() => {
+            format!("Pushes toward {}", shortened(&class(name), longest.max(40)))
+        }
         name if *name == report.run.classes[1] => "Raises the prediction".into(),
         _ => "Lowers the prediction".into(),
     });
@@ -282,8 +279,9 @@ pub(super) fn sizes(report: &Report, split: &Split, shows_accuracy: bool) -> Tab
         Vec::from_iter(cells.chain(has_columns.then(|| prose(leading))))
     };
     let header = [shortened(&split.by, 60), "Rows".into()].into_iter();
-    let header =
-        header.chain(shows_accuracy.then(|| right(report).into())).chain(has_columns.then(|| "Leading columns".into()));
+    let header = header
+        .chain(shows_accuracy.then(|| report.run.head().words().right.into()))
+        .chain(has_columns.then(|| "Leading columns".into()));
     Table::new(header, split.groups.iter().map(row))
 }
 

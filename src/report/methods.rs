@@ -50,9 +50,9 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
             settings.version,
             request.seed
         ),
-        match results.score {
-            Score::Output => format!("The explained quantity was {quantity}."),
-            _ => format!("The explained quantity was {quantity}, and the target was {target}."),
+        match results.head().fixed_target() {
+            Some(_) => format!("The explained quantity was {quantity}."),
+            None => format!("The explained quantity was {quantity}, and the target was {target}."),
         },
     ];
     sentences.extend(about_data(report, task).into_iter().chain(about_models(report)));
@@ -71,11 +71,7 @@ pub(super) fn methods(report: &Report) -> (String, Vec<&'static str>) {
     let has_integral = method == Method::IntegratedGradients || task.via.is_some() || task.via_point.is_some();
     sentences.extend(has_integral.then(|| format!("The path integral was computed {integral}.")));
     sentences.extend(task.against.iter().map(|against| format!("The second class was {}.", words::class(against))));
-    sentences.push(request.rule(&results.classes).unwrap_or_else(|| match results.classes.len() {
-        _ if results.score == Score::Output => "Rows were divided into classes at the mean prediction.".into(),
-        2 => "The threshold between the two classes was a probability of 0.5.".into(),
-        _ => "Each row was called by its most probable class.".into(),
-    }));
+    sentences.push(results.head().rule(&results.classes));
     sentences.extend((!task.fixed.is_empty()).then(|| {
         format!("These features were held at each row's own values and not assessed: {}.", names(&task.fixed))
     }));
@@ -188,7 +184,7 @@ fn about_statistics(report: &Report) -> Vec<String> {
     let intervals = has_intervals.then(|| {
         format!(
             "Each {} was ranked by the mean of its absolute attribution. Intervals are 95% percentile bootstrap intervals from {} of the rows{}, {}.",
-            report.part(),
+            report.run.kind().part,
             counted(computation.resamples, "resample"),
             if computation.has_ids { " (keeping those with one id together)" } else { "" },
             if report.models.len() > 1 { "and of the models" } else { "for this one model" }

@@ -290,6 +290,8 @@ pub(super) fn explanations(
 ) -> Result<()> {
     let mut archive = Archive(ZipWriter::new(to));
     archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
+    archive.texts("kind", &[], &[results.kind().name])?;
+    archive.texts("head", &[], &[serde_json::to_string(&results.head())?])?;
     if let Some(space) = &results.space {
         let affine = space.affine.as_flattened().iter().chain(&[0.0, 0.0, 0.0, 1.0]);
         archive.array("affine", DOUBLE, &[4, 4], |to| {

@@ -35,7 +35,7 @@ fn write_attribution(results: &Results, space: &Space, numbers: &Attribution, to
 /// The attribution of the only scan in some results.
 pub(super) fn only_map(results: &Results, to: impl Write) -> crate::Result<()> {
     let (Some(space), [one]) = (&results.space, &results.explanations[..]) else {
-        let rows = counted(results.explanations.len(), if results.space.is_some() { "scan" } else { "row" });
+        let rows = counted(results.explanations.len(), results.kind().row);
         bail!(Settings, "a .nii.gz file holds the map of one NIfTI scan, and these results have {rows}");
     };
     match one.outcome.split() {
@@ -56,7 +56,8 @@ pub(crate) fn maps(results: &Results, space: &Space, one: &Explanation) -> Resul
             write_map(space, &numbers.baseline, "baseline", baseline.insert(Vec::new()))?;
         }
         if !numbers.opposing.is_empty() {
-            let description = format!("opposing: argues for {}", numbers.opposing_aim(results.score, &results.classes));
+            let description =
+                format!("opposing: argues for {}", numbers.opposing_aim(results.head(), &results.classes));
             write_map(space, &numbers.opposing, &description, opposing.insert(Vec::new()))?;
         }
     }

@@ -1,7 +1,7 @@
 //! A readable summary for a terminal.
 
 use super::{axioms, comparison, findings};
-use crate::attribution::{Attribution, Explanation, Score};
+use crate::attribution::{Attribution, Explanation};
 use crate::data::Column;
 use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Report, Results, Summary, Task};
 use crate::settings::Method;
@@ -115,7 +115,7 @@ fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
 }
 
 fn data_lines(data: &DataRows) -> Vec<String> {
-    let features = if data.schema.is_table() {
+    let features = if data.schema.kind().has_columns {
         format!("{}: {}", counted(data.rows.columns(), "feature"), names(&data.schema.features))
     } else {
         words::shape(&data.schema.shape)
@@ -181,8 +181,8 @@ fn map_lines(map: &Map) -> Vec<String> {
 /// "Row 7 (P-0193), labelled benign".
 pub(crate) fn row_title(results: &Results, explanation: &Explanation) -> String {
     if matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some()) {
-        if results.shape.len() > 1 {
-            return "The given image".into();
+        if !results.kind().has_columns {
+            return format!("The given {}", results.kind().row);
         }
         return format!(
             "The point ({})",
@@ -218,8 +218,8 @@ pub(crate) fn measures(results: &Results, numbers: &Attribution) -> Vec<(&'stati
                 .map(|remoteness| ("nearest real row", format!("{remoteness:.1} × the usual gap between rows"))),
         );
     let gap = if has_baseline { "completeness gap" } else { "completeness gap from zero" };
-    // A regression's negative attributions only lower the prediction, which is no fault.
-    let negative = (results.score != Score::Output).then(|| ("negative share", percent(numbers.negative_share)));
+
+    let negative = results.head().has_one_right_sign().then(|| ("negative share", percent(numbers.negative_share)));
     let about_values = [(gap, significant(numbers.completeness_gap, 1)), work];
     about_baseline.filter(|_| has_baseline).chain(negative).chain(about_values).collect()
 }
@@ -361,7 +361,7 @@ fn summary_lines(report: &Report) -> Vec<String> {
     let (all, mut lines) = (&report.importance, Vec::from_iter(findings::basis(report).map(|text| text + "\n")));
     if !all.is_empty() {
         let some = if all.len() > MOST_COLUMNS { format!("the leading {MOST_COLUMNS} of ") } else { String::new() };
-        lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.part())));
+        lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.run.kind().part)));
         lines.extend(findings::importance(report, all, MOST_COLUMNS, 28).lines(false));
         lines.push(String::new());
     }

@@ -28,6 +28,18 @@ pub enum Decimal {
     Comma,
 }
 
+/// What a classifier puts out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Returns {
+    /// Scores on any scale, as before a sigmoid or a softmax
+    Logits,
+    /// One for each class, or only that of the second of two
+    Probabilities,
+}
+
 /// A hidden layer's function. Only with the first two are the boundary and IG exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(not(target_arch = "wasm32"), derive(clap::ValueEnum))]

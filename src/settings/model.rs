@@ -1,9 +1,9 @@
 //! The settings that say where the model comes from, and how one is trained.
 
-use super::Activation;
 use super::Bearing::{Input, Numbers};
 use super::Owner::Model;
 use super::declare::settings;
+use super::{Activation, Returns};
 
 settings! {
     /// Where the model comes from.
@@ -27,6 +27,9 @@ settings! {
         /// A text file that names the model's classes, one on each line, or imagenet for ImageNet's 1,000.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub classes: Option<String> => CLASSES: Model.flag("classes", "FILE|imagenet", Input),
+        /// What the model's outputs are, where they leave that open.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub returns: Option<Returns> => RETURNS: Model.flag("returns", "RETURNS", Numbers),
         /// Reads the model's one output as a measurement, such as an age, and explains it in its own units.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub regression: bool => REGRESSION: Model.switch("regression", Numbers),

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde::de::IntoDeserializer;
 
 use super::named::{Meaning, Named};
-use super::{Activation, Decimal, Measure, Metric, Missing, Score, Shard, View};
+use super::{Activation, Decimal, Measure, Metric, Missing, Returns, Score, Shard, View};
 
 /// The error says what a valid value looks like.
 type Parsed<T> = Result<T, String>;
@@ -186,7 +186,7 @@ macro_rules! choices {
     )*};
 }
 
-choices!(Activation, Decimal, Measure, Metric, Missing, Score, View);
+choices!(Activation, Decimal, Measure, Metric, Missing, Returns, Score, View);
 
 impl<T: Meaning> Item for Named<T> {
     fn parse(text: &str) -> Parsed<Self> {

@@ -58,13 +58,13 @@ impl<'a> Folds<'a> {
     /// Trains without one fold, which then chooses the epoch. The holdout has no say in anything.
     pub async fn fit(&self, fold: usize, epochs: usize, device: &Device, pace: &Pace) -> Result<(Model, Fold)> {
         let [training_rows, own_rows] = self.rows(fold);
-        let (training, is_table) = (training_set(self.data, &training_rows)?, self.data.schema.is_table());
+        let (training, has_columns) = (training_set(self.data, &training_rows)?, self.data.schema.kind().has_columns);
         let targets: Vec<usize> = training_rows.iter().map(|&row| self.labels.of_row[row]).collect();
         let recipe = Recipe {
             epochs,
             batch_size: 16,
-            learning_rate: if is_table { 1e-3 } else { 1e-4 },
-            weight_decay: if is_table { 0.0 } else { 5e-6 },
+            learning_rate: if has_columns { 1e-3 } else { 1e-4 },
+            weight_decay: if has_columns { 0.0 } else { 5e-6 },
             schedule: Schedule::Paper,
             ..TrainSettings::default().recipe(&training, &class_sizes(self.labels.classes.len(), &targets), &[])?
         };

@@ -82,14 +82,14 @@ impl TrainSettings {
     pub(super) fn recipe(&self, training: &Dataset, sizes: &[usize], tamed: &[Tamed]) -> Result<Recipe> {
         let (rows, shape) = (training.rows.len(), training.schema.shape.as_slice());
         ensure!(shape.len() <= 3, Data, "a row has {} axes; 3-D volumes are not supported", shape.len());
-        let is_table = training.schema.is_table();
+        let has_columns = training.schema.kind().has_columns;
         ensure!(
-            !is_table || self.channels.is_none(),
+            !has_columns || self.channels.is_none(),
             Settings,
             [CHANNELS, " is for images and signals, and this is a table"]
         );
         // With few features there is little to overfit, and a boundary may have to bend a lot.
-        let is_narrow = is_table && shape[0] <= 3;
+        let is_narrow = has_columns && shape[0] <= 3;
         let mut stages = vec![standardization(training, tamed)?];
         let (convolutions, hidden) = match shape {
             [_] => (Vec::new(), if is_narrow { vec![10; 4] } else { vec![32, 16] }),
@@ -100,22 +100,23 @@ impl TrainSettings {
             stages.extend([Block::Dense { units }, Block::Relu]);
         }
         stages.iter_mut().filter(|stage| **stage == Block::Relu).for_each(|stage| *stage = self.activation.stage());
-        if !is_table {
+        if !has_columns {
             stages.push(Block::Dropout { rate: 0.4 });
         }
         stages.push(Block::Dense { units: if sizes.len() == 2 { 1 } else { sizes.len() } });
 
-        let batch_size = self.batch_size.unwrap_or(if is_table { (rows / 64).clamp(32, 128) } else { 16 }).min(rows);
+        let batch_size = self.batch_size.unwrap_or(if has_columns { (rows / 64).clamp(32, 128) } else { 16 }).min(rows);
         let updates = if is_narrow { (rows / 5).clamp(800, 3000) } else { (rows / 2).clamp(400, 3000) };
         let least_epochs = if rows > 100_000 { 3 } else { 10 };
         let [usual, stronger] = [1.0, STRONGER].map(|times| weight_decay(rows, sizes, times));
-        let has_choice = self.weight_decay.is_none() && is_table && !is_narrow && ROWS_TO_CHOOSE_DECAY.contains(&rows);
+        let has_choice =
+            self.weight_decay.is_none() && has_columns && !is_narrow && ROWS_TO_CHOOSE_DECAY.contains(&rows);
         Ok(Recipe {
             architecture: Architecture(stages),
             epochs: self.epochs.unwrap_or((updates * batch_size).div_ceil(rows).max(least_epochs)),
             batch_size,
             schedule: Schedule::Cosine,
-            learning_rate: self.learning_rate.unwrap_or(if is_table { 0.01 } else { 0.001 }),
+            learning_rate: self.learning_rate.unwrap_or(if has_columns { 0.01 } else { 0.001 }),
             weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { usual }),
             stronger_decay: (has_choice && stronger > usual).then_some(stronger),
         })
@@ -134,8 +135,11 @@ fn standardization(training: &Dataset, tamed: &[Tamed]) -> Result<Block> {
     let shared = (domain.deviation.iter().map(|deviation| deviation * deviation).sum::<f64>()
         / domain.deviation.len() as f64)
         .sqrt();
-    let mut deviation: Vec<f32> =
-        domain.deviation.iter().map(|&own| if training.schema.is_table() { own } else { shared } as f32).collect();
+    let mut deviation: Vec<f32> = domain
+        .deviation
+        .iter()
+        .map(|&own| if training.schema.kind().has_columns { own } else { shared } as f32)
+        .collect();
     let mut mean = domain.mean_row();
     tamed.iter().for_each(|column| (mean[column.feature], deviation[column.feature]) = (column.mean, column.deviation));
     Ok(Block::Standardize { mean, deviation })

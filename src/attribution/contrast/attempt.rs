@@ -6,7 +6,7 @@ use crate::attribution::doubt::Refusal;
 use crate::attribution::peers::{Nearby, Peers};
 use crate::attribution::{Doubt, Reference};
 use crate::boundary::{Aim, ContrastPoint, Others};
-use crate::data::{Channels, Planes};
+use crate::data::Planes;
 use crate::error::Result;
 use crate::matrix::batch_rows;
 use crate::message::{Code, Message, message};
@@ -19,8 +19,7 @@ use crate::words::{self, count, number, quoted};
 const MOST_HELD_ROWS: usize = 512;
 /// How far below the two classes, in logits, the others are kept. Where one still gets in the way, the next is tried.
 const CLEARANCES: [f64; 3] = [0.25, 2.0, 6.0];
-/// The mean of fewer images than these shows each of them, and not what is typical of their class.
-const FEWEST_IMAGES: usize = 10;
+
 const IN_OWN_CLASS: &str = "The reference is in the row's own class";
 
 /// Where a reference comes from.
@@ -61,10 +60,9 @@ impl<'a> Attempt<'a> {
         toward: &'a Toward,
         subject: &'a Subject<'a>,
     ) -> std::result::Result<Self, Refusal> {
-        let (Subject { query, logits, .. }, schema) = (subject, &context.data.schema);
-        let is_image = !schema.is_table() && schema.shape.len() < 4 && Channels::of(&schema.shape).is_none();
-        let may_blur = *toward == Toward::MeanOrBlur && !schema.is_table();
-        let has_rows = |class: &usize| context.rows_of(*class) >= if may_blur && is_image { FEWEST_IMAGES } else { 1 };
+        let (Subject { query, logits, .. }, kind) = (subject, context.data.schema.kind());
+        let may_blur = *toward == Toward::MeanOrBlur && kind.blur.is_some();
+        let has_rows = |class: &usize| context.rows_of(*class) >= if may_blur { kind.fewest_for_mean } else { 1 };
         let mut pair = query.side(logits).pair(logits);
         match rival {
             Rival::Rejected => {
@@ -185,11 +183,7 @@ impl<'a> Attempt<'a> {
         let mut reference = match (self.goal, context.peers) {
             (Goal::ClassMean | Goal::Nearest(_), Some(peers)) => self.of_class(context, peers)?,
             (Goal::Blur(deviation), _) => Reference::new(
-                format!(
-                    "the sample blurred by {} {}",
-                    number(deviation),
-                    if data.schema.is_scan() { "voxels" } else { "pixels" }
-                ),
+                format!("the sample blurred by {} {}s", number(deviation), data.schema.kind().feature),
                 data.schema.blurred(sample, deviation),
             ),
             (Goal::Row(row), _) => {

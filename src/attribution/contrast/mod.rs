@@ -24,7 +24,7 @@ pub(super) struct Contrasts {
 
 impl Contrasts {
     pub fn new(decision: &Decision, schema: &Schema) -> Self {
-        let is_cheap = decision.piecewise.is_some() || (schema.is_table() && !decision.is_large());
+        let is_cheap = decision.piecewise.is_some() || (schema.kind().has_columns && !decision.is_large());
         let nodes = if decision.is_large() { WHOLE_WAY_NODES.1 } else { WHOLE_WAY_NODES.0 };
         let integrator = Integrator::new(Score::Logit, (!is_cheap).then_some(nodes), 0.0);
         Self { contraster: Contraster::new(schema), integrator }

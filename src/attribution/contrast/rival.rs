@@ -27,7 +27,7 @@ impl Rival {
     pub fn of(query: &Query, logits: &[f32], schema: &Schema) -> Self {
         let lead = logits[query.target] - logits[argmax_except(logits, query.target)];
         let has_twin = logits.len() > FEW_CLASSES || (logits.len() > 2 && (0.0..CLOSE).contains(&lead));
-        match query.against.is_none() && !schema.is_table() && has_twin {
+        match query.against.is_none() && has_twin && schema.kind().has_lookalikes {
             true if rejected(logits, query.target).next().is_some() => Self::Rejected,
             _ => Self::across_boundary(query, logits),
         }

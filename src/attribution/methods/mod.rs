@@ -17,6 +17,7 @@ use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::Schema;
 use crate::error::{Result, bail, ensure};
+use crate::head::OutputScale;
 use crate::matrix::between;
 use crate::model::{ClassPair, Network};
 use crate::settings::{METHOD, Method, Route};
@@ -254,6 +255,14 @@ impl Attributed {
             roughness: None,
             sampling_error: 0.0,
         }
+    }
+
+    /// From logits to the output's own units.
+    pub fn restore(&mut self, scale: OutputScale) {
+        let values =
+            self.attributions.iter_mut().chain(&mut self.cumulated_gradients).chain([&mut self.sampling_error]);
+        values.for_each(|value| *value *= scale.unit);
+        self.scores = self.scores.map(|score| scale.output(score));
     }
 
     fn add(&mut self, part: &Self, weight: f64) {

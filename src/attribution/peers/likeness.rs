@@ -2,7 +2,7 @@
 //!
 //! The mean of two clusters lies in the gap between them, and that of unaligned heartbeats is a flat line.
 
-use crate::attribution::spacing::{MOST_VOXELS, Points};
+use crate::attribution::spacing::Points;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::random::subset;
@@ -10,6 +10,7 @@ use crate::random::subset;
 const USUAL_GAPS: f64 = 2.0;
 /// Scans are not kept in memory, and this many of their voxels tell whether one distance is twice another.
 const VOXELS: usize = 1 << 13;
+const MOST_FEATURES: usize = 1 << 17;
 /// A table's column with no more values than these is a kind of category, whose mean lies between them in any case.
 const FEW_VALUES: usize = 10;
 /// With up to this many columns, the distance to the very nearest row is a matter of chance, so a later one counts.
@@ -33,10 +34,11 @@ impl Likeness {
             values.sort_unstable();
             values.chunk_by(|a, b| a == b).count() > FEW_VALUES
         };
-        let some = subset(0, weights.len(), if data.schema.is_scan() { VOXELS } else { MOST_VOXELS }).into_iter();
-        let counted = some.filter(|&feature| !data.schema.is_table() || has_many_values(feature));
+        let some =
+            subset(0, weights.len(), if data.schema.kind().is_large { VOXELS } else { MOST_FEATURES }).into_iter();
+        let counted = some.filter(|&feature| !data.schema.kind().has_columns || has_many_values(feature));
         let features: Vec<_> = counted.map(|feature| (feature, weights[feature].sqrt())).collect();
-        let is_narrow = data.schema.is_table() && features.len() <= NARROW;
+        let is_narrow = data.schema.kind().has_columns && features.len() <= NARROW;
         let rank = if is_narrow { (rows.len() / 50).max((rows.len() / 4).min(10)) } else { 0 };
         let mut own = Self { features, rows: Points::default(), rank, usual: None };
         let mut distances: Vec<Vec<f64>> = Vec::new();

@@ -56,9 +56,9 @@ impl Peers {
         };
         let is_scaled = metric != Metric::Euclidean;
         let features = 0..data.rows.columns();
-        let moments: Vec<_> = match (data.schema.is_scan(), is_scaled) {
+        let moments: Vec<_> = match (data.schema.kind().is_large, is_scaled) {
             (true, true) => data.rows.moments().deviation.into_iter().map(|deviation| (0.0, Some(deviation))).collect(),
-            _ if is_scaled || data.schema.is_table() => features.clone().map(moments).collect(),
+            _ if is_scaled || data.schema.kind().has_columns => features.clone().map(moments).collect(),
             _ => Vec::new(),
         };
         let weight = |feature: usize| match is_scaled {
@@ -69,7 +69,9 @@ impl Peers {
         // A wild cell can throw its row into any class, so the row is judged with the column's mean in its place.
         let cells = |row: usize| data.rows.row(row).iter().copied().enumerate();
         let wild: Vec<usize> = (0..logits.len())
-            .filter(|&row| data.schema.is_table() && cells(row).any(|(feature, value)| fences.is_wild(feature, value)))
+            .filter(|&row| {
+                data.schema.kind().has_columns && cells(row).any(|(feature, value)| fences.is_wild(feature, value))
+            })
             .collect();
         let tame = |(feature, value)| if fences.is_wild(feature, value) { moments[feature].0 as f32 } else { value };
         for (&row, judged) in wild.iter().zip(decision.logits_of(wild.iter().map(|&row| cells(row).map(tame)))?.rows())

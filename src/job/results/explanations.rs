@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::provenance::Settings;
 use crate::attribution::{Attribution, Explanation};
 use crate::data::scans::Space;
-use crate::data::{Group, Schema};
+use crate::data::{Group, Kind, Schema};
 use crate::error::{ensure, fault};
+use crate::head::Head;
 use crate::message::Note;
-use crate::settings::{Baseline, Meaning, Method, Metric, Request, Score, Task};
+use crate::settings::{Baseline, Meaning, Method, Metric, Score, Task};
 
 /// The results of `explain`, as its JSON file holds them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +21,11 @@ pub struct Results {
     pub features: Vec<String>,
     /// The shape of a row.
     pub shape: Vec<usize>,
+    /// What a row is, and what the model's outputs mean. For results of earlier releases, they are worked out.
+    #[serde(default)]
+    pub(crate) kind: Option<&'static Kind>,
+    #[serde(default)]
+    pub(crate) head: Option<Head>,
     /// The grid of the rows, if they are scans.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) space: Option<Box<Space>>,
@@ -64,6 +70,8 @@ impl Results {
         Self {
             features: self.features.clone(),
             shape: self.shape.clone(),
+            kind: Some(self.kind()),
+            head: Some(self.head()),
             space: self.space.clone(),
             groups: self.groups.clone(),
             columns: self.columns.clone(),
@@ -93,6 +101,8 @@ impl Results {
             Data,
             "its deviations or its classes are damaged"
         );
+        let is_as_settled = self.kind() == self.schema().kind() && self.head().threshold_class() < classes;
+        ensure!(is_as_settled, Data, "its kind or its head does not fit the rest");
         let columns = self.schema().columns().len();
         let fits = |numbers: &Attribution| {
             [&numbers.baseline, &numbers.delta, &numbers.attributions].iter().all(|values| values.len() == features)
@@ -104,9 +114,9 @@ impl Results {
                 && numbers.target.max(numbers.against) < classes
         };
         // Of an image, a signal or a scan, only the attributions are kept.
-        let fits_summary = |numbers: &Attribution| match self.shape.len() {
-            1 => fits(numbers),
-            _ => {
+        let fits_summary = |numbers: &Attribution| match self.kind().has_columns {
+            true => fits(numbers),
+            false => {
                 (numbers.attributions.len(), numbers.column_attributions.len()) == (features, self.columns.len())
                     && numbers.target.max(numbers.against) < classes
             }
@@ -119,6 +129,14 @@ impl Results {
             ensure!(is_whole, Data, "row {} does not fit the result's features and classes", one.row);
         }
         Ok(())
+    }
+
+    pub(crate) fn kind(&self) -> &'static Kind {
+        self.kind.unwrap_or_else(|| Kind::of(&self.shape, !self.features.is_empty()))
+    }
+
+    pub(crate) fn head(&self) -> Head {
+        self.head.unwrap_or_else(|| Head::of(&self.settings.request, &self.classes).unwrap_or_default())
     }
 
     pub(crate) fn method(&self) -> Method {
@@ -170,26 +188,11 @@ impl Results {
 
     /// A heading for a contrast's opposing values, such as "For survived".
     pub(crate) fn opposing_title(&self, numbers: &Attribution) -> String {
-        format!("For {}", numbers.opposing_aim(self.score, &self.classes))
+        format!("For {}", numbers.opposing_aim(self.head(), &self.classes))
     }
 
     /// The explained quantity's name: "probability of malignant", or "logit of cat versus dog".
     pub(crate) fn quantity(&self, target: usize, against: usize) -> String {
         self.score.quantity(&self.classes, target, against)
-    }
-}
-
-impl Request {
-    /// The rule that its threshold sets, in words.
-    pub(crate) fn rule(&self, classes: &[String]) -> Option<String> {
-        if self.model.regression {
-            return self.threshold.map(|threshold| format!("The boundary lies where the prediction is {threshold}."));
-        }
-        let named = self.threshold_class(classes);
-        let [named, other] = [named, usize::from(named == 0)].map(|class| crate::words::class(&classes[class]));
-        Some(format!(
-            "A row is called {named} if its probability of {named} is above {}, and {other} otherwise.",
-            self.threshold?
-        ))
     }
 }

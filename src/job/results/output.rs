@@ -9,7 +9,7 @@ use super::map::Map;
 use super::provenance::Settings;
 use crate::Matrix;
 use crate::boundary::BoundarySamples;
-use crate::data::Schema;
+use crate::data::{Kind, Schema};
 use crate::train::Training;
 
 /// The result of a [`Task`](crate::settings::Task).
@@ -50,9 +50,7 @@ pub struct Columns {
     pub names: Vec<String>,
     /// The one that most likely holds the classes.
     pub likely_label: Option<String>,
-    /// Whether a row is a list of features, and no image or signal.
-    pub(crate) is_table: bool,
-    pub(crate) is_scan: bool,
+    pub(crate) kind: &'static Kind,
     pub(crate) model: Option<ModelFacts>,
 }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::explanations::Results;
 use crate::attribution::Explanation;
-use crate::settings::{Request, Score};
+use crate::settings::Request;
 
 /// A group with fewer rows gets no interval, and has no place in an aggregate report.
 pub(crate) const LEAST_ROWS: usize = 5;
@@ -41,26 +41,6 @@ pub struct Report {
     pub(crate) models_of_rows: Vec<usize>,
     /// What was asked for.
     pub(crate) request: Request,
-}
-
-impl Report {
-    /// What one entry of `importance` is.
-    pub(crate) fn part(&self) -> &'static str {
-        match self.run.shape.len() {
-            1 => "column",
-            _ if self.run.space.is_some() => "region",
-            _ => "channel",
-        }
-    }
-
-    pub(crate) fn is_regression(&self) -> bool {
-        self.run.score == Score::Output
-    }
-
-    /// What a positive attribution does, for the class or classes that `class` names.
-    pub(crate) fn push(&self, class: &str) -> String {
-        if self.is_regression() { "raises the prediction".into() } else { format!("pushes toward {class}") }
-    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -4,11 +4,10 @@ use crate::Matrix;
 use crate::data::{Dataset, Labels, Planes, Schema, find_class};
 use crate::error::{Result, bail, ensure};
 use crate::matrix::batch_rows;
-use crate::message::{Code, Note, Phrase, message, phrase};
-use crate::model::{AnyModel, Classifier, Origin};
-use crate::random::subset;
-use crate::settings::{ID, IGNORE, LABEL, OUTPUT, REGRESSION, RESIZE, THRESHOLD};
-use crate::words::{self, counted, names, quoted};
+use crate::message::{Code, Note, Phrase, phrase};
+use crate::model::{AnyModel, Classifier};
+use crate::settings::{ID, IGNORE, LABEL, RESIZE};
+use crate::words::{self, counted, names};
 
 /// The rows under the `wanted` shape, if that moves no number to another meaning. `who` wants it: "the model takes".
 pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result<Dataset> {
@@ -33,7 +32,7 @@ pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result
             remedy
         );
     }
-    if data.schema.is_scan() {
+    if data.space.is_some() {
         return Ok(data);
     }
     // An image that a model takes flat is still shown as an image.
@@ -68,7 +67,7 @@ fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<Phrase> {
     if data.is_image {
         return how_to_fit_images(own, wanted);
     }
-    if data.schema.is_scan() {
+    if data.space.is_some() {
         return Some("Voxels reach the model in the order that nibabel gives them. Crop, resample or transpose the scans as for its training, or make that the model's first step".into());
     }
     if data.is_named {
@@ -111,77 +110,6 @@ pub(super) fn logits_of(model: &AnyModel, data: &Dataset, rows: &[usize]) -> Res
         logits.append(&model.network.logits(&data.rows.fetch(some)?)?);
     }
     Ok(logits)
-}
-
-/// Says which output of an imported model is explained, and checks that its values can be logits.
-pub(super) fn check_output(model: &AnyModel, data: &Dataset, is_regression: bool, note: impl Fn(Note)) -> Result<()> {
-    let Origin::Imported(output) = &model.origin else { return Ok(()) };
-    let is_single = model.network.outputs() == 1;
-    let reading =
-        if is_single && !output.is_probability && !is_regression { ", as the logit of the second class" } else { "" };
-    let others = output.others.first().map(|other| {
-        phrase![format!("It also puts out {}, which you can choose as with ", names(&output.others)), OUTPUT.is(other)]
-    });
-    note(Note::new(
-        Code::Feeding,
-        message!([format!("The model's output {} is explained{reading}.", quoted(&output.name))], others),
-    ));
-    if output.is_probability || is_regression {
-        return Ok(());
-    }
-    let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
-    let logits = logits_of(model, data, &rows)?;
-    // A sigmoid or softmax written out by hand is not recognised as one, and its probabilities would pass for logits.
-    let are_shares = logits.values().iter().all(|value| (0.0..=1.0).contains(value));
-    let advice = "Export its logits, or end it with its framework's own Sigmoid or Softmax";
-    if !is_single {
-        ensure!(
-            !are_shares || logits.rows().any(|row| (row.iter().sum::<f32>() - 1.0).abs() > 1e-3),
-            Model,
-            "the model puts out probabilities whose logits cannot be recovered. {advice}"
-        );
-    } else if are_shares {
-        note(Note::new(
-            Code::MaybeProbability,
-            message!(
-                [
-                    "The model's output is read as a logit, but lies between 0 and 1 for every row tried. If it is a probability, all results are wrong."
-                ],
-                ["{advice}"],
-                ["If it is a measurement, add ", REGRESSION]
-            ),
-        ));
-    } else if let Some(doubt) = unlike_logits(logits.column(1).collect(), data.labels.as_ref()) {
-        note(Note::new(
-            Code::MaybeRegression,
-            message!(
-                [
-                    "The model's output is read as a logit, but {doubt}, so this looks like regression, or like input that is not scaled as in training. For a regression, the classes and probabilities here mean nothing."
-                ],
-                [
-                    "If it is one, add ",
-                    REGRESSION,
-                    ", and a ",
-                    THRESHOLD,
-                    " in the output's units if the baseline is on the boundary"
-                ]
-            ),
-        ));
-    }
-    Ok(())
-}
-
-/// Why a model's one output is hardly a logit. A rare outcome's logits may all be negative, so that alone is no sign.
-fn unlike_logits(mut values: Vec<f32>, labels: Option<&Labels>) -> Option<String> {
-    values.sort_unstable_by(|a, b| a.abs().total_cmp(&b.abs()));
-    let typical = values[values.len() / 2];
-    let [are_positive, are_negative] = [1.0, -1.0].map(|sign| values.iter().all(|value| sign * value > 0.0));
-    let is_one_class = labels.is_some_and(|labels| labels.classes.len() == 1);
-    if typical.abs() > if are_positive || are_negative { 20.0 } else { 100.0 } {
-        Some(format!("its size is typically {}", words::significant(typical.abs().into(), 2)))
-    } else {
-        (are_positive && values.len() >= 20 && !is_one_class).then(|| "it is above 0 for every row tried".into())
-    }
 }
 
 /// The model's own labels if it has any, else the data's if they are as many as its classes, else indices.
@@ -230,7 +158,7 @@ pub(crate) fn place_labels(
         names(&labels.classes)
     );
     let advice = match (rows.is_image, rows.is_named) {
-        _ if rows.schema.is_scan() => "Give the scans the labels, or the folders, that the model's classes have".into(),
+        _ if rows.space.is_some() => "Give the scans the labels, or the folders, that the model's classes have".into(),
         (true, _) => {
             "Give each of the model's classes one folder of its name, or put all images in a single folder".into()
         }

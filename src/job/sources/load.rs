@@ -17,7 +17,7 @@ use crate::model::AnyModel;
 use crate::settings::{DataSource, FILES, GROUP, NOISE, Request, SIZE, Task};
 use crate::words::{counted, file_name, quoted};
 
-pub(crate) enum Kind {
+pub(crate) enum Source {
     Builtin(Builtin),
     Table,
     Array,
@@ -26,7 +26,7 @@ pub(crate) enum Kind {
     Folder(Vec<String>),
 }
 
-impl Kind {
+impl Source {
     pub fn of(sources: &Sources, name: &str) -> Result<Self> {
         if let Some(builtin) = Builtin::named(name) {
             return Ok(Self::Builtin(builtin));
@@ -108,19 +108,19 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
     let parse = if like.is_some() { TextTable::parse_beside_data } else { TextTable::parse };
     let table = |bytes: &[u8], options: &ReadOptions| parse(bytes, options, limits)?.encode(options, expected, limits);
-    let kind = Kind::of(&run.sources, name)?;
+    let kind = Source::of(&run.sources, name)?;
     ensure!(
-        options.files.is_none() || like.is_some() || matches!(kind, Kind::Table),
+        options.files.is_none() || like.is_some() || matches!(kind, Source::Table),
         Settings,
         [FILES, " names a column, and {name} is no table"]
     );
     // The readers of images and scans name the file themselves.
-    let is_image = matches!(kind, Kind::Image | Kind::Scan);
+    let is_image = matches!(kind, Source::Image | Source::Scan);
     // That task gives all rows, so it needs none of the sums that stand in for them.
     let reread = files.reread().filter(|_| request.task != Task::Data);
     let (access, own_name) = (Access { read: &read_file, reread, limits }, [file_name(name).to_owned()]);
     let data = match kind {
-        Kind::Builtin(builtin) => {
+        Source::Builtin(builtin) => {
             builtin
                 .credit()
                 .into_iter()
@@ -141,23 +141,23 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
                 }
             }
         }
-        Kind::Table if let Some(column) = &options.files => table_bytes(&run.sources, name)
+        Source::Table if let Some(column) = &options.files => table_bytes(&run.sources, name)
             .and_then(|bytes| parse(&bytes, options, limits))
             .and_then(|table| listed(name, table.listing(column, options, like.is_some())?, access, options)),
-        Kind::Table if like.is_some_and(|data| data.schema.is_scan()) => Err(fault!(
+        Source::Table if like.is_some_and(|data| data.space.is_some()) => Err(fault!(
             Data,
             ["the data is scans, so give a NIfTI file or a folder of them"],
             ["A table can list them, with ", FILES]
         )),
-        Kind::Table => match files.held(name).as_deref() {
+        Source::Table => match files.held(name).as_deref() {
             Some(Held::Frame(frame)) => frame.encode(options, expected, limits),
             _ => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
         },
-        Kind::Array => read_file(name).and_then(|bytes| read_array(&bytes, options, like, limits)),
-        Kind::Image => read_images(&own_name, |_| read_file(name), options, limits),
-        Kind::Scan => read_scans(&own_name, vec![name.to_owned()], access, options),
-        Kind::Folder(paths) if holds_scans(&paths) => scans::read_folder(name, &paths, access, options),
-        Kind::Folder(paths) => read_images(&paths, |path| read_file(&format!("{name}/{path}")), options, limits),
+        Source::Array => read_file(name).and_then(|bytes| read_array(&bytes, options, like, limits)),
+        Source::Image => read_images(&own_name, |_| read_file(name), options, limits),
+        Source::Scan => read_scans(&own_name, vec![name.to_owned()], access, options),
+        Source::Folder(paths) if holds_scans(&paths) => scans::read_folder(name, &paths, access, options),
+        Source::Folder(paths) => read_images(&paths, |path| read_file(&format!("{name}/{path}")), options, limits),
     };
     let mut data = data.map_err(|error| if is_image { error } else { error.within(name) })?;
     if like.is_none() && !options.keep_codes {

@@ -7,7 +7,7 @@ use super::run::{Run, Sources};
 use crate::data::Dataset;
 use crate::error::{Result, ensure};
 use crate::message::{Code, Note};
-use crate::model::{AnyClassifier, AnyModel, Classifier, Model, OnnxContext};
+use crate::model::{AnyClassifier, AnyModel, Classifier, Declared, Model, OnnxContext, Origin};
 use crate::settings::{CLASSES, ModelSource, REGRESSION};
 use crate::words::{self, counted};
 
@@ -26,7 +26,14 @@ pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Da
     let (loan, how_it_runs) = lend(data)?;
     run.note(Note::new(Code::Feeding, how_it_runs));
     match loan {
-        Loan::Onnx(bytes) => from_bytes(sources, name, &bytes, source, row_shape, &mut Vec::new()).map(as_any),
+        Loan::Onnx(bytes) => {
+            let (mut model, hash) = from_bytes(sources, name, &bytes, source, row_shape, &mut Vec::new())?;
+            // The lender has applied what the user said of the outputs.
+            if let (Origin::Imported(output), Some(_)) = (&mut model.origin, source.returns) {
+                output.declared = Declared::Logits;
+            }
+            Ok((model.into(), hash))
+        }
         Loan::Classifier { classifier, outputs, is_probability, sha256 } => {
             ensure!(
                 !source.regression || (outputs == 1 && !is_probability),
@@ -34,7 +41,7 @@ pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Da
                 ["with ", REGRESSION, ", the model must put out one measurement for each row"]
             );
             let classifier = AnyClassifier::Lent { classifier, outputs };
-            let model = AnyModel::lent(classifier, &data.schema.shape, is_probability, source.regression);
+            let model = AnyModel::lent(classifier, &data.schema.shape, Declared::of(is_probability, source.regression));
             Ok((with_class_names(sources, model, source)?, sha256))
         }
     }

@@ -7,13 +7,14 @@ use super::run::Run;
 use crate::Matrix;
 use crate::attribution::ExplainSettings;
 use crate::data::scans::Regions;
-use crate::data::{Builtin, Channels, Dataset, Metric, Schema, find_class};
+use crate::data::{Builtin, Dataset, Metric, Schema};
 use crate::error::{Error, Result, ensure, fault};
+use crate::head::{Head, class_named};
 use crate::settings::{
     AGAINST, BASELINE, BASELINE_POINT, Baseline, ExplainTask, FIX, GIVEN_POINT, ID, IDS, Method, ORDER, POINT, ROWS,
-    Request, Route, Setting, TARGET, THRESHOLD, TOWARD, Toward, VIA, VIA_POINT,
+    Request, Route, Setting, TARGET, TOWARD, Toward, VIA, VIA_POINT,
 };
-use crate::words::{self, find_name, names, quoted, rejoined};
+use crate::words::{find_name, quoted, rejoined};
 
 pub(crate) struct Resolved {
     pub settings: ExplainSettings,
@@ -55,62 +56,32 @@ pub(crate) fn settings(
     fixed.extend(whole_columns(schema, &features(&task.fixed, FIX)?));
     // The small synthetic sets are drawn with one unit for all features.
     let is_drawn = Builtin::named(&request.data.name).is_some_and(|set| set.points().is_some());
-    let has_columns =
-        schema.is_table() || task.atlas.is_some() || Channels::of(&schema.shape).is_some_and(|signal| signal.count > 1);
+    let has_parts = task.atlas.is_some() || !(schema.kind().parts)(schema).is_empty();
     let settings = ExplainSettings {
         baseline,
         method,
-        metric: task.metric.or(Some(if is_drawn { Metric::Euclidean } else { Metric::default_for(schema) })),
+        metric: task.metric.or(Some(if is_drawn { Metric::Euclidean } else { schema.kind().metric })),
         score: task.score,
-        target: class(classes, task.target.as_deref(), TARGET)?,
-        against: class(classes, task.against.as_deref(), AGAINST)?,
+        target: class_named(classes, task.target.as_deref(), TARGET)?,
+        against: class_named(classes, task.against.as_deref(), AGAINST)?,
         steps: task.steps,
-        threshold: threshold(request, classes)?,
+        threshold: head(request, classes)?.second_threshold(),
         fixed,
         path_points: task.path_points,
         counterfactuals: task.readings,
         search: task.search.clone(),
         seed: request.seed,
-        for_summaries: task.for_summaries.unwrap_or(has_columns),
+        for_summaries: task.for_summaries.unwrap_or(has_parts),
         ..ExplainSettings::default()
     };
     Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash], regions })
 }
 
-pub(crate) fn class(classes: &[String], name: Option<&str>, flag: Setting) -> Result<Option<usize>> {
-    let unknown = |name: &str| {
-        fault!(
-            Data,
-            [flag.place(), format!(": there is no class {}; the classes are {}", quoted(name), names(classes))]
-        )
-    };
-    // Sentences call a class that has only a number "class 0".
-    let as_shown = |name: &str| find_name(&Vec::from_iter(classes.iter().map(|class| words::class(class))), name);
-    let find = |name: &str| find_class(classes, name).or_else(|| as_shown(name.trim_matches(['"', '“', '”'])));
-    name.map(|name| find(name).ok_or_else(|| unknown(name))).transpose()
-}
-
-/// The probability above which the second class is predicted, if the request moves it.
-pub(crate) fn threshold(request: &Request, classes: &[String]) -> Result<Option<f64>> {
-    if request.model.regression {
-        return Ok(None);
-    }
-    let is_for_first = class(classes, request.threshold_class.as_deref(), THRESHOLD)? == Some(0);
-    crate::boundary::check_threshold(request.threshold, classes.len())?;
-    Ok(request.threshold.map(|threshold| if is_for_first { 1.0 - threshold } else { threshold }))
-}
-
-impl Request {
-    /// The class that the threshold is for.
-    pub(crate) fn threshold_class(&self, classes: &[String]) -> usize {
-        class(classes, self.threshold_class.as_deref(), THRESHOLD).ok().flatten().unwrap_or(1)
-    }
-
-    /// The probability above which the second class is predicted, if the request moves it.
-    #[cfg(target_arch = "wasm32")]
-    pub(crate) fn second_threshold(&self, classes: &[String]) -> Option<f64> {
-        threshold(self, classes).ok().flatten()
-    }
+/// The head that a request states, if it suits these classes.
+pub(crate) fn head(request: &Request, classes: &[String]) -> Result<Head> {
+    let head = Head::of(request, classes)?;
+    crate::boundary::check_threshold(head.threshold().filter(|_| head.has_probabilities()), classes.len())?;
+    Ok(head)
 }
 
 impl ExplainTask {

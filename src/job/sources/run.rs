@@ -7,10 +7,10 @@ use candle_core::Device;
 
 use super::files::Files;
 use crate::Limits;
-use crate::attribution::OutputScale;
 use crate::data::scans::Regions;
 use crate::data::{Dataset, Expected, Labels};
 use crate::error::{Result, fault};
+use crate::head::OutputScale;
 use crate::job::results::{Aside, Results, Tally};
 use crate::message::Note;
 use crate::model::AnyModel;
@@ -21,7 +21,7 @@ use crate::settings::{ExplainTask, ModelSource, Request};
 pub(crate) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
 /// Gives the model in a file, and the hash of its files. The data is given if it has been read.
 type ReadModel = fn(&Run, &str, &ModelSource, Option<&Dataset>) -> Result<(AnyModel, String)>;
-/// Gives the scale of that model's output, if it is a regression.
+/// Settles what that model's outputs mean. Gives their scale, if they are a quantity.
 type ReadOutput = fn(&Run, &Request, &str, &mut AnyModel, &Dataset) -> Result<Option<OutputScale>>;
 
 /// The readers of files. They are reached only through these pointers, so that the page's first worker, which has

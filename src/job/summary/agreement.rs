@@ -20,8 +20,7 @@ pub(crate) struct Ranking {
 
 impl Ranking {
     pub fn new(schema: &Schema) -> Self {
-        let columns = if schema.is_scan() { Columns::default() } else { Columns::of(schema) };
-        Self { columns, sums: Vec::new(), is_of_features: false }
+        Self { columns: Columns::of(schema), sums: Vec::new(), is_of_features: false }
     }
 
     pub fn add(&mut self, numbers: &Attribution) {

@@ -1,7 +1,7 @@
 //! The named parts of a row that a report ranks.
 
 use crate::attribution::Attribution;
-use crate::data::{Channels, Schema};
+use crate::data::Schema;
 use crate::job::results::Results;
 
 /// A table's columns, in the order of [`Schema::columns`], a signal's channels, or an atlas's regions. An image has none.
@@ -21,15 +21,7 @@ impl Columns {
     }
 
     pub fn of(schema: &Schema) -> Self {
-        let (names, features) = match Channels::of(&schema.shape) {
-            _ if schema.is_table() => {
-                schema.columns().iter().map(|column| (column.name().to_owned(), column.features().to_vec())).unzip()
-            }
-            Some(signal) if signal.count > 1 => {
-                (0..signal.count).map(|channel| (Channels::name(channel), signal.features(channel).collect())).unzip()
-            }
-            _ => Default::default(),
-        };
+        let (names, features) = (schema.kind().parts)(schema).into_iter().unzip();
         Self { names, features }
     }
 

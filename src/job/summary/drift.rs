@@ -72,7 +72,7 @@ impl Drift {
         let Task::Explain(task) = &run.settings.request.task else { return None };
         let is_by_class = run.has_unequal_shares();
         let is_of_means = is_by_class || run.has_from_mean || run.baseline() == Some(Baseline::Mean);
-        (is_of_means && run.shape.len() == 1 && task.samples.is_none()).then(|| Self {
+        (is_of_means && run.kind().has_columns && task.samples.is_none()).then(|| Self {
             is_of_probability: run.score == Score::Probability,
             is_by_class,
             names_rows: task.rows.is_some() || !task.ids.is_empty() || task.shard.is_some(),

@@ -24,11 +24,11 @@ use sample::{Sample, SampledRow, Toward};
 
 use crate::attribution::{Attribution, Explanation};
 use crate::data::{Schema, find_class};
+use crate::head::class_named;
 use crate::job::results::{FORMAT, LEAST_ROWS, Member, ModelPair, Report, Results};
-use crate::job::sources::resolve;
 use crate::message::{Code, Note};
 use crate::random::{Purpose, keyed_stream, stream, stream_key};
-use crate::settings::{Request, Score, Task};
+use crate::settings::{Request, TARGET, Task};
 use crate::words::folded;
 
 /// Wide tables get fewer buckets, resamples and sampled rows, so that each holds about this many numbers.
@@ -111,10 +111,14 @@ impl Summary {
             counts: Counts::default(),
             all: Sums::default(),
             splits: splits.map(|(by, levels)| SplitSums { by, levels, sums: BTreeMap::new() }).collect(),
-            most_pictures: if schema.is_table() { 0 } else { (PICTURE_BUDGET / (2 * features)).max(FEWEST_PICTURES) },
-            sample: Sample::new((BUDGET / if schema.is_table() { features } else { 1 }).clamp(50, 5_000)),
+            most_pictures: if schema.kind().has_columns {
+                0
+            } else {
+                (PICTURE_BUDGET / (2 * features)).max(FEWEST_PICTURES)
+            },
+            sample: Sample::new((BUDGET / if schema.kind().has_columns { features } else { 1 }).clamp(50, 5_000)),
             drift: Drift::new(run),
-            extremes: Extremes::new(resolve::threshold(&run.settings.request, &run.classes).ok().flatten()),
+            extremes: Extremes::new(run.head().second_threshold()),
             schema,
         }
     }
@@ -171,7 +175,7 @@ impl Summary {
     fn will_show(&self, explanation: &Explanation) -> bool {
         let most = match &self.run.settings.request.task {
             Task::Explain(task) if task.rows.is_some() || !task.ids.is_empty() => MOST_NAMED_ROWS,
-            _ if self.schema.is_table() => 10,
+            _ if self.schema.kind().has_columns => 10,
             _ => 3,
         };
         let is_wanted = match self.ids.is_empty() {
@@ -223,23 +227,23 @@ impl Summary {
         numbers: &Attribution,
         levels: Vec<Option<usize>>,
     ) {
-        let (attributions, is_table) = (self.columns.sums(numbers), self.schema.is_table());
+        let (attributions, has_columns) = (self.columns.sums(numbers), self.schema.kind().has_columns);
         self.all.add(slot, unit, one, numbers, &attributions);
         self.models[slot.model].ranking.iter_mut().for_each(|ranking| ranking.add(numbers));
         for (index, (split, level)) in self.splits.iter_mut().zip(&levels).enumerate() {
             let Some(level) = *level else { continue };
             // The means of right and wrong predictions are not drawn, and those of scans are large.
-            let has_room = split.sums.len() < self.most_pictures && !(index == 1 && self.schema.is_scan());
+            let has_room = split.sums.len() < self.most_pictures && !(index == 1 && self.schema.kind().is_large);
             let sums = split.sums.entry(level).or_default();
             if sums.explanations == 0 && has_room {
                 sums.picture = vec![0.0; 2 * one.sample.len()];
             }
             sums.add(slot, unit, one, numbers, &attributions);
         }
-        if !is_table && !self.is_aggregate && one.attribution().is_some() {
+        if !has_columns && !self.is_aggregate && one.attribution().is_some() {
             self.extremes.offer(one);
         }
-        let of_table = |values: &[f32]| if is_table { values.to_vec() } else { Vec::new() };
+        let of_table = |values: &[f32]| if has_columns { values.to_vec() } else { Vec::new() };
         self.sample.offer(hash, keyed_stream(hash, slot.model as u64).random(), || SampledRow {
             levels,
             predicted: one.predicted.unwrap_or(numbers.target),
@@ -253,20 +257,17 @@ impl Summary {
     }
 
     fn target(&self) -> Option<usize> {
-        if self.run.score == Score::Output {
-            return Some(1);
-        }
         let Task::Explain(task) = &self.run.settings.request.task else { return None };
-        resolve::class(&self.run.classes, task.target.as_deref(), crate::settings::TARGET).ok().flatten()
+        self.run.head().fixed_target().or(class_named(&self.run.classes, task.target.as_deref(), TARGET).ok().flatten())
     }
 
     /// The class that a reader most likely asks about: one that they named, or else the event among two classes,
     /// or else the most frequent.
     fn focus(&self) -> usize {
-        let (classes, request) = (&self.run.classes, &self.run.settings.request);
+        let (classes, head) = (&self.run.classes, self.run.head());
         let rows = |class: &usize| self.splits[0].sums.get(class).map_or(0, |sums| sums.explanations);
         self.target().unwrap_or_else(|| match &classes[..] {
-            [_, _] if request.threshold.is_some() => request.threshold_class(classes),
+            [_, _] if head.threshold().is_some() => head.threshold_class(),
             [_, second] if second.parse::<f64>().is_ok() => 1,
             [_, _] => (["yes", "true", "positive"].iter().find_map(|name| find_class(classes, name)))
                 .unwrap_or(usize::from(rows(&1) <= rows(&0))),
@@ -292,7 +293,7 @@ impl Summary {
         };
         let is_withheld = is_aggregate && estimator.is_small(&self.all);
 
-        let of_table = if self.schema.is_table() { self.schema.columns() } else { Vec::new() };
+        let of_table = if self.schema.kind().has_columns { self.schema.columns() } else { Vec::new() };
         let seen_toward = |class: usize, column: usize| {
             let column = (column, *of_table.get(column)?);
             Some(Toward { sample: &self.sample, class: (class, &self.run.classes[class]), column })
@@ -315,8 +316,8 @@ impl Summary {
         computation.sampled_rows = self.sample.rows().len();
         let largest = if is_aggregate { Default::default() } else { self.counts.largest };
         let mut diagnostics = if is_withheld { Vec::new() } else { self.sample.diagnostics(&largest) };
-        // A regression's attributions are rightly negative in all rows whose predictions are low.
-        diagnostics.retain(|one| self.run.score != Score::Output || one.measure != sample::NEGATIVE_SHARE);
+
+        diagnostics.retain(|one| self.run.head().has_one_right_sign() || one.measure != sample::NEGATIVE_SHARE);
         // The rows' doubts are counted anew.
         notes.retain(|note| note.code != Code::RowsInDoubt);
         let request = asked.unwrap_or(&self.run.settings.request).clone();

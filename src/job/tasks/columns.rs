@@ -3,10 +3,10 @@
 use std::io::Cursor;
 
 use crate::data::scans::{is_scan, read_space};
-use crate::data::{Builtin, ReadOptions, TextTable, array_shape, read_images};
+use crate::data::{Builtin, Kind, ReadOptions, TextTable, array_shape, read_images};
 use crate::error::{Error, Result};
 use crate::job::results::{Columns, ModelFacts};
-use crate::job::sources::load::{self, Kind};
+use crate::job::sources::load::{self, Source};
 use crate::job::sources::{Run, load_model};
 use crate::model::{Classifier, Model};
 use crate::settings::Request;
@@ -16,29 +16,30 @@ const USUAL_PHOTO: [usize; 3] = [3, 224, 224];
 
 pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
     let (sources, name, options) = (&run.sources, &request.data.name, &request.data.options);
-    let kind = Kind::of(sources, name)?;
+    let kind = Source::of(sources, name)?;
     let read = |name: &str| sources.files.read(name, &sources.limits);
     let scan_shape = |name: &str| Ok((None, read_space(&read(name)?, &sources.limits)?.row_shape()));
     let looked = match &kind {
-        Kind::Builtin(set) => Ok((None, set.image_shape().unwrap_or_default().to_vec())),
-        Kind::Table => load::table_bytes(sources, name)
+        Source::Builtin(set) => Ok((None, set.image_shape().unwrap_or_default().to_vec())),
+        Source::Table => load::table_bytes(sources, name)
             .and_then(|bytes| TextTable::parse(&bytes, options, &sources.limits))
             .map(|table| (Some(table), Vec::new())),
-        Kind::Array => read(name)
+        Source::Array => read(name)
             .and_then(|bytes| array_shape(Cursor::new(bytes), &sources.limits))
             .map(|all| (None, all.into_iter().skip(1).collect())),
-        Kind::Scan => scan_shape(name),
-        Kind::Folder(paths) if load::holds_scans(paths) => {
+        Source::Scan => scan_shape(name),
+        Source::Folder(paths) if load::holds_scans(paths) => {
             scan_shape(&format!("{name}/{}", paths.iter().find(|path| is_scan(path)).unwrap_or(&paths[0])))
         }
-        Kind::Image | Kind::Folder(_) => Ok((None, USUAL_PHOTO.to_vec())),
+        Source::Image | Source::Folder(_) => Ok((None, USUAL_PHOTO.to_vec())),
     };
     let (table, shape): (_, Vec<usize>) = looked.map_err(|error| error.within(name))?;
-    if let Kind::Image = kind {
+    if let Source::Image = kind {
         let small = ReadOptions { resize: Some([1, 1]), ..ReadOptions::default() };
         read_images(std::slice::from_ref(name), read, &small, &sources.limits)?;
     }
     let model = request.model.file.as_ref().map(|file| model(run, request, file, &shape)).transpose()?.flatten();
+    let are_scans = matches!(kind, Source::Scan) || matches!(&kind, Source::Folder(paths) if load::holds_scans(paths));
     Ok(Columns {
         names: table.as_ref().map(TextTable::columns).unwrap_or_default(),
         likely_label: table.and_then(|table| {
@@ -50,8 +51,7 @@ pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
                 model.is_some_and(|own| own.schema.is_none() && own.network.features() == table.columns().len());
             table.likely_label(|name| takes_all || is_named(name))
         }),
-        is_table: shape.len() <= 1,
-        is_scan: matches!(kind, Kind::Scan) || matches!(&kind, Kind::Folder(paths) if load::holds_scans(paths)),
+        kind: Kind::of(&shape, !are_scans),
         model: model.map(|(_, facts)| facts),
     })
 }

@@ -133,7 +133,7 @@ impl Prepared {
             run.sources.files.check_maps(&Vec::from_iter(rows[share.clone()].iter().map(stem)))?;
         }
         let first = first_given(&settings.baseline, &rows, source.rows.len())?;
-        let is_one_image = rows.len() == 1 && !setup.data.schema.is_table();
+        let is_one_image = rows.len() == 1 && !setup.data.schema.kind().has_columns;
         if is_one_image && cfg!(target_arch = "wasm32") {
             Watched::foretell(run, setup, decision, source.rows.fetch(&rows)?.row(0))?;
         }
@@ -141,7 +141,8 @@ impl Prepared {
         let is_watched =
             if cfg!(target_arch = "wasm32") { is_one_image } else { settings.method == Method::IntegratedGradients };
         let watched = Watched::new(run, decision, settings, left.len()).filter(|_| is_watched);
-        let counting = watched.as_ref().map(|watched| Decision::new(watched, setup.threshold)).transpose()?;
+        let counting =
+            watched.as_ref().map(|watched| Decision::new(watched, setup.head.second_threshold())).transpose()?;
         let decision = counting.as_ref().unwrap_or(decision);
         for round in explainer.rounds(decision, left) {
             run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
@@ -198,6 +199,8 @@ impl Prepared {
             format: FORMAT,
             features: schema.features.clone(),
             shape: schema.shape.clone(),
+            kind: Some(schema.kind()),
+            head: Some(setup.head),
             groups: schema.groups.clone(),
             space: setup.data.space.clone().map(Box::new),
             ids_collide: source.ids_collide,

@@ -28,7 +28,7 @@ pub(super) struct Watched<'a> {
 impl<'a> Watched<'a> {
     /// Tells a sample's prediction at once, if anyone listens.
     pub fn foretell(run: &Run, setup: &Setup, decision: &Decision, sample: &[f32]) -> Result<()> {
-        let Some(tell) = run.tell.get().filter(|_| setup.output_scale.is_none()) else { return Ok(()) };
+        let Some(tell) = run.tell.get().filter(|_| setup.head.has_probabilities()) else { return Ok(()) };
         let probabilities = decision.probabilities(decision.logits_of([sample.iter().copied()])?.row(0));
         tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
         Ok(())

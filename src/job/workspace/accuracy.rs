@@ -1,7 +1,7 @@
 //! The notes that say how well a model predicts the labels, on which rows, and why it may do badly.
 
 use super::setup::Setup;
-use crate::data::{Dataset, find_class};
+use crate::data::Dataset;
 use crate::error::Result;
 use crate::job::sources::Run;
 use crate::message::{Code, Note, Phrase, message, phrase};
@@ -89,7 +89,7 @@ fn score(setup: &Setup, confusion: &Confusion, scored: Scored) -> Note {
     let f1 = if classes.len() == 2 { format!("F1 of {}", words::class(&classes[1])) } else { "mean F1".into() };
     let table = confusion.table(classes).filter(|_| !is_holdout).map(|table| format!("\n{table}"));
     let at = key.threshold.map(|threshold| {
-        let class = key.threshold_class.as_ref().and_then(|name| find_class(classes, name)).unwrap_or(1);
+        let class = setup.head.threshold_class();
         // Training knows no threshold.
         format!(
             ", at a threshold of {} for {}",
@@ -127,7 +127,7 @@ fn imbalance(setup: &Setup, confusion: &Confusion, scored: Scored) -> Option<Not
     let Missed { class, found, rows } = confusion.missed_rare_class()?;
     let (name, share) = (&setup.classes[class], rows as f64 / confusion.total() as f64);
     let advice = if setup.classes.len() == 2 {
-        let second = setup.threshold.unwrap_or(0.5);
+        let second = setup.head.second_threshold().unwrap_or(0.5);
         // If the threshold is that low already, the imbalance is not the cause.
         if [1.0 - second, second][class] < 1.5 * share {
             return None;
@@ -169,7 +169,7 @@ pub(super) async fn of_samples(run: &Run, setup: &Setup, samples: &Dataset, name
         None
     });
     if let Some(labels) =
-        labels.as_ref().filter(|_| setup.classes.len() <= MOST_CLASSES && setup.output_scale.is_none())
+        labels.as_ref().filter(|_| setup.classes.len() <= MOST_CLASSES && setup.head.has_probabilities())
     {
         let logits = setup.decision()?.logits_paced(&samples.rows, &run.pace).await?;
         report(run, setup, &setup.confusion_of(labels, &logits), Scored::Samples(name));

@@ -16,24 +16,17 @@ pub(crate) fn about(
     let text = match settings.baseline {
         _ if !settings.method.takes_baseline() || task.baseline_point.is_some() => None,
         Baseline::Mean | Baseline::Expected(_)
-            if data.rows.len() == 1 && !data.schema.is_table() && task.samples.is_none() =>
+            if data.rows.len() == 1 && data.schema.kind().blur.is_some() && task.samples.is_none() =>
         {
             Some(message!(
                 ["The data is this one image, so the baseline is the image itself."],
                 [BASELINE.is("contrast"), " sets it against its own blur"]
             ))
         }
-        Baseline::Optimal if data.schema.is_scan() => Some(message!(
-            ["The search for the nearest point keeps all scans in memory, takes long, and gives unsteady maps."],
-            [BASELINE.is("contrast"), " is many times as fast, and steadier"]
-        )),
-        Baseline::Optimal if !data.schema.is_table() => Some(message!(
-            [
-                "On images and signals the search for the nearest point amplifies rounding, so another build or device can give attributions that differ by 10% or more."
-            ],
-            ["For steady ones, use ", BASELINE.is("contrast")]
-        )),
-        Baseline::Zero | Baseline::Contrast(Toward::Zero) if !data.schema.is_table() => Some(which_zero(request, data)),
+        Baseline::Optimal => data.schema.kind().about_search.map(|advice| advice()),
+        Baseline::Zero | Baseline::Contrast(Toward::Zero) if !data.schema.kind().has_columns => {
+            Some(which_zero(request, data))
+        }
         _ => None,
     };
     text.map(|text: Message| Note::new(Code::BaselineAdvice, text)).into_iter()

@@ -8,11 +8,12 @@ use super::accuracy::{self, Scored};
 use super::setup::Setup;
 use crate::data::{Dataset, IntakeColumn};
 use crate::error::{Error, Result, ensure};
-use crate::job::sources::load::{self, Kind};
+use crate::head::Head;
+use crate::job::sources::load::{self, Source};
 use crate::job::sources::{Run, fitting, load_model, resolve};
 use crate::message::{Code, Note};
 use crate::model::{AnyModel, Origin};
-use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, REGRESSION, Request, STD, TrainSettings};
+use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, REGRESSION, RETURNS, Request, STD, TrainSettings};
 use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
 use crate::words::{self, counted, names};
 
@@ -22,11 +23,11 @@ pub(crate) type Check<'a> = &'a dyn Fn(&Dataset, &[String]) -> Result<()>;
 impl Setup {
     /// `check` runs before any training, so that a typing error does not wait for it.
     pub(super) async fn new(run: &Run, request: &Request, key: Request, check: Check<'_>) -> Result<Self> {
-        let mut output_scale = None;
+        let mut scale = None;
         let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
                 let (data, mut model, hash) = given(run, request, file)?;
-                output_scale = (run.sources.readers()?.output)(run, request, file, &mut model, &data)?;
+                scale = (run.sources.readers()?.output)(run, request, file, &mut model, &data)?;
                 (data, model, hash, None, Vec::new())
             }
             None => {
@@ -41,6 +42,7 @@ impl Setup {
                     ["To name the result's file, use ", OUT]
                 );
                 ensure!(source.classes.is_none(), Settings, [CLASSES, " needs ", MODEL]);
+                ensure!(source.returns.is_none(), Settings, [RETURNS, " needs ", MODEL]);
                 ensure!(
                     !source.regression,
                     Settings,
@@ -65,13 +67,14 @@ impl Setup {
                 (data, model.into(), hash, Some(training), snapshots)
             }
         };
-        let request = &request.read_as(output_scale);
+        let request = &request.read_as(scale);
         let classes = fitting::classes(&model, data.labels.as_ref());
+        let stated = resolve::head(request, &classes)?;
+        let head = scale.map_or(stated, |scale| Head::Quantity { threshold: request.threshold, scale });
         let (data_hash, logits) = (data.hash(), OnceCell::new());
         let mut setup = Self {
             key,
-            threshold: resolve::threshold(request, &classes)?,
-            output_scale,
+            head,
             data,
             model,
             classes,
@@ -84,10 +87,12 @@ impl Setup {
             model_hash,
         };
         setup.labels = setup.place_labels(run, &setup.data).map_err(|error| error.within(&setup.key.data.name))?;
-        request.rule(&setup.classes).into_iter().for_each(|rule| run.note(Note::new(Code::Threshold, rule)));
+        if head.threshold().is_some() {
+            run.note(Note::new(Code::Threshold, head.rule(&setup.classes)));
+        }
         match (&setup.training, &setup.labels) {
             (Some(training), _) => accuracy::report_trained(run, &setup, training).await?,
-            _ if output_scale.is_some() => {}
+            _ if !head.has_probabilities() => {}
             (None, Some(_)) if setup.classes.len() > MOST_CLASSES => {
                 run.note(Note::new(
                     Code::LabelsUnused,
@@ -124,7 +129,7 @@ impl Setup {
 }
 
 fn check_early(run: &Run, request: &Request, data: &Dataset, classes: &[String], check: Check) -> Result<()> {
-    resolve::threshold(request, classes)?;
+    resolve::head(request, classes)?;
     let earlier_notes = run.notes.borrow().len();
     let checked = check(data, classes);
     // The task reads its files again, and tells of them then.
@@ -156,9 +161,9 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
         ["the training options have no effect with ", MODEL]
     );
     let (name, read_model) = (&request.data.name, run.sources.readers()?.model);
-    let is_table = match Kind::of(&run.sources, name)? {
-        Kind::Builtin(builtin) => !builtin.is_images(),
-        kind => matches!(kind, Kind::Table) && request.data.options.files.is_none(),
+    let is_table = match Source::of(&run.sources, name)? {
+        Source::Builtin(builtin) => !builtin.is_images(),
+        kind => matches!(kind, Source::Table) && request.data.options.files.is_none(),
     };
     let (data, (model, hash)) = if is_table && !load_model::is_lent(&run.sources, file) {
         let loaded = read_model(run, file, &request.model, None)?;

@@ -2,10 +2,10 @@
 
 use super::setup::Setup;
 use crate::Matrix;
-use crate::attribution::OutputScale;
 use crate::boundary::Decision;
 use crate::data::{Dataset, Grid, find_class};
 use crate::error::{Error, Result, ensure, fault};
+use crate::head::OutputScale;
 use crate::job::sources::Run;
 use crate::message::{Code, Note, phrase};
 use crate::numeric::{argmax, sigmoid, softmax};
@@ -38,7 +38,7 @@ pub(crate) async fn check(
         true => setup.logits(run, decision).await?.clone(),
         false => decision.logits_paced(&rows.rows, &run.pace).await?,
     };
-    let agreement = match setup.output_scale {
+    let agreement = match setup.head.scale() {
         Some(scale) => compare_outputs(&cells, rows, &logits, scale),
         None => interpret(&cells, &setup.classes)
             .and_then(|expected| compare(&expected, rows, &logits, decision, &setup.classes)),
@@ -118,7 +118,7 @@ fn disagreement(finding: String, rows: &Dataset, gaps: &[(usize, f64)]) -> Error
     let is_small = rows.is_resized && gaps.iter().all(|&(_, gap)| gap < MOST_FROM_RESIZING);
     let (cause, check) = match rows.is_image {
         _ if is_small => ("The differences are small, so the likely cause is the resizing", None),
-        _ if rows.schema.is_scan() => {
+        _ if rows.space.is_some() => {
             (FEEDING, Some(phrase!["Check ", MEAN, ", ", STD, ", the order of the axes and the order of the files"]))
         }
         true => (

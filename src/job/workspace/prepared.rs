@@ -64,7 +64,7 @@ impl Prepared {
             Some((samples, name)) => accuracy::of_samples(run, setup, samples, name).await?,
             None => None,
         };
-        let resolved = resolve::settings(run, &request.read_as(setup.output_scale), &setup.data, &setup.classes, task)?;
+        let resolved = resolve::settings(run, &request.read_as(setup.head.scale()), &setup.data, &setup.classes, task)?;
         let resolve::Resolved { mut settings, file_hashes, regions } = resolved;
         setup.settle_score(&mut settings)?;
         advice::about(request, &setup.data, task, &settings).for_each(|note| run.note(note));

@@ -5,10 +5,11 @@ use std::cell::OnceCell;
 use candle_core::DeviceLocation;
 
 use crate::Matrix;
-use crate::attribution::{ExplainSettings, OutputScale};
+use crate::attribution::ExplainSettings;
 use crate::boundary::Decision;
 use crate::data::Dataset;
 use crate::error::Result;
+use crate::head::{Head, OutputScale};
 use crate::job::results::Settings;
 use crate::job::sources::{Run, fitting};
 use crate::model::AnyModel;
@@ -24,10 +25,8 @@ pub(crate) struct Setup {
     pub classes: Vec<String>,
     /// Each row's label as an index into `classes`.
     pub labels: Option<Vec<usize>>,
-    /// The probability above which the second of two classes is predicted.
-    pub threshold: Option<f64>,
-    /// For a regression. Its threshold is then part of the model.
-    pub output_scale: Option<OutputScale>,
+    /// A quantity's threshold is part of the model.
+    pub head: Head,
     pub training: Option<Training>,
     pub snapshots: Vec<Snapshot>,
     pub(super) confusion: Option<Confusion>,
@@ -38,9 +37,9 @@ pub(crate) struct Setup {
 
 impl Request {
     /// The same, saying that the model is a regression if it was found to be one.
-    pub(super) fn read_as(&self, output_scale: Option<OutputScale>) -> Self {
+    pub(super) fn read_as(&self, scale: Option<OutputScale>) -> Self {
         let mut request = self.clone();
-        request.model.regression = output_scale.is_some();
+        request.model.regression = scale.is_some();
         request
     }
 }
@@ -51,7 +50,7 @@ impl Setup {
     }
 
     pub fn place_labels(&self, run: &Run, rows: &Dataset) -> Result<Option<Vec<usize>>> {
-        if let Some((scale, labels)) = self.output_scale.zip(rows.labels.as_ref()) {
+        if let Some((scale, labels)) = self.head.scale().zip(rows.labels.as_ref()) {
             return (run.sources.readers()?.sides)(labels, scale).map(Some);
         }
         let are_the_datas = self.data.labels.as_ref().is_some_and(|labels| labels.classes == self.classes);
@@ -63,11 +62,11 @@ impl Setup {
         if settings.score == Score::ClassLogit && self.model.network.outputs() == 1 {
             settings.score = Score::Logit;
         }
-        self.output_scale.map_or(Ok(()), |scale| settings.read_as_output(scale))
+        settings.follow(self.head)
     }
 
     pub fn decision(&self) -> Result<Decision<'_>> {
-        Decision::new(self.model.network.get(), self.threshold)
+        Decision::new(self.model.network.get(), self.head.second_threshold())
     }
 
     /// The decision's logits for the data, computed when they are first needed.
@@ -87,7 +86,7 @@ impl Setup {
                 DeviceLocation::Cuda { gpu_id } => format!("cuda:{gpu_id}"),
                 DeviceLocation::Metal { gpu_id } => format!("metal:{gpu_id}"),
             },
-            request: Request { task, ..self.key.read_as(self.output_scale) },
+            request: Request { task, ..self.key.read_as(self.head.scale()) },
             data_sha256: self.data_hash.clone(),
             model_sha256: self.model_hash.clone(),
             samples_sha256: None,

@@ -39,7 +39,7 @@ pub(crate) use decode::only_graph;
 use operator::Operator;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use outline::outline;
-pub(crate) use output::ChosenOutput;
+pub(crate) use output::{ChosenOutput, Declared};
 use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto};
 use value::{Meaning, Value};
 
@@ -134,8 +134,8 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
         );
     }
     let others = output::of_scores(graph).into_iter().filter(|&other| other != output).map(str::to_owned).collect();
-    let is_probability = value.meaning != Meaning::Plain && !is_regression;
-    let origin = Origin::Imported(ChosenOutput { name: output.to_owned(), others, is_probability, is_regression });
+    let declared = Declared::of(value.meaning != Meaning::Plain, is_regression);
+    let origin = Origin::Imported(ChosenOutput { name: output.to_owned(), others, declared });
     Ok(Model { network, shape, schema, intake, classes, origin })
 }
 

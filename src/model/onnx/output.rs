@@ -18,10 +18,28 @@ pub(crate) struct ChosenOutput {
     pub name: String,
     /// The file's other outputs of real numbers.
     pub others: Vec<String>,
-    /// Whether it ends in a Sigmoid or a Softmax, which shows that the values before that are logits.
-    pub is_probability: bool,
-    /// Whether the file or the user says that it is a measurement, and no logit.
-    pub is_regression: bool,
+    pub declared: Declared,
+}
+
+/// What a model's own layers, its file or its user say of an output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Declared {
+    Nothing,
+    Logits,
+    /// It ends in a Sigmoid or a Softmax, and the logits before that are used.
+    Probabilities,
+    /// A measurement.
+    Quantity,
+}
+
+impl Declared {
+    pub fn of(is_probability: bool, is_regression: bool) -> Self {
+        match (is_regression, is_probability) {
+            (true, _) => Self::Quantity,
+            (_, true) => Self::Probabilities,
+            _ => Self::Nothing,
+        }
+    }
 }
 
 /// The outputs of real numbers. The others hold predicted labels.

@@ -26,7 +26,7 @@ impl Document<'_> {
             return Ok(());
         }
         let heading = if report.run.sums_up_contrasts() { "are the rows' own reasons" } else { "matter" };
-        self.page.element("h2", &format!("Which {}s {heading}", report.part()));
+        self.page.element("h2", &format!("Which {}s {heading}", report.run.kind().part));
         findings::not_assessed(report).iter().for_each(|text| self.page.element("p", text));
         let has_directions = all.iter().any(|one| one.direction.is_some());
         let line = |one: &Importance| IntervalLine {
@@ -34,7 +34,8 @@ impl Document<'_> {
             intervals: vec![Some(one.interval())],
             remarks: vec![rank_interval(one), direction(one, LONGEST_NAME)],
         };
-        let heading = if report.is_regression() { ["raises the", "output"] } else { ["toward", &toward] };
+        let heading =
+            if report.run.head().has_probabilities() { ["toward", &toward] } else { ["raises the", "output"] };
         let headings = [["", "rank"]].into_iter().chain(has_directions.then_some(heading));
         let mut bars = Intervals {
             lines: all.iter().take(MOST_BARS).map(line).collect(),
@@ -48,10 +49,10 @@ impl Document<'_> {
         let shown = bars.lines.len();
         let mut caption = "Mean absolute attribution and its rank, with 95% bootstrap intervals".to_owned();
         if all.len() > shown {
-            caption += &format!(", for the leading {shown} of {}", counted(all.len(), report.part()));
+            caption += &format!(", for the leading {shown} of {}", counted(all.len(), report.run.kind().part));
         }
         if has_directions {
-            caption += &format!(". The last column names the kind of value that {}", report.push(&toward));
+            caption += &format!(". The last column names the kind of value that {}", report.run.head().push(&toward));
         }
         for line in bars.lines.iter().filter(|line| line.remarks[1].chars().count() > SHORT_CATEGORY) {
             caption += &format!(". For {} that is {}", quoted(&line.name), quoted(&line.remarks[1]));
@@ -76,7 +77,7 @@ impl Document<'_> {
         })?;
         self.page.table(&findings::importance(report, all, MOST_BARS, LONGEST_NAME));
         if all.len() > MOST_BARS {
-            let title = match counted(all.len(), report.part()) {
+            let title = match counted(all.len(), report.run.kind().part) {
                 each if all.len() <= MOST_TABLE_LINES => format!("All {each}"),
                 each => format!("The leading {} of {each}", count(MOST_TABLE_LINES)),
             };
@@ -103,7 +104,7 @@ impl Document<'_> {
             "p",
             &format!(
                 "A positive attribution {}, and a negative one does the opposite.{rows}{zeros} Each figure has its own scale.",
-                report.push(&class)
+                report.run.head().push(&class)
             ),
         );
         let dots = match report.is_aggregate {

@@ -44,7 +44,7 @@ impl Document<'_> {
         if !report.importance.is_empty() && report.right_and_wrong.groups.len() > 1 {
             self.page.element("h2", "Right and wrong predictions");
             let meaning = match &report.run.classes[..] {
-                [low, high] if report.is_regression() => {
+                [low, high] if !report.run.head().has_probabilities() => {
                     format!(
                         "A prediction counts as right if it and the label are both {low} or both {high}, however far apart they are. "
                     )

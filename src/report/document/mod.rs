@@ -227,15 +227,16 @@ impl<'a> Document<'a> {
     }
 
     fn magnitude(&self) -> String {
-        let unit = if self.report.is_regression() { "the prediction's units" } else { self.report.run.score.name() };
+        let unit = if self.report.run.head().has_probabilities() {
+            self.report.run.score.name()
+        } else {
+            "the prediction's units"
+        };
         format!("mean absolute attribution ({unit})")
     }
 
     /// The title of an axis of attributions that all point one way.
     fn signed(&self) -> String {
-        match self.report.is_regression() {
-            true => "attribution to the prediction".into(),
-            false => format!("attribution toward {}", self.toward()),
-        }
+        format!("attribution {}", self.report.run.head().direction(&self.toward()))
     }
 }

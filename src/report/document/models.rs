@@ -5,7 +5,7 @@ use super::groups::{MOST_LINES, MOST_SERIES};
 use crate::error::Result;
 use crate::numeric::extent;
 use crate::plot::{Interval, IntervalLine, Intervals};
-use crate::report::findings::{has_folds, right};
+use crate::report::findings::has_folds;
 use crate::table::Table;
 use crate::words::{count, percent, shortened};
 
@@ -26,7 +26,10 @@ impl Document<'_> {
             [shortened(&model.name, 60)].into_iter().chain(model.fold.clone()).chain(numbers)
         });
         let header = ["Model"].into_iter().chain(has_folds(report).then_some("Fold"));
-        self.page.table(&Table::new(header.chain(["Rows", right(report), "Rank correlation with the others"]), rows));
+        self.page.table(&Table::new(
+            header.chain(["Rows", report.run.head().words().right, "Rank correlation with the others"]),
+            rows,
+        ));
         if models.iter().any(|model| model.mean_absolute.is_empty()) {
             return Ok(());
         }

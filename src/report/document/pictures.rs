@@ -3,8 +3,8 @@
 use super::Document;
 use super::groups::{largest, only_largest};
 use crate::attribution::{Explanation, Score};
-use crate::data::Channels;
 use crate::data::scans::{Space, write_map};
+use crate::data::{Channels, Depiction};
 use crate::error::Result;
 use crate::job::{Results, Split, Task};
 use crate::plot::{Overlay, Overlays, Signal, Slices};
@@ -35,7 +35,7 @@ pub(super) fn case<'a>(run: &Results, one: &'a Explanation) -> Option<Overlay<'a
 impl Document<'_> {
     pub(super) fn pictures(&mut self) -> Result<()> {
         let report = self.report;
-        if report.run.shape.len() == 1 {
+        if report.run.kind().depiction == Depiction::Bars {
             return Ok(());
         }
         self.page.element("h2", "Where the model looks");
@@ -61,15 +61,15 @@ impl Document<'_> {
 
     /// What a row is called, if each takes a whole figure.
     pub(super) fn whole_figure(&self) -> Option<&'static str> {
-        let run = &self.report.run;
-        run.space.as_ref().map(|_| "scan").or(Channels::of(&run.shape).map(|_| "signal"))
+        let kind = self.report.run.kind();
+        matches!(kind.depiction, Depiction::Lines | Depiction::Slices).then_some(kind.row)
     }
 
     pub(super) fn mean_pictures(&mut self, split: &Split) -> Result<()> {
         let mut groups = largest(&split.groups, self.whole_figure().map_or(MOST_MAPS, |_| MOST_WHOLE_FIGURES));
         groups.retain(|group| !group.mean_attributions.is_empty());
         let is_by_class = std::ptr::eq(split, &self.report.by_class);
-        let kind = if self.report.run.space.is_some() { "scan" } else { "row" };
+        let kind = self.report.run.kind().row;
         let overlays = groups.iter().map(|group| Overlay {
             titles: [
                 if is_by_class { words::class(&group.name) } else { group.name.clone() },
@@ -81,7 +81,7 @@ impl Document<'_> {
         let caption = format!(
             "Mean attribution by {}, on the mean {}.{}",
             shortened(&split.by, 100),
-            self.whole_figure().unwrap_or("image"),
+            kind,
             only_largest(groups.len(), split)
         );
         match groups.is_empty() {
@@ -102,17 +102,15 @@ impl Document<'_> {
     ) -> Result<()> {
         let run = &self.report.run;
         let target = if let Task::Explain(task) = &run.settings.request.task { task.target.as_deref() } else { None };
-        let push = self.report.push(&target.map_or("the predicted class".into(), words::class));
+        let push = self.report.run.head().push(&target.map_or("the predicted class".into(), words::class));
         let caption = format!("{caption} Red {push}, and blue does the opposite.");
-        if let Some(space) = &run.space {
-            return self.slices(space, stem, &overlays, shares_scale, [&caption, &push]);
-        }
-        match Channels::of(&run.shape) {
-            Some(layout) => {
+        match (run.kind().depiction, &run.space, Channels::of(&run.shape)) {
+            (Depiction::Slices, Some(space), _) => self.slices(space, stem, &overlays, shares_scale, [&caption, &push]),
+            (Depiction::Lines, _, Some(layout)) => {
                 let caption = format!("{caption} Each line is scaled to its own range.");
                 overlays.into_iter().try_for_each(|one| self.figure(stem, &Signal(layout, one), &caption))
             }
-            None => self.figure(stem, &Overlays::new(&run.shape, overlays, shares_scale), &caption),
+            _ => self.figure(stem, &Overlays::new(&run.shape, overlays, shares_scale), &caption),
         }
     }
 

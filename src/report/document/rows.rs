@@ -3,7 +3,7 @@
 use super::Document;
 use super::pictures::case;
 use crate::attribution::{Attribution, Explanation};
-use crate::data::Planes;
+use crate::data::{Depiction, Planes};
 use crate::error::Result;
 use crate::job::LEAST_ROWS;
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
@@ -32,10 +32,10 @@ impl Document<'_> {
         about_counterfactuals(run).iter().for_each(|text| self.page.element("p", text));
         for (index, (explanation, &model)) in run.explanations.iter().zip(&report.models_of_rows).enumerate() {
             self.within(if index < 2 { "details class=\"row\" open" } else { "details class=\"row\"" }, |own| {
-                let verdict = match explanation.is_misclassified() {
-                    true if report.is_regression() => " (predicted on the other side)",
-                    true => " (misclassified)",
-                    false => "",
+                let verdict = if explanation.is_misclassified() {
+                    format!(" ({})", run.head().words().wrong)
+                } else {
+                    String::new()
                 };
                 own.page.element("summary", &format!("{}{verdict}", row_title(run, explanation)));
                 if report.models.len() > 1 {
@@ -72,7 +72,7 @@ impl Document<'_> {
             self.page.list("ul", reading.features.iter().chain(&reading.opposing));
             reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| self.page.element("p", text));
         }
-        if run.shape.len() == 1 {
+        if run.kind().depiction == Depiction::Bars {
             let has_factors = !numbers.cumulated_gradients.is_empty();
             if run.method().is_complete() {
                 let waterfall = Waterfall::new(run, &explanation.sample, numbers).with_whole_labels();
@@ -102,7 +102,7 @@ impl Document<'_> {
                 self.page.table(&Table::new(["Region", "Attribution", "Share"], regions));
             }
         } else {
-            let push = self.report.push(&words::class(&run.classes[numbers.target]));
+            let push = self.report.run.head().push(&words::class(&run.classes[numbers.target]));
             let summed = if Planes::new(&run.shape).channels > 1 { " Channels are summed." } else { "" };
             let opposing = match numbers.opposing.is_empty() {
                 true => "",

@@ -42,7 +42,7 @@ pub(super) fn shorten(
     let rows = |candidates: &[Candidate]| BUDGET / candidates.iter().map(work).fold(1, u64::saturating_add);
     // Retraining counts as 20 passes over the data.
     let retraining = 20 * decision.cost() as u64 * setup.data.rows.len() as u64;
-    if setup.data.schema.is_table() && rows(candidates) / 5 >= ROWS_FOR_REPEATS && retraining < BUDGET / 4 {
+    if setup.data.schema.kind().has_columns && rows(candidates) / 5 >= ROWS_FOR_REPEATS && retraining < BUDGET / 4 {
         return (rows(candidates) / 5) as usize;
     }
     task.skip.extend(REPEATS);

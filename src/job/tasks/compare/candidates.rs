@@ -56,7 +56,7 @@ pub(super) fn candidates(
     classes: &[String],
     task: &CompareTask,
 ) -> Result<Vec<Candidate>> {
-    let suits = |name: &&str| *name != "blur" || !data.schema.is_table();
+    let suits = |name: &&str| *name != "blur" || data.schema.kind().blur.is_some();
     let all_baselines: Vec<&str> = Baseline::NAMES.into_iter().filter(suits).collect();
     let baselines =
         listed(&task.baselines, &all_baselines, if task.methods.is_empty() { "all" } else { DEFAULT_BASELINE });

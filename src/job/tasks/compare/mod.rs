@@ -40,7 +40,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &Compar
     task.methods.iter().filter(|name| !name.is_all()).try_for_each(|name| name.get().map(drop))?;
     let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
     ensure!(
-        setup.output_scale.is_none(),
+        setup.head.has_probabilities(),
         Model,
         "a comparison is measured in probabilities, and a regression has none"
     );

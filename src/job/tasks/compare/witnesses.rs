@@ -24,7 +24,8 @@ pub(super) struct Witness {
 
 impl Witness {
     async fn new(run: &Run, setup: &Setup, network: AnyClassifier) -> Result<Self> {
-        let logits = Decision::new(&network, setup.threshold)?.logits_paced(&setup.data.rows, &run.pace).await?;
+        let logits =
+            Decision::new(&network, setup.head.second_threshold())?.logits_paced(&setup.data.rows, &run.pace).await?;
         Ok(Self { network, logits })
     }
 

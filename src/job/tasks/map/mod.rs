@@ -88,7 +88,7 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
     };
     let (shown, map) = match is_plane {
         // The page shows an image's own pixels, and has no use for a plane.
-        true if task.picks_row && !data.schema.is_table() => Default::default(),
+        true if task.picks_row && !data.schema.kind().has_columns => Default::default(),
         true => scene.sliced(run).await?,
         false => scene.embedded(run).await?,
     };

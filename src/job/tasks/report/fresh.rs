@@ -12,7 +12,7 @@ use crate::data::has_words;
 use crate::error::{Result, ensure};
 use crate::job::results::{Report, Results};
 use crate::job::sources::Run;
-use crate::job::sources::load::Kind;
+use crate::job::sources::load::Source;
 use crate::job::tasks::explain;
 use crate::job::workspace::{Kept, Setup};
 use crate::message::{Code, Note};
@@ -105,7 +105,7 @@ async fn first_setup(
     explaining: &ExplainTask,
 ) -> Result<Rc<Setup>> {
     let (run, original) = (relay.run, request.clone());
-    let is_table = matches!(Kind::of(&run.sources, &request.data.name)?, Kind::Table | Kind::Builtin(_));
+    let is_table = matches!(Source::of(&run.sources, &request.data.name)?, Source::Table | Source::Builtin(_));
     let column = |name: &String| is_table.then(|| groups::in_file(run, &original, &original.data.name, name).ok())?;
     request.data.options.ignore.extend(task.fold.as_ref().and_then(column).map(|(name, _)| name));
     let setup = async |request: &Request| {

@@ -2,7 +2,7 @@
 
 use crate::data::{Column, Dataset, Labels, ReadOptions, Schema, TextTable, read_array};
 use crate::error::{Result, bail, ensure};
-use crate::job::sources::load::{self, Kind};
+use crate::job::sources::load::{self, Source};
 use crate::job::sources::{Held, Run};
 use crate::message::{Code, Note, message};
 use crate::settings::{BY, FILES, FOLD, MODELS, Request, Setting};
@@ -17,22 +17,24 @@ pub(super) type Cells = (String, Vec<String>);
 pub(super) fn in_file(run: &Run, request: &Request, file: &str, name: &str) -> Result<Cells> {
     let (sources, options) = (&run.sources, &request.data.options);
     let parse = if file == request.data.name { TextTable::parse } else { TextTable::parse_beside_data };
-    let cells = match Kind::of(sources, file)? {
-        Kind::Builtin(set) if !set.is_images() => {
+    let cells = match Source::of(sources, file)? {
+        Source::Builtin(set) if !set.is_images() => {
             let text = set.to_csv(request.seed, request.data.draw)?;
             TextTable::parse(text.as_bytes(), &ReadOptions::default(), &sources.limits)?.texts(name, options)
         }
-        Kind::Table if let Some(Held::Frame(frame)) = sources.files.held(file).as_deref() => frame.texts(name, options),
-        Kind::Table => load::table_bytes(sources, file)
+        Source::Table if let Some(Held::Frame(frame)) = sources.files.held(file).as_deref() => {
+            frame.texts(name, options)
+        }
+        Source::Table => load::table_bytes(sources, file)
             .and_then(|bytes| parse(&bytes, options, &sources.limits)?.texts(name, options)),
-        Kind::Array => {
+        Source::Array => {
             let options = ReadOptions { label: Some(name.into()), ignore: Vec::new(), ..options.clone() };
             read_array(&sources.files.read(file, &sources.limits)?, &options, None, &sources.limits).map(|data| {
                 let (classes, of_row) = data.labels().unwrap_or_default();
                 (name.into(), by_row_number(&data, of_row.iter().map(|&class| classes[class].clone())))
             })
         }
-        Kind::Builtin(_) | Kind::Image | Kind::Scan | Kind::Folder(_) => {
+        Source::Builtin(_) | Source::Image | Source::Scan | Source::Folder(_) => {
             bail!(
                 Data,
                 [format!("{file}: images have no column {}", quoted(name))],
@@ -50,7 +52,7 @@ fn by_row_number(data: &Dataset, cells: impl Iterator<Item = String>) -> Vec<Str
 }
 
 pub(super) fn feature_named<'a>(schema: &'a Schema, name: &str) -> Option<Column<'a>> {
-    let columns = if schema.is_table() { schema.columns() } else { Vec::new() };
+    let columns = if schema.kind().has_columns { schema.columns() } else { Vec::new() };
     find_name(&Vec::from_iter(columns.iter().map(Column::name)), name).map(|found| columns[found])
 }
 

@@ -27,13 +27,13 @@ pub(super) struct Check {
 impl Check {
     /// `None` if the method takes no baseline.
     pub fn new(setup: &Setup, task: &ExplainTask, seed: u64, numbers: &[usize]) -> Result<Option<Self>> {
-        let places = subset(seed, numbers.len(), if setup.data.schema.is_table() { MOST_ROWS } else { MOST_IMAGES });
-        // A regression without a threshold has no boundary to start from.
-        let has_boundary = setup.output_scale.is_none_or(|scale| scale.is_threshold);
+        let places =
+            subset(seed, numbers.len(), if setup.data.schema.kind().has_columns { MOST_ROWS } else { MOST_IMAGES });
+
         let baseline = match task.baseline.get()? {
             // Its summaries are from the mean.
             Baseline::Contrast(_) => "contrast",
-            _ if has_boundary => "contrast",
+            _ if setup.head.has_boundary() => "contrast",
             Baseline::Mean => "expected:8",
             _ => "mean",
         };

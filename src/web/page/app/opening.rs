@@ -133,7 +133,7 @@ impl Page {
             };
             status::add_notice(&format!("Opened, but not in use: {}. {advice}.", names(unused)))?;
         }
-        if seen.is_scan {
+        if seen.kind.is_large {
             if controls::is_default("versus") {
                 dom::set_value("versus", "none");
             }

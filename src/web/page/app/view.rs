@@ -95,7 +95,7 @@ impl Page {
         let results = map.and_then(|map| map.results.as_ref()).filter(|_| replay.is_none() && quiz.is_none());
         let (explained, shown) = (results.and_then(Explained::of), results.zip(map.and_then(Map::explanation)));
         let of_many_classes =
-            shown.filter(|(results, _)| !has_picture && results.shape.len() > 1 && results.classes.len() > 2);
+            shown.filter(|(results, _)| !has_picture && !results.kind().has_columns && results.classes.len() > 2);
         let set = map.and_then(|map| Builtin::named(map.data()));
         let has_regions = map.is_some_and(|map| map.segments.is_some() && Solid::of(map).is_none());
         let is_side_by_side = explained.is_some_and(Explained::is_side_by_side);
@@ -139,7 +139,7 @@ impl Page {
             "plain-chart",
             if explained.is_some_and(Explained::is_image) { "Side by side" } else { "Waterfall" },
         );
-        dom::set_text("pixel-word", if is_scan { "voxel" } else { "pixel" });
+        dom::set_text("pixel-word", results.map_or("pixel", |results| results.kind().feature));
         let full = drawing::is_full().then(|| "The drawing is full. Undo a stroke, or clear it.".to_owned());
         dom::set_children("advice", "p", painting::advice().filter(|_| controls::is_painted()).or(full))?;
         dom::set_children("verdict", "p", beside_truth.map(Patient::verdict))?;

@@ -113,9 +113,11 @@ impl Page {
 
     /// Offers only what suits the data, and takes back a choice that does not. A link's gets its notice from the error.
     fn suit_choices_to_data(&mut self) -> Done {
-        let is_table =
-            self.held.columns().map_or(!controls::builtin().is_some_and(Builtin::is_images), |own| own.is_table);
-        for id in controls::offer_for(is_table).into_iter().filter(|_| !self.is_from_link) {
+        let has_columns = self
+            .held
+            .columns()
+            .map_or(!controls::builtin().is_some_and(Builtin::is_images), |own| own.kind.has_columns);
+        for id in controls::offer_for(has_columns).into_iter().filter(|_| !self.is_from_link) {
             let name = terms::name_in(id, &dom::value(id));
             status::add_notice(&format!("“{name}” does not suit this data, so the default is used."))?;
             controls::reset(&[if id == toward::PARTS[0] { "toward" } else { id }]);
@@ -141,7 +143,7 @@ impl Page {
             }
             _ => return Ok(Some((Need::Map, of_map))),
         };
-        let image = results.filter(|results| results.shape.len() > 1);
+        let image = results.filter(|results| !results.kind().has_columns);
         let versus = image.filter(|image| image.method().takes_baseline()).zip(controls::text("versus"));
         let versus = versus.filter(|(_, name)| name != "none").map(|(_, baseline)| {
             Task::Explain(ExplainTask {
@@ -151,7 +153,7 @@ impl Page {
             })
         });
         let wants_truth = controls::builtin() == Some(Builtin::Cohort) && (dom::is_on("truth") || dom::is_on("quiz"));
-        let values = image.filter(|image| image.space.is_none()).and(controls::number("pixel")?).map(Task::Values);
+        let values = image.filter(|image| !image.kind().is_large).and(controls::number("pixel")?).map(Task::Values);
         let answer = Question::asked().map(|question| question.task(&wanted.explain));
         let mut next = None;
         for (need, task) in [

@@ -72,8 +72,7 @@ pub(crate) fn show(map: &Map, results: &Results, versus: Option<&Results>) -> Do
         .set_attribute("placeholder", &if is_a_row { explanation.row.to_string() } else { String::new() })?;
     dom::show("ids-control", explanation.id.is_some() || !controls::is_default("ids"))?;
     dom::element("ids").set_attribute("placeholder", explanation.id.as_deref().unwrap_or_default())?;
-    let request = &results.settings.request;
-    let named = words::class(&results.classes[request.threshold_class(&results.classes)]);
+    let named = words::class(&results.classes[results.head().threshold_class()]);
     dom::set_text("threshold-name", &format!("Threshold for {named}"));
     dom::show("threshold-control", results.classes.len() == 2 || !controls::is_default("threshold"))?;
     dom::set_text("row-title", &title(results, explanation));

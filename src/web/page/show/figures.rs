@@ -5,7 +5,7 @@ use super::replay::Replay;
 use super::scene::{Solid, staged};
 use super::{explanation, tables, terms};
 use crate::attribution::{Attribution, Explanation, PathPoint};
-use crate::data::{Builtin, Planes};
+use crate::data::{Builtin, Depiction, Planes};
 use crate::job::{FeatureValues, Map, Output, Results, Task};
 use crate::plot::{
     Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Slices, Walk,
@@ -101,7 +101,7 @@ fn refresh_table(id: &str, table: impl FnOnce() -> Table) -> Done {
 
 /// Whether the map is worth showing: an image or a single feature has no plane.
 pub(crate) fn has_picture(map: &Map) -> bool {
-    let is_flat = |results: &Results| results.shape.len() == 1 && results.features.len() > 1;
+    let is_flat = |results: &Results| results.kind().has_columns && results.features.len() > 1;
     map.embedding.is_some() || map.results.as_ref().is_some_and(is_flat)
 }
 
@@ -152,7 +152,7 @@ impl<'a> Explained<'a> {
     }
 
     pub fn is_image(self) -> bool {
-        self.results.shape.len() > 1
+        !self.results.kind().has_columns
     }
 
     fn is_digit(self) -> bool {
@@ -163,10 +163,12 @@ impl<'a> Explained<'a> {
     /// easier to follow as steps, and a digit or a photo beside its baseline.
     pub fn has_plain_chart(self) -> bool {
         let method = self.results.method();
-        match self.is_image() {
-            _ if self.results.space.is_some() => false,
-            true => method.takes_baseline() && (self.is_digit() || Planes::new(&self.results.shape).is_photo()),
-            false => self.results.features.len() > 3 && method.is_complete(),
+        match self.results.kind().depiction {
+            Depiction::Slices => false,
+            Depiction::HeatMaps | Depiction::Lines => {
+                method.takes_baseline() && (self.is_digit() || Planes::new(&self.results.shape).is_photo())
+            }
+            Depiction::Bars => self.results.features.len() > 3 && method.is_complete(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::terms;
 use crate::attribution::Score;
+use crate::head::Head;
 use crate::job::{Map, MapWalk, TrainingFrame};
 use crate::numeric::{logit, sigmoid};
 use crate::plot::{Chart, Series, colors};
@@ -119,7 +120,7 @@ impl<'a> Replay<'a> {
 
 /// The probability above which this one of two classes is predicted, if that has been moved.
 fn threshold(map: &Map, class: usize) -> Option<f64> {
-    let second = map.settings.as_ref()?.request.second_threshold(&map.classes)?;
+    let second = Head::of(&map.settings.as_ref()?.request, &map.classes).ok()?.second_threshold()?;
     Some(if class == 1 { second } else { 1.0 - second })
 }
 

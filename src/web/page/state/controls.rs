@@ -166,9 +166,9 @@ pub(crate) fn settle() -> Done {
 }
 
 /// Offers only the options that suit a table, or only those that suit images. Gives the lists whose choice does not.
-pub(crate) fn offer_for(is_table: bool) -> Vec<&'static str> {
+pub(crate) fn offer_for(has_columns: bool) -> Vec<&'static str> {
     for option in dom::all("[data-for]") {
-        let is_unfit = (option.get_attribute("data-for").as_deref() == Some("tables")) != is_table;
+        let is_unfit = (option.get_attribute("data-for").as_deref() == Some("tables")) != has_columns;
         // Safari shows a hidden option.
         ["hidden", "disabled"].into_iter().for_each(|flag| drop(option.toggle_attribute_with_force(flag, is_unfit)));
     }

@@ -35,9 +35,9 @@ impl Wanted {
         let is_wide = controls::builtin().is_some() && !controls::draws_points();
         // Only a few features' gradients are worth a chart.
         let may_be_narrow = of_own_data.map_or(!is_wide, |columns| !columns.names.is_empty());
-        let model = of_own_data.filter(|columns| !columns.is_table).and_then(|columns| columns.model.as_ref());
-        let is_scan = of_own_data.is_some_and(|columns| columns.is_scan);
-        let is_photo = is_scan || model.is_some_and(|model| Planes::new(&model.shape).is_photo());
+        let model = of_own_data.filter(|columns| !columns.kind.has_columns).and_then(|columns| columns.model.as_ref());
+        let is_photo = of_own_data.is_some_and(|columns| columns.kind.is_large)
+            || model.is_some_and(|model| Planes::new(&model.shape).is_photo());
         let (nodes, path_points) = match controls::is_digits() {
             true => (Some(DIGIT_NODES), Some(MORPH_POINTS)),
             false => (is_photo.then_some(PHOTO_NODES), may_be_narrow.then_some(PATH_POINTS)),

@@ -1,12 +1,12 @@
 //! Makes a classifier of a regression: its two classes are the sides of a threshold.
 
-use super::fitting::{check_output, logits_of};
+use super::fitting::logits_of;
 use super::run::Run;
-use crate::attribution::OutputScale;
 use crate::data::{Dataset, Grid, Labels};
 use crate::error::{Result, bail, ensure};
+use crate::head::OutputScale;
 use crate::message::{Code, Note};
-use crate::model::{AnyModel, Origin};
+use crate::model::{AnyModel, Declared, Origin};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
 use crate::settings::{CLASSES, IGNORE, LABEL, REGRESSION, Request, THRESHOLD};
@@ -19,21 +19,8 @@ const MOST_ROWS: usize = 10_000;
 /// Fewer different labels may be classes that the model does not fit.
 const FEWEST_MEASUREMENTS: usize = 11;
 
-/// Settles whether the output of the model in `file` is a measurement, and checks it if it is not.
-pub(crate) fn read_output(
-    run: &Run,
-    request: &Request,
-    file: &str,
-    model: &mut AnyModel,
-    data: &Dataset,
-) -> Result<Option<OutputScale>> {
-    let scale = fit(run, request, model, data)?;
-    check_output(model, data, scale.is_some(), |note| run.note(note)).map_err(|error| error.within(file))?;
-    Ok(scale)
-}
-
 /// If the model is a regression, it gets the logit that the returned scale describes, and its classes.
-fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Result<Option<OutputScale>> {
+pub(super) fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Result<Option<OutputScale>> {
     let Some(sign) = sign_of_one(request, model, data)? else { return Ok(None) };
     ensure!(request.model.classes.is_none(), Settings, ["a regression has no ", CLASSES]);
     ensure!(
@@ -69,7 +56,7 @@ fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Re
         let measured: Vec<f64> = rows.iter().map(|&row| measured[labels.of_row[row]]).collect();
         report_error(run, &outputs, &measured, &request.data.name, data.rows.len());
     }
-    Ok(Some(OutputScale { centre: centre.into(), unit, is_threshold: request.threshold.is_some() }))
+    Ok(Some(OutputScale { centre: centre.into(), unit }))
 }
 
 /// What shows that the model is a regression, in words that follow a statement of that.
@@ -79,11 +66,10 @@ fn sign_of_one(request: &Request, model: &AnyModel, data: &Dataset) -> Result<Op
         return Ok(None);
     };
     let (outputs, labels) = (model.network.outputs(), data.labels.as_ref());
-    if output.is_regression {
-        return Ok(Some(String::new()));
-    }
-    if output.is_probability || model.classes.is_some() {
-        return Ok(None);
+    match output.declared {
+        Declared::Quantity => return Ok(Some(String::new())),
+        Declared::Nothing if model.classes.is_none() && request.model.returns.is_none() => {}
+        Declared::Nothing | Declared::Logits | Declared::Probabilities => return Ok(None),
     }
     if outputs > 1 {
         let Some(finding) = labels.and_then(|labels| regression_in(labels, FEWEST_MEASUREMENTS.max(outputs + 1)))

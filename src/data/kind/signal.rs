@@ -1,4 +1,8 @@
-//! Which rows are signals, and where their channels lie.
+//! A few channels over many steps.
+
+use super::definition::{Depiction, Kind, Parts};
+use super::image::VOLUME;
+use crate::data::schema::Schema;
 
 /// With more channels than this, lines cannot be told apart, and a heat map shows more.
 const MOST_CHANNELS: usize = 32;
@@ -6,6 +10,21 @@ const MOST_CHANNELS: usize = 32;
 const MOST_CHANNELS_OF_THREE_AXES: usize = 12;
 /// A signal is at least this many times as long as it has channels.
 const LEAST_STRETCH: usize = 4;
+
+pub(super) const SIGNAL: Kind = Kind {
+    name: "signal",
+    fits: |shape, _| Channels::of(shape).is_some(),
+    parts: channels,
+    row: "signal",
+    depiction: Depiction::Lines,
+    ..VOLUME
+};
+
+fn channels(schema: &Schema) -> Parts {
+    let several = Channels::of(&schema.shape).into_iter().filter(|signal| signal.count > 1);
+    let of = |signal: Channels| (0..signal.count).map(move |own| (Channels::name(own), signal.features(own).collect()));
+    several.flat_map(of).collect()
+}
 
 /// The layout of a signal in a flat row.
 #[derive(Clone, Copy)]

@@ -1,0 +1,99 @@
+//! Settles what a given model's outputs mean, for every front end. What the model leaves open, the user must say.
+
+use super::fitting::logits_of;
+use super::{Run, quantity};
+use crate::data::{Dataset, Labels};
+use crate::error::{Result, bail, ensure};
+use crate::head::OutputScale;
+use crate::matrix::Matrix;
+use crate::message::{Code, Note, message, phrase};
+use crate::model::{AnyModel, Declared, Origin};
+use crate::random::subset;
+use crate::settings::{OUTPUT, REGRESSION, RETURNS, Request, Returns};
+use crate::words::{self, names, quoted};
+
+/// Leaves the model in `file` putting out logits. If those stand in for a quantity, it gives their scale.
+pub(crate) fn settle(
+    run: &Run,
+    request: &Request,
+    file: &str,
+    model: &mut AnyModel,
+    data: &Dataset,
+) -> Result<Option<OutputScale>> {
+    let (source, is_single) = (&request.model, model.network.outputs() == 1);
+    ensure!(
+        !source.regression || source.returns.is_none(),
+        Settings,
+        ["give ", REGRESSION, " or ", RETURNS, ", not both"]
+    );
+    let scale = quantity::fit(run, request, model, data)?;
+    let Origin::Imported(output) = model.origin.clone() else { return Ok(scale) };
+    let mut reading = "";
+    if scale.is_none() && output.declared == Declared::Nothing {
+        let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
+        let logits = logits_of(model, data, &rows)?;
+        let outputs =
+            Matrix::from_rows(model.network.outputs(), logits.rows().map(|row| &row[usize::from(is_single)..]));
+        if are_probabilities(&outputs, source.returns).map_err(|error| error.within(file))? {
+            (model.network, reading) = (model.network.with_logarithm()?, ", as probabilities");
+        } else if is_single {
+            if let Some(doubt) =
+                unlike_logits(outputs.values().to_vec(), data.labels.as_ref()).filter(|_| source.returns.is_none())
+            {
+                bail!(
+                    Output,
+                    [
+                        "{file}: the model's one output would be read as a logit, but {doubt}. So this looks like regression, or like input that is not scaled as in training"
+                    ],
+                    ["If it is a measurement, add ", REGRESSION],
+                    ["If it is a logit and the input is right, add ", RETURNS.is("logits")]
+                );
+            }
+            reading = ", as the logit of the second class";
+        }
+    }
+    let others = output.others.first().map(|other| {
+        phrase![format!("It also puts out {}, which you can choose as with ", names(&output.others)), OUTPUT.is(other)]
+    });
+    run.note(Note::new(
+        Code::Feeding,
+        message!([format!("The model's output {} is explained{reading}.", quoted(&output.name))], others),
+    ));
+    Ok(scale)
+}
+
+/// For a model whose last layer does not tell: a sigmoid or a softmax that is written out by hand is not recognised.
+pub(crate) fn are_probabilities(outputs: &Matrix, returns: Option<Returns>) -> Result<bool> {
+    let finite = || outputs.rows().filter(|row| row.iter().all(|value| value.is_finite()));
+    let (is_single, is_whole) = (outputs.columns() == 1, |row: &[f32]| (row.iter().sum::<f32>() - 1.0).abs() <= 1e-3);
+    let are_shares = finite().next().is_some() && finite().flatten().all(|value| (0.0..=1.0).contains(value));
+    match (returns, are_shares && (is_single || finite().all(is_whole))) {
+        (Some(Returns::Probabilities), false) => bail!(
+            Output,
+            [RETURNS.is("probabilities"), " is given, but the outputs do not lie between 0 and 1, or do not sum to 1"]
+        ),
+        (None, true) if is_single => bail!(
+            Output,
+            [
+                "the model's one output lies between 0 and 1 for every row tried, so it may be a probability, a logit or a measurement"
+            ],
+            ["If it is a probability, add ", RETURNS.is("probabilities")],
+            ["If it is a logit, add ", RETURNS.is("logits")],
+            ["If it is a measurement, add ", REGRESSION]
+        ),
+        (_, may_be) => Ok(may_be && returns != Some(Returns::Logits)),
+    }
+}
+
+/// Why a model's one output is hardly a logit. A rare outcome's logits may all be negative, so that alone is no sign.
+fn unlike_logits(mut values: Vec<f32>, labels: Option<&Labels>) -> Option<String> {
+    values.sort_unstable_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let typical = values[values.len() / 2];
+    let [are_positive, are_negative] = [1.0, -1.0].map(|sign| values.iter().all(|value| sign * value > 0.0));
+    let is_one_class = labels.is_some_and(|labels| labels.classes.len() == 1);
+    if typical.abs() > if are_positive || are_negative { 20.0 } else { 100.0 } {
+        Some(format!("its size is typically {}", words::significant(typical.abs().into(), 2)))
+    } else {
+        (are_positive && values.len() >= 20 && !is_one_class).then(|| "it is above 0 for every row tried".into())
+    }
+}
