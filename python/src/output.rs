@@ -1,6 +1,8 @@
 //! A job's output, which stays on this side until Python asks for a form of it.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use footpoint::{job, python};
 use pyo3::prelude::*;
@@ -8,11 +10,28 @@ use pyo3::prelude::*;
 use crate::errors::raised;
 
 #[pyclass(frozen, module = "footpoint._core")]
-pub struct Output(pub job::Output, pub python::Inputs);
+pub struct Output {
+    output: job::Output,
+    /// The same with its rows spelled out, if it had only their arrays.
+    with_rows: OnceLock<Option<job::Output>>,
+    inputs: python::Inputs,
+}
 
 impl Output {
+    pub fn of(output: job::Output, inputs: python::Inputs) -> Self {
+        Self { output, with_rows: OnceLock::new(), inputs }
+    }
+
     fn stored(output: job::Output) -> Self {
-        Self(output, python::Inputs::default())
+        Self::of(output, python::Inputs::default())
+    }
+
+    fn rows(&self) -> &job::Output {
+        self.with_rows.get_or_init(|| python::with_rows(&self.output)).as_ref().unwrap_or(&self.output)
+    }
+
+    fn for_ending(&self, ending: Option<&OsStr>) -> &job::Output {
+        if ending.is_some_and(|ending| ending == "npz") { &self.output } else { self.rows() }
     }
 }
 
@@ -34,28 +53,31 @@ impl Output {
     }
 
     fn save(&self, py: Python, path: PathBuf, aggregate: bool) -> PyResult<()> {
-        py.detach(|| python::save(&self.0, &path, aggregate, &self.1)).map_err(raised)
+        py.detach(|| {
+            python::save(self.for_ending(path.extension().filter(|_| !path.is_dir())), &path, aggregate, &self.inputs)
+        })
+        .map_err(raised)
     }
 
     fn to_bytes(&self, py: Python, ending: &str) -> PyResult<Vec<u8>> {
-        py.detach(|| python::to_bytes(&self.0, ending)).map_err(raised)
+        py.detach(|| python::to_bytes(self.for_ending(Some(ending.as_ref())), ending)).map_err(raised)
     }
 
     fn to_text(&self, py: Python) -> String {
-        py.detach(|| python::to_text(&self.0))
+        py.detach(|| python::to_text(self.rows()))
     }
 
     fn select(&self, places: Vec<usize>) -> PyResult<Self> {
-        python::select(&self.0, &places).map(|some| Self(some, self.1.clone())).map_err(raised)
+        python::select(self.rows(), &places).map(|some| Self::of(some, self.inputs.clone())).map_err(raised)
     }
 
     /// The JSON, without the explanations.
     fn header(&self) -> PyResult<Vec<u8>> {
-        python::header(&self.0).map_err(raised)
+        python::header(&self.output).map_err(raised)
     }
 
     /// For each row, as JSON: what arrays cannot hold.
     fn words(&self) -> String {
-        python::words(&self.0)
+        python::words(self.rows())
     }
 }

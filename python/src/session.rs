@@ -106,7 +106,7 @@ impl Session {
             use_own_threads();
             self.with(|session| session.run(command, &keywords, readings, &mut watch))
         });
-        Ok(Output(output?.map_err(raised)?, self.with(python::Session::inputs)?))
+        Ok(Output::of(output?.map_err(raised)?, self.with(python::Session::inputs)?))
     }
 
     fn pack(&self, py: Python, view: python::View) -> PyResult<Packed> {

@@ -1,8 +1,9 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
 use super::methods::{Attributed, Budget, Integrator};
-use super::{Attribution, ExplainSettings, Explanation, Score};
-use crate::attribution::Doubt;
+use super::numbers::Numbers;
+use super::{ExplainSettings, Score};
+use crate::attribution::{Doubt, Measures};
 use crate::boundary::{FOOT_POINT_TOLERANCE, Rival};
 use crate::data::{Column, Domain, Metric, Schema};
 use crate::message::{Code, Message, message, phrase};
@@ -31,15 +32,17 @@ pub(super) fn about_fallback(mut doubts: Vec<Doubt>) -> Option<Doubt> {
 }
 
 /// One warning for those of the attribution from the data's mean that bear on a summary, unless the row has their like.
-pub(super) fn about_summary(from_mean: &Explanation, own: &Explanation) -> Option<Doubt> {
-    let bears = |code: &Code| {
-        matches!(code, Code::NotConverged | Code::Incomplete | Code::RoughSampling) && !own.warning_codes.contains(code)
+pub(super) fn about_summary(from_mean: &[Doubt], own: &[Doubt]) -> Option<Doubt> {
+    let bears = |doubt: &&Doubt| {
+        matches!(doubt.code, Code::NotConverged | Code::Incomplete | Code::RoughSampling)
+            && own.iter().all(|own| own.code != doubt.code)
     };
-    let (code, message) = from_mean.doubts().find(|(code, _)| bears(code))?;
-    let message = message.into_owned();
-    Some(Doubt::new(code, "The attribution from the data's mean, which summaries use, is in doubt", move |_| {
-        message.clone()
-    }))
+    let doubt = from_mean.iter().find(bears)?.clone();
+    Some(Doubt::new(
+        doubt.code,
+        "The attribution from the data's mean, which summaries use, is in doubt",
+        move |schema| doubt.message(schema),
+    ))
 }
 
 pub(super) fn about_rival(Rival { farther, difference }: Rival) -> Doubt {
@@ -72,13 +75,13 @@ pub(super) fn angle(step: &[f64], gradient: &[f64]) -> Option<f64> {
 
 impl ExplainSettings {
     /// Whether the probability is so near 0 or 1 that it has nothing left to attribute.
-    pub(super) fn is_saturated(&self, attribution: &Attribution) -> bool {
-        let assessed = attribution.attributions.iter().filter(|value| !value.is_nan());
+    pub(super) fn is_saturated(&self, score: f64, attributions: &[f32], delta: &[f32]) -> bool {
+        let assessed = attributions.iter().filter(|value| !value.is_nan());
         self.score == Score::Probability
             && !self.baseline.is_on_boundary()
-            && attribution.score.min(1.0 - attribution.score) < LEAST_PROBABILITY
+            && score.min(1.0 - score) < LEAST_PROBABILITY
             && assessed.map(|&value| f64::from(value).abs()).sum::<f64>() < LEAST_PROBABILITY
-            && attribution.delta.iter().any(|&delta| delta != 0.0)
+            && delta.iter().any(|&delta| delta != 0.0)
     }
 }
 
@@ -112,13 +115,18 @@ impl Wording<'_> {
     }
 
     /// `margin` is the baseline's distance from a tie, in logits.
-    pub fn about_path(&self, attribution: &Attribution, attributed: &Attributed, margin: f64) -> Vec<Doubt> {
+    pub fn about_path(&self, numbers: &Numbers, row: usize, attributed: &Attributed, margin: f64) -> Vec<Doubt> {
         let (settings, mut doubts) = (self.settings, Vec::new());
         let is_optimal = settings.baseline == Baseline::Optimal;
-        let is_exactly_on_boundary = is_optimal || attribution.reference.is_some();
-        let &Attribution { baseline_score, score, crossings, nodes, completeness_gap, negative_share, .. } =
-            attribution;
-        if settings.is_saturated(attribution) {
+        let (reference, delta) =
+            (numbers.extras(row).and_then(|extras| extras.reference.as_ref()), numbers.delta.get(row));
+        let is_exactly_on_boundary = is_optimal || reference.is_some();
+        let Some(measures @ Measures { baseline_score, score, crossings, nodes, completeness_gap, negative_share, .. }) =
+            numbers.measures[row]
+        else {
+            return doubts;
+        };
+        if settings.is_saturated(score, numbers.attributions.get(row), delta) {
             doubts.push(Doubt::new(Code::Saturated, "The probability is saturated", move |_| {
                 let score = Score::Probability.written(score);
                 message!(["it is {score} at the sample and hardly changes on the way, so the attributions are tiny and their shares mean little."], ["Use ", SCORE.is("logit")])
@@ -127,7 +135,7 @@ impl Wording<'_> {
         if !settings.method.takes_baseline() {
             return doubts;
         }
-        if attribution.delta.iter().all(|&delta| delta == 0.0) {
+        if delta.iter().all(|&delta| delta == 0.0) {
             let (headline, details) = match is_exactly_on_boundary {
                 true => {
                     ("The sample lies on the boundary", "it is its own baseline, so there is nothing to attribute.")
@@ -146,7 +154,7 @@ impl Wording<'_> {
         }
         match attributed.crossings.third.filter(|_| settings.has_one_baseline()) {
             // The classes that are like the target are meant to take turns with it.
-            _ if attribution.reference.as_ref().is_some_and(|reference| reference.stands_for_rejected) => {}
+            _ if reference.is_some_and(|reference| reference.stands_for_rejected) => {}
             Some(third) => {
                 let (headline, third) =
                     ("A third class lies between the baseline and the sample", self.classes[third].clone());
@@ -203,13 +211,13 @@ impl Wording<'_> {
             && settings.score != Score::ClassLogit
             && !(is_optimal && self.domain.metric == Metric::Mahalanobis)
             && opposing > NOTABLE_NEGATIVE_SHARE
-            && attribution.distance > 0.0
+            && measures.distance > 0.0
         {
             doubts.push(Doubt::new(Code::GradientTurns, "The gradient turns along the path", move |_| {
                 message!("the model reverses the effect of some features between the baseline and the sample, so {} of the attribution points the other way.", percent(opposing))
             }));
         }
-        if let (true, Some(remoteness)) = (attribution.far_from_data, attribution.remoteness) {
+        if let (true, Some(remoteness)) = (measures.far_from_data, measures.remoteness) {
             doubts.push(Doubt::new(Code::FarFromData, "The baseline is far from real rows", move |_| {
                 message!("it is {remoteness:.1} times as far from the nearest one as rows usually are from each other, so the model is untested there.")
             }));

@@ -98,7 +98,8 @@ impl<'a> Explainer<'a> {
             for round in state.rounds(decision, 0..samples.len()) {
                 pace.report(Stage::Explaining, round.start, samples.len()).await;
                 let keys: Vec<usize> = round.clone().map(|index| first_row + index).collect();
-                explanations.extend(state.explain(decision, data, &samples.slice(round), &keys, keys[0])?);
+                let batches = state.explain(decision, data, &samples.slice(round), &keys, keys[0])?;
+                explanations.extend(batches.into_iter().flat_map(|batch| batch.explanations(&data.schema)));
             }
             Ok(explanations)
         };

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::attribution::Doubt;
-use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::data::{Column, Schema};
 use crate::head::Head;
 use crate::message::{Code, Mention, Message};
@@ -56,43 +54,6 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    pub(super) fn new(row: usize, sample: &[f32], outcome: Outcome) -> Self {
-        Self {
-            row,
-            id: None,
-            label: None,
-            predicted: None,
-            probabilities: Vec::new(),
-            sample: sample.to_vec(),
-            outcome,
-            from_mean: None,
-            warnings: Vec::new(),
-            warning_codes: Vec::new(),
-            mentions: Vec::new(),
-            warning_messages: Vec::new(),
-            reason_message: None,
-        }
-    }
-
-    pub(crate) fn warn(&mut self, doubt: &Doubt, schema: &Schema) {
-        let message = doubt.message(schema);
-        self.warnings.push(message.to_string());
-        self.warning_codes.push(doubt.code);
-        self.mentions.extend(message.mentions().cloned());
-        self.warning_messages.push(message);
-    }
-
-    pub(super) fn refuse(&mut self, Refusal(obstacle, message): Refusal) {
-        let reason = message.to_string();
-        self.outcome = match obstacle {
-            Obstacle::NoBoundary => Outcome::NoBoundary { reason },
-            Obstacle::Skipped => Outcome::Skipped { reason },
-            Obstacle::Failed => Outcome::Failed { reason },
-        };
-        self.mentions.extend(message.mentions().cloned());
-        self.reason_message = Some(Box::new(message));
-    }
-
     fn message<'a>(&self, stored: Option<&'a Message>, text: &str) -> Cow<'a, Message> {
         stored.map_or_else(|| Cow::Owned(Message::recovered_for_row(text, &self.mentions)), Cow::Borrowed)
     }
@@ -290,12 +251,6 @@ impl Attribution {
         leading.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         leading.truncate(MOST_OPPOSING);
         leading
-    }
-
-    /// Drops all but the attributions, where an image's other arrays are each as large.
-    pub(crate) fn drop_factors(&mut self) {
-        (self.baseline, self.delta, self.cumulated_gradients, self.opposing) = Default::default();
-        (self.reference, self.nearest, self.path) = Default::default();
     }
 }
 

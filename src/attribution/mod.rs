@@ -1,6 +1,7 @@
 //! Attributions from a chosen baseline, by Integrated Gradients or another method, with the measures that say how far
 //! to trust them.
 
+mod assessor;
 mod axioms;
 mod baseline;
 mod batch;
@@ -12,6 +13,7 @@ mod doubt;
 mod explainer;
 mod explanation;
 mod methods;
+mod numbers;
 mod peers;
 pub(crate) mod quality;
 mod reading;
@@ -21,10 +23,12 @@ mod state;
 
 pub use axioms::{Axiom, Verdict, check_axioms};
 pub(crate) use baseline::Circumstances;
+pub(crate) use batch::Batch;
 pub(crate) use doubt::Doubt;
 pub use explainer::{Explainer, explain};
 pub use explanation::{Attribution, Counterfactual, Explanation, Outcome, PathPoint, Reading, Reference};
 pub(crate) use methods::from_zero;
+pub(crate) use numbers::{Lines, Measures};
 pub(crate) use reading::Reader;
 pub use settings::ExplainSettings;
 pub(crate) use state::ExplainerState;

@@ -70,7 +70,11 @@ impl<'a> Reader<'a> {
         }
         let ranked = self.ranked(&attribution.attributions);
         let total: f64 = ranked.iter().map(|(_, value)| value.abs()).sum();
-        let most = if self.settings.is_saturated(attribution) { 0 } else { MOST_FEATURES };
+        let most = if self.settings.is_saturated(attribution.score, &attribution.attributions, &attribution.delta) {
+            0
+        } else {
+            MOST_FEATURES
+        };
         let notable = ranked.iter().take(most).take_while(|(_, value)| value.abs() > LEAST_SHARE * total);
         let features =
             notable.map(|&(column, value)| self.sentence(column, sample, attribution, value / total)).collect();

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::assessor::Assessor;
 use super::baseline::{Pick, Source};
 use super::batch::Batch;
 use super::chooser::{Chooser, Context};
@@ -11,7 +12,7 @@ use super::counterfactual::Counterfactuals;
 use super::methods::{Attributor, Integrator};
 use super::peers::Peers;
 use super::spacing::Spacing;
-use super::{ExplainSettings, Explanation, Outcome, diagnostics};
+use super::{ExplainSettings, diagnostics};
 use crate::attribution::Doubt;
 use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
@@ -52,24 +53,20 @@ fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) 
     Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
 }
 
-fn add_from_mean(explanation: &mut Explanation, other: Explanation, schema: &Schema) {
-    let has_columns = schema.kind().has_columns;
-    if has_columns && let Some(doubt) = diagnostics::about_summary(&other, explanation) {
-        explanation.warn(&doubt, schema);
+fn add_from_mean(batch: &mut Batch, other: Batch, has_columns: bool) {
+    for (own, others) in batch.doubts.iter_mut().zip(&other.doubts).filter(|_| has_columns) {
+        own.extend(diagnostics::about_summary(others, own));
     }
-    match other.outcome {
-        Outcome::Ok(mut numbers) => {
-            if !has_columns {
-                numbers.drop_factors();
-            }
-            explanation.from_mean = Some(numbers);
-        }
+    for (row, Refusal(obstacle, reason)) in other.refusals {
         // The row's contrast is sound, but summaries have to do without the row.
-        Outcome::Failed { reason } if explanation.attribution().is_some() => {
+        if obstacle == Obstacle::Failed && batch.own.measures[row].is_some() {
             let headline = "Summaries leave the row out, since it has no attribution from the data's mean";
-            explanation.warn(&Doubt::new(Code::Incomplete, headline, move |_| reason.clone().into()), schema);
+            batch.doubts[row].push(Doubt::worded(Code::Incomplete, reason.headed(headline)));
         }
-        Outcome::Failed { .. } | Outcome::Skipped { .. } | Outcome::NoBoundary { .. } => {}
+    }
+    batch.from_mean = other.own;
+    if !has_columns {
+        batch.from_mean.drop_factors();
     }
 }
 
@@ -214,7 +211,7 @@ impl ExplainerState {
         pieces(some, batch * abreast * turns)
     }
 
-    /// Explains the samples of one round, which follow `first` others in the run. Each one's key becomes its `row`.
+    /// Explains the samples of one round, which follow `first` others in the run. Each one's key becomes its number.
     pub fn explain(
         &self,
         decision: &Decision,
@@ -222,10 +219,10 @@ impl ExplainerState {
         samples: &Matrix,
         keys: &[usize],
         first: usize,
-    ) -> Result<Vec<Explanation>> {
+    ) -> Result<Vec<Batch>> {
         check_rows(decision.classifier, samples)?;
         let Self { domain, classes, peers, .. } = self;
-        let batch = |settings, chooser| Batch {
+        let assessor = |settings, chooser| Assessor {
             context: Context { decision, data, domain, settings, classes, peers: peers.as_deref() },
             spacing: &self.spacing,
             chooser,
@@ -233,43 +230,49 @@ impl ExplainerState {
             attributor: &self.attributor,
             columns: if data.schema.groups.is_empty() { Vec::new() } else { data.schema.columns() },
         };
-        let own = batch(&self.settings, &self.chooser);
-        let from_mean = self.from_mean.as_ref().map(|(settings, chooser)| batch(settings, chooser));
+        let own = assessor(&self.settings, &self.chooser);
+        let from_mean = self.from_mean.as_ref().map(|(settings, chooser)| assessor(settings, chooser));
         let batches = decision.each_batch(pieces(0..keys.len(), self.batch(decision)), |some| {
-            let (samples, keys, first) = (samples.slice(some.clone()), &keys[some.clone()], first + some.start);
-            let mut explanations = Self::explain_or_isolate(&own, &samples, keys, first)?;
-            if let Some(batch) = &from_mean {
-                for (one, other) in explanations.iter_mut().zip(Self::explain_or_isolate(batch, &samples, keys, first)?)
-                {
-                    add_from_mean(one, other, &data.schema);
-                }
-            }
-            Ok(explanations)
+            Self::explain_or_isolate(
+                &own,
+                from_mean.as_ref(),
+                &samples.slice(some.clone()),
+                &keys[some.clone()],
+                first + some.start,
+            )
         })?;
-        let mut explanations = Vec::with_capacity(keys.len());
-        batches.into_iter().for_each(|batch| explanations.extend(batch));
-        Ok(explanations)
+        Ok(batches.into_iter().flatten().collect())
     }
 
     /// A row that the classifier fails on gets that as its outcome, unless it now fails on the data's mean too.
-    fn explain_or_isolate(batch: &Batch, samples: &Matrix, keys: &[usize], first: usize) -> Result<Vec<Explanation>> {
-        let failure = match batch.explain(samples, keys, first) {
-            Err(failure) if matches!(failure, Error::Model(_) | Error::Data(_)) => failure,
-            other => return other,
+    fn explain_or_isolate(
+        own: &Assessor,
+        from_mean: Option<&Assessor>,
+        samples: &Matrix,
+        keys: &[usize],
+        first: usize,
+    ) -> Result<Vec<Batch>> {
+        // `None` if one of several rows has failed.
+        let explain = |assessor: &Assessor| match assessor.explain(samples, keys, first) {
+            Err(failure @ (Error::Model(_) | Error::Data(_))) => {
+                let mean = Matrix::from_rows(samples.columns(), [own.context.domain.mean_row()]);
+                own.context.decision.logits_and_gradients(&mean, &[ClassPair { target: 1, against: 0 }])?;
+                let reason = failure.message().between("", ".").headed("The model failed at this row or on its path");
+                let refusals = [(0, Refusal(Obstacle::Failed, reason))].into();
+                Ok((keys.len() == 1).then(|| Batch { refusals, ..Batch::new(keys.to_vec(), samples.clone()) }))
+            }
+            other => other.map(Some),
         };
-        let mean = Matrix::from_rows(samples.columns(), [batch.context.domain.mean_row()]);
-        batch.context.decision.logits_and_gradients(&mean, &[ClassPair { target: 1, against: 0 }])?;
-        if let &[row] = keys {
-            let mut failed = Explanation::new(row, samples.row(0), Outcome::Failed { reason: String::new() });
-            failed.refuse(Refusal(
-                Obstacle::Failed,
-                failure.message().between("", ".").headed("The model failed at this row or on its path"),
-            ));
-            return Ok(vec![failed]);
+        if let Some(mut batch) = explain(own)? {
+            let Some(from_mean) = from_mean else { return Ok(vec![batch]) };
+            if let Some(other) = explain(from_mean)? {
+                add_from_mean(&mut batch, other, own.context.data.schema.kind().has_columns);
+                return Ok(vec![batch]);
+            }
         }
-        let alone = |index: usize| {
-            Self::explain_or_isolate(batch, &samples.slice(index..index + 1), &keys[index..=index], first + index)
+        let alone = |at: usize| {
+            Self::explain_or_isolate(own, from_mean, &samples.slice(at..at + 1), &keys[at..=at], first + at)
         };
-        Ok((0..keys.len()).map(alone).collect::<Result<Vec<_>>>()?.concat())
+        Ok((0..keys.len()).map(alone).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 }

@@ -27,6 +27,7 @@ use crate::disk::maps::{MapFolder, rows_without_maps, vouch_for};
 use crate::disk::{Disk, Inputs, folder};
 use crate::error::{Error, Result};
 use crate::job::{Job, Output, Request, Results, Step, Tally, Task, Workspace};
+use crate::report::Format;
 use crate::settings::SEED;
 use crate::{Limits, disk, report};
 
@@ -129,6 +130,7 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
     let last_line = announce(&path);
     let write = |output: &Output| disk::write_atomically(&path, |file| report::write(output, format, file));
     if is_explaining {
+        job = if format == Format::Npz { job.in_arrays() } else { job };
         let (mut journal, checkpoint) = Journal::open(&path, format)?;
         let resumed = checkpoint.as_ref().filter(|_| maps.is_some()).map(|checkpoint| checkpoint.results.clone());
         if let Some(checkpoint) = checkpoint {
@@ -139,7 +141,7 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
             job = job.resuming(checkpoint.results, checkpoint.tally);
         }
         // A checkpoint counts only scans whose maps are there.
-        let keep = |(batch, tally): Batch| write_maps(&batch).and_then(|()| journal.push(&batch, tally));
+        let keep = |(batch, tally): CountedRows| write_maps(&batch).and_then(|()| journal.push(&batch, tally));
         let output = while_writing(job.in_batches(), keep)?;
         if let Output::Explanations(last) = &output {
             write_maps(last)?;
@@ -186,12 +188,12 @@ fn announce(out: &Path) -> String {
 }
 
 /// Some rows, with the tally of all up to their last.
-type Batch = (Box<Results>, Tally);
+type CountedRows = (Box<Results>, Tally);
 
 /// Runs a job while another thread writes its rows away.
-fn while_writing(job: Job, keep: impl FnMut(Batch) -> Result<()> + Send) -> Result<Output> {
+fn while_writing(job: Job, keep: impl FnMut(CountedRows) -> Result<()> + Send) -> Result<Output> {
     std::thread::scope(|scope| {
-        let (sender, batches) = std::sync::mpsc::sync_channel::<Batch>(1);
+        let (sender, batches) = std::sync::mpsc::sync_channel::<CountedRows>(1);
         let writer = scope.spawn(move || batches.iter().try_for_each(keep));
         let output = with_progress(job, move |batch| sender.send(batch).map_err(disk::failure));
         // If the writer failed, its error is the cause of the job's.
@@ -199,7 +201,7 @@ fn while_writing(job: Job, keep: impl FnMut(Batch) -> Result<()> + Send) -> Resu
     })
 }
 
-fn with_progress(job: Job, mut take_rows: impl FnMut(Batch) -> Result<()>) -> Result<Output> {
+fn with_progress(job: Job, mut take_rows: impl FnMut(CountedRows) -> Result<()>) -> Result<Output> {
     let mut meter = Meter::new();
     let mut job = job.telling(meter.forecaster());
     loop {

@@ -130,6 +130,13 @@ impl Job {
         self
     }
 
+    /// Leaves explanations without readings as arrays, for a front end that may never ask for a row.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn in_arrays(self) -> Self {
+        self.run.gives_arrays.set(true);
+        self
+    }
+
     /// Has `tell` called with what is known ahead of the output.
     pub(crate) fn telling(self, tell: impl Fn(super::results::Aside) + Sync + 'static) -> Self {
         self.run.tell.get_or_init(|| Box::new(tell));

@@ -28,6 +28,15 @@ pub(super) fn with_keywords(mut output: Output, given: &Keywords) -> Output {
     output
 }
 
+/// The same with a struct and words for each row, unless it has those already. Only the `.npz` format does without.
+pub fn with_rows(output: &Output) -> Option<Output> {
+    let Output::Explanations(results) = output else { return None };
+    let (schema, batches) = (results.schema(), results.batches.first().map(|_| results.batches.iter().cloned())?);
+    let mut rows = results.with_explanations(batches.flat_map(|batch| batch.explanations(&schema)).collect());
+    rows.explanations.iter_mut().for_each(|one| one.reword(&terms(&Keywords::new())));
+    Some(Output::Explanations(Box::new(rows)))
+}
+
 fn request(output: &Output) -> Result<&Request> {
     match output {
         Output::Explanations(results) => Ok(&results.settings.request),

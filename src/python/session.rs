@@ -93,7 +93,8 @@ impl Session {
         watch: &mut dyn FnMut(Progress) -> Result<()>,
     ) -> Result<Output> {
         self.workspace.forget_samples();
-        let mut job = Job::new(&self.workspace, keywords::request(command, keywords, readings).map_err(reworded)?);
+        let mut job =
+            Job::new(&self.workspace, keywords::request(command, keywords, readings).map_err(reworded)?).in_arrays();
         loop {
             match job.step().map_err(|error| error.worded(&keywords::terms(keywords)))? {
                 Step::Progress(progress) => watch(progress)?,

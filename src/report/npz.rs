@@ -6,7 +6,7 @@ use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use crate::attribution::Explanation;
+use crate::attribution::{Batch, Lines, Measures};
 use crate::job::{BoundaryResults, DataRows, Results, Settings, Task};
 
 const FLOAT: &str = "<f4";
@@ -136,13 +136,16 @@ pub(super) fn boundary(results: &BoundaryResults, to: impl Write + Seek) -> Resu
     archive.finish()
 }
 
-/// How a field of an explanation becomes a line of its array. What a row lacks is NaN, or −1.
+/// Where an array's line for one row of a batch comes from. What a row lacks is NaN, or −1.
 #[derive(Clone, Copy)]
 enum ArraySource {
     Status,
-    Whole(fn(&Explanation) -> Option<usize>),
-    Real(fn(&Explanation) -> Option<f64>),
-    Vector(fn(&Explanation) -> Option<&[f32]>),
+    Index(fn(&Batch, usize) -> Option<usize>),
+    Whole(fn(Measures) -> usize),
+    Real(fn(Measures) -> Option<f64>),
+    Vector(fn(&Batch) -> &Lines),
+    Samples,
+    MeanBaselineScore,
     Probabilities,
     PathScores,
     PathGradients,
@@ -152,13 +155,13 @@ impl ArraySource {
     fn kind(self) -> String {
         match self {
             Self::Status => format!("<U{STATUS_LENGTH}"),
-            Self::Whole(_) => INTEGER.into(),
-            Self::Vector(_) | Self::PathGradients => FLOAT.into(),
-            Self::Real(_) | Self::Probabilities | Self::PathScores => DOUBLE.into(),
+            Self::Index(_) | Self::Whole(_) => INTEGER.into(),
+            Self::Samples | Self::Vector(_) | Self::PathGradients => FLOAT.into(),
+            Self::Real(_) | Self::MeanBaselineScore | Self::Probabilities | Self::PathScores => DOUBLE.into(),
         }
     }
 
-    fn append(self, to: &mut Vec<u8>, one: &Explanation, length: usize) {
+    fn append(self, to: &mut Vec<u8>, batch: &Batch, row: usize, length: usize) {
         fn padded<const N: usize, T: Copy>(
             to: &mut Vec<u8>,
             values: impl IntoIterator<Item = T>,
@@ -170,13 +173,26 @@ impl ArraySource {
             to.resize(start + N * length, 0);
             to[start..].as_chunks_mut().0.iter_mut().for_each(|place| *place = bytes(values.next().unwrap_or(absent)));
         }
-        let path = || one.attribution().into_iter().flat_map(|numbers| &numbers.path);
+        let (path, own) =
+            (|| batch.own.extras(row).into_iter().flat_map(|extras| &extras.path), batch.own.measures[row]);
+        let (whole, real) = (
+            |value: Option<usize>| value.map_or(-1, |value| value as i32).to_le_bytes(),
+            |value: Option<f64>| value.unwrap_or(f64::NAN).to_le_bytes(),
+        );
         match self {
-            Self::Status => padded(to, one.outcome.status().bytes().map(u32::from), STATUS_LENGTH, 0, u32::to_le_bytes),
-            Self::Whole(of) => to.extend(of(one).map_or(-1, |value| value as i32).to_le_bytes()),
-            Self::Real(of) => to.extend(of(one).unwrap_or(f64::NAN).to_le_bytes()),
-            Self::Vector(of) => padded(to, of(one).unwrap_or(&[]).iter().copied(), length, f32::NAN, f32::to_le_bytes),
-            Self::Probabilities => padded(to, one.probabilities.iter().copied(), length, f64::NAN, f64::to_le_bytes),
+            Self::Status => {
+                let status = batch.refusals.get(&row).map_or("ok", |refusal| refusal.outcome().status());
+                padded(to, status.bytes().map(u32::from), STATUS_LENGTH, 0, u32::to_le_bytes)
+            }
+            Self::Index(of) => to.extend(whole(of(batch, row))),
+            Self::Whole(of) => to.extend(whole(own.map(of))),
+            Self::Real(of) => to.extend(real(own.and_then(of))),
+            Self::MeanBaselineScore => to.extend(real(from_mean(batch, row).map(|own| own.baseline_score))),
+            Self::Samples => padded(to, batch.samples.row(row).iter().copied(), length, f32::NAN, f32::to_le_bytes),
+            Self::Vector(of) => padded(to, of(batch).get(row).iter().copied(), length, f32::NAN, f32::to_le_bytes),
+            Self::Probabilities => {
+                padded(to, batch.probabilities.get(row).iter().copied(), length, f64::NAN, f64::to_le_bytes)
+            }
             Self::PathScores => padded(to, path().map(|point| point.score), length, f64::NAN, f64::to_le_bytes),
             Self::PathGradients => {
                 padded(to, path().flat_map(|point| point.gradient.iter().copied()), length, f32::NAN, f32::to_le_bytes)
@@ -185,80 +201,67 @@ impl ArraySource {
     }
 }
 
-/// Each array's name, the shape of one row's line, and its source.
+fn from_mean(batch: &Batch, row: usize) -> Option<Measures> {
+    *batch.from_mean.measures.get(row)?
+}
+
+/// Each array's name, the shape of one row's line, and its source. Checkpoints rely on their order.
 fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
-    let features = results.shape.iter().product();
+    use ArraySource::*;
+    let (features, columns) = (results.shape.iter().product(), results.columns.len());
     let points =
         if let Task::Explain(task) = &results.settings.request.task { task.path_points.unwrap_or(0) } else { 0 };
     let mut fields = vec![
-        ("status", vec![], ArraySource::Status),
-        ("row", vec![], ArraySource::Whole(|one| Some(one.row))),
-        ("label", vec![], ArraySource::Whole(|one| one.label)),
-        ("predicted", vec![], ArraySource::Whole(|one| one.predicted)),
-        ("warning_count", vec![], ArraySource::Whole(|one| Some(one.warnings.len()))),
-        ("target", vec![], ArraySource::Whole(|one| Some(one.attribution()?.target))),
-        ("against", vec![], ArraySource::Whole(|one| Some(one.attribution()?.against))),
-        ("crossings", vec![], ArraySource::Whole(|one| Some(one.attribution()?.crossings))),
-        ("nodes", vec![], ArraySource::Whole(|one| Some(one.attribution()?.nodes))),
-        ("score", vec![], ArraySource::Real(|one| Some(one.attribution()?.score))),
-        ("baseline_score", vec![], ArraySource::Real(|one| Some(one.attribution()?.baseline_score))),
-        ("completeness_gap", vec![], ArraySource::Real(|one| Some(one.attribution()?.completeness_gap))),
-        ("distance", vec![], ArraySource::Real(|one| Some(one.attribution()?.distance))),
-        ("negative_share", vec![], ArraySource::Real(|one| Some(one.attribution()?.negative_share))),
-        ("angle", vec![], ArraySource::Real(|one| one.attribution()?.angle)),
-        ("remoteness", vec![], ArraySource::Real(|one| one.attribution()?.remoteness)),
-        ("probabilities", vec![results.classes.len()], ArraySource::Probabilities),
-        ("sample", vec![features], ArraySource::Vector(|one| Some(&one.sample))),
-        ("baseline", vec![features], ArraySource::Vector(|one| Some(&one.attribution()?.baseline))),
-        ("delta", vec![features], ArraySource::Vector(|one| Some(&one.attribution()?.delta))),
-        (
-            "cumulated_gradients",
-            vec![features],
-            ArraySource::Vector(|one| Some(&one.attribution()?.cumulated_gradients)),
-        ),
-        ("attributions", vec![features], ArraySource::Vector(|one| Some(&one.attribution()?.attributions))),
-        (
-            "column_attributions",
-            vec![results.columns.len()],
-            ArraySource::Vector(|one| Some(&one.attribution()?.column_attributions)),
-        ),
-        ("path_score", vec![points], ArraySource::PathScores),
-        ("path_gradient", vec![points, features], ArraySource::PathGradients),
+        ("status", vec![], Status),
+        ("row", vec![], Index(|batch, row| Some(batch.rows[row]))),
+        ("label", vec![], Index(|batch, row| batch.labels[row])),
+        ("predicted", vec![], Index(|batch, row| batch.predicted[row])),
+        ("warning_count", vec![], Index(|batch, row| Some(batch.doubts[row].len()))),
+        ("target", vec![], Whole(|own| own.target)),
+        ("against", vec![], Whole(|own| own.against)),
+        ("crossings", vec![], Whole(|own| own.crossings)),
+        ("nodes", vec![], Whole(|own| own.nodes)),
+        ("score", vec![], Real(|own| Some(own.score))),
+        ("baseline_score", vec![], Real(|own| Some(own.baseline_score))),
+        ("completeness_gap", vec![], Real(|own| Some(own.completeness_gap))),
+        ("distance", vec![], Real(|own| Some(own.distance))),
+        ("negative_share", vec![], Real(|own| Some(own.negative_share))),
+        ("angle", vec![], Real(|own| own.angle)),
+        ("remoteness", vec![], Real(|own| own.remoteness)),
+        ("probabilities", vec![results.classes.len()], Probabilities),
+        ("sample", vec![features], Samples),
+        ("baseline", vec![features], Vector(|batch| &batch.own.baseline)),
+        ("delta", vec![features], Vector(|batch| &batch.own.delta)),
+        ("cumulated_gradients", vec![features], Vector(|batch| &batch.own.cumulated_gradients)),
+        ("attributions", vec![features], Vector(|batch| &batch.own.attributions)),
+        ("column_attributions", vec![columns], Vector(|batch| &batch.own.column_attributions)),
+        ("path_score", vec![points], PathScores),
+        ("path_gradient", vec![points, features], PathGradients),
     ];
     if results.has_references() {
-        let columns = if results.groups.is_empty() { features } else { results.columns.len() };
         fields.extend([
+            ("reference", vec![features], Vector(|batch| &batch.own.reference)),
             (
-                "reference",
-                vec![features],
-                ArraySource::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.point)),
+                "shares",
+                vec![if results.groups.is_empty() { features } else { columns }],
+                Vector(|batch| &batch.own.shares),
             ),
-            ("shares", vec![columns], ArraySource::Vector(|one| Some(&one.attribution()?.reference.as_ref()?.shares))),
-            ("reference_class", vec![], ArraySource::Whole(|one| one.attribution()?.reference.as_ref()?.class)),
-            ("reference_nearest", vec![], ArraySource::Whole(|one| one.attribution()?.reference.as_ref()?.nearest)),
+            ("reference_class", vec![], Index(|batch, row| batch.own.extras(row)?.reference.as_ref()?.class)),
+            ("reference_nearest", vec![], Index(|batch, row| batch.own.extras(row)?.reference.as_ref()?.nearest)),
         ]);
     }
-    let (of_features, of_columns) = (vec![features], vec![results.columns.len()]);
     if results.has_equal_shares {
         fields.extend([
-            ("opposing", of_features.clone(), ArraySource::Vector(|one| Some(&one.attribution()?.opposing))),
-            (
-                "column_opposing",
-                of_columns.clone(),
-                ArraySource::Vector(|one| Some(&one.attribution()?.column_opposing)),
-            ),
+            ("opposing", vec![features], Vector(|batch| &batch.own.opposing)),
+            ("column_opposing", vec![columns], Vector(|batch| &batch.own.column_opposing)),
         ]);
     }
     if results.has_from_mean {
         fields.extend([
-            ("from_mean", of_features, ArraySource::Vector(|one| Some(&one.from_mean.as_ref()?.attributions))),
-            (
-                "column_from_mean",
-                of_columns,
-                ArraySource::Vector(|one| Some(&one.from_mean.as_ref()?.column_attributions)),
-            ),
-            ("from_mean_target", vec![], ArraySource::Whole(|one| Some(one.from_mean.as_ref()?.target))),
-            ("from_mean_baseline_score", vec![], ArraySource::Real(|one| Some(one.from_mean.as_ref()?.baseline_score))),
+            ("from_mean", vec![features], Vector(|batch| &batch.from_mean.attributions)),
+            ("column_from_mean", vec![columns], Vector(|batch| &batch.from_mean.column_attributions)),
+            ("from_mean_target", vec![], Index(|batch, row| Some(from_mean(batch, row)?.target))),
+            ("from_mean_baseline_score", vec![], MeanBaselineScore),
         ]);
     }
     fields.retain(|(_, shape, _)| !shape.contains(&0));
@@ -270,12 +273,12 @@ pub(super) fn array_count(results: &Results) -> usize {
 }
 
 /// An archive holds one array after another, while rows bring a little of each. So each array waits in a spool.
-pub(super) fn stack(batch: &Results, spools: &mut [impl Write]) -> Result<()> {
+pub(super) fn stack(results: &Results, batch: &Batch, spools: &mut [impl Write]) -> Result<()> {
     let mut bytes = Vec::new();
-    for ((_, shape, field), spool) in fields(batch).into_iter().zip(spools) {
+    for ((_, shape, field), spool) in fields(results).into_iter().zip(spools) {
         let length = shape.iter().product();
         bytes.clear();
-        batch.explanations.iter().for_each(|one| field.append(&mut bytes, one, length));
+        (0..batch.rows.len()).for_each(|row| field.append(&mut bytes, batch, row, length));
         spool.write_all(&bytes)?;
     }
     Ok(())

@@ -27,8 +27,12 @@ impl<S: Read + Write + Seek> RowWriter<S> {
         let (text, explanations) = (&mut self.spools[0], batch.explanations.iter());
         match self.format {
             Format::Npz => {
-                push_items(text, self.rows, explanations.filter_map(|one| one.id.as_ref()))?;
-                npz::stack(batch, &mut self.spools[1..])?;
+                for arrays in batch.arrays().iter() {
+                    push_items(&mut self.spools[0], self.rows, arrays.ids.iter())?;
+                    npz::stack(batch, arrays, &mut self.spools[1..])?;
+                    self.rows += arrays.rows.len();
+                }
+                return Ok(());
             }
             Format::Csv => csv::explanations(batch, text)?,
             _ => push_items(text, self.rows, explanations)?,

@@ -35,7 +35,7 @@ pub(in crate::attribution) struct Path<'a> {
 }
 
 impl Path<'_> {
-    pub fn delta(&self) -> impl Iterator<Item = f64> {
+    pub fn delta(&self) -> impl ExactSizeIterator<Item = f64> {
         self.sample.iter().zip(self.baseline).map(|(&sample, &baseline)| f64::from(sample) - f64::from(baseline))
     }
 

@@ -1,9 +1,11 @@
 //! The results of `explain`.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::provenance::Settings;
-use crate::attribution::{Attribution, Explanation};
+use crate::attribution::{Attribution, Batch, Explanation};
 use crate::data::scans::Space;
 use crate::data::{Group, Kind, Schema};
 use crate::error::{ensure, fault};
@@ -62,6 +64,9 @@ pub struct Results {
     /// One for each row.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub explanations: Vec<Explanation>,
+    /// The rows in place of those, for a front end that has asked for arrays.
+    #[serde(skip)]
+    pub(crate) batches: Vec<Batch>,
 }
 
 impl Results {
@@ -81,7 +86,16 @@ impl Results {
             settings: self.settings.clone(),
             notes: self.notes.clone(),
             explanations,
+            batches: Vec::new(),
             ..*self
+        }
+    }
+
+    /// The rows as arrays, in whichever form it has them.
+    pub(crate) fn arrays(&self) -> Cow<'_, [Batch]> {
+        match self.explanations.is_empty() {
+            true => Cow::from(&self.batches),
+            false => vec![Batch::of(&self.explanations, self.shape.iter().product())].into(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::explanations::Results;
-use crate::attribution::Explanation;
+use crate::attribution::{Batch, Explanation};
 use crate::message::{Code, Note};
 use crate::numeric::norm;
 use crate::settings::Baseline;
@@ -55,22 +55,29 @@ impl Tally {
 
     /// The same, without the warnings of some kinds.
     pub fn add_except(&mut self, explanation: &Explanation, left_out: &[Code]) {
-        self.rows += 1;
         let warnings = explanation.doubts().filter(|(code, _)| !left_out.contains(code));
-        for message in warnings.map(|(_, message)| message).chain(explanation.reason()) {
-            match self.doubts.get_mut(message.headline()) {
-                Some(rows) => *rows += 1,
-                None => drop(self.doubts.insert(message.headline().to_owned(), 1)),
-            }
+        warnings.map(|(_, message)| message).chain(explanation.reason()).for_each(|own| self.count(own.headline()));
+        self.add_row(explanation.attribution().map_or(&[], |numbers| &numbers.attributions));
+    }
+
+    pub fn add_batch(&mut self, batch: &Batch) {
+        batch.doubts.iter().flatten().for_each(|doubt| self.count(&doubt.headline));
+        batch.refusals.values().for_each(|refusal| self.count(refusal.1.headline()));
+        (0..batch.rows.len()).for_each(|row| self.add_row(batch.own.attributions.get(row)));
+    }
+
+    fn count(&mut self, headline: &str) {
+        match self.doubts.get_mut(headline) {
+            Some(rows) => *rows += 1,
+            None => drop(self.doubts.insert(headline.to_owned(), 1)),
         }
-        let assessed = explanation
-            .attribution()
-            .into_iter()
-            .flat_map(|numbers| &numbers.attributions)
-            .filter(|value| !value.is_nan())
-            .map(|&value| f64::from(value));
+    }
+
+    fn add_row(&mut self, attributions: &[f32]) {
+        self.rows += 1;
+        let assessed = attributions.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value));
         let length = assessed.clone().map(|value| value * value).sum::<f64>().sqrt();
-        if length > 0.0 && explanation.sample.len() <= MOST_PROFILE_FEATURES {
+        if length > 0.0 && attributions.len() <= MOST_PROFILE_FEATURES {
             self.profile.resize(assessed.clone().count(), 0.0);
             self.profile.iter_mut().zip(assessed).for_each(|(sum, value)| *sum += value / length);
             self.profiles += 1;

@@ -55,6 +55,8 @@ pub(crate) struct Run {
     /// The settings that a remedy may name. Empty for a part of a job, whose notes the whole passes on.
     pub offered: Vec<&'static str>,
     pub gives_batches: Cell<bool>,
+    /// Whether rows that need no words stay arrays.
+    pub gives_arrays: Cell<bool>,
     /// Rows to hand out at the next pause.
     pub batch: Cell<Option<Box<Results>>>,
     /// Of the rows explained so far, those of an interrupted run included.
@@ -67,8 +69,8 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn new(sources: Rc<Sources>) -> Self {
-        let (pace, notes, gives_batches, batch, tally, earlier, tell) = Default::default();
-        Self { sources, pace, notes, offered: Vec::new(), gives_batches, batch, tally, earlier, tell }
+        let (pace, notes, gives_arrays, gives_batches, batch, tally, earlier, tell) = Default::default();
+        Self { sources, pace, notes, offered: Vec::new(), gives_arrays, gives_batches, batch, tally, earlier, tell }
     }
 
     /// A note without the remedies that this job's task does not have.

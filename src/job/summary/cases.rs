@@ -51,7 +51,8 @@ impl Extremes {
 fn without_factors(explanation: &Explanation) -> Explanation {
     let mut copy = Explanation { from_mean: None, ..explanation.clone() };
     if let Outcome::Ok(numbers) = &mut copy.outcome {
-        numbers.drop_factors();
+        (numbers.baseline, numbers.delta, numbers.cumulated_gradients, numbers.opposing) = Default::default();
+        (numbers.reference, numbers.nearest, numbers.path) = Default::default();
     }
     copy
 }

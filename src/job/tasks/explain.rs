@@ -2,9 +2,8 @@
 
 use super::watched::Watched;
 use crate::Matrix;
-use crate::attribution::{Attribution, Doubt, ExplainSettings, Explanation, Outcome, Reader};
+use crate::attribution::{Batch, Doubt, ExplainSettings, Reader};
 use crate::boundary::Decision;
-use crate::data::scans::Atlas;
 use crate::data::{Dataset, Domain, Schema};
 use crate::error::{Result, bail};
 use crate::job::results::{FORMAT, Results, one_profile};
@@ -147,20 +146,30 @@ impl Prepared {
         for round in explainer.rounds(decision, left) {
             run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
             let keys = &rows[round.clone()];
-            let mut explanations =
-                explainer.explain(decision, &setup.data, &source.rows.fetch(keys)?, keys, first + round.start)?;
-            for explanation in &mut explanations {
-                identify(explanation, source, labels.as_deref());
-                self.regions.atlas.iter().for_each(|atlas| sum_by_region(explanation, atlas));
-                if task.readings {
-                    reader.add_reading(explanation);
+            for mut batch in
+                explainer.explain(decision, &setup.data, &source.rows.fetch(keys)?, keys, first + round.start)?
+            {
+                identify(&mut batch, source, labels.as_deref());
+                if let Some(atlas) = &self.regions.atlas {
+                    [&mut batch.own, &mut batch.from_mean, &mut batch.nearest]
+                        .into_iter()
+                        .for_each(|numbers| numbers.sum_by(|values| atlas.sums(values)));
                 }
-                run.tally.borrow_mut().add(explanation);
+                run.tally.borrow_mut().add_batch(&batch);
+                if run.gives_arrays.get() && !task.readings {
+                    results.batches.push(batch);
+                    continue;
+                }
+                for mut explanation in batch.explanations(&setup.data.schema) {
+                    if task.readings {
+                        reader.add_reading(&mut explanation);
+                    }
+                    results.explanations.push(explanation);
+                }
             }
             if run.gives_batches.get() && round.end < share.end {
-                run.batch.set(Some(Box::new(results.with_explanations(explanations))));
-            } else {
-                results.explanations.extend(explanations);
+                let header = results.with_explanations(Vec::new());
+                run.batch.set(Some(Box::new(std::mem::replace(&mut results, header))));
             }
         }
         let is_linear =
@@ -219,33 +228,21 @@ impl Prepared {
             settings,
             notes: Vec::new(),
             explanations: Vec::new(),
+            batches: Vec::new(),
         }
     }
 }
 
-fn sum_by_region(explanation: &mut Explanation, atlas: &Atlas) {
-    let sum = |numbers: &mut Attribution| {
-        numbers.column_attributions = atlas.sums(&numbers.attributions);
-        if !numbers.opposing.is_empty() {
-            numbers.column_opposing = atlas.sums(&numbers.opposing);
+/// Replaces each row's index by what its file says of it.
+fn identify(batch: &mut Batch, source: &Dataset, labels: Option<&[usize]>) {
+    for (row, number) in batch.rows.iter_mut().enumerate() {
+        let index = std::mem::replace(number, source.row_numbers[*number]);
+        batch.ids.extend(source.ids.as_ref().map(|ids| ids[index].clone()));
+        batch.labels[row] = labels.map(|labels| labels[index]);
+        let filled = source.filled_columns(index);
+        if !filled.is_empty() {
+            let details = move |_: &Schema| message!("the attribution of {} is not this row's own.", listed(&filled));
+            batch.doubts[row].push(Doubt::new(Code::FilledValues, "Missing values were filled in", details));
         }
-    };
-    explanation.from_mean.as_deref_mut().into_iter().for_each(sum);
-    if let Outcome::Ok(numbers) = &mut explanation.outcome {
-        sum(numbers);
-        numbers.nearest.as_deref_mut().into_iter().for_each(sum);
-    }
-}
-
-/// Replaces a row's index by what its file says of it.
-fn identify(explanation: &mut Explanation, source: &Dataset, labels: Option<&[usize]>) {
-    let index = explanation.row;
-    explanation.row = source.row_numbers[index];
-    explanation.id = source.ids.as_ref().map(|ids| ids[index].clone());
-    explanation.label = labels.map(|labels| labels[index]);
-    let filled = source.filled_columns(index);
-    if !filled.is_empty() {
-        let details = move |_: &Schema| message!("the attribution of {} is not this row's own.", listed(&filled));
-        explanation.warn(&Doubt::new(Code::FilledValues, "Missing values were filled in", details), &source.schema);
     }
 }

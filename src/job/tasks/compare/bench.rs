@@ -93,13 +93,9 @@ impl Bench<'_> {
             let (done, total) = self.progress.get();
             self.run.pace.report(Stage::Comparing, done, total).await;
             let keys = &self.keys[round.clone()];
-            explanations.extend(explainer.explain(
-                decision,
-                &self.setup.data,
-                &samples.slice(round.clone()),
-                keys,
-                round.start,
-            )?);
+            let batches =
+                explainer.explain(decision, &self.setup.data, &samples.slice(round.clone()), keys, round.start)?;
+            explanations.extend(batches.into_iter().flat_map(|batch| batch.explanations(&self.setup.data.schema)));
             self.progress.set((done + round.len(), total));
         }
         Ok(explanations)
