@@ -140,4 +140,6 @@ macro_rules! ensure {
     };
 }
 
-pub(crate) use {bail, ensure, fault};
+pub(crate) use bail;
+pub(crate) use ensure;
+pub(crate) use fault;

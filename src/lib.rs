@@ -36,7 +36,9 @@ mod matrix;
 mod numeric;
 mod progress;
 mod random;
+mod results;
 mod settings;
+mod summary;
 mod table;
 mod words;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use footpoint::Matrix;
 use footpoint::data::Dataset;
-use footpoint::job::Loan;
+use footpoint::job::ExternalModel;
 use footpoint::model::{ClassPair, Classifier, Hints};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
@@ -43,7 +43,7 @@ fn to_bytes<'py, T: Copy>(py: Python<'py>, values: &[T], bytes: fn(T) -> [u8; 4]
     })
 }
 
-pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(Loan, String)> {
+pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(ExternalModel, String)> {
     let schema = data.schema();
     let some = data.some_rows((TRIED_VALUES / schema.shape.iter().product::<usize>()).clamp(3, TRIED_ROWS))?;
     let names = if schema.is_table() { &schema.features[..] } else { &[] };
@@ -53,13 +53,13 @@ pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(Loan, Strin
     })?;
     let Trial { note, onnx, outputs, is_probability, sha256, cost, batch } = trial;
     if let Some(onnx) = onnx {
-        return Ok((Loan::Onnx(onnx.to_vec()), note));
+        return Ok((ExternalModel::Onnx(onnx.to_vec()), note));
     }
     let mut hints = Hints::default();
     (hints.cost, hints.batch, hints.is_single_threaded) = (cost, Some(batch), true);
     hints.has_class_gradients = true;
     let classifier = Arc::new(PythonClassifier { model, features: some.columns(), classes: outputs.max(2), hints });
-    Ok((Loan::Classifier { classifier, outputs, is_probability, sha256 }, note))
+    Ok((ExternalModel::Classifier { classifier, outputs, is_probability, sha256 }, note))
 }
 
 impl Classifier for PythonClassifier {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, OnceLock, TryLockError};
 use std::time::{Duration, Instant};
 
 use footpoint::data::{Cells, Frame};
-use footpoint::job::Held;
+use footpoint::job::InMemoryInput;
 use footpoint::python::{self, Keywords};
 use footpoint::{Limits, Progress};
 use pyo3::buffer::PyBuffer;
@@ -62,11 +62,11 @@ impl Session {
     }
 
     fn hold_array(&self, name: String, npy: &[u8]) -> PyResult<()> {
-        self.with(|session| session.hold(name, Held::Array(npy.to_vec())))
+        self.with(|session| session.hold(name, InMemoryInput::Array(npy.to_vec())))
     }
 
     fn hold_file(&self, name: String, content: &[u8]) -> PyResult<()> {
-        self.with(|session| session.hold(name, Held::File(content.to_vec())))
+        self.with(|session| session.hold(name, InMemoryInput::File(content.to_vec())))
     }
 
     fn hold_frame(
@@ -81,11 +81,11 @@ impl Session {
             Column::Texts(texts) => Ok((name, Cells::Texts(texts))),
         };
         let columns = columns.into_iter().map(cells).collect::<PyResult<_>>()?;
-        self.with(|session| session.hold(name, Held::Frame(Frame { columns, index })))
+        self.with(|session| session.hold(name, InMemoryInput::Frame(Frame { columns, index })))
     }
 
     fn hold_model(&self, name: String, model: Py<PyAny>) -> PyResult<()> {
-        self.with(|session| session.hold(name, Held::Model(Box::new(move |data| lend(&model, data)))))
+        self.with(|session| session.hold(name, InMemoryInput::Model(Box::new(move |data| lend(&model, data)))))
     }
 
     fn forget(&self) -> PyResult<()> {

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::PathPoint;
 use super::baseline::Source;
-use super::chooser::{Choice, Chooser, Chosen, Context, Subject};
+use super::choice::{Choice, Chosen, Context, Subject};
+use super::chooser::Chooser;
 use super::counterfactual::Counterfactuals;
 use super::diagnostics::{self, Wording};
 use super::methods::{Attributed, Attributor, Path};

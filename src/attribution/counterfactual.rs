@@ -6,7 +6,7 @@
 use std::sync::OnceLock;
 
 use super::Counterfactual;
-use super::chooser::Context;
+use super::choice::Context;
 use super::peers::Peers;
 use crate::Matrix;
 use crate::data::{Column, as_shown};

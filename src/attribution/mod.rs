@@ -5,6 +5,7 @@ mod assessor;
 mod axioms;
 mod baseline;
 mod batch;
+mod choice;
 mod chooser;
 mod contrast;
 mod counterfactual;

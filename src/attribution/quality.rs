@@ -1,9 +1,9 @@
 //! Measures by which attributions are compared. They look only at the columns that can move.
 
 use crate::boundary::Decision;
-use crate::data::{Domain, Schema, squared_distance};
+use crate::data::{Domain, Schema};
 use crate::error::Result;
-use crate::numeric::{dot, mid_rank, norm};
+use crate::numeric::{dot, mid_rank, norm, squared_distance};
 
 /// A curve has at most this many steps.
 const CURVE_STEPS: usize = 20;

@@ -2,7 +2,8 @@
 
 use super::BoundarySamples;
 use super::ray::Side;
-use crate::data::{Domain, squared_distance};
+use crate::data::Domain;
+use crate::numeric::squared_distance;
 
 pub(crate) struct Landmarks {
     pub found: BoundarySamples,

@@ -12,6 +12,7 @@ mod pools;
 mod positions;
 mod projection;
 mod ray;
+mod sampling;
 mod search;
 mod shares;
 mod simplex;

@@ -2,11 +2,11 @@
 
 use candle_core::Device;
 
-use super::{disk, print};
-use crate::Limits;
+use super::terminal::print;
 use crate::error::Result;
 use crate::job::Files;
 use crate::model::{Model, OnnxContext, describe, outline};
+use crate::{Limits, disk};
 
 #[derive(clap::Args)]
 pub(super) struct Inspecting {

@@ -1,5 +1,7 @@
 //! Says what Ctrl-C has left behind.
 
+use super::terminal::tell;
+
 /// Prints a last line at Ctrl-C. The process still dies of the signal, so that a shell's loop stops too.
 #[cfg(unix)]
 pub(super) fn on_ctrl_c(last_words: impl Fn() -> String + Send + 'static) {
@@ -9,7 +11,7 @@ pub(super) fn on_ctrl_c(last_words: impl Fn() -> String + Send + 'static) {
     let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT]) else { return };
     std::thread::spawn(move || {
         for signal in &mut signals {
-            super::tell(&format!("\nInterrupted. {}", last_words()));
+            tell(&format!("\nInterrupted. {}", last_words()));
             drop(signal_hook::low_level::emulate_default_handler(signal));
         }
     });

@@ -1,12 +1,11 @@
 //! The commands that are one job: their flags are their task's settings, and where the output goes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use super::flags::{flags, read_all};
-use crate::data::Builtin;
-use crate::disk::{folder, format_of, maps};
+use crate::disk::{folder, format_of, maps, refuse_shadowed};
 use crate::error::{Result, ensure};
 use crate::report::Format;
 use crate::settings::{
@@ -177,7 +176,8 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
     let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(None) };
     let mut request = Request { seed, ..Request::new("", (command.task)()) };
     read_all(matches, &mut request)?;
-    prefer_own_data(&mut request.data.name);
+    refuse_shadowed(&request.data.name)?;
+
     let (mut path, mut maps) = (matches.get_one::<PathBuf>(OUT.name), None);
     let table;
     if let (Task::Explain(task), Some(folder)) = (&request.task, path.filter(|path| maps::is_meant(path))) {
@@ -219,15 +219,4 @@ pub(super) fn order(name: &str, matches: &ArgMatches, seed: u64) -> Result<Optio
         Task::Columns | Task::Data | Task::Train | Task::Values(_) | Task::Compare(_) | Task::Axioms(_) => {}
     }
     Ok(Some(Order { request, out: path.cloned().zip(format), maps, folder }))
-}
-
-/// Earlier releases had no sets of these names, so a command that named such a file or folder must still read it.
-fn prefer_own_data(name: &mut String) {
-    let is_taken = matches!(
-        Builtin::named(name),
-        Some(Builtin::Cohort | Builtin::Digits | Builtin::Heartbeats | Builtin::Shapes | Builtin::ShapesFixed)
-    );
-    if is_taken && Path::new(name).exists() {
-        name.insert_str(0, "./");
-    }
 }

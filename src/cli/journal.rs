@@ -13,8 +13,8 @@ use sha2::{Digest, Sha256};
 
 use crate::disk::{TEMPORARY, failure, write_atomically, write_atomically_via};
 use crate::error::{Error, Result, bail};
-use crate::job::{FORMAT, Results, Tally};
 use crate::report::{Format, RowWriter, json};
+use crate::results::{FORMAT, Results, Tally};
 use crate::words::{counted, hex};
 
 const ENDING: &str = "partial";

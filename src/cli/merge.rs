@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::journal::is_unfinished;
+use super::terminal::{announce, tell};
 use crate::disk::{Inputs, failure, folder_of, format_of, write_atomically};
 use crate::error::{Result, ensure};
-use crate::job::{ExplainTask, Merger, Results, Task};
 use crate::report::{Format, RowWriter, read_results};
+use crate::results::{Merger, Results};
+use crate::settings::{ExplainTask, Task};
 
 #[derive(Args)]
 pub(super) struct Merging {
@@ -50,7 +52,7 @@ impl Merging {
         let headers = self.parts.iter().map(header).collect::<Result<Vec<_>>>()?;
         inputs.and_named_by(&headers[0].0.settings.request).spare(&self.out)?;
         let (mut merger, order) = Merger::new(&headers)?;
-        let last_line = super::announce(&self.out);
+        let last_line = announce(&self.out);
         let unwritten = |error| failure(error).within(self.out.display());
         let mut rows = RowWriter::new(format, &headers[0].0, 0, |_| tempfile::tempfile_in(folder_of(&self.out)))
             .map_err(unwritten)?;
@@ -60,9 +62,9 @@ impl Merging {
             rows.push(&part).map_err(unwritten)?;
         }
         let whole = merger.finish();
-        whole.notes.iter().filter(|note| note.is_warning).for_each(|note| super::tell(&note.to_string()));
+        whole.notes.iter().filter(|note| note.is_warning).for_each(|note| tell(&note.to_string()));
         write_atomically(&self.out, |file| rows.finish(&whole, file).map_err(failure))?;
-        super::tell(&last_line);
+        tell(&last_line);
         Ok(())
     }
 }

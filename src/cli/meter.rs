@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::job::{Aside, Progress};
-use crate::progress::Forecast;
+use super::terminal::tell;
+use crate::progress::{Forecast, Progress};
+use crate::results::EarlyResult;
 use crate::words::{count, duration, significant};
 
 /// The seconds before a log's first line. They double up to the second number.
@@ -43,29 +44,31 @@ impl Meter {
             self.bar.set_prefix(stage.to_string());
             self.bar.set_message(outlook.unwrap_or_default());
         } else if let Some(outlook) = outlook.filter(|_| now >= self.next_line) {
-            super::tell(&format!("{stage}: {} of {}, {outlook}.", count(done), count(total)));
+            tell(&format!("{stage}: {} of {}, {outlook}.", count(done), count(total)));
             self.next_line = now + now.min(LOG_INTERVALS.1);
         }
     }
 
     /// Says once how long a slow model will take, from its first passes. Its first row may be minutes away.
-    pub fn forecaster(&self) -> impl Fn(Aside) + Sync + use<> {
+    pub fn forecaster(&self) -> impl Fn(EarlyResult) + Sync + use<> {
         let (bar, state) = (self.bar.clone(), Mutex::new((None, false)));
         move |aside| {
-            let (Aside::Passes(Progress { done, total, .. }), Ok(mut state)) = (aside, state.lock()) else { return };
+            let (EarlyResult::Passes(Progress { done, total, .. }), Ok(mut state)) = (aside, state.lock()) else {
+                return;
+            };
             let (seconds, has_told) = (state.0.get_or_insert_with(Instant::now).elapsed().as_secs_f64(), &mut state.1);
             if seconds < FIRST_FORECAST.0 || done == 0 || std::mem::replace(has_told, true) {
                 return;
             }
             let left = seconds * (total - done) as f64 / done as f64;
             if left > FIRST_FORECAST.1 {
-                bar.suspend(|| super::tell(&format!("At this pace, explaining takes {} or more.", duration(left))));
+                bar.suspend(|| tell(&format!("At this pace, explaining takes {} or more.", duration(left))));
             }
         }
     }
 
     /// A line above the bar.
     pub fn tell(&self, line: &str) {
-        self.bar.suspend(|| super::tell(line));
+        self.bar.suspend(|| tell(line));
     }
 }

@@ -10,10 +10,9 @@ mod journal;
 mod merge;
 mod meter;
 mod reproduce;
+mod terminal;
 
 use std::ffi::OsString;
-use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
 use args::{Arguments, OtherCommand};
@@ -22,13 +21,15 @@ use interrupt::on_ctrl_c;
 use jobs::Order;
 use journal::Journal;
 use meter::Meter;
+use terminal::{announce, print, tell};
 
 use crate::disk::maps::{MapFolder, rows_without_maps, vouch_for};
 use crate::disk::{Disk, Inputs, folder};
 use crate::error::{Error, Result};
-use crate::job::{Job, Output, Request, Results, Step, Tally, Task, Workspace};
+use crate::job::{Job, Step, Workspace};
 use crate::report::Format;
-use crate::settings::SEED;
+use crate::results::{Output, Results, Tally};
+use crate::settings::{Request, SEED, Task};
 use crate::{Limits, disk, report};
 
 const WELCOME: &str = "footpoint explains a neural classifier's prediction with Integrated Gradients,
@@ -178,15 +179,6 @@ fn restore_maps(
     }
 }
 
-/// Says that an output will be replaced while there is still time to stop. Returns the line for when it is written.
-fn announce(out: &Path) -> String {
-    if !out.exists() {
-        return format!("Wrote {}.", out.display());
-    }
-    tell(&format!("{} exists, and will be replaced if this run finishes.", out.display()));
-    format!("Wrote {}, replacing the earlier file.", out.display())
-}
-
 /// Some rows, with the tally of all up to their last.
 type CountedRows = (Box<Results>, Tally);
 
@@ -211,20 +203,5 @@ fn with_progress(job: Job, mut take_rows: impl FnMut(CountedRows) -> Result<()>)
             Step::Rows(batch) => take_rows((batch, job.tally()))?,
             Step::Done(output) => return Ok(output),
         }
-    }
-}
-
-/// A line on standard error. If that is closed, there is no one to tell.
-fn tell(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
-}
-
-/// A reader that has closed the pipe has had enough, which is no failure.
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Error::File(format!("standard output: {error}")))
-        }
-        _ => Ok(()),
     }
 }

@@ -8,10 +8,11 @@ use candle_core::Device;
 use clap::Args;
 
 use super::meter::Meter;
+use super::terminal::{print, tell};
 use crate::disk::{Checksums, failure, write_bytes};
 use crate::error::Result;
-use crate::job::Progress;
 use crate::paper::{self, Experiment, Host};
+use crate::progress::Progress;
 
 #[derive(Args)]
 pub(super) struct Reproducing {
@@ -96,8 +97,8 @@ impl Reproducing {
         let summary = paper::reproduce(&mut folder, paper::Protocol::new(seed, self.quick), &self.only, &device)?;
         let report = folder.path.join(paper::REPORT);
         drop(folder);
-        super::print(&summary)?;
-        super::tell(&format!("Wrote {}.", report.display()));
+        print(&summary)?;
+        tell(&format!("Wrote {}.", report.display()));
         Ok(())
     }
 }

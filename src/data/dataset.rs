@@ -5,11 +5,11 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::scans::Space;
-use super::{Expected, Intake, Labels, ReadOptions, Rows, Schema, TextTable};
+use super::{Intake, Labels, Rows, Schema};
+use crate::Matrix;
 use crate::error::ensure;
 use crate::message::{Code, Message, message};
 use crate::words::{self, quoted};
-use crate::{Limits, Matrix};
 
 /// Rows of finite numbers, with optional labels.
 #[derive(Clone, Debug)]
@@ -67,11 +67,6 @@ impl Dataset {
         );
         self.set_labels(labels.iter().map(AsRef::as_ref));
         Ok(self)
-    }
-
-    /// Reads a CSV or TSV file's bytes. Text columns are one-hot encoded.
-    pub fn from_csv(bytes: &[u8], options: &ReadOptions) -> crate::Result<Self> {
-        TextTable::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)
     }
 
     pub(super) fn unchecked(schema: Schema, rows: impl Into<Rows>) -> Self {

@@ -36,7 +36,7 @@ pub use builtin::Builtin;
 pub(crate) use cohort::Cohort;
 pub use dataset::Dataset;
 pub(crate) use digits::Digits;
-pub(crate) use domain::{Domain, squared_distance};
+pub(crate) use domain::Domain;
 pub(crate) use fences::Fences;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use foreign::is_foreign_name;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::failure;
+use super::io::failure;
 use crate::error::{Result, ensure};
 use crate::words::hex;
 

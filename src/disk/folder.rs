@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use super::Inputs;
 use super::checksums::{Checksums, ensure_own, sha256};
-use super::{Inputs, TEMPORARY, failure, write_bytes};
+use super::io::{TEMPORARY, failure, write_bytes};
 use crate::error::{Result, ensure};
-use crate::job::Report;
 use crate::report::{CONTENTS, files, may_hold};
+use crate::results::Report;
 
 /// In the list of contents, the checksums follow this.
 const HEADING: &str = "\nChecksums (SHA-256), so that footpoint replaces only its own files\n\n";

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Disk, folder_of, temporary_in};
+use super::io::{folder_of, list, read, temporary_in};
 use crate::Limits;
 use crate::data::scans::is_scan;
-use crate::data::{ReadOptions, TextTable, is_image};
+use crate::data::{Builtin, ReadOptions, TextTable, is_image};
 use crate::error::{Result, ensure};
-use crate::job::{Files, Request};
-use crate::settings::{DATA, OUT, SAMPLES};
+use crate::settings::{DATA, OUT, Request, SAMPLES};
 
 /// Files by their real paths, so that no link or other spelling hides one. Clones share them.
 #[derive(Clone, Default)]
@@ -60,12 +59,26 @@ impl Inputs {
 
 /// The images and scans in a folder, or those that a table lists. A fault in either is the run's to report.
 fn members(name: &str, options: &ReadOptions) -> Option<Vec<PathBuf>> {
-    let (disk, path, limits) = (Disk::default(), Path::new(name), &Limits::NATIVE);
-    if let Some(all) = disk.list(name, limits).ok()? {
+    let (path, limits) = (Path::new(name), &Limits::NATIVE);
+    if let Some(all) = list(name, limits).ok()? {
         return Some(all.iter().filter(|own| is_scan(own) || is_image(own)).map(|own| path.join(own)).collect());
     }
     // A pipe can be read only once.
     let column = options.files.as_ref().filter(|_| path.is_file())?;
-    let table = TextTable::parse_beside_data(&disk.read(name, limits).ok()?, options, limits).ok()?;
+    let table = TextTable::parse_beside_data(&read(path, limits).ok()?, options, limits).ok()?;
     Some(table.listing(column, options, true).ok()?.paths.iter().map(|own| folder_of(path).join(own)).collect())
+}
+
+/// A built-in set must not be taken in silence for the user's own data of that name.
+pub(crate) fn refuse_shadowed(name: &str) -> Result<()> {
+    let has_rows =
+        || Path::new(name).is_file() || members(name, &ReadOptions::default()).is_some_and(|files| !files.is_empty());
+    ensure!(
+        Builtin::named(name).is_none() || !has_rows(),
+        Settings,
+        ["{name} names both a built-in set and your own data in this folder"],
+        ["For your own, use ", DATA.is(format!("./{name}"))],
+        ["For the built-in set, work in another folder"]
+    );
+    Ok(())
 }

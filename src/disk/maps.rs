@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::Inputs;
 use super::checksums::{Checksums, ensure_own};
-use super::{Inputs, failure, write_bytes};
+use super::io::{failure, write_bytes};
 use crate::data::scans::is_written_map;
 use crate::error::{Result, bail, ensure};
-use crate::job::{Request, Results, Shard, Task};
 use crate::report::scans::{MAP_KINDS, map_name, maps};
-use crate::settings::OUT;
+use crate::results::Results;
+use crate::settings::{OUT, Request, Shard, Task};
 
 /// The ending of the file that vouches for a table.
 const CHECKSUM: &str = "sha256";

@@ -3,26 +3,24 @@
 mod checksums;
 pub(crate) mod folder;
 mod inputs;
+mod io;
 pub(crate) mod maps;
 
-use std::fs::File;
-use std::io::{BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 pub(crate) use checksums::Checksums;
 pub use inputs::Inputs;
+pub(crate) use inputs::refuse_shadowed;
+pub(crate) use io::{TEMPORARY, failure, folder_of, write_atomically, write_atomically_via, write_bytes};
+use io::{list, read};
 
 use crate::Limits;
 use crate::data::scans::Reread;
-use crate::data::{array_shape, is_array};
-use crate::error::{Error, Result, bail, ensure};
-use crate::job::{Files, Request, Task};
+use crate::error::{Result, bail, ensure};
+use crate::job::Files;
 use crate::report::Format;
-use crate::settings::OUT;
+use crate::settings::{OUT, Request, Task};
 use crate::words::quoted;
-
-/// How the name of a file starts until it is whole.
-pub(crate) const TEMPORARY: &str = ".footpoint-";
 
 /// It notes each file that it reads.
 #[derive(Clone, Default)]
@@ -43,32 +41,6 @@ impl Disk {
     fn check_outputs(&self) -> Result<()> {
         self.outputs.iter().try_for_each(|out| self.inputs.spare(out))
     }
-}
-
-pub(crate) fn failure(error: impl std::fmt::Display) -> Error {
-    Error::File(error.to_string())
-}
-
-fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let mut file = File::open(path).map_err(failure)?;
-    let size = file.metadata().map_err(failure)?.len();
-    limits.check_file(size)?;
-    if path.is_file() && is_array(&path.to_string_lossy()) {
-        // The reader of arrays words any other fault.
-        if let Err(Error::Limit(cause)) = array_shape(&file, limits) {
-            return Err(Error::Limit(cause));
-        }
-        file.rewind().map_err(failure)?;
-    }
-    // A pipe has no size to check beforehand.
-    let mut bytes = crate::limits::reserved(size as usize)?;
-    file.take(limits.file_bytes + 1).read_to_end(&mut bytes).map_err(failure)?;
-    limits.check_file(bytes.len() as u64)?;
-    Ok(bytes)
-}
-
-pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 impl Files for Disk {
@@ -106,18 +78,7 @@ impl Files for Disk {
     }
 
     fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>> {
-        if !Path::new(name).is_dir() {
-            return Ok(None);
-        }
-        let mut paths = Vec::new();
-        for entry in walkdir::WalkDir::new(name).follow_links(true).sort_by_file_name() {
-            let entry = entry.map_err(failure)?;
-            if let (true, Ok(relative)) = (entry.file_type().is_file(), entry.path().strip_prefix(name)) {
-                paths.push(relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"));
-                limits.check_data(paths.len() as u64, 1)?;
-            }
-        }
-        Ok(Some(paths))
+        list(name, limits)
     }
 }
 
@@ -130,39 +91,4 @@ pub(crate) fn format_of(path: &Path, task: &Task) -> Result<Format> {
         Some(index) => Ok(formats[index]),
         None => bail!(Settings, [OUT.is(path.display()), format!(" must end in .{}", endings.join(" or ."))]),
     }
-}
-
-fn temporary_in(folder: &Path, path: &Path) -> Result<tempfile::NamedTempFile> {
-    ensure!(folder.is_dir(), File, "{} cannot be written: there is no folder {}", path.display(), folder.display());
-    let mut builder = tempfile::Builder::new();
-    // A temporary file is private by default, and a result should follow the user's umask.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder
-        .prefix(TEMPORARY)
-        .tempfile_in(folder)
-        .map_err(|error| Error::File(format!("{} cannot be written: {}", path.display(), error.kind())))
-}
-
-/// The file appears whole or not at all, and one that was there stays until then.
-pub(crate) fn write_atomically(path: &Path, write: impl FnOnce(BufWriter<&File>) -> Result<()>) -> Result<()> {
-    write_atomically_via(folder_of(path), path, write)
-}
-
-pub(crate) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_atomically(path, |mut file| file.write_all(bytes).and_then(|()| file.flush()).map_err(failure))
-}
-
-/// As [`write_atomically`], with the unfinished file in a folder on the same file system.
-pub(crate) fn write_atomically_via(
-    folder: &Path,
-    path: &Path,
-    write: impl FnOnce(BufWriter<&File>) -> Result<()>,
-) -> Result<()> {
-    let temporary = temporary_in(folder, path)?;
-    let written = write(BufWriter::with_capacity(1 << 16, temporary.as_file()))
-        .and_then(|()| temporary.as_file().sync_all().map_err(failure));
-    written
-        .and_then(|()| temporary.persist(path).map(drop).map_err(failure))
-        .map_err(|error| error.within(path.display()))
 }

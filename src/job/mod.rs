@@ -20,32 +20,22 @@
 
 #[doc(hidden)]
 pub mod pack;
-mod results;
 mod runner;
 mod sources;
-mod summary;
 mod tasks;
 mod workspace;
 
-pub(crate) use results::{Agreement, Aside, Count, Dependence, Importance, LEAST_ROWS, Split, Subgroup, WITHHELD};
-pub use results::{
-    AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
-    MapPath, Output, PaleBand, Report, Results, Settings, Trained,
-};
-#[cfg(target_arch = "wasm32")]
-pub(crate) use results::{Columns, FeatureValues, MapWalk, ModelFacts, SolidRows, TrainingFrame};
-#[cfg(not(target_arch = "wasm32"))]
-pub(crate) use results::{FORMAT, Merger, Tally, read_stored};
 pub use runner::{Job, Step, Workspace};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use sources::outputs::are_probabilities;
-pub use sources::{Files, MemoryFiles};
 #[doc(hidden)]
-pub use sources::{Held, Loan};
-pub(crate) use summary::{CASE_TITLES, Summary};
+pub use sources::{ExternalModel, InMemoryInput};
+pub use sources::{Files, MemoryFiles};
 
-pub use crate::message::Note;
-pub use crate::progress::{Progress, Stage};
+pub use crate::results::{
+    AxiomRow, AxiomTable, BoundaryResults, Comparison, Curves, DataRows, EmbeddingChecks, Entry, Estimate, Map,
+    MapPath, Output, PaleBand, Report, Results, Settings, Trained,
+};
 #[cfg(not(target_arch = "wasm32"))]
 pub use crate::settings::ReportTask;
 pub use crate::settings::{

@@ -6,16 +6,16 @@ use std::task::{Context, Poll, Waker};
 
 use candle_core::Device;
 
-#[cfg(not(target_arch = "wasm32"))]
-use super::results::Tally;
-use super::results::{Output, Results};
 use super::sources::{Files, Readers, Run, Sources, load, load_model, outputs, quantity, regions};
 use super::tasks;
-use super::workspace::Kept;
+use super::workspace::Cache;
 use crate::Limits;
 use crate::error::{Result, bail};
 use crate::message::{Message, Note};
 use crate::progress::Progress;
+#[cfg(not(target_arch = "wasm32"))]
+use crate::results::Tally;
+use crate::results::{Output, Results};
 use crate::settings::Request;
 
 type Work<'a> = Pin<Box<dyn Future<Output = Result<Output>> + 'a>>;
@@ -24,8 +24,8 @@ type Work<'a> = Pin<Box<dyn Future<Output = Result<Output>> + 'a>>;
 #[derive(Clone)]
 pub struct Workspace {
     sources: Rc<Sources>,
-    kept: Rc<Kept>,
-    run_task: for<'a> fn(&'a Run, &'a Kept, &'a Request) -> Work<'a>,
+    cache: Rc<Cache>,
+    run_task: for<'a> fn(&'a Run, &'a Cache, &'a Request) -> Work<'a>,
 }
 
 impl Workspace {
@@ -41,8 +41,8 @@ impl Workspace {
         });
         Self {
             sources: Rc::new(Sources { files: Box::new(files), device, limits, readers }),
-            kept: Rc::default(),
-            run_task: |run, kept, request| Box::pin(tasks::run(run, kept, request)),
+            cache: Rc::default(),
+            run_task: |run, cache, request| Box::pin(tasks::run(run, cache, request)),
         }
     }
 
@@ -51,8 +51,8 @@ impl Workspace {
     pub(crate) fn starter(files: impl Files + 'static, device: Device, limits: Limits) -> Self {
         Self {
             sources: Rc::new(Sources { files: Box::new(files), device, limits, readers: None }),
-            kept: Rc::default(),
-            run_task: |run, kept, request| Box::pin(tasks::run_starter(run, kept, request)),
+            cache: Rc::default(),
+            run_task: |run, cache, request| Box::pin(tasks::run_starter(run, cache, request)),
         }
     }
 
@@ -68,7 +68,7 @@ impl Workspace {
     /// One that starts with what this has kept, for a job that runs beside this one's.
     #[cfg(target_arch = "wasm32")]
     pub(crate) fn fork(&self) -> Self {
-        Self { kept: Rc::new(Kept::clone(&self.kept)), ..self.clone() }
+        Self { cache: Rc::new(Cache::clone(&self.cache)), ..self.clone() }
     }
 
     /// The files for a page that shows these views.
@@ -78,13 +78,13 @@ impl Workspace {
 
     /// Drops what was kept. Call it when a file changes.
     pub fn forget(&self) {
-        self.kept.forget();
+        self.cache.forget();
     }
 
     /// Has the samples read again, and keeps the model and the search.
     #[cfg(not(target_arch = "wasm32"))]
     pub(crate) fn forget_samples(&self) {
-        self.kept.forget_samples();
+        self.cache.forget_samples();
     }
 }
 
@@ -115,10 +115,10 @@ impl Job {
     /// Nothing happens before the first [`Self::step`].
     pub fn new(workspace: &Workspace, request: Request) -> Self {
         let run = Rc::new(Run { offered: request.offered(), ..Run::new(workspace.sources.clone()) });
-        let (for_work, Workspace { kept, run_task, .. }) = (run.clone(), workspace.clone());
+        let (for_work, Workspace { cache, run_task, .. }) = (run.clone(), workspace.clone());
         Self {
             run,
-            work: Some(Box::pin(async move { run_task(&for_work, &kept, &request).await })),
+            work: Some(Box::pin(async move { run_task(&for_work, &cache, &request).await })),
             pending: None,
             notes_given: 0,
         }
@@ -138,7 +138,7 @@ impl Job {
     }
 
     /// Has `tell` called with what is known ahead of the output.
-    pub(crate) fn telling(self, tell: impl Fn(super::results::Aside) + Sync + 'static) -> Self {
+    pub(crate) fn telling(self, tell: impl Fn(crate::results::EarlyResult) + Sync + 'static) -> Self {
         self.run.tell.get_or_init(|| Box::new(tell));
         self
     }

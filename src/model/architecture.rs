@@ -4,8 +4,7 @@ use candle_core::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::Network;
-use super::layer::{Affine, Conv, Dense, Gather, Layer, MaxPool, Nonlinearity, Window};
-use super::network::Node;
+use super::layer::{Affine, Conv, Dense, Gather, Layer, MaxPool, Node, Nonlinearity, Window};
 use crate::error::{Result, bail, ensure};
 use crate::limits::{self, product};
 use crate::{Limits, words};

@@ -7,6 +7,7 @@ mod classifier;
 #[cfg(not(target_arch = "wasm32"))]
 mod description;
 mod file;
+mod formats;
 pub(crate) mod gpu;
 mod kernels;
 mod layer;
@@ -31,10 +32,10 @@ pub(crate) use kernels::{filled_in_chunks, vectorized, with_values};
 pub(crate) use layer::Engine;
 pub(crate) use layer::Nonlinearity;
 pub use named::Model;
-pub(crate) use named::Origin;
+pub(crate) use named::{ChosenOutput, Declared, Origin};
 pub use network::Network;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use onnx::outline;
-pub(crate) use onnx::{ChosenOutput, Declared, OnnxContext, only_graph};
+pub(crate) use onnx::{OnnxContext, only_graph};
 pub(crate) use piecewise::{Piecewise, Vertex};
 pub(crate) use variants::Unit;

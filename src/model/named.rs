@@ -2,27 +2,12 @@
 
 use std::sync::Arc;
 
-use candle_core::Device;
-
 use super::layer::{Affine, Layer};
-use super::onnx::{self, ChosenOutput, OnnxContext};
-use super::{Architecture, Classifier, Network, file};
+use super::{Architecture, Classifier, Network};
 use crate::data::{Intake, IntakeColumn, Planes, Schema};
-use crate::error::{Result, bail, ensure, fault};
+use crate::error::{Result, ensure};
 use crate::settings::{MEAN, STD};
-use crate::{Limits, words};
-
-const HOW_TO_EXPORT: &str = "Export the model to ONNX from Python.
-
-For PyTorch:
-    model = YourModel()
-    model.load_state_dict(torch.load(\"weights.pt\"))
-    torch.onnx.export(model.eval(), (torch.zeros(1, *row_shape),), \"model.onnx\")
-
-For scikit-learn:
-    from skl2onnx import to_onnx
-    onnx_model = to_onnx(joblib.load(\"model.pkl\"), x[:1].astype(\"float32\"))
-    open(\"model.onnx\", \"wb\").write(onnx_model.SerializeToString())";
+use crate::words;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Origin {
@@ -46,56 +31,6 @@ pub struct Model<N = Network> {
 }
 
 impl Model {
-    /// Reads a `.safetensors` file that footpoint wrote, or an `.onnx` file.
-    ///
-    /// `side_file` gives the bytes of a file of weights that an ONNX model names, such as `model.onnx.data`.
-    pub fn from_bytes(
-        bytes: &[u8],
-        device: &Device,
-        mut side_file: impl FnMut(&str) -> Result<Vec<u8>>,
-    ) -> Result<Self> {
-        let (limits, side_file) = (&Limits::NATIVE, &mut side_file);
-        Self::read(
-            bytes,
-            OnnxContext { device, limits, row_shape: None, output: None, is_regression: false, side_file },
-        )
-    }
-
-    /// Whether a file is in the safetensors format.
-    pub(crate) fn is_own_format(bytes: &[u8]) -> bool {
-        matches!(bytes, [_, _, _, _, 0, 0, 0, 0, b'{', ..])
-    }
-
-    pub(crate) fn read(bytes: &[u8], context: OnnxContext) -> Result<Self> {
-        let has_at = |place: usize, mark: &[u8]| bytes.get(place..).is_some_and(|rest| rest.starts_with(mark));
-        match bytes {
-            [] => bail!(Model, "the file is empty"),
-            _ if Self::is_own_format(bytes) => file::read(bytes, context.device, context.limits)?.ok_or_else(|| {
-                fault!(
-                    Model,
-                    "this is a bare state dict: weights without the architecture that uses them. {HOW_TO_EXPORT}"
-                )
-            }),
-            // HDF5, TensorFlow Lite, and a zip that starts with Keras's first file.
-            _ if bytes.starts_with(b"\x89HDF") || has_at(4, b"TFL3") || has_at(30, b"metadata.json") => {
-                bail!(
-                    Model,
-                    "this is a Keras or TensorFlow Lite model. Convert it to ONNX: model.export(\"model.onnx\", format=\"onnx\") in Keras 3, or with tf2onnx"
-                )
-            }
-            // A zip from torch.save, a pickle, and joblib's zlib and gzip.
-            [b'P', b'K', 3, 4, ..] | [0x80, 2..=5, ..] | [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] | [0x1f, 0x8b, ..] => {
-                bail!(Model, "this is a pickle or a PyTorch checkpoint, which only Python can open. {HOW_TO_EXPORT}")
-            }
-            _ => onnx::import(bytes, context),
-        }
-    }
-
-    /// The `.safetensors` file of a model that footpoint trained.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        file::write(self)
-    }
-
     /// The network, which is a [`Classifier`].
     pub fn network(&self) -> &Network {
         &self.network
@@ -169,5 +104,35 @@ impl Model {
         let scaling =
             Affine::new(&parameters, if is_interleaved { 1 } else { features / period }, self.network.device())?;
         Ok(Self { network: self.network.behind(Layer::Affine(scaling)), ..self })
+    }
+}
+
+/// The output of an imported model that is explained.
+#[derive(Clone, Debug)]
+pub(crate) struct ChosenOutput {
+    pub name: String,
+    /// The file's other outputs of real numbers.
+    pub others: Vec<String>,
+    pub declared: Declared,
+}
+
+/// What a model's own layers, its file or its user say of an output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Declared {
+    Nothing,
+    Logits,
+    /// It ends in a Sigmoid or a Softmax, and the logits before that are used.
+    Probabilities,
+    /// A measurement.
+    Quantity,
+}
+
+impl Declared {
+    pub fn of(is_probability: bool, is_regression: bool) -> Self {
+        match (is_regression, is_probability) {
+            (true, _) => Self::Quantity,
+            (_, true) => Self::Probabilities,
+            _ => Self::Nothing,
+        }
     }
 }

@@ -9,20 +9,9 @@ use candle_core::{Device, Tensor};
 use rand::Rng;
 
 use super::kernels::chain::Chain;
-use super::layer::{BehindPooling, Engine, Layer, Nonlinearity, accumulate};
+use super::layer::{BehindPooling, Engine, Layer, Node, Nonlinearity, ValueId, accumulate};
 use crate::error::Result;
 use crate::random::Stream;
-
-/// Value 0 is the network's input, and value `i + 1` is the output of node `i`.
-pub(crate) type ValueId = usize;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Node {
-    pub layer: Layer,
-    pub inputs: Vec<ValueId>,
-    /// The numbers that it puts out for one row.
-    pub size: usize,
-}
 
 /// A neural network whose layers footpoint knows: one that it trained, or one imported from ONNX.
 #[derive(Clone, Debug)]

@@ -3,8 +3,7 @@
 use candle_core::Tensor;
 
 use super::classifier::margin_seed;
-use super::layer::{Layer, Nature, accumulate};
-use super::network::Node;
+use super::layer::{Layer, Nature, Node, accumulate};
 use super::{ClassPair, Classifier, Network};
 use crate::Matrix;
 use crate::error::{Result, bail};

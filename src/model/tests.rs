@@ -6,9 +6,8 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::Rng;
 
 use super::layer::{
-    Conv, Curve, Dense, Engine, Gather, Layer, LayerNorm, MatrixProduct, MaxPool, Nonlinearity, Softmax, Window,
+    Conv, Curve, Dense, Engine, Gather, Layer, LayerNorm, MatrixProduct, MaxPool, Node, Nonlinearity, Softmax, Window,
 };
-use super::network::Node;
 use super::{Architecture, Block, ClassPair, Classifier, Network};
 use crate::random::{Purpose, Stream, stream};
 use crate::{Limits, Matrix};

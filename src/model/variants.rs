@@ -3,8 +3,7 @@
 use candle_core::{Device, Tensor};
 use rand::seq::SliceRandom;
 
-use super::layer::{Affine, Curve, Dense, Layer, Nonlinearity};
-use super::network::Node;
+use super::layer::{Affine, Curve, Dense, Layer, Node, Nonlinearity};
 use super::{Classifier, Network};
 use crate::error::Result;
 use crate::random::Stream;

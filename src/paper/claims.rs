@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::Experiment;
-use super::experiment::Part;
-use crate::job::{Estimate, Measure};
+use super::part::Part;
+use crate::results::Estimate;
+use crate::settings::Measure;
 use crate::words::{count, percent, significant};
 
 #[derive(Serialize)]

@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::lab::Lab;
 use crate::Matrix;
-use crate::data::squared_distance;
 use crate::error::Result;
-use crate::job::Map;
-use crate::numeric::{dot, extent, quantile};
+use crate::numeric::{dot, extent, quantile, squared_distance};
+use crate::results::Map;
 
 /// As shares of the data's width: the inner boundary is this near a row, and a sample covers this much around it.
 const INNER: f64 = 0.05;

@@ -1,16 +1,6 @@
-//! One data set's share of the paper, from training to figures.
+//! The paper's four data sets.
 
-use candle_core::Device;
-use serde::{Deserialize, Serialize};
-
-use super::exactness::Exactness;
-use super::figures::{self, Drawing};
-use super::lab::Lab;
-use super::table::{self, TableRow};
-use super::{Host, Protocol};
 use crate::data::Builtin;
-use crate::error::Result;
-use crate::job::{Comparison, EmbeddingChecks, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum Experiment {
@@ -22,19 +12,6 @@ pub(crate) enum Experiment {
     Three,
     /// Images, which take nearly all the time: Figures 5 and 7b
     Brain,
-}
-
-/// All that one experiment found.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Part {
-    pub version: String,
-    pub table: TableRow,
-    /// The file of the model that is explained.
-    pub model: String,
-    pub exact_boundary: Option<Exactness>,
-    pub deepview: Option<EmbeddingChecks>,
-    pub baselines: Comparison,
-    pub figures: Vec<Drawing>,
 }
 
 impl Experiment {
@@ -70,26 +47,5 @@ impl Experiment {
             Self::Three => [0.979, 0.976],
             Self::Brain => [0.979, 0.970],
         }
-    }
-
-    pub(super) fn run(self, host: &mut dyn Host, setting: &Protocol, device: &Device) -> Result<Part> {
-        let (table, holdout) = table::cross_validate(self, host, setting, device)?;
-        let model = table::model_file(self, table.best_fold());
-        host.tell(&format!("{}: searching the boundary, explaining and drawing.", self.title()));
-        let mut lab = Lab::new(self, setting, host, &model, holdout, device)?;
-        let (deepview, baselines) = (lab.map(View::DeepView)?, lab.compare()?);
-        let (exact_boundary, figures) = match self {
-            Self::Custom | Self::Spiral => {
-                let plane = lab.map(View::Plane)?;
-                let exactness = Exactness::new(&lab, &plane)?;
-                (exactness, figures::of_plane(&lab, &plane, &deepview)?)
-            }
-            Self::Three | Self::Brain => {
-                let umap = lab.map(View::Umap)?;
-                (None, figures::of_space(&lab, &umap, &deepview)?)
-            }
-        };
-        let version = env!("CARGO_PKG_VERSION").into();
-        Ok(Part { version, table, model, exact_boundary, deepview: deepview.embedding, baselines, figures })
     }
 }

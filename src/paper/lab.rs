@@ -2,17 +2,16 @@
 
 use candle_core::Device;
 
-use super::{Experiment, Host, Protocol};
+use super::Experiment;
+use super::protocol::{Host, Protocol};
 use crate::attribution::{Attribution, ExplainSettings, Score, explain};
 use crate::boundary::{BoundarySamples, Decision, Search, SearchSettings};
 use crate::data::{Dataset, Metric};
 use crate::error::{Error, Result, bail};
-use crate::job::{
-    CompareTask, Comparison, ExplainTask, Job, Map, MapTask, Measure, MemoryFiles, Output, Request, Step, Task, View,
-    Workspace,
-};
+use crate::job::{Job, MemoryFiles, Step, Workspace};
 use crate::model::Model;
-use crate::settings::Baseline;
+use crate::results::{Comparison, Map, Output};
+use crate::settings::{Baseline, CompareTask, ExplainTask, MapTask, Measure, Request, Task, View};
 use crate::{Limits, Matrix};
 
 pub(super) struct Lab<'a> {

@@ -3,9 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::claims::{Claim, claims};
-use super::experiment::Part;
+use super::part::Part;
+use super::protocol::{Host, Protocol, REPORT, RESULTS};
 use super::table::Spread;
-use super::{Experiment, Host, Protocol, REPORT, figures};
+use super::{Experiment, figures};
 use crate::error::Result;
 use crate::report::comparison;
 use crate::report::page::Html;
@@ -35,7 +36,7 @@ pub(super) fn write(host: &dyn Host, setting: &Protocol, parts: &Parts) -> Resul
     for figure in &figures {
         host.write(&format!("figures/figure-{}.svg", figure.number), figure.svg.as_bytes())?;
     }
-    host.store(super::RESULTS, &results(setting, parts))?;
+    host.store(RESULTS, &results(setting, parts))?;
 
     let (mut page, failures) = (Html::default(), failures(parts));
     page.element("h1", "The paper, reproduced");

@@ -4,7 +4,8 @@ use candle_core::Device;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Experiment, Host, Protocol};
+use super::Experiment;
+use super::protocol::{Host, Protocol};
 use crate::data::{Brain, Dataset, Draw};
 use crate::error::Result;
 use crate::numeric::{extent, mean_and_deviation};

@@ -8,7 +8,7 @@ use super::colors::{self, MUTED, NEUTRAL};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::Attribution;
 use crate::data::{Column, Metric};
-use crate::job::Results;
+use crate::results::Results;
 use crate::words::{self, counted, significant};
 
 const MOST_LINES: usize = 10;

@@ -10,8 +10,8 @@ use super::colors::{self, INK, NEGATIVE, NEUTRAL, PAPER, POSITIVE};
 use super::dependence::{dot_color, draw_title, title_height};
 use super::labels::{Bands, span};
 use super::sheet::{Figure, Rect, Sheet, Text};
-use crate::job::Dependence;
 use crate::numeric::mid_rank;
+use crate::results::Dependence;
 
 const BAND_HEIGHT: f64 = 30.0;
 const LEGEND_HEIGHT: f64 = 22.0;

@@ -7,8 +7,8 @@ use super::axis::Scale;
 use super::colors::{self, INK, MUTED, NEUTRAL};
 use super::frame::{Mark, PlotFrame};
 use super::sheet::{Figure, Sheet, Text};
-use crate::job::{Comparison, Curves};
 use crate::numeric::extent;
+use crate::results::{Comparison, Curves};
 
 const LEAST_HEIGHT: f64 = 130.0;
 
@@ -64,7 +64,7 @@ impl Chart {
 
     /// The gradient along a path. `None` without the path's points, or with over three features that move.
     #[cfg(target_arch = "wasm32")]
-    pub fn along_path(results: &crate::job::Results, numbers: &crate::attribution::Attribution) -> Option<Self> {
+    pub fn along_path(results: &crate::results::Results, numbers: &crate::attribution::Attribution) -> Option<Self> {
         let (path, is_standardized) = (&numbers.path, results.metric != crate::data::Metric::Euclidean);
         let features: Vec<usize> =
             (0..results.features.len()).filter(|&feature| !numbers.attributions[feature].is_nan()).collect();

@@ -8,7 +8,7 @@ use super::colors::{self, INK, MUTED, NEUTRAL};
 use super::frame::PlotFrame;
 use super::labels::{LEADING, draw_lines, span, wrapped};
 use super::sheet::{Figure, Sheet, Text};
-use crate::job::Dependence;
+use crate::results::Dependence;
 
 /// Orange for the rows that are predicted as the class in question, and blue for the others.
 pub(super) fn dot_color(is_of_class: bool) -> RGBColor {

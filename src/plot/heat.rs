@@ -8,8 +8,8 @@ use super::colors::{self, INK, PAPER, RULE};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::Attribution;
 use crate::data::Planes;
-use crate::job::Results;
 use crate::numeric::{extent, quantile};
+use crate::results::Results;
 use crate::words::significant;
 
 const GAP: f64 = 12.0;

@@ -5,7 +5,7 @@ use plotters::prelude::{Color, DrawingBackend};
 use super::colors::{self, BOUNDARY_SAMPLE, INK, MUTED, PAPER};
 use super::frame::{Mark, PlotFrame};
 use super::sheet::{Figure, Point, Sheet, Text};
-use crate::job::Map;
+use crate::results::Map;
 use crate::words;
 
 const MOST_CLASSES_IN_LEGEND: usize = 10;

@@ -8,7 +8,7 @@ use super::labels::{Bands, LEADING, clipped, span};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::{Attribution, Score};
 use crate::data::Column;
-use crate::job::Results;
+use crate::results::Results;
 use crate::words::{counted, significant};
 
 const MOST_LINES: usize = 10;

@@ -73,6 +73,7 @@ pub(super) fn request(command: &str, given: &Keywords, readings: bool) -> Result
         );
     });
     outcomes.into_iter().collect::<Result<()>>()?;
+    crate::disk::refuse_shadowed(&request.data.name)?;
     if let Task::Explain(task) | Task::Report(ReportTask { explain: task, .. }) = &mut request.task {
         let is_named = given.contains_key(BASELINE.name);
         ensure!(

@@ -10,9 +10,11 @@ use crate::Limits;
 use crate::disk::maps::{self, MapFolder};
 use crate::disk::{self, Disk, Inputs, folder};
 use crate::error::{Result, bail, ensure};
-use crate::job::{Files, Output, Request, Task};
+use crate::job::Files;
 use crate::message::Code;
 use crate::report::{self, Format, json};
+use crate::results::Output;
+use crate::settings::{Request, Task};
 
 /// With keywords in the places of the flags that its notes and warnings name.
 pub(super) fn with_keywords(mut output: Output, given: &Keywords) -> Output {

@@ -13,19 +13,22 @@ use crate::data::scans::Reread;
 use crate::disk::{Disk, Inputs};
 use crate::error::{Result, bail};
 use crate::job::pack::{Packed, View};
-use crate::job::{Files, Held, Job, Output, Progress, Request, Step, Workspace};
+use crate::job::{Files, InMemoryInput, Job, Step, Workspace};
+use crate::progress::Progress;
+use crate::results::Output;
+use crate::settings::Request;
 
 /// A name that is not held is a path.
 #[derive(Clone, Default)]
-struct HeldOrDisk(Rc<RefCell<HashMap<String, Rc<Held>>>>, Disk);
+struct MemoryOrDisk(Rc<RefCell<HashMap<String, Rc<InMemoryInput>>>>, Disk);
 
-impl Files for HeldOrDisk {
+impl Files for MemoryOrDisk {
     fn read(&self, name: &str, limits: &Limits) -> Result<Vec<u8>> {
-        match self.held(name).as_deref() {
-            Some(Held::Array(bytes) | Held::File(bytes)) => {
+        match self.in_memory(name).as_deref() {
+            Some(InMemoryInput::Array(bytes) | InMemoryInput::File(bytes)) => {
                 limits.check_file(bytes.len() as u64).map(|()| bytes.clone())
             }
-            Some(Held::Frame(_) | Held::Model(_)) => bail!(Data, "it needs an array or a file"),
+            Some(InMemoryInput::Frame(_) | InMemoryInput::Model(_)) => bail!(Data, "it needs an array or a file"),
             None => self.1.read(name, limits),
         }
     }
@@ -35,7 +38,7 @@ impl Files for HeldOrDisk {
     }
 
     fn list(&self, name: &str, limits: &Limits) -> Result<Option<Vec<String>>> {
-        if self.held(name).is_some() { Ok(None) } else { self.1.list(name, limits) }
+        if self.in_memory(name).is_some() { Ok(None) } else { self.1.list(name, limits) }
     }
 
     fn reread(&self) -> Option<Reread> {
@@ -46,26 +49,26 @@ impl Files for HeldOrDisk {
         self.1.spare(request)
     }
 
-    fn held(&self, name: &str) -> Option<Rc<Held>> {
+    fn in_memory(&self, name: &str) -> Option<Rc<InMemoryInput>> {
         self.0.borrow().get(name).cloned()
     }
 }
 
 /// Keeps the model, the data and the search from one job to the next.
 pub struct Session {
-    files: HeldOrDisk,
+    files: MemoryOrDisk,
     workspace: Workspace,
 }
 
 impl Session {
     /// It holds nothing yet.
     pub fn new(limits: Limits) -> Self {
-        let files = HeldOrDisk::default();
+        let files = MemoryOrDisk::default();
         Self { workspace: Workspace::new(files.clone(), Device::Cpu, limits), files }
     }
 
     /// From now on the name stands for this.
-    pub fn hold(&self, name: String, held: Held) {
+    pub fn hold(&self, name: String, held: InMemoryInput) {
         self.files.0.borrow_mut().insert(name, Rc::new(held));
     }
 

@@ -2,7 +2,7 @@
 
 use super::page::Html;
 use crate::attribution::{Axiom, Verdict};
-use crate::job::AxiomTable;
+use crate::results::AxiomTable;
 use crate::table::{Cell, Table, Tone};
 use crate::words::{listed, shortened, significant};
 

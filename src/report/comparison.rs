@@ -3,8 +3,9 @@
 use super::page::Html;
 use crate::attribution::Score;
 use crate::error::Result;
-use crate::job::{Comparison, Entry, Measure, Task};
 use crate::plot::Chart;
+use crate::results::{Comparison, Entry};
+use crate::settings::{Measure, Task};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{counted, listed, percent, shortened, significant};
 
@@ -127,7 +128,7 @@ pub(crate) fn findings(comparison: &Comparison) -> Vec<String> {
 }
 
 fn findings_about(comparison: &Comparison, own: &Entry) -> Vec<String> {
-    let loss = |(&measure, estimate): (&Measure, &crate::job::Estimate)| {
+    let loss = |(&measure, estimate): (&Measure, &crate::results::Estimate)| {
         let merit = |mean: f64| if measure.should_be_high() { mean } else { -mean };
         let others = comparison.entries.iter().filter(|other| other.name != own.name);
         let (best, mean) = others

@@ -4,13 +4,15 @@ use std::io::{Result, Write};
 
 use csv::Writer;
 
+use super::scans::{WHOLE_SCAN, stem, total};
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Column;
-use crate::job::{BoundaryResults, Comparison, DataRows, Results};
+use crate::data::scans::{Space, peak};
+use crate::results::{BoundaryResults, Comparison, DataRows, Results};
 
-pub(super) const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "status", "target", "against"];
+const ROW_FIELDS: [&str; 7] = ["row", "id", "label", "predicted", "status", "target", "against"];
 const FEATURE_FIELDS: [&str; 6] = ["feature", "sample", "baseline", "delta", "cumulated_gradients", "attributions"];
-pub(super) const MEASURE_FIELDS: [&str; 8] =
+const MEASURE_FIELDS: [&str; 8] =
     ["score", "baseline_score", "completeness_gap", "distance", "crossings", "angle", "negative_share", "remoteness"];
 /// Only the contrast baseline has these, and the last only with equal shares.
 const REFERENCE_FIELDS: [&str; 4] = ["reference_name", "reference", "share", "opposing"];
@@ -86,7 +88,7 @@ pub(super) fn comparison(comparison: &Comparison, to: impl Write) -> Result<()> 
 pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<()> {
     let mut writer = Writer::from_writer(to);
     if results.space.is_some() {
-        return writer.write_record(super::scans::header(results)).map(|()| writer.flush())?;
+        return writer.write_record(scan_header(results)).map(|()| writer.flush())?;
     }
     writer.write_record(
         ROW_FIELDS
@@ -102,7 +104,7 @@ pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<(
 /// One line for each row and column. A row without an explanation has one line, with its reason.
 pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
     if let Some(space) = &results.space {
-        return super::scans::table(results, space, to);
+        return scan_table(results, space, to);
     }
     let mut writer = Writer::from_writer(to);
     let schema = results.schema();
@@ -185,4 +187,45 @@ pub(super) fn measure_fields(numbers: &Attribution) -> [String; MEASURE_FIELDS.l
         number(numbers.negative_share),
         optional(numbers.remoteness),
     ]
+}
+
+const SCAN_FIELDS: [&str; 5] = ["region", "attributions", "peak_x", "peak_y", "peak_z"];
+
+const LAST_FIELDS: [&str; 3] = ["note", "reference_name", "map"];
+
+fn scan_header(results: &Results) -> impl Iterator<Item = &'static str> {
+    let opposing = results.has_equal_shares.then_some("opposing");
+    ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS).chain(opposing)
+}
+
+/// One line for each scan or, with an atlas, for each of its regions.
+fn scan_table(results: &Results, space: &Space, to: impl Write) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(to);
+    for one in &results.explanations {
+        let row = row_fields(results, one);
+        let numbers = match one.outcome.split() {
+            Ok(numbers) => numbers,
+            Err(reason) => {
+                let blank = vec![String::new(); SCAN_FIELDS.len() + MEASURE_FIELDS.len()];
+                let mut fields = [&row[..], &blank, &[text(reason)]].concat();
+                fields.resize(scan_header(results).count(), String::new());
+                writer.write_record(fields)?;
+                continue;
+            }
+        };
+        let place =
+            peak(&numbers.attributions).map(|voxel| space.world(space.indices(voxel)).map(|at| number(at as f32)));
+        let (place, measures) = (place.unwrap_or_default(), measure_fields(numbers));
+        let reference = numbers.reference.as_ref().map(|reference| text(&reference.name)).unwrap_or_default();
+        let regions = results.columns.iter().map(String::as_str).zip(numbers.column_attributions.iter().copied());
+        let whole = results.columns.is_empty().then(|| (WHOLE_SCAN, total(&numbers.attributions)));
+        for (index, (region, sum)) in regions.chain(whole).enumerate() {
+            let opposing = || numbers.column_opposing.get(index).copied().unwrap_or_else(|| total(&numbers.opposing));
+            let note = if sum.is_nan() { "not assessed".into() } else { one.warnings.join(" ") };
+            let last = [note, reference.clone(), stem(results, one)].into_iter();
+            let last = Vec::from_iter(last.chain(results.has_equal_shares.then(|| number(opposing()))));
+            writer.write_record([&row[..], &[text(region), number(sum)], &place, &measures, &last].concat())?;
+        }
+    }
+    writer.flush()
 }

@@ -1,9 +1,9 @@
 //! A report's findings in sentences and tables, for its page and for a terminal.
 
-use crate::job::{Agreement, Count, Importance, LEAST_ROWS, Report, Split, Subgroup, Task};
 use crate::message::Code;
 use crate::numeric::extent;
-use crate::settings::Baseline;
+use crate::results::{Agreement, Count, Importance, LEAST_ROWS, Report, Split, Subgroup};
+use crate::settings::{Baseline, Task};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{self, count, counted, listed, number, percent, shortened};
 

@@ -7,10 +7,10 @@ use serde::{Serialize, Serializer};
 
 use crate::attribution::Explanation;
 use crate::boundary::{Failure, WalkStep};
-use crate::job::{BoundaryResults, Map, Note, Report, Results, Settings};
-
+use crate::message::Note;
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use crate::job::read_stored as read;
+pub(crate) use crate::results::read_stored as read;
+use crate::results::{BoundaryResults, Map, Report, Results, Settings};
 
 pub(crate) fn write(value: &impl Serialize, to: &mut impl Write) -> Result<()> {
     serde_json::to_writer(&mut *to, value)?;

@@ -3,9 +3,9 @@
 use super::findings::{self, amount, has_folds};
 use crate::attribution::{Circumstances, Score};
 use crate::data::{Metric, Missing};
-use crate::job::{ExplainTask, Report, Results, Task, WITHHELD};
 use crate::message::Mention;
-use crate::settings::{Baseline, Bearing, Method, Request};
+use crate::results::{Report, Results, WITHHELD};
+use crate::settings::{Baseline, Bearing, ExplainTask, Method, Request, Task};
 use crate::words::{self, count, counted, listed, names, quoted};
 
 const IG: &str = "Sundararajan M, Taly A, Yan Q. Axiomatic Attribution for Deep Networks. ICML 2017. arXiv:1703.01365.";

@@ -28,8 +28,10 @@ pub use text::to_text;
 pub(crate) use text::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
 
 use crate::error::{Error, Result, bail};
-use crate::job::{Output, Summary, Task};
 use crate::plot::{Layers, MapFigure, to_svg};
+use crate::results::Output;
+use crate::settings::Task;
+use crate::summary::Summary;
 
 /// A file format.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,8 @@ use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use crate::attribution::{Batch, Lines, Measures};
-use crate::job::{BoundaryResults, DataRows, Results, Settings, Task};
+use crate::results::{BoundaryResults, DataRows, Results, Settings};
+use crate::settings::Task;
 
 const FLOAT: &str = "<f4";
 const DOUBLE: &str = "<f8";

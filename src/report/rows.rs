@@ -5,7 +5,8 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Result, Seek, Write};
 use serde::de::DeserializeOwned;
 
 use super::{Format, csv, document, npz};
-use crate::job::{Results, Summary};
+use crate::results::Results;
+use crate::summary::Summary;
 
 /// Rows wait in spools, in the form that their file needs, until all are there.
 pub(crate) struct RowWriter<S: Write> {

@@ -2,16 +2,15 @@
 
 use std::io::{Result, Write};
 
-use super::csv::{MEASURE_FIELDS, ROW_FIELDS, measure_fields, number, row_fields, text};
 use crate::attribution::{Attribution, Explanation};
 use crate::data::scans::{Space, peak, unique_stem, write_map};
 use crate::error::bail;
-use crate::job::Results;
+use crate::results::Results;
 use crate::table::aligned;
 use crate::words::{self, counted, percent, shortened};
 
 const MOST_REGIONS: usize = 10;
-const WHOLE_SCAN: &str = "(whole scan)";
+pub(super) const WHOLE_SCAN: &str = "(whole scan)";
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) const MAP_KINDS: [&str; 3] = ["attribution", "baseline", "opposing"];
@@ -66,48 +65,8 @@ pub(crate) fn maps(results: &Results, space: &Space, one: &Explanation) -> Resul
     Ok(MAP_KINDS.map(|kind| (map_name(&stem, kind), maps.next().flatten())))
 }
 
-fn total(attributions: &[f32]) -> f32 {
+pub(super) fn total(attributions: &[f32]) -> f32 {
     attributions.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value)).sum::<f64>() as f32
-}
-
-const SCAN_FIELDS: [&str; 5] = ["region", "attributions", "peak_x", "peak_y", "peak_z"];
-const LAST_FIELDS: [&str; 3] = ["note", "reference_name", "map"];
-
-pub(super) fn header(results: &Results) -> impl Iterator<Item = &'static str> {
-    let opposing = results.has_equal_shares.then_some("opposing");
-    ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS).chain(opposing)
-}
-
-/// One line for each scan or, with an atlas, for each of its regions.
-pub(super) fn table(results: &Results, space: &Space, to: impl Write) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(to);
-    for one in &results.explanations {
-        let row = row_fields(results, one);
-        let numbers = match one.outcome.split() {
-            Ok(numbers) => numbers,
-            Err(reason) => {
-                let blank = vec![String::new(); SCAN_FIELDS.len() + MEASURE_FIELDS.len()];
-                let mut fields = [&row[..], &blank, &[text(reason)]].concat();
-                fields.resize(header(results).count(), String::new());
-                writer.write_record(fields)?;
-                continue;
-            }
-        };
-        let place =
-            peak(&numbers.attributions).map(|voxel| space.world(space.indices(voxel)).map(|at| number(at as f32)));
-        let (place, measures) = (place.unwrap_or_default(), measure_fields(numbers));
-        let reference = numbers.reference.as_ref().map(|reference| text(&reference.name)).unwrap_or_default();
-        let regions = results.columns.iter().map(String::as_str).zip(numbers.column_attributions.iter().copied());
-        let whole = results.columns.is_empty().then(|| (WHOLE_SCAN, total(&numbers.attributions)));
-        for (index, (region, sum)) in regions.chain(whole).enumerate() {
-            let opposing = || numbers.column_opposing.get(index).copied().unwrap_or_else(|| total(&numbers.opposing));
-            let note = if sum.is_nan() { "not assessed".into() } else { one.warnings.join(" ") };
-            let last = [note, reference.clone(), stem(results, one)].into_iter();
-            let last = Vec::from_iter(last.chain(results.has_equal_shares.then(|| number(opposing()))));
-            writer.write_record([&row[..], &[text(region), number(sum)], &place, &measures, &last].concat())?;
-        }
-    }
-    writer.flush()
 }
 
 /// Where a scan's attribution is largest.

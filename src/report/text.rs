@@ -3,8 +3,9 @@
 use super::{axioms, comparison, findings};
 use crate::attribution::{Attribution, Explanation};
 use crate::data::Column;
-use crate::job::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Report, Results, Summary, Task};
-use crate::settings::Method;
+use crate::results::{BoundaryResults, DataRows, EmbeddingChecks, Map, Output, Report, Results};
+use crate::settings::{Method, Task};
+use crate::summary::Summary;
 use crate::table::aligned;
 use crate::words::{self, count, counted, names, number, percent, shortened, significant};
 

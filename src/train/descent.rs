@@ -32,7 +32,7 @@ pub(super) struct Optimisation<'a> {
     order: Vec<usize>,
     /// Those made so far.
     updates: usize,
-    /// Kept for a small network on a plane, and closest together at the start, where it changes most.
+    /// Cache for a small network on a plane, and closest together at the start, where it changes most.
     pub snapshots: Vec<Snapshot>,
 }
 

@@ -2,10 +2,10 @@
 
 use crate::Matrix;
 use crate::boundary::Decision;
-use crate::data::{Domain, squared_distance};
+use crate::data::Domain;
 use crate::error::Result;
 use crate::matrix::between;
-use crate::numeric::softmax;
+use crate::numeric::{softmax, squared_distance};
 use crate::progress::{Pace, Stage};
 
 /// The points between two rows at which the model is asked.

@@ -4,8 +4,9 @@ use super::distance::{Distances, INNER_POINTS, Ruler};
 use super::{InverseMap, umap};
 use crate::Matrix;
 use crate::boundary::Decision;
-use crate::data::{Domain, squared_distance};
+use crate::data::Domain;
 use crate::error::Result;
+use crate::numeric::squared_distance;
 use crate::progress::Pace;
 
 /// The neighbours that trustworthiness looks at.

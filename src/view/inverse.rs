@@ -1,8 +1,7 @@
 //! From a place on the map back to an input, by kernel regression.
 
 use crate::Matrix;
-use crate::data::squared_distance;
-use crate::numeric::quantile;
+use crate::numeric::{quantile, squared_distance};
 
 /// A point with a smaller share of the weight changes nothing that float32 can hold.
 const LEAST_SHARE: f64 = 1e-7;

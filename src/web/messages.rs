@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsValue;
 
 use crate::job::pack::{Packed, View};
-use crate::job::{Aside, Note, Output, Progress, Request};
-use crate::message::Message;
+use crate::message::{Message, Note};
+use crate::progress::Progress;
 use crate::report::Format;
+use crate::results::{EarlyResult, Output};
+use crate::settings::Request;
 
 /// Identifies the sources that both were built from, since a browser may have cached only one of them.
 pub(super) const BUILD: &str = match option_env!("FOOTPOINT_BUILD") {
@@ -70,7 +72,7 @@ pub(super) enum FromWorker {
 pub(super) enum JobEvent {
     Progress(Progress),
     Note(Note),
-    Aside(Aside),
+    EarlyResult(EarlyResult),
     Done(Output),
     Exported(#[serde(with = "serde_bytes")] Vec<u8>),
     Failed(Message),

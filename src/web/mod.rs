@@ -5,11 +5,10 @@ mod page;
 mod worker;
 
 pub use page::start as start_page;
-pub use worker::{start_starter, start_worker};
-
 use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;
 use web_sys::{Event, EventTarget};
+pub use worker::{start_starter, start_worker};
 
 /// Handles an event for as long as its target lives.
 fn listen<E: JsCast>(target: &EventTarget, event: &str, mut handle: impl FnMut(E) + 'static) {

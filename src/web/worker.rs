@@ -15,8 +15,9 @@ use super::messages::{BUILD, Export, FromWorker, JobEvent, ToWorker, UserFile, d
 use crate::Limits;
 use crate::error::{Error, Result};
 use crate::job::pack::{Packed, View};
-use crate::job::{Aside, Job, MemoryFiles, Output, Step, Workspace};
+use crate::job::{Job, MemoryFiles, Step, Workspace};
 use crate::report::{self, Format};
+use crate::results::{EarlyResult, Output};
 
 /// How long a job works before the worker looks for a newer one.
 const SLICE_MILLISECONDS: f64 = 25.0;
@@ -93,8 +94,8 @@ fn send(message: &FromWorker) -> std::result::Result<(), JsValue> {
     scope().post_message(&encode(message)?)
 }
 
-fn tell(aside: Aside) {
-    send(&FromWorker::Job { job: AT_WORK.get(), event: JobEvent::Aside(aside) }).unwrap_throw();
+fn tell(aside: EarlyResult) {
+    send(&FromWorker::Job { job: AT_WORK.get(), event: JobEvent::EarlyResult(aside) }).unwrap_throw();
 }
 
 impl Worker {

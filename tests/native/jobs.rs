@@ -1,8 +1,8 @@
 //! The pipeline as a whole.
 
-use footpoint::Limits;
 use footpoint::data::{Builtin, Metric, Missing};
-use footpoint::job::{ExplainTask, Job, MapTask, Output, Request, Stage, Step, Task};
+use footpoint::job::{ExplainTask, Job, MapTask, Output, Request, Step, Task};
+use footpoint::{Limits, Stage};
 
 use crate::support::*;
 

@@ -1,8 +1,7 @@
 //! Messages carry a code and the settings that they name, and flags follow from the settings' declarations.
 
 use footpoint::attribution::Score;
-use footpoint::job::Note;
-use footpoint::message::Code;
+use footpoint::message::{Code, Note};
 use footpoint::report::read_results;
 use serde_json::json;
 

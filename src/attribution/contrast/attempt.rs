@@ -1,7 +1,7 @@
 //! One sample's way through its references.
 
 use super::rival::{FEW_CLASSES, Rival, likeliest, rejected};
-use crate::attribution::chooser::{Choice, Chosen, Context, Subject};
+use crate::attribution::choice::{Choice, Chosen, Context, Subject};
 use crate::attribution::doubt::Refusal;
 use crate::attribution::peers::{Nearby, Peers};
 use crate::attribution::{Doubt, Reference};

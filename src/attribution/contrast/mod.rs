@@ -6,7 +6,7 @@ mod rival;
 use attempt::Attempt;
 
 use super::Score;
-use super::chooser::{Choice, Context, Subject};
+use super::choice::{Choice, Context, Subject};
 use super::methods::{Integrator, Path};
 use crate::boundary::{Aim, Contraster, Decision};
 use crate::data::Schema;

@@ -3,7 +3,8 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Attributed, Integrator, Path};
+use super::attributed::Attributed;
+use super::path::{Integrator, Path};
 use crate::boundary::Decision;
 use crate::data::Schema;
 use crate::error::{Result, ensure};

@@ -8,58 +8,15 @@ use std::num::NonZeroUsize;
 use gauss_quad::GaussLegendre;
 
 use super::crossings::Crossings;
-use super::refinement::{Budget, refined};
+use super::path::{ABSOLUTE_TOLERANCE, Budget, Integral, Integrator, Path, Rule};
+use super::refinement::refined;
 use super::sums::{Term, sum};
 use crate::attribution::Score;
 use crate::boundary::Decision;
 use crate::error::Result;
-use crate::model::ClassPair;
 
 /// The completeness gap, as a share of the change in score.
 const RELATIVE_TOLERANCE: f64 = 0.005;
-/// The floor under any tolerance, in units of the score: float32 logits carry no more.
-pub(super) const ABSOLUTE_TOLERANCE: f64 = 5e-6;
-
-/// Places on the path with their weights, in order.
-type Rule = Vec<(f64, f64)>;
-
-#[derive(Clone, Copy)]
-pub(in crate::attribution) struct Path<'a> {
-    pub baseline: &'a [f32],
-    pub sample: &'a [f32],
-    pub pair: ClassPair,
-    /// The decision's logits at the baseline and at the sample.
-    pub logits: [&'a [f32]; 2],
-    /// What keys the randomness of a method that samples.
-    pub key: usize,
-}
-
-impl Path<'_> {
-    pub fn delta(&self) -> impl ExactSizeIterator<Item = f64> {
-        self.sample.iter().zip(self.baseline).map(|(&sample, &baseline)| f64::from(sample) - f64::from(baseline))
-    }
-
-    pub(super) fn attributions(&self, integral: &Integral) -> Vec<f64> {
-        self.delta().zip(&integral.cumulated_gradients).map(|(delta, gradient)| delta * gradient).collect()
-    }
-}
-
-pub(super) struct Integral {
-    pub cumulated_gradients: Vec<f64>,
-    pub crossings: Crossings,
-    pub nodes: usize,
-    pub is_exact: bool,
-    /// If the refinement reached its cap first: an estimate of its error, as a share of the attributions' size.
-    pub roughness: Option<f64>,
-}
-
-pub(in crate::attribution) struct Integrator {
-    pub score: Score,
-    /// The margin within which a point counts as on the boundary.
-    pub neutral: f64,
-    forced: Option<Rule>,
-    pub(super) budget: Budget,
-}
 
 impl Integrator {
     pub fn new(score: Score, steps: Option<usize>, neutral: f64) -> Self {

@@ -1,46 +1,24 @@
 //! The attribution methods, each from a given baseline.
 
+mod attributed;
 mod coalitions;
 mod crossings;
 mod integral;
+mod path;
 mod refinement;
 mod sums;
 
+pub(super) use attributed::Attributed;
 use coalitions::Coalitions;
-use crossings::Crossings;
-use integral::Integral;
-pub(super) use integral::{Integrator, Path};
-pub(super) use refinement::Budget;
+pub(super) use path::{Budget, Integrator, Path};
 
 use super::Score;
 use crate::Matrix;
 use crate::boundary::Decision;
 use crate::data::Schema;
 use crate::error::{Result, bail, ensure};
-use crate::head::OutputScale;
-use crate::matrix::between;
 use crate::model::{ClassPair, Network};
 use crate::settings::{METHOD, Method, Route};
-
-/// Points at which a method that follows no path has the straight line tested for crossings.
-const CROSSING_STOPS: usize = 32;
-
-/// What a method makes of one path.
-pub(super) struct Attributed {
-    pub attributions: Vec<f64>,
-    /// Empty, unless the method is IG from one baseline.
-    pub cumulated_gradients: Vec<f64>,
-    /// At the baseline and at the sample.
-    pub scores: [f64; 2],
-    pub crossings: Crossings,
-    /// The points at which the model was asked.
-    pub nodes: usize,
-    pub is_exact: bool,
-    /// If a quadrature reached its cap: an estimate of its error, as a share of the attributions' size.
-    pub roughness: Option<f64>,
-    /// For sampled Shapley values, the length of their standard errors.
-    pub sampling_error: f64,
-}
 
 pub(super) struct Attributor {
     method: Method,
@@ -223,65 +201,6 @@ fn layers<'a>(decision: &Decision<'a>) -> Result<&'a Network> {
         bail!(Model, "deeplift and lrp need the model's layers; export it to ONNX, or use ig")
     };
     Ok(network)
-}
-
-impl Integrator {
-    fn finished(&self, decision: &Decision, path: &Path, integral: Integral) -> Attributed {
-        let (attributions, scores) = (path.attributions(&integral), self.scores(decision, path));
-        let Integral { cumulated_gradients, crossings, nodes, is_exact, roughness } = integral;
-        Attributed {
-            attributions,
-            cumulated_gradients,
-            scores,
-            crossings,
-            nodes,
-            is_exact,
-            roughness,
-            sampling_error: 0.0,
-        }
-    }
-}
-
-impl Attributed {
-    /// The start of a sum.
-    fn nothing(integrator: &Integrator, decision: &Decision, path: &Path) -> Self {
-        Self {
-            attributions: vec![0.0; path.sample.len()],
-            cumulated_gradients: Vec::new(),
-            scores: integrator.scores(decision, path),
-            crossings: Crossings::new(path.pair, integrator.neutral),
-            nodes: 0,
-            is_exact: true,
-            roughness: None,
-            sampling_error: 0.0,
-        }
-    }
-
-    /// From logits to the output's own units.
-    pub fn restore(&mut self, scale: OutputScale) {
-        let values =
-            self.attributions.iter_mut().chain(&mut self.cumulated_gradients).chain([&mut self.sampling_error]);
-        values.for_each(|value| *value *= scale.unit);
-        self.scores = self.scores.map(|score| scale.output(score));
-    }
-
-    fn add(&mut self, part: &Self, weight: f64) {
-        self.attributions.iter_mut().zip(&part.attributions).for_each(|(sum, value)| *sum += weight * value);
-        self.nodes += part.nodes;
-        self.is_exact &= part.is_exact;
-        self.roughness = self.roughness.into_iter().chain(part.roughness).reduce(f64::max);
-        self.sampling_error += weight * part.sampling_error;
-    }
-
-    fn see_straight_line(&mut self, decision: &Decision, path: &Path) -> Result<()> {
-        if let Some(ends) = decision.pieces(path.baseline, path.sample) {
-            ends.iter().for_each(|end| self.crossings.see(&end.logits));
-            return Ok(());
-        }
-        let stop = |index: usize| between(path.baseline, path.sample, index as f64 / CROSSING_STOPS as f64);
-        decision.logits_of((0..=CROSSING_STOPS).map(stop))?.rows().for_each(|logits| self.crossings.see(logits));
-        Ok(())
-    }
 }
 
 /// A method's attributions to the margin of the second class, from zero, with no data at hand.

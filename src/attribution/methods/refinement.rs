@@ -6,9 +6,8 @@
 //! ends no weight, so a gradient that is undefined there, as at a baseline of zeros, is never asked for.
 
 use super::crossings::Crossings;
-use super::integral::{ABSOLUTE_TOLERANCE, Integral};
+use super::path::{ABSOLUTE_TOLERANCE, Budget, Integral, Integrator, Path};
 use super::sums::{Term, sum};
-use super::{Integrator, Path};
 use crate::boundary::Decision;
 use crate::error::Result;
 use crate::numeric::norm;
@@ -17,23 +16,6 @@ use crate::numeric::norm;
 const AGREEMENT: f64 = 0.0025;
 /// Halving a panel's intervals leaves this share of its squared error where the gradient jumps, and less elsewhere.
 const LEFT_BY_HALVING: f64 = 0.25;
-
-#[derive(Clone, Copy)]
-pub(in crate::attribution) struct Budget {
-    panels: usize,
-    /// For each path.
-    pub nodes: usize,
-}
-
-impl Budget {
-    pub const FULL: Self = Self { panels: 16, nodes: 4096 };
-    pub const BRIEF: Self = Self { panels: 8, nodes: 36 };
-
-    /// The place of a share `u` of all panels, and its weight in a rule with this many intervals in a panel.
-    fn node(self, u: f64, intervals: usize) -> (f64, f64) {
-        (u * u * (3.0 - 2.0 * u), 6.0 * u * (1.0 - u) / (self.panels * intervals) as f64)
-    }
-}
 
 #[derive(Clone)]
 struct Panel {

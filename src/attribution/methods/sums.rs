@@ -1,6 +1,6 @@
 //! Weighted sums of the score's gradient on paths. Nodes go through in batches, so memory does not grow with their number.
 
-use super::Path;
+use super::path::Path;
 use crate::Matrix;
 use crate::attribution::Score;
 use crate::boundary::Decision;

@@ -126,7 +126,7 @@ impl Space {
         );
         let gap = |corner: usize| {
             let indices = [0, 1, 2].map(|axis| (corner >> axis & 1) * self.shape[axis]);
-            crate::data::squared_distance(&self.world(indices), &other.world(indices)).sqrt()
+            crate::numeric::squared_distance(&self.world(indices), &other.world(indices)).sqrt()
         };
         let widest = (0..8).map(gap).fold(0.0, f64::max);
         ensure!(

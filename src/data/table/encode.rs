@@ -71,6 +71,13 @@ fn is_name_of_id(name: &str) -> bool {
     })
 }
 
+impl Dataset {
+    /// Reads a CSV or TSV file's bytes. Text columns are one-hot encoded.
+    pub fn from_csv(bytes: &[u8], options: &ReadOptions) -> crate::Result<Self> {
+        TextTable::parse(bytes, options, &Limits::NATIVE)?.encode(options, Expected::Anything, &Limits::NATIVE)
+    }
+}
+
 impl TextTable {
     pub fn encode(mut self, options: &ReadOptions, expected: Expected, limits: &Limits) -> Result<Dataset> {
         let own_schema = if let Expected::Intake(intake) = expected { Some(intake.schema()) } else { None };

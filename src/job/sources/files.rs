@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::held::Held;
+use super::in_memory::InMemoryInput;
 use crate::Limits;
 use crate::data::scans::Reread;
 use crate::error::{Error, Result};
@@ -23,7 +23,7 @@ pub trait Files {
 
     /// What the name stands for, if that is in memory and no file.
     #[doc(hidden)]
-    fn held(&self, _name: &str) -> Option<Rc<Held>> {
+    fn in_memory(&self, _name: &str) -> Option<Rc<InMemoryInput>> {
         None
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::fitting;
-use super::held::Held;
+use super::in_memory::InMemoryInput;
 use super::run::{Run, Saved, Sources};
 use crate::Limits;
 use crate::data::scans::{self, Access, is_scan, read_scans, scan_stem};
@@ -42,7 +42,7 @@ impl Source {
 }
 
 fn holds_array(sources: &Sources, name: &str) -> bool {
-    is_array(name) || matches!(sources.files.held(name).as_deref(), Some(Held::Array(_)))
+    is_array(name) || matches!(sources.files.in_memory(name).as_deref(), Some(InMemoryInput::Array(_)))
 }
 
 /// A file that is to be read as text.
@@ -149,8 +149,8 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
             ["the data is scans, so give a NIfTI file or a folder of them"],
             ["A table can list them, with ", FILES]
         )),
-        Source::Table => match files.held(name).as_deref() {
-            Some(Held::Frame(frame)) => frame.encode(options, expected, limits),
+        Source::Table => match files.in_memory(name).as_deref() {
+            Some(InMemoryInput::Frame(frame)) => frame.encode(options, expected, limits),
             _ => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
         },
         Source::Array => read_file(name).and_then(|bytes| read_array(&bytes, options, like, limits)),

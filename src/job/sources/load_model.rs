@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::held::{Held, Loan};
+use super::in_memory::{ExternalModel, InMemoryInput};
 use super::run::{Run, Sources};
 use crate::data::Dataset;
 use crate::error::{Result, ensure};
@@ -13,20 +13,20 @@ use crate::words::{self, counted};
 
 /// Whether the model is another framework's, and so can be read only after the data.
 pub(crate) fn is_lent(sources: &Sources, name: &str) -> bool {
-    matches!(sources.files.held(name).as_deref(), Some(Held::Model(_)))
+    matches!(sources.files.in_memory(name).as_deref(), Some(InMemoryInput::Model(_)))
 }
 
 /// The model in `name`, and the hash of its files. The `data` settles the sizes that the model leaves open.
 pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Dataset>) -> Result<(AnyModel, String)> {
     let (sources, row_shape) = (&run.sources, data.map(|data| &data.schema.shape[..]));
-    let (held, as_any) = (sources.files.held(name), |(model, hash): (Model, _)| (model.into(), hash));
-    let (Some(Held::Model(lend)), Some(data)) = (held.as_deref(), data) else {
+    let (held, as_any) = (sources.files.in_memory(name), |(model, hash): (Model, _)| (model.into(), hash));
+    let (Some(InMemoryInput::Model(lend)), Some(data)) = (held.as_deref(), data) else {
         return read_noting(sources, name, source, row_shape, &mut Vec::new()).map(as_any);
     };
     let (loan, how_it_runs) = lend(data)?;
     run.note(Note::new(Code::Feeding, how_it_runs));
     match loan {
-        Loan::Onnx(bytes) => {
+        ExternalModel::Onnx(bytes) => {
             let (mut model, hash) = from_bytes(sources, name, &bytes, source, row_shape, &mut Vec::new())?;
             // The lender has applied what the user said of the outputs.
             if let (Origin::Imported(output), Some(_)) = (&mut model.origin, source.returns) {
@@ -34,7 +34,7 @@ pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Da
             }
             Ok((model.into(), hash))
         }
-        Loan::Classifier { classifier, outputs, is_probability, sha256 } => {
+        ExternalModel::Classifier { classifier, outputs, is_probability, sha256 } => {
             ensure!(
                 !source.regression || (outputs == 1 && !is_probability),
                 Output,

@@ -2,7 +2,7 @@
 
 mod files;
 pub(super) mod fitting;
-mod held;
+mod in_memory;
 pub(super) mod load;
 pub(super) mod load_model;
 pub(super) mod outputs;
@@ -13,6 +13,6 @@ mod run;
 mod truth;
 
 pub use files::{Files, MemoryFiles};
-pub use held::{Held, Loan};
+pub use in_memory::{ExternalModel, InMemoryInput};
 pub(super) use run::{Readers, Run, Sources};
 pub(super) use truth::Truth;

@@ -11,10 +11,10 @@ use crate::data::scans::Regions;
 use crate::data::{Dataset, Expected, Labels};
 use crate::error::{Result, fault};
 use crate::head::OutputScale;
-use crate::job::results::{Aside, Results, Tally};
 use crate::message::Note;
 use crate::model::AnyModel;
 use crate::progress::Pace;
+use crate::results::{EarlyResult, Results, Tally};
 use crate::settings::{ExplainTask, ModelSource, Request};
 
 /// The rows that a file of predictions is for, and its cells.
@@ -64,7 +64,7 @@ pub(crate) struct Run {
     /// That run's results without their rows, which this one must agree with.
     pub earlier: Cell<Option<Box<Results>>>,
     /// Set by a front end that shows results as they come.
-    pub tell: OnceCell<Box<dyn Fn(Aside) + Sync>>,
+    pub tell: OnceCell<Box<dyn Fn(EarlyResult) + Sync>>,
 }
 
 impl Run {

@@ -29,7 +29,7 @@ impl Truth {
     ) -> Result<(Self, Option<String>)> {
         let schema = &data.schema;
         let is_file = |name: &str| {
-            run.sources.files.held(name).is_some() || schema.features_named(name).is_err() && name.contains('.')
+            run.sources.files.in_memory(name).is_some() || schema.features_named(name).is_err() && name.contains('.')
         };
         Ok(match &task.truth[..] {
             [] => (Self::built_in(request, data, classes, task.explain.samples.is_none()), None),

@@ -2,7 +2,7 @@
 
 use crate::attribution::{check_axioms, from_zero};
 use crate::error::Result;
-use crate::job::results::{AxiomRow, AxiomTable, FORMAT};
+use crate::results::{AxiomRow, AxiomTable, FORMAT};
 use crate::settings::{Method, Named};
 
 pub(super) fn table(names: &[Named<Method>], seed: u64) -> Result<AxiomTable> {

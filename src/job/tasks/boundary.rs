@@ -3,15 +3,15 @@
 use crate::boundary::{Pools, Search};
 use crate::error::Result;
 use crate::head::class_named;
-use crate::job::results::{BoundaryResults, FORMAT};
 use crate::job::sources::Run;
-use crate::job::workspace::{Kept, expect, report_walks};
+use crate::job::workspace::{Cache, expect, report_walks};
+use crate::results::{BoundaryResults, FORMAT};
 use crate::settings::{AGAINST, BoundaryTask, Request, Task};
 
-pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &BoundaryTask) -> Result<BoundaryResults> {
+pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &BoundaryTask) -> Result<BoundaryResults> {
     task.search.validate()?;
     let against = |classes: &[String]| class_named(classes, task.against.as_deref(), AGAINST);
-    let setup = kept.setup(run, request, &|_, classes| against(classes).map(drop)).await?;
+    let setup = cache.setup(run, request, &|_, classes| against(classes).map(drop)).await?;
     let decision = setup.decision()?;
     expect::check(run, request.model.expect.as_deref(), &setup, &decision, None).await?;
     let pools = Pools::new(&decision, setup.logits(run, &decision).await?, &setup.classes, &setup.data.schema)?;

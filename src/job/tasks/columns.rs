@@ -5,10 +5,10 @@ use std::io::Cursor;
 use crate::data::scans::{is_scan, read_space};
 use crate::data::{Builtin, Kind, ReadOptions, TextTable, array_shape, read_images};
 use crate::error::{Error, Result};
-use crate::job::results::{Columns, ModelFacts};
 use crate::job::sources::load::{self, Source};
 use crate::job::sources::{Run, load_model};
 use crate::model::{Classifier, Model};
+use crate::results::{Columns, ModelFacts};
 use crate::settings::Request;
 
 /// What an image is taken to be, for a model that leaves its size open.

@@ -1,8 +1,8 @@
 //! The `data` task: a data set as it is read.
 
 use crate::error::Result;
-use crate::job::results::DataRows;
 use crate::job::sources::{Run, Truth, load};
+use crate::results::DataRows;
 use crate::settings::Request;
 
 pub(super) fn run(run: &Run, request: &Request) -> Result<DataRows> {

@@ -6,18 +6,18 @@ use crate::attribution::{Batch, Doubt, ExplainSettings, Reader};
 use crate::boundary::Decision;
 use crate::data::{Dataset, Domain, Schema};
 use crate::error::{Result, bail};
-use crate::job::results::{FORMAT, Results, one_profile};
 use crate::job::sources::{Run, load, resolve};
-use crate::job::workspace::{Kept, Prepared, Setup};
+use crate::job::workspace::{Cache, Prepared, Setup};
 use crate::message::{Code, Note, Phrase, message, phrase};
 use crate::progress::Stage;
+use crate::results::{FORMAT, Results, one_profile};
 use crate::settings::{BASELINE, Baseline, ExplainTask, GIVEN_POINT, Method, OUT, Request, Task};
 use crate::words::{counted, listed, shortened};
 
-pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &ExplainTask) -> Result<Results> {
-    let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
+pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &ExplainTask) -> Result<Results> {
+    let setup = cache.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
     let decision = setup.decision()?;
-    let prepared = kept.prepared(run, request, &setup, &decision, task).await?;
+    let prepared = cache.prepared(run, request, &setup, &decision, task).await?;
     let mut results = prepared.explain(run, &setup, &decision, task).await?;
     let conclusions = run.tally.borrow().conclusions(&results);
     run.repeat(&conclusions);

@@ -1,14 +1,14 @@
 //! The `values` task: one feature across the data.
 
 use crate::error::{Result, ensure};
-use crate::job::results::FeatureValues;
 use crate::job::sources::Run;
-use crate::job::workspace::Kept;
+use crate::job::workspace::Cache;
 use crate::numeric::argmax;
+use crate::results::FeatureValues;
 use crate::settings::Request;
 
-pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, feature: usize) -> Result<FeatureValues> {
-    let setup = kept.setup(run, request, &|_, _| Ok(())).await?;
+pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, feature: usize) -> Result<FeatureValues> {
+    let setup = cache.setup(run, request, &|_, _| Ok(())).await?;
     let (rows, logits) = (&setup.data.rows, setup.logits(run, &setup.decision()?).await?);
     ensure!(
         feature < rows.columns(),

@@ -6,11 +6,11 @@ use crate::Matrix;
 use crate::attribution::ExplainSettings;
 use crate::boundary::Decision;
 use crate::error::Result;
-use crate::job::results::{Aside, Prediction};
 use crate::job::sources::Run;
 use crate::job::workspace::Setup;
 use crate::model::{ClassPair, Classifier, Hints, Network};
 use crate::progress::{Progress, Stage};
+use crate::results::{EarlyResult, Prediction};
 use crate::settings::Baseline;
 
 /// Above this many multiply-adds a row, an explanation takes a browser several seconds.
@@ -19,7 +19,7 @@ const SLOW: usize = 20_000_000;
 /// A classifier that reports its own passes as progress. A gradient counts as two.
 pub(super) struct Watched<'a> {
     classifier: &'a dyn Classifier,
-    tell: &'a (dyn Fn(Aside) + Sync),
+    tell: &'a (dyn Fn(EarlyResult) + Sync),
     passes: AtomicUsize,
     /// An estimate, which the passes may overrun.
     expected: usize,
@@ -30,7 +30,7 @@ impl<'a> Watched<'a> {
     pub fn foretell(run: &Run, setup: &Setup, decision: &Decision, sample: &[f32]) -> Result<()> {
         let Some(tell) = run.tell.get().filter(|_| setup.head.has_probabilities()) else { return Ok(()) };
         let probabilities = decision.probabilities(decision.logits_of([sample.iter().copied()])?.row(0));
-        tell(Aside::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
+        tell(EarlyResult::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
         Ok(())
     }
 
@@ -45,7 +45,7 @@ impl<'a> Watched<'a> {
 
     fn count(&self, passes: usize) {
         let done = self.passes.fetch_add(passes, Ordering::Relaxed);
-        (self.tell)(Aside::Passes(Progress {
+        (self.tell)(EarlyResult::Passes(Progress {
             stage: Stage::Explaining,
             done,
             total: self.expected.max(done + passes),

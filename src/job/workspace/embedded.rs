@@ -6,10 +6,10 @@ use crate::Matrix;
 use crate::attribution::ExplainerState;
 use crate::boundary::Decision;
 use crate::error::{Result, ensure};
-use crate::job::results::{EmbeddingChecks, PaleBand};
 use crate::job::sources::Run;
 use crate::numeric::square_around;
 use crate::random::subset;
+use crate::results::{EmbeddingChecks, PaleBand};
 use crate::settings::{MapTask, POINTS, View};
 use crate::view::Embedding;
 

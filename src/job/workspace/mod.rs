@@ -4,13 +4,13 @@ mod accuracy;
 mod advice;
 mod assemble;
 mod background;
+mod cache;
 mod embedded;
 pub(super) mod expect;
-mod kept;
 mod prepared;
 mod setup;
 
 pub(super) use background::Background;
-pub(super) use kept::Kept;
+pub(super) use cache::Cache;
 pub(super) use prepared::{Prepared, report_walks};
 pub(super) use setup::Setup;

@@ -10,10 +10,10 @@ use crate::boundary::Decision;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::head::{Head, OutputScale};
-use crate::job::results::Settings;
 use crate::job::sources::{Run, fitting};
 use crate::model::AnyModel;
 use crate::numeric::argmax;
+use crate::results::Settings;
 use crate::settings::{Request, Score, Task};
 use crate::train::{Confusion, Snapshot, Training};
 

@@ -6,8 +6,7 @@ use rand::Rng;
 use super::Stretch;
 use crate::Matrix;
 use crate::error::{Result, ensure};
-use crate::model::layer::{AveragePool, Conv, Dense, Engine, Layer, MaxPool, Nonlinearity, Window};
-use crate::model::network::Node;
+use crate::model::layer::{AveragePool, Conv, Dense, Engine, Layer, MaxPool, Node, Nonlinearity, Window};
 use crate::model::{ClassPair, Classifier, Network};
 use crate::random::{Purpose, stream};
 

@@ -7,8 +7,7 @@ use super::aligned;
 use super::product::{Combine, End, Start, Terms, vectorized};
 use crate::error::Result;
 use crate::matrix::with_width;
-use crate::model::layer::{Layer, Nonlinearity};
-use crate::model::network::Node;
+use crate::model::layer::{Layer, Node, Nonlinearity};
 
 /// Rows in a block: whole tiles for every instruction set.
 const BLOCK: usize = 64;

@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use candle_core::{Device, Tensor};
 use candle_nn::ops::sigmoid;
 
+use super::rule::Curve;
 use super::{Engine, Nature, Rule, by_kernel, by_kernel_of_two};
 use crate::error::Result;
 use crate::model::kernels::gelu;
@@ -12,23 +13,6 @@ use crate::model::kernels::gelu;
 const SQRT_2_OVER_PI: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
 /// The cubic term in GELU's tanh approximation.
 const GELU_CUBIC: f64 = 0.044_715;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Curve {
-    /// With this α.
-    Elu(f64),
-    Gelu,
-    GeluTanh,
-    Softplus,
-    Erf,
-    Exp,
-    Log,
-    Sine,
-    Cosine,
-    Power(f64),
-    /// 1 above zero, else 0.
-    Step,
-}
 
 impl Curve {
     /// On any device, and in any precision.

@@ -22,13 +22,13 @@ pub(crate) use activation::Nonlinearity;
 pub(crate) use affine::Affine;
 use candle_core::Tensor;
 pub(crate) use conv::{BehindPooling, Conv, Transposed};
-pub(crate) use curve::{Clamp, Curve};
+pub(crate) use curve::Clamp;
 pub(crate) use dense::Dense;
 pub(crate) use normalize::{LayerNorm, Mean, Softmax};
 pub(crate) use pool::{AveragePool, MaxPool};
 pub(crate) use products::{MatrixProduct, Multiply, Select};
 pub(crate) use routing::{Concat, Gather};
-pub(crate) use rule::{Nature, Rule};
+pub(crate) use rule::{Curve, Nature, Rule};
 pub(crate) use window::{AXES, Extent, Window, ravel, unravel};
 
 use super::kernels::{elementwise, with_values};
@@ -175,4 +175,15 @@ fn batch_like(like: &Tensor, values: Vec<f32>) -> Result<Tensor> {
 /// Flattens a tensor back into a batch with the rows of `like`.
 fn flat_like(like: &Tensor, tensor: &Tensor) -> Result<Tensor> {
     Ok(tensor.reshape((like.dim(0)?, ()))?)
+}
+
+/// Value 0 is the network's input, and value `i + 1` is the output of node `i`.
+pub(crate) type ValueId = usize;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub layer: Layer,
+    pub inputs: Vec<ValueId>,
+    /// The numbers that it puts out for one row.
+    pub size: usize,
 }

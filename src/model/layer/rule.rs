@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use candle_core::Tensor;
 
-use super::{Curve, Engine, Layer};
+use super::{Engine, Layer};
 use crate::error::Result;
 
 pub(crate) trait Rule: Debug + Send + Sync {
@@ -47,4 +47,21 @@ impl Layer {
     pub fn nature(&self) -> Option<Nature<'_>> {
         if let Self::Imported(rule) = self { Some(rule.nature()) } else { None }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Curve {
+    /// With this α.
+    Elu(f64),
+    Gelu,
+    GeluTanh,
+    Softplus,
+    Erf,
+    Exp,
+    Log,
+    Sine,
+    Cosine,
+    Power(f64),
+    /// 1 above zero, else 0.
+    Step,
 }

@@ -1,11 +1,11 @@
 //! The operators that attention is written with, besides MatMul and Softmax.
 
-use super::arithmetic::combine;
 use super::builder::Builder;
+use super::compose::{choose, combine, reduced, softmax_along};
 use super::operator::Operator;
 use super::shapes::Placement;
 use super::value::{Constant, Value};
-use super::{head, linear, logic, reduce};
+use super::{linear, logic};
 use crate::error::{Result, bail, ensure};
 use crate::words::{self, quoted};
 
@@ -38,12 +38,12 @@ pub(super) fn attention(operator: &Operator, builder: &mut Builder) -> Result<Va
     let mut all = Value::from(0.0);
     for mut mask in masks {
         if matches!(&mask, Value::Constant(mask) if mask.is_integer) {
-            mask = logic::choose(builder, [&mask, &0.0.into(), &f64::NEG_INFINITY.into()])?;
+            mask = choose(builder, [&mask, &0.0.into(), &f64::NEG_INFINITY.into()])?;
         }
         (scores, all) = (combine(builder, "Add", &scores, &mask)?, combine(builder, "Add", &all, &mask)?);
     }
     let scores = scores.into_variable()?;
-    let mut weights = head::softmax_along(builder, &scores, scores.shape.len() - 1, false)?.into();
+    let mut weights = softmax_along(builder, &scores, scores.shape.len() - 1, false)?.into();
     if let Value::Constant(all) = all
         && let Some((&keys, outer)) = all.shape.split_last()
     {
@@ -96,7 +96,7 @@ impl Term {
         let others: Vec<usize> = (0..self.letters.len()).filter(|axis| !kept.contains(axis)).collect();
         let value = match others.is_empty() {
             true => self.value.clone(),
-            false => reduce::reduced(builder, "Sum", &self.value.clone().into_variable()?, &others)?.into(),
+            false => reduced(builder, "Sum", &self.value.clone().into_variable()?, &others)?.into(),
         };
         let moved = builder.place(&value, Placement::whole(value.shape()).permuted(&[kept, others].concat()))?;
         Ok(moved.reshaped(sets.iter().map(|set| self.sizes(set).iter().product()).collect()))

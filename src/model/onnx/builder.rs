@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 
-use super::OnnxContext;
 use super::shapes::{self, Placement};
 use super::value::{Constant, Meaning, Value, Variable};
+use crate::Limits;
 use crate::error::{Result, ensure};
 use crate::limits::{self, product};
 use crate::model::Network;
-use crate::model::layer::{Affine, Dense, Gather, Layer, Nonlinearity};
-use crate::model::network::{Node, ValueId};
+use crate::model::layer::{Affine, Dense, Gather, Layer, Node, Nonlinearity, ValueId};
 
 /// One operator can become several layers, but not this many on average.
 const LAYERS_PER_NODE: u64 = 20;
@@ -281,4 +280,17 @@ fn finite(values: impl Iterator<Item = f64>) -> Result<Vec<f32>> {
         "its weights hold NaN or infinity, or it divides by zero"
     );
     Ok(values)
+}
+
+/// What an import needs besides the file.
+pub(crate) struct OnnxContext<'a> {
+    pub device: &'a Device,
+    pub limits: &'a Limits,
+    /// The data's row shape, which settles the sizes that the model leaves open.
+    pub row_shape: Option<&'a [usize]>,
+    /// The output to explain, if the user names one.
+    pub output: Option<&'a str>,
+    /// Whether the user says that the output is a measurement.
+    pub is_regression: bool,
+    pub side_file: &'a mut dyn FnMut(&str) -> Result<Vec<u8>>,
 }

@@ -1,6 +1,9 @@
 //! The table of supported operators.
 
+use rten_onnx::onnx::NodeProto;
+
 use super::builder::Builder;
+use super::graph::Values;
 use super::operator::Operator;
 use super::value::Value;
 use super::{arithmetic, attention, head, linear, logic, movement, normalize, reduce, resize, windows};
@@ -128,4 +131,11 @@ pub(super) fn evaluate(operator: &Operator, builder: &mut Builder) -> Result<Vec
         None => bail!(Model, "this operator is not supported"),
     };
     operator.check_all_read().map(|()| outputs)
+}
+
+/// Adds a node's outputs to the values.
+pub(super) fn add_outputs<'a>(node: &'a NodeProto, values: &mut Values<'a>, builder: &mut Builder) -> Result<()> {
+    let outputs = evaluate(&Operator::new(node, values)?, builder)?;
+    values.extend(node.output.iter().map(String::as_str).zip(outputs).filter_map(|(name, value)| Some((name, value?))));
+    Ok(())
 }

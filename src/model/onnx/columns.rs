@@ -8,13 +8,13 @@ use std::rc::Rc;
 use rten_onnx::onnx::{DataType, GraphProto, NodeProto};
 
 use super::builder::Builder;
-use super::catalogue::MACHINE_LEARNING;
+use super::catalogue::{MACHINE_LEARNING, add_outputs};
 use super::cells::{self, Cell, CellKind, Encoding};
+use super::graph::{IN_PYTHON, Values, is_float, place_of};
 use super::inputs::{self, element_of, name_of, sizes_of};
 use super::operator::Operator;
 use super::shapes::{self, Placement};
 use super::value::{Constant, Value};
-use super::{Values, families, is_float, place_of};
 use crate::data::{Imputer, Intake, IntakeColumn};
 use crate::error::{Error, Result, bail, ensure};
 use crate::limits;
@@ -193,7 +193,7 @@ impl<'a> Front<'a> {
         };
         let is_constant = !are_cells.contains(&true) && operator.kind != "LabelEncoder" || operator.kind == "Shape";
         if !has_text && (moves || is_constant) {
-            super::evaluate(node, values, builder)?;
+            add_outputs(node, values, builder)?;
             let outputs = node.output.iter().map(String::as_str).filter(|name| moves && values.contains_key(name));
             self.tensors.extend(outputs);
             return Ok(true);
@@ -396,7 +396,7 @@ fn embedded(operator: &Operator, builder: &mut Builder, (shape, cells): Cells<&C
             Model,
             "it embeds over {} categories, as a model of text does; {}",
             crate::words::count(MOST_EMBEDDED),
-            families::IN_PYTHON
+            IN_PYTHON
         );
         builder.reserve(&[end - start + 20, width, 2])?;
         let categories: Rc<[String]> = (0..end - start).map(|category| category.to_string()).collect();

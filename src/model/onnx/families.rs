@@ -6,11 +6,11 @@ use std::collections::HashSet;
 
 use rten_onnx::onnx::{GraphProto, NodeProto};
 
-use super::{catalogue, place_of};
+use super::catalogue;
+use super::graph::{IN_PYTHON, place_of};
 use crate::error::{Result, bail};
 use crate::words;
 
-pub(super) const IN_PYTHON: &str = "footpoint's Python package explains a PyTorch model as it is, whatever its layers";
 const MOST_LISTED: usize = 50;
 
 pub(super) fn check(graph: &GraphProto, needed: &[(usize, &NodeProto)]) -> Result<()> {

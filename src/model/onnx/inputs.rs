@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rten_onnx::onnx::{DataType, GraphProto, ValueInfoProto};
 
-use super::is_float;
+use super::graph::is_float;
 use crate::error::{Result, bail, ensure, fault};
 use crate::limits;
 use crate::words::{names, quoted};

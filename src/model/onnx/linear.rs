@@ -1,7 +1,7 @@
 //! Matrix products and fixed scalings.
 
-use super::arithmetic::combine;
 use super::builder::Builder;
+use super::compose::combine;
 use super::operator::Operator;
 use super::shapes::{self, Placement};
 use super::value::{Constant, Value, Variable};

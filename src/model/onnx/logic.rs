@@ -1,12 +1,11 @@
 //! Comparisons, and choices by them. True is 1 and false is 0, and neither has a gradient.
 
-use super::arithmetic::{combine, unary};
 use super::builder::Builder;
+use super::compose::{choose, combine, greater};
 use super::operator::Operator;
-use super::shapes::{self, Placement};
+use super::shapes::Placement;
 use super::value::{Constant, Value};
 use crate::error::{Result, bail, ensure};
-use crate::model::layer::{Curve, Select};
 
 pub(super) fn evaluate(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     Ok(match as_numbers(operator, builder)? {
@@ -37,16 +36,6 @@ fn as_numbers(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     combine(builder, "Sub", &1.0.into(), &opposite)
 }
 
-pub(super) fn greater(builder: &mut Builder, a: &Value, b: &Value) -> Result<Value> {
-    if let (Value::Constant(_), Value::Constant(_)) = (a, b) {
-        return combine(builder, "Greater", a, b);
-    }
-    let [a, b] = [a, b]
-        .map(|value| if let Value::Constant(constant) = value { constant.bounded().into() } else { value.clone() });
-    let difference = combine(builder, "Sub", &a, &b)?;
-    unary(builder, Curve::Step, &difference)
-}
-
 pub(super) fn differs(builder: &mut Builder, a: &Value, b: &Value) -> Result<Value> {
     if let (Value::Constant(_), Value::Constant(_)) = (a, b) {
         return combine(builder, "Equal", a, b).and_then(|same| combine(builder, "Sub", &1.0.into(), &same));
@@ -73,33 +62,6 @@ fn not_finite(operator: &Operator, builder: &mut Builder) -> Result<Value> {
 
 pub(super) fn select(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     choose(builder, [operator.input(0)?, operator.input(1)?, operator.input(2)?])
-}
-
-/// The second value where the first is true, else the third.
-pub(super) fn choose(builder: &mut Builder, values: [&Value; 3]) -> Result<Value> {
-    let shape = values.iter().try_fold(Vec::new(), |shape, value| shapes::broadcast(&shape, value.shape()))?;
-    let like = match values {
-        [Value::Constant(condition), Value::Constant(then), Value::Constant(otherwise)] => {
-            let size = builder.reserve(&shape)?;
-            let [is_met, first, second] = [condition, then, otherwise]
-                .map(|constant| Placement::broadcast(&constant.shape, &shape).pick(&constant.values));
-            let chosen = (0..size).map(|index| if is_met[index] == 0.0 { second[index] } else { first[index] });
-            return Ok(Constant { is_integer: then.is_integer, ..Constant::floats(shape, chosen.collect()) }.into());
-        }
-        [Value::Constant(condition), then, otherwise]
-            if let Some(is_met) = condition.uniform()
-                && let Value::Variable(chosen) = if is_met == 0.0 { otherwise } else { then } =>
-        {
-            return Ok(builder.broadcast(chosen, &shape)?.into());
-        }
-        [Value::Variable(like), _, _] | [_, Value::Variable(like), _] | [_, _, Value::Variable(like)] => like,
-    };
-    let mut inputs = Vec::new();
-    for value in values {
-        let variable = builder.variable(value, like)?;
-        inputs.push(builder.place_variable(&variable, Placement::broadcast(&variable.shape, &shape))?);
-    }
-    Ok(builder.push(Select, &[&inputs[0], &inputs[1], &inputs[2]], shape)?.into())
 }
 
 /// True on and below the diagonal that lies `offset` to the right of the main one.

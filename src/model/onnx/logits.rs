@@ -1,13 +1,12 @@
 //! Recovers the logits whose softmax is a model's probabilities.
 
 use super::builder::Builder;
+use super::compose::{bordered, join, pair, reduced, softmax_along};
 use super::shapes::Placement;
 use super::value::{Meaning, Value, Variable};
-use super::{head, movement, reduce};
 use crate::error::{Result, bail, ensure};
 use crate::message::phrase;
-use crate::model::layer::{Curve, Layer, Mean, Nature, Nonlinearity};
-use crate::model::network::ValueId;
+use crate::model::layer::{Curve, Layer, Mean, Nature, Nonlinearity, ValueId};
 use crate::settings::REGRESSION;
 use crate::words;
 
@@ -127,9 +126,9 @@ fn of_ensemble(builder: &mut Builder, members: &[Member]) -> Result<ValueId> {
         let all = Variable::plain(*logits, vec![1, size / classes, *classes]);
         let mut run = builder.place_variable(&all, Placement::whole(&all.shape).along(1, [places[0] / classes]))?;
         if *classes == 1 {
-            run = movement::bordered(builder, &run.into(), 2, [1, 0], 0.0)?.into_variable()?;
+            run = bordered(builder, &run.into(), 2, [1, 0], 0.0)?.into_variable()?;
         }
-        let logs = head::softmax_along(builder, &run, 2, true)?;
+        let logs = softmax_along(builder, &run, 2, true)?;
         let logs = builder.scaled(&logs, 1.0, libm::log(*weight))?;
         let taken: Vec<usize> = places.iter().map(|place| if *classes == 1 { 1 } else { place % classes }).collect();
         if let [taken] = taken[..] {
@@ -139,13 +138,13 @@ fn of_ensemble(builder: &mut Builder, members: &[Member]) -> Result<ValueId> {
         own.push(builder.place_variable(&logs, Placement::whole(&logs.shape).along(2, taken))?.into());
     }
     let mut log_of_sum = |terms: &[Value]| {
-        let terms = movement::join(builder, &terms.iter().collect::<Vec<_>>(), 1)?.into_variable()?;
-        reduce::reduced(builder, "LogSumExp", &terms, &[1])
+        let terms = join(builder, &terms.iter().collect::<Vec<_>>(), 1)?.into_variable()?;
+        reduced(builder, "LogSumExp", &terms, &[1])
     };
     let own = log_of_sum(&own)?;
     if rest.is_empty() {
         return Ok(own.id);
     }
     let rest = log_of_sum(&rest)?;
-    Ok(reduce::pair(builder, "Sub", &own, &rest)?.id)
+    Ok(pair(builder, "Sub", &own, &rest)?.id)
 }

@@ -10,8 +10,10 @@ mod builder;
 mod catalogue;
 mod cells;
 mod columns;
+mod compose;
 mod decode;
 mod families;
+mod graph;
 mod head;
 mod inputs;
 mod linear;
@@ -30,43 +32,27 @@ mod tensor;
 mod value;
 mod windows;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use builder::Builder;
-use candle_core::Device;
+pub(crate) use builder::OnnxContext;
+use catalogue::add_outputs;
 pub(crate) use decode::only_graph;
-use operator::Operator;
+use graph::{Values, needed_nodes, place_of};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use outline::outline;
-pub(crate) use output::{ChosenOutput, Declared};
-use rten_onnx::onnx::{DataType, GraphProto, ModelProto, NodeProto};
+use rten_onnx::onnx::{ModelProto, NodeProto};
 use value::{Meaning, Value};
 
+use super::named::{ChosenOutput, Declared};
 use super::{Classifier, Model, Origin};
-use crate::Limits;
 use crate::data::Schema;
 use crate::error::{Result, bail, ensure, fault};
-use crate::words::{self, names, quoted};
+use crate::words::{names, quoted};
 
 /// Before this one, broadcasting followed other rules.
 const OLDEST_OPSET: i64 = 7;
-
-/// What each name in the graph stands for.
-type Values<'a> = HashMap<&'a str, Value>;
-
-/// What an import needs besides the file.
-pub(crate) struct OnnxContext<'a> {
-    pub device: &'a Device,
-    pub limits: &'a Limits,
-    /// The data's row shape, which settles the sizes that the model leaves open.
-    pub row_shape: Option<&'a [usize]>,
-    /// The output to explain, if the user names one.
-    pub output: Option<&'a str>,
-    /// Whether the user says that the output is a measurement.
-    pub is_regression: bool,
-    pub side_file: &'a mut dyn FnMut(&str) -> Result<Vec<u8>>,
-}
 
 pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     let (proto, texts) = decode::decode(bytes, context.limits)?;
@@ -110,7 +96,7 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
         }
     };
     for (index, node) in rest {
-        evaluate(node, &mut values, &mut builder).map_err(|error| error.within(place_of(index, node)))?;
+        add_outputs(node, &mut values, &mut builder).map_err(|error| error.within(place_of(index, node)))?;
     }
     let Some(Value::Variable(value)) = values.get(output) else {
         bail!(Model, "the model's output {} does not depend on its input, or no node computes it", quoted(output))
@@ -139,33 +125,6 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     Ok(Model { network, shape, schema, intake, classes, origin })
 }
 
-/// Adds a node's outputs to the values.
-fn evaluate<'a>(node: &'a NodeProto, values: &mut Values<'a>, builder: &mut Builder) -> Result<()> {
-    let outputs = catalogue::evaluate(&Operator::new(node, values)?, builder)?;
-    values.extend(node.output.iter().map(String::as_str).zip(outputs).filter_map(|(name, value)| Some((name, value?))));
-    Ok(())
-}
-
-fn place_of(index: usize, node: &NodeProto) -> String {
-    let name = node.name.as_deref().filter(|name| !name.is_empty()).map_or(index.to_string(), quoted);
-    format!("node {name} ({})", words::shortened(node.op_type.as_deref().unwrap_or("?"), 40))
-}
-
-/// The nodes that an output depends on, with their indices. ONNX lists nodes in an order that can be evaluated.
-fn needed_nodes<'a>(graph: &'a GraphProto, output: &'a str) -> Vec<(usize, &'a NodeProto)> {
-    let mut wanted = HashSet::from([output]);
-    let is_needed = |(_, node): &(usize, &'a NodeProto)| {
-        let needed = node.output.iter().any(|name| !name.is_empty() && wanted.contains(name.as_str()));
-        if needed {
-            wanted.extend(node.input.iter().map(String::as_str));
-        }
-        needed
-    };
-    let mut needed: Vec<_> = graph.node.iter().enumerate().rev().filter(is_needed).collect();
-    needed.reverse();
-    needed
-}
-
 fn is_standard(domain: &Option<String>) -> bool {
     matches!(domain.as_deref(), None | Some("" | "ai.onnx"))
 }
@@ -187,10 +146,6 @@ fn checked_opset(proto: &ModelProto, needed: &[(usize, &NodeProto)]) -> Result<i
         }
         Some(version) => Ok(version),
     }
-}
-
-fn is_float(kind: DataType) -> bool {
-    [DataType::FLOAT, DataType::DOUBLE, DataType::FLOAT16, DataType::BFLOAT16].contains(&kind)
 }
 
 /// A JSON list in the model's metadata.

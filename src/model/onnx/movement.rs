@@ -1,13 +1,13 @@
 //! Operators that make shapes or move numbers, which work alike on constants and variables.
 
 use super::builder::Builder;
-use super::head;
+use super::compose::{bordered, join};
+use super::graph::IN_PYTHON;
 use super::operator::Operator;
 use super::shapes::{self, Placement, position};
-use super::value::{Constant, Meaning, Value, Variable};
+use super::value::{Constant, Value};
 use crate::error::{Error, Result, bail, ensure};
 use crate::limits::product;
-use crate::model::layer::{Concat, Layer};
 use crate::words::{self, quoted};
 
 pub(super) fn constant(operator: &Operator, builder: &mut Builder) -> Result<Value> {
@@ -211,7 +211,7 @@ pub(super) fn gather(operator: &Operator, builder: &mut Builder) -> Result<Value
         operator.constant(1).is_ok() || operator.constant(0).is_err(),
         Model,
         "it looks up an embedding by a computed value, and only a column of the table itself can be a category; {}",
-        super::families::IN_PYTHON
+        IN_PYTHON
     );
     gather_along(operator, builder, operator.integer("axis", 0))
 }
@@ -270,49 +270,6 @@ pub(super) fn concat(operator: &Operator, builder: &mut Builder) -> Result<Value
     join(builder, &operator.inputs().collect::<Vec<_>>(), axis)
 }
 
-pub(super) fn join(builder: &mut Builder, parts: &[&Value], axis: usize) -> Result<Value> {
-    let mut shape = parts[0].shape().to_vec();
-    let fits = |part: &&Value| {
-        part.shape().len() == shape.len()
-            && (0..shape.len()).all(|other| other == axis || part.shape()[other] == shape[other])
-    };
-    ensure!(parts.iter().all(fits), Model, "its inputs' shapes differ off axis {axis}");
-    shape[axis] = parts.iter().fold(0, |size: usize, part| size.saturating_add(part.shape()[axis]));
-    let outer: usize = shape[..axis].iter().product();
-    let (mut constants, mut like) = (Vec::new(), None);
-    for part in parts {
-        match part {
-            Value::Constant(constant) => constants.push(constant),
-            Value::Variable(variable) => like = Some(variable),
-        }
-    }
-    let Some(like) = like else {
-        let mut values = Vec::with_capacity(builder.reserve(&shape)?);
-        for index in 0..outer {
-            constants.iter().for_each(|part| {
-                values.extend(&part.values[index * part.values.len() / outer..][..part.values.len() / outer])
-            });
-        }
-        return Ok(Constant { is_integer: constants[0].is_integer, ..Constant::floats(shape, values) }.into());
-    };
-    let not_empty = parts.iter().filter(|part| product(part.shape()) > 0);
-    let inputs: Vec<Variable> = not_empty.map(|part| builder.variable(part, like)).collect::<Result<_>>()?;
-    let meaning = match inputs.iter().map(|input| input.meaning).collect::<Vec<_>>()[..] {
-        // How scikit-learn spells two classes' probabilities.
-        [Meaning::Complement(logit), Meaning::Sigmoid(same)] if logit == same && like.size() == 1 => {
-            return Ok(head::shares(builder, logit, &like.reshaped(shape), false)?.into());
-        }
-        [only] => only,
-        ref meanings if meanings.iter().any(|meaning| meaning.changed() == Meaning::Plain) => Meaning::Plain,
-        _ => Meaning::Altered,
-    };
-    Ok(Variable {
-        meaning,
-        ..builder.push(Layer::Concat(Concat { outer }), &inputs.iter().collect::<Vec<_>>(), shape)?
-    }
-    .into())
-}
-
 pub(super) fn pad(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     let mut x = operator.input(0)?.clone();
     let (pads, mode) = (operator.required(1, "pads")?, operator.text("mode", "constant"));
@@ -346,22 +303,4 @@ pub(super) fn pad(operator: &Operator, builder: &mut Builder) -> Result<Value> {
         )?;
     }
     Ok(x)
-}
-
-/// With this many copies of `filling` before and after it along an axis.
-pub(super) fn bordered(
-    builder: &mut Builder,
-    x: &Value,
-    axis: usize,
-    lengths: [usize; 2],
-    filling: f64,
-) -> Result<Value> {
-    let is_integer = matches!(x, Value::Constant(Constant { is_integer: true, .. }));
-    let filling = Value::from(Constant { is_integer, ..Constant::scalar(filling) });
-    let [before, after] = lengths.map(|length| {
-        let mut shape = x.shape().to_vec();
-        shape[axis] = length;
-        builder.place(&filling, Placement::broadcast(&[], &shape))
-    });
-    join(builder, &[&before?, x, &after?], axis)
 }

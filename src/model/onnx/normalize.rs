@@ -1,12 +1,10 @@
 //! The normalisations.
 
-use super::arithmetic::{combine, magnitude};
 use super::builder::Builder;
+use super::compose::{bordered, combine, magnitude, normalized, pair, reduced};
 use super::operator::Operator;
-use super::reduce::{pair, reduced};
 use super::shapes::{Placement, position};
 use super::value::{Constant, Value, Variable};
-use super::{head, movement};
 use crate::error::{Result, bail, ensure};
 use crate::model::layer::{Curve, LayerNorm, Nonlinearity};
 use crate::words::quoted;
@@ -97,7 +95,7 @@ pub(super) fn local_response(operator: &Operator, builder: &mut Builder) -> Resu
     ensure!((1..=255).contains(&size), Model, "size={size} is not supported");
     let (size, rest) = (size as usize, x.size() / rows / channels);
     let squares = builder.activate(Curve::Power(2.0), &x.reshaped(vec![rows, channels, rest]))?.into();
-    let padded = movement::bordered(builder, &squares, 1, [(size - 1) / 2, size / 2], 0.0)?.into_variable()?;
+    let padded = bordered(builder, &squares, 1, [(size - 1) / 2, size / 2], 0.0)?.into_variable()?;
     builder.reserve(&[channels, size])?;
     let neighbours = Placement::whole(&padded.shape).along(1, (0..channels).flat_map(|own| own..own + size));
     let neighbours = builder.place_variable(&padded, neighbours)?.reshaped(vec![rows, channels, size, rest]);
@@ -119,7 +117,7 @@ pub(super) fn normalizer(operator: &Operator, builder: &mut Builder) -> Result<V
     let x = operator.variable(0)?;
     let last = [position(-1, x.shape.len())?];
     let norm = match operator.text("norm", "MAX") {
-        "L1" if x.meaning.source().is_some() => return Ok(head::normalized(builder, x)?.into()),
+        "L1" if x.meaning.source().is_some() => return Ok(normalized(builder, x)?.into()),
         kind @ ("L1" | "L2") => reduced(builder, kind, x, &last)?,
         "MAX" => {
             let sizes = magnitude(builder, operator.input(0)?)?.into_variable()?;

@@ -2,6 +2,7 @@
 
 use rten_onnx::onnx::ValueInfoProto;
 
+use super::graph::is_float;
 use super::{decode, inputs};
 use crate::error::Result;
 use crate::words::{self, quoted};
@@ -21,7 +22,7 @@ pub(crate) fn outline(bytes: &[u8], limits: &Limits) -> Result<Vec<(&'static str
 
     let attributes = graph.node.iter().flat_map(|node| &node.attribute);
     let tensors = graph.initializer.iter().chain(attributes.clone().filter_map(|attribute| attribute.t.as_ref()));
-    let sizes = tensors.filter(|tensor| tensor.data_type.is_some_and(super::is_float)).map(|tensor| {
+    let sizes = tensors.filter(|tensor| tensor.data_type.is_some_and(is_float)).map(|tensor| {
         limits::product(&Vec::from_iter(tensor.dims.iter().map(|&size| usize::try_from(size).unwrap_or(0))))
     });
     let weights = sizes.chain(attributes.map(|attribute| attribute.floats.len() as u64)).fold(0, u64::saturating_add);

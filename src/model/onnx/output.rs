@@ -2,6 +2,7 @@
 
 use rten_onnx::onnx::{GraphProto, ValueInfoProto};
 
+use super::graph::is_float;
 use super::inputs::element_of;
 use crate::error::{Result, bail, ensure};
 use crate::settings::OUTPUT;
@@ -12,39 +13,9 @@ const SCORE_WORDS: [&str; 7] = ["logit", "logits", "prob", "probs", "proba", "pr
 const NEUTRAL_WORDS: [&str; 10] =
     ["output", "outputs", "out", "class", "cls", "pred", "predicted", "log", "main", "final"];
 
-/// The output of an imported model that is explained.
-#[derive(Clone, Debug)]
-pub(crate) struct ChosenOutput {
-    pub name: String,
-    /// The file's other outputs of real numbers.
-    pub others: Vec<String>,
-    pub declared: Declared,
-}
-
-/// What a model's own layers, its file or its user say of an output.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Declared {
-    Nothing,
-    Logits,
-    /// It ends in a Sigmoid or a Softmax, and the logits before that are used.
-    Probabilities,
-    /// A measurement.
-    Quantity,
-}
-
-impl Declared {
-    pub fn of(is_probability: bool, is_regression: bool) -> Self {
-        match (is_regression, is_probability) {
-            (true, _) => Self::Quantity,
-            (_, true) => Self::Probabilities,
-            _ => Self::Nothing,
-        }
-    }
-}
-
 /// The outputs of real numbers. The others hold predicted labels.
 pub(super) fn of_scores(graph: &GraphProto) -> Vec<&str> {
-    let holds_labels = |output: &&ValueInfoProto| element_of(output).is_some_and(|element| !super::is_float(element));
+    let holds_labels = |output: &&ValueInfoProto| element_of(output).is_some_and(|element| !is_float(element));
     graph.output.iter().filter(|output| !holds_labels(output)).filter_map(|output| output.name.as_deref()).collect()
 }
 

@@ -1,8 +1,8 @@
 //! Changes of an image's size. Interpolation goes along one axis at a time, as a weighted sum of a few moved copies.
 
 use super::builder::Builder;
+use super::compose::pair;
 use super::operator::Operator;
-use super::reduce::pair;
 use super::shapes::Placement;
 use super::value::{Constant, Value, Variable};
 use crate::error::{Result, bail, ensure};

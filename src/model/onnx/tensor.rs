@@ -4,6 +4,7 @@ use npyz::half::{bf16, f16};
 use rten_onnx::onnx::{DataLocation, DataType, TensorProto};
 
 use super::builder::Builder;
+use super::graph::is_float;
 use super::value::Constant;
 use crate::error::{Error, Result, bail, ensure};
 use crate::words::{self, quoted};
@@ -37,7 +38,7 @@ impl Builder<'_> {
             values.len(),
             words::shape(&shape)
         );
-        Ok(Constant { is_integer: !super::is_float(kind), ..Constant::floats(shape, values) })
+        Ok(Constant { is_integer: !is_float(kind), ..Constant::floats(shape, values) })
     }
 
     /// From the tensor's offset on, to its stated length or the end of the file.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::error::{Result, bail};
-use crate::model::network::ValueId;
+use crate::model::layer::ValueId;
 
 /// What stands for infinity in a mask or a comparison. Sums of a few of them are still finite in float32.
 const VAST: f64 = 1e30;

@@ -1,6 +1,6 @@
 //! Figure 5: one brain image, explained from three baselines on the boundary.
 
-use super::{Drawing, FAULTY, NEAREST, PROJECTION, capitalised};
+use super::drawing::{Drawing, FAULTY, NEAREST, PROJECTION, capitalised};
 use crate::data::Brain;
 use crate::error::Result;
 use crate::paper::lab::Lab;

@@ -2,14 +2,14 @@
 
 use plotters::style::RGBColor;
 
-use super::{Drawing, FAULTY, NEAREST, PROJECTION, capitalised, drawn};
+use super::drawing::{Drawing, FAULTY, NEAREST, PROJECTION, capitalised, drawn};
 use crate::Matrix;
 use crate::attribution::Attribution;
 use crate::error::{Error, Result};
-use crate::job::Map;
 use crate::paper::exactness::Inner;
 use crate::paper::lab::Lab;
 use crate::plot::{Bars, Chart, Cloud, Figure, Panel, Series, Trail, Trails, Viewpoint, colors};
+use crate::results::Map;
 use crate::settings::Baseline;
 use crate::words::{counted, percent};
 

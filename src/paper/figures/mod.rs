@@ -2,46 +2,18 @@
 
 mod brain;
 mod contrast;
+mod drawing;
 mod views;
 mod walk;
 
 use contrast::Contrast;
-use plotters::style::RGBColor;
-use serde::{Deserialize, Serialize};
+pub(super) use drawing::Drawing;
 pub(super) use views::data_sets;
 
 use super::Experiment;
 use super::lab::Lab;
 use crate::error::Result;
-use crate::job::Map;
-use crate::plot::{Layers, MapFigure, Panel};
-
-/// The baselines' names and colours, which differ from the classes' and from each other in lightness too.
-const PROJECTION: (&str, RGBColor) = ("projection (our addition)", RGBColor(190, 30, 70));
-const NEAREST: (&str, RGBColor) = ("nearest sample (the paper's)", RGBColor(60, 190, 150));
-const FAULTY: RGBColor = RGBColor(80, 50, 150);
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Drawing {
-    /// As in the paper, such as `6a`.
-    pub number: String,
-    pub caption: String,
-    pub svg: String,
-}
-
-impl Drawing {
-    fn new(number: &str, panel: Panel, caption: String) -> Self {
-        Self { number: number.into(), svg: panel.into_svg(&format!("Figure {number}")), caption }
-    }
-}
-
-fn drawn(map: &Map) -> MapFigure<'_> {
-    MapFigure(map, Layers { background: true, path: true })
-}
-
-fn capitalised(name: &str) -> String {
-    name[..1].to_uppercase() + &name[1..]
-}
+use crate::results::Map;
 
 /// Those of a set with two features.
 pub(super) fn of_plane(lab: &Lab, plane: &Map, deepview: &Map) -> Result<Vec<Drawing>> {

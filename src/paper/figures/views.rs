@@ -1,14 +1,14 @@
 //! Figures 3, 6 and 7: the data, and the boundary samples beside other views of the boundary.
 
-use super::{Drawing, drawn};
+use super::drawing::{Drawing, drawn};
 use crate::Matrix;
 use crate::data::{Brain, Builtin};
 use crate::error::Result;
-use crate::job::Map;
 use crate::numeric::square_around;
 use crate::paper::Experiment;
 use crate::paper::lab::Lab;
 use crate::plot::{Cloud, HeatMaps, Panel, Viewpoint};
+use crate::results::Map;
 
 const MOST_ROWS: usize = 3_000;
 

@@ -1,11 +1,11 @@
 //! Figure 2: one walk, step by step.
 
-use super::{Drawing, drawn};
+use super::drawing::{Drawing, drawn};
 use crate::boundary::{SearchSettings, WalkStep};
 use crate::error::{Error, Result};
-use crate::job::Map;
 use crate::paper::lab::Lab;
 use crate::plot::{Panel, Walk};
+use crate::results::Map;
 
 /// The steps toward a row that the figure shows, as the paper's does.
 const STEPS: usize = 3;

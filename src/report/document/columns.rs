@@ -2,9 +2,9 @@
 
 use super::Document;
 use crate::error::Result;
-use crate::job::Importance;
 use crate::plot::{Beeswarm, Interval, IntervalLine, Intervals, Scatter, fits_a_page};
 use crate::report::findings::{self, LONGEST_NAME, direction, rank_interval};
+use crate::results::Importance;
 use crate::words::{count, counted, quoted};
 
 const MOST_BARS: usize = 20;

@@ -2,9 +2,9 @@
 
 use super::Document;
 use crate::error::Result;
-use crate::job::{Split, Subgroup};
 use crate::plot::{Interval, IntervalLine, Intervals};
 use crate::report::findings::{self, LONGEST_NAME, in_decimals_of, prose};
+use crate::results::{Split, Subgroup};
 use crate::table::{Cell, Table};
 use crate::words::{count, quoted, shortened};
 

@@ -11,9 +11,10 @@ use super::findings;
 use super::methods::methods;
 use super::page::Html;
 use crate::error::Result;
-use crate::job::{CASE_TITLES, LEAST_ROWS, Report, WITHHELD};
 use crate::plot::{Figure, to_column_svg};
+use crate::results::{LEAST_ROWS, Report, WITHHELD};
 use crate::settings::Baseline;
+use crate::summary::CASE_TITLES;
 use crate::table::Table;
 use crate::words::{self, counted};
 

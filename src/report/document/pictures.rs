@@ -6,9 +6,10 @@ use crate::attribution::{Explanation, Score};
 use crate::data::scans::{Space, write_map};
 use crate::data::{Channels, Depiction};
 use crate::error::Result;
-use crate::job::{Results, Split, Task};
 use crate::plot::{Overlay, Overlays, Signal, Slices};
 use crate::report::{findings, scans};
+use crate::results::{Results, Split};
+use crate::settings::Task;
 use crate::words::{self, counted, shortened};
 
 const MOST_MAPS: usize = 12;

@@ -5,10 +5,10 @@ use super::pictures::case;
 use crate::attribution::{Attribution, Explanation};
 use crate::data::{Depiction, Planes};
 use crate::error::Result;
-use crate::job::LEAST_ROWS;
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
 use crate::report::scans;
 use crate::report::text::{about_counterfactuals, measures, probabilities, row_title};
+use crate::results::LEAST_ROWS;
 use crate::table::Table;
 use crate::words::{self, count};
 

@@ -1,7 +1,7 @@
 //! A report's tables as CSV, with every column and every digit.
 
-use crate::job::{Importance, Report, Split};
 use crate::report::csv::{number, text};
+use crate::results::{Importance, Report, Split};
 
 const IMPORTANCE: [&str; 10] =
     ["column", "mean_absolute", "low", "high", "rank", "rank_low", "rank_high", "toward", "direction", "higher_share"];

@@ -13,13 +13,13 @@ use crate::attribution::{Attribution, ExplainSettings, ExplainerState, Explanati
 use crate::boundary::Decision;
 use crate::data::Domain;
 use crate::error::{Error, Result};
-use crate::job::results::Curves;
 use crate::job::sources::{Run, Truth};
 use crate::job::workspace::Setup;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, mean_and_deviation, sigmoid};
 use crate::progress::{Pace, Stage};
 use crate::random::{Purpose, stream};
+use crate::results::Curves;
 use crate::settings::Measure;
 
 /// In standard deviations of each feature.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::job::results::Estimate;
 use crate::numeric::mean_and_deviation;
+use crate::results::Estimate;
 use crate::settings::Measure;
 
 /// A smaller lead than this is not worth calling one, however certain it is.

@@ -18,13 +18,13 @@ use crate::attribution::Explanation;
 use crate::attribution::quality::MovingColumns;
 use crate::data::{Dataset, Domain, Metric};
 use crate::error::{Error, Result, ensure};
-use crate::job::results::{Aside, Comparison, Curves, Entry, FORMAT, Tally};
 use crate::job::sources::resolve::{self, Resolved};
 use crate::job::sources::{Run, Truth, load};
-use crate::job::workspace::{Kept, expect};
+use crate::job::workspace::{Cache, expect};
 use crate::message::{Code, Note};
 use crate::numeric::mean_and_deviation;
 use crate::random::subset;
+use crate::results::{Comparison, Curves, EarlyResult, Entry, FORMAT, Tally};
 use crate::settings::{Baseline, CompareTask, ExplainTask, FILL, Measure, Named, Request, SCORE, Score, Task};
 
 /// The rows that are explained by default, for a large and for a small model.
@@ -36,9 +36,9 @@ const ROWS_WITH_REASONS: usize = 500;
 const MEASURED: [Code; 5] =
     [Code::ThirdClass, Code::Crossing, Code::Incomplete, Code::GradientTurns, Code::FarFromData];
 
-pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &CompareTask) -> Result<Comparison> {
+pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &CompareTask) -> Result<Comparison> {
     task.methods.iter().filter(|name| !name.is_all()).try_for_each(|name| name.get().map(drop))?;
-    let setup = kept.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
+    let setup = cache.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
     ensure!(
         setup.head.has_probabilities(),
         Model,
@@ -210,7 +210,7 @@ async fn with_entries(
         for (entry, own) in comparison.entries.iter_mut().zip(&values) {
             entry.measures = estimates::estimates(own, &values);
         }
-        bench.run.tell.get().into_iter().for_each(|tell| tell(Aside::Comparison(Box::new(comparison.clone()))));
+        bench.run.tell.get().into_iter().for_each(|tell| tell(EarlyResult::Comparison(Box::new(comparison.clone()))));
     }
     comparison.notes = bench.run.notes_since(0);
     refusal.filter(|_| comparison.entries.is_empty()).map_or(Ok(comparison), Err)

@@ -10,11 +10,11 @@ use crate::Matrix;
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
 use crate::data::{Brain, Builtin, Dataset, Domain, Shapes};
 use crate::error::{Result, bail, ensure};
-use crate::job::results::{EmbeddingChecks, FORMAT, Map, MapPath, Results, SolidRows};
 use crate::job::sources::{Run, resolve};
-use crate::job::workspace::{Background, Kept, Prepared, Setup};
+use crate::job::workspace::{Background, Cache, Prepared, Setup};
 use crate::numeric::{argmax, argmax_except};
 use crate::random::subset;
+use crate::results::{EmbeddingChecks, FORMAT, Map, MapPath, Results, SolidRows};
 use crate::settings::{
     Baseline, DISTANCES, ExplainTask, FEATURES, GRID, MapTask, POINTS, REGIONS, Request, Task, VIEW, View,
 };
@@ -25,7 +25,7 @@ const MOST_BOUNDARY_SAMPLES: usize = 400;
 /// Cells along each side of the grid, for a model that is cheap enough.
 const FINEST_GRID: usize = 160;
 
-pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTask) -> Result<Map> {
+pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &MapTask) -> Result<Map> {
     ensure!(task.grid.is_none_or(|size| (1..=2_000).contains(&size)), Settings, [GRID, " must be from 1 to 2,000"]);
     let is_plane = task.view == View::Plane;
     ensure!(
@@ -43,14 +43,14 @@ pub(super) async fn run(run: &Run, kept: &Kept, request: &Request, task: &MapTas
     let check = |data: &Dataset, classes: &[String]| {
         named_features(data, task).and_then(|_| explain::check(run, request, data, classes, &task.explain))
     };
-    let setup = kept.setup(run, request, &check).await?;
+    let setup = cache.setup(run, request, &check).await?;
     let (decision, data) = (setup.decision()?, &setup.data);
     // With no row to explain, all that a baseline adds to a map is the boundary samples of its search.
     let has_row = task.picks_row || task.explain != task.explain.unplaced();
     let searching = ExplainTask { baseline: "optimal".into(), ..task.explain.clone() };
     let is_default = task.explain.named_baseline()? == Baseline::default();
     let preparing = if is_default && !has_row { &searching } else { &task.explain };
-    let prepared = kept.prepared(run, request, &setup, &decision, preparing).await?;
+    let prepared = cache.prepared(run, request, &setup, &decision, preparing).await?;
     let logits = setup.logits(run, &decision).await?;
     let source = prepared.samples.as_ref().unwrap_or(data);
     let picked = match &task.explain {

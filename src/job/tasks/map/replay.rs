@@ -3,11 +3,11 @@
 use crate::Matrix;
 use crate::boundary::{Decision, ExactBoundary, Plane, Pools, Search};
 use crate::error::Result;
-use crate::job::results::{MapStep, MapWalk, TrainingFrame};
 use crate::job::sources::Run;
 use crate::job::workspace::{Background, Setup};
 use crate::numeric::argmax;
 use crate::progress::Stage;
+use crate::results::{MapStep, MapWalk, TrainingFrame};
 
 const FRAME_GRID: usize = 56;
 

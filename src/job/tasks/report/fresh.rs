@@ -10,16 +10,16 @@ use super::relay::Relay;
 use super::rows::{Rows, ranges};
 use crate::data::has_words;
 use crate::error::{Result, ensure};
-use crate::job::results::{Report, Results};
 use crate::job::sources::Run;
 use crate::job::sources::load::Source;
 use crate::job::tasks::explain;
-use crate::job::workspace::{Kept, Setup};
+use crate::job::workspace::{Cache, Setup};
 use crate::message::{Code, Note};
+use crate::results::{Report, Results};
 use crate::settings::{EXPECT, ExplainTask, FOLD, MODELS, Named, ReportTask, Request, Task};
 use crate::words::names;
 
-pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &ReportTask) -> Result<Report> {
+pub(super) async fn report(run: &Run, cache: &Cache, asked: &Request, task: &ReportTask) -> Result<Report> {
     let models: Vec<&str> = asked.model.file.iter().chain(&task.models).map(String::as_str).collect();
     ensure!(task.fold.is_none() || models.len() > 1, Settings, [FOLD, " needs one file of ", MODELS, " for each fold"]);
     ensure!(asked.model.expect.is_none() || models.len() < 2, Settings, [EXPECT, " can check only one model"]);
@@ -28,7 +28,7 @@ pub(super) async fn report(run: &Run, kept: &Kept, asked: &Request, task: &Repor
         ..2 => |code| code != Code::RowsInDoubt,
         _ => |code| ![Code::RowsInDoubt, Code::Accuracy].contains(&code),
     };
-    let relay = Relay { run, kept, tells };
+    let relay = Relay { run, cache, tells };
     let explaining =
         ExplainTask { ids: Vec::new(), shard: None, point: None, for_summaries: Some(true), ..task.explain.clone() };
     let mut request = Request { task: Task::Explain(explaining.clone()), ..asked.clone() };
@@ -114,7 +114,7 @@ async fn first_setup(
                 explain::check(part, request, data, classes, explaining)?;
                 Rows::check(part, request, data, task, explaining)
             };
-            relay.kept.setup(part, request, &check).await
+            relay.cache.setup(part, request, &check).await
         };
         relay.drive(work, |_| Ok(())).await
     };

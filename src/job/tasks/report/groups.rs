@@ -3,7 +3,7 @@
 use crate::data::{Column, Dataset, Labels, ReadOptions, Schema, TextTable, read_array};
 use crate::error::{Result, bail, ensure};
 use crate::job::sources::load::{self, Source};
-use crate::job::sources::{Held, Run};
+use crate::job::sources::{InMemoryInput, Run};
 use crate::message::{Code, Note, message};
 use crate::settings::{BY, FILES, FOLD, MODELS, Request, Setting};
 use crate::words::{self, counted, file_name, find_name, names, quoted};
@@ -22,7 +22,7 @@ pub(super) fn in_file(run: &Run, request: &Request, file: &str, name: &str) -> R
             let text = set.to_csv(request.seed, request.data.draw)?;
             TextTable::parse(text.as_bytes(), &ReadOptions::default(), &sources.limits)?.texts(name, options)
         }
-        Source::Table if let Some(Held::Frame(frame)) = sources.files.held(file).as_deref() => {
+        Source::Table if let Some(InMemoryInput::Frame(frame)) = sources.files.in_memory(file).as_deref() => {
             frame.texts(name, options)
         }
         Source::Table => load::table_bytes(sources, file)
@@ -66,7 +66,7 @@ pub(super) fn of_rows(
     flag: Setting,
 ) -> Result<Cells> {
     // Python holds an array that divides the rows beside them, as a frame of one column.
-    if let Some(Held::Frame(frame)) = run.sources.files.held(&format!("{file}[{name}]")).as_deref() {
+    if let Some(InMemoryInput::Frame(frame)) = run.sources.files.in_memory(&format!("{file}[{name}]")).as_deref() {
         return frame.texts(name, &ReadOptions::default());
     }
     in_file(run, request, file, name).or_else(|error| {

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::relay::Relay;
 use super::rows::ranges;
 use crate::error::Result;
-use crate::job::results::{LEAST_ROWS, OtherBaseline, Results};
-use crate::job::summary::Ranking;
 use crate::job::workspace::Setup;
 use crate::random::subset;
+use crate::results::{LEAST_ROWS, OtherBaseline, Results};
 use crate::settings::{Baseline, ExplainTask, Request};
+use crate::summary::Ranking;
 
 const MOST_ROWS: usize = 300;
 const MOST_IMAGES: usize = 40;

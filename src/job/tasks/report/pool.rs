@@ -1,9 +1,9 @@
 //! The rows of several runs in one summary, if those runs asked the same question.
 
 use crate::error::{Result, bail, fault};
-use crate::job::results::{Report, Results};
 use crate::job::sources::Run;
-use crate::job::summary::{Plan, Summary};
+use crate::results::{Report, Results};
+use crate::summary::{Plan, Summary};
 
 pub(super) struct Pool {
     plan: Plan,

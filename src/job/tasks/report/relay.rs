@@ -4,17 +4,17 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use crate::error::Result;
-use crate::job::results::Results;
 use crate::job::sources::Run;
 use crate::job::tasks::explain;
-use crate::job::workspace::Kept;
+use crate::job::workspace::Cache;
 use crate::message::{Code, Note};
+use crate::results::Results;
 use crate::settings::{ExplainTask, Request, Task};
 
 #[derive(Clone, Copy)]
 pub(super) struct Relay<'a> {
     pub run: &'a Run,
-    pub kept: &'a Kept,
+    pub cache: &'a Cache,
     /// Whether notes of a kind are passed on.
     pub tells: fn(Code) -> bool,
 }
@@ -60,7 +60,7 @@ impl Relay<'_> {
         mut take: impl FnMut(&Results) -> Result<()>,
     ) -> Result<()> {
         let request = Request { task: Task::Explain(task.clone()), ..request.clone() };
-        let last = self.drive(async |part| explain::run(part, self.kept, &request, &task).await, &mut take).await?;
+        let last = self.drive(async |part| explain::run(part, self.cache, &request, &task).await, &mut take).await?;
         take(&last)
     }
 }

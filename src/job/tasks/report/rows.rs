@@ -6,9 +6,9 @@ use super::groups;
 use crate::data::{Dataset, Labels};
 use crate::error::{Result, ensure};
 use crate::job::sources::{Run, load, resolve};
-use crate::job::summary::Plan;
 use crate::job::workspace::Setup;
 use crate::settings::{BY, ExplainTask, FOLD, IDS, ROWS, ReportTask, Request};
+use crate::summary::Plan;
 use crate::words::quoted;
 
 pub(super) fn ranges(numbers: impl Iterator<Item = usize>) -> Vec<RangeInclusive<usize>> {

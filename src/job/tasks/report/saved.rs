@@ -7,12 +7,12 @@ use super::pool::Pool;
 use super::relay::note_once;
 use crate::data::{Dataset, Expected, Labels};
 use crate::error::{Result, bail, ensure};
-use crate::job::results::{Report, Results};
 use crate::job::sources::{Run, load};
-use crate::job::summary::Plan;
 use crate::message::{Code, Note};
 use crate::progress::Stage;
+use crate::results::{Report, Results};
 use crate::settings::{AGGREGATE, BY, DATA, ExplainTask, IDS, ReportTask, Request, Task};
+use crate::summary::Plan;
 use crate::words::{count, counted, folded, quoted};
 
 fn read(run: &Run, file: &str) -> Result<Results> {

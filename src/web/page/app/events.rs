@@ -3,17 +3,16 @@
 use wasm_bindgen::JsCast;
 use web_sys::{DragEvent, Event, EventTarget, HtmlInputElement, KeyboardEvent, MouseEvent, PointerEvent};
 
-use super::gestures::Handle;
+use super::page::{Extent, Handle, Page, with_page};
 use super::saving::DOWNLOADS;
-use super::view::Extent;
-use super::{Page, opening, share, with_page};
+use super::{opening, share};
 use crate::web::listen;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::browser::{canvas, files};
 use crate::web::page::show::figures::{self, Action, PANELS};
-use crate::web::page::state::address::{self, Fragment};
+use crate::web::page::state::fragment::Fragment;
 use crate::web::page::state::question::Question;
-use crate::web::page::state::{controls, embed, lesson, owners, toward};
+use crate::web::page::state::{address, controls, embed, lesson, owners, toward};
 
 fn on<E: JsCast>(target: &EventTarget, event: &str, mut act: impl FnMut(&mut Page, E) -> Done + 'static) {
     listen(target, event, move |event| with_page(|page| act(page, event)));

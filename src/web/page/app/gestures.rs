@@ -2,35 +2,24 @@
 
 use web_sys::{KeyboardEvent, MouseEvent, PointerEvent};
 
-use super::Page;
-use super::view::Extent;
+use super::page::{Extent, Gesture, Handle, Page, Place};
 use crate::data::Planes;
-use crate::job::Map;
 use crate::numeric::nearest_on_segment;
 use crate::plot::MapFigure;
+use crate::results::Map;
 use crate::web::page::browser::canvas;
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::show::figures::{Explained, PATH};
+use crate::web::page::show::explained::Explained;
+use crate::web::page::show::figures::PATH;
 use crate::web::page::show::scene::{self, Solid, staged};
-use crate::web::page::state::{controls, painting};
+use crate::web::page::state::{controls, painting, rules};
 use crate::words::find_name;
-
-type Place = (f64, f64);
 
 /// A pointer that moves less than this, in pixels, has clicked.
 const CLICK_REACH: f64 = 5.0;
 /// The pixels of one press of an arrow key, and of one with Shift.
 const KEY_STEPS: (f64, f64) = (6.0, 30.0);
 const DEGREES_A_PIXEL: f64 = 0.5;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Handle {
-    Sample,
-    Baseline,
-    Corner,
-    /// Paints from the keyboard.
-    Brush,
-}
 
 impl Handle {
     /// Each handle, with the id of its element.
@@ -64,20 +53,6 @@ impl Handle {
         let follows_sample = |axis| matches!(self, Self::Baseline | Self::Corner) && fixed.contains(&axis);
         map.is_own_plane().then(|| [0, 1].map(|axis| if follows_sample(axis) { shown[axis] } else { put[axis] }))
     }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Gesture {
-    /// Holds the offset from the pointer to the handle's middle, so that the handle does not jump.
-    Drag(Handle, Place),
-    Paint,
-    /// On the pad for digits.
-    Draw,
-    /// On the map's background, with where the pointer was last counted. It is a click until it moves.
-    Press {
-        last: Place,
-        has_moved: bool,
-    },
 }
 
 pub(super) fn place_on(id: &str, event: &MouseEvent) -> Place {
@@ -183,7 +158,7 @@ impl Page {
         if handle == Handle::Baseline {
             controls::reset(&["baseline-file"]);
         }
-        controls::settle().and_then(|()| self.place_handles()).and_then(|()| self.advance())
+        rules::settle().and_then(|()| self.place_handles()).and_then(|()| self.advance())
     }
 
     /// Names the row before the one on show, that row itself, or the one after it. Rows that were dropped are passed over.

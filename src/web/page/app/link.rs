@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use wasm_bindgen::JsValue;
 use web_sys::{Event, MessageEvent, Worker};
 
-use crate::job::{Aside, Request, Workspace};
+use crate::job::Workspace;
+use crate::results::EarlyResult;
+use crate::settings::Request;
 use crate::web::listen;
 use crate::web::messages::{BUILD, Export, FromWorker, JobEvent, ToWorker, UserFile, decode, encode};
 use crate::web::page::browser::dom::Done;
@@ -26,8 +28,9 @@ pub(super) enum Addressee {
     Save(u32),
 }
 
-#[derive(Default)]
 pub(super) struct Link {
+    /// Called with what a worker does.
+    on_signal: fn(&Worker, Signal),
     worker: Option<Worker>,
     /// Whether the worker can do more than the starter.
     is_full: bool,
@@ -43,6 +46,11 @@ pub(super) struct Link {
 }
 
 impl Link {
+    pub fn new(on_signal: fn(&Worker, Signal)) -> Self {
+        let (worker, is_full, is_deaf, waiting, last_number, job, saves) = Default::default();
+        Self { on_signal, worker, is_full, is_deaf, waiting, last_number, job, saves }
+    }
+
     /// Starts a worker, unless one that can do enough is listening.
     fn connect(&mut self, shelf: &Shelf, needs_full: bool) -> Done {
         if self.is_deaf || (needs_full && !self.is_full) {
@@ -53,13 +61,13 @@ impl Link {
             return Ok(());
         }
         let worker = site::new_worker(self.is_full)?;
-        let (speaker, victim) = (worker.clone(), worker.clone());
+        let (speaker, victim, on_signal) = (worker.clone(), worker.clone(), self.on_signal);
         listen(&worker, "message", move |event: MessageEvent| {
-            super::on_signal(&speaker, decode(&event).map_or(Signal::Died, Signal::Message))
+            on_signal(&speaker, decode(&event).map_or(Signal::Died, Signal::Message))
         });
         listen(&worker, "error", move |event: Event| {
             event.prevent_default();
-            super::on_signal(&victim, Signal::Died)
+            on_signal(&victim, Signal::Died)
         });
         let saves = self.saves.iter().map(|(&job, export)| ToWorker::Save { job, export: export.clone() });
         self.waiting = Some([ToWorker::AddFiles(shelf.all_files())].into_iter().chain(saves).collect());
@@ -118,7 +126,7 @@ impl Link {
         let failure = match signal {
             _ if self.worker.as_ref() != Some(from) => return Ok(Vec::new()),
             Signal::Message(FromWorker::Job { job, event }) => {
-                self.is_deaf = matches!(event, JobEvent::Aside(Aside::Passes(_)));
+                self.is_deaf = matches!(event, JobEvent::EarlyResult(EarlyResult::Passes(_)));
                 let save = self.saves.contains_key(&job).then_some(Addressee::Save(job));
                 let addressee = (self.job == Some(job)).then_some(Addressee::Job).or(save);
                 return Ok(Vec::from_iter(addressee.map(|addressee| (addressee, event))));

@@ -6,6 +6,7 @@ mod gestures;
 mod link;
 mod opening;
 mod pad;
+mod page;
 mod player;
 mod saving;
 mod share;
@@ -13,73 +14,17 @@ mod single_file;
 mod view;
 mod work;
 
-use std::cell::RefCell;
-
-use link::{Addressee, Link, Signal};
-use view::Extent;
+use page::{Extent, Page, with_page};
 use wasm_bindgen::JsValue;
 
+use super::state::fragment::Fragment;
+use super::state::rules;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::{classes, status};
-use crate::web::page::state::address::{self, Fragment};
-use crate::web::page::state::held::Held;
 use crate::web::page::state::lesson::{self, Lesson};
 use crate::web::page::state::owners::{Keeper, Store};
-use crate::web::page::state::shelf::{Role, Shelf, name_of};
-use crate::web::page::state::{controls, embed, toward};
-
-#[derive(Default)]
-struct Page {
-    link: Link,
-    shelf: Shelf,
-    store: Store,
-    lesson: Option<Lesson>,
-    held: Held,
-    undrawn: Extent,
-    parts_left: &'static [view::Part],
-    running: Option<work::Running>,
-    saving: Vec<saving::Saving>,
-    /// While there are any, the page is busy, whatever job ends.
-    drops_being_read: u32,
-    /// Files that have been opened, until the worker has had a first look at them.
-    trial: Option<opening::Trial>,
-    /// Whether the user or a link has named the baseline. If not, it is the one that suits the data.
-    is_baseline_chosen: bool,
-    /// The path of the file that is being fetched.
-    fetching: Option<String>,
-    /// Counts the links followed, so that a slow lesson does not replace a later one.
-    links_followed: u32,
-    /// Whether a link's lesson is on its way, and the controls are not set yet.
-    is_following_link: bool,
-    /// Whether the controls are as a link set them, and have given no result yet.
-    is_from_link: bool,
-    gesture: Option<gestures::Gesture>,
-    pen: pad::Pen,
-    /// The id of the timer that advances a replay, while one is playing.
-    timer: Option<i32>,
-}
-
-thread_local! {
-    static PAGE: RefCell<Page> = RefCell::default();
-}
-
-fn with_page(act: impl FnOnce(&mut Page) -> Done) {
-    if let Err(fault) = PAGE.with_borrow_mut(act) {
-        drop(status::error(
-            &fault.as_string().unwrap_or_else(|| format!("The page failed: {fault:?}")),
-            status::START_AGAIN,
-        ));
-    }
-}
-
-fn on_signal(from: &web_sys::Worker, signal: Signal) {
-    with_page(|page| {
-        page.link.receive(from, signal)?.into_iter().try_for_each(|(addressee, event)| match addressee {
-            Addressee::Job => page.on_job_event(event),
-            Addressee::Save(number) => page.on_save_event(number, event),
-        })
-    });
-}
+use crate::web::page::state::shelf::{Role, name_of};
+use crate::web::page::state::{address, controls, embed, toward};
 
 /// Wires the controls, and starts the job that the link describes.
 pub fn start() {
@@ -216,7 +161,7 @@ impl Page {
     }
 
     fn update(&mut self, is_new_entry: bool) -> Done {
-        controls::settle()?;
+        rules::settle()?;
         let has_images = self.shelf.has_own_images();
         let has_table = controls::own_data().is_some() && !has_images;
         for (id, applies) in [

@@ -3,34 +3,19 @@
 
 use wasm_bindgen::JsValue;
 
-use super::{Page, with_page};
+use super::page::{Before, Page, Trial, with_page};
 use crate::data::{Planes, is_image};
-use crate::job::Columns;
+use crate::results::Columns;
 use crate::settings::DEFAULT_BASELINE;
 use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::status;
-use crate::web::page::state::address::{self, Fragment, IMAGENET};
+use crate::web::page::state::fragment::{Fragment, IMAGENET};
 use crate::web::page::state::lesson::{self, Lesson};
-use crate::web::page::state::owners::Store;
-use crate::web::page::state::shelf::{Role, Shelf};
+use crate::web::page::state::shelf::Role;
 use crate::web::page::state::sorting::Sorted;
-use crate::web::page::state::{controls, request};
+use crate::web::page::state::{address, controls, request};
 use crate::words::{listed, names, quoted};
-
-pub(super) struct Trial {
-    before: Before,
-    /// The names of the files.
-    opened: Vec<String>,
-}
-
-struct Before {
-    view: Fragment,
-    lesson: Option<Lesson>,
-    shelf: Shelf,
-    store: Store,
-    is_baseline_chosen: bool,
-}
 
 /// Sorts the files and reads any lesson among them, and then opens them.
 pub(super) fn open(files: impl Future<Output = Result<Vec<UserFile>, JsValue>> + 'static) {

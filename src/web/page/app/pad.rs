@@ -2,20 +2,14 @@
 
 use web_sys::{KeyboardEvent, PointerEvent};
 
-use super::Page;
-use super::gestures::{Gesture, arrow, place_on};
+use super::gestures::{arrow, place_on};
+use super::page::{Gesture, Page, Pen};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::classes;
 use crate::web::page::state::drawing::{self, SIDE};
 
 /// The pad's units for each pixel that an arrow key moves a handle by.
 const KEY_SCALE: f64 = 0.5;
-
-/// The keyboard's pen.
-pub(super) struct Pen {
-    at: [f64; 2],
-    is_down: bool,
-}
 
 impl Default for Pen {
     fn default() -> Self {

@@ -3,8 +3,7 @@
 use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;
 
-use super::view::Extent;
-use super::{Page, with_page};
+use super::page::{Extent, Page, with_page};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::replay::Replay;
 use crate::web::page::state::controls;

@@ -1,12 +1,12 @@
 //! The buttons that save results, and the command that repeats the page's run. A file is made in the background, so
 //! the user can go on meanwhile.
 
-use web_sys::{Element, Event};
+use web_sys::Event;
 
-use super::{Page, with_page};
-use crate::job::{ExplainTask, Task};
+use super::page::{Page, Saving, with_page};
 use crate::report::Format;
 use crate::report::command::command;
+use crate::settings::{ExplainTask, Task};
 use crate::web::listen;
 use crate::web::messages::{Export, JobEvent};
 use crate::web::page::browser::dom::{self, Done};
@@ -37,14 +37,6 @@ pub(super) const DOWNLOADS: [(&str, Content, Format, &str); 9] = [
     ("save-model", Content::Model, Format::Safetensors, "footpoint.safetensors"),
     ("save-comparison", Content::Comparison, Format::Html, "comparison.html"),
 ];
-
-/// A file that the worker is making, with the line that shows its progress.
-pub(super) struct Saving {
-    number: u32,
-    name: String,
-    line: Element,
-    progress: Element,
-}
 
 impl Page {
     /// The task that explains the row on show. It names that row, even if the page picked it.
@@ -112,7 +104,7 @@ impl Page {
                 let line = format!("{name} could not be made: {}", terms::worded(&cause));
                 dom::append(&dom::element("saves"), "p", &line)?.set_class_name("bad");
             }
-            JobEvent::Note(_) | JobEvent::Aside(_) | JobEvent::Done(_) => return Ok(()),
+            JobEvent::Note(_) | JobEvent::EarlyResult(_) | JobEvent::Done(_) => return Ok(()),
         }
         self.end_save(number)
     }

@@ -5,10 +5,10 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlInputElement, Url};
 
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::state::address::{self, Fragment};
-use crate::web::page::state::controls;
+use crate::web::page::state::fragment::Fragment;
 use crate::web::page::state::lesson::Lesson;
 use crate::web::page::state::shelf::Shelf;
+use crate::web::page::state::{address, controls};
 use crate::words::names;
 
 const FIT_HEIGHT: &str = r#"

@@ -7,15 +7,15 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, MessageEvent};
 
-use super::Page;
+use super::page::Page;
 use super::share::with_hidden_parts;
 use crate::job::pack::{Packed, View};
 use crate::web::messages::{FromWorker, ToWorker, UserFile, decode, encode};
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::state::address::{self, Fragment};
+use crate::web::page::state::fragment::Fragment;
 use crate::web::page::state::lesson::{self, Lesson};
 use crate::web::page::state::shelf::name_of;
-use crate::web::page::state::site;
+use crate::web::page::state::{address, site};
 
 /// Has a worker of its own cut the files down, since the page's may be busy or have other files of the same names.
 async fn pack(files: Vec<UserFile>, views: Vec<View>) -> Result<Packed, JsValue> {

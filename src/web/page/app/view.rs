@@ -2,42 +2,18 @@
 
 use wasm_bindgen::JsValue;
 
-use super::{Page, with_page};
+use super::page::{Extent, Page, Part, with_page};
 use crate::data::Builtin;
-use crate::job::{Columns, Map};
+use crate::results::{Columns, Map};
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::show::figures::{self, Action, Explained, PANELS};
+use crate::web::page::show::explained::Explained;
+use crate::web::page::show::figures::{self, Action, PANELS};
 use crate::web::page::show::reasons::Patient;
 use crate::web::page::show::replay::Replay;
 use crate::web::page::show::scene::Solid;
 use crate::web::page::show::{classes, comparing, explanation, status};
 use crate::web::page::state::{controls, drawing, painting};
 use crate::words::shortened;
-
-/// How much has to be drawn anew.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Extent {
-    #[default]
-    Nothing,
-    /// All but the map's background.
-    Panels,
-    All,
-}
-
-/// New data's first picture is drawn one part at a time, because the browser must also compile the code, load the fonts
-/// and make the canvases for it. All at once would hold the page for too long.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Part {
-    /// The turn in which the result is read.
-    Nothing,
-    Words,
-    Map,
-    Panels,
-}
-
-impl Part {
-    pub const ALL: &[Self] = &[Self::Nothing, Self::Words, Self::Map, Self::Panels];
-}
 
 pub(super) fn offer_columns(Columns { names, likely_label, .. }: &Columns) -> Done {
     for id in ["label", "id"] {

@@ -1,26 +1,20 @@
 //! Asks the worker for whatever the controls want and the page does not hold yet, one job at a time.
 
-use super::view::{Extent, Part};
-use super::{Page, with_page};
+use super::page::{Extent, Page, Part, Running, with_page};
 use crate::data::{Builtin, find_class};
-use crate::job::{Aside, ExplainTask, MapPath, MapTask, Output, Request, Task};
 use crate::message::Message;
 use crate::progress::Forecast;
+use crate::results::{EarlyResult, MapPath, Output};
+use crate::settings::{ExplainTask, MapTask, Request, Task};
 use crate::web::messages::{JobEvent, UserFile};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::{classes, comparing, status, terms};
-use crate::web::page::state::held::{Held, Need};
+use crate::web::page::state::answers::{Answers, Need};
 use crate::web::page::state::question::Question;
 use crate::web::page::state::request::{self, Wanted};
 use crate::web::page::state::shelf::{DIGITS_FILES, Role, name_of};
-use crate::web::page::state::{address, controls, owners, painting, site, toward};
+use crate::web::page::state::{address, controls, owners, painting, rules, site, toward};
 use crate::words::quoted;
-
-pub(super) struct Running {
-    need: Need,
-    request: Request,
-    forecast: Forecast,
-}
 
 /// Whether two requests for a map differ only in the sample, the dragged baseline or the path's corner.
 fn differ_in_place(a: &Request, b: &Request) -> bool {
@@ -117,11 +111,11 @@ impl Page {
             .held
             .columns()
             .map_or(!controls::builtin().is_some_and(Builtin::is_images), |own| own.kind.has_columns);
-        for id in controls::offer_for(has_columns).into_iter().filter(|_| !self.is_from_link) {
+        for id in rules::offer_for(has_columns).into_iter().filter(|_| !self.is_from_link) {
             let name = terms::name_in(id, &dom::value(id));
             status::add_notice(&format!("“{name}” does not suit this data, so the default is used."))?;
             controls::reset(&[if id == toward::PARTS[0] { "toward" } else { id }]);
-            controls::settle().and_then(|()| self.record(false))?;
+            rules::settle().and_then(|()| self.record(false))?;
         }
         Ok(())
     }
@@ -220,7 +214,7 @@ impl Page {
         }
         self.held.map.take_if(|map| map.data() != painting::FILE);
         if !painting::is_enough() {
-            (self.held, self.undrawn) = (Held::default(), Extent::All);
+            (self.held, self.undrawn) = (Answers::default(), Extent::All);
             self.drop_job()?;
             return self.draw(Extent::All).and_then(|()| status::waiting_for_user()).map(|()| true);
         }
@@ -237,14 +231,14 @@ impl Page {
 
     pub(super) fn on_job_event(&mut self, event: JobEvent) -> Done {
         match (event, &mut self.running) {
-            (JobEvent::Progress(progress) | JobEvent::Aside(Aside::Passes(progress)), Some(running)) => {
+            (JobEvent::Progress(progress) | JobEvent::EarlyResult(EarlyResult::Passes(progress)), Some(running)) => {
                 status::progress(progress, &mut running.forecast)
             }
-            (JobEvent::Aside(Aside::Prediction(early)), Some(Running { need: Need::Map, request, .. })) => {
+            (JobEvent::EarlyResult(EarlyResult::Prediction(early)), Some(Running { need: Need::Map, request, .. })) => {
                 let is_on_show = self.held.map.as_ref().is_some_and(|map| map.data() == request.data.name);
                 if is_on_show { classes::show_chances(&early.classes, &early.probabilities) } else { Ok(()) }
             }
-            (JobEvent::Aside(Aside::Comparison(so_far)), Some(_)) => {
+            (JobEvent::EarlyResult(EarlyResult::Comparison(so_far)), Some(_)) => {
                 comparing::rename(self.held.answer_so_far.insert(Output::Comparison(so_far)));
                 self.draw(Extent::Panels)
             }

@@ -2,7 +2,7 @@
 
 use crate::attribution::Explanation;
 use crate::data::find_class;
-use crate::job::Results;
+use crate::results::Results;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::{controls, drawing};
 use crate::words::{percent, shortened};

@@ -1,8 +1,8 @@
 //! The panel that sets baselines or methods side by side, or checks the axioms.
 
 use super::terms::{self, name_in};
-use crate::job::Output;
 use crate::report::{axioms, comparison};
+use crate::results::Output;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::question::Question;
 

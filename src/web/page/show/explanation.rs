@@ -1,13 +1,14 @@
 //! The words around the pictures of one explanation.
 
-use super::figures::Explained;
+use super::explained::Explained;
 use super::replay::Replay;
 use super::scene::Solid;
 use super::terms;
 use crate::attribution::{Explanation, Score};
 use crate::data::Builtin;
-use crate::job::{Map, Results, Task};
 use crate::report::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
+use crate::results::{Map, Results};
+use crate::settings::Task;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::controls;
 use crate::words::{self, percent};

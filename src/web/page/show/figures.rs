@@ -1,21 +1,23 @@
 //! Every figure of the page, by the id of its canvas. Each can be drawn, saved, or shown as a table.
 
+use super::explained::Explained;
 use super::reasons::Patient;
 use super::replay::Replay;
 use super::scene::{Solid, staged};
 use super::{explanation, tables, terms};
-use crate::attribution::{Attribution, Explanation, PathPoint};
+use crate::attribution::{Explanation, PathPoint};
 use crate::data::{Builtin, Depiction, Planes};
-use crate::job::{FeatureValues, Map, Output, Results, Task};
 use crate::plot::{
     Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Slices, Walk,
     Waterfall, colors, to_svg,
 };
+use crate::results::{FeatureValues, Map, Output, Results};
+use crate::settings::Task;
 use crate::table::Table;
 use crate::web::page::browser::canvas;
 use crate::web::page::browser::dom::{self, Done};
+use crate::web::page::state::answers::Answers;
 use crate::web::page::state::controls;
-use crate::web::page::state::held::Held;
 use crate::words::{self, shortened};
 
 /// All but the map, which has a second canvas for what follows the sample.
@@ -106,7 +108,7 @@ pub(crate) fn has_picture(map: &Map) -> bool {
 }
 
 /// Draws the map's background only if asked to.
-pub(crate) fn draw_map(held: &Held, with_background: bool) -> Done {
+pub(crate) fn draw_map(held: &Answers, with_background: bool) -> Done {
     if with_background {
         act_on_map(held, Action::Draw, Layers { background: true, path: false }, "map")?;
     }
@@ -115,7 +117,7 @@ pub(crate) fn draw_map(held: &Held, with_background: bool) -> Done {
     if is_solid { Ok(()) } else { act_on_map(held, Action::Draw, PATH, "map-path") }
 }
 
-fn act_on_map(held: &Held, action: Action, layers: Layers, id: &str) -> Done {
+fn act_on_map(held: &Answers, action: Action, layers: Layers, id: &str) -> Done {
     let Some(map) = staged(held.map.as_deref()) else { return Ok(()) };
     let held = held.map.as_deref();
     let errand = Errand { action, id, of: held.filter(|_| map.path.is_some()).and_then(|map| map.results.as_ref()) };
@@ -137,20 +139,7 @@ fn act_on_map(held: &Held, action: Action, layers: Layers, id: &str) -> Done {
     }
 }
 
-/// One row's numbers, with what they belong to.
-#[derive(Clone, Copy)]
-pub(crate) struct Explained<'a> {
-    pub results: &'a Results,
-    pub explanation: &'a Explanation,
-    pub numbers: &'a Attribution,
-}
-
 impl<'a> Explained<'a> {
-    pub fn of(results: &'a Results) -> Option<Self> {
-        let explanation = results.explanations.first()?;
-        Some(Self { results, explanation, numbers: explanation.attribution()? })
-    }
-
     pub fn is_image(self) -> bool {
         !self.results.kind().has_columns
     }
@@ -255,7 +244,7 @@ impl<'a> Explained<'a> {
 }
 
 /// A figure that has nothing to show is hidden.
-pub(crate) fn act(held: &Held, action: Action, id: &str) -> Done {
+pub(crate) fn act(held: &Answers, action: Action, id: &str) -> Done {
     if id == "map" {
         return act_on_map(held, action, WHOLE, id);
     }

@@ -2,6 +2,7 @@
 
 pub(super) mod classes;
 pub(super) mod comparing;
+pub(super) mod explained;
 pub(super) mod explanation;
 pub(super) mod figures;
 pub(super) mod reasons;

@@ -1,13 +1,14 @@
 //! For the simulated cohort: a quiz on a patient's main reason, and that patient's true reasons.
 
-use super::figures::Explained;
+use super::explained::Explained;
 use super::terms;
 use crate::data::{Cohort, Column, find_class};
-use crate::job::{DataRows, Task};
 use crate::numeric::quantile;
+use crate::results::DataRows;
+use crate::settings::Task;
 use crate::table::Table;
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::state::held::Held;
+use crate::web::page::state::answers::Answers;
 use crate::words;
 
 /// One of the cohort's rows, explained.
@@ -20,7 +21,7 @@ pub(crate) struct Patient<'a> {
 }
 
 impl<'a> Patient<'a> {
-    pub fn of(held: &'a Held) -> Option<Self> {
+    pub fn of(held: &'a Answers) -> Option<Self> {
         let (own, cohort) = (Explained::of(held.map.as_ref()?.results.as_ref()?)?, held.truth()?);
         let Task::Explain(task) = &own.results.settings.request.task else { return None };
         let is_of_cohort =

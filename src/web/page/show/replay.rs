@@ -3,9 +3,9 @@
 use super::terms;
 use crate::attribution::Score;
 use crate::head::Head;
-use crate::job::{Map, MapWalk, TrainingFrame};
 use crate::numeric::{logit, sigmoid};
 use crate::plot::{Chart, Series, colors};
+use crate::results::{Map, MapWalk, TrainingFrame};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::controls;
 use crate::words::{self, counted, percent};

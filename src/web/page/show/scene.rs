@@ -2,8 +2,8 @@
 
 use super::replay::Replay;
 use crate::data::Schema;
-use crate::job::{Map, SolidRows};
 use crate::plot::{Cloud, Trail, Viewpoint, colors};
+use crate::results::{Map, SolidRows};
 use crate::web::page::browser::dom;
 use crate::web::page::state::{controls, painting};
 

@@ -3,8 +3,8 @@
 use web_sys::Element;
 
 use super::terms;
-use crate::job::{Note, Progress};
-use crate::progress::Forecast;
+use crate::message::Note;
+use crate::progress::{Forecast, Progress};
 use crate::web::page::browser::dom::{self, Done};
 use crate::words::duration;
 

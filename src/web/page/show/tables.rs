@@ -1,7 +1,7 @@
 //! The numbers behind the figures that have no table of their own.
 
 use crate::attribution::Attribution;
-use crate::job::{Map, Results, SolidRows};
+use crate::results::{Map, Results, SolidRows};
 use crate::table::Table;
 use crate::words::{self, count, significant};
 

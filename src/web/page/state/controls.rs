@@ -6,10 +6,9 @@ use wasm_bindgen::JsCast;
 use web_sys::{HtmlInputElement, HtmlSelectElement};
 
 use super::shelf::{DIGITS_FILES, PRETRAINED_BRAIN};
-use super::{drawing, painting, toward};
 use crate::data::Builtin;
-use crate::settings::{Arity, DEFAULT_BASELINE, Field, Meaning, Method, Threshold, Visitor};
-use crate::web::page::browser::dom::{self, Done};
+use crate::settings::{Arity, DEFAULT_BASELINE, Visitor};
+use crate::web::page::browser::dom;
 use crate::words::quoted;
 
 pub(crate) const PAINTED: &str = "painted";
@@ -21,6 +20,7 @@ pub(crate) const FROM_FILE: &str = "file";
 pub(crate) const SAMPLE: [&str; 4] = ["row", "ids", "point", "drawing"];
 /// The controls whose default depends on the data.
 pub(crate) const DEPENDENT: [&str; 2] = ["baseline", "versus"];
+pub(crate) const CONTRAST: &str = "contrast";
 pub(crate) const OPTIMAL: &str = "optimal";
 
 /// The baselines that take a number, each with what that is and its default.
@@ -47,7 +47,7 @@ pub(crate) fn own_data() -> Option<String> {
     text("dataset").filter(|_| builtin().is_none() && !is_painted())
 }
 
-fn chooses_cnn() -> bool {
+pub(super) fn chooses_cnn() -> bool {
     builtin() == Some(Builtin::Brain) && text("model").is_none()
 }
 
@@ -81,7 +81,7 @@ pub(crate) fn default_of(id: &str) -> String {
 /// What a control holds if a link or a lesson leaves it out. That never changes, so they keep their meaning.
 pub(crate) fn unnamed_value(id: &str) -> String {
     match id {
-        "baseline" => if is_digits() { toward::CONTRAST } else { OPTIMAL }.into(),
+        "baseline" => if is_digits() { CONTRAST } else { OPTIMAL }.into(),
         _ => default_of(id),
     }
 }
@@ -99,24 +99,12 @@ pub(crate) fn name_sample(id: &str, value: &str) {
     SAMPLE.into_iter().for_each(|other| dom::set_value(other, if other == id { value } else { "" }));
 }
 
-/// Sets a control to a value from outside, or to its default if it cannot hold that. True if it can.
-pub(crate) fn try_set(id: &str, value: &str) -> bool {
-    // A table's columns are not known before it is read.
-    if matches!(id, "label" | "id") && !value.is_empty() && value != super::request::NO_LABEL {
-        drop(dom::set_options(id, [value]));
-    }
+/// Sets a control, or resets it if its element refuses the value. True if it does not.
+pub(crate) fn hold(id: &str, value: &str) -> bool {
     dom::set_value(id, value);
-    let is_valid = match (id, dom::element(id).dyn_into::<HtmlSelectElement>()) {
-        (_, Ok(select)) => select.selected_index() >= 0,
-        ("point" | "baseline-point" | "via-point" | "turn", _) => value.is_empty() || pair(id).is_some(),
-        ("paint", _) => painting::dots().is_some(),
-        ("drawing", _) => drawing::strokes().is_some(),
-        ("toward", _) => toward::split(),
-        ("threshold", _) => value.is_empty() || Threshold(&mut None, &mut None).set(&[value]).is_ok(),
-        ("frame", _) => value.parse::<usize>().is_ok(),
-        ("compare", _) => value.is_empty() || super::question::Question::asked().is_some(),
-        ("hide", _) => list(id).iter().all(|name| super::embed::parts().contains(name)),
-        (_, Err(input)) => {
+    let is_valid = match dom::element(id).dyn_into::<HtmlSelectElement>() {
+        Ok(select) => select.selected_index() >= 0,
+        Err(input) => {
             let (held, input) = (dom::value(id), input.unchecked_into::<HtmlInputElement>());
             let is_same_number = held.parse::<f64>().is_ok_and(|held| Ok(held) == value.parse());
             (held == value || is_same_number) && input.check_validity()
@@ -126,54 +114,6 @@ pub(crate) fn try_set(id: &str, value: &str) -> bool {
         reset(&[id]);
     }
     is_valid
-}
-
-/// Makes the controls agree with each other, and hides or disables those that are left without a meaning.
-pub(crate) fn settle() -> Done {
-    for (source, baseline, option) in
-        [("baseline-file", FROM_FILE, "file-option"), ("baseline-point", DRAGGED, "dragged-option")]
-    {
-        match (text(source).is_some(), dom::value("baseline") == baseline) {
-            (true, _) => dom::set_value("baseline", baseline),
-            (false, true) => reset(&["baseline"]),
-            (false, false) => {}
-        }
-        dom::show(option, text(source).is_some())?;
-    }
-    let has_baseline = Method::read(&dom::value("method")).is_ok_and(|method| method.takes_baseline());
-    dom::set_flag("baseline", "disabled", !has_baseline)?;
-    if let Some([_, name, default]) = amount() {
-        dom::set_text("amount-name", name);
-        dom::element("amount").set_attribute("placeholder", default)?;
-    }
-    toward::show(has_baseline && ["baseline", "versus"].into_iter().any(|id| dom::value(id) == toward::CONTRAST))?;
-    for (id, applies) in [
-        ("amount-control", has_baseline && amount().is_some()),
-        ("order-control", dom::value("method") == "path"),
-        ("model-options", text("model").is_some()),
-        ("network-options", shapes_network()),
-        ("noise-control", draws_points()),
-        ("cnn-control", chooses_cnn()),
-        ("pretrained-note", pretrained().is_some()),
-        ("seed-control", pretrained().is_none()),
-        ("expect-control", text("model").is_some()),
-        ("paint-tools", is_painted()),
-    ] {
-        dom::show(id, applies)?;
-    }
-    show_slider_values();
-    Ok(())
-}
-
-/// Offers only the options that suit a table, or only those that suit images. Gives the lists whose choice does not.
-pub(crate) fn offer_for(has_columns: bool) -> Vec<&'static str> {
-    for option in dom::all("[data-for]") {
-        let is_unfit = (option.get_attribute("data-for").as_deref() == Some("tables")) != has_columns;
-        // Safari shows a hidden option.
-        ["hidden", "disabled"].into_iter().for_each(|flag| drop(option.toggle_attribute_with_force(flag, is_unfit)));
-    }
-    let has_unfit = |id: &&str| !dom::all(&format!("#{id} [data-for][disabled]:checked")).is_empty();
-    ["baseline", toward::PARTS[0], "metric"].into_iter().filter(has_unfit).collect()
 }
 
 pub(crate) fn show_slider_values() {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::Element;
 
-use super::address::Fragment;
+use super::fragment::Fragment;
 use super::shelf::name_of;
 use super::{controls, site};
 use crate::web::messages::UserFile;

@@ -2,15 +2,17 @@
 //! them in a link.
 
 pub(super) mod address;
+pub(super) mod answers;
 pub(super) mod controls;
 pub(super) mod drawing;
 pub(super) mod embed;
-pub(super) mod held;
+pub(super) mod fragment;
 pub(super) mod lesson;
 pub(super) mod owners;
 pub(super) mod painting;
 pub(super) mod question;
 pub(super) mod request;
+pub(super) mod rules;
 pub(super) mod shelf;
 pub(super) mod site;
 pub(super) mod sorting;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::controls;
+use super::rules::try_set;
 use crate::message::Mention;
 use crate::settings::{self, DATA, ExplainTask, MODEL, Request, THRESHOLD, Task};
 use crate::web::page::browser::dom;
@@ -189,6 +190,6 @@ impl Store {
 
 fn restore(values: &Values) {
     for (id, value) in values {
-        controls::try_set(id, value);
+        try_set(id, value);
     }
 }

@@ -1,6 +1,6 @@
 //! What the comparison panel is asked.
 
-use crate::job::{CompareTask, ExplainTask, Task};
+use crate::settings::{CompareTask, ExplainTask, Task};
 use crate::web::page::browser::dom;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ impl Question {
         let (baselines, methods) = match self {
             Self::Baselines => ("all", if has_baseline { &*chosen.method } else { "ig" }),
             Self::Methods => (&*chosen.baseline, "all"),
-            Self::Axioms => return Task::Axioms(crate::job::AxiomsTask::default()),
+            Self::Axioms => return Task::Axioms(crate::settings::AxiomsTask::default()),
         };
         Task::Compare(CompareTask {
             baselines: vec![baselines.into()],

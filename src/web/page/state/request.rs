@@ -1,10 +1,10 @@
 //! The requests that the controls describe.
 
 use super::controls::{self, DRAGGED, FROM_FILE, number, read_into, text};
-use super::{drawing, painting, shelf, toward};
+use super::{drawing, painting, shelf};
 use crate::data::Planes;
-use crate::job::Columns;
 pub(crate) use crate::job::pack::NO_LABEL;
+use crate::results::Columns;
 use crate::settings::{
     Activation, Baseline, ExplainTask, MapTask, Method, Metric, Named, Request, SEED, THRESHOLD, Task, Threshold,
     TrainSettings, View,
@@ -81,7 +81,7 @@ impl ExplainTask {
     /// The reference goes with the contrast alone.
     pub(crate) fn with_baseline(self, baseline: String) -> Self {
         let takes_baseline = self.method.is(Method::takes_baseline);
-        let toward = text("toward").filter(|_| takes_baseline && baseline == toward::CONTRAST);
+        let toward = text("toward").filter(|_| takes_baseline && baseline == controls::CONTRAST);
         Self { toward: toward.map(Named::from), baseline: baseline.into(), ..self }
     }
 }

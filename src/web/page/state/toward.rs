@@ -3,7 +3,6 @@
 use super::controls::{self, text};
 use crate::web::page::browser::dom::{self, Done};
 
-pub(crate) const CONTRAST: &str = "contrast";
 /// The list and the number.
 pub(crate) const PARTS: [&str; 2] = ["toward-kind", "toward-amount"];
 const ROW: &str = "row";
@@ -18,8 +17,8 @@ pub(crate) fn split() -> bool {
         parts => parts.unwrap_or((&value, "")),
     };
     let takes_amount = AMOUNTS.iter().any(|[own, ..]| *own == kind);
-    controls::try_set(PARTS[0], kind)
-        && controls::try_set(PARTS[1], amount)
+    controls::hold(PARTS[0], kind)
+        && controls::hold(PARTS[1], amount)
         && (takes_amount || amount.is_empty())
         && !value.starts_with(ROW)
 }
@@ -32,7 +31,8 @@ pub(crate) fn join(part: &str) {
         (kind, Some(amount)) => format!("{kind}:{amount}"),
         (kind, None) => kind,
     };
-    if !controls::try_set("toward", &value) {
+    dom::set_value("toward", &value);
+    if !split() {
         join(PARTS[0]);
     }
 }

@@ -1,8 +1,8 @@
 //! What a job gives back, and how the parts of one run are counted and joined.
 
-mod aside;
 mod axioms;
 mod comparison;
+mod early;
 mod explanations;
 mod map;
 #[cfg(not(target_arch = "wasm32"))]
@@ -15,9 +15,9 @@ mod report;
 mod stored;
 mod tally;
 
-pub(crate) use aside::{Aside, Prediction};
 pub use axioms::{AxiomRow, AxiomTable};
 pub use comparison::{Comparison, Curves, Entry, Estimate};
+pub(crate) use early::{EarlyResult, Prediction};
 pub use explanations::Results;
 pub use map::{EmbeddingChecks, Map, MapPath, PaleBand};
 pub(crate) use map::{MapStep, MapWalk, SolidRows, TrainingFrame};

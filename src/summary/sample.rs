@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::drift::Pull;
 use crate::attribution::Attribution;
 use crate::data::Column;
-use crate::job::results::{Bin, Dependence, DependencePoint, Diagnostic, Direction, LEAST_ROWS, Value};
 use crate::numeric::{mean_and_deviation, quantile};
+use crate::results::{Bin, Dependence, DependencePoint, Diagnostic, Direction, LEAST_ROWS, Value};
 use crate::settings::Method;
 use crate::words;
 

@@ -7,7 +7,7 @@ use super::columns::Columns;
 use super::drift::Shifts;
 use super::sample::{Sample, SampledRow};
 use crate::attribution::{Attribution, Explanation};
-use crate::job::results::{Difference, Direction, Importance, LEAST_ROWS, Split, Subgroup};
+use crate::results::{Difference, Direction, Importance, LEAST_ROWS, Split, Subgroup};
 
 const MOST_GROUPS: usize = 20;
 /// The numbers that one resample may spend on how a group's rows follow their reference.

@@ -1,6 +1,8 @@
 //! The worker's answers that the page holds.
 
-use crate::job::{Columns, DataRows, FeatureValues, Map, ModelFacts, Note, Output, Request, Results};
+use crate::message::Note;
+use crate::results::{Columns, DataRows, FeatureValues, Map, ModelFacts, Output, Results};
+use crate::settings::Request;
 
 /// In the order in which they are met.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -20,7 +22,7 @@ pub(crate) enum Need {
 
 /// The worker's answers, each with the request that it answers.
 #[derive(Default)]
-pub(crate) struct Held {
+pub(crate) struct Answers {
     pub map: Option<Box<Map>>,
     /// `None` while the map is shown only until the next one comes.
     pub map_request: Option<Request>,
@@ -36,7 +38,7 @@ pub(crate) struct Held {
     pub painting: String,
 }
 
-impl Held {
+impl Answers {
     fn output(&self, need: Need) -> Option<&Output> {
         self.others.iter().find(|other| other.0 == need).map(|other| &other.2)
     }

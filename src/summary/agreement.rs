@@ -5,7 +5,7 @@ use super::columns::Columns;
 use crate::attribution::Attribution;
 use crate::attribution::quality::rank_correlation;
 use crate::data::Schema;
-use crate::job::results::Agreement;
+use crate::results::Agreement;
 
 const LEADING_COLUMNS: usize = 5;
 /// Of pixels, one in this many leads.

@@ -2,7 +2,7 @@
 
 use crate::attribution::Attribution;
 use crate::data::Schema;
-use crate::job::results::Results;
+use crate::results::Results;
 
 /// A table's columns, in the order of [`Schema::columns`], a signal's channels, or an atlas's regions. An image has none.
 #[derive(Default)]

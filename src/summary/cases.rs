@@ -1,8 +1,8 @@
 //! The most confident, the least confident and the wrong predictions among images or signals.
 
 use crate::attribution::{Explanation, Outcome};
-use crate::job::results::Cases;
 use crate::numeric::{argmax_except, logit};
+use crate::results::Cases;
 
 const KEPT: usize = 4;
 pub(crate) const CASE_TITLES: [&str; 3] = ["Most confident", "Least confident", "Wrong"];

@@ -7,10 +7,10 @@ use crate::error::Result;
 use crate::model::Classifier;
 
 /// Gives a classifier for this data, with a note that says how it runs.
-pub type Lender = dyn Fn(&Dataset) -> Result<(Loan, String)>;
+pub type Lender = dyn Fn(&Dataset) -> Result<(ExternalModel, String)>;
 
 /// What a name in a request can stand for.
-pub enum Held {
+pub enum InMemoryInput {
     /// The bytes of an `.npy` or `.npz` file.
     Array(Vec<u8>),
     /// The bytes of any other file.
@@ -22,7 +22,7 @@ pub enum Held {
 }
 
 /// How a model of another framework runs.
-pub enum Loan {
+pub enum ExternalModel {
     /// On footpoint's own kernels, from these bytes of an ONNX file.
     Onnx(Vec<u8>),
     /// In that framework.

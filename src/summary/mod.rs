@@ -11,7 +11,7 @@ mod sample;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub(super) use agreement::Ranking;
+pub(crate) use agreement::Ranking;
 use bootstrap::Slot;
 pub(crate) use cases::CASE_TITLES;
 use cases::Extremes;
@@ -25,9 +25,9 @@ use sample::{Sample, SampledRow, Toward};
 use crate::attribution::{Attribution, Explanation};
 use crate::data::{Schema, find_class};
 use crate::head::class_named;
-use crate::job::results::{FORMAT, LEAST_ROWS, Member, ModelPair, Report, Results};
 use crate::message::{Code, Note};
 use crate::random::{Purpose, keyed_stream, stream, stream_key};
+use crate::results::{FORMAT, LEAST_ROWS, Member, ModelPair, Report, Results};
 use crate::settings::{Request, TARGET, Task};
 use crate::words::folded;
 

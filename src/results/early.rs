@@ -6,7 +6,7 @@ use super::comparison::Comparison;
 use crate::progress::Progress;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Aside {
+pub(crate) enum EarlyResult {
     /// For the image that is being explained.
     Prediction(Prediction),
     /// Progress within a long step, during which the job cannot be stopped.

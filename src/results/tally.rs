@@ -49,6 +49,7 @@ impl Tally {
         is_news.then(|| one_profile("as they would under a linear model")).into_iter().chain(self.doubts()).collect()
     }
 
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn add(&mut self, explanation: &Explanation) {
         self.add_except(explanation, &[]);
     }

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use super::bootstrap::{Buckets, Resample, Slot};
 use super::columns::Columns;
 use crate::attribution::{Attribution, Explanation};
-use crate::job::results::Results;
 use crate::numeric::logit;
+use crate::results::Results;
 use crate::settings::{Baseline, Score, Task};
 
 /// The rows of a mean: those that are predicted as a class, or else all.

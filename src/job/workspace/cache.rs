@@ -17,14 +17,14 @@ const KEPT_SEARCHES: usize = 2;
 
 /// Each thing is kept with the notes that its making gave, which a later run repeats.
 #[derive(Clone, Default)]
-pub(crate) struct Kept {
+pub(crate) struct Cache {
     setup: RefCell<Option<(Rc<Setup>, Vec<Note>)>>,
     /// The newest first.
-    prepared: RefCell<Vec<KeptSearch>>,
+    prepared: RefCell<Vec<CachedSearch>>,
 }
 
 #[derive(Clone)]
-struct KeptSearch {
+struct CachedSearch {
     /// Without its rows and points.
     task: ExplainTask,
     has_stale_samples: bool,
@@ -32,7 +32,7 @@ struct KeptSearch {
     notes: Vec<Note>,
 }
 
-impl Kept {
+impl Cache {
     pub fn forget(&self) {
         self.setup.take();
         self.prepared.take();
@@ -86,7 +86,7 @@ impl Kept {
         }
         let earlier_notes = run.notes.borrow().len();
         let has_same_search =
-            |kept: &KeptSearch| ExplainTask { samples: key.samples.clone(), ..kept.task.clone() } == key;
+            |kept: &CachedSearch| ExplainTask { samples: key.samples.clone(), ..kept.task.clone() } == key;
         let explainer = self
             .prepared
             .borrow()
@@ -98,7 +98,7 @@ impl Kept {
         kept.retain(|kept| !has_same_search(kept));
         kept.truncate(KEPT_SEARCHES - 1);
         let notes = run.notes_since(earlier_notes);
-        kept.insert(0, KeptSearch { task: key, has_stale_samples: false, prepared: prepared.clone(), notes });
+        kept.insert(0, CachedSearch { task: key, has_stale_samples: false, prepared: prepared.clone(), notes });
         Ok(prepared)
     }
 }

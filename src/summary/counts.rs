@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::groups::Marks;
 use super::sample::{Measures, measures};
 use crate::attribution::Explanation;
-use crate::job::results::{Computation, Count, LEAST_ROWS, Trust};
 use crate::message::Code;
+use crate::results::{Computation, Count, LEAST_ROWS, Trust};
 
 const MOST_REFERENCES: usize = 4;
 
