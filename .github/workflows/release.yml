@@ -1,4 +1,4 @@
-# Attaches to a release the site, the page as one file, and a wheel and a binary for each system, which it tries first.
+# Runs every test, then attaches to a release the site, the page as one file, and a wheel and a binary for each system, which it tries first.
 name: Release
 
 on:
@@ -10,6 +10,13 @@ permissions:
   contents: read
 
 jobs:
+  tests:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable && rustup default stable
+      - run: RELEASE=true scripts/test
+
   page:
     runs-on: ubuntu-latest
     steps:
@@ -96,7 +103,7 @@ jobs:
 
   release:
     if: github.event_name == 'release'
-    needs: [wheel, binary]
+    needs: [tests, wheel, binary]
     runs-on: ubuntu-latest
     permissions:
       contents: write

@@ -5,9 +5,9 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 import { ready, site } from "./actions.js";
-import { SITE } from "./site.js";
+import { FOR_RELEASE, SITE } from "./site.js";
 
-test("Firefox gives Chromium's explanation, from the site and from the single file, and drags it", async (context) => {
+test("Firefox gives Chromium's explanation, from the site and from the single file, and drags it", FOR_RELEASE, async (context) => {
   const { page: inChromium } = await site.visit("#lesson=baseline");
   await ready(inChromium);
   const firefox = await puppeteer.launch({ browser: "firefox", executablePath: process.env.FIREFOX, defaultViewport: { width: 1280, height: 1100 } });

@@ -7,6 +7,8 @@ import { chromium } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const SITE = process.env.SITE ?? join(ROOT, "dist");
+/** The options of a test that is too slow for every run. */
+export const FOR_RELEASE = { skip: process.env.RELEASE !== "true" && "RELEASE=true runs it" };
 const PREFIX = "/course/week-3/";
 const UPLOADS = "course-files/";
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".wasm": "application/wasm", ".svg": "image/svg+xml" };

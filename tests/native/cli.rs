@@ -165,6 +165,7 @@ fn a_side_file_is_read_beside_the_model_but_not_through_a_link_that_leaves_its_f
 }
 
 #[test]
+#[ignore = "slow; RELEASE=true scripts/test runs it"]
 fn a_small_reproduction_resumes_where_it_stopped_and_refuses_another_seed() {
     let (shell, line) = (Shell::new(), "--device cpu reproduce --quick --only custom,three --out paper");
     let summary = shell.ok(line).stdout;
@@ -196,9 +197,10 @@ fn a_small_reproduction_resumes_where_it_stopped_and_refuses_another_seed() {
 }
 
 #[test]
-fn a_file_with_the_name_of_a_later_built_in_set_is_still_read() {
+fn a_file_with_the_name_of_a_built_in_set_is_never_passed_over() {
     let shell = Shell::new();
     assert!(shell.ok("data cohort").stdout.starts_with("1,500 rows"));
     shell.write("cohort", "a,label\n1,x\n2,y\n");
-    assert!(shell.ok("data cohort").stdout.starts_with("2 rows"));
+    shell.fails("data cohort", "./cohort");
+    assert!(shell.ok("data ./cohort").stdout.starts_with("2 rows"));
 }

@@ -15,6 +15,7 @@ use crate::support::*;
 fn survives(files: &[Vec<u8>], cases: u32, open: impl Fn(&[u8]) -> bool) {
     let refused: Vec<usize> = (0..files.len()).filter(|&index| !open(&files[index])).collect();
     assert!(refused.is_empty(), "the undamaged files at {refused:?} are refused");
+    let cases = if std::env::var("RELEASE").is_ok_and(|value| value == "true") { cases } else { cases / 5 };
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
     let mut runner =
         TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() });

@@ -11,6 +11,7 @@ from torch import nn
 
 os.environ["MPLBACKEND"] = "agg"
 torch.set_num_threads(1)
+for_release = pytest.mark.skipif(os.environ.get("RELEASE") != "true", reason="RELEASE=true runs it")
 
 
 def fitted(model, x, y, steps=60):

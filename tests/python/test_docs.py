@@ -15,7 +15,7 @@ import pytest
 import simulated_scans as scans
 import skl2onnx
 import torch
-from conftest import fitted
+from conftest import fitted, for_release
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -114,6 +114,7 @@ def console(block):
             assert not missing, f"{command}\n{output}"
 
 
+@for_release
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_a_pages_examples_run_and_print_what_it_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,7 +1,9 @@
 //! Runs a GPU kernel's source on the CPU, under the C++ compiler's check of every read and write.
 
 use std::cell::Cell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{Seek, Write};
+use std::path::PathBuf;
 use std::process::Command;
 
 use candle_core::{Device, Tensor};
@@ -58,16 +60,26 @@ pub(crate) fn test_device() -> Device {
     if has_gpu { Device::new_cuda_with_stream(0).unwrap() } else { Device::Cpu }
 }
 
+/// The program is kept beside the tests' own, since compiling takes far longer than running.
+fn compiled(source: &str) -> PathBuf {
+    let name = format!("kernel-{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(source));
+    let program = std::env::current_exe().unwrap().with_file_name(name);
+    if !program.exists() {
+        let folder = tempfile::tempdir_in(program.parent().unwrap()).unwrap();
+        let (code, fresh) = (folder.path().join("kernel.cpp"), folder.path().join("kernel"));
+        std::fs::write(&code, source).unwrap();
+        let flags = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-o"];
+        assert!(Command::new("c++").args(flags).args([&fresh, &code]).status().unwrap().success());
+        std::fs::rename(fresh, &program).unwrap();
+    }
+    program
+}
+
 pub(super) fn launch(source: &str, inputs: &[Tensor; 3], threads: usize, shape: (usize, usize)) -> Result<Tensor> {
     #[cfg(feature = "cuda")]
     super::cuda::compiled(source)?;
     let source = FLAW.get().map_or(source.into(), |(right, wrong)| source.replace(right, wrong));
-    let folder = tempfile::tempdir().unwrap();
-    let (code, program) = (folder.path().join("kernel.cpp"), folder.path().join("kernel"));
-    std::fs::write(&code, format!("{PRELUDE}{source}{MAIN}")).unwrap();
-    let flags = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-o"];
-    assert!(Command::new("c++").args(flags).args([&program, &code]).status().unwrap().success());
-
+    let program = compiled(&format!("{PRELUDE}{source}{MAIN}"));
     let mut values = tempfile::tempfile().unwrap();
     for input in inputs {
         values
