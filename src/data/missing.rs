@@ -5,7 +5,7 @@ use crate::Matrix;
 use crate::error::{Result, bail, ensure};
 use crate::message::{message, phrase};
 use crate::numeric::{argmax, quantile};
-use crate::settings::{IGNORE, MISSING};
+use crate::settings::{IGNORE, MISSING, MISSING_CODES};
 use crate::words::{counted, quoted};
 
 impl Dataset {
@@ -56,11 +56,15 @@ impl Dataset {
             match (policy, first_gap) {
                 (Missing::Refuse, Some(feature)) => bail!(
                     Data,
-                    [format!(
-                        "{}, column {}: the value is missing (empty, NA, NaN or a code for a missing value)",
-                        place(index),
-                        self.column_of(feature)
-                    )],
+                    [
+                        format!(
+                            "{}, column {}: the value is missing (empty, NA, NaN or one of ",
+                            place(index),
+                            self.column_of(feature)
+                        ),
+                        MISSING_CODES,
+                        ")"
+                    ],
                     [MISSING.is("drop"), " leaves such rows out"],
                     [MISSING.is("fill"), " uses the column's median or most frequent category"]
                 ),

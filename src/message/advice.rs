@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::phrase::{Mention, Phrase, Piece, Terms};
 
 /// What is wrong or worth knowing, and what can be done about it. It is displayed with the command line's flags.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Message {
     /// What was found, and where.
@@ -71,6 +71,13 @@ impl Message {
 impl std::fmt::Display for Message {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(&self.worded(&|mention| Some(mention.to_string())))
+    }
+}
+
+/// As its text, which is what `unwrap` and a failing `main` should show.
+impl std::fmt::Debug for Message {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.to_string().fmt(formatter)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The guards against a wrongly fed model.
 
 use footpoint::Result;
-use footpoint::job::{ExplainTask, Request, Results};
+use footpoint::job::{ExplainTask, Request, Results, Returns};
 
 use crate::onnx::{edited, entry, with_side_file};
 use crate::support::*;
@@ -54,12 +54,17 @@ fn labels_give_a_confusion_matrix_and_inverted_ones_a_warning() {
 #[test]
 fn probabilities_that_were_written_out_by_hand_do_not_pass_for_logits() {
     let rows = ("t.csv", &b"a,b,c,d\n9,-7,3,1\n-8,6,0,2\n"[..]);
-    let explained = |name: &str| {
-        explain(&fixture(&format!("onnx/{name}.onnx")), rows, &[], |_, task| task.baseline = "mean".into())
+    let explained = |name: &str, returns: Option<Returns>| {
+        explain(&fixture(&format!("onnx/{name}.onnx")), rows, &[], |request, task| {
+            (task.baseline, request.model.returns) = ("mean".into(), returns);
+        })
     };
-    assert!(has_note(&explained("refused/own_sigmoid").unwrap(), "If it is a probability"));
-    assert_fails(explained("refused/own_softmax"), &["logits cannot be recovered"]);
-    assert!(!has_note(&explained("final_sigmoid.default").unwrap(), "If it is a probability"));
+    assert_fails(explained("refused/own_sigmoid", None), &["--returns probabilities", "--returns logits"]);
+    let [as_probability, as_logit] = [Returns::Probabilities, Returns::Logits]
+        .map(|returns| explained("refused/own_sigmoid", Some(returns)).unwrap().explanations[0].probabilities[1]);
+    assert_close(&[as_logit], &[1.0 / (1.0 + (-as_probability).exp())], 1e-6);
+    assert!(has_note(&explained("refused/own_softmax", None).unwrap(), "as probabilities"));
+    explained("final_sigmoid.default", None).unwrap();
 }
 
 #[test]

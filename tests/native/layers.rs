@@ -20,18 +20,19 @@ fn sources() -> BTreeMap<String, String> {
         let text = std::fs::read_to_string(&file).unwrap();
         let code = text.split("\nmod tests {").next().unwrap().lines();
         let code: Vec<&str> = code.filter(|line| !line.trim_start().starts_with("//")).collect();
-        let is_module = name != "lib" && !name.starts_with("bin::") && !name.ends_with("::tests");
+        let is_module = !name.starts_with("bin::") && !name.ends_with("::tests");
         is_module.then(|| (name.trim_end_matches("::mod").to_owned(), code.join("\n")))
     };
     files.filter_map(source).collect()
 }
 
-/// The full paths that a module's code names through `crate` or `super`, with `{…}` expanded.
-fn imports(module: &str, code: &str) -> Vec<String> {
+/// The paths in some code that have more than one part, with `{…}` expanded.
+fn paths(code: &str) -> Vec<String> {
+    let ends_word = |letter: char| !letter.is_alphanumeric() && !"_:".contains(letter);
     let (mut found, mut prefixes, mut last) = (Vec::new(), Vec::<String>::new(), String::new());
-    for piece in code.split_inclusive(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter)) {
-        let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric() && !"_:".contains(letter));
-        if word.starts_with("crate::") || word.starts_with("super::") || (!word.is_empty() && !prefixes.is_empty()) {
+    for piece in code.split_inclusive(ends_word) {
+        let word = piece.trim_end_matches(ends_word);
+        if word.contains("::") || (!word.is_empty() && !prefixes.is_empty()) {
             last = format!("{}{word}", prefixes.last().map_or("", String::as_str));
             found.extend((!last.ends_with(':')).then(|| last.clone()));
         }
@@ -41,18 +42,28 @@ fn imports(module: &str, code: &str) -> Vec<String> {
             _ => last.clear(),
         }
     }
+    found
+}
+
+/// The full paths that a module's code names through `crate`, `super` or a file of its own folder.
+fn imports(module: &str, code: &str) -> Vec<String> {
+    let is_ours = |path: &String| {
+        let first = path.split("::").next().unwrap();
+        ["crate", "super", "self"].contains(&first) || code.contains(&format!("mod {first};"))
+    };
     let resolve = |path: String| {
-        let mut parts: Vec<&str> = module.split("::").collect();
+        let mut parts = Vec::from_iter(module.split("::").filter(|&part| part != "lib"));
         for part in path.split("::") {
             match part {
                 "crate" => parts.clear(),
                 "super" => drop(parts.pop()),
+                "self" => {}
                 name => parts.push(name),
             }
         }
         parts.join("::")
     };
-    found.into_iter().map(resolve).collect()
+    paths(&code.replace("pub(in crate::", "pub(")).into_iter().filter(is_ours).map(resolve).collect()
 }
 
 /// The longest of these modules that holds a path.
@@ -82,6 +93,7 @@ fn against_the_map(module: &str, code: &str) -> Vec<String> {
 fn no_import_goes_up_or_across_the_map() {
     let wrong: Vec<_> = sources()
         .iter()
+        .filter(|(module, _)| *module != "lib")
         .flat_map(|(module, code)| against_the_map(module, code).into_iter().map(move |to| format!("{module} → {to}")))
         .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
@@ -96,22 +108,40 @@ fn such_an_import_would_be_found() {
     assert_eq!(against_the_map("cli::disk", "use crate::web::listen;"), ["web::listen"]);
 }
 
-#[test]
-fn no_files_of_a_job_import_each_other_in_a_circle() {
-    let sources = sources();
-    let of_job = sources.iter().filter(|(module, _)| module.starts_with("job::"));
-    let mut needs: BTreeMap<&String, BTreeSet<&String>> = of_job
-        .map(|(module, code)| {
-            let imported = imports(module, code).into_iter().filter_map(|path| holder(sources.keys(), &path));
-            // A folder's `mod.rs` needs the files in it.
-            let children = sources.keys().filter(|other| other.starts_with(&format!("{module}::")));
-            (module, imported.chain(children).filter(|&other| other != module).collect())
-        })
-        .collect();
-    assert!(needs.len() > 30 && needs.values().any(|others| others.len() > 5));
-    while let Some(free) = needs.iter().find(|(_, others)| others.iter().all(|other| !needs.contains_key(other))) {
-        let module = *free.0;
-        needs.remove(module);
+/// The files that are part of a circle of imports, or that lead to one. A name counts for the file that defines it.
+fn in_circles(sources: &BTreeMap<String, String>) -> Vec<&String> {
+    let is_passed_on =
+        |statement: &&str| statement.lines().any(|line| line.starts_with("pub") && line.contains(" use "));
+    let imported = |module: &String, passed_on: bool| {
+        let statements =
+            sources[module].split_inclusive(';').filter(|own| is_passed_on(own) == passed_on || own.contains("mod "));
+        imports(module, &statements.collect::<String>())
+    };
+    let passed_on = BTreeMap::from_iter(sources.keys().map(|module| (module, imported(module, true))));
+    let definer = |mut path: String| loop {
+        let module = holder(sources.keys(), &path).or_else(|| sources.keys().find(|module| *module == "lib")).unwrap();
+        let name = path.strip_prefix(module).unwrap_or(&path).trim_start_matches(':').split("::").next().unwrap();
+        match passed_on[module].iter().find(|other| other.ends_with(&format!("::{name}")) && **other != path) {
+            Some(other) => path = other.clone(),
+            None => return module,
+        }
+    };
+    let mut needs = BTreeMap::from_iter(sources.keys().map(|module| {
+        (module, BTreeSet::from_iter(imported(module, false).into_iter().map(definer).filter(|&other| other != module)))
+    }));
+    while let Some((&free, _)) = needs.iter().find(|(_, others)| others.iter().all(|other| !needs.contains_key(other)))
+    {
+        needs.remove(free);
     }
-    assert!(needs.is_empty(), "{:#?}", needs.keys());
+    needs.into_keys().collect()
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let mut sources = sources();
+    assert_eq!(in_circles(&sources), [""; 0]);
+
+    // This circle closes only through files that pass names on.
+    sources.get_mut("data::dataset").unwrap().push_str("\nuse crate::job::Job;");
+    assert!(in_circles(&sources).iter().any(|module| *module == "job::runner"));
 }

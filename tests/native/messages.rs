@@ -16,8 +16,13 @@ fn a_result_holds_a_code_beside_each_text_and_the_remedy_as_a_value() {
     shell.ok("explain --data t.csv --baseline zero --point 900,3 --out x.json");
     let stored = shell.json("x.json");
     let wild = stored["notes"].as_array().unwrap().iter().find(|note| note["code"] == "wild_cells").unwrap();
-    assert!(wild["text"].as_str().unwrap().contains("add --missing-codes b=9999 with --missing drop"), "{wild}");
-    assert_eq!(wild["mentions"][0], json!({"setting": "missing-codes", "value": "b=9999"}));
+    assert!(wild["text"].as_str().unwrap().contains("--missing-codes b=9999"), "{wild}");
+    let code = json!({"setting": "missing-codes", "value": "b=9999"});
+    assert!(
+        wild["message"]["remedies"][0].as_array().unwrap().contains(&code) && wild["mentions"][0] == code,
+        "{wild}"
+    );
+    assert_eq!([&stored["kind"], &stored["head"]["type"]], ["table", "classes"]);
     let row = &stored["explanations"][0];
     assert_eq!(row["warning_codes"][0], "outside_range");
     assert_eq!(row["warning_codes"].as_array().unwrap().len(), row["warnings"].as_array().unwrap().len());
@@ -33,6 +38,15 @@ fn notes_of_the_first_and_of_a_later_release_open() {
     for other in [json!({"is_warning": false, "text": "a"}), json!({"is_warning": false, "text": "a", "code": "new"})] {
         assert_eq!((read(other.clone()).code, read(other).is_warning), (Code::Unknown, false));
     }
+}
+
+#[test]
+fn a_note_that_was_stored_as_text_gets_its_settings_back() {
+    let text = "Add --missing-codes 'b c=9' with --missing drop.";
+    let mentions = json!([{"setting": "missing-codes", "value": "'b c=9'"}, {"setting": "missing", "value": "drop"}]);
+    let note: Note = serde_json::from_value(json!({"is_warning": true, "text": text, "mentions": mentions})).unwrap();
+    let values = Vec::from_iter(note.message.mentions().map(|mention| mention.value.as_deref().unwrap()));
+    assert_eq!((values, &*note.message.to_string()), (vec!["b c=9", "drop"], text));
 }
 
 /// The fixture lists each command's released flags. A release adds to it, and nothing ever leaves it.

@@ -66,7 +66,7 @@ fn the_explained_output_is_named_and_one_in_doubt_must_be_chosen() {
     }
     for (main, side) in [("output", "aux_logits"), ("logits_1", "logits_2"), ("logits", "probs"), ("7", "8")] {
         let shell = heads(main, side);
-        shell.fails(&format!("{FROM_MEAN} --data t.csv"), "--output NAME");
+        shell.fails(&format!("{FROM_MEAN} --data t.csv"), &format!("add --output {main}"));
         shell.fails(&format!("{FROM_MEAN} --data t.csv --output typo"), &format!("it has \"{side}\", \"{main}\""));
         assert_eq!(unused(&shell, &format!("--output {main}")).1, Some(1));
     }
@@ -89,12 +89,9 @@ fn regression_is_called_so_and_a_cut_off_makes_it_explicable() {
     assert_says(&results(&shell, "--data grades.csv --rows 0 --regression").0, "no better than their mean");
     shell.fails("train --data ages.csv --out m.safetensors", "looks like regression");
     assert_says(&shell.ok("train --data years.csv --epochs 1 --out m.safetensors").stderr, "looks like regression");
-    assert_says(&results(&shell, "--data bare.csv --rows 0").0, "typically 60, so this looks like regression");
+    shell.fails(&format!("{FROM_MEAN} --data bare.csv"), "typically 60. So this looks like regression");
     shell.write("m.onnx", Graph::linear(&[0.5, 0.2], 2.0).putting_out("z"));
-    assert_says(
-        &results(&shell, "--data bare.csv --rows 0").0,
-        "above 0 for every row tried, so this looks like regression",
-    );
+    shell.fails(&format!("{FROM_MEAN} --data bare.csv"), "above 0 for every row tried. So this looks like regression");
 
     shell.write("m.onnx", Graph::linear(&[9.0, 4.0], 0.0).putting_out("z"));
     shell.write("sides.csv", table(|a, b| u8::from(age(a, b) > 60.0).to_string()));
@@ -244,7 +241,7 @@ fn advice_on_labels_and_columns_suits_the_kind_of_data() {
     std::fs::create_dir(shell.path("pictures/eel")).unwrap();
     shell.write("pictures/eel/0.png", shell.read("pictures/cat/0.png"));
     shell.fails(&format!("{FROM_MEAN} --data pictures"), "put all images in a single folder");
-    results(&shell, "--data pictures/cat");
+    results(&shell, "--data pictures/cat --returns logits");
 
     let (x, y) = (npy_of("(4, 1)", &[0.0, 1.0, 2.0, 3.0]), npy_of("(4,)", &[0.0, 0.0, 1.0, 1.0]));
     shell.write("x.npy", &x);

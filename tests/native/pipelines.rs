@@ -104,7 +104,7 @@ fn what_the_pipeline_would_refuse_is_refused_with_its_place() {
     shell.fails(EXPLAIN, "the table lacks \"ward\"");
     shell.write("x.npy", npy_of("(1, 5)", &[0.0; 5]));
     shell.fails("explain --data x.npy --model m.onnx", "give it a table");
-    shell.fails(&format!("{EXPLAIN} --mean 1"), "leave out --mean");
+    shell.fails(&format!("{EXPLAIN} --mean 1"), "Leave out --mean");
     assert_fails(load_model(&fixture("onnx/refused/forest.onnx")), &["made of trees", "TreeSHAP"]);
 }
 

@@ -82,7 +82,7 @@ fn a_table_without_a_header_is_told_so_and_keeps_its_first_row() {
     assert_eq!((data.classes, data.labels[0]), (vec!["n".into(), "y".into()], 1));
     assert_fails(
         read(&patients(), |options| options.no_header = true),
-        &["line 1 is a header", "leave out --no-header"],
+        &["line 1 is a header", "Leave out --no-header"],
     );
 }
 
@@ -207,12 +207,9 @@ fn a_wild_cell_is_a_warning_whose_advice_removes_it() {
     let [clean, wild] = cancer_tables();
     assert!(!told("t.csv", &clean, |_| {}).contains("warning"));
     let warning = told("t.csv", &wild, |_| {});
-    for part in [
-        "warning: t.csv",
-        "row 500 (line 502), column \"mean texture\" has 999,",
-        "--missing-codes 'mean texture=999'",
-        "--metric robust",
-    ] {
+    for part in
+        ["warning: t.csv", "row 500 (line 502), column \"mean texture\" has 999,", "--missing-codes 'mean texture=999'"]
+    {
         assert!(warning.contains(part), "{warning}");
     }
     for missing in [Missing::Drop, Missing::Fill] {
@@ -308,11 +305,13 @@ fn other_formats_are_named_for_what_they_are() {
         ("t.csv.gz", marked(0, b"\x1f\x8b"), "compressed", "Unpack"),
         ("t.json", b"[{\"a\": 1, \"b\": 2},\n{\"a\": 3, \"b\": 4}]".to_vec(), "JSON", "pandas.read_json"),
         ("d.bin", npy_of("(1,)", &[1.0]), "NumPy", "ending .npy"),
-        ("m.onnx", fixture("onnx/relu.default.onnx"), "a model", "--model"),
     ];
     for (name, bytes, what, advice) in cases {
         assert_fails(read_data(&[(name, &bytes)], name, |_| {}), &[name, what, advice]);
     }
+    let model = workspace(&[("m.onnx", &fixture("onnx/relu.default.onnx"))], Limits::NATIVE);
+    let explained = Job::new(&model, Request::new("m.onnx", Task::Explain(Default::default()))).step();
+    assert_fails(explained.map(drop), &["m.onnx", "a model", "--model"]);
     assert_fails(read_data(&[("scans/ill/1.dcm", b"")], "scans", |_| {}), &["ill/1.dcm", "DICOM"]);
     assert_fails(read_data(&[("d/t.csv", b"")], "d", |_| {}), &["\"t.csv\"", "name the file itself"]);
     read_data(&[("text.xls", b"PAR1\tb\n1\t2\n")], "text.xls", |_| {}).unwrap();
@@ -322,10 +321,7 @@ fn other_formats_are_named_for_what_they_are() {
 fn the_advice_on_a_column_fits_what_it_is_read_for() {
     let shell = Shell::new();
     shell.write("t.csv", format!("a,b,c,label\n{}", lines(30, |row| format!("{row},{},,{}", row % 4, row / 15))));
-    shell.fails(
-        "data t.csv --missing drop",
-        "as in every row. Give the column values, or train without it, with --ignore",
-    );
+    shell.fails("data t.csv --missing drop", "or remove it. To train without it, add --ignore c");
     shell.ok("train --data t.csv --ignore c --epochs 1 --out m.safetensors");
     shell.write("new.csv", "a,b,label\n1,2,\n3,few,\n");
     let line = "explain --data new.csv --model m.safetensors --baseline zero";

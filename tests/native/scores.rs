@@ -93,8 +93,7 @@ fn a_regression_is_recognised_or_asked_about_and_what_it_lacks_is_refused() {
     shell.fails(&format!("{EXPLAIN} --threshold 600"), "below 600");
     shell.fails("compare --data t.csv --model m.onnx --threshold 60", "a regression has none");
     shell.fails("explain --data t.csv --regression", "--regression needs --model");
-    let log = shell.ok(&format!("{EXPLAIN} --ignore label --baseline mean --rows 0")).stderr;
-    assert!(log.contains("looks like regression") && log.contains("add --regression"), "{log}");
+    shell.fails(&format!("{EXPLAIN} --ignore label --baseline mean --rows 0"), "add --regression");
     for flags in ["--regression", "--threshold 60"] {
         assert_eq!(rows(&shell, &format!("--ignore label --baseline mean --rows 0 {flags}"))[0]["score"], 34.0);
     }
@@ -158,6 +157,6 @@ fn a_class_logit_is_explained_without_the_other_classes() {
     );
 
     let shell = ages(1.0);
-    let one = &rows(&shell, "--ignore label --baseline zero --rows 0 --score class-logit")[0];
+    let one = &rows(&shell, "--ignore label --baseline zero --rows 0 --score class-logit --returns logits")[0];
     assert_close(&floats(&one["attributions"]), &[-18.0, -8.0], 1e-4);
 }

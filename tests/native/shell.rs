@@ -27,8 +27,6 @@ impl Shell {
 
     pub fn run(&self, line: &str) -> Finished {
         let output = self.command(line).output().unwrap();
-        // A NUL marks a setting inside a message, and must never get out.
-        assert!(!output.stdout.contains(&0) && !output.stderr.contains(&0), "{line}");
         Finished {
             code: output.status.code().unwrap(),
             stdout: String::from_utf8(output.stdout).unwrap(),

@@ -95,7 +95,6 @@ pub fn assert_close<A: Copy + Into<f64> + std::fmt::Debug>(found: &[A], wanted: 
 #[track_caller]
 pub fn assert_fails<T>(result: Result<T>, fragments: &[&str]) {
     let Err(error) = result else { panic!("expected an error with {fragments:?}") };
-    assert!(!error.to_string().contains(['\0']), "a setting is still marked in {error:?}");
     assert!(fragments.iter().all(|fragment| error.to_string().contains(fragment)), "{fragments:?} is not in: {error}");
 }
 

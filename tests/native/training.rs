@@ -87,7 +87,8 @@ fn a_rare_class_that_is_missed_is_put_down_to_the_imbalance_and_a_threshold_find
     let explain = "--device cpu explain --data t.csv --model m.safetensors --baseline mean --rows 0";
     for command in ["--device cpu train --data t.csv --out m.safetensors", explain] {
         let log = shell.ok(command).stderr;
-        assert!(log.contains("imbalanced: rare is 3.0% of t.csv") && log.contains("--threshold rare=0.03 "), "{log}");
+        assert!(log.contains("imbalanced: rare is 3.0% of t.csv") && log.contains("A threshold of 0.03"), "{log}");
+        assert_eq!(log.contains("add --threshold rare=0.03"), command == explain, "train has no such flag: {log}");
         assert!(!log.contains("scaling") && !log.contains("chance"), "{log}");
     }
     let log = shell.ok(&format!("{explain} --threshold rare=0.03 --out x.json")).stderr;

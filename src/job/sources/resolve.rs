@@ -163,7 +163,7 @@ fn whole_columns(schema: &Schema, features: &[usize]) -> Vec<usize> {
 /// The indices of the rows that a task names, by their numbers or their ids. If it names none, they are all.
 pub(crate) fn rows(source: &Dataset, task: &ExplainTask) -> Result<Vec<usize>> {
     if task.ids.is_empty() {
-        return select(source, task.rows.as_deref());
+        return select(source, task.rows.as_deref()).map_err(|error| error.blaming(ROWS));
     }
     ensure!(task.rows.is_none(), Settings, ["give ", ROWS, " or ", IDS, ", not both"]);
     let ids =
@@ -186,15 +186,10 @@ fn select(source: &Dataset, ranges: Option<&[RangeInclusive<usize>]>) -> Result<
     let (mut indices, mut is_taken) = (Vec::new(), vec![false; numbers.len()]);
     for range in ranges {
         let last = numbers[numbers.len() - 1];
-        if *range.end() > last {
-            let fault = fault!(Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
-            return Err(fault.blaming(ROWS));
-        }
+        ensure!(*range.end() <= last, Data, "there is no row {}; the rows are numbered from 0 to {last}", range.end());
         let found = numbers.partition_point(|number| number < range.start())
             ..numbers.partition_point(|number| number <= range.end());
-        if found.is_empty() {
-            return Err(fault!(Data, "row {} was left out for its missing values", range.start()).blaming(ROWS));
-        }
+        ensure!(!found.is_empty(), Data, "row {} was left out for its missing values", range.start());
         indices.extend(found.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
     }
     Ok(indices)

@@ -126,18 +126,22 @@ fn doubting(doubt: &str, rows: &str, remedies: Vec<Phrase>) -> Note {
 fn imbalance(setup: &Setup, confusion: &Confusion, scored: Scored) -> Option<Note> {
     let Missed { class, found, rows } = confusion.missed_rare_class()?;
     let (name, share) = (&setup.classes[class], rows as f64 / confusion.total() as f64);
-    let advice = if setup.classes.len() == 2 {
+    let (hope, advice) = if setup.classes.len() == 2 {
         let second = setup.head.second_threshold().unwrap_or(0.5);
         // If the threshold is that low already, the imbalance is not the cause.
         if [1.0 - second, second][class] < 1.5 * share {
             return None;
         }
-        phrase![
-            THRESHOLD.is(format!("{name}={}", significant(share, 1))),
-            " predicts it wherever it is likelier than usual"
-        ]
+        let threshold = significant(share, 1);
+        (
+            format!(" A threshold of {threshold} would predict it wherever it is likelier than usual."),
+            phrase!["For that, add ", THRESHOLD.is(format!("{name}={threshold}"))],
+        )
     } else {
-        phrase!["Give the model more rows of it, or train one to tell it from all the others and set a threshold"]
+        (
+            String::new(),
+            phrase!["Give the model more rows of it, or train one to tell it from all the others and set a threshold"],
+        )
     };
     let otherwise = matches!(setup.model.origin, Origin::Imported(_))
         .then(|| phrase!["If its own framework finds more of them, the data is not fed as it was there"]);
@@ -145,7 +149,7 @@ fn imbalance(setup: &Setup, confusion: &Confusion, scored: Scored) -> Option<Not
         Code::Imbalance,
         message!(
             [format!(
-                "The classes are imbalanced: {} is {} of {}, and the model finds {} of its {}.",
+                "The classes are imbalanced: {} is {} of {}, and the model finds {} of its {}.{hope}",
                 words::class(name),
                 percent(share),
                 source(setup, scored),

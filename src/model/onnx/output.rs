@@ -5,6 +5,7 @@ use rten_onnx::onnx::{GraphProto, ValueInfoProto};
 use super::graph::is_float;
 use super::inputs::element_of;
 use crate::error::{Result, bail, ensure};
+use crate::message::phrase;
 use crate::settings::OUTPUT;
 use crate::words::{names, quoted};
 
@@ -35,6 +36,7 @@ pub(super) fn choose<'a>(graph: &'a GraphProto, wanted: Option<&'a str>) -> Resu
         return Ok(wanted);
     }
     let named_as_scores: Vec<&str> = outputs.iter().copied().filter(|name| is_named_as_scores(name)).collect();
+    let choices = outputs.iter().take(4).map(|&name| phrase![format!("For {}, add ", quoted(name)), OUTPUT.is(name)]);
     match of_one_head(graph, &outputs).or_else(|| of_one_head(graph, &named_as_scores)) {
         Some(output) => Ok(output),
         None => bail!(
@@ -43,7 +45,7 @@ pub(super) fn choose<'a>(graph: &'a GraphProto, wanted: Option<&'a str>) -> Resu
                 "the model has several outputs ({}), and their names leave open which is the classifier's",
                 names(&outputs)
             )],
-            ["Choose one, as with ", OUTPUT.is(outputs[0])],
+            choices,
             ["You can also export only that one"]
         ),
     }
