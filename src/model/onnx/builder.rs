@@ -6,12 +6,12 @@ use std::rc::Rc;
 use candle_core::{Device, Tensor};
 
 use super::shapes::{self, Placement};
-use super::value::{Constant, Meaning, Value, Variable};
+use super::value::{Constant, Meaning, VAST, Value, Variable};
 use crate::Limits;
 use crate::error::{Result, ensure};
 use crate::limits::{self, product};
 use crate::model::Network;
-use crate::model::layer::{Affine, Dense, Gather, Layer, Node, Nonlinearity, ValueId};
+use crate::model::layer::{Affine, Curve, Dense, Gather, Layer, Nature, Node, Nonlinearity, ValueId};
 
 /// One operator can become several layers, but not this many on average.
 const LAYERS_PER_NODE: u64 = 20;
@@ -26,6 +26,10 @@ pub(super) struct Builder<'a> {
     /// Whether the value at work is a weight, which [`Self::fold`] treats as an input.
     pub is_folding: bool,
     pub side_files: HashMap<String, Vec<u8>>,
+    /// Whether a layer so far can make NaN or infinity of a finite row.
+    pub may_leave_reals: bool,
+    /// Whether a weight so far stands for infinity.
+    pub has_vast_weight: bool,
     nodes: Vec<Node>,
     constants: u64,
     scratch: u64,
@@ -35,7 +39,19 @@ pub(super) struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(context: OnnxContext<'a>, batch: usize, opset: i64) -> Self {
         let (is_folding, side_files, nodes, constants, scratch, folding_cost) = Default::default();
-        Self { context, batch, opset, is_folding, side_files, nodes, constants, scratch, folding_cost }
+        Self {
+            context,
+            batch,
+            opset,
+            may_leave_reals: false,
+            has_vast_weight: false,
+            is_folding,
+            side_files,
+            nodes,
+            constants,
+            scratch,
+            folding_cost,
+        }
     }
 
     /// The network of all nodes so far that `output` depends on.
@@ -108,6 +124,8 @@ impl<'a> Builder<'a> {
     /// A function of each value alone.
     pub fn activate(&mut self, function: impl Into<Layer>, x: &Variable) -> Result<Variable> {
         let layer = function.into();
+        self.may_leave_reals |=
+            matches!(layer.nature(), Some(Nature::Curve(Curve::Exp | Curve::Log | Curve::Power(_))));
         let is_sigmoid = matches!(layer, Layer::Activation(Nonlinearity::Sigmoid));
         let meaning = if is_sigmoid { Meaning::Sigmoid(x.id) } else { x.meaning.changed() };
         Ok(Variable { meaning, ..self.push(layer, &[x], x.shape.clone())? })
@@ -146,6 +164,8 @@ impl<'a> Builder<'a> {
         let [center, scale, shift] =
             parameters.map(|constant| Placement::broadcast(&constant.shape, &stretch).pick(&constant.values));
         let values = finite((0..period).flat_map(|index| [center[index], scale[index], shift[index]]))?;
+        self.has_vast_weight |= values.iter().any(|value| value.abs() == VAST as f32);
+        self.may_leave_reals |= self.has_vast_weight;
         let run = if period == 1 { x.size() } else { x.shape[offset + end..].iter().product() };
         let parameters = values.as_chunks().0;
         let meaning = match x.meaning {

@@ -163,7 +163,11 @@ pub(super) fn choose(builder: &mut Builder, values: [&Value; 3]) -> Result<Value
             let [is_met, first, second] = [condition, then, otherwise]
                 .map(|constant| Placement::broadcast(&constant.shape, &shape).pick(&constant.values));
             let chosen = (0..size).map(|index| if is_met[index] == 0.0 { second[index] } else { first[index] });
-            return Ok(Constant { is_integer: then.is_integer, ..Constant::floats(shape, chosen.collect()) }.into());
+            return Ok(Constant {
+                is_integer: then.is_integer || otherwise.is_integer,
+                ..Constant::floats(shape, chosen.collect())
+            }
+            .into());
         }
         [Value::Constant(condition), then, otherwise]
             if let Some(is_met) = condition.uniform()

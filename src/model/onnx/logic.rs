@@ -1,11 +1,12 @@
 //! Comparisons, and choices by them. True is 1 and false is 0, and neither has a gradient.
 
 use super::builder::Builder;
-use super::compose::{choose, combine, greater};
+use super::compose::{choose, combine, greater, reduced, unary};
 use super::operator::Operator;
 use super::shapes::Placement;
-use super::value::{Constant, Value};
+use super::value::{Constant, VAST, Value, Variable};
 use crate::error::{Result, bail, ensure};
+use crate::model::layer::{Curve, Nature};
 
 pub(super) fn evaluate(operator: &Operator, builder: &mut Builder) -> Result<Value> {
     Ok(match as_numbers(operator, builder)? {
@@ -28,12 +29,20 @@ fn as_numbers(operator: &Operator, builder: &mut Builder) -> Result<Value> {
             return combine(builder, "Sub", &sides[0], &sides[1]);
         }
         "IsNaN" | "IsInf" => return not_finite(operator, builder),
+        "Not" => return combine(builder, "Sub", &1.0.into(), a),
         "GreaterOrEqual" => greater(builder, b?, a)?,
         "LessOrEqual" => greater(builder, a, b?)?,
-        "Equal" => differs(builder, a, b?)?,
-        _ => a.clone(),
+        _ => differs(builder, a, b?)?,
     };
-    combine(builder, "Sub", &1.0.into(), &opposite)
+    // NaN is neither greater than anything, nor less, nor equal.
+    operator.inputs().try_fold(combine(builder, "Sub", &1.0.into(), &opposite)?, |holds, x| {
+        let is_nan = is_nan(builder, x)?;
+        if matches!(&is_nan, Value::Constant(own) if own.uniform() == Some(0.0)) {
+            return Ok(holds);
+        }
+        let is_number = combine(builder, "Sub", &1.0.into(), &is_nan)?;
+        combine(builder, "Mul", &holds, &is_number)
+    })
 }
 
 pub(super) fn differs(builder: &mut Builder, a: &Value, b: &Value) -> Result<Value> {
@@ -44,20 +53,54 @@ pub(super) fn differs(builder: &mut Builder, a: &Value, b: &Value) -> Result<Val
     combine(builder, "Add", &sides[0], &sides[1])
 }
 
-/// Rows are finite, and one that makes NaN or infinity on its way fails.
-fn not_finite(operator: &Operator, builder: &mut Builder) -> Result<Value> {
-    let counts = ["detect_negative", "detect_positive"].map(|name| operator.integer(name, 1) != 0);
-    let is_sought = |value: f64| match operator.kind {
-        "IsNaN" => value.is_nan(),
-        _ => value.is_infinite() && counts[usize::from(value > 0.0)],
+fn tested(builder: &mut Builder, x: &Constant, test: impl Fn(f64) -> bool) -> Result<Value> {
+    builder.reserve(&x.shape)?;
+    Ok(Constant::floats(x.shape.clone(), x.values.iter().map(|&value| test(value).into()).collect()).into())
+}
+
+fn is_nan(builder: &mut Builder, x: &Value) -> Result<Value> {
+    let own = match x {
+        Value::Constant(x) => return tested(builder, x, f64::is_nan),
+        Value::Variable(own) if own.id == 0 || !builder.may_leave_reals => return Ok(0.0.into()),
+        Value::Variable(own) => own,
     };
-    match operator.input(0)? {
-        Value::Constant(x) => {
-            builder.reserve(&x.shape)?;
-            Ok(Constant::integers(x.shape.clone(), x.values.iter().map(|&value| is_sought(value).into())).into())
-        }
-        Value::Variable(x) => builder.place(&0.0.into(), Placement::broadcast(&[], &x.shape)),
+    // The softmax of nothing but minus infinity is NaN, where that of the numbers which stand for it is an average.
+    if let Some(node) = builder.node(own.id)
+        && let Some(Nature::Softmax(length)) = node.layer.nature()
+    {
+        let runs = Variable::plain(node.inputs[0], vec![1, node.size / length, length]);
+        let top = reduced(builder, "Max", &runs, &[2])?;
+        let is_hidden = beyond(builder, &top.into(), -1.0)?;
+        let all = builder.place(&is_hidden, Placement::broadcast(is_hidden.shape(), &runs.shape))?;
+        return Ok(all.reshaped(own.shape.clone()));
     }
+    // Any number is above 0 or below 1.
+    let sides = [greater(builder, x, &0.0.into())?, greater(builder, &1.0.into(), x)?];
+    let count = combine(builder, "Add", &sides[0], &sides[1])?;
+    greater(builder, &0.5.into(), &count)
+}
+
+/// Whether a variable is the infinity of this sign, or what stands for that.
+fn beyond(builder: &mut Builder, x: &Value, sign: f64) -> Result<Value> {
+    let largest = if builder.has_vast_weight { VAST / 2.0 } else { f32::MAX.into() };
+    let excess = builder.scaled(&x.clone().into_variable()?, sign, -largest)?;
+    unary(builder, Curve::Step, &excess.into())
+}
+
+fn not_finite(operator: &Operator, builder: &mut Builder) -> Result<Value> {
+    let (x, counts) =
+        (operator.input(0)?, ["detect_negative", "detect_positive"].map(|name| operator.integer(name, 1) != 0));
+    let found = match x {
+        _ if operator.kind == "IsNaN" => is_nan(builder, x)?,
+        Value::Constant(x) => tested(builder, x, |value| value.is_infinite() && counts[usize::from(value > 0.0)])?,
+        Value::Variable(own) if own.id == 0 || !builder.may_leave_reals => 0.0.into(),
+        Value::Variable(_) => {
+            [-1.0, 1.0].into_iter().zip(counts).filter(|own| own.1).try_fold(0.0.into(), |found, (sign, _)| {
+                beyond(builder, x, sign).and_then(|own| combine(builder, "Add", &found, &own))
+            })?
+        }
+    };
+    builder.place(&found, Placement::broadcast(found.shape(), x.shape()))
 }
 
 pub(super) fn select(operator: &Operator, builder: &mut Builder) -> Result<Value> {

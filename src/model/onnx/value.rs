@@ -6,7 +6,7 @@ use crate::error::{Result, bail};
 use crate::model::layer::ValueId;
 
 /// What stands for infinity in a mask or a comparison. Sums of a few of them are still finite in float32.
-const VAST: f64 = 1e30;
+pub(super) const VAST: f64 = 1e30;
 
 /// A tensor that does not depend on the input. Integers are held as floats, which is exact for any size or index.
 #[derive(Clone)]
@@ -29,9 +29,12 @@ impl Constant {
         Self::floats(Vec::new(), vec![value])
     }
 
-    /// With a vast number for each infinity, which a layer can then hold as a weight.
+    /// With a vast number for each infinity, which a layer can then hold as a weight. Finite ones stay well below that.
     pub fn bounded(&self) -> Self {
-        Self { values: Rc::new(self.values.iter().map(|value| value.clamp(-VAST, VAST)).collect()), ..self.clone() }
+        let bounded = |value: &f64| {
+            if value.is_infinite() { value.clamp(-VAST, VAST) } else { value.clamp(-VAST / 100.0, VAST / 100.0) }
+        };
+        Self { values: Rc::new(self.values.iter().map(bounded).collect()), ..self.clone() }
     }
 
     /// The one number that all its entries are.
