@@ -4,7 +4,8 @@
     python scripts/make_image_fixtures.py
 
 pixels.json has, for each file and size, the levels of (channels, height, width) after a bilinear resize.
-It also makes tests/fixtures/thousand.onnx, a tiny model with random weights, shaped like an ImageNet model.
+It also makes tests/fixtures/thousand.onnx, a tiny model with random weights, shaped like an ImageNet model, and
+thousand-scaling.onnx, which is the same behind its own scaling.
 """
 
 import json
@@ -42,6 +43,14 @@ def save_thousand_classes() -> None:
     for name, values in weights.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(values.astype(np.float32), name))
     onnx.save(model, FOLDER.parent / "thousand.onnx")
+    scaling = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        scaling (float[N, 3, 224, 224] pixels) => (float[N, 3, 224, 224] scaled)
+        <float[3, 1, 1] mean = {0.485, 0.456, 0.406}, float[3, 1, 1] std = {0.229, 0.224, 0.225}> {
+            centred = Sub(pixels, mean)
+            scaled = Div(centred, std)
+        }""")
+    onnx.save(onnx.compose.merge_models(scaling, model, [("scaled", "photo")]), FOLDER.parent / "thousand-scaling.onnx")
 
 
 def main() -> None:

@@ -62,6 +62,23 @@ impl Error {
         Self::Classifier(ClassifierError(AssertUnwindSafe(error.into())))
     }
 
+    /// Fails with all the problems of some data at once, if there are any.
+    pub(crate) fn of_all(mut problems: Vec<Self>) -> Result<()> {
+        problems.pop().map_or(Ok(()), |last| Err(last.after(problems)))
+    }
+
+    /// This problem with some data, together with those that were found before it.
+    pub(crate) fn after(self, earlier: Vec<Self>) -> Self {
+        const MOST_LISTED: usize = 20;
+        let cause = match earlier.len() + 1 {
+            1 => return self,
+            count @ ..=MOST_LISTED => format!("there are {count} problems:"),
+            count => format!("there are {count} problems, of which these are the first:"),
+        };
+        let parts = earlier.iter().chain([&self]).take(MOST_LISTED).map(Self::message).collect();
+        Self::Data(Message { parts, ..cause.into() })
+    }
+
     pub(crate) fn out_of_memory() -> Self {
         Self::Memory("the GPU is out of memory; free some, use the CPU or, in training, a smaller batch size".into())
     }

@@ -32,7 +32,8 @@ class Inputs:
         has_results: bool = False,
     ) -> None:
         settings = dict(settings)
-        model = _sklearn.without_threshold(model, settings)
+        self._keeps_own_rule = settings.get("threshold") is None
+        model = _sklearn.settle(model, settings)
         self.command, self.model, self.session = command, model, Session(for_page)
         self._mask = settings.get("rows")
         own = {name: settings.pop(name, default) for name, default in OWN_KEYWORDS.items()}
@@ -43,18 +44,24 @@ class Inputs:
         self._options = Options(self.typed, **own)
         self._data_device = data.device if is_a(data, "torch", "Tensor") else "cpu"
         self._embed: Any = None
+        # The columns that an array has for a model which imputes or encodes them.
+        self._table_names: list[str] = []
 
         if command == "report" and isinstance(model, list | tuple):
             self.model = model[0] if len(model) == 1 else model
             self.typed["model"] = [self._name_model(f"model[{place}]", own) for place, own in enumerate(model)]
         elif model is not None:
             self.typed["model"] = [self._name_model("model", model)]
-        if not self.lent and (self._layer is not None or str(own["device"] or "cpu") != "cpu"):
+        is_in_framework = any(not isinstance(lent, _sklearn.SklearnModel) for lent in self.lent)
+        if not is_in_framework and (self._layer is not None or str(own["device"] or "cpu") != "cpu"):
             raise Error("layer= and device= are for a model that runs in Python, such as PyTorch's")
         others = settings.pop("other_models", None) if command == "compare" else None
         if others is not None:
             others = others if isinstance(others, list | tuple) else [others]
-            names = [self._name_model(f"other_models[{place}]", other) for place, other in enumerate(others)]
+            names = [
+                self._name_model(f"other_models[{place}]", _sklearn.settle(other, {}))
+                for place, other in enumerate(others)
+            ]
             self.typed |= {"other_models": names} if names else {}
         self.data: Any = None
         self.labels: Any = None
@@ -70,16 +77,18 @@ class Inputs:
     def _name_model(self, name: str, model: Any) -> str:
         if is_path(model):
             return self.name_rows(name, model)
-        if is_a(model, "sklearn.base", "BaseEstimator"):
-            self.session.hold_file(name, _sklearn.to_onnx(model))
-        elif isinstance(model, bytes) or is_a(model, "onnx", "ModelProto"):
+        if isinstance(model, bytes) or is_a(model, "onnx", "ModelProto"):
             self.session.hold_file(name, model if isinstance(model, bytes) else model.SerializeToString())
         else:
             self.lent.append(self._lend(model))
-            self.session.hold_model(name, self.lent[-1])
+            self.session.hold_model(name, self.lent[-1], self.lent[-1].intake)
         return name
 
     def _lend(self, model: Any) -> Lent:
+        if _sklearn.is_estimator(model):
+            estimator = _sklearn.SklearnModel(model, self._options, self._keeps_own_rule)
+            self._table_names = [] if estimator.columns.are_plain else estimator.columns.names
+            return estimator
         if self._layer is not None:
             from ._embedding import LayerModel
 
@@ -127,7 +136,8 @@ class Inputs:
         """What a request calls these rows."""
         if isinstance(rows, str):
             return os.path.join(".", rows) if rows in HELD_NAMES else rows
-        _rows.hold(self.session, name, rows, labels)
+        is_input = name.split("[")[0] in ("data", "samples", "baseline", "baselines", "toward", "via", "fill")
+        _rows.hold(self.session, name, rows, labels, self._table_names if is_input else [])
         return name
 
     def name_rows(self, name: str, value: Any) -> str:
@@ -139,12 +149,9 @@ class Inputs:
         explained = self.data if samples is None else samples
         _rows.check_mask(None if "rows" in more else self._mask, explained)
         typed = self.typed | more | ({} if samples is None else {"samples": [self.hold("samples", samples)]})
-        if (
-            is_a(self.model, "sklearn.base", "BaseEstimator")
-            and not {"expect", "missing", "mean", "std"} & typed.keys()
-        ):
+        if _sklearn.is_estimator(self.model) and not {"expect", "missing", "mean", "std"} & typed.keys():
             set_aside = [*typed.get("label", ["label"]), *typed.get("id", []), *typed.get("ignore", [])]
-            method, expected = _sklearn.predictions(self.model, explained, set_aside)
+            method, expected = _sklearn.predictions(self.model, explained, set_aside, typed)
             typed |= {} if expected is None else {"expect": [self.hold(method, expected)]}
         with contextlib.ExitStack() as stack:
             progress = stack.enter_context(contextlib.closing(Progress(self.is_shown)))

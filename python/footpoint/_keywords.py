@@ -38,7 +38,7 @@ def describe(command: str) -> str:
     lines = ["", "The settings are the command line's flags. Rows in memory can stand wherever a file of them can.", ""]
     for keyword in table(command).values():
         if keyword.name not in ("data", "model", "samples", "results"):
-            default = "".join(f" By default it is {item}." for item in keyword.default)
+            default = "".join(f" By default it is {item}." for item in keyword.default if item != "off")
             lines += textwrap.wrap(f"{keyword.name}: {keyword.help}{default}", 110, subsequent_indent="    ")
     return textwrap.indent("\n".join(lines), "    ")
 
@@ -52,7 +52,8 @@ def typed(command: str, settings: Mapping[str, Any], name_rows: Callable[[str, A
             guess = "".join(f". Did you mean {other!r}?" for other in difflib.get_close_matches(name, known, 1))
             raise TypeError(f"{command}() got an unexpected keyword argument {name!r}{guess}")
         if known[name].arity == "switch":
-            result |= {name: [""]} if value else {}
+            state = ["on" if value else "off"]
+            result |= {} if value is None or state == known[name].default else {name: state}
         elif value is not None and (items := _items(known[name], value, name_rows)) is not None:
             result[name] = items
     return result

@@ -38,6 +38,9 @@ class Trial:
     sha256: str
     cost: int | None
     batch: int
+    classes: list[str] | None
+    # The features that are held, and the rounding error, if the core is to check the gradient.
+    probe: tuple[list[int], float] | None
 
 
 class Lent(ABC):
@@ -45,13 +48,16 @@ class Lent(ABC):
 
     # The relative error of the framework's arithmetic.
     rounding = 2e-6
+    # What the model knows of its columns, as `_core.intake` gives it, and the names of its classes.
+    intake = "null"
+    classes: list[str] | None = None
 
     def __init__(self, options: Options) -> None:
         self.options = options
         self.tick: Callable[[], None] = lambda: None
         self.tried: Array | None = None
         self.chunk = 1
-        self._takes_logarithm = False
+        self._takes_logarithm = self._gets_logarithm = False
 
     @abstractmethod
     def forward(self, x: Array) -> Array:
@@ -85,6 +91,10 @@ class Lent(ABC):
         """An ONNX file that gives these logits on footpoint's own kernels, if there is a quick way to one."""
         return None
 
+    def check(self, x: Array, held: list[int], runs_here: bool) -> bool:
+        """Stops for any fault that only it can find. True if the core is to check the gradient."""
+        return runs_here and self.options.check_gradient
+
     def to_onnx(self) -> bytes:
         raise Error("the page needs an ONNX model; export yours, and pass the file's path")
 
@@ -110,17 +120,17 @@ class Lent(ABC):
         logits = self._logits(x) if is_probability else self._as_logits(outputs[is_finite])
         _checks.rows_stand_alone(self._logits, x, logits, self.rounding)
         onnx = self.as_network(x, logits) if self.options.kernels else None
-        if onnx is None and self.options.check_gradient:
-            fixed = {name.strip().casefold() for name in self.options.settings.get("fix", [])}
-            is_held = np.array([name.casefold() in fixed for name in names] or False)
-            _checks.gradient_is_whole(self._margins, x, logits, names, is_held, self.rounding)
+        fixed = {name.strip().casefold() for name in self.options.settings.get("fix", [])}
+        held = [at for at, name in enumerate(names) if {name.casefold(), name.casefold().split("=")[0]} & fixed]
+        probe = (held, self.rounding) if self.check(x, held, onnx is None) else None
         self.tried, self._tried_logits = x[:3], logits[:3]
         note = self.describe() if onnx is None else "The model runs on footpoint's own kernels, with the same outputs."
         weights = list(self.weights()) or [logits]
         digest = hashlib.sha256()
         for values in weights:
             digest.update(np.ascontiguousarray(values).data)
-        return Trial(note, onnx, self.outputs, is_probability, digest.hexdigest(), cost, min(self.chunk, 1024))
+        batch = min(self.chunk, 1024)
+        return Trial(note, onnx, self.outputs, is_probability, digest.hexdigest(), cost, batch, self.classes, probe)
 
     def has_changed(self) -> bool:
         """Whether it now answers otherwise than when it was tried, as it does after more training."""
@@ -157,11 +167,14 @@ class Lent(ABC):
         settings, is_single, x = self.options.settings, self.outputs == 1, x[: self.chunk]
         if "regression" in settings:
             return False
-        returns = settings.get("returns", [""])[0].lower()
+        returns = settings.get("returns", [""])[0].lower().replace("_", "-")
+        self._gets_logarithm = returns == "log-probabilities"
         # A probability's logarithm would pass for a rare outcome's logit. Of several, only one score can tell the two.
         is_class_logit = settings.get("score", [""])[0].lower().startswith("class")
-        may_be_logarithms = not returns and (is_single or is_class_logit) and (outputs <= 0).all()
-        may_be_shares = returns != "logits" and ((outputs >= 0) & (outputs <= 1)).all()
+        may_be_logarithms = (
+            returns in ("", "log-probabilities") and (is_single or is_class_logit) and (outputs <= 0).all()
+        )
+        may_be_shares = returns in ("", "probabilities") and ((outputs >= 0) & (outputs <= 1)).all()
         shares = np.exp(outputs[: len(x)]) if may_be_logarithms else outputs[: len(x)]
         if (may_be_logarithms or may_be_shares) and self.recover_logits(x, shares):
             self.outputs = self.forward(x[:1]).size
@@ -195,6 +208,7 @@ class Lent(ABC):
         """A single output `z` has the logits (0, z)."""
         if not self._takes_logarithm:
             return np.concatenate([np.zeros_like(outputs), outputs], 1) if self.outputs == 1 else outputs
+        outputs = np.exp(outputs, dtype=float) if self._gets_logarithm else outputs
         shares = np.concatenate([1 - outputs, outputs], 1) if self.outputs == 1 else outputs
         if (shares <= 0).any():
             raise Error("the model puts out a probability of exactly 0 or 1, which has no logit. Return its logits")
@@ -214,7 +228,8 @@ class Lent(ABC):
                 weights, shares = seed, outputs.reshape(seed.shape)
                 if self._takes_logarithm:
                     self._as_logits(shares)
-                    weights = seed / (shares * (1 - shares) if self.outputs == 1 else shares)
+                    slopes = shares * (1 - shares) if self.outputs == 1 else shares
+                    weights = seed / (-np.expm1(shares) if self._gets_logarithm else slopes)
                 return weights.reshape(outputs.shape)
 
             outputs, gradients = self.backward(x[some], weigh)
@@ -222,11 +237,6 @@ class Lent(ABC):
 
         outputs, gradients = self._in_chunks(len(x), run)
         return self._as_logits(outputs), gradients
-
-    def _margins(self, x: Array, pairs: Array) -> tuple[Array, Array]:
-        logits, gradients = self._differentiated(x, pairs)
-        chosen = np.take_along_axis(logits.astype(np.float64), pairs, 1)
-        return chosen[:, 0] - chosen[:, 1], gradients
 
 
 class ArrayModel(Lent):

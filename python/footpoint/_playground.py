@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from . import _keywords, _rows, _sklearn
+from . import _keywords, _rows
 from ._core import Error, Session
 from ._inputs import Inputs
 from ._onnx import with_names
 from ._results import Result, framed
-from ._rows import is_a, is_frame, is_path
+from ._rows import is_frame, is_path
 
 PAGE = Path(__file__).with_name("footpoint.html")
 # What the page, or the exported model, takes care of in another way.
@@ -115,7 +115,7 @@ def _predictions(inputs: Inputs, row: int) -> Result:
 def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str], list[str]]:
     """The files to pack, the keys of the link that opens them, and their contents in words."""
     typed = given.typed
-    keys = {name.replace("_", "-"): ",".join(items) or "on" for name, items in typed.items() if name not in NOT_IN_LINK}
+    keys = {name.replace("_", "-"): ",".join(items) for name, items in typed.items() if name not in NOT_IN_LINK}
     if any(items == [name] for name, items in typed.items() if name in ("baseline", "toward", "via", "expect")):
         raise Error("on the page, baseline= and toward= take names, and no rows")
     for name in ("baseline", "toward", "via", "mask", "atlas", "atlas_names"):
@@ -147,8 +147,6 @@ def _files(given: Inputs, own: Result) -> tuple[dict[str, bytes], dict[str, str]
     elif given.lent:
         with given.lent[0].borrowed():
             add("model", "model.onnx", given.lent[0].to_onnx())
-    elif is_a(model, "sklearn.base", "BaseEstimator"):
-        add("model", "model.onnx", _sklearn.to_onnx(model))
     elif model is not None:
         add("model", "model.onnx", model if isinstance(model, bytes) else model.SerializeToString())
     try:

@@ -8,6 +8,7 @@ import io
 import json
 import math
 import os
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -156,8 +157,17 @@ class Result(Run):
     @property
     def index(self) -> Any:
         """Each explained row's entry in its frame's index, or else its id or its number."""
-        is_from_index = self._own_index is not None and not self.settings["request"]["data"]["options"]["id"]
-        return self._own_index[self.arrays["row"]] if is_from_index else self.arrays.get("id", self.arrays["row"])
+        is_named = self.settings["request"]["data"]["options"]["id"]
+        if self._own_index is not None and not is_named:
+            return self._own_index[self.arrays["row"]]
+        ids = self.arrays.get("id", self.arrays["row"])
+        # A file holds an index as text.
+        are_whole = (
+            ids.dtype.kind == "U"
+            and not is_named
+            and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", str(own)) for own in ids)
+        )
+        return ids.astype(np.int64) if are_whole else ids
 
     @property
     def columns(self) -> list[Any]:
@@ -307,9 +317,15 @@ class Result(Run):
         return flat[:, self._in_own_order(self._column_names)[1]]
 
     def _like_samples(self, name: str) -> Array:
-        has_categories = self._header.get("columns") and self._header["features"]
-        are_summed = has_categories and not self.settings["request"]["model"]["groups"]
-        return self._by_column(name) if are_summed else self._shaped(name)
+        """Features that were one-hot in the samples already keep their own values."""
+        features, ready = self._header["features"], {name for name, _ in self.settings["request"]["model"]["groups"]}
+        spans = {own["name"]: own["features"] for own in self._header.get("groups", []) if own["name"] in ready}
+        if not (self._header.get("columns") and features) or len(ready) >= max(1, len(self._header.get("groups", []))):
+            return self._shaped(name)
+        values: dict[str, Array] = {}
+        for column, whole in zip(self._column_names, self.arrays[f"column_{name}"].T, strict=True):
+            values |= {features[at]: self.arrays[name][:, at] for at in spans.get(column, [])} or {column: whole}
+        return np.stack([values[own] for own in self._in_own_order(list(values))[0]], 1)
 
     def _values(self) -> tuple[Array, Array]:
         """Each row's value in each column, as a number and as it is shown. A category's number is its place."""
@@ -320,7 +336,7 @@ class Result(Run):
             hot = samples[:, group["features"]]
             numbers[group["name"]] = np.where(hot.any(1), hot.argmax(1), -1)
             shown[group["name"]] = np.array([*group["categories"], "(reference)"], object)[numbers[group["name"]]]
-        # An .npz file does not say which features make up a category.
+        # An .npz file of an earlier release does not say which features make up a category.
         unknown, names = np.full(len(samples), np.nan), self._in_own_order(self._column_names)[0]
         as_numbers, as_shown = (np.stack([own.get(name, unknown) for name in names], 1) for own in (numbers, shown))
         return as_numbers, as_shown
@@ -362,4 +378,5 @@ def load(path: str | os.PathLike[str]) -> Any:
     kind = str(result.arrays.get("kind", kind_of(lists["shape"], bool(lists["features"]))))
     head = {"type": "quantity" if score == "output" else "classes"}
     result._header = {**lists, "kind": kind, "head": head, "settings": settings, "score": score, "notes": []}
+    result._header["groups"] = json.loads(str(result.arrays.get("groups", "[]")))
     return result

@@ -62,10 +62,15 @@ def as_rows(value: Any, name: str) -> Any:
 
 def with_labels(frame: Any, labels: Any) -> tuple[Any, str]:
     """The frame with one more column, and that column's name."""
-    labels, name = _labels(labels, frame), "label"
+    name = "label"
     while name in frame.columns:
         name += "_"
-    return frame.assign(**{name: labels.argmax(1) if labels.ndim == 2 else labels}), name
+    return frame.assign(**{name: _classes(labels, frame)}), name
+
+
+def _classes(labels: Any, rows: Any) -> Array:
+    array = _labels(labels, rows)
+    return array.argmax(1) if array.ndim == 2 else array
 
 
 def _beside(values: Any, rows: Any, wrong_length: str) -> Array:
@@ -134,10 +139,15 @@ def _has_own_index(frame: Any) -> bool:
     return not frame.index.equals(pandas.RangeIndex(len(frame)))
 
 
-def hold(session: Session, name: str, rows: Any, labels: Any = None) -> None:
+def hold(session: Session, name: str, rows: Any, labels: Any, titles: list[str]) -> None:
+    """An array that has one column for each of some `titles` is held as a table."""
     if is_frame(rows):
         columns = [(str(title), _cells(column)) for title, column in rows.items()]
         session.hold_frame(name, columns, list(map(str, rows.index.tolist())) if _has_own_index(rows) else None)
+    elif rows.ndim <= 2 and rows.shape[-1:] == (len(titles),):
+        cells = np.ascontiguousarray(rows.reshape(-1, len(titles)).T, np.float64)
+        labelled = [] if labels is None else [("label", _texts(_classes(labels, rows)))]
+        session.hold_frame(name, [*zip(titles, cells, strict=True), *labelled], None)
     else:
         session.hold_array(name, to_numpy_file(rows, labels))
 

@@ -1,107 +1,286 @@
-"""A fitted scikit-learn model, converted to ONNX by skl2onnx."""
+"""A fitted scikit-learn model. It runs as ONNX if that gives its own outputs, and otherwise by central differences."""
 
 import copy
-import numbers
+import json
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from . import _core, _skl2onnx
 from ._core import Error
-from ._onnx import with_names
+from ._lent import Lent, Options, Weigh
+from ._pipelines import Columns, as_texts, parts
 from ._rows import Array, is_a, is_frame
 
-
-def to_onnx(model: Any) -> bytes:
-    try:
-        import skl2onnx
-        from skl2onnx.common.data_types import FloatTensorType, StringTensorType
-    except ImportError as error:
-        raise ImportError("a scikit-learn model needs skl2onnx: pip install 'skl2onnx>=1.20'") from error
-    from sklearn.utils.validation import check_is_fitted
-
-    model = copy.deepcopy(getattr(model, "best_estimator_", model))
-    check_is_fitted(model)
-    names, parts = getattr(model, "feature_names_in_", None), list(_parts(model))
-    texts = {name for part in parts for name in _settle_texts(part)}
-    inputs = [("x", FloatTensorType([None, model.n_features_in_]))]
-    if names is not None and (texts or any(hasattr(part, "transformers_") for part in parts)):
-        inputs = [(name, (StringTensorType if name in texts else FloatTensorType)([None, 1])) for name in names]
-    try:
-        onnx = skl2onnx.convert_sklearn(model, "model", inputs).SerializeToString()
-    except (RuntimeError, NotImplementedError, TypeError, ValueError) as error:
-        raise Error(f"skl2onnx cannot convert the model: {str(error).splitlines()[0]}") from error
-    return onnx if names is None else with_names(onnx, "feature_names", names)
+STEP_FUNCTIONS = re.compile("Tree|Forest|Boost|XGB|LGBM|Neighbors|Isotonic|KBins|^Binarizer|BernoulliNB")
+# Added to a probability, so that one which has rounded to 0 keeps a logarithm.
+LEAST_PROBABILITY = 1e-10
+# As a share of a column's spread.
+STEP = 1e-4
+MOST_VALUES_IN_CALL = 2**22
+# The points on the way from one row to another at which the model is tried.
+NODES = 512
+# The share of the change along those ways that may come in jumps.
+MOST_JUMPS = 0.05
 
 
-def without_threshold(model: Any, settings: dict[str, Any]) -> Any:
-    """The classifier inside one with a tuned or fixed threshold. That goes into the settings, unless they have one."""
+def is_estimator(model: Any) -> bool:
+    return is_a(model, "sklearn.base", "BaseEstimator")
+
+
+def settle(model: Any, settings: dict[str, Any]) -> Any:
+    """Puts what a model says of its outputs into the settings. A method such as `predict_proba` gives its model."""
     if isinstance(model, list | tuple):
-        is_named = settings.get("threshold") is not None
-        each = [{} if not is_named else settings for _ in model]
-        models = [without_threshold(one, own) for one, own in zip(model, each, strict=True)]
-        if any(own != each[0] for own in each):
+        each = [dict(settings) for _ in model]
+        models = [settle(one, own) for one, own in zip(model, each, strict=True)]
+        if len({str(own.get("threshold")) for own in each}) > 1:
             raise Error("the models have different thresholds. Name one for all of them with threshold=")
         settings |= each[0] if each else {}
         return models
-    if not is_a(model, "sklearn.base", "BaseEstimator"):
+    method = ""
+    if is_estimator(getattr(model, "__self__", None)):
+        method, model = model.__name__, model.__self__
+    if not is_estimator(model):
         return model
+    from sklearn.base import is_regressor
+    from sklearn.utils.validation import check_is_fitted
+
+    classifier, threshold = _without_threshold(model, settings.get("threshold") is None)
+    check_is_fitted(classifier)
+    if is_regressor(classifier):
+        settings["regression"] = True
+    elif method == "decision_function" or not hasattr(classifier, "predict_proba"):
+        settings["returns"] = "logits"
+    if threshold:
+        settings["threshold"] = threshold
+    return model
+
+
+def _without_threshold(model: Any, is_wanted: bool = True) -> tuple[Any, dict[str, float]]:
+    """The classifier inside one with a tuned or fixed threshold, and that threshold with its class."""
     inner = getattr(model, "best_estimator_", model)
     if steps := getattr(inner, "steps", None):
-        inner = copy.copy(inner)
-        inner.steps = [*steps[:-1], (steps[-1][0], without_threshold(steps[-1][1], settings))]
-        return model if inner.steps[-1][1] is steps[-1][1] else inner
+        inner, (last, rule) = copy.copy(inner), _without_threshold(steps[-1][1], is_wanted)
+        inner.steps = [*steps[:-1], (steps[-1][0], last)]
+        return inner, rule
+    if type(inner).__name__ == "FrozenEstimator":
+        return _without_threshold(inner.estimator, is_wanted)
     kinds = ("TunedThresholdClassifierCV", "FixedThresholdClassifier")
     if not any(is_a(inner, "sklearn.model_selection", kind) for kind in kinds):
-        return model
-    classifier: Any = getattr(inner, "estimator_", inner.estimator)
-    classifier = classifier.estimator if type(classifier).__name__ == "FrozenEstimator" else classifier
-    if settings.get("threshold") is None:
-        if inner.response_method == "decision_function" or not hasattr(classifier, "predict_proba"):
-            raise Error("the model's threshold is on its decision function. Give it as a probability, with threshold=")
-        if hasattr(inner, "best_threshold_"):
-            event, threshold = inner._curve_scorer._get_pos_label(), inner.best_threshold_
-        else:
-            event, threshold = inner.pos_label, 0.5 if inner.threshold == "auto" else inner.threshold
-        settings["threshold"] = float(threshold) if event is None else {str(event): float(threshold)}
-    return classifier
-
-
-def _parts(model: Any) -> Iterator[Any]:
-    yield model
-    for _, part, *_ in getattr(model, "steps", None) or getattr(model, "transformers_", []):
-        yield from _parts(part)
-
-
-def _settle_texts(part: Any) -> list[str]:
-    """The columns of an imputer or an encoder that has seen text. skl2onnx needs all that it knows to be text then."""
-    fillings, categories = list(getattr(part, "statistics_", [])), getattr(part, "categories_", [])
-    if not any(isinstance(value, str) for values in [fillings, *categories] for value in values):
-        return []
-    if fillings:
-        part.statistics_, part.missing_values = _as_texts(fillings), _as_texts([part.missing_values])[0]
+        return inner, {}
+    classifier = _without_threshold(getattr(inner, "estimator_", inner.estimator))[0]
+    if not is_wanted or not hasattr(classifier, "classes_"):
+        return classifier, {}
+    is_on_logit = inner.response_method == "decision_function" or not hasattr(classifier, "predict_proba")
+    if hasattr(inner, "best_threshold_"):
+        event, threshold = inner._curve_scorer._get_pos_label(), inner.best_threshold_
     else:
-        part.categories_ = [_as_texts(own) for own in categories]
-    return list(getattr(part, "feature_names_in_", []))
+        event, threshold = (
+            inner.pos_label,
+            (0 if is_on_logit else 0.5) if inner.threshold == "auto" else inner.threshold,
+        )
+    name = as_texts([classifier.classes_[1] if event is None else event])[0]
+    # scikit-learn puts a row on the threshold above it, and a tuned one is some row's own score.
+    share = float(1 / (1 + np.exp(-threshold)) if is_on_logit else threshold)
+    return classifier, {name: share - 1e-6 * min(share, 1 - share) * hasattr(inner, "best_threshold_")}
 
 
-def _as_texts(values: Any) -> Array:
-    """As the core writes a frame's cells."""
-
-    def text(value: Any) -> str:
-        if isinstance(value, numbers.Real | np.bool_):
-            return "" if np.isnan(float(value)) else np.format_float_positional(float(value), trim="-")
-        return "" if value is None else str(value)
-
-    return np.array([text(value) for value in values], object)
+def _shares(logits: Array) -> Array:
+    logits = logits.reshape(len(logits), -1).astype(float)
+    logits = np.pad(logits, ((0, 0), (logits.shape[1] == 1, 0)))
+    powers = np.exp(logits - logits.max(1, keepdims=True))
+    return powers / powers.sum(1, keepdims=True)
 
 
-def predictions(model: Any, rows: Any, set_aside: list[str]) -> tuple[str, Array | None]:
-    """A method's name and what it gives, for the core to check the conversion by. `None` if it cannot tell."""
-    from sklearn.base import is_regressor
+class SklearnModel(Lent):
+    def __init__(self, model: Any, options: Options, keeps_own_rule: bool) -> None:
+        super().__init__(options)
+        self._whole, self._keeps_own_rule = copy.deepcopy(model), keeps_own_rule
+        self._model, self._threshold = _without_threshold(self._whole, keeps_own_rule)
+        kinds = {type(part).__name__ for part in parts(self._model)}
+        if steps := sorted(filter(STEP_FUNCTIONS.search, kinds)):
+            remedy = (
+                'Calibrate with method="sigmoid"'
+                if steps == ["IsotonicRegression"]
+                else "Use SHAP on it, as TreeSHAP on trees"
+            )
+            raise Error(
+                f"the model is not supported: {', '.join(steps)} is a step function, which has no gradient. {remedy}"
+            )
+        try:
+            self._onnx: bytes | None = _skl2onnx.to_onnx(self._model)
+            intake = json.loads(_core.intake(self._onnx))
+        except (Error, ImportError) as error:
+            self._onnx, self._why_no_onnx, intake = None, str(error), None
+        self.columns = Columns(self._model, intake, takes_numbers=self._onnx is not None)
+        self.intake = json.dumps(self.columns.intake)
+        self.classes = (
+            list(as_texts(self._model.classes_)) if np.ndim(getattr(self._model, "classes_", 0)) == 1 else None
+        )
 
-    method = "predict" if is_regressor(model) else "predict_proba"
+    def _call(self, method: str, rows: Any, model: Any = None) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            return getattr(self._model if model is None else model, method)(rows)
+
+    def _outputs_for(self, rows: Any) -> Array:
+        outputs = self._call(self._method, rows)
+        if self._method != "predict_proba":
+            return np.asarray(outputs, float)
+        if (
+            self.options.settings.get("score", ["probability"]) != ["probability"]
+            and outputs.min() < 1e3 * LEAST_PROBABILITY
+        ):
+            raise Error('the model gives a probability too near 0 or 1 to have a logit. Use score="probability"')
+        return np.log(outputs + LEAST_PROBABILITY, dtype=float)
+
+    def start(self, x: Array) -> None:
+        x, settings = x.reshape(len(x), -1).astype(float), self.options.settings
+        if x.shape[1] != self.columns.features:
+            raise Error(
+                f"the model takes {self.columns.features} features, but the data has {x.shape[1]}. "
+                "Name a label column with label=, and leave others out with id= or ignore="
+            )
+        if self.columns.discrete and {"mean", "std"} & settings.keys():
+            raise Error("this model takes a table's columns as they are. Leave out mean= and std=")
+        self._real = np.concatenate([x, self.columns.variants(x[0])])
+        rows = self.columns.raw(self._real)
+        self._method = self._choose_method(rows)
+        self._real_outputs = self._outputs_for(rows)
+        self.columns.record(x[0], self._outputs_for)
+        # The median's distance suits a skewed column, whose small values may have a logarithm taken.
+        spread = np.median(np.abs(x - np.median(x, 0)), 0)
+        self._steps = STEP * np.where(spread > 0, spread, np.where(x.std(0) > 0, x.std(0), 1))
+        self._is_never_negative = (x >= 0).all(0)
+
+    def _choose_method(self, rows: Any) -> str:
+        """A probability has lost digits that its logit still has."""
+        if "regression" in self.options.settings:
+            return "predict"
+        if self.options.settings.get("returns") == ["logits"]:
+            if not hasattr(self._model, "decision_function"):
+                raise Error("the model has neither predict_proba nor decision_function to explain")
+            return "decision_function"
+        shares = self._call("predict_proba", rows)
+        if not isinstance(shares, np.ndarray) or not np.allclose(shares.sum(1), 1, atol=1e-3):
+            raise Error("the model is multi-label, so its classes do not compete. Fit one model for each label")
+        has_exact_logarithms = any(hasattr(part, "predict_joint_log_proba") for part in parts(self._model))
+        for method in ["decision_function", *["predict_log_proba"] * has_exact_logarithms]:
+            own = _shares(self._call(method, rows)) if hasattr(self._model, method) else np.empty(0)
+            if own.shape == shares.shape and np.allclose(own, shares, 0, 1e-6):
+                return method
+        return "predict_proba"
+
+    def _read_outputs(self, x: Array, outputs: Array) -> bool:
+        return self._method != "predict" and "returns" not in self.options.settings
+
+    def forward(self, x: Array) -> Array:
+        with self.columns.blended(x.reshape(len(x), -1).astype(float)) as rows:
+            return self._outputs_for(rows)
+
+    def backward(self, x: Array, weigh: Weigh) -> tuple[Array, Array]:
+        flat, outputs = x.reshape(len(x), -1).astype(float), self.forward(x)
+        weights, size = weigh(outputs).reshape(len(x), -1), flat.shape[1]
+        ahead = flat + self._steps
+        behind = np.where(
+            self._is_never_negative & (flat >= 0), np.maximum(flat - self._steps, flat / 2), flat - self._steps
+        )
+        slopes, pieces = np.empty_like(flat), -(-2 * flat.size * size // MOST_VALUES_IN_CALL)
+        for some in np.array_split(np.arange(size), min(pieces, size)):
+            moved = np.tile(flat, (2, len(some), 1, 1))
+            moved[:, np.arange(len(some)), :, some] = np.stack([ahead[:, some].T, behind[:, some].T], 1)
+            there = self.forward(moved.reshape(-1, size)).reshape(2, len(some), *weights.shape)
+            slopes[:, some] = ((there[0] - there[1]) * weights).sum(2).T / (ahead - behind)[:, some]
+            self.tick()
+        return outputs, slopes.reshape(x.shape)
+
+    def measure(self, x: Array) -> tuple[int | None, int]:
+        return min(200 * x[0].size ** 2, 10**8), max(1, MOST_VALUES_IN_CALL // (8 * x[0].size))
+
+    def _agrees(self, outputs: Array) -> bool:
+        """With the model's own, on real rows and on each category."""
+        own, outputs = (values.reshape(len(self._real), -1) for values in (self._real_outputs, outputs))
+        if self._method == "predict":
+            return bool(np.abs(outputs[:, -1:] - own).max() <= 1e-4 * own.std() + 1e-5 * np.abs(own).max())
+        return _shares(own).shape == _shares(outputs).shape and np.allclose(_shares(own), _shares(outputs), 0, 1e-4)
+
+    def as_network(self, x: Array, logits: Array) -> bytes | None:
+        if self._onnx and not self._agrees(np.array(_core.logits(self._onnx, self._real.astype(np.float32)))):
+            self._onnx, self._why_no_onnx = None, "skl2onnx converts the model to one with other outputs"
+        return self._onnx
+
+    def _ways(self, x: Array, held: list[int]) -> tuple[Array, Array]:
+        """Points on the way from each of some rows to another, and that way."""
+        x = x.reshape(len(x), -1).astype(float)[
+            :: max(2, len(x) * NODES * x[0].size // MOST_VALUES_IN_CALL) if len(x) > 8 else 1
+        ]
+        ways = np.roll(x, 1, 0) - x
+        ways[:, held] = 0
+        return x[:, None] + np.linspace(0, 1, NODES)[:, None] * ways[:, None], ways
+
+    def check(self, x: Array, held: list[int], runs_here: bool) -> bool:
+        can_blend = self._agrees(self.forward(self._real))
+        if runs_here and not can_blend:
+            raise Error("the model has no gradient, since it reads a category outside its encoders")
+        if self._keeps_own_rule and self._method != "predict" and self.classes:
+            points = self._ways(x, [])[0].reshape(-1, self._real.shape[1])
+            self._check_predict(self.columns.raw(np.concatenate([self._real, points])))
+        if runs_here and self.options.check_gradient:
+            self._check_smoothness(*self._ways(x, held))
+        return False
+
+    def _check_predict(self, rows: Any) -> None:
+        assert self.classes
+        shares, said = _shares(self._outputs_for(rows)), self._call("predict", rows, self._whole)
+        said = (said.reshape(-1, 1) == self._model.classes_).argmax(1)
+        ranked = shares.copy()
+        for name, threshold in self._threshold.items():
+            ranked[:, self.classes.index(name)] += 1 - 2 * threshold
+        differs = ranked.max(1) - ranked[np.arange(len(said)), said] > 1e-3
+        if not differs.any():
+            return
+        remedies = ['For the classes of its decision function, add returns="logits"'] * (
+            self._method == "predict_proba" and hasattr(self._model, "decision_function")
+        )
+        if len(self.classes) == 2:
+            below, above = shares[said == 0, 1].max(initial=0), shares[said == 1, 1].min(initial=1)
+            remedies.insert(0, f'For the same classes, add threshold="{self.classes[1]}={(below + above) / 2:.3g}"')
+        cause = f"the model's predict() does not follow its probabilities at {differs.mean():.1%} of the points tried"
+        raise Error(". ".join([cause, *remedies]))
+
+    def _check_smoothness(self, points: Array, ways: Array) -> None:
+        """Slopes on a short stretch around each point miss a jump between two points."""
+        near = [self.forward((points + side * 1e-6 * ways[:, None]).reshape(-1, ways.shape[1])) for side in (0, 1)]
+        here, ahead = (own.reshape(len(ways), NODES, -1) for own in near)
+        changes, slopes = np.diff(here, axis=1), (ahead - here) / 1e-6 / (NODES - 1)
+        missed = np.abs((changes - (slopes[:, 1:] + slopes[:, :-1]) / 2).sum(1)).sum()
+        if (share := missed / (np.abs(changes).sum() + 1e-5)) > MOST_JUMPS:
+            raise Error(
+                f"the model is not supported: jumps make {min(1, share):.0%} of the change in its output, and have no "
+                "gradient. Rounding, binning and voting make them. Hold such columns with fix=[...], or use SHAP"
+            )
+
+    def to_onnx(self) -> bytes:
+        if self._onnx is None:
+            raise Error(f"the page needs an ONNX model, and {self._why_no_onnx}")
+        return self._onnx
+
+    def weights(self) -> Iterator[Array]:
+        yield self._real_outputs
+
+    def describe(self) -> str:
+        return f"The model runs in scikit-learn, with gradients from central differences of its {self._method}."
+
+
+def predictions(
+    model: Any, rows: Any, set_aside: list[str], settings: dict[str, list[str]]
+) -> tuple[str, Array | None]:
+    """A method's name and what it gives, for the core to check its reading of the rows by. `None` if it cannot tell."""
+    method = (
+        "predict" if "regression" in settings else "decision_function" if "returns" in settings else "predict_proba"
+    )
     if isinstance(rows, str) or not hasattr(model, method):
         return method, None
     try:
@@ -111,7 +290,8 @@ def predictions(model: Any, rows: Any, set_aside: list[str]) -> tuple[str, Array
             others = {name.casefold() for name in set_aside}
             rows = rows[[name for name in rows.columns if str(name).casefold() not in others]]
         with warnings.catch_warnings(action="ignore"):
-            return method, getattr(model, method)(rows if is_frame(rows) else rows.reshape(-1, model.n_features_in_))
+            outputs = getattr(model, method)(rows if is_frame(rows) else rows.reshape(-1, model.n_features_in_))
+        return method, _shares(outputs) if method == "decision_function" else outputs
     except (KeyError, TypeError, ValueError):
         # The core says better what is wrong with such rows, or mends them.
         return method, None

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 import itertools
 import threading
 import warnings
@@ -22,6 +23,8 @@ HALVES = (torch.float16, torch.bfloat16)
 MOST_SAVED_BYTES = 2**28
 # In CNNs and transformers, a value that is kept for the backward pass took about this many multiply-adds.
 COST_OF_SAVED_VALUE = 150
+# A first call starts again for each module that it finds. A function that makes new ones each time would never end.
+MOST_STARTS = 100
 
 
 class LastSquash(torch.overrides.TorchFunctionMode):
@@ -39,6 +42,31 @@ class LastSquash(torch.overrides.TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
+class FoundModule(BaseException):
+    """Ends a call that has begun with a module in training mode. No handler in the model should catch it."""
+
+
+class Callers(torch.overrides.TorchFunctionMode):
+    """Shows which modules' methods lead to each operation. A call such as `model.forward(x)` passes no hook."""
+
+    def __init__(self, notice: Callable[[nn.Module], bool]) -> None:
+        super().__init__()
+        self.notice = notice
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        frame = getattr(inspect.currentframe(), "f_back", None)
+        while frame and frame.f_globals is not globals():
+            caller = frame.f_locals.get(frame.f_code.co_varnames[0]) if frame.f_code.co_argcount else None
+            if isinstance(caller, nn.Module) and frame.f_code.co_name != "__init__" and self.notice(caller):
+                raise FoundModule
+            frame = frame.f_back
+        return func(*args, **(kwargs or {}))
+
+
+def _has_own_modes(module: nn.Module) -> bool:
+    return type(module).train is not nn.Module.train or type(module).eval is not nn.Module.eval
+
+
 class TorchModel(Lent):
     def __init__(self, model: Callable[[Tensor], Any], options: Options, data_device: Any) -> None:
         super().__init__(options)
@@ -47,6 +75,7 @@ class TorchModel(Lent):
         owner = getattr(model, "__self__", model)
         self._modules: list[nn.Module] = list(owner.modules()) if isinstance(owner, nn.Module) else []
         self._modes: dict[nn.Module, bool] = {}
+        self._weights_before: list[tuple[Tensor, Tensor]] = []
         # The columns of the last softmax's or sigmoid's input that are the logits, if the model returns probabilities.
         self._recovered: slice | None = None
         self._avoids_cudnn = False
@@ -64,15 +93,25 @@ class TorchModel(Lent):
             yield
 
     def _evaluate(self, modules: list[nn.Module]) -> None:
-        # Not eval(): some modules change their weights there, and train() would give all parts one mode again.
         for module in modules:
             self._modes.setdefault(module, module.training)
+        for module in modules:
+            if module.training and _has_own_modes(module):
+                # It may change its weights there, as one that merges a low-rank update does.
+                tensors = itertools.chain(module.parameters(), module.buffers())
+                self._weights_before += [(tensor, tensor.detach().clone()) for tensor in tensors]
+                module.eval()
             module.training = False
 
     def _restore_modes(self) -> None:
+        for module, was_training in self._modes.items():
+            if module.training != was_training and _has_own_modes(module):
+                module.train(was_training)
         while self._modes:
-            module, module_was_training = self._modes.popitem()
-            module.training = module_was_training
+            module, module.training = self._modes.popitem()
+        while self._weights_before:
+            tensor, values = self._weights_before.pop()
+            tensor.data.copy_(values)
 
     def _tensors(self) -> Iterator[Tensor]:
         for module in self._modules:
@@ -93,26 +132,37 @@ class TorchModel(Lent):
     def start(self, x: Array) -> None:
         self._recovered, thread = None, threading.get_ident()
 
-        def notice(module: nn.Module, _: Any) -> None:
-            if threading.get_ident() == thread and module not in self._modes:
+        def notice(module: nn.Module) -> bool:
+            is_new = threading.get_ident() == thread and module not in self._modes
+            if is_new:
                 self._modules += [part for part in module.modules() if part not in self._modes]
                 self._evaluate(list(module.modules()))
+            return is_new
+
+        def before_call(module: nn.Module, _: Any) -> None:
+            notice(module)
 
         self._find_form()
-        # A function shows which modules it uses only by calling them.
-        is_module = isinstance(self._given, nn.Module)
-        with contextlib.nullcontext() if is_module else nn.modules.module.register_module_forward_pre_hook(notice):
-            try:
-                self.forward(x[:3])
-            except RuntimeError as error:
-                self._try_other_form(x, error)
+        with contextlib.ExitStack() as stack:
+            # A function shows which modules it uses only by calling them.
+            if not isinstance(self._given, nn.Module):
+                stack.enter_context(nn.modules.module.register_module_forward_pre_hook(before_call))
+                stack.enter_context(Callers(notice))
+            for _ in range(MOST_STARTS):
+                try:
+                    self.forward(x[:3])
+                    break
+                except FoundModule:
+                    self._find_form()
+                except RuntimeError as error:
+                    self._find_other_form(error)
         self._tried_sums = self._sums()
 
     def _sums(self) -> list[float]:
         """A few rows' outputs would not show that a unit was cut out which only other rows use."""
         return [float(tensor.detach().float().nan_to_num(0, 0, 0).sum()) for tensor in self._tensors()]
 
-    def _try_other_form(self, x: Array, error: RuntimeError) -> None:
+    def _find_other_form(self, error: RuntimeError) -> None:
         before = self.device, self.dtype
         if "indices" in str(error) and "Long" in str(error):
             raise Error(
@@ -125,7 +175,6 @@ class TorchModel(Lent):
                 self.dtype = torch.float64
         if before == (self.device, self.dtype):
             raise error
-        self.forward(x[:3])
 
     def has_changed(self) -> bool:
         if self._model is not self._given:
@@ -147,7 +196,11 @@ class TorchModel(Lent):
             parts = {str(key): part for key, part in keyed.items()} if isinstance(keyed, Mapping) else {}
             outputs = parts.get(wanted or "logits", getattr(returned, wanted or "logits", None))
             if not isinstance(outputs, Tensor):
-                remedy = f"Choose one of {', '.join(parts)} with output=" if parts else "Return a tensor of logits"
+                remedy = (
+                    f"Choose one of {', '.join(parts)} with output="
+                    if parts
+                    else "Return a tensor of logits, or pass a scikit-learn model itself"
+                )
                 raise Error(f"the model returned a {type(returned).__name__} with no {wanted or 'logits'}. {remedy}")
         if not outputs.is_floating_point():
             raise Error(f"the model returned {outputs.dtype}, which has no gradient. Return logits, and not classes")

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use footpoint::Matrix;
 use footpoint::data::Dataset;
 use footpoint::job::ExternalModel;
-use footpoint::model::{ClassPair, Classifier, Hints};
+use footpoint::model::{ClassPair, Classifier, Flaw, Hints, Probe};
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
@@ -26,6 +26,9 @@ struct Trial {
     sha256: String,
     cost: Option<usize>,
     batch: usize,
+    classes: Option<Vec<String>>,
+    /// The features that are held, and the rounding error. Without them, the gradient is not checked.
+    probe: Option<(Vec<usize>, f64)>,
 }
 
 /// `model` is a `_lent.Lent`.
@@ -51,7 +54,7 @@ pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(ExternalMod
         let arguments = (to_bytes(py, some.values(), f32::to_ne_bytes)?, &schema.shape, names);
         Ok((model.bind(py).call_method1("try_on", arguments)?.extract::<Trial>()?, model.clone_ref(py)))
     })?;
-    let Trial { note, onnx, outputs, is_probability, sha256, cost, batch } = trial;
+    let Trial { note, onnx, outputs, is_probability, sha256, cost, batch, classes, probe } = trial;
     if let Some(onnx) = onnx {
         return Ok((ExternalModel::Onnx(onnx.to_vec()), note));
     }
@@ -59,7 +62,23 @@ pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(ExternalMod
     (hints.cost, hints.batch, hints.is_single_threaded) = (cost, Some(batch), true);
     hints.has_class_gradients = true;
     let classifier = Arc::new(PythonClassifier { model, features: some.columns(), classes: outputs.max(2), hints });
-    Ok((ExternalModel::Classifier { classifier, outputs, is_probability, sha256 }, note))
+    if let Some((fixed, rounding)) = probe
+        && let Some(flaw) = (Probe { rows: &some, names, fixed: &fixed, rounding }).flaw(&*classifier)?
+    {
+        let advice = match &flaw {
+            Flaw::Cut(list) if list.is_empty() => "Rounding, comparing and using a value as an index do that",
+            Flaw::Cut(_) => {
+                "Rounding, comparing and using a value as an index do that. Hold such columns with fix=[...], or feed categories one-hot"
+            }
+            Flaw::Wrong(_) => {
+                "Look for detach(), .data, no_grad(), a detour through NumPy, half precision or a backward pass of your own"
+            }
+        };
+        return Err(footpoint::Error::Model(format!(
+            "{flaw}. {advice}. If it is right after all, add check_gradient=False"
+        )));
+    }
+    Ok((ExternalModel::Classifier { classifier, outputs, is_probability, classes, sha256 }, note))
 }
 
 impl Classifier for PythonClassifier {

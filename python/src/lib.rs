@@ -37,17 +37,26 @@ mod _core {
         as_json(serde_json::to_string(&footpoint::python::keywords(command).map_err(raised)?))
     }
 
+    fn read_model(onnx: &[u8]) -> footpoint::Result<Model> {
+        Model::from_bytes(onnx, &Device::Cpu, |name| Err(footpoint::Error::File(format!("{name} is missing"))))
+    }
+
     /// An ONNX model's logits on footpoint's own kernels, flat.
     #[pyfunction]
     fn logits(py: Python, onnx: &[u8], rows: PyBuffer<f32>) -> PyResult<Vec<f32>> {
         let values = rows.to_vec(py)?;
         let logits = py.detach(|| {
             super::session::use_own_threads();
-            let no_side_file = |name: &str| Err(footpoint::Error::File(format!("{name} is missing")));
-            let model = Model::from_bytes(onnx, &Device::Cpu, no_side_file)?;
+            let model = read_model(onnx)?;
             model.network().logits(&Matrix::new(model.network().features(), values)?)
         });
         Ok(logits.map_err(raised)?.values().to_vec())
+    }
+
+    /// The raw columns that an ONNX model takes, as JSON. It is `null` for one that takes an array.
+    #[pyfunction]
+    fn intake(onnx: &[u8]) -> PyResult<String> {
+        as_json(serde_json::to_string(&footpoint::python::intake_of(&read_model(onnx).map_err(raised)?)))
     }
 
     /// Whether a model's outputs, with this many in a row, are probabilities. `said` may hold the keyword `returns`.

@@ -84,8 +84,12 @@ impl Session {
         self.with(|session| session.hold(name, InMemoryInput::Frame(Frame { columns, index })))
     }
 
-    fn hold_model(&self, name: String, model: Py<PyAny>) -> PyResult<()> {
-        self.with(|session| session.hold(name, InMemoryInput::Model(Box::new(move |data| lend(&model, data)))))
+    /// `intake` is JSON, as `_core.intake` gives it.
+    fn hold_model(&self, name: String, model: Py<PyAny>, intake: &str) -> PyResult<()> {
+        let intake = serde_json::from_str(intake).map_err(|error| Error::new_err(error.to_string()))?;
+        self.with(|session| {
+            session.hold(name, InMemoryInput::Model { lend: Box::new(move |data| lend(&model, data)), intake })
+        })
     }
 
     fn forget(&self) -> PyResult<()> {

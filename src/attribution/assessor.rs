@@ -180,6 +180,10 @@ impl Assessor<'_> {
                 assessed.push(Err(Refusal::not_finite()));
                 continue;
             };
+            if let Some(refusal) = self.context.settings.jump(&measures, &attributed) {
+                assessed.push(Err(refusal));
+                continue;
+            }
             self.record(to, row, chosen, path, &attributed);
             to.measures[row] = Some(measures);
             to.set_extras(row, chosen.reference.clone(), self.trace(decision, path)?);

@@ -1,5 +1,6 @@
 //! The measures of an explanation's quality, and the warnings that follow from them.
 
+use super::doubt::{Obstacle, Refusal};
 use super::methods::{Attributed, Budget, Integrator};
 use super::numbers::Numbers;
 use super::{ExplainSettings, Score};
@@ -15,6 +16,7 @@ use crate::words::{self, counted, number, percent, quoted};
 const NOTABLE_NEGATIVE_SHARE: f64 = 0.1;
 const NOTABLE_SAMPLING_ERROR: f64 = 0.05;
 const NOTABLE_ROUGHNESS: f64 = 0.02;
+const MOST_MISSED: f64 = 0.1;
 const LEAST_PROBABILITY: f64 = 5e-4;
 
 /// One warning for those of the nearest sample that stands in for a far foot point. Its remoteness is shown with it.
@@ -25,6 +27,7 @@ pub(super) fn about_fallback(mut doubts: Vec<Doubt>) -> Option<Doubt> {
             let join = |all: Message, one: Message| Message {
                 cause: phrase![all.cause, " ", one.cause],
                 remedies: [all.remedies, one.remedies].concat(),
+                ..all
             };
             doubts.iter().map(|doubt| doubt.message(schema)).reduce(join).unwrap_or_default()
         })
@@ -73,7 +76,32 @@ pub(super) fn angle(step: &[f64], gradient: &[f64]) -> Option<f64> {
     cosine.is_finite().then(|| libm::acos(cosine.clamp(-1.0, 1.0)).to_degrees())
 }
 
+/// Whether a dear model's smaller budget of nodes ended the integral.
+fn is_capped(attributed: &Attributed) -> bool {
+    attributed.roughness.is_some() && attributed.nodes < Budget::FULL.nodes / 2
+}
+
 impl ExplainSettings {
+    /// An integral that was refined as far as it can be, and still misses much of the change in score, is wrong.
+    pub(super) fn jump(&self, measures: &Measures, attributed: &Attributed) -> Option<Refusal> {
+        let Measures { baseline_score, score, completeness_gap: gap, .. } = *measures;
+        let is_refined = self.method == Method::IntegratedGradients && self.steps.is_none() && !is_capped(attributed);
+        let size = attributed.attributions.iter().map(|own| own.abs()).sum::<f64>().max((score - baseline_score).abs());
+        (is_refined && gap > (MOST_MISSED * size).max(2.0 * Integrator::allowed_gap([baseline_score, score]))).then(
+            || {
+                let details = message!(
+                    [format!(
+                        "the gradients miss {} of its change of {}.",
+                        number(gap),
+                        number(score - baseline_score)
+                    )],
+                    [METHOD.is("shapley"), " sees a jump"]
+                );
+                Refusal(Obstacle::Failed, details.headed("The score jumps between the baseline and the sample"))
+            },
+        )
+    }
+
     /// Whether the probability is so near 0 or 1 that it has nothing left to attribute.
     pub(super) fn is_saturated(&self, score: f64, attributions: &[f32], delta: &[f32]) -> bool {
         let assessed = attributions.iter().filter(|value| !value.is_nan());
@@ -189,8 +217,7 @@ impl Wording<'_> {
             }));
         }
         if settings.method.is_complete() && completeness_gap > 2.0 * Integrator::allowed_gap([baseline_score, score]) {
-            let (has_steps, is_capped) =
-                (settings.steps.is_some(), attributed.roughness.is_some() && nodes < Budget::FULL.nodes / 2);
+            let (has_steps, is_capped) = (settings.steps.is_some(), is_capped(attributed));
             doubts.push(Doubt::new(
                 Code::Incomplete,
                 "The attributions do not add up to the change in score",

@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use super::{ExplainSettings, ExplainerState, Explanation};
 use crate::boundary::Decision;
 use crate::data::Dataset;
-use crate::error::{Result, ensure};
-use crate::model::Classifier;
+use crate::error::{Result, bail, ensure};
+use crate::model::{Classifier, Probe};
 use crate::progress::{self, Progress, Stage};
 use crate::{Limits, Matrix};
 
@@ -66,6 +66,22 @@ impl<'a> Explainer<'a> {
             },
             watch,
         )??;
+        if classifier.network().is_none() && !classifier.hints().is_gradient_trusted {
+            let names = if data.schema.is_table() { &data.schema.features[..] } else { &[] };
+            let rounding = if cfg!(feature = "cuda") { 1e-4 } else { 2e-6 };
+            let probe = Probe {
+                rows: &data.some_rows(if names.is_empty() { 4 } else { 64 })?,
+                names,
+                fixed: &settings.fixed,
+                rounding,
+            };
+            if let Some(flaw) = probe.flaw(classifier)? {
+                bail!(
+                    Model,
+                    "{flaw}. candle's autograd does that for max_pool2d, softmax_last_dim and the fused layer_norm, so export such a model to ONNX. If the gradient is right after all, set Hints::is_gradient_trusted"
+                );
+            }
+        }
         Ok(Self { decision, data, state })
     }
 

@@ -9,7 +9,7 @@ use crate::error::{Result, bail};
 use crate::message::phrase;
 use crate::numeric::argmax;
 use crate::random::Stream;
-use crate::settings::{BASELINE, DATA, REGRESSION, SAMPLES, THRESHOLD};
+use crate::settings::{BASELINE, DATA, REGRESSION, RETURNS, SAMPLES, THRESHOLD};
 use crate::words::{quoted, significant};
 
 /// The rows that the model puts in each class, whatever their labels.
@@ -62,7 +62,7 @@ impl Pools {
                         " predicts it wherever it is likelier than usual"
                     ],
                     phrase!["If the output is a measurement, add ", REGRESSION],
-                    phrase!["If it is a log-probability, give the logit instead"],
+                    phrase!["If it is a log-probability, add ", RETURNS.is("log-probabilities")],
                 ];
                 readings.into_iter().chain(check()).collect()
             }

@@ -9,7 +9,8 @@ use crate::settings::{Arity, BASELINE, Baseline, DATA, Field, Meaning, Request, 
 /// `default` is the field of a request that nothing has been set in.
 pub(super) fn flag(setting: &Setting, default: &dyn Field) -> Arg {
     let mut help = setting.help.trim().to_owned();
-    if let (Arity::One, [default]) = (default.arity(), &default.items()[..])
+    let is_on = default.arity() == Arity::Switch && default.items() == ["on"];
+    if let (true, [default]) = (default.arity() == Arity::One || is_on, &default.items()[..])
         && !default.is_empty()
     {
         help += &format!(" By default it is {default}.");
@@ -18,7 +19,15 @@ pub(super) fn flag(setting: &Setting, default: &dyn Field) -> Arg {
     let arg = arg.help_heading(Some(setting.heading).filter(|heading| !heading.is_empty()));
     let arg = if setting.name == BASELINE.name { arg.long_help(help + &baselines()) } else { arg };
     let arg = match default.arity() {
-        Arity::Switch => return arg.action(ArgAction::SetTrue),
+        Arity::Switch if is_on => {
+            return arg
+                .num_args(0..=1)
+                .value_name("on|off")
+                .value_parser(["on", "off"])
+                .default_missing_value("on")
+                .require_equals(true);
+        }
+        Arity::Switch => return arg.num_args(0).action(ArgAction::Set).default_missing_value("on"),
         Arity::One => arg.required(setting.name == DATA.name),
         Arity::List => arg.action(ArgAction::Append).value_delimiter(','),
         Arity::Repeated => arg.action(ArgAction::Append),
@@ -46,10 +55,7 @@ pub(super) fn flags(request: &mut Request) -> Vec<Arg> {
 
 /// Sets a field if its flag was given.
 pub(super) fn read(matches: &ArgMatches, setting: &Setting, value: &mut dyn Field) -> Result<()> {
-    let items: Vec<&str> = match value.arity() {
-        Arity::Switch => matches.get_flag(setting.name).then_some("").into_iter().collect(),
-        _ => matches.get_many::<String>(setting.name).into_iter().flatten().map(String::as_str).collect(),
-    };
+    let items: Vec<&str> = matches.get_many::<String>(setting.name).into_iter().flatten().map(String::as_str).collect();
     if items.is_empty() {
         return Ok(());
     }

@@ -96,16 +96,7 @@ pub(crate) fn read_array(
             ["Save both with numpy.savez(\"data.npz\", x=x, y=y), and leave out ", LABEL]
         ),
     }
-    let reference = like
-        .filter(|data| data.rows.is_held())
-        .map(|data| &*data.rows)
-        .filter(|rows| rows.columns() == dataset.rows.columns());
-    let place = |row| format!("row {row}");
-    let mut dataset = dataset.resolve_missing(options.missing, reference, place)?;
-    if like.is_none() {
-        dataset.warn_of_values(&rounding, place);
-    }
-    Ok(dataset)
+    dataset.checked(options, like, &rounding, Vec::new(), &|row| format!("row {row}"))
 }
 
 /// The shape and row-major values of an `.npy`, or of an `.npz`'s array `x` or only array.

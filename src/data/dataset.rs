@@ -52,8 +52,9 @@ impl Dataset {
             rows.columns(),
             words::shape(shape)
         );
-        Self::unchecked(Schema::unnamed(shape), rows)
-            .resolve_missing(super::Missing::Refuse, None, |row| format!("row {row}"))
+        let dataset = Self::unchecked(Schema::unnamed(shape), rows);
+        let problems = dataset.missing_problems(super::Missing::Refuse, false, &|row| format!("row {row}"));
+        crate::Error::of_all(problems).map(|()| dataset)
     }
 
     /// The same rows with one label each. The classes are the sorted labels.

@@ -1,11 +1,11 @@
-//! Warns of values that are read correctly, but would spoil the explanations: wild cells, and spreads too fine for float32.
+//! Values that are read correctly, but would spoil the explanations: codes, wild cells, and spreads too fine for float32.
 
 use super::codes::Codes;
-use super::fences::frequent_code;
-use super::{Dataset, Fences};
-use crate::error::{Result, ensure};
-use crate::message::{Code, Message, message};
-use crate::settings::{KEEP_CODES, METRIC};
+use super::fences::{low_block, repeated_codes};
+use super::{Dataset, Fences, ReadOptions};
+use crate::error::{Error, Result, fault};
+use crate::message::{Code, Message, message, phrase};
+use crate::settings::{IGNORE, KEEP_CODES, METRIC};
 use crate::words::{counted, names, number, quoted};
 
 const MOST_QUOTED_CELLS: usize = 8;
@@ -48,36 +48,79 @@ impl Rounding {
 }
 
 impl Dataset {
-    /// `rounding` has one entry for each of a table's features. `place` words a row's place in its file.
-    pub(super) fn warn_of_values(&mut self, rounding: &[Rounding], place: impl Fn(usize) -> String) {
-        if self.schema.kind().has_columns {
-            self.warnings.extend(self.wild_cells(place).map(|text| (Code::WildCells, text)));
-            self.warnings.extend(self.erased_spreads(rounding).map(|text| (Code::ErasedSpread, text.into())));
+    /// Every reader of numbers ends with this, which stops for all `problems` at once: the reader's, and those found here.
+    /// `like` is the data that these rows are explained against. `rounding` has one entry for each of a table's
+    /// features, and `place` words a row's place in its file.
+    pub(super) fn checked(
+        mut self,
+        options: &ReadOptions,
+        like: Option<&Dataset>,
+        rounding: &[Rounding],
+        mut problems: Vec<Error>,
+        place: &dyn Fn(usize) -> String,
+    ) -> Result<Self> {
+        let reference = like.filter(|data| data.rows.is_held()).map(|data| &*data.rows);
+        let reference = reference.filter(|rows| rows.columns() == self.rows.columns());
+        let sets_scales = like.is_none() && self.schema.kind().has_columns;
+        problems.extend(self.missing_problems(options.missing, reference.is_some(), place));
+        if sets_scales {
+            problems.extend((!options.keep_codes).then(|| self.codes()).flatten());
+            problems.extend(self.erased_spreads(rounding));
         }
+        Error::of_all(problems)?;
+        let blocks = (sets_scales && !options.keep_codes).then(|| self.low_blocks()).flatten();
+        self.resolve_missing(options.missing, reference)?;
+        self.warnings.extend(blocks.map(|text| (Code::BlockOfZeros, text)));
+        self.warnings.extend(sets_scales.then(|| self.wild_cells(place)).flatten().map(|text| (Code::WildCells, text)));
+        Ok(self)
+    }
+
+    /// The first few findings in any column, each with that column's name.
+    fn found<I: IntoIterator>(&self, find: impl Fn(&[f32]) -> I) -> Vec<(&str, I::Item)> {
+        let of_feature = |feature: usize| {
+            let findings = find(&Vec::from_iter(self.rows.column(feature))).into_iter();
+            findings.map(move |finding| (self.schema.features[feature].as_str(), finding))
+        };
+        (0..self.rows.columns()).flat_map(of_feature).take(MOST_QUOTED_CELLS).collect()
     }
 
     /// Such a code would be in every mean and every scale, and only the user knows what it stands for.
-    pub(crate) fn refuse_frequent_codes(&self) -> Result<()> {
-        let code_in = |feature: usize| {
-            Some((&self.schema.features[feature], frequent_code(&Vec::from_iter(self.rows.column(feature)))?))
-        };
-        let found =
-            Vec::from_iter((0..self.rows.columns()).take_while(|_| self.schema.kind().has_columns).filter_map(code_in));
-        let some = || found.iter().take(MOST_QUOTED_CELLS);
-        let places = some().map(|(name, (code, count))| {
-            format!("the column {} has {code} in {}", quoted(name), counted(*count, "row"))
+    fn codes(&self) -> Option<Error> {
+        let found = Some(self.found(repeated_codes)).filter(|found| !found.is_empty())?;
+        let places = found.iter().map(|(name, (code, count))| {
+            format!("the column {} has {} in {}", quoted(name), written(*code), counted(*count, "row"))
         });
-        ensure!(
-            found.is_empty(),
+        Some(fault!(
             Data,
             [Vec::from_iter(places).join(", and "), ", far from the other values"],
-            [Codes::advice(some().map(|(name, (code, _))| (Some(name.as_str()), code.to_string())))],
-            ["If the model was trained with it as a number, add ", KEEP_CODES]
-        );
-        Ok(())
+            [Codes::advice(found.iter().map(|(name, (code, _))| (Some(*name), written(*code))))],
+            ["If it is real, or the model was trained with it as a number, add ", KEEP_CODES]
+        ))
     }
 
-    fn wild_cells(&self, place: impl Fn(usize) -> String) -> Option<Message> {
+    /// Zeros are often true, so they stop nothing.
+    fn low_blocks(&self) -> Option<Message> {
+        let found = Some(self.found(low_block)).filter(|found| !found.is_empty())?;
+        let places = found.iter().map(|(name, (block, count, next))| {
+            format!(
+                "{} is {} in {}, and otherwise at least {}",
+                quoted(name),
+                written(block + 0.0),
+                counted(*count, "row"),
+                written(*next)
+            )
+        });
+        Some(message!(
+            [format!(
+                "Some values may not have been measured, but are explained as if they were: {}.",
+                Vec::from_iter(places).join("; ")
+            )],
+            [Codes::advice(found.iter().map(|(name, (block, ..))| (Some(*name), written(block + 0.0))))],
+            ["If it is real, add ", KEEP_CODES]
+        ))
+    }
+
+    fn wild_cells(&self, place: &dyn Fn(usize) -> String) -> Option<Message> {
         let fences = Fences::new(self);
         // The first cell of each wild value in each column.
         let (mut firsts, mut count) = (Vec::<(usize, usize, f32)>::new(), 0);
@@ -94,7 +137,7 @@ impl Dataset {
         if count == 0 {
             return None;
         }
-        let written = |value: f32| format!("{value:?}").trim_end_matches(".0").to_owned();
+
         let cell = |&(row, feature, value): &(usize, usize, f32)| {
             let (low, high) = fences.range(feature);
             format!(
@@ -120,15 +163,25 @@ impl Dataset {
         ))
     }
 
-    fn erased_spreads(&self, rounding: &[Rounding]) -> Option<String> {
+    fn erased_spreads(&self, rounding: &[Rounding]) -> Option<Error> {
         let erased: Vec<_> = self.schema.features.iter().zip(rounding).filter(|(_, own)| own.erases_spread()).collect();
-        let (name, first) = erased.first()?;
-        Some(format!(
-            "Values are held as float32, which is too coarse for {}: it moves those of {} by up to {}, and their standard deviation is {}. Standardise such a column in the file, and train the model on the result.",
-            names(erased.iter().map(|(name, _)| name)),
-            quoted(name),
-            number(first.largest_error),
-            number(first.deviation())
+        let ((name, first), all) = (erased.first()?, Vec::from_iter(erased.iter().map(|(name, _)| name.as_str())));
+        let ignoring = self.is_named.then(|| phrase!["To train without it, add ", IGNORE.is(all.join(","))]);
+        Some(fault!(
+            Data,
+            [format!(
+                "values are held as float32, which is too coarse for {}: it moves those of {} by up to {}, and their standard deviation is {}",
+                names(all),
+                quoted(name),
+                number(first.largest_error),
+                number(first.deviation())
+            )],
+            ["Subtract such a column's mean from it, and give the model the result"],
+            ignoring
         ))
     }
+}
+
+fn written(value: f32) -> String {
+    format!("{value:?}").trim_end_matches(".0").to_owned()
 }

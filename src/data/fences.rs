@@ -9,6 +9,8 @@ const WIDEST_GAP: f64 = 3.0;
 const WIDEST_GAP_TO_CODE: f64 = 1.0;
 /// At most one value in this many can be wild at each end of a column.
 const RAREST: usize = 10;
+/// A column with fewer different values has levels, such as doses, which may lie any distance apart.
+const FEWEST_MEASUREMENTS: usize = 10;
 
 /// Each feature's range without its wild cells.
 pub(crate) struct Fences(Vec<(f32, f32)>);
@@ -48,23 +50,60 @@ impl Fences {
     }
 }
 
-fn is_code(value: f32) -> bool {
+pub(super) fn is_code(value: f32) -> bool {
     (1..=7).any(|digits| value.abs() == (10_u32.pow(digits) - 1) as f32)
 }
 
-/// A usual code at one end of a column of measurements that is too frequent to be a wild cell, with its count.
-pub(super) fn frequent_code(values: &[f32]) -> Option<(f32, usize)> {
-    let column = values.iter().copied();
-    let ends = |values: &mut dyn Iterator<Item = f32>| {
-        values.fold([f32::INFINITY, f32::NEG_INFINITY], |[low, high], value| [low.min(value), high.max(value)])
+/// The smallest different values in rising order, up to `most`, each with its count.
+fn lowest(values: impl Iterator<Item = f32>, most: usize) -> Vec<(f32, usize)> {
+    let mut lowest = Vec::<(f32, usize)>::new();
+    for value in values.filter(|value| value.is_finite()) {
+        if lowest.len() == most && value > lowest[most - 1].0 {
+            continue;
+        }
+        let place = lowest.partition_point(|own| own.0 < value);
+        match lowest.get_mut(place) {
+            Some((own, count)) if *own == value => *count += 1,
+            _ => lowest.insert(place, (value, 1)),
+        }
+        lowest.truncate(most);
+    }
+    lowest
+}
+
+/// The values that repeat far beyond all others, however often, with their counts. Zero is none of them.
+pub(super) fn repeated_codes(values: &[f32]) -> Vec<(f32, usize)> {
+    const MOST_AT_END: usize = 3;
+    let low = lowest(values.iter().copied(), FEWEST_MEASUREMENTS + 2 * MOST_AT_END);
+    let mut high = lowest(values.iter().map(|value| -value), MOST_AT_END + 1);
+    high.iter_mut().for_each(|(value, _)| *value = -*value);
+    let is_usual = |value: f32| is_code(value) || value == -1.0;
+    let are_apart = |&(below, above): &(usize, usize)| {
+        let (others, span) = (low.len() - below - above, f64::from(high[above].0) - f64::from(low[below].0));
+        [(&low, below), (&high, above)].into_iter().filter(|&(_, count)| count > 0).all(|(end, count)| {
+            let gap = (f64::from(end[count].0) - f64::from(end[count - 1].0)).abs();
+            match end[..count].iter().any(|own| is_usual(own.0)) {
+                true => gap > WIDEST_GAP_TO_CODE * span,
+                false => gap > WIDEST_GAP * span && others >= FEWEST_MEASUREMENTS,
+            }
+        })
     };
-    let codes = ends(&mut column.clone()).map(|end| Some(end).filter(|&end| is_code(end) && end.abs() > 9.0));
-    codes.into_iter().flatten().find_map(|code| {
-        let others = || column.clone().filter(|value| !codes.contains(&Some(*value)));
-        let ([low, high], count) = (ends(&mut others()), column.clone().filter(|&value| value == code).count());
-        let is_far = f64::from((low - code).max(code - high)) > WIDEST_GAP_TO_CODE * f64::from(high - low);
-        (low < high && is_far && count > (values.len() / RAREST).max(2)).then_some((code, count))
-    })
+    let cuts = (0..=MOST_AT_END).flat_map(|below| (0..=MOST_AT_END).map(move |above| (below, above)));
+    let cuts = cuts.filter(|(below, above)| below + above + 2 <= low.len()).filter(are_apart);
+    let (below, above) = cuts.max_by_key(|(below, above)| below + above).unwrap_or_default();
+    low[..below].iter().chain(&high[..above]).copied().filter(|&(value, count)| value != 0.0 && count > 1).collect()
+}
+
+/// A value of 0 or less that many rows have, well below a column's positive measurements, with its count and the next value.
+pub(super) fn low_block(values: &[f32]) -> Option<(f32, usize, f32)> {
+    let low = lowest(values.iter().copied(), FEWEST_MEASUREMENTS + 1);
+    let [(block @ ..=0.0, count @ 3..), (next @ 0.0.., _), ..] = low[..] else { return None };
+    let (gap, step) = (next - block, low[1..].windows(2).map(|pair| pair[1].0 - pair[0].0).reduce(f32::min)?);
+    // Amounts that are often truly none, such as a dose, crowd just above their zeros. A small block needs a wider gap.
+    let reach = next + gap * if count > values.len() / RAREST { 3.0 } else { 1.5 };
+    let near = values.iter().filter(|&&value| value > block && value <= reach).count();
+    (low.len() > FEWEST_MEASUREMENTS && gap > 5.0 * step && near > (values.len() - count) / RAREST)
+        .then_some((block, count, next))
 }
 
 fn tame_range(mut values: Vec<f32>) -> (f32, f32) {
@@ -107,6 +146,19 @@ mod tests {
         assert_eq!(with(&[150.0, 300.0, 700.0]), (0.0, 700.0));
         assert_eq!(tame_range([vec![0.0; 99], vec![1.0]].concat()), (0.0, 1.0));
         assert_eq!(tame_range([vec![0.0; 80], vec![1.0; 19], vec![9.0]].concat()), (0.0, 1.0));
+
+        let repeated =
+            |extra: &[f32]| repeated_codes(&Vec::from_iter((40..80).map(|age| age as f32).chain(extra.repeat(30))));
+        assert_eq!(repeated(&[-999.0, -888.0, 777.0]), [(-999.0, 30), (-888.0, 30), (777.0, 30)]);
+        assert_eq!(repeated(&[-1.0, f32::NAN]), [(-1.0, 30)]);
+        assert!(
+            repeated(&[0.0, 150.0]).is_empty() && repeated_codes(&[0.0, 0.5, 1.0, 10.0, 100.0].repeat(9)).is_empty()
+        );
+
+        let block =
+            |others: fn(f32) -> f32| low_block(&Vec::from_iter((1..200).map(|at| others(at as f32)).chain([0.0; 30])));
+        assert_eq!(block(|at| 43.0 + at), Some((0.0, 30, 44.0)));
+        assert_eq!((block(|at| at), block(|at| -10.0 * (at / 200.0).ln())), (None, None));
 
         let cancer = Builtin::Cancer.load(0).unwrap();
         let fences = Fences::new(&cancer);

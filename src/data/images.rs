@@ -6,8 +6,8 @@ use super::foreign::refuse_ending;
 use super::picture::Picture;
 use super::{Dataset, Labels, ReadOptions, Schema};
 use crate::error::{Result, bail, ensure};
-use crate::message::{Code, message};
-use crate::settings::{EXIF_ORIENTATION, PIXEL_MAX, RESIZE};
+use crate::message::message;
+use crate::settings::{EXIF_ORIENTATION, IGNORE, PIXEL_MAX, RESIZE};
 use crate::words::{composed, counted, find_name, names, quoted, without_root};
 use crate::{Limits, Matrix};
 
@@ -49,20 +49,11 @@ pub(crate) fn read_images(
             "the folder holds no {FORMATS} file and no NIfTI scan{others}. For a table or an array, name the file itself"
         );
     }
-    let mut dataset = read_listed_images(&paths, read, options, limits)?;
-    if find_name(&options.ignore, "label").is_none() {
-        dataset.labels = folder_labels(&paths)?;
-    }
+    let labels = if find_name(&options.ignore, "label").is_none() { folder_labels(&paths)? } else { None };
+    let mut dataset = Dataset { labels, ..read_listed_images(&paths, read, options, limits)? };
     if !skipped.is_empty() {
         let count = counted(skipped.len(), "file");
         dataset.notes.insert(1, message!("Skipped {count}, hidden or not {FORMATS}: {}.", names(&skipped)));
-    }
-    let classes = dataset.labels.as_ref().map_or(&[][..], |labels| &labels.classes);
-    if find_name(classes, "train").is_some() && paths.iter().any(|path| path.matches('/').count() > 1) {
-        dataset.warnings.push((Code::FoldersAreSplits, message!(
-            "The classes are the folders {}, which look like splits of the data. If they are, name one of them as the data.",
-            names(classes)
-        )));
     }
     Ok(dataset)
 }
@@ -116,11 +107,11 @@ pub(crate) fn read_listed_images(
     if !turned.is_empty() {
         let (count, which) = (counted(turned.len(), "image"), names(turned));
         dataset.notes.push(match options.exif_orientation {
-            true => message!("Turned {count} upright, as the EXIF orientation asks: {which}."),
-            false => message!(
-                ["The EXIF orientation of {count} is not applied: {which}."],
-                ["If the model was trained on upright images, add ", EXIF_ORIENTATION]
+            true => message!(
+                ["Turned {count} upright, as the EXIF orientation asks: {which}."],
+                ["If the model was trained without that, add ", EXIF_ORIENTATION.is("off")]
             ),
+            false => message!("The EXIF orientation of {count} is not applied: {which}."),
         });
     }
     if !paged.is_empty() {
@@ -143,6 +134,14 @@ pub(super) fn folder_labels(paths: &[String]) -> Result<Option<Labels>> {
     let folders: Vec<&str> = folders.iter().map(|&name| *spellings.entry(composed(name)).or_insert(name)).collect();
     let mut classes: Vec<&str> = spellings.into_values().collect();
     classes.sort_unstable();
+    let has_any = |splits: &[&str]| splits.iter().any(|split| find_name(&classes, split).is_some());
+    ensure!(
+        !has_any(&["train", "training"]) || !has_any(&["test", "testing", "val", "valid", "validation", "dev"]),
+        Data,
+        [format!("the folders {} are splits of the data, and no classes", names(&classes))],
+        ["Name one of them as the data"],
+        ["To read them all without labels, add ", IGNORE.is("label")]
+    );
     let of_row = folders.iter().map(|folder| classes.partition_point(|class| class < folder)).collect();
     Ok(Some(Labels { classes: classes.into_iter().map(str::to_owned).collect(), of_row }))
 }

@@ -2,84 +2,92 @@
 
 use super::{Column, Dataset, Missing};
 use crate::Matrix;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Error, Result, ensure, fault};
 use crate::message::{message, phrase};
 use crate::numeric::{argmax, quantile};
 use crate::settings::{IGNORE, MISSING, MISSING_CODES};
-use crate::words::{counted, quoted};
+use crate::words::{counted, names, quoted};
 
 impl Dataset {
-    /// Values to fill in come from `reference` if there is one. `place` words a row's place in its file.
-    pub(super) fn resolve_missing(
-        mut self,
+    fn lacks_label(&self, row: usize) -> bool {
+        self.labels.as_ref().is_some_and(|labels| labels.classes[labels.of_row[row]].is_empty())
+    }
+
+    /// The missing and infinite values that the policy does not mend. `place` words a row's place in its file.
+    pub(super) fn missing_problems(
+        &self,
         policy: Missing,
-        reference: Option<&Matrix>,
-        place: impl Fn(usize) -> String,
-    ) -> Result<Self> {
-        ensure!(!self.rows.is_empty(), Data, "there are no rows");
-        let no_label = self.labels.as_ref().and_then(|labels| labels.classes.iter().position(String::is_empty));
+        can_fill_all: bool,
+        place: &dyn Fn(usize) -> String,
+    ) -> Vec<Error> {
+        if self.rows.is_empty() {
+            return vec![fault!(Data, "there are no rows")];
+        }
+        let (mut problems, mut gaps) = (Vec::new(), vec![0; self.rows.columns()]);
+        let cells = || self.rows.values().iter().enumerate().filter(|(_, value)| !value.is_finite());
+        let cell = |at: usize| {
+            format!("{}, column {}", place(at / self.rows.columns()), self.column_of(at % self.rows.columns()))
+        };
+        cells().filter(|(_, value)| value.is_nan()).for_each(|(at, _)| gaps[at % self.rows.columns()] += 1);
         // No row can be dropped or filled to mend a column that has no value at all.
-        let is_empty = |&feature: &usize| reference.is_none() && self.rows.column(feature).all(f32::is_nan);
-        if let Some(feature) = (0..self.rows.columns()).find(is_empty) {
-            let name = self.schema.name_of_column(feature);
-            let ignoring = self.is_named.then(|| phrase!["To train without it, add ", IGNORE.is(name)]);
-            bail!(
+        for (feature, gaps) in
+            gaps.iter_mut().enumerate().filter(|(_, gaps)| **gaps == self.rows.len() && !can_fill_all).take(100)
+        {
+            let ignoring = self
+                .is_named
+                .then(|| phrase!["To train without it, add ", IGNORE.is(self.schema.name_of_column(feature))]);
+            problems.push(fault!(
                 Data,
-                [format!("{}, column {}: the value is missing, as in every row", place(0), quoted(name))],
+                [cell(feature), ": the value is missing, as in every row"],
                 ["Give the column values, or remove it"],
                 ignoring
-            );
+            ));
+            *gaps = 0;
         }
-        ensure!(
-            no_label.is_none() || self.labels.as_ref().is_some_and(|labels| labels.classes.len() > 1),
-            Data,
-            [format!("{}: the label is missing, as in every row", place(0))],
-            ["Give the rows labels"],
-            ["With a model, you can leave the label column out with ", IGNORE]
-        );
-        let mut kept = Vec::new();
-        for (index, row) in self.rows.rows().enumerate() {
-            let lacks_label = self.labels.as_ref().is_some_and(|labels| Some(labels.of_row[index]) == no_label);
-            let first_gap = row.iter().position(|value| !value.is_finite());
-            if let Some(feature) = first_gap.and_then(|_| row.iter().position(|value| value.is_infinite())) {
-                bail!(
-                    Data,
-                    [format!(
-                        "{}, column {}: the value is infinite, or too large for float32",
-                        place(index),
-                        self.column_of(feature)
-                    )],
-                    ["Correct it"],
-                    ["To leave its row out, make it NaN and add ", MISSING.is("drop")]
-                );
-            }
-            match (policy, first_gap) {
-                (Missing::Refuse, Some(feature)) => bail!(
-                    Data,
-                    [
-                        format!(
-                            "{}, column {}: the value is missing (empty, NA, NaN or one of ",
-                            place(index),
-                            self.column_of(feature)
-                        ),
-                        MISSING_CODES,
-                        ")"
-                    ],
-                    [MISSING.is("drop"), " leaves such rows out"],
-                    [MISSING.is("fill"), " uses the column's median or most frequent category"]
-                ),
-                (Missing::Refuse, None) if lacks_label => {
-                    bail!(
-                        Data,
-                        [format!("{}: the label is missing", place(index))],
-                        [MISSING.is("drop"), " leaves such rows out"]
-                    )
-                }
-                (Missing::Drop, Some(_)) => {}
-                _ if lacks_label => {}
-                _ => kept.push(index),
-            }
+        if let Some((at, _)) = cells().find(|(_, value)| value.is_infinite()) {
+            problems.push(fault!(
+                Data,
+                [cell(at), ": the value is infinite, or too large for float32"],
+                ["Correct it"],
+                ["To leave its row out, make it NaN and add ", MISSING.is("drop")]
+            ));
         }
+        let is_refused = |&(at, value): &(usize, &f32)| value.is_nan() && gaps[at % gaps.len()] > 0;
+        if let Some((at, _)) = cells().take_while(|_| policy == Missing::Refuse).find(is_refused) {
+            let columns =
+                (0..gaps.len()).filter(|&feature| gaps[feature] > 0).map(|feature| self.schema.name_of_column(feature));
+            let others = match gaps.iter().sum::<usize>() - 1 {
+                0 => String::new(),
+                count => format!(", as in {} of {}", counted(count, "more cell"), names(columns)),
+            };
+            problems.push(fault!(
+                Data,
+                [cell(at), ": the value is missing (empty, NA, NaN or one of ", MISSING_CODES, "){others}"],
+                [MISSING.is("drop"), " leaves such rows out"],
+                [MISSING.is("fill"), " uses the column's median or most frequent category"]
+            ));
+        }
+        match (0..self.rows.len()).find(|&row| self.lacks_label(row)) {
+            Some(_) if self.labels.as_ref().is_some_and(|labels| labels.classes.len() == 1) => problems.push(fault!(
+                Data,
+                [place(0), ": the label is missing, as in every row"],
+                ["Give the rows labels"],
+                ["With a model, you can leave the label column out with ", IGNORE]
+            )),
+            Some(row) if policy == Missing::Refuse => problems.push(fault!(
+                Data,
+                [place(row), ": the label is missing"],
+                [MISSING.is("drop"), " leaves such rows out"]
+            )),
+            _ => {}
+        }
+        problems
+    }
+
+    /// Drops or fills. Values to fill in come from `reference` if there is one.
+    pub(super) fn resolve_missing(&mut self, policy: Missing, reference: Option<&Matrix>) -> Result<()> {
+        let has_gap = |row: usize| policy == Missing::Drop && self.rows.row(row).iter().any(|value| value.is_nan());
+        let kept = Vec::from_iter((0..self.rows.len()).filter(|&row| !has_gap(row) && !self.lacks_label(row)));
         ensure!(
             !kept.is_empty(),
             Data,
@@ -93,10 +101,7 @@ impl Dataset {
             ));
             self.keep(&kept);
         }
-        if policy == Missing::Fill {
-            self.fill(reference)?;
-        }
-        Ok(self)
+        if policy == Missing::Fill { self.fill(reference) } else { Ok(()) }
     }
 
     pub(super) fn column_of(&self, feature: usize) -> String {

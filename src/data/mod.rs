@@ -58,7 +58,7 @@ pub(crate) use shapes::Shapes;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use table::has_words;
 #[doc(hidden)]
-pub use table::{Cells, Frame};
-pub(crate) use table::{Expected, Grid, Imputer, Intake, IntakeColumn, Listing, TextTable};
+pub use table::{Cells, Frame, Intake};
+pub(crate) use table::{Expected, Grid, Imputer, IntakeColumn, Listing, TextTable};
 
 pub use crate::settings::{Decimal, Draw, Metric, Missing, ReadOptions};

@@ -67,8 +67,9 @@ fn decoded(mut decoder: impl ImageDecoder, is_turned: bool) -> Result<(DynamicIm
 
 /// A file of the same pixels, without the place, the date, the names and the thumbnails that cameras and scanners add.
 pub(crate) fn only_pixels(bytes: &[u8], options: &ReadOptions) -> Result<Vec<u8>> {
-    let (format, decoder) = open(bytes)?;
-    if let (ImageFormat::Jpeg, false, Some(bare)) = (format, options.exif_orientation, bare_jpeg(bytes)) {
+    let (format, mut decoder) = open(bytes)?;
+    let is_turned = options.exif_orientation && decoder.orientation().is_ok_and(|own| own != Orientation::NoTransforms);
+    if let (ImageFormat::Jpeg, false, Some(bare)) = (format, is_turned, bare_jpeg(bytes)) {
         return Ok(bare);
     }
     let mut png = Vec::new();

@@ -234,6 +234,10 @@ impl Schema {
                 words::names(&self.features)
             );
         }
+        self.group(name, features)
+    }
+
+    pub(super) fn group(&mut self, name: &str, features: Vec<usize>) -> Result<()> {
         let category = |&feature: &usize| {
             let full = &self.features[feature];
             full.strip_prefix(name).and_then(|rest| rest.strip_prefix(['_', '=', '.'])).unwrap_or(full).to_owned()

@@ -8,7 +8,7 @@ use super::sources::load::{self, Source};
 use super::sources::{Run, load_model};
 use super::tasks::columns;
 use crate::data::scans::{Scan, is_scan, write_map};
-use crate::data::{Expected, Grid, ReadOptions, TextTable, is_image, only_arrays, only_pixels};
+use crate::data::{Grid, ReadOptions, TextTable, is_image, only_arrays, only_pixels};
 use crate::error::Result;
 use crate::model::{Model, only_graph};
 use crate::settings::{IDS, IGNORE, Request, Task};
@@ -133,7 +133,8 @@ impl Packer<'_> {
                 .map(|one| one.trim().into())
                 .collect(),
             no_header: is_on("no-header"),
-            exif_orientation: is_on("exif-orientation"),
+            exif_orientation: value(view, "exif-orientation") != Some("off"),
+            keep_codes: is_on("keep-codes"),
             ..ReadOptions::default()
         };
         let label = match text("label") {
@@ -228,13 +229,8 @@ impl Packer<'_> {
         let (sources, request) = (&self.run.sources, self.request(view)?);
         let read = |file| load_model::read_noting(sources, file, &request.model, None, &mut Vec::new()).ok();
         // A model that needs the data's size names no columns.
-        let model = request.model.file.as_deref().and_then(read).map(|(model, _)| model);
-        let expected = match model.as_ref().map(|model| (&model.intake, &model.schema)) {
-            Some((Some(intake), _)) => Expected::Intake(intake),
-            Some((None, Some(schema))) => Expected::Features(schema),
-            _ if request.model.file.is_some() => Expected::Numbers,
-            _ => Expected::Anything,
-        };
+        let model = request.model.file.as_deref().and_then(read).map(|(model, _)| model.into());
+        let expected = load::expected(&request, model.as_ref());
         let (options, wants_ids) = (&request.data.options, self.wants_ids());
         if key == "data" {
             return table.columns_read(options, expected, wants_ids);

@@ -13,10 +13,13 @@ pub struct Message {
     /// Each is a sentence that makes sense without the others, and has no full stop.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remedies: Vec<Phrase>,
+    /// Where the cause only counts several problems, each of those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Message>,
 }
 
 impl Message {
-    /// The settings that it names.
+    /// The settings that it names, apart from those of its parts.
     pub fn mentions(&self) -> impl Iterator<Item = &Mention> {
         [&self.cause].into_iter().chain(&self.remedies).flat_map(Phrase::mentions)
     }
@@ -27,12 +30,14 @@ impl Message {
         let (cause, remedies) = (self.cause.worded(terms), self.remedies.iter().filter(is_offered));
         // A note ends with a full stop, and an error does not.
         let (before, after) = if cause.ends_with('.') { (" ", ".") } else { (". ", "") };
-        remedies.fold(cause, |text, remedy| format!("{text}{before}{}{after}", remedy.worded(terms)))
+        let whole = remedies.fold(cause, |text, remedy| format!("{text}{before}{}{after}", remedy.worded(terms)));
+        self.parts.iter().fold(whole, |text, part| format!("{text}\n- {}", part.worded(terms)))
     }
 
     /// Drops the remedies that name a setting which is not among these.
     pub(crate) fn offer_only(&mut self, settings: &[&str]) {
         self.remedies.retain(|remedy| remedy.mentions().all(|mention| settings.contains(&&*mention.setting)));
+        self.parts.iter_mut().for_each(|part| part.offer_only(settings));
     }
 
     /// With more words on both sides of its cause.
@@ -83,7 +88,7 @@ impl std::fmt::Debug for Message {
 
 impl<T: Into<Phrase>> From<T> for Message {
     fn from(cause: T) -> Self {
-        Self { cause: cause.into(), remedies: Vec::new() }
+        Self { cause: cause.into(), ..Self::default() }
     }
 }
 
@@ -96,6 +101,7 @@ macro_rules! message {
         $crate::message::Message {
             cause: $crate::message::phrase![$($cause)+],
             remedies: std::iter::empty()$(.chain($crate::message::message!(@remedies $remedy)))*.collect(),
+            parts: Vec::new(),
         }
     };
     ($($format:tt)+) => { $crate::message::Message::from(format!($($format)+)) };

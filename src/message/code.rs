@@ -43,11 +43,11 @@ codes! {
     Warning of SingleRows {
         /// Some values lie far from all others in their column.
         WildCells,
-        /// A quoted cell spans lines that look like whole rows.
+        /// Only in stored results: a quoted cell spans lines that look like whole rows.
         JoinedRows,
         /// A scan's header does not say which side is the left, or says it in two ways that disagree.
         UnknownSides,
-        /// Some files in a folder of scans seem to be masks.
+        /// Only in stored results: some files in a folder of scans seem to be masks.
         MasksAmongScans,
         /// Some cells hold categories that the model was not trained on.
         UnknownCategories,
@@ -113,17 +113,19 @@ codes! {
         Folds,
     }
     Warning of Run {
-        /// float32 is too coarse for a column.
+        /// Many rows have 0, or a negative value, far below their column's other values.
+        BlockOfZeros,
+        /// Only in stored results: float32 is too coarse for a column.
         ErasedSpread,
-        /// The folders of images look like splits of the data, and not like classes.
+        /// Only in stored results: the folders of images look like splits of the data, and not like classes.
         FoldersAreSplits,
         /// The table of names leaves out some regions of the atlas.
         UnnamedRegions,
         /// Some features are equal in every row.
         TwinFeatures,
-        /// Some features one-hot encode a category, but are not grouped.
+        /// Only in stored results: some features one-hot encode a category, but are not grouped.
         UngroupedCategories,
-        /// The output that is read as a logit may be a probability.
+        /// Only in stored results: the output that is read as a logit may be a probability.
         MaybeProbability,
         /// The model or its labels look like a regression's.
         MaybeRegression,

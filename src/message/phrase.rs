@@ -22,7 +22,12 @@ impl std::fmt::Display for Mention {
         let Some(value) = &self.value else { return write!(formatter, "--{}", self.setting) };
         let is_plain = value.chars().all(|letter| letter.is_alphanumeric() || "-_.,:/=".contains(letter));
         let word = if is_plain { value.clone() } else { format!("'{}'", value.replace('\'', r"'\''")) };
-        write!(formatter, "--{}{}{word}", self.setting, if value.starts_with('-') { '=' } else { ' ' })
+        write!(
+            formatter,
+            "--{}{}{word}",
+            self.setting,
+            if value.starts_with('-') || value == "off" { '=' } else { ' ' }
+        )
     }
 }
 

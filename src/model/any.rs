@@ -41,12 +41,12 @@ impl AnyClassifier {
         })
     }
 
-    /// For a classifier that puts out probabilities: the one that puts out their logits.
-    pub fn with_logarithm(&self) -> Result<Self> {
+    /// For a classifier that puts out probabilities, or the logarithm of one: the one that puts out their logits.
+    pub fn with_logarithm(&self, has_one: bool) -> Result<Self> {
         let Self::Own(network) = self else {
             bail!(Model, "the model puts out probabilities for some rows only; return its logits")
         };
-        Ok(Self::Own(network.with_logarithm()?))
+        Ok(Self::Own(network.with_logarithm(has_one)?))
     }
 
     /// Roughly, the multiply-adds of one row's forward pass.

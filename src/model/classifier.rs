@@ -75,12 +75,14 @@ pub struct Hints {
     pub is_single_threaded: bool,
     /// Whether it gives the gradient of one class's own logit, for a pair of that class with itself.
     pub has_class_gradients: bool,
+    /// Whether its gradient is taken on trust. Otherwise an explainer first holds it against differences of the logits.
+    pub is_gradient_trusted: bool,
 }
 
 /// Any candle [`Module`] as a [`Classifier`], differentiated by candle's autograd.
 ///
 /// That autograd is wrong for `max_pool2d` (a quarter of the truth for a 2 × 2 window), and silently stops at
-/// `softmax_last_dim` and the fused `layer_norm`. An explanation then warns that its attributions do not add up.
+/// `softmax_last_dim` and the fused `layer_norm`. An explainer checks the gradient, and stops for such a model.
 /// Export such a model to ONNX instead: [`Network`] has its own backward pass.
 pub struct ModuleClassifier<M> {
     module: M,

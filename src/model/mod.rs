@@ -16,6 +16,7 @@ mod network;
 mod onnx;
 mod piecewise;
 mod propagation;
+mod slopes;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod variants;
@@ -38,4 +39,6 @@ pub use network::Network;
 pub(crate) use onnx::outline;
 pub(crate) use onnx::{OnnxContext, only_graph};
 pub(crate) use piecewise::{Piecewise, Vertex};
+#[doc(hidden)]
+pub use slopes::{Flaw, Probe};
 pub(crate) use variants::Unit;

@@ -51,6 +51,29 @@ impl Model {
         self.classes.as_deref()
     }
 
+    /// The value of a white pixel, if the model's first steps scale or centre its pixels.
+    pub(crate) fn own_white(&self) -> Option<f32> {
+        let (mut value, mut factor, mut shift) = (0, 1.0, 0.0);
+        for (id, node) in (1..).zip(self.network.nodes()) {
+            match &node.layer {
+                _ if !node.inputs.contains(&value) => continue,
+                Layer::Gather(_) => {}
+                Layer::Affine(affine) => {
+                    let [center, scale, own] = affine.per_value(1).ok()?[0];
+                    (factor, shift) = (factor * scale, (shift - center) * scale + own);
+                }
+                _ => break,
+            }
+            value = id;
+        }
+        // The pixel that becomes 0 is a middle grey.
+        match -shift / factor {
+            0.25..0.75 => Some(1.0),
+            60.0..190.0 => Some(255.0),
+            _ => (factor < 0.02 && factor > 0.0).then_some(255.0),
+        }
+    }
+
     /// The model behind `(x − mean) / deviation`, with one value in all, for each channel, or for each feature.
     pub(crate) fn behind_scaling(self, mean: &[f32], deviation: &[f32]) -> Result<Self> {
         ensure!(

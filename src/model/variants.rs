@@ -45,14 +45,15 @@ impl Network {
         self.in_front_of(&parameters)
     }
 
-    /// With the logarithm of each output or, if it has only `p`, that of `p / (1 − p)`.
-    pub(crate) fn with_logarithm(&self) -> Result<Self> {
+    /// With the logarithm of each output or, if it has only `p`, that of `p / (1 − p)`. It may have `log p` already.
+    pub(crate) fn with_logarithm(&self, has_one: bool) -> Result<Self> {
         let (mut nodes, size, output) = (self.nodes().to_vec(), self.outputs(), self.nodes().len());
         let mut push = |layer: Layer, inputs: Vec<usize>| {
             nodes.push(Node { layer, inputs, size });
             nodes.len()
         };
-        let mut last = push(Curve::Log.into(), vec![output]);
+        let other = push(if has_one { Curve::Exp } else { Curve::Log }.into(), vec![output]);
+        let (output, mut last) = if has_one { (other, output) } else { (output, other) };
         if size == 1 {
             let negated_from = |center| Affine::new(&[[center, -1.0, 0.0]], 1, self.device()).map(Layer::Affine);
             let rest = push(negated_from(1.0)?, vec![output]);
@@ -61,6 +62,12 @@ impl Network {
             last = push(Layer::Add, vec![last, less_rest]);
         }
         Ok(Self::new(self.features(), nodes, last, self.device()))
+    }
+
+    /// Whether its output is a weighted sum, which no bound holds in.
+    pub(crate) fn ends_in_weights(&self) -> bool {
+        let last = self.nodes().iter().rfind(|node| !matches!(node.layer, Layer::Gather(_) | Layer::Affine(_)));
+        last.is_some_and(|node| matches!(node.layer, Layer::Dense(_) | Layer::Conv(_)))
     }
 
     /// With a center, a scale and a shift applied to each output.

@@ -68,9 +68,9 @@ pub(super) fn request(command: &str, given: &Keywords, readings: bool) -> Result
             items => field.set(&items),
         };
         let typed = || quoted(&items.join(","));
-        outcomes.push(
-            set.map_err(|need| fault!(Settings, [format!("{} is no valid value for ", typed()), *setting, ": {need}"])),
-        );
+        outcomes.push(set.map_err(|need| {
+            fault!(Settings, [format!("{} is no valid value for ", typed()), setting.place(), ": {need}"])
+        }));
     });
     outcomes.into_iter().collect::<Result<()>>()?;
     crate::disk::refuse_shadowed(&request.data.name)?;
@@ -99,7 +99,9 @@ fn term(given: &Keywords, Mention { setting, value, is_place }: &Mention) -> Str
     match (value.as_deref(), given.get(&name)) {
         (path, _) if setting == OUT.name => format!("save({})", path.map(literal).unwrap_or_default()),
         _ if *is_place => name,
-        _ if arity == Arity::Switch => format!("{name}=True"),
+        (state, _) if arity == Arity::Switch => {
+            format!("{name}={}", if state == Some("off") { "False" } else { "True" })
+        }
         (None, _) => format!("{name}="),
         (Some(item), Some(earlier)) if arity == Arity::List => {
             format!("{name}={}", literal(&format!("{},{item}", earlier.join(","))))

@@ -131,7 +131,8 @@ fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
         naming("These columns of numbers were read as categories", &options.categories),
         naming("These values stood for a missing one", &options.missing_codes),
         missing,
-        options.exif_orientation.then(|| "Images were turned as their EXIF orientation asks.".into()),
+        (!options.exif_orientation)
+            .then(|| "Images were read as they are stored, whatever their EXIF orientation.".into()),
         options.ignore_transparency.then(|| "Images were read without their transparency.".into()),
         options.resize.map(|[height, width]| format!("Images were resized to {height} × {width} pixels.")),
         options.pixel_max.map(|white| format!("A white pixel had the value {white}.")),

@@ -296,6 +296,9 @@ pub(super) fn explanations(
     archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
     archive.texts("kind", &[], &[results.kind().name])?;
     archive.texts("head", &[], &[serde_json::to_string(&results.head())?])?;
+    if !results.groups.is_empty() {
+        archive.texts("groups", &[], &[serde_json::to_string(&results.groups)?])?;
+    }
     if let Some(space) = &results.space {
         let affine = space.affine.as_flattened().iter().chain(&[0.0, 0.0, 0.0, 1.0]);
         archive.array("affine", DOUBLE, &[4, 4], |to| {

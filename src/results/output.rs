@@ -62,6 +62,8 @@ pub(crate) struct ModelFacts {
     pub has_fixed_shape: bool,
     /// Whether it takes colour images and has ImageNet's 1,000 classes, which it does not name.
     pub seems_for_imagenet: bool,
+    /// The value of a white pixel, if it scales its pixels itself.
+    pub own_white: Option<f32>,
     /// The files that it keeps its weights in.
     pub side_files: Vec<String>,
     /// False only if the data is a built-in set, and nothing shows that the model was made for it.

@@ -75,6 +75,7 @@ fn in_aggregate(note: Note) -> Option<Note> {
         Imbalance => "The classes are imbalanced, and the model misses much of a rare one.",
         LabelsUnused => "Some labels are not used, so the predictions are not checked against them.",
         MaybeRegression => "The model or its labels look like a regression's, for which classes mean nothing.",
+        BlockOfZeros => "Some columns have many zeros far below their other values, which may stand for missing ones.",
         ErasedSpread => "Values are held as float32, which is too coarse for some columns.",
         FoldersAreSplits => "The classes are folders that look like splits of the data.",
         UnnamedRegions => "Some regions of the atlas have no name.",

@@ -38,6 +38,8 @@ pub enum Returns {
     Logits,
     /// One for each class, or only that of the second of two
     Probabilities,
+    /// Their natural logarithms
+    LogProbabilities,
 }
 
 /// A hidden layer's function. Only with the first two are the boundary and IG exact.

@@ -34,15 +34,15 @@ settings! {
         /// Values that stand for a missing one: 999 in any column, or age=999 in one.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         pub missing_codes: Vec<String> => MISSING_CODES: Data.flag("missing-codes", "CODE,…", Numbers).signed(),
-        /// Reads a code such as 999 as a real value, where much of a column has it.
+        /// Takes numbers for real values although they look like codes for missing ones, or like ids.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub keep_codes: bool => KEEP_CODES: Data.switch("keep-codes", Input),
         /// Reads an image's colours without their transparency, as torchvision does, and not over white.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub ignore_transparency: bool => IGNORE_TRANSPARENCY: Data.switch("ignore-transparency", Input),
-        /// Turns each image upright, as its EXIF orientation asks.
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
-        pub exif_orientation: bool => EXIF_ORIENTATION: Data.switch("exif-orientation", Numbers),
+        /// Turns each image upright, as its EXIF orientation asks. Turn it off for a model that was trained without that.
+        #[serde(skip_serializing_if = "Clone::clone")]
+        pub exif_orientation: bool = true => EXIF_ORIENTATION: Data.switch("exif-orientation", Input),
     }
 }
 

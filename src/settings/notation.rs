@@ -25,10 +25,10 @@ pub(crate) enum Arity {
 pub(crate) trait Field {
     fn arity(&self) -> Arity;
 
-    /// There is at least one item, except for a switch, which is turned on.
+    /// There is at least one item. A switch takes `on` or `off`.
     fn set(&mut self, items: &[&str]) -> Parsed<()>;
 
-    /// What `set` would take to give this value. A switch that is on has one empty item.
+    /// What `set` would take to give this value.
     fn items(&self) -> Vec<String>;
 
     /// The words that it takes, if there are only a few.
@@ -92,13 +92,13 @@ impl Field for bool {
         Arity::Switch
     }
 
-    fn set(&mut self, _: &[&str]) -> Parsed<()> {
-        *self = true;
+    fn set(&mut self, items: &[&str]) -> Parsed<()> {
+        *self = items == ["on"];
         Ok(())
     }
 
     fn items(&self) -> Vec<String> {
-        self.then(String::new).into_iter().collect()
+        vec![if *self { "on" } else { "off" }.into()]
     }
 }
 

@@ -138,7 +138,7 @@ impl Request {
         let changed = self.items().into_iter().zip(defaults).filter(|(own, default)| own.2 != default.2);
         let mentions = |((&setting, arity, items), _): ((&Setting, _, Vec<String>), _)| {
             let values = match arity {
-                Arity::Switch => vec![None],
+                Arity::Switch => vec![items.into_iter().find(|state| state == "off")],
                 Arity::One | Arity::List => vec![Some(items.join(","))],
                 Arity::Repeated => items.into_iter().map(Some).collect(),
             };

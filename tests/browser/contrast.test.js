@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertAgrees, colourCount, download, drop, isWithinOnePercent, native, nativeRow, path, ready, shownRow, site, type } from "./actions.js";
-import { ROOT, settled } from "./site.js";
+import { FOR_RELEASE, ROOT, settled } from "./site.js";
 
 const MODEL = join(ROOT, "tests/fixtures/methods/cnn.onnx");
 
@@ -36,7 +36,7 @@ test("the contrast explains a row against the chosen reference, as the page's co
   assert.doesNotMatch(await page.textContent("#command"), /toward/);
 });
 
-test("every view copes with a baseline that has no boundary samples", async () => {
+test("every view copes with a baseline that has no boundary samples", FOR_RELEASE, async () => {
   const { page, errors } = await site.visit("", { reducedMotion: "reduce" });
   const views = ["activation=tanh&snap=on", "point=1,2", "play=walk", "method=gradient&toward=zero", "dataset=three", "dataset=painted", "dataset=cohort", "dataset=cancer&view=deepview", "dataset=cancer&toward=nearest:5&compare=baselines", "dataset=shapes-fixed&versus=optimal"];
   for (const view of views) {

@@ -119,6 +119,10 @@ test("a photo and an ImageNet model need nothing else, and the top classes can b
   assert.ok(names.length === 5 && names.every((name) => /[a-z]/.test(name)), `${names}`);
   const flags = "--resize 224x224 --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --steps 32";
   assert.ok(isWithinOnePercent(await shownRow(page), nativeRow(`--data photo.png --model ${model} ${flags}`)));
+  const own = await site.visit();
+  await drop(own.page, path("photo.png"), model.replace("thousand.onnx", "thousand-scaling.onnx"));
+  assert.ok(isWithinOnePercent(await shownRow(own.page), await shownRow(page)));
+  assert.match(await notices(own.page), /It scales its input itself/);
   await page.selectOption("#why", names[1]);
   const shown = await shownResult(page);
   assert.equal(shown.classes[shown.explanations[0].target], names[1]);

@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { path, ready, shownResult, site } from "./actions.js";
-import { ROOT, settled } from "./site.js";
+import { FOR_RELEASE, ROOT, settled } from "./site.js";
 
 const FORMAT_1 = join(ROOT, "tests/fixtures/format-1");
 const LINKS = readFileSync(join(FORMAT_1, "links.txt"), "utf8").trim().split("\n");
@@ -25,7 +25,7 @@ test("the links of format 1 open whole", async () => {
   assert.ok(found.id === stored.id && Math.abs(found.attributions[1] - stored.attributions[1]) < 1e-3);
 });
 
-test("tables and images open on the contrast, the paper's sets on the foot point, and a link names either", async () => {
+test("tables and images open on the contrast, the paper's sets on the foot point, and a link names either", FOR_RELEASE, async () => {
   const { page } = await site.visit("", { reducedMotion: "reduce" });
   for (const [set, baseline] of [["cancer", "contrast"], ["three", "optimal"], ["shapes-fixed", "contrast"], ["custom", "optimal"]]) {
     await ready(page);
@@ -38,7 +38,7 @@ test("tables and images open on the contrast, the paper's sets on the foot point
 });
 
 // LINK_CASES=2000 tries more.
-test("a damaged link gives a result or a message, and never a fault", async () => {
+test("a damaged link gives a result or a message, and never a fault", FOR_RELEASE, async () => {
   let state = 1;
   const pick = (items) => items[(state = (state * 48_271) % 2_147_483_647) % items.length];
   const pairs = LINKS.filter((link) => !link.includes("brain")).flatMap((link) => link.slice(1).split("&")).map((pair) => pair.split("="));

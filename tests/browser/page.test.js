@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertAgrees, colourCount, download, drop, nativeRow, path, ready, shownResult, shownRow, site, type, unfold } from "./actions.js";
-import { ROOT, settled } from "./site.js";
+import { FOR_RELEASE, ROOT, settled } from "./site.js";
 
 test("with no click it explains a row in a worker, from a sub-path, and asks nothing of other hosts", async () => {
   const { page, requests, errors } = await site.visit();
@@ -189,7 +189,7 @@ test("the command that the page shows gives the page's numbers", async () => {
   }
 });
 
-test("a comparison fills its table, and a link restores it", async () => {
+test("a comparison fills its table, and a link restores it", FOR_RELEASE, async () => {
   const { page } = await site.visit("#dataset=cancer");
   await ready(page);
   await page.click("#compare-baselines");

@@ -3,7 +3,7 @@ import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { PHONE, middle, picture, ready, shownRow, site, touch } from "./actions.js";
-import { ROOT } from "./site.js";
+import { FOR_RELEASE, ROOT } from "./site.js";
 
 /** The height that it takes to see all of these that are shown. */
 function span(page, ...selectors) {
@@ -37,7 +37,7 @@ test("a finger draws a digit, with the probabilities and the map in sight", asyn
   assert.ok(await page.$eval("#bars", (canvas) => canvas.getBoundingClientRect().bottom <= innerHeight));
 });
 
-test("in every step of every lesson, its controls, the picture and the attributions fit one screen", async () => {
+test("in every step of every lesson, its controls, the picture and the attributions fit one screen", FOR_RELEASE, async () => {
   const { page } = await site.visit("", { ...PHONE, deviceScaleFactor: 1, reducedMotion: "reduce" });
   for (const file of readdirSync(join(ROOT, "www/lessons")).filter((name) => name.endsWith(".json"))) {
     for (const index of JSON.parse(readFileSync(join(ROOT, "www/lessons", file))).steps.keys()) {

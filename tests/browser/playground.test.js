@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
 import { download, dragBy, middle, path, picture, ready, shownResult, shownRow, site, sum, type, unfold } from "./actions.js";
-import { SITE, settled } from "./site.js";
+import { FOR_RELEASE, SITE, settled } from "./site.js";
 
 const STILL = { reducedMotion: "reduce" };
 
@@ -215,7 +215,7 @@ test("a baseline off the picture is brought into view", async () => {
 });
 
 for (const colorScheme of ["light", "dark"]) {
-  test(`axe finds nothing serious in the ${colorScheme} theme`, async () => {
+  test(`axe finds nothing serious in the ${colorScheme} theme`, colorScheme === "dark" ? FOR_RELEASE : {}, async () => {
     for (const view of ["lesson=axioms&step=5&x=1", "dataset=painted&play=walk", "dataset=brain&pixel=1141", "lesson=digits&step=3", "lesson=reasons&step=6"]) {
       const { page } = await site.visit(`#${view}`, { colorScheme, ...STILL });
       await ready(page);

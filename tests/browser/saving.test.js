@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { download, drop, path, ready, saved, shownRow, site, type, unfold } from "./actions.js";
+import { FOR_RELEASE } from "./site.js";
 
 test("a patient is found by id, listed by id, and in the saved report", async () => {
   const line = (row) => `P${1000 + row},${row % 37},${(row * 7) % 11},${+(row % 37 > 18)}`;
@@ -34,7 +35,7 @@ test("a save goes on while the user does, and only its own Stop ends it", async 
   assert.deepEqual([(await shownRow(page)).sample.length, await page.textContent("#saves")], [3, ""]);
 });
 
-test("files are named after what they hold, and a figure says its row and baseline", async () => {
+test("files are named after what they hold, and a figure says its row and baseline", FOR_RELEASE, async () => {
   const { page } = await site.visit("#dataset=three&row=12&baseline=mean");
   await ready(page);
   const names = [];

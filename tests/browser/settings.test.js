@@ -173,11 +173,11 @@ test("a folder's BMP and WebP images are read, and what is skipped is named", as
   writeFileSync(path("shades/dark/moving.gif"), "GIF89a");
   await page.setInputFiles("#open-folder", path("shades"));
   await page.waitForFunction(() => document.getElementById("dataset").value === "shades");
-  await page.check("#exif-orientation");
+  await page.uncheck("#exif-orientation");
   const { classes, settings } = await shownResult(page);
-  assert.deepEqual([classes, settings.request.data.options.exif_orientation, await page.isVisible("#label")], [["dark", "light"], true, false]);
+  assert.deepEqual([classes, settings.request.data.options.exif_orientation, await page.isVisible("#label")], [["dark", "light"], false, false]);
   assert.match(await page.textContent("main"), /moving\.gif/);
-  assert.match(await page.textContent("#command"), /--exif-orientation/);
+  assert.match(await page.textContent("#command"), /--exif-orientation=off/);
 });
 
 test("a file with a built-in set's name is not taken for that set", async () => {

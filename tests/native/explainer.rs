@@ -91,7 +91,7 @@ fn batches_and_hints_change_no_result() {
 
 #[test]
 fn only_a_baseline_from_the_search_runs_it_and_only_once() {
-    let (data, classifier) = (lattice(3, 5, 1.0), Watched::default());
+    let (data, classifier) = (lattice(3, 5, 1.0), Watched::with(|hints| hints.is_gradient_trusted = true));
     let stages = |baseline| {
         let mut seen = Vec::new();
         let watch = |progress: footpoint::Progress| {

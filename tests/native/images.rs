@@ -70,7 +70,7 @@ fn a_folder_tells_what_it_skips_and_what_it_does_not_apply() {
     let mut files: Vec<NamedFile> = images.iter().map(|(path, bytes)| (path.as_str(), &bytes[..])).collect();
     files.extend([("d/cat/a.gif", &b"GIF89a"[..]), ("d/.DS_Store", b"")]);
     let shell = with_files(&files);
-    let told = shell.ok("data d").stderr;
+    let told = shell.ok("data d --exif-orientation=off").stderr;
     for note in [
         "Read 4 images",
         "Skipped 1 file, hidden or not PNG, JPEG, BMP, TIFF or WebP: \"cat/a.gif\".",
@@ -80,7 +80,7 @@ fn a_folder_tells_what_it_skips_and_what_it_does_not_apply() {
         assert!(told.contains(note), "{told}");
     }
     shell.fails("data d --exif-orientation", "--resize 13x17 makes them equal");
-    assert!(shell.ok("data d --exif-orientation --resize 13x17").stderr.contains("Turned 1 image upright"));
+    assert!(shell.ok("data d --resize 13x17").stderr.contains("Turned 1 image upright"));
 }
 
 #[test]
@@ -93,7 +93,8 @@ fn class_folders_are_ordered_merged_and_doubted() {
     assert!(read_data(&files, "d", |options| options.ignore = vec!["label".into()]).unwrap().labels.is_empty());
 
     let shell = with_files(&[("d/train/cat/a.png", &png), ("d/test/cat/a.png", &png)]);
-    assert!(shell.ok("data d").stderr.contains("warning: d: The classes are the folders \"test\", \"train\""));
+    shell.fails("data d", "the folders \"test\", \"train\" are splits of the data");
+    shell.ok("data d --ignore label");
     assert!(!shell.ok("data d/train").stderr.contains("warning"));
 }
 

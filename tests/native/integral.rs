@@ -106,12 +106,17 @@ fn refined_integrals_are_within_their_tolerance_of_exact_ones_in_any_batch() {
 
 #[test]
 fn an_integral_that_cannot_converge_says_so() {
-    let jump = Formula(1, |x: &[f64]| vec![0.0, x[0] + f64::from(x[0] > 0.4)]);
-    let explanation = explain_one(&jump, &lattice(1, 3, 1.0), &[1.0], logit_from_zero);
+    let with_jump = |size: f64| {
+        let jump = Formula(1, move |x: &[f64]| vec![0.0, x[0] + size * f64::from(x[0] > 0.4)]);
+        explain_one(&jump, &lattice(1, 3, 1.0), &[1.0], logit_from_zero)
+    };
+    let small = with_jump(0.08);
+    assert!(warns(&small, "The integral did not converge") && warns(&small, "The attributions do not add up"));
+    assert!((2048..=4096).contains(&numbers(&small).nodes));
+    let large = with_jump(1.0).outcome;
     assert!(
-        warns(&explanation, "The integral did not converge") && warns(&explanation, "The attributions do not add up")
+        matches!(large, footpoint::attribution::Outcome::Failed { reason, .. } if reason.starts_with("The score jumps"))
     );
-    assert!((2048..=4096).contains(&numbers(&explanation).nodes));
 }
 
 #[test]
@@ -166,14 +171,10 @@ fn exact_integrals_match_very_fine_quadrature() {
 fn a_candle_module_is_explained_and_its_faulty_gradients_are_caught() {
     let data = Dataset::new(Matrix::new(4, vec![0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 4.0]).unwrap(), &[1, 2, 2]).unwrap();
     let explained = |module: fn(&Tensor) -> footpoint::candle_core::Result<Tensor>| {
-        explain_one(
-            &ModuleClassifier::new(module, &[1, 2, 2], &Device::Cpu).unwrap(),
-            &data,
-            &[1.0, 2.0, 3.0, 4.0],
-            logit_from_zero,
-        )
+        let classifier = ModuleClassifier::new(module, &[1, 2, 2], &Device::Cpu).unwrap();
+        explain(&classifier, &data, &Matrix::new(4, vec![1.0, 2.0, 3.0, 4.0]).unwrap(), &with(logit_from_zero))
     };
-    let squares = explained(|x| x.sqr()?.flatten_from(1)?.sum(1));
+    let squares = explained(|x| x.sqr()?.flatten_from(1)?.sum(1)).unwrap().remove(0);
     assert_close(&numbers(&squares).attributions, &[1.0, 4.0, 9.0, 16.0], 1e-4);
     assert!(!warns(&squares, "The attributions do not add up"));
     let faulty: [fn(&Tensor) -> footpoint::candle_core::Result<Tensor>; 3] = [
@@ -187,7 +188,12 @@ fn a_candle_module_is_explained_and_its_faulty_gradients_are_caught() {
             x.sum(1)? + candle_nn::ops::layer_norm(&x, &ones, &ones, 1e-5)?.narrow(1, 3, 1)?.sum(1)?
         },
     ];
-    assert!(faulty.into_iter().all(|module| warns(&explained(module), "The attributions do not add up")));
+    for module in faulty {
+        match explained(module) {
+            Ok(rows) => assert_eq!(rows[0].outcome.status(), "failed"),
+            refused => assert_fails(refused, &["the gradient is cut or wrong", "max_pool2d"]),
+        }
+    }
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn every_released_flag_is_still_there_with_its_default() {
     for line in released.lines() {
         let (command, flags) = line.split_once(": ").unwrap();
         let help = shell.ok(&format!("{command} --help")).stdout;
-        let help = help.split_whitespace().collect::<Vec<_>>().join(" ") + " ";
+        let help = help.replace("[=", " [=").split_whitespace().collect::<Vec<_>>().join(" ") + " ";
         for flag in flags.split(' ') {
             let (flag, default) = flag.split_once('=').unwrap_or((flag, ""));
             let (_, after) = help.split_once(&format!(" {flag} ")).unwrap_or_else(|| panic!("{command} {flag}"));

@@ -44,8 +44,8 @@ fn a_stray_quote_never_swallows_rows_in_silence() {
     for delimiter in [",", ";", "\t"] {
         assert_fails(read(&table(delimiter, &[(99, "\"6 ft")]), |_| {}), &["line 101:", "quote"]);
         assert_fails(read(&table(delimiter, &[(0, "\"6 ft"), (150, "\"5 ft")]), |_| {}), &["line 2:", "quote"]);
-        let dittos = told("t.csv", table(delimiter, &[(9, "\""), (12, "\"")]), |_| {});
-        assert!(dittos.contains("warning: t.csv: Lines 11 to 14 are read as one row"), "{dittos}");
+        let dittos = read(&table(delimiter, &[(9, "\""), (12, "\"")]), |_| {});
+        assert_fails(dittos, &["a quoted cell spans the lines 11 to 14"]);
         let honest =
             table(delimiter, &[(3, "6 ft"), (4, "5\" wide"), (5, "\"two\nlines, \"\"quoted\"\"\""), (6, "\"a\" b")]);
         assert_eq!(read(&honest, |_| {}).unwrap().rows.len(), 200);
@@ -143,14 +143,19 @@ fn ignoring_the_label_leaves_the_rows_unlabelled() {
 }
 
 #[test]
-fn a_column_of_ids_gets_a_note() {
-    let is_noted = |name: &str, value: fn(usize) -> usize| {
+fn a_column_of_ids_is_no_feature_unless_it_is_kept() {
+    let features = |name: &str, value: fn(usize) -> usize, keeps: bool| {
         let text = format!("{name},b\n{}", lines(120, |row| format!("{},{}", value(row), row % 2)));
-        told("t.csv", text, |_| {}).contains("looks like an id")
+        read(&text, |options| options.keep_codes = keeps).map(|data| data.schema.features.len())
     };
-    assert!(is_noted("CustomerId", |row| 500 + 3 * row) && is_noted("patient_no", |row| 9 * row));
-    assert!(is_noted("k", |row| row * 7 % 120) && is_noted("k", |row| 842_302 + 811 * row));
-    assert!(!is_noted("amount", |row| 1169 + 7 * row) && !is_noted("site_id", |row| row % 9));
+    let is_left_out =
+        |name, value| (features(name, value, false).unwrap(), features(name, value, true).unwrap()) == (1, 2);
+    assert!(is_left_out("CustomerId", |row| 500 + 3 * row) && is_left_out("patient_no", |row| 9 * row));
+    assert!(is_left_out("k", |row| row * 7 % 120));
+    assert!(!is_left_out("amount", |row| 1169 + 7 * row) && !is_left_out("site_id", |row| row % 9));
+    assert_fails(features("k", |row| 842_302 + 811 * row, false), &["looks like an id", "--id k", "--keep-codes"]);
+    assert_fails(features("subject", |row| row / 3, false), &["looks like an id", "--id subject"]);
+    assert_eq!(features("subject", |row| row / 3, true).unwrap(), 2);
 }
 
 #[test]
@@ -228,7 +233,7 @@ fn a_wild_cell_is_a_warning_whose_advice_removes_it() {
 }
 
 #[test]
-fn one_hot_features_without_a_group_are_a_warning_whose_advice_removes_it() {
+fn one_hot_features_are_grouped_as_if_they_were_named() {
     let shell = Shell::new();
     let told = |header: &str, flags_of: fn(usize) -> [bool; 3], groups: &str| {
         let line = |row: usize| {
@@ -236,8 +241,10 @@ fn one_hot_features_without_a_group_are_a_warning_whose_advice_removes_it() {
             format!("{},{flags},{}\n", row % 17, u8::from(row % 17 > 8))
         };
         shell.write("t.csv", format!("dose,{header},label\n{}", (0..120).map(line).collect::<String>()));
-        assert!(!shell.ok("train --data t.csv --epochs 40 --out m.safetensors").stderr.contains("--group"));
-        shell.ok(&format!("explain --data t.csv --model m.safetensors --baseline mean --rows 0 {groups}")).stderr
+        shell.ok("train --data t.csv --epochs 40 --out m.safetensors");
+        shell.ok(&format!("explain --data t.csv --model m.safetensors --rows 0 {groups} --out r.json"));
+        let result = shell.json("r.json");
+        (result["columns"].clone(), result["explanations"].clone())
     };
     let (whole, dropped) = (|row| [0, 1, 2].map(|own| row % 3 == own), |row| [0, 1, 2].map(|own| row % 4 == own));
     for (header, flags_of, group) in [
@@ -245,12 +252,12 @@ fn one_hot_features_without_a_group_are_a_warning_whose_advice_removes_it() {
         ("site=a,site=b,site=c", dropped, "site=site=*"),
         ("north,south,west", whole, "category=north,south,west"),
     ] {
-        let warning = told(header, flags_of, "");
-        assert!(warning.replace('\'', "").contains(&format!("as in --group {group}.")), "{warning}");
-        assert!(!told(header, flags_of, &format!("--group {group}")).contains("--group"));
+        let (found, named) = (told(header, flags_of, ""), told(header, flags_of, &format!("--group {group}")));
+        assert_eq!(found.0[1], group.split('=').next().unwrap().replace("category", "north to west"));
+        assert_eq!(found.1[0]["column_attributions"], named.1[0]["column_attributions"]);
     }
     let (unrelated, rare) = (|row| [2, 3, 5].map(|own| row % own == 0), |row| [0, 1, 2].map(|own| row % 40 == own));
-    assert!(!(told("has_a,has_b,has_c", unrelated, "") + &told("has_a,has_b,has_c", rare, "")).contains("--group"));
+    assert!([unrelated, rare].into_iter().all(|flags_of| told("has_a,has_b,has_c", flags_of, "").0.is_null()));
 }
 
 #[test]
@@ -275,21 +282,18 @@ fn under_the_robust_metric_a_wild_cell_leaves_other_rows_alone() {
 }
 
 #[test]
-fn a_spread_that_float32_erases_is_a_warning() {
+fn a_spread_that_float32_erases_stops_the_run() {
     let table = |value: fn(f64) -> f64| format!("time,b\n{}", lines(50, |row| format!("{},0.1", value(row as f64))));
-    let warning = told("t.csv", table(|row| 1.7e9 + 3.0 * row), |_| {});
-    assert!(
-        warning.contains("warning: t.csv: Values are held as float32, which is too coarse for \"time\":"),
-        "{warning}"
-    );
-    assert!(told("t.csv", table(|row| 1e-60 * row), |_| {}).contains("float32"));
+    assert_fails(read(&table(|row| 1.7e9 + 3.0 * row), |_| {}), &["float32, which is too coarse for \"time\":"]);
+    assert_fails(read(&table(|row| 1e-60 * row), |_| {}), &["float32"]);
     for fine in
         [table(|row| (row - 24.5) / 14.4), table(|row| 1.7e9 + 86_401.0 * row), table(|row| 0.3 + row % 2.0 * 6e-17)]
     {
         assert!(!told("t.csv", fine, |_| {}).contains("float32"));
     }
     let stamps: Vec<u8> = (0..50).flat_map(|row| [row, 1_700_000_000 + row]).flat_map(i64::to_le_bytes).collect();
-    assert!(told("d.npy", npy("<i8", false, "(50, 2)", &stamps), |_| {}).contains("too coarse for \"x2\":"));
+    let stamps = npy("<i8", false, "(50, 2)", &stamps);
+    assert_fails(read_data(&[("d.npy", &stamps)], "d.npy", |_| {}), &["too coarse for \"x2\":"]);
 }
 
 #[test]
@@ -325,7 +329,7 @@ fn the_advice_on_a_column_fits_what_it_is_read_for() {
     shell.ok("train --data t.csv --ignore c --epochs 1 --out m.safetensors");
     shell.write("new.csv", "a,b,label\n1,2,\n3,few,\n");
     let line = "explain --data new.csv --model m.safetensors --baseline zero";
-    let error = shell.run(line).stderr;
+    let error = shell.run(line).stderr.lines().nth(1).unwrap().to_owned();
     assert!(
         error.contains("--missing-codes few with") && !error.contains("--category") && !error.contains("--ignore"),
         "{error}"

@@ -202,6 +202,10 @@ fn each_row_is_explained_by_the_model_of_its_fold() {
     assert_close(&[number(&seeds["agreement"][0]["rank_correlation"])], &[1.0 - 6.0 * squares / 24.0], 1e-9);
     assert_eq!(report(&shell, "0.json 1.json")["importance"], seeds["importance"]);
 
+    shell.write("m10.safetensors", shell.read("m0.safetensors"));
+    shell.write("m2.safetensors", shell.read("m1.safetensors"));
+    let globbed = "report --data t.csv --id patient --model m10.safetensors m2.safetensors --fold fold";
+    shell.fails(globbed, "--model m2.safetensors,m10.safetensors");
     let reversed = shell.ok("report --data t.csv --id patient --model m1.safetensors,m0.safetensors --fold fold");
     assert!(reversed.stderr.contains("warning: The numbers in the models' names"), "{}", reversed.stderr);
     shell.fails(&format!("report {WARDS} --fold fold"), "one file of --model for each fold");

@@ -324,7 +324,7 @@ def test_results_are_saved_loaded_and_shown(command, mlp, patients):
     result.save("shared.html", aggregate=True)
     assert "P007" in Path("result.html").read_text() and "P007" not in Path("shared.html").read_text()
     assert "P007" in repr(result) and "P007" in result._repr_html_() and result.readings[0]["summary"] in repr(result)
-    with pytest.raises(footpoint.Error, match="^result.txt must end in .json or"):
+    with pytest.raises(footpoint.Error, match="result.txt.* must end in .json or"):
         result.save("result.txt")
     with pytest.raises(OSError, match="absent.json"):
         footpoint.load("absent.json")

@@ -111,7 +111,8 @@ def test_a_page_gets_only_the_voxels_of_a_scan(home):
     scan.header["descrip"] = MARK
     scan.to_filename(home / f"{MARK}.nii.gz")
     linear_model(home / f"{MARK}.onnx", np.ones((6, 7, 8)), 0)
-    assert not leaks(saved_in(footpoint.playground(home / f"{MARK}.onnx", home / f"{MARK}.nii.gz", baseline="zero")))
+    page = footpoint.playground(home / f"{MARK}.onnx", home / f"{MARK}.nii.gz", baseline="zero", regression=True)
+    assert not leaks(saved_in(page))
 
 
 def in_folder(folder):
@@ -122,7 +123,8 @@ def in_folder(folder):
 def test_reports_show_no_folder_and_aggregate_ones_no_file(home, command, option):
     frame = patients().drop(columns=f"{MARK} name")
     # These labels and values bring warnings that name the file.
-    frame.assign(label=np.arange(60) < 5, dose=1e9 + frame.dose).to_csv(home / "PRIVATE-data.csv", index=False)
+    doses = (9 + frame.dose) * (np.arange(60) > 9)
+    frame.assign(label=np.arange(60) < 5, dose=doses).to_csv(home / "PRIVATE-data.csv", index=False)
     frame.assign(label=MARK).to_csv(home / "PRIVATE-samples.csv", index=False)
     frame[:1].assign(age=-3).to_csv(home / "PRIVATE-one.csv", index=False)
     data = f"--data {home}/PRIVATE-data.csv --id record"
@@ -138,7 +140,7 @@ def test_reports_show_no_folder_and_aggregate_ones_no_file(home, command, option
         assert '"PRIVATE-one.csv"' in Path(f"full-{number}/methods.txt").read_text()
         assert not leaks(in_folder(f"aggregate-{number}"), f"({MARK}|PRIVATE)")
         report = json.loads(Path(f"aggregate-{number}/report.json").read_text())
-        assert "erased_spread" in [note["code"] for note in report["notes"]]
+        assert "block_of_zeros" in [note["code"] for note in report["notes"]]
         assert report["request"]["data"]["options"]["id"] == ("record", None)[number]
     assert not leaks(Path("compared.html").read_bytes(), f"{MARK}-home")
 

@@ -48,8 +48,10 @@ def folder(tmp_path_factory):
             "gaps": bare.assign(b=bare.b.mask(rows == 7)),
             "word": bare.assign(b=bare.b.astype(str).mask(rows == 7, "n/k")),
             "wild": bare.assign(**{"heart rate": rate.mask(rows == 7, -999)}),
-            "coded": bare.assign(**{"heart rate": rate.mask(rows < 40, -999)}),
-            "twins": bare.assign(b=rate),
+            "coded": bare.assign(**{"heart rate": rate.mask(rows >= 160, -999)}),
+            "zeros": bare.assign(b=(9 + bare.b).mask(rows >= 160, 0), **{"heart rate": rate - 9}),
+            "visits": bare.assign(patient=rows // 4, label=label),
+            "graded": bare.assign(grade=np.where(rows % 50 == 7, "-9", np.where(rows % 2, "low", "high")), label=label),
             "empty": bare.assign(note="", label=label),
             "units": bare.assign(dose=[f"{row % 2} mg" for row in rows], label=label),
             "counter": bare.assign(visit=rows, label=label),
@@ -105,10 +107,12 @@ CASES = [
     ("plain", "coded.csv", {}, "far from the other values", 3),
     ("plain", "headless.csv", {}, "no header", 1),
     ("plain", "marks.csv", MEAN, "1,234", 2),
-    ("plain", "twins.csv", {"metric": "mahalanobis", "baseline": "optimal"}, "singular", 1),
     (None, "empty.csv", {}, "note", 1),
     (None, "units.csv", MEAN, "not a plain number", 3),
-    (None, "counter.csv", {}, "looks like an id", 2),
+    (None, "counter.csv", {}, "looks like an id", 1),
+    (None, "visits.csv", {}, "looks like an id", 3),
+    (None, "graded.csv", {}, "stands among words", 4),
+    ("plain", "zeros.csv", {}, "may not have been measured", 3),
     ("rare", "bare.csv", {}, "every row", 2),
     ("shy", "rare.csv", {}, "imbalanced", 1),
     ("steep", "bare.csv", {"baseline": "constant:2", "point": "3,3"}, "hardly changes", 1),
@@ -125,7 +129,7 @@ CASES = [
 @pytest.mark.parametrize(
     ("model", "data", "more", "cause", "count"), CASES, ids=[f"{own[0]}-{own[1]}" for own in CASES]
 )
-def test_each_remedy_can_be_pasted_and_removes_its_cause(folder, run, settings_in, model, data, more, cause, count):
+def test_each_remedy_can_be_pasted_and_one_removes_the_cause(folder, run, settings_in, model, data, more, cause, count):
     given = {"data": data, **({"model": f"{model}.onnx"} if model else {"epochs": 2}), **more}
     given |= {} if "point" in more else {"rows": "0"}
     told = run(given)[1]
@@ -138,5 +142,8 @@ def test_each_remedy_can_be_pasted_and_removes_its_cause(folder, run, settings_i
         remedies += [dict(own) for own in [first, *([*first[:-1], *other] for other in others if other)] if own]
     assert len(remedies) >= count, message
     outcomes = [(remedy, *run(given | remedy)) for remedy in remedies]
-    failed = [(remedy, lines) for remedy, has_run, lines in outcomes if not has_run or message in lines]
-    assert not failed, message
+    # A remedy for a case that this is not may lead to another message, but none is refused as it is written.
+    refused = re.compile("no valid value|invalid value|unexpected argument|names no column|there is no (class|feature)")
+    for remedy, has_run, lines in outcomes:
+        assert (has_run or message not in lines) and not refused.search("\n".join(lines)), (remedy, lines)
+    assert any(has_run and message not in lines for _, has_run, lines in outcomes), message

@@ -105,7 +105,7 @@ def test_mistakes_are_named(mlp, patients):
         ("in memory", (mlp, "cancer"), {"by": {"site": [1, 2]}}),
         ("same model", ([mlp, mlp], frame), {}),
         ("either models or results", ([mlp, result], frame), {}),
-        ("only by=, ids=, aggregate= and data=", (result,), {"baseline": "mean"}),
+        ("only by=, ids=, aggregate=True and data=", (result,), {"baseline": "mean"}),
     ]:
         with pytest.raises(footpoint.Error, match=cause):
             footpoint.report(*arguments, **keywords)

@@ -156,7 +156,7 @@ FAULTS = {
     "finds no way": lambda mlp, x: mlp(x.detach()),
     "gradient is cut or wrong": lambda mlp, x: mlp(x) + mlp(x).detach(),
     "gradient is cut: it is 0": lambda mlp, x: mlp(x.round()),
-    "gradient is cut for 'x8'": lambda mlp, x: mlp(with_rounded_column(x)),
+    'gradient is cut for "x8"': lambda mlp, x: mlp(with_rounded_column(x)),
     "other outputs each time": lambda mlp, x: mlp(nn.functional.dropout(x)),
     "other rows of its batch": lambda mlp, x: mlp(x - x.mean(0)),
     "multi-label": lambda mlp, x: mlp(x).sigmoid(),

@@ -420,4 +420,5 @@ def test_memory_does_not_grow_with_the_cohort(command, line):
         assert run.returncode == 0, run.communicate()[1]
         return peak / 1e3
 
-    assert megabytes(250) - megabytes(100) < 0.5 * 150 * scans[0].nbytes / 1e6
+    # The peak varies by 15 MB from run to run.
+    assert megabytes(1000) - megabytes(100) < 0.5 * 900 * scans[0].nbytes / 1e6

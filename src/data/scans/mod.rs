@@ -19,7 +19,7 @@ use super::rows::{Filed, hashed};
 use super::{Dataset, ReadOptions, Rows, Schema};
 use crate::error::{Error, Result, bail, ensure};
 use crate::message::{Code, message};
-use crate::settings::{EXIF_ORIENTATION, FILES, MEAN, PIXEL_MAX, RESIZE, STD};
+use crate::settings::{FILES, MEAN, PIXEL_MAX, RESIZE, STD};
 use crate::words::{counted, find_name, names, quoted, without_root};
 use crate::{Limits, Matrix};
 
@@ -79,6 +79,14 @@ pub(crate) fn read_folder(folder: &str, files: &[String], access: Access, option
     let (mut paths, skipped): (Vec<String>, Vec<String>) =
         files.iter().filter(|path| !is_litter(path)).cloned().partition(|path| is_scan(path));
     paths.sort_by(|a, b| a.split('/').cmp(b.split('/')));
+    let masks: Vec<&String> = paths.iter().filter(|path| seems_a_mask(path)).collect();
+    ensure!(
+        !(1..paths.len()).contains(&masks.len()),
+        Data,
+        [format!("some files seem to be masks or atlases, and no scans to explain: {}", names(masks))],
+        ["If they are, move them out of the folder"],
+        ["You can also list the scans in a table for ", FILES]
+    );
     let are_subjects = paths.iter().any(|path| path.starts_with("sub-") && path.contains('/'));
     let is_labelled = !are_subjects && find_name(&options.ignore, "label").is_none();
     let labels = if is_labelled { folder_labels(&paths)? } else { None };
@@ -88,17 +96,6 @@ pub(crate) fn read_folder(folder: &str, files: &[String], access: Access, option
         dataset.notes.push(message!(
             ["The folders are subjects, so the scans have no labels."],
             ["A table such as participants.tsv gives them, with ", FILES]
-        ));
-    }
-    let masks: Vec<&String> = paths.iter().filter(|path| seems_a_mask(path)).collect();
-    if (1..paths.len()).contains(&masks.len()) {
-        dataset.warnings.push((
-            Code::MasksAmongScans,
-            message!(
-                [format!("Some files are read as scans, but seem to be masks or atlases: {}.", names(masks))],
-                ["If they are, move them out of the folder"],
-                ["You can also list the scans in a table for ", FILES]
-            ),
         ));
     }
     if !skipped.is_empty() {
@@ -117,14 +114,12 @@ pub(crate) fn read_scans(
     options: &ReadOptions,
 ) -> Result<Dataset> {
     ensure!(
-        options.resize.is_none() && options.pixel_max.is_none() && !options.exif_orientation,
+        options.resize.is_none() && options.pixel_max.is_none(),
         Settings,
         [
             RESIZE,
-            ", ",
-            PIXEL_MAX,
             " and ",
-            EXIF_ORIENTATION,
+            PIXEL_MAX,
             " are for 2-D images. Scans reach the model as they are, or scaled by ",
             MEAN,
             " and ",

@@ -1,22 +1,22 @@
 //! Turns a table's text into rows of numbers, labels and ids.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::intake::{Intake, IntakeColumn, Reading};
 use super::layout::{TextTable, is_index_name};
-use super::numbers::{decimal_mark, is_missing, is_missing_number, is_number, parse};
+use super::numbers::{decimal_mark, is_missing, is_missing_number, parse};
 use crate::data::codes::Codes;
 use crate::data::doubts::Rounding;
-use crate::data::{Column, Dataset, Decimal, Group, Labels, ReadOptions, Schema, find_class};
-use crate::error::{Result, ensure, fault};
+use crate::data::{Column, Dataset, Decimal, Group, ReadOptions, Schema, find_class};
+use crate::error::{Error, Result, ensure, fault};
 use crate::message::{Code, Message, message, phrase};
-use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
-use crate::words::{self, counted, find_name, folded, names, quoted, rejoined};
+use crate::settings::{CATEGORY, IGNORE};
+use crate::words::{self, counted, find_name, names, quoted, rejoined};
 use crate::{Limits, Matrix};
 
-/// A text column with more values than this is more likely an id or a remark than a category.
-const MOST_CATEGORIES: usize = 50;
+/// The most different cells of one column that an error quotes.
+const MOST_UNREADABLE: usize = 6;
 
 /// Which features the table has to give.
 #[derive(Clone, Copy)]
@@ -31,6 +31,13 @@ pub(crate) enum Expected<'a> {
     Intake(&'a Intake),
     /// The features of the data that these rows are explained against. The other columns are optional.
     RowsLike(&'a Dataset),
+}
+
+impl<'a> Expected<'a> {
+    /// The data that these rows are explained against.
+    pub fn data(self) -> Option<&'a Dataset> {
+        if let Self::RowsLike(data) = self { Some(data) } else { None }
+    }
 }
 
 /// Where a feature's values come from.
@@ -54,6 +61,8 @@ struct Values {
     imputed: Vec<(usize, usize)>,
     /// The row and column of each cell that is none of the model's categories.
     others: Vec<(usize, usize)>,
+    /// For each column with cells that cannot be read: the first row of each different one.
+    unreadable: BTreeMap<usize, Vec<usize>>,
 }
 
 /// What the options make of a table's columns.
@@ -62,13 +71,6 @@ pub(super) struct Roles {
     pub id: Option<usize>,
     /// Those that are left to be features.
     pub available: Vec<usize>,
-}
-
-fn is_name_of_id(name: &str) -> bool {
-    folded(name).split(|letter: char| !letter.is_alphabetic()).any(|word| {
-        matches!(word, "no" | "nr" | "row" | "mrn" | "patient" | "subject" | "sample" | "record" | "case")
-            || ["id", "index", "number", "key", "code", "serial"].iter().any(|ending| word.ends_with(ending))
-    })
 }
 
 impl Dataset {
@@ -94,7 +96,7 @@ impl TextTable {
             self.records.iter_mut().for_each(|record| record.blank(is_coded));
         }
 
-        let mut notes = std::mem::take(&mut self.notes);
+        let (mut notes, mut problems) = (std::mem::take(&mut self.notes), Vec::new());
         for column in (1..self.header.len())
             .filter(|&column| is_index_name(&self.header[column]) && self.cells(column).any(|cell| !cell.is_empty()))
         {
@@ -113,43 +115,50 @@ impl TextTable {
         let schema = match (&intake, wanted) {
             (Some(intake), _) if reference.is_none() => intake.schema(),
             (_, Some(schema)) => schema.clone(),
-            (_, None) => self.own_schema(&available, options, can_encode, &mut notes)?,
+            (_, None) => self.own_schema(&available, options, can_encode, &mut notes, &mut problems)?,
         };
-        let sources = self.sources(&schema, &available)?;
+        let flags = Vec::from_iter(intake.iter().flat_map(|intake| &intake.columns).filter_map(IntakeColumn::flag));
+        let sources = self.sources(&schema, &available, &flags)?;
         if matches!(expected, Expected::Features(_) | Expected::Intake(_)) && sources.len() < available.len() {
             let used: HashSet<usize> = sources.iter().map(ColumnSource::column).collect();
             let unused = available.iter().filter(|column| !used.contains(column)).map(|&column| &self.header[column]);
             notes.push(message!("The model does not take {}.", names(unused)));
         }
         limits.check_data(self.records.len() as u64, schema.features.len() as u64)?;
-        let decimal = self.decimal(&sources, options, &mut notes)?;
-        let Values { rows, rounding, imputed, others } =
-            self.values(&sources, schema.features.len(), decimal, &codes, expected, intake.as_deref())?;
+        let decimal =
+            self.decimal(&sources, options, &mut notes).map_err(|error| error.after(std::mem::take(&mut problems)))?;
+        let Values { mut rows, mut rounding, imputed, others, unreadable } =
+            self.values(&sources, schema.features.len(), decimal, &codes, intake.as_deref())?;
+        for source in &sources {
+            let Some(firsts) = unreadable.get(&source.column()) else { continue };
+            problems.push(self.unreadable(source, firsts, expected));
+            // Its other values must raise no problem that only follows from this one.
+            if let ColumnSource::Number { feature, .. } = *source {
+                rows.rows_mut().filter(|row| !row[feature].is_nan()).for_each(|row| row[feature] = 0.0);
+                rounding[feature] = Rounding::default();
+            }
+        }
         if !imputed.is_empty() {
             notes.push(message!("The model's own imputer fills in {}.", counted(imputed.len(), "missing value")));
         }
+
+        let mut dataset = Dataset::unchecked(schema, rows);
         if let Some(&(row, column)) = others.first() {
-            self.warnings.push((Code::UnknownCategories, message!(
+            dataset.warnings.push((Code::UnknownCategories, message!(
                 "The model was not trained on the categories in {}, and takes them all for one. The first is {} in {}.",
                 counted(others.len(), "cell"),
                 quoted(self.records[row].cell(column)),
                 self.cell_place(row, column)
             )));
         }
-
-        let mut dataset = Dataset::unchecked(schema, rows);
-        (dataset.is_named, dataset.notes, dataset.warnings) = (true, notes, std::mem::take(&mut self.warnings));
+        (dataset.is_named, dataset.notes) = (true, notes);
         (dataset.filled, dataset.intake) = (imputed, intake);
         dataset.ids = id.map(|column| self.cells(column).map(str::to_owned).collect());
         // New samples often come with an empty label column.
         if let Some(column) = label.filter(|&column| reference.is_none() || !self.cells(column).any(is_missing)) {
             dataset.set_labels(self.cells(column).map(|cell| if is_missing(cell) { "" } else { cell }));
         }
-        let mut dataset = dataset.resolve_missing(options.missing, reference, |row| self.place(row))?;
-        if reference.is_none() {
-            dataset.warn_of_values(&rounding, |row| self.place(row));
-        }
-        Ok(dataset)
+        dataset.checked(options, expected.data(), &rounding, problems, &|row| self.place(row))
     }
 
     /// Beside the data, the columns that the options name need not be there.
@@ -203,151 +212,21 @@ impl TextTable {
         Some(message!("The table has no header, so its columns are taken in order for {}.", names(wanted)))
     }
 
-    fn own_schema(
-        &self,
-        columns: &[usize],
-        options: &ReadOptions,
-        can_encode: bool,
-        notes: &mut Vec<Message>,
-    ) -> Result<Schema> {
-        ensure!(
-            !columns.is_empty(),
-            Data,
-            "no column is left to be a feature; the columns are {}",
-            names(self.columns())
-        );
-        let declared: Vec<usize> = rejoined(&options.categories, &self.header)
-            .iter()
-            .map(|name| self.column(name, "category "))
-            .collect::<Result<_>>()?;
-        let (mut features, mut groups) = (Vec::new(), Vec::new());
-        for &column in columns {
-            let name = &self.header[column];
-            let is_declared = declared.contains(&column);
-            ensure!(
-                can_encode || !is_declared,
-                Settings,
-                [CATEGORY, format!(" is for training: this model does not say how to encode {}", quoted(name))],
-                ["Leave it out, and encode the column as in training"]
-            );
-            if !is_declared
-                && self.cells(column).any(|cell| !is_missing(cell) && is_number(cell))
-                    | self.cells(column).all(is_missing)
-            {
-                if can_encode && self.is_id(column) {
-                    notes.push(message!(
-                        "The column {} looks like an id, by its name and since no value in it repeats, and is left out. If it is a measurement, rename it.",
-                        quoted(name)
-                    ));
-                    continue;
-                }
-                if self.looks_like_id(column) {
-                    notes.push(message!(
-                        [format!(
-                            "The column {} looks like an id, since no value in it repeats, but is used as a feature.",
-                            quoted(name)
-                        )],
-                        [ID.is(name), " or ", IGNORE.is(name), " keeps it out"]
-                    ));
-                }
-                features.push(name.clone());
-                continue;
-            }
-            let categories = self.categories(column, is_declared, can_encode, notes)?;
-            notes.push(message!("The column {} is one-hot encoded: {}.", quoted(name), names(&categories)));
-            let first = features.len();
-            features.extend(categories.iter().map(|category| format!("{name}={category}")));
-            groups.push(Group { name: name.clone(), features: (first..features.len()).collect(), categories });
-        }
-        ensure!(!features.is_empty(), Data, "no column is left to be a feature, since all look like ids");
-        Ok(Schema { groups, ..Schema::table(features) })
-    }
-
-    fn categories(
-        &self,
-        column: usize,
-        is_declared: bool,
-        can_encode: bool,
-        notes: &mut Vec<Message>,
-    ) -> Result<Vec<String>> {
-        let (Labels { classes, .. }, merged) = Labels::from_texts(self.cells(column).filter(|cell| !is_missing(cell)));
-        let first = self.cells(column).position(|cell| !is_missing(cell)).unwrap_or(0);
-        let (place, cell) = (self.cell_place(first, column), quoted(self.records[first].cell(column)));
-        let name = &self.header[column];
-        let ignoring = || phrase!["To leave it out, add ", IGNORE.is(name)];
-        let others = [
-            phrase!["If it names the rows, add ", ID.is(name)],
-            phrase!["If it holds the classes, use ", LABEL.is(name)],
-            ignoring(),
-        ];
-        let encoding = || phrase!["To one-hot encode it, add ", CATEGORY.is(name)];
-        ensure!(!classes.is_empty(), Data, ["{place}: the column is empty"], [ignoring()]);
-        ensure!(
-            can_encode,
-            Data,
-            ["{place}: {cell} is not a number, and the model does not say how to encode text"],
-            ["Encode the column as in training"],
-            others
-        );
-        let starts_like_number = |class: &String| {
-            class
-                .trim_start_matches(['$', '€', '£', '<', '>', '-', '(', '\'', ' '])
-                .starts_with(|letter: char| letter.is_ascii_digit())
-        };
-        ensure!(
-            is_declared || !classes.iter().all(starts_like_number),
-            Data,
-            ["{place}: {cell} is not a plain number"],
-            ["Remove units and signs such as %"],
-            [encoding()],
-            others
-        );
-        ensure!(
-            is_declared
-                || (classes.len() <= MOST_CATEGORIES
-                    && (classes.len() <= 5 || 2 * classes.len() <= self.records.len())),
-            Data,
-            [format!(
-                "{place}: {cell} is not a number, and {} are too many for a category",
-                counted(classes.len(), "different value")
-            )],
-            [encoding()],
-            others
-        );
-        notes.extend(merged.iter().map(|(spelling, category)| {
-            message!("In {}, {} is read as {}.", quoted(&self.header[column]), quoted(spelling), quoted(category))
-        }));
-        Ok(classes)
-    }
-
-    /// Whether a model that footpoint trains gets no feature from it.
-    pub(super) fn is_id(&self, column: usize) -> bool {
-        is_name_of_id(&self.header[column]) && self.looks_like_id(column)
-    }
-
-    /// Whole numbers that never repeat, and have an id's name, no gaps, or more digits than a measurement has.
-    fn looks_like_id(&self, column: usize) -> bool {
-        let mut seen = HashSet::new();
-        let is_new =
-            |cell: &str| cell.strip_suffix(".0").unwrap_or(cell).parse::<i64>().is_ok_and(|id| seen.insert(id));
-        if self.records.len() <= 10 || !self.cells(column).all(is_new) {
-            return false;
-        }
-        let (low, high) = seen.iter().fold((i64::MAX, i64::MIN), |(low, high), &id| (low.min(id), high.max(id)));
-        is_name_of_id(&self.header[column])
-            || high.abs_diff(low) < seen.len() as u64
-            || (seen.len() >= 100 && (self.is_bare || low >= 100_000))
-    }
-
     /// A group is read from a column of its name or, failing that, from one column for each of its features.
-    pub(super) fn sources<'a>(&self, schema: &'a Schema, available: &[usize]) -> Result<Vec<ColumnSource<'a>>> {
+    /// The `flags` of missing values have no column.
+    pub(super) fn sources<'a>(
+        &self,
+        schema: &'a Schema,
+        available: &[usize],
+        flags: &[usize],
+    ) -> Result<Vec<ColumnSource<'a>>> {
         let available_names: Vec<&str> = available.iter().map(|&column| self.header[column].as_str()).collect();
         let exactly: HashMap<&str, usize> = available_names.iter().copied().zip(0..).collect();
         let find = |name: &str| {
             exactly.get(name).copied().or_else(|| find_name(&available_names, name)).map(|index| available[index])
         };
         let (mut sources, mut absent) = (Vec::new(), Vec::new());
-        for wanted in schema.columns() {
+        for wanted in schema.columns().into_iter().filter(|wanted| !flags.contains(&wanted.features()[0])) {
             if let (Column::Category(group), Some(column)) = (wanted, find(wanted.name())) {
                 sources.push(ColumnSource::Category { column, group });
                 continue;
@@ -400,35 +279,52 @@ impl TextTable {
         Ok(decimal)
     }
 
+    /// `rows` are the first of each different cell.
+    fn unreadable(&self, source: &ColumnSource, rows: &[usize], expected: Expected) -> Error {
+        let column = source.column();
+        let (cells, name) =
+            (Vec::from_iter(rows.iter().map(|&row| self.records[row].cell(column))), &self.header[column]);
+        let may_be_codes = cells.len() < MOST_UNREADABLE
+            && cells.iter().all(|cell| cell.len() <= 60 && !cell.contains([',', '=', '\n']));
+        let mut others =
+            Vec::from_iter(may_be_codes.then(|| Codes::advice(cells.iter().map(|&cell| (None, cell.into())))));
+        let fault = match source {
+            ColumnSource::Category { group, .. } => format!("is none of the categories {}", names(&group.categories)),
+            ColumnSource::Number { .. } => {
+                others.extend(match expected {
+                    Expected::Anything => vec![
+                        phrase!["To one-hot encode the column, add ", CATEGORY.is(name)],
+                        phrase!["To leave it out, add ", IGNORE.is(name)],
+                    ],
+                    Expected::Numbers => vec![phrase!["If the model does not take the column, add ", IGNORE.is(name)]],
+                    _ => Vec::new(),
+                });
+                "is not a number".into()
+            }
+        };
+        let more = if cells.len() > 1 { format!(", and neither is {}", names(&cells[1..])) } else { String::new() };
+        fault!(
+            Data,
+            [format!("{}: {} {fault}{more}", self.cell_place(rows[0], column), quoted(cells[0]))],
+            ["Correct it"],
+            others
+        )
+    }
+
     fn values(
         &self,
         sources: &[ColumnSource],
         features: usize,
         decimal: Decimal,
         codes: &Codes,
-        expected: Expected,
         intake: Option<&Intake>,
     ) -> Result<Values> {
-        let unknown = |row: usize, column: usize, fault: &str, is_number: bool| {
-            let (cell, name) = (self.records[row].cell(column), &self.header[column]);
-            let may_be_code = cell.len() <= 60 && !cell.contains([',', '=', '\n']);
-            let mut others = Vec::from_iter(may_be_code.then(|| Codes::advice([(None, cell.into())])));
-            others.extend(match expected {
-                Expected::Anything if is_number => vec![
-                    phrase!["To one-hot encode the column, add ", CATEGORY.is(name)],
-                    phrase!["To leave it out, add ", IGNORE.is(name)],
-                ],
-                Expected::Numbers if is_number => {
-                    vec![phrase!["If the model does not take the column, add ", IGNORE.is(name)]]
-                }
-                _ => Vec::new(),
-            });
-            fault!(
-                Data,
-                [format!("{}: {} {fault}", self.cell_place(row, column), quoted(cell))],
-                ["Correct it"],
-                others
-            )
+        let mut unreadable = BTreeMap::<usize, Vec<usize>>::new();
+        let mut unknown = |row: usize, column: usize| {
+            let (firsts, cell) = (unreadable.entry(column).or_default(), |row: usize| self.records[row].cell(column));
+            if firsts.len() < MOST_UNREADABLE && firsts.iter().all(|&first| cell(first) != cell(row)) {
+                firsts.push(row);
+            }
         };
         let mut rows = Matrix::new(features, vec![0.0; self.records.len() * features])?;
         let mut rounding = vec![Rounding::default(); features];
@@ -444,10 +340,14 @@ impl TextTable {
                             Some(value) if codes.has_number(column, value) => f32::NAN,
                             Some(value) => rounding[feature].round(value),
                             None if is_missing_number(cell) => f32::NAN,
-                            None => return Err(unknown(row, column, "is not a number", true)),
+                            None => {
+                                unknown(row, column);
+                                continue;
+                            }
                         };
                         if let Some(filling) = taken[feature].and_then(|own| own.filling_for(values[feature])) {
                             values[feature] = filling;
+                            taken[feature].and_then(IntakeColumn::flag).into_iter().for_each(|flag| values[flag] = 1.0);
                             imputed.push((row, feature));
                         }
                     }
@@ -464,16 +364,13 @@ impl TextTable {
                                 others.extend((reading == Reading::Other).then_some((row, column)));
                             }
                             None if is_missing(cell) => values[group.features[0]] = f32::NAN,
-                            None => {
-                                let fault = format!("is none of the categories {}", names(&group.categories));
-                                return Err(unknown(row, column, &fault, false));
-                            }
+                            None => unknown(row, column),
                         }
                     }
                 }
             }
         }
-        Ok(Values { rows, rounding, imputed, others })
+        Ok(Values { rows, rounding, imputed, others, unreadable })
     }
 }
 

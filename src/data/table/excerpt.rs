@@ -39,11 +39,11 @@ impl TextTable {
             }
             _ => wanted.cloned(),
         };
-        let sources = schema.as_ref().map(|schema| self.sources(schema, &roles.available)).transpose()?;
+        let sources = schema.as_ref().map(|schema| self.sources(schema, &roles.available, &[])).transpose()?;
         let used = sources.map(|sources| BTreeSet::from_iter(sources.iter().map(|source| source.column())));
         let is_feature = |column| match &used {
             Some(used) => used.contains(&column),
-            None => !(matches!(expected, Expected::Anything) && self.is_id(column)),
+            None => !(matches!(expected, Expected::Anything) && self.is_id(column, options)),
         };
         Ok(roles.with_features(is_feature, wants_ids))
     }

@@ -76,8 +76,8 @@ impl Frame {
         // A first column without a name holds the rows' names, as in pandas' files.
         let names = self.columns.iter().map(|(name, _)| name.clone());
         let header = self.index.iter().map(|_| String::new()).chain(names).collect();
-        let (records, notes, warnings) = ((0..rows).map(record).collect(), Vec::new(), Vec::new());
-        TextTable { header, is_bare: false, records, delimiter: b',', notes, warnings }
+        let (records, notes) = ((0..rows).map(record).collect(), Vec::new());
+        TextTable { header, is_bare: false, records, delimiter: b',', notes }
     }
 
     /// The columns, if they are the wanted features as they stand. A detour through text would cost more than explaining them.
@@ -106,9 +106,6 @@ impl Frame {
         }
         let mut dataset = Dataset::unchecked(Schema::table(names), Matrix::new(columns.len(), values)?);
         (dataset.is_named, dataset.ids) = (true, self.index.clone());
-        if !matches!(expected, Expected::RowsLike(_)) {
-            dataset.warn_of_values(&rounding, |row| format!("row {row}"));
-        }
-        Ok(dataset)
+        dataset.checked(&ReadOptions::default(), expected.data(), &rounding, Vec::new(), &|row| format!("row {row}"))
     }
 }

@@ -1,5 +1,7 @@
 //! How a model that imputes and encodes for itself, as a scikit-learn pipeline does, wants a table's raw columns read.
 
+use serde::{Deserialize, Serialize};
+
 use super::numbers::{any_number, is_missing};
 use crate::data::{Group, Schema, find_class};
 use crate::error::{Result, ensure};
@@ -8,14 +10,15 @@ use crate::words::{counted, find_name, names};
 /// The category of every value that the model was not trained on, where it takes such values.
 const OTHER: &str = "(other)";
 
-#[derive(Clone, Debug)]
-pub(crate) struct Intake {
-    pub columns: Vec<IntakeColumn>,
+/// The raw columns that a model takes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Intake {
+    pub(crate) columns: Vec<IntakeColumn>,
     /// Whether the model knows its columns by name, and not only by their order.
-    pub is_named: bool,
+    pub(crate) is_named: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct IntakeColumn {
     pub name: String,
     pub first_feature: usize,
@@ -24,9 +27,11 @@ pub(crate) struct IntakeColumn {
     /// Whether a value outside the categories is no error. Such values share one more feature.
     pub takes_others: bool,
     pub imputer: Option<Imputer>,
+    /// Whether the model can tell an imputed number from a real one. One more feature then says which it is.
+    pub has_flag: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Imputer {
     /// The value that stands for a missing one, unless that is NaN.
     pub marker: Option<String>,
@@ -42,11 +47,17 @@ pub(super) enum Reading {
 }
 
 impl Intake {
-    pub fn schema(&self) -> Schema {
+    /// Whether it takes only numbers, and those as they are.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.columns.iter().all(|column| column.categories.is_empty() && column.imputer.is_none())
+    }
+
+    pub(crate) fn schema(&self) -> Schema {
         let (mut features, mut groups) = (Vec::new(), Vec::new());
-        for IntakeColumn { name, categories, takes_others, .. } in &self.columns {
+        for IntakeColumn { name, categories, takes_others, has_flag, .. } in &self.columns {
             if categories.is_empty() {
                 features.push(name.clone());
+                features.extend(has_flag.then(|| format!("{name} is missing")));
                 continue;
             }
             let own = categories.iter().map(|category| category.trim()).chain(takes_others.then_some(OTHER));
@@ -104,13 +115,24 @@ impl IntakeColumn {
         Self { name, ..Self::default() }
     }
 
+    /// The feature that is 1 where the number is missing.
+    pub fn flag(&self) -> Option<usize> {
+        self.has_flag.then_some(self.first_feature + 1)
+    }
+
     pub fn features(&self) -> usize {
-        if self.categories.is_empty() { 1 } else { self.categories.len() + usize::from(self.takes_others) }
+        if self.categories.is_empty() {
+            1 + usize::from(self.has_flag)
+        } else {
+            self.categories.len() + usize::from(self.takes_others)
+        }
     }
 
     /// Whether each finite number reaches the network as it is.
     pub fn takes_any_number(&self) -> bool {
-        self.categories.is_empty() && self.imputer.as_ref().is_none_or(|imputer| imputer.marker.is_none())
+        self.features() == 1
+            && self.categories.is_empty()
+            && self.imputer.as_ref().is_none_or(|imputer| imputer.marker.is_none())
     }
 
     /// What the model puts in place of a number, if it takes that for a missing one.

@@ -8,7 +8,7 @@ use super::numbers::is_number;
 use crate::Limits;
 use crate::data::{ReadOptions, Schema};
 use crate::error::{Result, bail, ensure, fault};
-use crate::message::{Code, Message, message, phrase};
+use crate::message::{Message, message, phrase};
 use crate::settings::NO_HEADER;
 use crate::words::{counted, find_name, names, quoted};
 
@@ -21,7 +21,6 @@ pub(crate) struct TextTable {
     pub(super) records: Vec<Record>,
     pub(super) delimiter: u8,
     pub(super) notes: Vec<Message>,
-    pub(super) warnings: Vec<(Code, Message)>,
 }
 
 impl TextTable {
@@ -65,7 +64,7 @@ impl TextTable {
             remedies
         );
 
-        let (mut notes, mut warnings) = (Vec::new(), Vec::new());
+        let mut notes = Vec::new();
         let first = if is_bare { header::first_row(&records) } else { position };
         if first > 0 {
             notes.push(message!("The text above line {} is taken for a title, and left out.", records[first].line));
@@ -84,12 +83,17 @@ impl TextTable {
             names_in(&names, &records)?
         };
         if let Some((row, last)) = records.iter().find_map(|row| Some((row, row.end_of_swallowed_rows(delimiter)?))) {
-            warnings.push((Code::JoinedRows, message!(
-                "Lines {} to {last} are read as one row, since a quoted cell spans them, but each looks like a whole row. If they are, remove the two quotes.",
-                row.line
-            )));
+            bail!(
+                Data,
+                [format!(
+                    "a quoted cell spans the lines {} to {last}, but each of them looks like a whole row",
+                    row.line
+                )],
+                ["If they are rows, remove the two quotes"],
+                ["If they are one cell, remove its line breaks"]
+            );
         }
-        Ok(Self { header, is_bare, records, delimiter, notes, warnings })
+        Ok(Self { header, is_bare, records, delimiter, notes })
     }
 
     /// The columns that have a name.

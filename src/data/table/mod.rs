@@ -1,5 +1,6 @@
 //! CSV and TSV files, as Excel, R and pandas save them.
 
+mod columns;
 mod encode;
 mod excerpt;
 mod frame;
@@ -15,7 +16,8 @@ mod numbers;
 pub(crate) use encode::Expected;
 pub use frame::{Cells, Frame};
 pub(crate) use grid::Grid;
-pub(crate) use intake::{Imputer, Intake, IntakeColumn};
+pub use intake::Intake;
+pub(crate) use intake::{Imputer, IntakeColumn};
 pub(crate) use layout::TextTable;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use levels::has_words;

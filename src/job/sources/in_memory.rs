@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Dataset, Frame};
+use crate::data::{Dataset, Frame, Intake};
 use crate::error::Result;
 use crate::model::Classifier;
 
@@ -18,7 +18,12 @@ pub enum InMemoryInput {
     /// A data frame. Under the name `ROWS[COLUMN]`, it is one more column that can divide those rows in a report.
     Frame(Frame),
     /// A model of another framework, which needs the data to tell how it is fed.
-    Model(Box<Lender>),
+    Model {
+        /// Called once the data is read.
+        lend: Box<Lender>,
+        /// The columns that it takes, if it knows them.
+        intake: Option<Intake>,
+    },
 }
 
 /// How a model of another framework runs.
@@ -33,6 +38,8 @@ pub enum ExternalModel {
         outputs: usize,
         /// Whether its logits were recovered from probabilities.
         is_probability: bool,
+        /// Their names, if it knows them.
+        classes: Option<Vec<String>>,
         /// What results record of it.
         sha256: String,
     },

@@ -56,17 +56,19 @@ pub(crate) fn drawn_set(request: &Request) -> Option<Points> {
     Builtin::named(&request.data.name)?.points().filter(|_| request.data.options == ReadOptions::default())
 }
 
-/// The request's data. A `model` decides which of a table's columns are read, and in what order.
-pub(crate) fn data(run: &Run, request: &Request, model: Option<&AnyModel>) -> Result<Dataset> {
-    let DataSource { name, draw, .. } = &request.data;
-    check_draw(&request.data, &run.sources.limits)?;
-    let expected = match model.map(|model| (&model.intake, &model.schema)) {
+/// Which of a table's columns are read, and in what order, given the request's model if that has been read.
+pub(crate) fn expected<'a>(request: &Request, model: Option<&'a AnyModel>) -> Expected<'a> {
+    match model.map(|model| (&model.intake, &model.schema)) {
         Some((Some(intake), _)) => Expected::Intake(intake),
         Some((None, Some(schema))) => Expected::Features(schema),
-        Some((None, None)) => Expected::Numbers,
-        None if request.model.file.is_some() => Expected::Numbers,
-        None => Expected::Anything,
-    };
+        _ if request.model.file.is_some() => Expected::Numbers,
+        _ => Expected::Anything,
+    }
+}
+
+pub(crate) fn data(run: &Run, request: &Request, expected: Expected) -> Result<Dataset> {
+    let DataSource { name, draw, .. } = &request.data;
+    check_draw(&request.data, &run.sources.limits)?;
     let mut data = match (drawn_set(request), expected) {
         (Some(set), Expected::Anything) => set.load(request.seed, *draw),
         _ => (run.sources.readers()?.data)(run, name, request, expected)?,
@@ -105,7 +107,7 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     let (options, seed, draw) = (&request.data.options, request.seed, request.data.draw);
     let Sources { files, limits, .. } = &*run.sources;
     let read_file = |name: &str| files.read(name, limits);
-    let like = if let Expected::RowsLike(data) = expected { Some(data) } else { None };
+    let like = expected.data();
     let parse = if like.is_some() { TextTable::parse_beside_data } else { TextTable::parse };
     let table = |bytes: &[u8], options: &ReadOptions| parse(bytes, options, limits)?.encode(options, expected, limits);
     let kind = Source::of(&run.sources, name)?;
@@ -160,9 +162,6 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
         Source::Folder(paths) => read_images(&paths, |path| read_file(&format!("{name}/{path}")), options, limits),
     };
     let mut data = data.map_err(|error| if is_image { error } else { error.within(name) })?;
-    if like.is_none() && !options.keep_codes {
-        data.refuse_frequent_codes().map_err(|error| error.within(name))?;
-    }
     data.ids_collide = data.space.is_some() && data.ids.as_deref().is_some_and(scans::stems_collide);
     for (code, message) in data.notes.drain(..).map(|note| (Code::ReadAs, note)).chain(data.warnings.drain(..)) {
         run.note(Note::new(code, message.between(format!("{name}: "), "")));

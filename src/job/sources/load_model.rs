@@ -4,23 +4,18 @@ use sha2::{Digest, Sha256};
 
 use super::in_memory::{ExternalModel, InMemoryInput};
 use super::run::{Run, Sources};
-use crate::data::Dataset;
+use crate::data::{Dataset, Intake};
 use crate::error::{Result, ensure};
 use crate::message::{Code, Note};
 use crate::model::{AnyClassifier, AnyModel, Classifier, Declared, Model, OnnxContext, Origin};
 use crate::settings::{CLASSES, ModelSource, REGRESSION};
 use crate::words::{self, counted};
 
-/// Whether the model is another framework's, and so can be read only after the data.
-pub(crate) fn is_lent(sources: &Sources, name: &str) -> bool {
-    matches!(sources.files.in_memory(name).as_deref(), Some(InMemoryInput::Model(_)))
-}
-
 /// The model in `name`, and the hash of its files. The `data` settles the sizes that the model leaves open.
 pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Dataset>) -> Result<(AnyModel, String)> {
     let (sources, row_shape) = (&run.sources, data.map(|data| &data.schema.shape[..]));
     let (held, as_any) = (sources.files.in_memory(name), |(model, hash): (Model, _)| (model.into(), hash));
-    let (Some(InMemoryInput::Model(lend)), Some(data)) = (held.as_deref(), data) else {
+    let (Some(InMemoryInput::Model { lend, intake }), Some(data)) = (held.as_deref(), data) else {
         return read_noting(sources, name, source, row_shape, &mut Vec::new()).map(as_any);
     };
     let (loan, how_it_runs) = lend(data)?;
@@ -34,14 +29,16 @@ pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Da
             }
             Ok((model.into(), hash))
         }
-        ExternalModel::Classifier { classifier, outputs, is_probability, sha256 } => {
+        ExternalModel::Classifier { classifier, outputs, is_probability, classes, sha256 } => {
             ensure!(
                 !source.regression || (outputs == 1 && !is_probability),
                 Output,
                 ["with ", REGRESSION, ", the model must put out one measurement for each row"]
             );
             let classifier = AnyClassifier::Lent { classifier, outputs };
-            let model = AnyModel::lent(classifier, &data.schema.shape, Declared::of(is_probability, source.regression));
+            let shape = if intake.is_some() { &[data.rows.columns()][..] } else { &data.schema.shape };
+            let mut model = AnyModel::lent(classifier, shape, Declared::of(is_probability, source.regression));
+            (model.schema, model.classes) = (intake.as_ref().filter(|own| own.is_named).map(Intake::schema), classes);
             Ok((with_class_names(sources, model, source)?, sha256))
         }
     }

@@ -7,10 +7,13 @@ use crate::error::{Result, bail, ensure};
 use crate::head::OutputScale;
 use crate::matrix::Matrix;
 use crate::message::{Code, Note, message, phrase};
-use crate::model::{AnyModel, Declared, Origin};
+use crate::model::{AnyModel, ClassPair, Classifier, Declared, Network, Origin};
 use crate::random::subset;
 use crate::settings::{OUTPUT, REGRESSION, RETURNS, Request, Returns};
 use crate::words::{self, names, quoted};
+
+/// The outputs for fewer rows say little about what they are.
+const FEWEST_ROWS: usize = 20;
 
 /// Leaves the model in `file` putting out logits. If those stand in for a quantity, it gives their scale.
 pub(crate) fn settle(
@@ -34,9 +37,23 @@ pub(crate) fn settle(
         let logits = logits_of(model, data, &rows)?;
         let outputs =
             Matrix::from_rows(model.network.outputs(), logits.rows().map(|row| &row[usize::from(is_single)..]));
-        if are_probabilities(&outputs, source.returns).map_err(|error| error.within(file))? {
-            (model.network, reading) = (model.network.with_logarithm()?, ", as probabilities");
+        // A few logits may well lie between 0 and 1.
+        let is_plainly_logit = rows.len() < FEWEST_ROWS && source.returns.is_none() && ends_in_weights(model);
+        if !is_plainly_logit && are_probabilities(&outputs, source.returns).map_err(|error| error.within(file))? {
+            let is_logarithm = source.returns == Some(Returns::LogProbabilities);
+            model.network = model.network.with_logarithm(is_logarithm)?;
+            reading = if is_logarithm { ", as a log-probability" } else { ", as probabilities" };
         } else if is_single {
+            ensure!(
+                source.returns.is_some() || rises_above_zero(model, data, &rows, &outputs)?,
+                Output,
+                [
+                    "{file}: the model's one output never rises above 0, so it may be a log-probability, a rare outcome's logit or a measurement"
+                ],
+                ["If it is a log-probability, add ", RETURNS.is("log-probabilities")],
+                ["If it is a logit, add ", RETURNS.is("logits")],
+                ["If it is a measurement, add ", REGRESSION]
+            );
             if let Some(doubt) =
                 unlike_logits(outputs.values().to_vec(), data.labels.as_ref()).filter(|_| source.returns.is_none())
             {
@@ -62,10 +79,43 @@ pub(crate) fn settle(
     Ok(scale)
 }
 
-/// For a model whose last layer does not tell: a sigmoid or a softmax that is written out by hand is not recognised.
+fn ends_in_weights(model: &AnyModel) -> bool {
+    model.network.network().is_some_and(Network::ends_in_weights)
+}
+
+/// A logit does so a good way along its gradient, however rare the outcome is. A log-probability never does.
+fn rises_above_zero(model: &AnyModel, data: &Dataset, rows: &[usize], outputs: &Matrix) -> Result<bool> {
+    let is_above = |output: f32| output > 1e-4;
+    let mut order = Vec::from_iter((0..rows.len()).filter(|&at| outputs.row(at)[0].is_finite()));
+    if order.is_empty() || ends_in_weights(model) || outputs.column(0).any(is_above) {
+        return Ok(true);
+    }
+    order.sort_by(|&a, &b| outputs.row(b)[0].total_cmp(&outputs.row(a)[0]));
+    for at in order.into_iter().take(4) {
+        let row = data.rows.fetch(&rows[at..=at])?;
+        let (_, gradient) = model.network.logits_and_gradients(&row, &[ClassPair { target: 1, against: 0 }])?;
+        let squares: f32 = gradient.values().iter().map(|slope| slope * slope).sum();
+        for overshoot in [2.0, 16.0, 256.0].into_iter().filter(|_| squares.is_normal()) {
+            let step = overshoot * (1.0 - outputs.row(at)[0]) / squares;
+            let moved = row.values().iter().zip(gradient.values()).map(|(value, slope)| value + step * slope);
+            if is_above(model.network.logits(&Matrix::new(row.columns(), moved.collect())?)?.row(0)[1]) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Whether the outputs are probabilities, or the logarithm of a single one. Those of several are logits already.
+/// It is for a model whose last layer does not tell: a sigmoid or a softmax that is written out by hand is not recognised.
 pub(crate) fn are_probabilities(outputs: &Matrix, returns: Option<Returns>) -> Result<bool> {
     let finite = || outputs.rows().filter(|row| row.iter().all(|value| value.is_finite()));
     let (is_single, is_whole) = (outputs.columns() == 1, |row: &[f32]| (row.iter().sum::<f32>() - 1.0).abs() <= 1e-3);
+    if returns == Some(Returns::LogProbabilities) {
+        let is_at_most_one = finite().flatten().all(|&value| value <= 1e-6);
+        ensure!(is_at_most_one, Output, [RETURNS.is("log-probabilities"), " is given, but some outputs are above 0"]);
+        return Ok(is_single);
+    }
     let are_shares = finite().next().is_some() && finite().flatten().all(|value| (0.0..=1.0).contains(value));
     match (returns, are_shares && (is_single || finite().all(is_whole))) {
         (Some(Returns::Probabilities), false) => bail!(
@@ -94,6 +144,7 @@ fn unlike_logits(mut values: Vec<f32>, labels: Option<&Labels>) -> Option<String
     if typical.abs() > if are_positive || are_negative { 20.0 } else { 100.0 } {
         Some(format!("its size is typically {}", words::significant(typical.abs().into(), 2)))
     } else {
-        (are_positive && values.len() >= 20 && !is_one_class).then(|| "it is above 0 for every row tried".into())
+        (are_positive && values.len() >= FEWEST_ROWS && !is_one_class)
+            .then(|| "it is above 0 for every row tried".into())
     }
 }

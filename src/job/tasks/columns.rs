@@ -82,7 +82,13 @@ fn model(run: &Run, request: &Request, file: &str, shape: &[usize]) -> Result<Op
     };
     let seems_for_imagenet =
         matches!(model.shape[..], [3, _, _]) && model.network.classes() == 1_000 && model.classes.is_none();
-    let facts =
-        ModelFacts { shape: model.shape.clone(), has_fixed_shape, seems_for_imagenet, side_files, may_be_for_data };
+    let facts = ModelFacts {
+        shape: model.shape.clone(),
+        has_fixed_shape,
+        seems_for_imagenet,
+        own_white: model.own_white(),
+        side_files,
+        may_be_for_data,
+    };
     Ok(Some((model, facts)))
 }

@@ -6,16 +6,16 @@ use sha2::{Digest, Sha256};
 
 use super::accuracy::{self, Scored};
 use super::setup::Setup;
-use crate::data::{Dataset, IntakeColumn};
+use crate::data::{Dataset, Expected, Intake, IntakeColumn};
 use crate::error::{Error, Result, ensure};
 use crate::head::Head;
 use crate::job::sources::load::{self, Source};
-use crate::job::sources::{Run, fitting, load_model, resolve};
+use crate::job::sources::{InMemoryInput, Run, fitting, resolve};
 use crate::message::{Code, Note};
 use crate::model::{AnyModel, Origin};
 use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, REGRESSION, RETURNS, Request, STD, TrainSettings};
 use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
-use crate::words::{self, counted, names};
+use crate::words::{self, counted, names, quoted};
 
 /// Finds a task's mistakes, given the data and the classes that the model will have.
 pub(crate) type Check<'a> = &'a dyn Fn(&Dataset, &[String]) -> Result<()>;
@@ -24,9 +24,11 @@ impl Setup {
     /// `check` runs before any training, so that a typing error does not wait for it.
     pub(super) async fn new(run: &Run, request: &Request, key: Request, check: Check<'_>) -> Result<Self> {
         let mut scale = None;
+        let found_groups;
         let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
-                let (data, mut model, hash) = given(run, request, file)?;
+                let (mut data, mut model, hash) = given(run, request, file)?;
+                found_groups = grouped(run, &mut data)?;
                 scale = (run.sources.readers()?.output)(run, request, file, &mut model, &data)?;
                 (data, model, hash, None, Vec::new())
             }
@@ -48,7 +50,8 @@ impl Setup {
                     Settings,
                     [REGRESSION, " needs ", MODEL, ", since footpoint trains only classifiers"]
                 );
-                let data = load::data(run, request, None)?;
+                let mut data = load::data(run, request, load::expected(request, None))?;
+                found_groups = grouped(run, &mut data)?;
                 ensure!(
                     data.space.is_none(),
                     Settings,
@@ -56,12 +59,15 @@ impl Setup {
                     ["Give yours with ", MODEL]
                 );
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
+                // The model takes these features as they stand, so that its user can still group them otherwise.
+                let found = data.schema.groups.split_off(data.schema.groups.len() - found_groups.len());
                 let trained =
                     fit(&data, &source.training, request.seed, &run.sources.device, &run.sources.limits, &run.pace)
                         .await;
                 let Fitted { model, training, snapshots, tamed } = trained.map_err(|error| {
                     if matches!(error, Error::Data(_)) { error.within(&request.data.name) } else { error }
                 })?;
+                data.schema.groups.extend(found);
                 report_training(run, &data, &training, &tamed);
                 let hash = words::hex(&Sha256::digest(model.to_bytes()?));
                 (data, model.into(), hash, Some(training), snapshots)
@@ -81,6 +87,7 @@ impl Setup {
             labels: None,
             training,
             snapshots,
+            found_groups,
             confusion: None,
             logits,
             data_hash,
@@ -128,6 +135,17 @@ impl Setup {
     }
 }
 
+fn grouped(run: &Run, data: &mut Dataset) -> Result<Vec<(String, Vec<String>)>> {
+    let found = data.group_one_hot()?;
+    let sets = found.iter().take(5).map(|(name, members)| format!("{} from {}", quoted(name), names(members)));
+    let more = (found.len() > 5).then(|| format!("and {}", counted(found.len() - 5, "more set")));
+    if !found.is_empty() {
+        let sets = Vec::from_iter(sets.chain(more)).join("; ");
+        run.note(Note::new(Code::Feeding, format!("Each set of one-hot features is explained as one column: {sets}.")));
+    }
+    Ok(found)
+}
+
 fn check_early(run: &Run, request: &Request, data: &Dataset, classes: &[String], check: Check) -> Result<()> {
     resolve::head(request, classes)?;
     let earlier_notes = run.notes.borrow().len();
@@ -165,11 +183,20 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
         Source::Builtin(builtin) => !builtin.is_images(),
         kind => matches!(kind, Source::Table) && request.data.options.files.is_none(),
     };
-    let (data, (model, hash)) = if is_table && !load_model::is_lent(&run.sources, file) {
+    let held = run.sources.files.in_memory(file);
+    let lent = if let Some(InMemoryInput::Model { intake, .. }) = held.as_deref() { Some(intake) } else { None };
+    let (data, (model, hash)) = if is_table && lent.is_none() {
         let loaded = read_model(run, file, &request.model, None)?;
-        (load::data(run, request, Some(&loaded.0))?, loaded)
+        (load::data(run, request, load::expected(request, Some(&loaded.0)))?, loaded)
     } else {
-        let data = load::data(run, request, None)?;
+        let intake = lent.and_then(Option::as_ref).filter(|_| is_table);
+        let schema = intake.filter(|own| own.is_named).map(Intake::schema);
+        let expected = match (intake, &schema) {
+            (Some(intake), _) if !intake.is_plain() => Expected::Intake(intake),
+            (_, Some(schema)) => Expected::Features(schema),
+            _ => Expected::Numbers,
+        };
+        let data = load::data(run, request, expected)?;
         let loaded = read_model(run, file, &request.model, Some(&data))?;
         (data, loaded)
     };

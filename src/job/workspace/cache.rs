@@ -49,10 +49,6 @@ impl Cache {
         if !request.task.reads_rows_in_turn() {
             setup.data.rows.hold()?;
         }
-        // Training takes no groups, and has no use for them.
-        if request.task != Task::Train {
-            setup.data.about_ungrouped_categories().into_iter().for_each(|note| run.note(note));
-        }
         Ok(setup)
     }
 

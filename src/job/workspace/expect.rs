@@ -131,7 +131,7 @@ fn disagreement(finding: String, rows: &Dataset, gaps: &[(usize, f64)]) -> Error
                 ", ",
                 STD,
                 ", ",
-                EXIF_ORIENTATION,
+                EXIF_ORIENTATION.is("off"),
                 " and the order of the files"
             ]),
         ),

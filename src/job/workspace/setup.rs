@@ -29,6 +29,8 @@ pub(crate) struct Setup {
     pub head: Head,
     pub training: Option<Training>,
     pub snapshots: Vec<Snapshot>,
+    /// The one-hot columns that the request does not name.
+    pub(super) found_groups: Vec<(String, Vec<String>)>,
     pub(super) confusion: Option<Confusion>,
     pub(super) logits: OnceCell<Matrix>,
     pub(super) data_hash: String,
@@ -79,6 +81,8 @@ impl Setup {
     }
 
     pub fn settings(&self, run: &Run, task: Task) -> Settings {
+        let mut request = Request { task, ..self.key.read_as(self.head.scale()) };
+        request.model.groups.extend_from_slice(&self.found_groups);
         Settings {
             version: env!("CARGO_PKG_VERSION").into(),
             device: match run.sources.device.location() {
@@ -86,7 +90,7 @@ impl Setup {
                 DeviceLocation::Cuda { gpu_id } => format!("cuda:{gpu_id}"),
                 DeviceLocation::Metal { gpu_id } => format!("metal:{gpu_id}"),
             },
-            request: Request { task, ..self.key.read_as(self.head.scale()) },
+            request,
             data_sha256: self.data_hash.clone(),
             model_sha256: self.model_hash.clone(),
             samples_sha256: None,

@@ -193,10 +193,12 @@ impl<'a> Document<'a> {
             page.open("section class=\"trust\"");
             page.element("h2", "Can I trust it?");
             page.list("ul", findings::trust(report));
-            page.close("section");
         }
         let warnings = report.run.notes.iter().filter(|note| note.is_warning);
         page.list("ul class=\"warnings\"", warnings.map(|note| &note.text));
+        if report.trust.rows >= LEAST_ROWS {
+            page.close("section");
+        }
     }
 
     fn closing(&mut self) {

@@ -125,6 +125,17 @@ pub(super) fn folds(run: &Run, (name, cells): &Cells, rows: &Dataset, models: &[
     let numbers =
         |path: &&str| Vec::from_iter(path.split(|letter: char| !letter.is_ascii_digit()).flat_map(str::parse::<u64>));
     if !models.is_sorted_by_key(numbers) {
+        let mut in_order = models.to_vec();
+        in_order.sort_by_key(numbers);
+        let without_digits = |path: &&str| path.replace(|letter: char| letter.is_ascii_digit(), "");
+        ensure!(
+            !models.is_sorted() || models.iter().any(|path| without_digits(path) != without_digits(&models[0])),
+            Settings,
+            [
+                "the models are in the order of a shell, which puts 10 before 2, and the folds are in that of their numbers"
+            ],
+            ["Give them as ", MODELS.is(in_order.join(","))]
+        );
         run.note(Note::new(
             Code::FoldOrder,
             message!(

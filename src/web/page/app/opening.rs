@@ -131,12 +131,13 @@ impl Page {
         let Planes { height, width, .. } = Planes::new(&model.shape);
         let is_photo = Planes::new(&model.shape).is_photo();
         let (size, is_imagenet) = (format!("{height}x{width}"), model.seems_for_imagenet);
+        let needs_scaling = is_imagenet && model.own_white.is_none();
         let presets = [
             (is_photo && (model.has_fixed_shape || is_imagenet), "resize", size.as_str()),
-            (is_imagenet, "mean", "0.485, 0.456, 0.406"),
-            (is_imagenet, "std", "0.229, 0.224, 0.225"),
+            (needs_scaling, "mean", "0.485, 0.456, 0.406"),
+            (needs_scaling, "std", "0.229, 0.224, 0.225"),
             (is_imagenet, "classes", IMAGENET),
-            (is_imagenet, "exif-orientation", "on"),
+            (is_imagenet && model.own_white == Some(255.0), "pixel-max", "255"),
             (is_photo || is_image(&dom::value("dataset")), "versus", "none"),
         ];
         let mut filled = Vec::new();
@@ -150,6 +151,10 @@ impl Page {
         if filled.contains(&"mean") {
             status::add_notice(
                 "The model seems to be for ImageNet, so it gets ImageNet's class names, mean and std. If it scales its input itself, clear the mean and the std under “More settings”.",
+            )?;
+        } else if filled.contains(&"classes") && !needs_scaling {
+            status::add_notice(
+                "The model seems to be for ImageNet, so it gets ImageNet's class names. It scales its input itself.",
             )?;
         }
         self.record(false)

@@ -127,8 +127,7 @@ pub(crate) fn read_into(visit: impl FnOnce(&mut Visitor)) -> Result<(), String> 
         let Some(typed) = dom::control(setting.name).and_then(|_| text(setting.name)) else { return };
         let parts = |mark: char| typed.split(mark).map(str::trim).filter(|item| !item.is_empty()).collect();
         let items: Vec<&str> = match value.arity() {
-            Arity::Switch => dom::is_on(setting.name).then_some("").into_iter().collect(),
-            Arity::One => vec![&typed],
+            Arity::Switch | Arity::One => vec![&typed],
             Arity::List => parts(','),
             Arity::Repeated => parts(';'),
         };
