@@ -19,6 +19,13 @@ pub(crate) enum Head {
         #[serde(skip)]
         scale: OutputScale,
     },
+    /// Each output is a yes or no. The classes are the labels and then their absences, and each row is about one pair.
+    Labels,
+}
+
+/// The class that a label is set against.
+pub(crate) fn absence_of(label: &str) -> String {
+    format!("no {label}")
 }
 
 /// A quantity is `centre + unit · logit`.
@@ -71,15 +78,22 @@ impl Head {
 
     /// The threshold as the user gave it.
     pub fn threshold(self) -> Option<f64> {
-        let (Self::Classes { threshold, .. } | Self::Quantity { threshold, .. }) = self;
-        threshold
+        match self {
+            Self::Classes { threshold, .. } | Self::Quantity { threshold, .. } => threshold,
+            Self::Labels => None,
+        }
+    }
+
+    /// That of one label alone.
+    pub fn of_label(threshold: f64) -> Self {
+        Self::Classes { threshold: (threshold != 0.5).then_some(threshold), class: 1 }
     }
 
     /// The class that lies above that.
     pub fn threshold_class(self) -> usize {
         match self {
             Self::Classes { class, .. } => class,
-            Self::Quantity { .. } => 1,
+            Self::Quantity { .. } | Self::Labels => 1,
         }
     }
 
@@ -87,14 +101,14 @@ impl Head {
     pub fn second_threshold(self) -> Option<f64> {
         match self {
             Self::Classes { threshold, class } => threshold.map(|own| if class == 0 { 1.0 - own } else { own }),
-            Self::Quantity { .. } => None,
+            Self::Quantity { .. } | Self::Labels => None,
         }
     }
 
     /// What turns logits back into the output, if they only stand in for it.
     pub fn scale(self) -> Option<OutputScale> {
         match self {
-            Self::Classes { .. } => None,
+            Self::Classes { .. } | Self::Labels => None,
             Self::Quantity { scale, .. } => Some(scale),
         }
     }
@@ -107,7 +121,7 @@ impl Head {
     /// Whether its boundary means something.
     pub fn has_boundary(self) -> bool {
         match self {
-            Self::Classes { .. } => true,
+            Self::Classes { .. } | Self::Labels => true,
             Self::Quantity { threshold, .. } => threshold.is_some(),
         }
     }
@@ -115,19 +129,19 @@ impl Head {
     /// The class that positive attributions always point to, if the rows have no say in that.
     pub fn fixed_target(self) -> Option<usize> {
         match self {
-            Self::Classes { .. } => None,
+            Self::Classes { .. } | Self::Labels => None,
             Self::Quantity { .. } => Some(1),
         }
     }
 
     /// Whether the attributions should be positive, so that a negative one or a crossing of the boundary is worth telling.
     pub fn has_one_right_sign(self) -> bool {
-        self.fixed_target().is_none()
+        self.fixed_target().is_none() && self != Self::Labels
     }
 
     pub fn words(self) -> HeadWords {
         match self {
-            Self::Classes { .. } => HeadWords { right: "Right", wrong: "misclassified" },
+            Self::Classes { .. } | Self::Labels => HeadWords { right: "Right", wrong: "misclassified" },
             Self::Quantity { .. } => HeadWords { right: "On the label's side", wrong: "predicted on the other side" },
         }
     }
@@ -135,7 +149,7 @@ impl Head {
     /// What an attribution of this sign argues for, where `class` is the one that it points to.
     pub fn aim(self, is_positive: bool, class: &str) -> String {
         match self {
-            Self::Classes { .. } => words::class(class),
+            Self::Classes { .. } | Self::Labels => words::class(class),
             Self::Quantity { .. } => format!("a {} prediction", if is_positive { "higher" } else { "lower" }),
         }
     }
@@ -143,7 +157,7 @@ impl Head {
     /// What a positive attribution does, for the class or classes that `class` names.
     pub fn push(self, class: &str) -> String {
         match self {
-            Self::Classes { .. } => format!("pushes toward {class}"),
+            Self::Classes { .. } | Self::Labels => format!("pushes toward {class}"),
             Self::Quantity { .. } => "raises the prediction".into(),
         }
     }
@@ -151,7 +165,7 @@ impl Head {
     /// What attributions are of, to follow that word.
     pub fn direction(self, class: &str) -> String {
         match self {
-            Self::Classes { .. } => format!("toward {class}"),
+            Self::Classes { .. } | Self::Labels => format!("toward {class}"),
             Self::Quantity { .. } => "to the prediction".into(),
         }
     }
@@ -172,6 +186,7 @@ impl Head {
             Self::Quantity { threshold: Some(threshold), .. } => {
                 format!("The boundary lies where the prediction is {threshold}.")
             }
+            Self::Labels => "Each label was called by its own threshold.".into(),
             Self::Quantity { .. } => "Rows were divided into classes at the mean prediction.".into(),
         }
     }

@@ -1,13 +1,15 @@
 """The calls that explain."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _keywords
 from ._inputs import Inputs
+from ._parts import Parts
 from ._results import Comparison, Result, warn
-from ._rows import check_mask, is_a
+from ._rows import Array, check_mask, is_a
 
 # A counterfactual takes many small calls of the model, so by default only so many rows are put into words.
 MOST_READINGS = 20
@@ -33,8 +35,8 @@ class Explainer:
 
     def _explain(self, samples: Any, settings: dict[str, Any], readings: bool | None) -> Result:
         inputs = self._inputs
-        samples = None if samples is None else inputs.rows(samples, "samples")
         more = _keywords.typed("explain", settings, inputs.name_rows)
+        samples = inputs.samples(samples, more)
         explained = inputs.data if samples is None else samples
         check_mask(settings.get("rows"), explained)
         if readings is None:
@@ -51,6 +53,8 @@ class Explainer:
             return sum(int(own[-1]) - int(own[0]) + 1 for own in ends if all(end.isdigit() for end in own))
         if isinstance(explained, str):
             return float("inf")
+        if isinstance(explained, Parts):
+            return len(explained)
         is_one_row = explained.shape == np.shape(self._inputs.data)[1:] or not explained.shape
         return 1 if is_one_row else len(explained)
 
@@ -61,14 +65,16 @@ def explain(model: Any, data: Any, samples: Any = None, **settings: Any) -> Resu
     model: A torch.nn.Module or any function from a tensor to logits; a fitted scikit-learn model; the path of
         an ONNX or footpoint model; an object with logits(x) and gradient(x, weights) over NumPy arrays; or None, to
         train one on the data's labels.
-    data: Rows like those that the model was trained on: an array, a tensor, a data frame or a path. They give the
-        other class, the range and the mean.
+    data: Rows like those that the model was trained on: an array, a tensor, a data frame, a path, or a PyTorch
+        Dataset or DataLoader. They give the other class, the range and the mean. For a model of several inputs, they
+        are a tuple or a dictionary, which it gets by position or by keyword.
     samples: The rows to explain, or one row. By default they are all of the data.
 
     These keywords are Python's own:
 
     device: Where a function's input goes. By default it follows the weights, or else the data.
     layer: A part of the module, such as its embedding, whose output is explained in place of the input.
+    preprocess: A fitted scikit-learn transformer that makes a PyTorch model's input from the raw frame.
     kernels: False keeps a plain nn.Sequential in PyTorch.
     check_gradient: False takes the model's gradient on trust.
     readings: Whether each row gets sentences and a counterfactual. By default up to 20 rows do.
@@ -85,16 +91,24 @@ def baselines(model: Any, data: Any, samples: Any = None, **settings: Any) -> An
     result = Explainer(model, data, **settings)._explain(samples, {"steps": 1}, readings=False)
     # One node gives no integral, so the doubts about that are void.
     warn([doubt for doubt in result.doubts if doubt.code != "rows_in_doubt"] + result._unexplained())
-    like = data if samples is None else samples
-    if not is_a(like, "torch", "Tensor"):
-        return result.baselines
-    return (like if like.is_floating_point() else like.float()).new_tensor(result.baselines)
+    like, found = data if samples is None else samples, result.baselines
+    if isinstance(found, dict):
+        return {name: _like(like[name] if isinstance(like, Mapping) else None, own) for name, own in found.items()}
+    if isinstance(found, tuple):
+        return tuple(map(_like, like, found)) if isinstance(like, tuple | list) else found
+    return _like(like, found)
+
+
+def _like(given: Any, values: Array) -> Any:
+    if not is_a(given, "torch", "Tensor"):
+        return values
+    return (given if given.is_floating_point() else given.float()).new_tensor(values)
 
 
 def compare(model: Any, data: Any, samples: Any = None, **settings: Any) -> Comparison:
     """Sets baselines or methods side by side on a model. The arguments are those of `explain`."""
     inputs = Inputs("compare", model, data, settings)
-    comparison = Comparison(inputs.run(None if samples is None else inputs.rows(samples, "samples"), {}, False))
+    comparison = Comparison(inputs.run(inputs.samples(samples, {}), {}, False))
     warn(comparison.doubts)
     return comparison
 

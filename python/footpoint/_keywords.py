@@ -61,10 +61,15 @@ def typed(command: str, settings: Mapping[str, Any], name_rows: Callable[[str, A
 
 def _items(keyword: Keyword, value: Any, name_rows: Callable[[str, Any], str]) -> list[str] | None:
     name, takes_file = keyword.name, "FILE" in keyword.placeholder
+    if takes_file and keyword.arity == "one" and isinstance(value, Mapping):
+        return [name_rows(name, value)]
     if isinstance(value, Mapping):
-        if keyword.arity == "one" and len(value) != 1:
+        entries = [f"{key}={','.join(texts(own))}" for key, own in value.items()]
+        if keyword.arity == "one" and len(value) > 1 and name != "threshold":
             raise _core.Error(f"{name}= takes one entry")
-        return [f"{key}={','.join(texts(own))}" for key, own in value.items()] or None
+        return ([",".join(entries)] if keyword.arity == "one" else entries) if entries else None
+    if name == "threshold" and np.size(value) > 1:
+        return _items(keyword, dict(value.items() if hasattr(value, "items") else enumerate(value)), name_rows)
     if is_path(value):
         parts = value.split(",") if isinstance(value, str) and keyword.arity == "list" else [value]
         return [name_rows(name, part) if takes_file else str(part) for part in parts]

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from . import _checks
-from ._core import Error, are_probabilities
+from ._core import Error, reading_of
 from ._keywords import Typed
 from ._rows import Array
 
@@ -35,6 +36,7 @@ class Trial:
     onnx: bytes | None
     outputs: int
     is_probability: bool
+    are_labels: bool
     sha256: str
     cost: int | None
     batch: int
@@ -57,7 +59,8 @@ class Lent(ABC):
         self.tick: Callable[[], None] = lambda: None
         self.tried: Array | None = None
         self.chunk = 1
-        self._takes_logarithm = self._gets_logarithm = False
+        # Whether each output is a yes or no of its own, and how outputs become logits, in the core's words.
+        self.are_labels, self._reading = False, "logits"
 
     @abstractmethod
     def forward(self, x: Array) -> Array:
@@ -102,8 +105,9 @@ class Lent(ABC):
         """What tells this model from another, besides its outputs."""
         yield from ()
 
-    def try_on(self, rows: bytearray, shape: list[int], names: list[str]) -> Trial:
-        self.shape, self._takes_logarithm = tuple(shape), False
+    def try_on(self, rows: bytearray, shape: list[int], names: list[str], inputs: str) -> Trial:
+        self.inputs = json.loads(inputs)
+        self.shape, self.are_labels, self._reading = tuple(shape), False, "logits"
         self._mean, self._std = self._scaling("mean", 0), self._scaling("std", 1)
         if not (np.isfinite(self._mean).all() and (self._std > 0).all()):
             raise Error("mean= must be finite, and std= above 0")
@@ -122,6 +126,7 @@ class Lent(ABC):
         onnx = self.as_network(x, logits) if self.options.kernels else None
         fixed = {name.strip().casefold() for name in self.options.settings.get("fix", [])}
         held = [at for at, name in enumerate(names) if {name.casefold(), name.casefold().split("=")[0]} & fixed]
+        held += [own["first"] + at for own in self.inputs for at in own["passed"]]
         probe = (held, self.rounding) if self.check(x, held, onnx is None) else None
         self.tried, self._tried_logits = x[:3], logits[:3]
         note = self.describe() if onnx is None else "The model runs on footpoint's own kernels, with the same outputs."
@@ -130,7 +135,8 @@ class Lent(ABC):
         for values in weights:
             digest.update(np.ascontiguousarray(values).data)
         batch = min(self.chunk, 1024)
-        return Trial(note, onnx, self.outputs, is_probability, digest.hexdigest(), cost, batch, self.classes, probe)
+        kinds = is_probability, self.are_labels and self.outputs > 1
+        return Trial(note, onnx, self.outputs, *kinds, digest.hexdigest(), cost, batch, self.classes, probe)
 
     def has_changed(self) -> bool:
         """Whether it now answers otherwise than when it was tried, as it does after more training."""
@@ -168,7 +174,7 @@ class Lent(ABC):
         if "regression" in settings:
             return False
         returns = settings.get("returns", [""])[0].lower().replace("_", "-")
-        self._gets_logarithm = returns == "log-probabilities"
+
         # A probability's logarithm would pass for a rare outcome's logit. Of several, only one score can tell the two.
         is_class_logit = settings.get("score", [""])[0].lower().startswith("class")
         may_be_logarithms = (
@@ -179,9 +185,10 @@ class Lent(ABC):
         if (may_be_logarithms or may_be_shares) and self.recover_logits(x, shares):
             self.outputs = self.forward(x[:1]).size
             return True
-        said = {"returns": [returns]} if returns else {}
-        self._takes_logarithm = are_probabilities(outputs.ravel().tolist(), self.outputs, said)
-        return self._takes_logarithm
+        said: Typed = {name: settings[name] for name in ("returns", "multi_label") if name in settings}
+        self._reading = json.loads(reading_of(outputs.ravel().tolist(), self.outputs, said))
+        self.are_labels = self._reading.endswith("sigmoids")
+        return self._reading != "logits"
 
     def _in_chunks(self, rows: int, run: Callable[[slice], tuple[Array, ...]]) -> list[Array]:
         parts, first = [], 0
@@ -206,13 +213,19 @@ class Lent(ABC):
 
     def _as_logits(self, outputs: Array) -> Array:
         """A single output `z` has the logits (0, z)."""
-        if not self._takes_logarithm:
-            return np.concatenate([np.zeros_like(outputs), outputs], 1) if self.outputs == 1 else outputs
-        outputs = np.exp(outputs, dtype=float) if self._gets_logarithm else outputs
-        shares = np.concatenate([1 - outputs, outputs], 1) if self.outputs == 1 else outputs
-        if (shares <= 0).any():
+        if self._reading != "logits":
+            shares = self._shares(outputs)
+            outputs = np.log(shares) if self._reading == "probabilities" else np.log(shares) - np.log1p(-shares)
+        return np.concatenate([np.zeros_like(outputs), outputs], 1) if self.outputs == 1 else outputs
+
+    def _shares(self, outputs: Array) -> Array:
+        shares = np.exp(outputs, dtype=float) if self._reading == "log_sigmoids" else outputs.astype(float)
+        if self.are_labels and self.outputs > 1:
+            # One of several labels is often certain in float32, and must not fail the others.
+            return np.clip(shares, 1e-37, 1 - 6e-8)
+        if (shares <= 0).any() or (self.outputs == 1 and (shares >= 1).any()):
             raise Error("the model puts out a probability of exactly 0 or 1, which has no logit. Return its logits")
-        return np.log(shares.astype(np.float64))
+        return shares
 
     def _differentiated(self, x: Array, pairs: Array) -> tuple[Array, Array]:
         """The logits, and the gradient of each row's first class's logit less its second's, if that is another."""
@@ -225,12 +238,11 @@ class Lent(ABC):
             seed = seed[:, -self.outputs :]
 
             def weigh(outputs: Array) -> Array:
-                weights, shares = seed, outputs.reshape(seed.shape)
-                if self._takes_logarithm:
-                    self._as_logits(shares)
-                    slopes = shares * (1 - shares) if self.outputs == 1 else shares
-                    weights = seed / (-np.expm1(shares) if self._gets_logarithm else slopes)
-                return weights.reshape(outputs.shape)
+                if self._reading == "logits":
+                    return seed.reshape(outputs.shape)
+                own = self._shares(outputs.reshape(seed.shape))
+                slopes = {"probabilities": own, "sigmoids": own * (1 - own), "log_sigmoids": 1 - own}[self._reading]
+                return (seed / slopes).astype(outputs.dtype).reshape(outputs.shape)
 
             outputs, gradients = self.backward(x[some], weigh)
             return outputs.reshape(seed.shape), gradients

@@ -8,6 +8,7 @@ import collections
 import contextlib
 import functools
 import numbers
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,14 @@ import numpy as np
 
 from ._core import Error
 from ._rows import Array, as_array, is_a, is_frame
+
+# Ranks rise in many small and uneven steps.
+STEP_FUNCTIONS = re.compile(
+    "Tree|Forest|Boost|XGB|LGBM|Neighbors|Isotonic|KBins|^Binarizer|BernoulliNB|QuantileTransformer"
+)
+# As a share of a column's spread.
+STEP = 1e-4
+MOST_VALUES_IN_CALL = 2**22
 
 
 def as_texts(values: Any) -> Array:
@@ -54,6 +63,18 @@ def parts(model: Any) -> Iterator[Any]:
         yield from parts(child)
 
 
+def refuse_step_functions(model: Any) -> None:
+    if steps := sorted(filter(STEP_FUNCTIONS.search, {type(part).__name__ for part in parts(model)})):
+        remedies = {
+            "IsotonicRegression": 'Calibrate with method="sigmoid"',
+            "QuantileTransformer": "Use PowerTransformer",
+        }
+        remedy = remedies.get(", ".join(steps), "Use SHAP on it, as TreeSHAP on trees")
+        raise Error(
+            f"the model is not supported: {', '.join(steps)} is a step function, which has no gradient. {remedy}"
+        )
+
+
 @dataclass
 class Seen:
     """What the model's first steps know of one column."""
@@ -78,8 +99,13 @@ class Columns:
         # By their ids: the steps that read categories, and those that read missing numbers.
         self._encoders: dict[int, Any] = {}
         self._imputers: dict[int, Any] = {}
+        # The places that some `ColumnTransformer` drops, and those that one takes.
+        self._dropped: set[int] = set()
+        self._taken: set[int] = set()
         self._visit(model, list(range(len(self.names))))
-        own = [self._column(place, takes_numbers) for place in range(len(self.names))]
+        self._visit_later_steps(model)
+        unread = set() if self._names is None else self._dropped - self._taken
+        own = [self._column(place, takes_numbers) for place in range(len(self.names)) if place not in unread]
         self.intake = intake or {"columns": own, "is_named": self._names is not None}
         # Each column's place in the model's input, its features, and the cell that each of its categories stands for.
         self._layout: list[tuple[int, slice, Array]] = []
@@ -114,6 +140,7 @@ class Columns:
         elif hasattr(part, "transformers_"):
             for name, branch, _ in part.transformers_:
                 if (own := part._transformer_to_input_indices[name]) and max(own) < len(places):
+                    (self._dropped if branch == "drop" else self._taken).update(places[at] for at in own)
                     self._visit(branch, [places[at] for at in own])
         elif hasattr(part, "categories_"):
             self._encoders[id(part)] = part
@@ -130,6 +157,19 @@ class Columns:
         else:
             for child in _children(part):
                 self._visit(child, places)
+
+    def _visit_later_steps(self, model: Any) -> None:
+        """An encoder still reads raw columns if it knows them by their names. An imputer's may have been changed."""
+        places = {name: place for place, name in enumerate(self.names) if not self._seen[place].categories}
+        self._other_imputers = []
+        for part in parts(model):
+            names = [
+                name if name in places else name.partition("__")[2] for name in getattr(part, "feature_names_in_", [])
+            ]
+            if hasattr(part, "categories_") and names and all(name in places for name in names):
+                self._visit(part, [places[name] for name in names])
+            elif "Imputer" in type(part).__name__ and id(part) not in self._imputers | self._encoders:
+                self._other_imputers += [type(part).__name__] * hasattr(part, "n_features_in_")
 
     def _column(self, place: int, takes_numbers: bool) -> dict[str, Any]:
         seen = self._seen[place]
@@ -150,7 +190,10 @@ class Columns:
     @staticmethod
     def _cells(seen: Seen, column: dict[str, Any]) -> Array:
         known = {"nan": seen.categories.get("", np.nan)} | seen.categories
-        is_text = any(isinstance(value, str) for value in known.values()) or not seen.categories
+        is_text = (
+            not all(isinstance(value, numbers.Real | np.bool_ | None) for value in known.values())
+            or not seen.categories
+        )
         texts = [text or "nan" for text in column["categories"]]
         cells = [known[text] if text in known else text if is_text else float(text) for text in texts]
         other = ["(other)" if is_text else -987654321.0] if cells and column["takes_others"] else []
@@ -194,7 +237,41 @@ class Columns:
             for part, _ in transforms:
                 vars(part).pop("transform", None)
 
-    def record(self, row: Array, run: Callable[[Any], Any]) -> None:
+    def start(self, x: Array, settings: dict[str, list[str]], run: Callable[[Any], Any]) -> Array:
+        """Prepares for blends and slopes. Gives the rows `x`, and after them the variants of the first."""
+        x = x.reshape(len(x), -1).astype(float)
+        if x.shape[1] != self.features:
+            raise Error(
+                f"the model takes {self.features} features, but the data has {x.shape[1]}. "
+                "Name a label column with label=, and leave others out with id= or ignore="
+            )
+        if self.discrete and {"mean", "std"} & settings.keys():
+            raise Error("this model takes a table's columns as they are. Leave out mean= and std=")
+        if self._other_imputers and settings.get("missing", [""])[0].lower() == "fill":
+            raise Error(
+                f"the model's own {self._other_imputers[0]} would fill in other values than the medians. Use "
+                'missing="drop", or explain the steps after it, on the rows that it puts out'
+            )
+        self._record(x[0], run)
+        # The median's distance suits a skewed column, whose small values may have a logarithm taken.
+        spread = np.median(np.abs(x - np.median(x, 0)), 0)
+        self._steps = STEP * np.where(spread > 0, spread, np.where(x.std(0) > 0, x.std(0), 1))
+        self._is_never_negative = (x >= 0).all(0)
+        return np.concatenate([x, self.variants(x[0])])
+
+    def slopes(self, run: Callable[[Array], Array], x: Array, weights: Array) -> Array:
+        """The gradient of a weighted sum of what `run` gives for each row, by central differences."""
+        ahead, behind, size = x + self._steps, x - self._steps, x.shape[1]
+        behind = np.where(self._is_never_negative & (x >= 0), np.maximum(behind, x / 2), behind)
+        slopes, pieces = np.empty_like(x), -(-2 * x.size * max(size, weights.shape[1]) // MOST_VALUES_IN_CALL)
+        for some in np.array_split(np.arange(size), min(pieces, size)):
+            moved = np.tile(x, (2, len(some), 1, 1))
+            moved[:, np.arange(len(some)), :, some] = np.stack([ahead[:, some].T, behind[:, some].T], 1)
+            there = run(moved.reshape(-1, size)).reshape(2, len(some), *weights.shape)
+            slopes[:, some] = ((there[0] - there[1]) * weights).sum(2).T / (ahead - behind)[:, some]
+        return slopes
+
+    def _record(self, row: Array, run: Callable[[Any], Any]) -> None:
         """Notes what each category and each missing number adds to the output of each encoder and imputer."""
         self._base, self._effects = row.copy(), []
         flags = self.discrete[len(self._categories) :]

@@ -30,9 +30,29 @@ def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
     places = chosen[result.arrays["from_mean_target" if is_from_mean else "target"][chosen] >= 0]
     if not len(places):
         raise Error("no row has an explanation to draw; result.warnings says why")
+    if not is_table and result.inputs:
+        return _inputs(result, places[0], top, ax)
     if is_table:
         return _summary(result, places, top, ax) if len(chosen) > 1 else _row(result, places[0], top, ax)
     return _pictures(result, places[: MOST_PICTURES if ax is None else 1], ax)
+
+
+def _inputs(result: "Result", place: int, top: int, ax: Any) -> Any:
+    """One figure for each input that is explained."""
+    shares, views = result.shares, result.inputs
+    if ax is None:
+        widths = [3.6 if views[name].kind in ("image", "volume", "scan") else 5.5 for name in shares]
+        figure, ax = pyplot.subplots(
+            1, len(shares), figsize=(sum(widths), 3.8), width_ratios=widths, layout="constrained"
+        )
+        figure.suptitle(f"Row {_short(result.index[place])}: red {_push(result, place)}", parse_math=False)
+    if np.size(ax) != len(shares):
+        raise Error(f"ax= needs {len(shares)} axes, one for each of {', '.join(shares)}")
+    for own, (name, share) in zip(np.ravel(ax), shares.items(), strict=True):
+        plot(views[name], place, top, own)
+        own.set_title("", loc="left")
+        own.set_title(f"{_short(name)}: {share[place]:.0%} of the attribution", fontsize=11, parse_math=False)
+    return ax
 
 
 def _pictures(result: "Result", places: Array, ax: Any) -> Any:
@@ -64,7 +84,7 @@ def _pictures(result: "Result", places: Array, ax: Any) -> Any:
 
 
 def _class(result: "Result", place: int, which: str = "target") -> str:
-    name = result.classes[result.arrays[which][place]]
+    name = result._header["classes"][result.arrays[which][place]]
     return f"class {name}" if name.isdigit() else _short(name)
 
 
@@ -110,6 +130,9 @@ def _summary(result: "Result", places: Array, top: int, ax: Any) -> Any:
     order, names = _leading(lengths), [_short(name) for name in result.columns]
     ax = _bars(lengths, order, names, [NEUTRAL] * len(names), top, ax or _axes_for(min(len(order), top + 1)))
     title = f"Which columns matter in {len(places):,} rows"
+    if result.head == "labels":
+        are_alike = len(set(result.target[places])) == 1
+        title += f", for {_class(result, places[0])}" if are_alike else ", each for its likeliest label"
     if "reference" in result.arrays and not is_from_mean:
         title = f"The own reasons of {len(places):,} rows, from their contrasts:\nthis is not the columns' importance"
     ax.set_title(title, loc="left", fontsize=11)

@@ -22,10 +22,23 @@ class Report(Stored):
     @property
     def methods(self) -> str:
         """A paragraph for a paper's methods section."""
-        return self.numbers["methods"]
+        return "\n\n".join(section["methods"] for section in self.numbers.get("labels", [self.numbers]))
 
     def to_frame(self, by: str | None = None) -> Any:
-        """Each column's importance and rank, with their intervals: overall, or for each subgroup of one of `by=`."""
+        """Each column's importance and rank, with their intervals: overall, or for each subgroup of one of `by=`.
+
+        With several labels, the index begins with the label.
+        """
+        import pandas
+
+        if "labels" not in self.numbers:
+            return self._importance(self.numbers, by)
+        return pandas.concat(
+            {own["label"]: self._importance(own, by) for own in self.numbers["labels"]}, names=["label"]
+        )
+
+    @staticmethod
+    def _importance(numbers: dict[str, Any], by: str | None) -> Any:
         import pandas
 
         def table(entries: list[dict[str, Any]]) -> Any:
@@ -38,8 +51,8 @@ class Report(Stored):
             )
 
         if by is None:
-            return table(self.numbers["importance"])
-        splits = {split["by"]: split["groups"] for split in self.numbers["subgroups"]}
+            return table(numbers["importance"])
+        splits = {split["by"]: split["groups"] for split in numbers["subgroups"]}
         if not splits.get(by):
             raise Error(f"the report has no subgroups by {by!r}; it has {[name for name in splits if splits[name]]}")
         return pandas.concat({group["name"]: table(group["importance"]) for group in splits[by]}, names=[by])
@@ -76,7 +89,7 @@ def report(model: Any, data: Any = None, samples: Any = None, **settings: Any) -
             inputs.session.hold_file(name, result._output.to_bytes("json"))
         inputs.typed.setdefault("results", []).append(name)
 
-    samples = None if samples is None else inputs.rows(samples, "samples")
+    samples = inputs.samples(samples, {})
     source, rows = ("data", inputs.data) if samples is None else ("samples", samples)
     for name, values in columns.items():
         if rows is None or isinstance(rows, str):

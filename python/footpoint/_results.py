@@ -10,19 +10,21 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from . import _views
 from ._core import Error, Output, kind_of
+from ._parts import Parts
 from ._rows import Array, as_array, is_frame
 
 DIAGNOSTICS = [
     *("status", "predicted", "target", "against", "score", "baseline_score", "completeness_gap", "distance"),
     *("crossings", "angle", "negative_share", "remoteness", "nodes", "warning_count"),
 ]
-HEADER_ARRAYS = ("features", "shape", "classes", "columns")
+HEADER_ARRAYS = ("features", "shape", "classes", "columns", "thresholds")
 
 
 class Doubt(UserWarning):
@@ -59,7 +61,9 @@ class Stored:
     @property
     def _output(self) -> Output:
         if self._kept is None:
-            raise Error("a result from an .npz file has only its arrays; save it as .json to keep everything")
+            raise Error(
+                "an input's part or an .npz file has only its arrays; a whole result and its .json keep everything"
+            )
         return self._kept
 
     @functools.cached_property
@@ -69,12 +73,17 @@ class Stored:
     @property
     def notes(self) -> list[str]:
         """All that the run reported, such as how the model ran and its accuracy."""
-        return [note["text"] for note in self._header["notes"]]
+        return [note["text"] for note in self._notes]
 
     @property
     def doubts(self) -> list[Doubt]:
         """The notes that are warnings."""
-        return [Doubt(note["text"], note["code"]) for note in self._header["notes"] if note["is_warning"]]
+        return [Doubt(note["text"], note["code"]) for note in self._notes if note["is_warning"]]
+
+    @property
+    def _notes(self) -> list[dict[str, Any]]:
+        sections = self._header.get("labels", [self._header])
+        return list({note["text"]: note for section in sections for note in section["notes"]}.values())
 
     def __repr__(self) -> str:
         return object.__repr__(self) if self._kept is None else self._kept.to_text()
@@ -119,6 +128,12 @@ class Result(Run):
 
     def __init__(self, output: Output | None, samples: Any = None) -> None:
         super().__init__(output)
+        # For each of several inputs: the shape that it was given in, and its columns if it was a frame.
+        self._own_parts: dict[str, tuple[tuple[int, ...] | None, list[Any]]] = {}
+        if isinstance(samples, Parts):
+            for name, rows in samples.rows.items():
+                self._own_parts[name] = (None, list(rows.columns)) if is_frame(rows) else (samples.shapes[name], [])
+            samples = None if samples.frame is None else samples.frame[[]]
         self._own_index: Any = samples.index if is_frame(samples) else None
         self._own_columns = list(samples.columns) if is_frame(samples) else []
         self._own_shape: tuple[int, ...] | None = samples.shape if isinstance(samples, np.ndarray) else None
@@ -137,21 +152,56 @@ class Result(Run):
         part._own_index, part._own_columns = self._own_index, self._own_columns
         if not self._own_columns:
             part._own_shape = (*places.shape, *self._row_shape)
+        for name, (shape, columns) in self._own_parts.items():
+            is_batch = shape is not None and shape[:1] == (len(self),)
+            part._own_parts[name] = None if shape is None else (*places.shape, *shape[is_batch:]), columns
         return part
 
     @property
     def classes(self) -> list[str]:
-        """The names that `predicted`, `target` and `against` index."""
-        return self._header["classes"]
+        """The names of the classes or the labels, which `target` indexes."""
+        return self._header["classes"][: len(self._header.get("thresholds", [])) or None]
 
     @property
     def kind(self) -> str:
-        """What a row is: "table", "signal", "image", "volume" or "scan"."""
+        """What a row is: "table", "signal", "image", "volume", "scan", or "mixed" for inputs of several kinds."""
         return self._header["kind"]
 
     @property
+    def inputs(self) -> dict[str, "Result"]:
+        """For several inputs, or a scan's channels: each one's part of the result, for its arrays, frames and plots."""
+        views = {}
+        for own in self._header.get("inputs", []):
+            view = views[own["name"]] = Result(None)
+            view.arrays, view._header = _views.of_input(self.arrays, self._header, own)
+            view._own_shape, view._own_columns = self._own_parts.get(own["name"], (None, []))
+            view._own_index = self._own_index
+        return views
+
+    @property
+    def shares(self) -> dict[str, Array]:
+        """Each of the explained `inputs`' share of each row's attribution. Within one, opposite signs cancel."""
+        sizes = {name: np.abs(own) for name, own in self._sums_by_input().items()}
+        if not sizes:
+            raise Error("only a model of several inputs, or a scan of several channels, has shares")
+        whole = np.sum(list(sizes.values()), 0)
+        return {name: own / np.where(whole > 0, whole, np.nan) for name, own in sizes.items()}
+
+    def _sums_by_input(self) -> dict[str, Array]:
+        parts = {name: own.arrays["attributions"] for name, own in self.inputs.items()}
+        sums = {name: np.nansum(own, 1) for name, own in parts.items() if not np.isnan(own).all()}
+        return {name: np.where(self.target >= 0, own, np.nan) for name, own in sums.items()}
+
+    def _structured(self, get: Callable[["Result"], Array]) -> Any:
+        """In a tuple or a dictionary, if the inputs were."""
+        if self.kind == "scan" or not self._header.get("inputs"):
+            return get(self)
+        parts = {name: get(own) for name, own in self.inputs.items()}
+        return parts if self._header["inputs"][0]["is_keyword"] else tuple(parts.values())
+
+    @property
     def head(self) -> str:
-        """What the model's outputs mean: "classes", or "quantity" for a regression."""
+        """What the model's outputs mean: competing "classes", "labels" that are each a yes or no, or a "quantity"."""
         return self._header["head"]["type"]
 
     @property
@@ -181,29 +231,29 @@ class Result(Run):
         return self._in_own_order(self._header["features"])[0]
 
     @property
-    def attributions(self) -> Array:
+    def attributions(self) -> Any:
         """In the samples' own shape. A frame's label and id have none, and its category columns have one each."""
-        return self._like_samples("attributions")
+        return self._structured(lambda own: own._like_samples("attributions"))
 
     @property
-    def opposing(self) -> Array:
+    def opposing(self) -> Any:
         """For a contrast: what each value argues for the other class, in the shape and on the scale of `attributions`.
 
         It has the opposite sign to them, and is no part of their sum.
         """
         if "opposing" not in self.arrays:
             raise Error("only a contrast has opposing values, and one from an earlier footpoint has none")
-        return self._like_samples("opposing")
+        return self._structured(lambda own: own._like_samples("opposing"))
 
     @property
-    def baselines(self) -> Array:
+    def baselines(self) -> Any:
         """Where each path starts, in the samples' own shape. A category column is one-hot, and may be a blend."""
-        return self._shaped("baseline")
+        return self._structured(lambda own: own._shaped("baseline"))
 
     @property
-    def samples(self) -> Array:
+    def samples(self) -> Any:
         """The rows as the model got them, in the shape of `baselines`."""
-        return self._shaped("sample")
+        return self._structured(lambda own: own._shaped("sample"))
 
     @property
     def probabilities(self) -> Array:
@@ -214,7 +264,9 @@ class Result(Run):
 
     @property
     def predicted(self) -> Array:
-        """Each row's predicted class."""
+        """Each row's predicted class or, for several labels, a 1 for each label that is above its threshold."""
+        if self.head == "labels":
+            return (self.probabilities > self._header["thresholds"]).astype(int)
         return self.arrays["predicted"]
 
     @property
@@ -242,9 +294,16 @@ class Result(Run):
         return [row["reading"] for row in self._words]
 
     def to_frame(self) -> Any:
-        """The attributions, with the samples' index and columns."""
+        """The attributions, with the samples' index and columns. An input or a channel that has none is summed."""
         import pandas
 
+        if self.kind == "mixed" or (self._header.get("inputs") and not self._column_names):
+            views, sums = self.inputs, self._sums_by_input()
+            parts = [
+                views[name].to_frame() if views[name].kind == "table" else pandas.Series(own, self.index, name=name)
+                for name, own in sums.items()
+            ]
+            return pandas.concat(parts, axis=1)
         if not self._column_names:
             raise Error("a scan has no columns; use attributions, or name its regions with atlas=")
         return pandas.DataFrame(self._by_column(), self.index, self.columns, copy=True)
@@ -261,13 +320,17 @@ class Result(Run):
         """
         import shap
 
+        if self.kind == "mixed":
+            raise Error(
+                f"SHAP's plots take one input at a time, as in result.inputs[{next(iter(self.inputs))!r}].to_shap()"
+            )
         shape, target, base = self._header["shape"], self.target, self.arrays["baseline_score"]
         values = self._by_column() if self.kind == "table" else self.arrays["attributions"]
         if self.kind == "table" and len(self) > 1 and "from_mean" in self.arrays:
             values = self._by_column("from_mean")
             target, base = self.arrays["from_mean_target"], self.arrays["from_mean_baseline_score"]
         is_explained = target >= 0
-        can_turn = len(self.classes) == 2 and self._header["score"] in ("probability", "logit")
+        can_turn = len(self._header["classes"]) == 2 and self._header["score"] in ("probability", "logit")
         if can_turn and self.settings["request"]["task"]["explain"]["target"] is None:
             is_turned, whole = target == 0, float(self._header["score"] == "probability")
             values, base = np.where(is_turned[:, None], -values, values), np.where(is_turned, whole - base, base)
@@ -288,7 +351,7 @@ class Result(Run):
 
         A table gets bars for its `top` columns: one row's attributions and what opposes them, or the columns'
         importance in all rows, for which the data's mean takes the contrasts' place as the baseline. Images and
-        signals get the first few rows, or the one at the place `row`.
+        signals get the first few rows, or the one at the place `row`. Several inputs get one row, side by side.
         """
         from . import _plot
 
@@ -318,6 +381,13 @@ class Result(Run):
 
     def _like_samples(self, name: str) -> Array:
         """Features that were one-hot in the samples already keep their own values."""
+        if "input" in self._header:
+            own = self._by_column(name) if self._header["input"]["is_encoded"] else self._shaped(name)
+            return (
+                own.reshape(self._own_shape)
+                if self._own_shape is not None and math.prod(self._own_shape) == own.size
+                else own
+            )
         features, ready = self._header["features"], {name for name, _ in self.settings["request"]["model"]["groups"]}
         spans = {own["name"]: own["features"] for own in self._header.get("groups", []) if own["name"] in ready}
         if not (self._header.get("columns") and features) or len(ready) >= max(1, len(self._header.get("groups", []))):
@@ -376,7 +446,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     request = settings["request"]
     score = "output" if request["model"].get("regression") else request["task"]["explain"]["score"]
     kind = str(result.arrays.get("kind", kind_of(lists["shape"], bool(lists["features"]))))
-    head = {"type": "quantity" if score == "output" else "classes"}
+    head = {"type": "quantity" if score == "output" else "labels" if "thresholds" in lists else "classes"}
     result._header = {**lists, "kind": kind, "head": head, "settings": settings, "score": score, "notes": []}
-    result._header["groups"] = json.loads(str(result.arrays.get("groups", "[]")))
+    result._header |= {name: json.loads(str(result.arrays.get(name, "[]"))) for name in ("groups", "inputs")}
     return result

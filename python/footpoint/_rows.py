@@ -26,6 +26,10 @@ def is_frame(value: object) -> bool:
     return is_a(value, "pandas", "DataFrame")
 
 
+def is_loader(value: object) -> bool:
+    return any(is_a(value, "torch.utils.data", kind) for kind in ("Dataset", "DataLoader"))
+
+
 def as_array(value: Any) -> Array:
     if is_a(value, "torch", "Tensor"):
         tensor = value.detach().cpu()
@@ -56,21 +60,30 @@ def as_rows(value: Any, name: str) -> Any:
     except (TypeError, ValueError) as error:
         raise Error(
             f"{name} needs an array or a tensor of numbers, a data frame or a path, "
-            f"and this {type(value).__name__} is none of them ({error})"
+            f"and this {type(value).__name__} is none of them ({error}). Several inputs go in a tuple or a dictionary"
         ) from None
 
 
 def with_labels(frame: Any, labels: Any) -> tuple[Any, str]:
-    """The frame with one more column, and that column's name."""
-    name = "label"
-    while name in frame.columns:
-        name += "_"
-    return frame.assign(**{name: _classes(labels, frame)}), name
+    """The frame with the labels as more columns, and the list of their names."""
+    columns = _label_columns(labels, frame, frame.columns)
+    return frame.assign(**columns), ",".join(columns)
 
 
-def _classes(labels: Any, rows: Any) -> Array:
+def _label_columns(labels: Any, rows: Any, taken: Any) -> dict[str, Array]:
     array = _labels(labels, rows)
-    return array.argmax(1) if array.ndim == 2 else array
+    names = ["label"] if array.ndim == 1 else map(str, getattr(labels, "columns", range(array.shape[1])))
+    columns = {}
+    for name, values in zip(names, array.reshape(len(array), -1).T, strict=True):
+        while name in map(str, taken):
+            name += "_"
+        columns[name] = values
+    return columns
+
+
+def label_names(labels: Any, rows: Any, titles: list[str]) -> str:
+    """What `hold` calls the labels of an array that it holds as a table."""
+    return ",".join(_label_columns(labels, rows, titles))
 
 
 def _beside(values: Any, rows: Any, wrong_length: str) -> Array:
@@ -78,7 +91,7 @@ def _beside(values: Any, rows: Any, wrong_length: str) -> Array:
     array = as_array(values)
     if array.shape[:1] != (len(rows),):
         raise Error(wrong_length)
-    are_indexed = is_frame(rows) and is_a(values, "pandas", "Series")
+    are_indexed = is_frame(rows) and (is_a(values, "pandas", "Series") or is_frame(values))
     if are_indexed and not values.index.equals(rows.index) and values.index.isin(rows.index).all():
         raise Error(
             "a series has the frame's index in another order. Use series.loc[frame.index] to match them by the "
@@ -146,7 +159,8 @@ def hold(session: Session, name: str, rows: Any, labels: Any, titles: list[str])
         session.hold_frame(name, columns, list(map(str, rows.index.tolist())) if _has_own_index(rows) else None)
     elif rows.ndim <= 2 and rows.shape[-1:] == (len(titles),):
         cells = np.ascontiguousarray(rows.reshape(-1, len(titles)).T, np.float64)
-        labelled = [] if labels is None else [("label", _texts(_classes(labels, rows)))]
+        named = {} if labels is None else _label_columns(labels, rows, titles)
+        labelled = [(title, _texts(values)) for title, values in named.items()]
         session.hold_frame(name, [*zip(titles, cells, strict=True), *labelled], None)
     else:
         session.hold_array(name, to_numpy_file(rows, labels))

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -12,15 +11,11 @@ import numpy as np
 from . import _core, _skl2onnx
 from ._core import Error
 from ._lent import Lent, Options, Weigh
-from ._pipelines import Columns, as_texts, parts
+from ._pipelines import MOST_VALUES_IN_CALL, Columns, as_texts, parts, refuse_step_functions
 from ._rows import Array, is_a, is_frame
 
-STEP_FUNCTIONS = re.compile("Tree|Forest|Boost|XGB|LGBM|Neighbors|Isotonic|KBins|^Binarizer|BernoulliNB")
 # Added to a probability, so that one which has rounded to 0 keeps a logarithm.
 LEAST_PROBABILITY = 1e-10
-# As a share of a column's spread.
-STEP = 1e-4
-MOST_VALUES_IN_CALL = 2**22
 # The points on the way from one row to another at which the model is tried.
 NODES = 512
 # The share of the change along those ways that may come in jumps.
@@ -64,7 +59,7 @@ def _without_threshold(model: Any, is_wanted: bool = True) -> tuple[Any, dict[st
     inner = getattr(model, "best_estimator_", model)
     if steps := getattr(inner, "steps", None):
         inner, (last, rule) = copy.copy(inner), _without_threshold(steps[-1][1], is_wanted)
-        inner.steps = [*steps[:-1], (steps[-1][0], last)]
+        inner.steps = [*(own for own in steps[:-1] if own[1] not in (None, "passthrough")), (steps[-1][0], last)]
         return inner, rule
     if type(inner).__name__ == "FrozenEstimator":
         return _without_threshold(inner.estimator, is_wanted)
@@ -95,21 +90,19 @@ def _shares(logits: Array) -> Array:
     return powers / powers.sum(1, keepdims=True)
 
 
+def _stacked(outputs: Any) -> Any:
+    """`MultiOutputClassifier` gives one array of probabilities for each label."""
+    if isinstance(outputs, list) and any(own.shape[1] != 2 for own in outputs):
+        raise Error("each of the model's outputs must have two classes. Explain one of its estimators_ at a time")
+    return np.stack([own[:, 1] for own in outputs], 1) if isinstance(outputs, list) else outputs
+
+
 class SklearnModel(Lent):
     def __init__(self, model: Any, options: Options, keeps_own_rule: bool) -> None:
         super().__init__(options)
         self._whole, self._keeps_own_rule = copy.deepcopy(model), keeps_own_rule
         self._model, self._threshold = _without_threshold(self._whole, keeps_own_rule)
-        kinds = {type(part).__name__ for part in parts(self._model)}
-        if steps := sorted(filter(STEP_FUNCTIONS.search, kinds)):
-            remedy = (
-                'Calibrate with method="sigmoid"'
-                if steps == ["IsotonicRegression"]
-                else "Use SHAP on it, as TreeSHAP on trees"
-            )
-            raise Error(
-                f"the model is not supported: {', '.join(steps)} is a step function, which has no gradient. {remedy}"
-            )
+        refuse_step_functions(self._model)
         try:
             self._onnx: bytes | None = _skl2onnx.to_onnx(self._model)
             intake = json.loads(_core.intake(self._onnx))
@@ -117,13 +110,12 @@ class SklearnModel(Lent):
             self._onnx, self._why_no_onnx, intake = None, str(error), None
         self.columns = Columns(self._model, intake, takes_numbers=self._onnx is not None)
         self.intake = json.dumps(self.columns.intake)
-        self.classes = (
-            list(as_texts(self._model.classes_)) if np.ndim(getattr(self._model, "classes_", 0)) == 1 else None
-        )
+        classes = getattr(self._model, "classes_", None)
+        self.classes = list(as_texts(classes)) if isinstance(classes, np.ndarray) else None
 
     def _call(self, method: str, rows: Any, model: Any = None) -> Any:
         with warnings.catch_warnings(action="ignore"):
-            return getattr(self._model if model is None else model, method)(rows)
+            return _stacked(getattr(self._model if model is None else model, method)(rows))
 
     def _outputs_for(self, rows: Any) -> Array:
         outputs = self._call(self._method, rows)
@@ -134,26 +126,16 @@ class SklearnModel(Lent):
             and outputs.min() < 1e3 * LEAST_PROBABILITY
         ):
             raise Error('the model gives a probability too near 0 or 1 to have a logit. Use score="probability"')
-        return np.log(outputs + LEAST_PROBABILITY, dtype=float)
+        absences = np.log(1 - outputs.astype(float) + LEAST_PROBABILITY) if self.are_labels else 0
+        return np.log(outputs + LEAST_PROBABILITY, dtype=float) - absences
 
     def start(self, x: Array) -> None:
-        x, settings = x.reshape(len(x), -1).astype(float), self.options.settings
-        if x.shape[1] != self.columns.features:
-            raise Error(
-                f"the model takes {self.columns.features} features, but the data has {x.shape[1]}. "
-                "Name a label column with label=, and leave others out with id= or ignore="
-            )
-        if self.columns.discrete and {"mean", "std"} & settings.keys():
-            raise Error("this model takes a table's columns as they are. Leave out mean= and std=")
-        self._real = np.concatenate([x, self.columns.variants(x[0])])
+        self._real = self.columns.start(
+            x, self.options.settings, lambda rows: self._call(self._choose_method(rows), rows)
+        )
         rows = self.columns.raw(self._real)
         self._method = self._choose_method(rows)
         self._real_outputs = self._outputs_for(rows)
-        self.columns.record(x[0], self._outputs_for)
-        # The median's distance suits a skewed column, whose small values may have a logarithm taken.
-        spread = np.median(np.abs(x - np.median(x, 0)), 0)
-        self._steps = STEP * np.where(spread > 0, spread, np.where(x.std(0) > 0, x.std(0), 1))
-        self._is_never_negative = (x >= 0).all(0)
 
     def _choose_method(self, rows: Any) -> str:
         """A probability has lost digits that its logit still has."""
@@ -162,10 +144,16 @@ class SklearnModel(Lent):
         if self.options.settings.get("returns") == ["logits"]:
             if not hasattr(self._model, "decision_function"):
                 raise Error("the model has neither predict_proba nor decision_function to explain")
+            self.are_labels = self._call("predict", rows).ndim > 1
             return "decision_function"
         shares = self._call("predict_proba", rows)
-        if not isinstance(shares, np.ndarray) or not np.allclose(shares.sum(1), 1, atol=1e-3):
-            raise Error("the model is multi-label, so its classes do not compete. Fit one model for each label")
+        if not np.allclose(shares.sum(1), 1, atol=1e-3):
+            self.are_labels, self._onnx, self._why_no_onnx = (
+                True,
+                None,
+                "it takes no scikit-learn model of several labels",
+            )
+            return "predict_proba"
         has_exact_logarithms = any(hasattr(part, "predict_joint_log_proba") for part in parts(self._model))
         for method in ["decision_function", *["predict_log_proba"] * has_exact_logarithms]:
             own = _shares(self._call(method, rows)) if hasattr(self._model, method) else np.empty(0)
@@ -181,20 +169,12 @@ class SklearnModel(Lent):
             return self._outputs_for(rows)
 
     def backward(self, x: Array, weigh: Weigh) -> tuple[Array, Array]:
-        flat, outputs = x.reshape(len(x), -1).astype(float), self.forward(x)
-        weights, size = weigh(outputs).reshape(len(x), -1), flat.shape[1]
-        ahead = flat + self._steps
-        behind = np.where(
-            self._is_never_negative & (flat >= 0), np.maximum(flat - self._steps, flat / 2), flat - self._steps
-        )
-        slopes, pieces = np.empty_like(flat), -(-2 * flat.size * size // MOST_VALUES_IN_CALL)
-        for some in np.array_split(np.arange(size), min(pieces, size)):
-            moved = np.tile(flat, (2, len(some), 1, 1))
-            moved[:, np.arange(len(some)), :, some] = np.stack([ahead[:, some].T, behind[:, some].T], 1)
-            there = self.forward(moved.reshape(-1, size)).reshape(2, len(some), *weights.shape)
-            slopes[:, some] = ((there[0] - there[1]) * weights).sum(2).T / (ahead - behind)[:, some]
+        def run(rows: Array) -> Array:
             self.tick()
-        return outputs, slopes.reshape(x.shape)
+            return self.forward(rows)
+
+        flat, outputs = x.reshape(len(x), -1).astype(float), self.forward(x)
+        return outputs, self.columns.slopes(run, flat, weigh(outputs).reshape(len(x), -1)).reshape(x.shape)
 
     def measure(self, x: Array) -> tuple[int | None, int]:
         return min(200 * x[0].size ** 2, 10**8), max(1, MOST_VALUES_IN_CALL // (8 * x[0].size))
@@ -203,7 +183,7 @@ class SklearnModel(Lent):
         """With the model's own, on real rows and on each category."""
         own, outputs = (values.reshape(len(self._real), -1) for values in (self._real_outputs, outputs))
         if self._method == "predict":
-            return bool(np.abs(outputs[:, -1:] - own).max() <= 1e-4 * own.std() + 1e-5 * np.abs(own).max())
+            return bool(np.abs(outputs[:, -own.shape[1] :] - own).max() <= 1e-4 * own.std() + 1e-5 * np.abs(own).max())
         return _shares(own).shape == _shares(outputs).shape and np.allclose(_shares(own), _shares(outputs), 0, 1e-4)
 
     def as_network(self, x: Array, logits: Array) -> bytes | None:
@@ -224,7 +204,7 @@ class SklearnModel(Lent):
         can_blend = self._agrees(self.forward(self._real))
         if runs_here and not can_blend:
             raise Error("the model has no gradient, since it reads a category outside its encoders")
-        if self._keeps_own_rule and self._method != "predict" and self.classes:
+        if self._keeps_own_rule and self._method != "predict" and self.classes and not self.are_labels:
             points = self._ways(x, [])[0].reshape(-1, self._real.shape[1])
             self._check_predict(self.columns.raw(np.concatenate([self._real, points])))
         if runs_here and self.options.check_gradient:
@@ -244,7 +224,11 @@ class SklearnModel(Lent):
         remedies = ['For the classes of its decision function, add returns="logits"'] * (
             self._method == "predict_proba" and hasattr(self._model, "decision_function")
         )
-        if len(self.classes) == 2:
+        if len(self.classes) > 2:
+            remedies = ["To go by the likeliest class, pass model.predict_proba as the model"] * hasattr(
+                self._model, "predict_proba"
+            )
+        else:
             below, above = shares[said == 0, 1].max(initial=0), shares[said == 1, 1].min(initial=1)
             remedies.insert(0, f'For the same classes, add threshold="{self.classes[1]}={(below + above) / 2:.3g}"')
         cause = f"the model's predict() does not follow its probabilities at {differs.mean():.1%} of the points tried"
@@ -289,9 +273,11 @@ def predictions(
         elif is_frame(rows):
             others = {name.casefold() for name in set_aside}
             rows = rows[[name for name in rows.columns if str(name).casefold() not in others]]
+        rows = rows if is_frame(rows) else rows.reshape(-1, model.n_features_in_)
         with warnings.catch_warnings(action="ignore"):
-            outputs = getattr(model, method)(rows if is_frame(rows) else rows.reshape(-1, model.n_features_in_))
-        return method, _shares(outputs) if method == "decision_function" else outputs
-    except (KeyError, TypeError, ValueError):
+            outputs = getattr(model, method)(rows)
+            are_competing = method == "decision_function" and model.predict(rows[:1]).ndim == 1
+        return method, _shares(outputs) if are_competing else _stacked(outputs)
+    except (AttributeError, KeyError, TypeError, ValueError):
         # The core says better what is wrong with such rows, or mends them.
         return method, None

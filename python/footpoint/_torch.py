@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from . import _sequential
 from ._core import Error
+from ._feeds import Feed, PartsFeed
 from ._lent import Lent, Options, Weigh
 from ._rows import Array, as_array
 
@@ -67,13 +68,25 @@ def _has_own_modes(module: nn.Module) -> bool:
     return type(module).train is not nn.Module.train or type(module).eval is not nn.Module.eval
 
 
+def _scripts_in(function: Any) -> list[nn.Module]:
+    """TorchScript runs outside Python, so a call does not show its modules."""
+    if isinstance(function, torch.ScriptMethod):
+        raise Error("a TorchScript method hides its module, which may be in training mode. Pass the module itself")
+    known = inspect.getclosurevars(function) if inspect.isfunction(function) else None
+    named = [*known.nonlocals.values(), *known.globals.values()] if known else []
+    return [own for own in named if isinstance(own, torch.jit.ScriptModule)]
+
+
 class TorchModel(Lent):
     def __init__(self, model: Callable[[Tensor], Any], options: Options, data_device: Any) -> None:
         super().__init__(options)
         self._given = self._model = model
         self._data_device = data_device
         owner = getattr(model, "__self__", model)
-        self._modules: list[nn.Module] = list(owner.modules()) if isinstance(owner, nn.Module) else []
+        owners = [owner] if isinstance(owner, nn.Module) else _scripts_in(model)
+        self._modules: list[nn.Module] = [module for own in owners for module in own.modules()]
+        # What makes the model's arguments, unless a row is its one argument as it stands.
+        self.feed: Feed | None = None
         self._modes: dict[nn.Module, bool] = {}
         self._weights_before: list[tuple[Tensor, Tensor]] = []
         # The columns of the last softmax's or sigmoid's input that are the logits, if the model returns probabilities.
@@ -130,7 +143,21 @@ class TorchModel(Lent):
             self._model = copy.deepcopy(self._given).float()
 
     def start(self, x: Array) -> None:
-        self._recovered, thread = None, threading.get_ident()
+        self._recovered = None
+        if self.feed:
+            if {"mean", "std"} & self.options.settings.keys():
+                raise Error("mean= and std= are for a model of one plain input. Scale in a function around the model")
+            self.feed.start(x, self.inputs, self.options.settings)
+        self._meet_modules(lambda: self.forward(x[:3]))
+        self._tried_sums = self._sums()
+
+    def survey(self, feed: PartsFeed) -> None:
+        with self.borrowed(), torch.no_grad():
+            self._meet_modules(lambda: feed.survey(self._model, torch.empty(0, device=self.device, dtype=self.dtype)))
+
+    def _meet_modules(self, call: Callable[[], Any]) -> None:
+        """Makes a first call, and puts each module that it meets in evaluation mode."""
+        thread = threading.get_ident()
 
         def notice(module: nn.Module) -> bool:
             is_new = threading.get_ident() == thread and module not in self._modes
@@ -144,19 +171,19 @@ class TorchModel(Lent):
 
         self._find_form()
         with contextlib.ExitStack() as stack:
-            # A function shows which modules it uses only by calling them.
-            if not isinstance(self._given, nn.Module):
+            # A function shows which modules it uses only by calling them, as does a module that keeps some in a list.
+            if self._model is self._given:
                 stack.enter_context(nn.modules.module.register_module_forward_pre_hook(before_call))
+            if not isinstance(self._given, nn.Module):
                 stack.enter_context(Callers(notice))
             for _ in range(MOST_STARTS):
                 try:
-                    self.forward(x[:3])
+                    call()
                     break
                 except FoundModule:
                     self._find_form()
                 except RuntimeError as error:
                     self._find_other_form(error)
-        self._tried_sums = self._sums()
 
     def _sums(self) -> list[float]:
         """A few rows' outputs would not show that a unit was cut out which only other rows use."""
@@ -208,11 +235,14 @@ class TorchModel(Lent):
             raise Error(f"the model computes in {outputs.dtype}, which rounds too coarsely. Take its autocast out")
         return outputs
 
+    def _run(self, x: Tensor) -> Any:
+        return self.feed(self._model, x) if self.feed else self._model(x)
+
     def _call(self, x: Tensor) -> Tensor:
         if self._recovered is None:
-            return self._picked(self._model(x))
+            return self._picked(self._run(x))
         with LastSquash() as squash:
-            self._model(x)
+            self._run(x)
         return squash.logits.reshape(len(x), -1)[:, self._recovered]
 
     def _input(self, x: Array) -> Tensor:
@@ -256,7 +286,7 @@ class TorchModel(Lent):
 
     def recover_logits(self, x: Array, probabilities: Array) -> bool:
         with self._running(has_gradients=False), LastSquash() as squash:
-            self._model(self._input(x).clone())
+            self._run(self._input(x).clone())
         if not squash.kind or squash.logits.shape[:1] != (len(x),):
             return False
         logits = squash.logits.reshape(len(x), -1)
@@ -267,12 +297,8 @@ class TorchModel(Lent):
             return own.shape == wanted.shape and np.allclose(own, wanted, 1e-4, 1e-30)
 
         if squash.kind == "sigmoid" and logits.shape[1] > 1:
-            if gives(shares):
-                raise Error(
-                    "the model ends in a sigmoid over several outputs, so it is multi-label. "
-                    "Explain one label at a time, as with lambda x: model(x)[:, 0]"
-                )
-            labels = (slice(label, label + 1) for label in range(logits.shape[1]))
+            self.are_labels = gives(shares)
+            labels = [slice(None), *(slice(label, label + 1) for label in range(logits.shape[1]))]
             self._recovered = next((label for label in labels if gives(shares[:, label])), None)
         else:
             are_two = max(shares.shape[1], probabilities.shape[1]) <= 2
@@ -298,7 +324,9 @@ class TorchModel(Lent):
         return COST_OF_SAVED_VALUE * for_one_row // self.dtype.itemsize, max(1, room // for_one_row)
 
     def as_network(self, x: Array, logits: Array) -> bytes | None:
-        return _sequential.to_checked_onnx(self._model, x, logits) if self.device.type == "cpu" else None
+        return (
+            _sequential.to_checked_onnx(self._model, x, logits) if self.device.type == "cpu" and not self.feed else None
+        )
 
     def to_onnx(self) -> bytes:
         assert self.tried is not None
@@ -310,8 +338,8 @@ class TorchModel(Lent):
         return program.model_proto.SerializeToString()
 
     def weights(self) -> Iterator[Array]:
-        # A function may do more than its modules show, so it is known by its outputs.
-        if isinstance(self._given, nn.Module):
+        # A function may do more than its modules show, so it is known by its outputs. So is a transformer.
+        if isinstance(self._given, nn.Module) and not (self.feed and self.feed.transformer):
             yield from (as_array(tensor) for tensor in self._tensors())
 
     def describe(self) -> str:

@@ -23,6 +23,7 @@ struct Trial {
     onnx: Option<pyo3::pybacked::PyBackedBytes>,
     outputs: usize,
     is_probability: bool,
+    are_labels: bool,
     sha256: String,
     cost: Option<usize>,
     batch: usize,
@@ -51,10 +52,10 @@ pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(ExternalMod
     let some = data.some_rows((TRIED_VALUES / schema.shape.iter().product::<usize>()).clamp(3, TRIED_ROWS))?;
     let names = if schema.is_table() { &schema.features[..] } else { &[] };
     let (trial, model) = in_python(|py| {
-        let arguments = (to_bytes(py, some.values(), f32::to_ne_bytes)?, &schema.shape, names);
+        let arguments = (to_bytes(py, some.values(), f32::to_ne_bytes)?, &schema.shape, names, data.layout());
         Ok((model.bind(py).call_method1("try_on", arguments)?.extract::<Trial>()?, model.clone_ref(py)))
     })?;
-    let Trial { note, onnx, outputs, is_probability, sha256, cost, batch, classes, probe } = trial;
+    let Trial { note, onnx, outputs, is_probability, are_labels, sha256, cost, batch, classes, probe } = trial;
     if let Some(onnx) = onnx {
         return Ok((ExternalModel::Onnx(onnx.to_vec()), note));
     }
@@ -78,7 +79,7 @@ pub fn lend(model: &Py<PyAny>, data: &Dataset) -> footpoint::Result<(ExternalMod
             "{flaw}. {advice}. If it is right after all, add check_gradient=False"
         )));
     }
-    Ok((ExternalModel::Classifier { classifier, outputs, is_probability, classes, sha256 }, note))
+    Ok((ExternalModel::Classifier { classifier, outputs, is_probability, are_labels, classes, sha256 }, note))
 }
 
 impl Classifier for PythonClassifier {

@@ -59,12 +59,11 @@ mod _core {
         as_json(serde_json::to_string(&footpoint::python::intake_of(&read_model(onnx).map_err(raised)?)))
     }
 
-    /// Whether a model's outputs, with this many in a row, are probabilities. `said` may hold the keyword `returns`.
+    /// How a model's outputs, with this many in a row, become logits, as JSON. `said` may hold `returns` and `multi_label`.
     #[pyfunction]
-    fn are_probabilities(values: Vec<f32>, outputs: usize, said: footpoint::python::Keywords) -> PyResult<bool> {
-        Matrix::new(outputs, values)
-            .and_then(|outputs| footpoint::python::are_probabilities(&outputs, &said))
-            .map_err(raised)
+    fn reading_of(values: Vec<f32>, outputs: usize, said: footpoint::python::Keywords) -> PyResult<String> {
+        let reading = Matrix::new(outputs, values).and_then(|outputs| footpoint::python::reading_of(&outputs, &said));
+        as_json(serde_json::to_string(&reading.map_err(raised)?))
     }
 
     #[pyfunction]

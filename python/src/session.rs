@@ -84,6 +84,12 @@ impl Session {
         self.with(|session| session.hold(name, InMemoryInput::Frame(Frame { columns, index })))
     }
 
+    /// `how` is JSON.
+    fn hold_composed(&self, name: String, how: &str) -> PyResult<()> {
+        let how = serde_json::from_str(how).map_err(|error| Error::new_err(error.to_string()))?;
+        self.with(|session| session.hold(name, InMemoryInput::Composed(how)))
+    }
+
     /// `intake` is JSON, as `_core.intake` gives it.
     fn hold_model(&self, name: String, model: Py<PyAny>, intake: &str) -> PyResult<()> {
         let intake = serde_json::from_str(intake).map_err(|error| Error::new_err(error.to_string()))?;

@@ -113,7 +113,7 @@ impl Baseline {
     }
 
     /// The rows that the user gave, with what they are.
-    pub(super) fn given(&self) -> Option<(&Matrix, &'static str)> {
+    pub(crate) fn given(&self) -> Option<(&Matrix, &'static str)> {
         if let Source::Contrast(Toward::Given(rows)) = self.source() {
             return Some((rows, "reference"));
         }

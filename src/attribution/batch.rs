@@ -36,6 +36,17 @@ impl Batch {
         Self { rows, ids, labels, predicted, probabilities, samples, own, from_mean, nearest, doubts, refusals }
     }
 
+    /// Rows of a label that the data has no boundary for.
+    pub fn without_boundary(rows: Vec<usize>, samples: Matrix, predicted: Vec<Option<usize>>, why: &Message) -> Self {
+        let refusal =
+            Refusal::no_boundary("The data has no boundary for the row's label", why.clone().between("", "."));
+        Self {
+            refusals: (0..rows.len()).map(|row| (row, refusal.clone())).collect(),
+            predicted,
+            ..Self::new(rows, samples)
+        }
+    }
+
     /// What NumPy's arrays hold of rows that have been made, or read from a file.
     pub fn of(explanations: &[Explanation], features: usize) -> Self {
         let samples = Matrix::from_rows(features, explanations.iter().map(|one| &one.sample));

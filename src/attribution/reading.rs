@@ -2,7 +2,7 @@
 
 use super::counterfactual::MOST_CHANGES;
 use super::{Attribution, Counterfactual, ExplainSettings, Explanation, Outcome, Reading, Reference, Score};
-use crate::data::{Column, Dataset, beside, shown};
+use crate::data::{Column, Dataset, beside, shares_in_words, shown};
 use crate::settings::{Baseline, Method};
 use crate::words::{listed, shortened};
 
@@ -22,7 +22,7 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(data: &'a Dataset, classes: &'a [String], settings: &'a ExplainSettings) -> Self {
-        let columns = if data.schema.kind().has_columns { data.schema.columns() } else { Vec::new() };
+        let columns = data.schema.table_columns();
         let sorted = vec![std::cell::OnceCell::new(); if columns.is_empty() { 0 } else { data.rows.columns() }];
         Self { data, columns, classes, settings, sorted }
     }
@@ -68,8 +68,13 @@ impl<'a> Reader<'a> {
                 self.class(attribution.against)
             );
         }
-        let ranked = self.ranked(&attribution.attributions);
-        let total: f64 = ranked.iter().map(|(_, value)| value.abs()).sum();
+        let (schema, ranked) = (&self.data.schema, self.ranked(&attribution.attributions));
+        if let shares @ [_, ..] = &schema.shares(&attribution.attributions)[..] {
+            summary += &format!(" The shares of the attribution are: {}.", shares_in_words(shares.iter().copied()));
+        }
+        let others = schema.inputs.iter().filter(|input| !input.kind().has_columns);
+        let others = others.map(|input| f64::from(input.sum(&attribution.attributions))).filter(|sum| !sum.is_nan());
+        let total: f64 = ranked.iter().map(|(_, value)| *value).chain(others).map(f64::abs).sum();
         let most = if self.settings.is_saturated(attribution.score, &attribution.attributions, &attribution.delta) {
             0
         } else {

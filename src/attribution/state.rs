@@ -126,7 +126,7 @@ impl ExplainerState {
         };
         let mut from_mean = None;
         if settings.adds_mean() {
-            let mean = match data.schema.kind().has_columns {
+            let mean = match data.schema.has_table() {
                 true => Fences::new(data).mean(data, &Vec::from_iter(0..data.rows.len()))?,
                 false => domain.mean_row(),
             };
@@ -267,7 +267,7 @@ impl ExplainerState {
         if let Some(mut batch) = explain(own)? {
             let Some(from_mean) = from_mean else { return Ok(vec![batch]) };
             if let Some(other) = explain(from_mean)? {
-                add_from_mean(&mut batch, other, own.context.data.schema.kind().has_columns);
+                add_from_mean(&mut batch, other, own.context.data.schema.has_table());
                 return Ok(vec![batch]);
             }
         }

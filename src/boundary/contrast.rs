@@ -78,7 +78,7 @@ impl Contraster {
         Self {
             column_of,
             columns: columns.len(),
-            taper: if schema.kind().has_columns { Taper::Mean } else { Taper::Largest },
+            taper: if schema.kind().has_one_unit { Taper::Largest } else { Taper::Mean },
         }
     }
 

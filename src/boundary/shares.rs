@@ -8,7 +8,7 @@ const FULL_SHARE_FROM: f64 = 0.05;
 /// Shares taper to 0 with the smallest gains, so that rounding cannot flip one. This is the gain that they are small beside.
 #[derive(Clone, Copy)]
 pub(super) enum Taper {
-    /// For a table. However many columns have small gains, they then lose at most 1.25% of the whole.
+    /// For a table, also beside pixels. However many columns have small gains, they then lose at most 1.25% of the whole.
     Mean,
     /// For pixels, whose small gains are mostly noise that changes its sign along the path.
     Largest,

@@ -31,6 +31,7 @@ impl Inspecting {
         print_lines(outline(&bytes, limits).unwrap_or_default())?;
         let shape: Vec<usize> = self.shape.iter().map(|&size| size.into()).collect();
         let context = OnnxContext {
+            inputs: &[],
             device: &Device::Cpu,
             limits,
             row_shape: (!shape.is_empty()).then_some(&shape),

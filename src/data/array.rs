@@ -10,7 +10,6 @@ use super::doubts::Rounding;
 use super::{Dataset, ReadOptions, Schema};
 use crate::error::{Error, Result, bail, ensure, fault};
 use crate::limits::{self, product};
-use crate::numeric::argmax;
 use crate::settings::{CATEGORY, ID, IGNORE, LABEL};
 use crate::words::{self, find_name, names, quoted};
 use crate::{Limits, Matrix};
@@ -82,11 +81,11 @@ pub(crate) fn read_array(
     match (&mut archive, find_name(&arrays, name)) {
         _ if ignores_labels => {}
         (Some(archive), Some(index)) => {
-            let mut labels = read_labels(archive.by_index(index).map_err(damaged)?, shape[0], limits)
-                .map_err(|error| error.within(format!("array {}", quoted(name))))?;
+            let label_file = archive.by_index(index).map_err(damaged)?;
             // The labels are one more column, which only the codes for any column reach.
-            labels.iter_mut().filter(|label| codes.has_text(features, label)).for_each(String::clear);
-            dataset = dataset.with_labels(&labels)?;
+            let is_code = |label: &str| codes.has_text(features, label);
+            read_labels(label_file, &mut dataset, is_code, limits)
+                .map_err(|error| error.within(format!("array {}", quoted(name))))?;
         }
         _ if options.label.is_none() || like.is_some() => {}
         (Some(_), None) => bail!(Data, "there is no label array {}; the arrays are {}", quoted(name), names(arrays)),
@@ -264,12 +263,17 @@ fn numbers<U: Clone>(file: Opened, mut convert: impl FnMut(f64, usize) -> U) -> 
     }
 }
 
-/// Labels as numbers, as text, or one-hot.
-fn read_labels(reader: impl Read, rows: usize, limits: &Limits) -> Result<Vec<String>> {
-    let file = open(Box::new(reader), limits)?;
+/// Labels as numbers, as text, or with a value for each output.
+fn read_labels(
+    reader: impl Read,
+    dataset: &mut Dataset,
+    is_code: impl Fn(&str) -> bool,
+    limits: &Limits,
+) -> Result<()> {
+    let (file, rows) = (open(Box::new(reader), limits)?, dataset.rows.len());
     ensure!(file.shape()[0] == rows as u64, Data, "there are {rows} rows but {} labels", file.shape()[0]);
     let text_bytes = kind(&file).filter(|(kind, _)| matches!(kind, TypeChar::UnicodeStr | TypeChar::ByteStr));
-    if let Some((_, bytes)) = text_bytes {
+    let labels = if let Some((_, bytes)) = text_bytes {
         limits::check(bytes as u64, MOST_LABEL_BYTES as u64, "bytes in a label")?;
         ensure!(
             file.len() == rows as u64,
@@ -277,15 +281,15 @@ fn read_labels(reader: impl Read, rows: usize, limits: &Limits) -> Result<Vec<St
             "text labels need one label a row, but the shape is {:?}",
             file.shape()
         );
-        return Ok(elements(file, |label: String, _| label)?.1);
-    }
-    let (_, values) = numbers(file, |value, _| value)?;
-    let label = |(row, values): (usize, &[f64])| match values {
-        [value] => Ok(if value.is_nan() { String::new() } else { value.to_string() }),
-        _ if values.iter().filter(|&&value| value != 0.0).eq([&1.0]) => Ok(argmax(values).to_string()),
-        _ => {
-            bail!(Data, "row {row} has {} labels that are not one-hot; each row needs exactly one class", values.len())
+        elements(file, |label: String, _| label)?.1
+    } else {
+        let (_, values) = numbers(file, |value, _| value)?;
+        if values.len() > rows {
+            dataset.set_joint_labels(&values, values.len() / rows, Vec::new());
+            return Ok(());
         }
+        values.iter().map(|value| if value.is_nan() { String::new() } else { value.to_string() }).collect()
     };
-    values.chunks_exact(values.len() / rows).enumerate().map(label).collect()
+    dataset.set_labels(labels.iter().map(|label| if is_code(label) { "" } else { label }));
+    Ok(())
 }

@@ -17,6 +17,7 @@ pub struct Dataset {
     pub(crate) schema: Schema,
     pub(crate) rows: Rows,
     pub(crate) labels: Option<Labels>,
+    pub(crate) joint: Option<super::labels::Joint>,
     pub(crate) ids: Option<Vec<String>>,
     /// Each row's number in its file, from 0. Dropping a row renumbers no other.
     pub(crate) row_numbers: Vec<usize>,
@@ -24,6 +25,8 @@ pub struct Dataset {
     pub(crate) filled: Vec<(usize, usize)>,
     /// How the model wanted the table read, which holds for samples and baselines too.
     pub(crate) intake: Option<Arc<Intake>>,
+    /// For each of several inputs that is a table: its own rows, which show how to read those of samples.
+    pub(crate) tables: Vec<Option<Self>>,
     /// Whether the features' names came with the file.
     pub(crate) is_named: bool,
     /// Whether the rows were read from image files.
@@ -77,10 +80,12 @@ impl Dataset {
             schema,
             rows,
             labels: None,
+            joint: None,
             ids: None,
             row_numbers,
             filled: Vec::new(),
             intake: None,
+            tables: Vec::new(),
             is_named: false,
             is_image: false,
             is_resized: false,
@@ -111,6 +116,12 @@ impl Dataset {
     /// The features' names and shape.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// Its inputs as JSON, for a front end that feeds them to a model.
+    #[doc(hidden)]
+    pub fn layout(&self) -> String {
+        serde_json::to_string(&self.schema.inputs).unwrap_or_default()
     }
 
     /// The rows, flat.

@@ -45,11 +45,12 @@ impl Domain {
     pub fn new(data: &Dataset, metric: Metric) -> Result<Self> {
         let (features, Moments { low, high, mean, deviation }) = (data.rows.columns(), data.rows.moments());
         let varying = (0..features).filter(|&feature| low[feature] < high[feature]).collect();
-        let scales = match metric {
+        let mut scales = match metric {
             Metric::Euclidean => vec![1.0; features],
             Metric::Standardized | Metric::Mahalanobis => deviation.clone(),
             Metric::Robust => data.rows.hold().map(|()| robust_scales(data, &deviation))?,
         };
+        data.schema.pool_scales(&mut scales);
         let mut domain = Self { low, high, mean, deviation, varying, metric, scales, factors: None };
         if metric == Metric::Mahalanobis && !domain.varying.is_empty() {
             ensure!(

@@ -1,7 +1,7 @@
 //! Values that are read correctly, but would spoil the explanations: codes, wild cells, and spreads too fine for float32.
 
 use super::codes::Codes;
-use super::fences::{low_block, repeated_codes};
+use super::fences::{codes_beside, low_block, repeated_codes};
 use super::{Dataset, Fences, ReadOptions};
 use crate::error::{Error, Result, fault};
 use crate::message::{Code, Message, message, phrase};
@@ -63,8 +63,10 @@ impl Dataset {
         let reference = reference.filter(|rows| rows.columns() == self.rows.columns());
         let sets_scales = like.is_none() && self.schema.kind().has_columns;
         problems.extend(self.missing_problems(options.missing, reference.is_some(), place));
+        if !options.keep_codes && self.schema.kind().has_columns && (sets_scales || reference.is_some()) {
+            problems.extend(self.codes(reference));
+        }
         if sets_scales {
-            problems.extend((!options.keep_codes).then(|| self.codes()).flatten());
             problems.extend(self.erased_spreads(rounding));
         }
         Error::of_all(problems)?;
@@ -76,17 +78,20 @@ impl Dataset {
     }
 
     /// The first few findings in any column, each with that column's name.
-    fn found<I: IntoIterator>(&self, find: impl Fn(&[f32]) -> I) -> Vec<(&str, I::Item)> {
+    fn found<I: IntoIterator>(&self, find: impl Fn(usize, &[f32]) -> I) -> Vec<(&str, I::Item)> {
         let of_feature = |feature: usize| {
-            let findings = find(&Vec::from_iter(self.rows.column(feature))).into_iter();
+            let findings = find(feature, &Vec::from_iter(self.rows.column(feature))).into_iter();
             findings.map(move |finding| (self.schema.features[feature].as_str(), finding))
         };
         (0..self.rows.columns()).flat_map(of_feature).take(MOST_QUOTED_CELLS).collect()
     }
 
     /// Such a code would be in every mean and every scale, and only the user knows what it stands for.
-    fn codes(&self) -> Option<Error> {
-        let found = Some(self.found(repeated_codes)).filter(|found| !found.is_empty())?;
+    fn codes(&self, data: Option<&crate::Matrix>) -> Option<Error> {
+        let find = |feature, values: &[f32]| {
+            data.map_or_else(|| repeated_codes(values), |data| codes_beside(values, data.column(feature)))
+        };
+        let found = Some(self.found(find)).filter(|found| !found.is_empty())?;
         let places = found.iter().map(|(name, (code, count))| {
             format!("the column {} has {} in {}", quoted(name), written(*code), counted(*count, "row"))
         });
@@ -100,7 +105,7 @@ impl Dataset {
 
     /// Zeros are often true, so they stop nothing.
     fn low_blocks(&self) -> Option<Message> {
-        let found = Some(self.found(low_block)).filter(|found| !found.is_empty())?;
+        let found = Some(self.found(|_, values| low_block(values))).filter(|found| !found.is_empty())?;
         let places = found.iter().map(|(name, (block, count, next))| {
             format!(
                 "{} is {} in {}, and otherwise at least {}",

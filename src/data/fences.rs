@@ -18,7 +18,7 @@ pub(crate) struct Fences(Vec<(f32, f32)>);
 impl Fences {
     /// An image or a signal has no wild cells.
     pub fn new(data: &Dataset) -> Self {
-        let of_feature = |feature| match data.schema.kind().has_columns {
+        let of_feature = |feature| match data.schema.is_in_table(feature) {
             true => tame_range(data.rows.column(feature).collect()),
             false => (f32::NEG_INFINITY, f32::INFINITY),
         };
@@ -54,6 +54,24 @@ pub(super) fn is_code(value: f32) -> bool {
     (1..=7).any(|digits| value.abs() == (10_u32.pow(digits) - 1) as f32)
 }
 
+/// Among values that are otherwise never negative, it is no measurement, however near it lies.
+fn is_negative_code(value: f32) -> bool {
+    value < 0.0 && is_code(value)
+}
+
+/// The usual codes that some samples repeat, and that lie far from all of the data's values.
+pub(super) fn codes_beside(values: &[f32], data: impl Iterator<Item = f32>) -> Vec<(f32, usize)> {
+    let mut codes = lowest(values.iter().copied().filter(|&value| is_code(value)), usize::MAX);
+    codes.retain(|&(_, count)| count > 1);
+    let (low, high) = data
+        .take_while(|_| !codes.is_empty())
+        .fold((f32::MAX, f32::MIN), |(low, high), own| (low.min(own), high.max(own)));
+    codes.retain(|&(code, _)| {
+        is_negative_code(code) && low >= 0.0 || high > low && (low - code).max(code - high) > high - low
+    });
+    codes
+}
+
 /// The smallest different values in rising order, up to `most`, each with its count.
 fn lowest(values: impl Iterator<Item = f32>, most: usize) -> Vec<(f32, usize)> {
     let mut lowest = Vec::<(f32, usize)>::new();
@@ -83,13 +101,19 @@ pub(super) fn repeated_codes(values: &[f32]) -> Vec<(f32, usize)> {
         [(&low, below), (&high, above)].into_iter().filter(|&(_, count)| count > 0).all(|(end, count)| {
             let gap = (f64::from(end[count].0) - f64::from(end[count - 1].0)).abs();
             match end[..count].iter().any(|own| is_usual(own.0)) {
+                true if is_negative_code(end[count - 1].0) && end[count].0 >= 0.0 => true,
                 true => gap > WIDEST_GAP_TO_CODE * span,
                 false => gap > WIDEST_GAP * span && others >= FEWEST_MEASUREMENTS,
             }
         })
     };
     let cuts = (0..=MOST_AT_END).flat_map(|below| (0..=MOST_AT_END).map(move |above| (below, above)));
-    let cuts = cuts.filter(|(below, above)| below + above + 2 <= low.len()).filter(are_apart);
+    let cuts = cuts
+        .filter(|&(below, above)| {
+            below + above + 2
+                <= low.len() + usize::from(above == 0 && low.first().is_some_and(|own| is_negative_code(own.0)))
+        })
+        .filter(are_apart);
     let (below, above) = cuts.max_by_key(|(below, above)| below + above).unwrap_or_default();
     low[..below].iter().chain(&high[..above]).copied().filter(|&(value, count)| value != 0.0 && count > 1).collect()
 }
@@ -151,6 +175,12 @@ mod tests {
             |extra: &[f32]| repeated_codes(&Vec::from_iter((40..80).map(|age| age as f32).chain(extra.repeat(30))));
         assert_eq!(repeated(&[-999.0, -888.0, 777.0]), [(-999.0, 30), (-888.0, 30), (777.0, 30)]);
         assert_eq!(repeated(&[-1.0, f32::NAN]), [(-1.0, 30)]);
+        assert_eq!(repeated(&[-99.0, 300.0, 250.0, 200.0, 150.0]), [(-99.0, 30)]);
+        assert_eq!(repeated_codes(&[1.0, -999.0].repeat(4)), [(-999.0, 4)]);
+        assert_eq!(
+            codes_beside(&[-99.0, 99.0, 999.0, 20.0].repeat(2), [10.0, 80.0].into_iter()),
+            [(-99.0, 2), (999.0, 2)]
+        );
         assert!(
             repeated(&[0.0, 150.0]).is_empty() && repeated_codes(&[0.0, 0.5, 1.0, 10.0, 100.0].repeat(9)).is_empty()
         );

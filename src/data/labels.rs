@@ -11,6 +11,15 @@ pub(crate) struct Labels {
     pub of_row: Vec<usize>,
 }
 
+/// What the labels are, if each row has several.
+#[derive(Clone, Debug)]
+pub(crate) struct Joint {
+    /// A table's columns. An array's values have none.
+    pub names: Vec<String>,
+    pub count: usize,
+    pub are_flags: bool,
+}
+
 impl Labels {
     /// Sorts the classes, by value if all are numbers. `1` and `1.0` are one class, and so are `Benign` and `benign`,
     /// under the most frequent spelling; the spellings that gave way are returned too.

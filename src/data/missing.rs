@@ -108,7 +108,7 @@ impl Dataset {
         quoted(self.schema.name_of_column(feature))
     }
 
-    fn keep(&mut self, rows: &[usize]) {
+    pub(super) fn keep(&mut self, rows: &[usize]) {
         *self.rows = self.rows.select(rows);
         self.filled.retain_mut(|(row, _)| rows.binary_search(row).map(|kept| *row = kept).is_ok());
         self.row_numbers = rows.iter().map(|&row| self.row_numbers[row]).collect();

@@ -15,6 +15,9 @@ mod fences;
 mod foreign;
 mod heartbeats;
 mod images;
+mod input;
+mod inputs;
+mod joint;
 mod kind;
 mod labels;
 mod missing;
@@ -45,6 +48,8 @@ pub(crate) use heartbeats::Heartbeats;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use images::is_litter;
 pub(crate) use images::{is_image, read_images, read_listed_images};
+pub(crate) use input::Input;
+pub(crate) use inputs::{Outline, shares_in_words};
 pub(crate) use kind::{Channels, Depiction, Kind};
 pub(crate) use labels::{Labels, find_class};
 pub(crate) use moments::Moments;

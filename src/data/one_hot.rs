@@ -77,11 +77,12 @@ impl Dataset {
     fn exclusive_sets(&self) -> Vec<Vec<usize>> {
         let names = &self.schema.features;
         let mut taken: HashSet<usize> = self.schema.groups.iter().flat_map(|group| group.features.clone()).collect();
+        // Each of several inputs has been looked at on its own.
+        let is_one_table = self.schema.kind().has_columns && self.schema.inputs.is_empty();
         let is_flag = |feature: &usize| {
             !taken.contains(feature) && self.rows.column(*feature).all(|value| value == 0.0 || value == 1.0)
         };
-        let flags =
-            Vec::from_iter((0..self.rows.columns()).take_while(|_| self.schema.kind().has_columns).filter(is_flag));
+        let flags = Vec::from_iter((0..self.rows.columns()).take_while(|_| is_one_table).filter(is_flag));
 
         // First all flags with one prefix, wherever they stand. A prefix comes before those that are longer.
         let (mut sets, mut by_prefix) = (Vec::new(), BTreeMap::<&str, Vec<usize>>::new());

@@ -64,11 +64,15 @@ impl Blur {
     }
 }
 
-/// Blurs a scan along its three axes.
+/// Blurs each of a scan's channels along its three axes.
 pub(super) fn blurred_in_depth(row: &[f32], shape: &[usize], deviation: f64) -> Vec<f32> {
-    let (blur, values) = (Blur::new(deviation), row.iter().map(|&value| f64::from(value)).collect());
-    let values = shape[1..].iter().fold(values, |values, &lines| blur.pass(values, lines));
-    values.into_iter().map(|value| value as f32).collect()
+    let blur = Blur::new(deviation);
+    let channel = |own: &[f32]| {
+        shape[1..]
+            .iter()
+            .fold(own.iter().map(|&value| f64::from(value)).collect(), |values, &lines| blur.pass(values, lines))
+    };
+    row.chunks(row.len() / shape[0]).flat_map(channel).map(|value| value as f32).collect()
 }
 
 /// Blurs each channel.

@@ -48,6 +48,32 @@ impl From<Filed> for Rows {
 }
 
 impl Rows {
+    /// The same rows of several parts, as longer rows. They are in memory only if the parts are.
+    pub(super) fn side_by_side(parts: Vec<Self>) -> Self {
+        let (len, filed) = (parts[0].len(), parts.iter().find_map(|part| Some(part.unread()?.most_values)));
+        let joined = |parts: &[&Matrix]| {
+            let mut whole = Matrix::with_capacity(parts[0].len(), parts.iter().map(|part| part.columns()).sum());
+            (0..parts[0].len()).for_each(|row| whole.push(parts.iter().flat_map(|part| part.row(row)).copied()));
+            whole
+        };
+        let Some(most_values) = filed else {
+            return joined(&Vec::from_iter(parts.iter().map(|part| &**part))).into();
+        };
+        let hasher = parts.iter().fold(Sha256::new(), |all, part| all.chain_update(part.hasher().finalize()));
+        let mut moments = parts[0].moments();
+        for Moments { low, high, mean, deviation } in parts[1..].iter().map(Self::moments) {
+            moments.low.extend(low);
+            moments.high.extend(high);
+            moments.mean.extend(mean);
+            moments.deviation.extend(deviation);
+        }
+        let read = move |rows: &[usize]| {
+            let own: Vec<Matrix> = parts.iter().map(|part| part.fetch(rows)).collect::<Result<_>>()?;
+            Ok(joined(&Vec::from_iter(&own)))
+        };
+        Filed { len, read: Box::new(read), moments, hasher, most_values }.into()
+    }
+
     fn unread(&self) -> Option<&Filed> {
         self.filed.as_deref().filter(|_| self.held.get().is_none())
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::Input;
 use super::scans::Space;
 use crate::error::{Result, ensure, fault};
 use crate::limits::product;
@@ -21,6 +22,9 @@ pub struct Schema {
     /// The sets of features that one-hot encode a category column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
+    /// The model's inputs, or a scan's channels, if there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) inputs: Vec<Input>,
 }
 
 /// The one-hot features of a category column. Their attributions are summed under its name.
@@ -61,10 +65,10 @@ impl<'a> Column<'a> {
         self.features().iter().map(|&feature| values[feature]).sum()
     }
 
-    /// A row's value in this column, in words. A blend of categories has none.
+    /// A row's value in this column, in words. A blend of categories has none, and neither has a whole input.
     pub fn describe(&self, row: &[f32]) -> Option<String> {
         match self {
-            Self::Number { feature, .. } => Some(shown(row[*feature])),
+            Self::Number { feature, .. } => (!row[*feature].is_nan()).then(|| shown(row[*feature])),
             Self::Category(group) => group.category_of(row).map(str::to_owned),
         }
     }
@@ -72,7 +76,7 @@ impl<'a> Column<'a> {
     /// A computed point's value beside a sample's. A blend of categories is told by its share of the sample's own.
     pub fn describe_beside(&self, point: &[f32], sample: &[f32]) -> String {
         match *self {
-            Self::Number { feature, .. } if point[feature] != sample[feature] => {
+            Self::Number { feature, .. } if (point[feature] - sample[feature]).abs() > 0.0 => {
                 beside(point[feature], sample[feature], 4)
             }
             Self::Category(group) if group.category_of(point).is_none() => match group.category_of(sample) {
@@ -143,18 +147,29 @@ fn name_by_place(shape: &[usize], mut index: usize) -> String {
 
 impl Schema {
     pub(crate) fn table(features: Vec<String>) -> Self {
-        Self { shape: vec![features.len()], features, groups: Vec::new() }
+        Self { shape: vec![features.len()], features, groups: Vec::new(), inputs: Vec::new() }
     }
 
     /// Names the features by their places: `x1`, `x2`, … in a table, and `x[0,3,5]` in an image.
     pub(crate) fn unnamed(shape: &[usize]) -> Self {
         let features = (0..shape.iter().product()).map(|feature| name_by_place(shape, feature)).collect();
-        Self { features, shape: shape.to_vec(), groups: Vec::new() }
+        Self { shape: shape.to_vec(), ..Self::table(features) }
     }
 
     /// A scan has too many voxels to keep a name for each.
-    pub(crate) fn of_voxels(space: &Space) -> Self {
-        Self { features: Vec::new(), shape: space.row_shape(), groups: Vec::new() }
+    pub(crate) fn of_voxels(space: &Space, channels: Vec<String>) -> Self {
+        let ([one, all], voxels) =
+            ([1, channels.len()].map(|count| [&[count], &space.shape[..]].concat()), space.voxels());
+        let channel = |(place, name)| Input {
+            name,
+            first: place * voxels,
+            shape: one.clone(),
+
+            space: Some(space.clone()),
+            ..Input::default()
+        };
+        let inputs = channels.into_iter().enumerate().filter(|_| all[0] > 1).map(channel).collect();
+        Self { inputs, shape: all, ..Self::table(Vec::new()) }
     }
 
     /// The same with a name for each feature, for a file that needs them.
@@ -179,7 +194,7 @@ impl Schema {
 
     /// Whether a row is a plain list of features, and no image or signal.
     pub fn is_table(&self) -> bool {
-        self.shape.len() == 1
+        self.kind().has_columns
     }
 
     /// The columns, with each group where its first feature stands. A voxel's has an empty name.
@@ -193,8 +208,11 @@ impl Schema {
         columns.into_iter().flatten().collect()
     }
 
-    /// The features that a name stands for: one, or all of a group.
+    /// The features that a name stands for: one, or all of a group or an input.
     pub(crate) fn features_named(&self, name: &str) -> Result<Vec<usize>> {
+        if let Some(input) = self.inputs.iter().find(|input| input.name == name) {
+            return Ok(input.features().collect());
+        }
         ensure!(
             !self.features.is_empty(),
             Settings,

@@ -66,7 +66,16 @@ fn members(name: &str, options: &ReadOptions) -> Option<Vec<PathBuf>> {
     // A pipe can be read only once.
     let column = options.files.as_ref().filter(|_| path.is_file())?;
     let table = TextTable::parse_beside_data(&read(path, limits).ok()?, options, limits).ok()?;
-    Some(table.listing(column, options, true).ok()?.paths.iter().map(|own| folder_of(path).join(own)).collect())
+    Some(
+        table
+            .listing(column, options, true)
+            .ok()?
+            .paths
+            .iter()
+            .flatten()
+            .map(|own| folder_of(path).join(own))
+            .collect(),
+    )
 }
 
 /// A built-in set must not be taken in silence for the user's own data of that name.

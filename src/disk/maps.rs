@@ -103,11 +103,11 @@ impl<'a> MapFolder<'a> {
 
     /// An earlier map of a scan that now has none is removed, since it could pass for this run's.
     pub fn write(&self, results: &Results) -> Result<()> {
-        let Some(space) = &results.space else {
+        let Some(scan) = &results.scan() else {
             bail!(Settings, "a folder holds NIfTI maps, and these rows are no scans")
         };
         for one in &results.explanations {
-            for (name, bytes) in maps(results, space, one).map_err(failure)? {
+            for (name, bytes) in maps(results, scan, one).map_err(failure)? {
                 let path = self.path.join(name);
                 match bytes {
                     Some(bytes) => write_bytes(&path, &bytes)?,

@@ -27,9 +27,9 @@ mod workspace;
 
 pub use runner::{Job, Step, Workspace};
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use sources::outputs::are_probabilities;
+pub(crate) use sources::outputs;
 #[doc(hidden)]
-pub use sources::{ExternalModel, InMemoryInput};
+pub use sources::{Composed, ExternalModel, InMemoryInput};
 pub use sources::{Files, MemoryFiles};
 
 pub use crate::results::{

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{ChosenOutput, ClassPair, Classifier, Hints, Model, Network, Origin};
 use crate::Matrix;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::model::Declared;
 
 #[derive(Clone)]
@@ -41,12 +41,14 @@ impl AnyClassifier {
         })
     }
 
-    /// For a classifier that puts out probabilities, or the logarithm of one: the one that puts out their logits.
-    pub fn with_logarithm(&self, has_one: bool) -> Result<Self> {
-        let Self::Own(network) = self else {
-            bail!(Model, "the model puts out probabilities for some rows only; return its logits")
-        };
-        Ok(Self::Own(network.with_logarithm(has_one)?))
+    /// The classifier of two classes that one of its outputs is the logit of.
+    pub fn only(&self, output: usize) -> Self {
+        match self {
+            Self::Own(network) => Self::Own(network.only(output)),
+            Self::Lent { classifier, .. } => {
+                Self::Lent { classifier: Arc::new(Only(classifier.clone(), output)), outputs: 1 }
+            }
+        }
     }
 
     /// Roughly, the multiply-adds of one row's forward pass.
@@ -96,6 +98,41 @@ impl Classifier for Shifted {
     }
 }
 
+/// One of a lent classifier's outputs.
+struct Only(Arc<dyn Classifier + Send>, usize);
+
+impl Only {
+    fn pick(&self, logits: Matrix) -> Matrix {
+        Matrix::from_rows(2, logits.rows().map(|row| [0.0, row[self.1]]))
+    }
+}
+
+impl Classifier for Only {
+    fn features(&self) -> usize {
+        self.0.features()
+    }
+
+    fn classes(&self) -> usize {
+        2
+    }
+
+    fn logits(&self, rows: &Matrix) -> Result<Matrix> {
+        Ok(self.pick(self.0.logits(rows)?))
+    }
+
+    fn logits_and_gradients(&self, rows: &Matrix, pairs: &[ClassPair]) -> Result<(Matrix, Matrix)> {
+        let (logits, mut gradients) =
+            self.0.logits_and_gradients(rows, &vec![ClassPair { target: self.1, against: self.1 }; pairs.len()])?;
+        let turned = gradients.rows_mut().zip(pairs).filter(|(_, pair)| pair.target == 0);
+        turned.flat_map(|(row, _)| row).for_each(|slope| *slope = -*slope);
+        Ok((self.pick(logits), gradients))
+    }
+
+    fn hints(&self) -> Hints {
+        self.0.hints()
+    }
+}
+
 impl Classifier for AnyClassifier {
     fn features(&self) -> usize {
         self.get().features()
@@ -124,8 +161,8 @@ impl Classifier for AnyClassifier {
 
 impl<N> Model<N> {
     fn with_network<M>(self, change: impl FnOnce(N) -> M) -> Model<M> {
-        let Self { network, shape, schema, classes, origin, intake } = self;
-        Model { network: change(network), shape, schema, classes, origin, intake }
+        let Self { network, shape, inputs, schema, classes, origin, intake } = self;
+        Model { network: change(network), shape, inputs, schema, classes, origin, intake }
     }
 }
 
@@ -138,9 +175,11 @@ impl From<Model> for AnyModel {
 impl AnyModel {
     /// It names neither its features nor its classes.
     pub(crate) fn lent(network: AnyClassifier, shape: &[usize], declared: Declared) -> Self {
-        let name = if declared == Declared::Probabilities { "probabilities" } else { "logits" }.into();
+        let name =
+            if matches!(declared, Declared::Probabilities | Declared::Labels) { "probabilities" } else { "logits" }
+                .into();
         let origin = Origin::Imported(ChosenOutput { name, others: Vec::new(), declared });
-        Self { network, shape: shape.to_vec(), schema: None, classes: None, origin, intake: None }
+        Self { network, shape: shape.to_vec(), inputs: Vec::new(), schema: None, classes: None, origin, intake: None }
     }
 
     /// `None` if the classifier is lent.

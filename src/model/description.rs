@@ -21,6 +21,7 @@ pub(crate) fn describe(model: &Model) -> Result<Vec<(&'static str, String)>> {
             is_regression = output.declared == Declared::Quantity;
             let reading = match (output.declared, network.outputs()) {
                 (Declared::Quantity, _) => "a regression's prediction",
+                (Declared::Labels, _) => "one yes or no for each label",
                 (Declared::Probabilities, _) => "probabilities, whose logits are recovered",
                 (_, 1) => "the second class's logit or, with --regression, a measurement",
                 _ => "logits",
@@ -34,6 +35,9 @@ pub(crate) fn describe(model: &Model) -> Result<Vec<(&'static str, String)>> {
         _ => Vec::new(),
     };
     let rows = match (model.shape.len(), &model.schema) {
+        _ if !model.inputs.is_empty() => words::listed(&Vec::from_iter(
+            model.inputs.iter().map(|input| format!("{} of {}", quoted(&input.name), words::shape(&input.shape))),
+        )),
         (1, Some(_)) => format!("{}, found by name", counted(columns.len(), "column")),
         (1, None) => format!(
             "{}, in the table's order",

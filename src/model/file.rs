@@ -93,6 +93,7 @@ pub(super) fn read(bytes: &[u8], device: &Device, limits: &Limits) -> Result<Opt
         shape: schema.shape.clone(),
         schema: named.then_some(schema),
         intake: None,
+        inputs: Vec::new(),
         classes: Some(classes),
         origin: Origin::Trained(architecture),
     }))

@@ -2,11 +2,11 @@
 
 use candle_core::Device;
 
-use super::file;
 use super::named::Model;
 use super::onnx::{self, OnnxContext};
+use super::{ChosenOutput, Declared, Origin, file};
 use crate::Limits;
-use crate::error::{Result, bail, fault};
+use crate::error::{Result, bail, ensure, fault};
 
 const HOW_TO_EXPORT: &str = "Export the model to ONNX from Python.
 
@@ -31,10 +31,17 @@ impl Model {
         mut side_file: impl FnMut(&str) -> Result<Vec<u8>>,
     ) -> Result<Self> {
         let (limits, side_file) = (&Limits::NATIVE, &mut side_file);
-        Self::read(
+        let model = Self::read(
             bytes,
-            OnnxContext { device, limits, row_shape: None, output: None, is_regression: false, side_file },
-        )
+            OnnxContext { device, limits, row_shape: None, inputs: &[], output: None, is_regression: false, side_file },
+        )?;
+        let has_several = |output: &ChosenOutput| output.declared == Declared::Labels;
+        ensure!(
+            !matches!(&model.origin, Origin::Imported(output) if has_several(output)),
+            Model,
+            "the model ends in a Sigmoid over several outputs, so it is multi-label and its classes do not compete. Explain it with a Job"
+        );
+        Ok(model)
     }
 
     /// Whether a file is in the safetensors format.

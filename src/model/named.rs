@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::layer::{Affine, Layer};
 use super::{Architecture, Classifier, Network};
-use crate::data::{Intake, IntakeColumn, Planes, Schema};
+use crate::data::{Input, Intake, IntakeColumn, Planes, Schema};
 use crate::error::{Result, ensure};
 use crate::settings::{MEAN, STD};
 use crate::words;
@@ -22,7 +22,9 @@ pub struct Model<N = Network> {
     pub(crate) network: N,
     /// The shape of one row.
     pub(crate) shape: Vec<usize>,
-    /// The features, if the model names them.
+    /// If it has several, in their order in that row.
+    pub(crate) inputs: Vec<Input>,
+    /// The features, if the model names them. Of several inputs, these are the flat ones'.
     pub(crate) schema: Option<Schema>,
     /// How a table's raw columns become its features, if it imputes or encodes them itself.
     pub(crate) intake: Option<Arc<Intake>>,
@@ -74,6 +76,19 @@ impl Model {
         }
     }
 
+    /// Of several inputs, only the first picture is scaled. Gives a value for each feature from one for each of its channels.
+    fn for_picture(&self, values: &[f32], neutral: f32) -> Option<Vec<f32>> {
+        let picture = self.inputs.iter().find(|input| input.shape.len() > 1)?;
+        let is_interleaved = picture.shape.len() == 3 && Planes::new(&picture.shape).feature(1, 0) == 1;
+        let (size, channels) = (picture.features().len(), picture.shape[if is_interleaved { 2 } else { 0 }]);
+        let value = |at: usize| values[if is_interleaved { at % values.len() } else { at * values.len() / size }];
+        [1, channels].contains(&values.len()).then(|| {
+            let mut all = vec![neutral; self.shape[0]];
+            all.splice(picture.features(), (0..size).map(value));
+            all
+        })
+    }
+
     /// The model behind `(x − mean) / deviation`, with one value in all, for each channel, or for each feature.
     pub(crate) fn behind_scaling(self, mean: &[f32], deviation: &[f32]) -> Result<Self> {
         ensure!(
@@ -88,6 +103,9 @@ impl Model {
             ["this model takes a table's columns as they are"],
             ["Leave out ", MEAN, " and ", STD]
         );
+        let spread =
+            |values: &[f32], neutral: f32| self.for_picture(values, neutral).unwrap_or_else(|| values.to_vec());
+        let (mean, deviation) = (&spread(mean, 0.0)[..], &spread(deviation, 1.0)[..]);
         let (features, planes) = (self.network.features(), Planes::new(&self.shape));
         // With the channels last, a pixel's channels are neighbours.
         let is_interleaved = self.shape.len() == 3
@@ -146,14 +164,17 @@ pub(crate) enum Declared {
     Logits,
     /// It ends in a Sigmoid or a Softmax, and the logits before that are used.
     Probabilities,
-    /// A measurement.
+    /// It ends in a Sigmoid over several outputs, each of which is a yes or no. The logits before that are used.
+    Labels,
+    /// One or more measurements.
     Quantity,
 }
 
 impl Declared {
-    pub fn of(is_probability: bool, is_regression: bool) -> Self {
+    pub fn of(is_probability: bool, are_labels: bool, is_regression: bool) -> Self {
         match (is_regression, is_probability) {
             (true, _) => Self::Quantity,
+            _ if are_labels => Self::Labels,
             (_, true) => Self::Probabilities,
             _ => Self::Nothing,
         }

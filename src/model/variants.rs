@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use rand::seq::SliceRandom;
 
-use super::layer::{Affine, Curve, Dense, Layer, Node, Nonlinearity};
+use super::layer::{Affine, Curve, Dense, Gather, Layer, Node, Nonlinearity};
 use super::{Classifier, Network};
 use crate::error::Result;
 use crate::random::Stream;
@@ -45,23 +45,44 @@ impl Network {
         self.in_front_of(&parameters)
     }
 
-    /// With the logarithm of each output or, if it has only `p`, that of `p / (1 − p)`. It may have `log p` already.
-    pub(crate) fn with_logarithm(&self, has_one: bool) -> Result<Self> {
-        let (mut nodes, size, output) = (self.nodes().to_vec(), self.outputs(), self.nodes().len());
+    /// With the logarithm of each output.
+    pub(crate) fn with_logarithm(&self) -> Self {
+        self.followed_by([Curve::Log.into()])
+    }
+
+    /// With `log(p / (1 − p))` for each output `p`, or for each `log p`.
+    pub(crate) fn with_log_odds(&self, is_logarithm: bool) -> Result<Self> {
+        // One of several labels is often certain in float32, and must not fail the others.
+        let within = (self.outputs() > 1).then_some(Layer::Activation(Nonlinearity::Clip(1e-37, 1.0 - 6e-8)));
+        let shares = self.followed_by(is_logarithm.then(|| Curve::Exp.into()).into_iter().chain(within));
+        let (mut nodes, size, output) = (shares.nodes().to_vec(), self.outputs(), shares.nodes().len());
         let mut push = |layer: Layer, inputs: Vec<usize>| {
             nodes.push(Node { layer, inputs, size });
             nodes.len()
         };
-        let other = push(if has_one { Curve::Exp } else { Curve::Log }.into(), vec![output]);
-        let (output, mut last) = if has_one { (other, output) } else { (output, other) };
-        if size == 1 {
-            let negated_from = |center| Affine::new(&[[center, -1.0, 0.0]], 1, self.device()).map(Layer::Affine);
-            let rest = push(negated_from(1.0)?, vec![output]);
-            let of_rest = push(Curve::Log.into(), vec![rest]);
-            let less_rest = push(negated_from(0.0)?, vec![of_rest]);
-            last = push(Layer::Add, vec![last, less_rest]);
-        }
+        let negated_from = |center| Affine::new(&[[center, -1.0, 0.0]], 1, self.device()).map(Layer::Affine);
+        let (own, rest) = (push(Curve::Log.into(), vec![output]), push(negated_from(1.0)?, vec![output]));
+        let of_rest = push(Curve::Log.into(), vec![rest]);
+        let less_rest = push(negated_from(0.0)?, vec![of_rest]);
+        let last = push(Layer::Add, vec![own, less_rest]);
         Ok(Self::new(self.features(), nodes, last, self.device()))
+    }
+
+    /// Each layer keeps the number of outputs.
+    fn followed_by(&self, layers: impl IntoIterator<Item = Layer>) -> Self {
+        let mut nodes = self.nodes().to_vec();
+        layers
+            .into_iter()
+            .for_each(|layer| nodes.push(Node { layer, inputs: vec![nodes.len()], size: self.outputs() }));
+        let last = nodes.len();
+        Self::new(self.features(), nodes, last, self.device())
+    }
+
+    /// With one of its outputs alone.
+    pub(crate) fn only(&self, output: usize) -> Self {
+        let (mut nodes, layer) = (self.nodes().to_vec(), Layer::Gather(Gather::new(&[output as u32])));
+        nodes.push(Node { layer, inputs: vec![nodes.len()], size: 1 });
+        Self::new(self.features(), nodes, self.nodes().len() + 1, self.device())
     }
 
     /// Whether its output is a weighted sum, which no bound holds in.
@@ -72,8 +93,6 @@ impl Network {
 
     /// With a center, a scale and a shift applied to each output.
     pub(crate) fn in_front_of(&self, parameters: &[[f32; 3]]) -> Result<Self> {
-        let (mut nodes, layer) = (self.nodes().to_vec(), Layer::Affine(Affine::new(parameters, 1, self.device())?));
-        nodes.push(Node { layer, inputs: vec![nodes.len()], size: self.outputs() });
-        Ok(Self::new(self.features(), nodes, self.nodes().len() + 1, self.device()))
+        Ok(self.followed_by([Layer::Affine(Affine::new(parameters, 1, self.device())?)]))
     }
 }

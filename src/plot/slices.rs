@@ -3,6 +3,8 @@
 //! Whichever way a file stores its voxels, the subject's left is on the left, the top is up, and in the view from the
 //! side the face looks to the right.
 
+use std::borrow::Cow;
+
 use plotters::prelude::DrawingBackend;
 use plotters::style::{Color, RGBColor};
 
@@ -27,7 +29,7 @@ pub(crate) struct Slices<'a> {
     space: &'a Space,
     axes: [Axis; 3],
     anatomy: &'a [f32],
-    attributions: &'a [f32],
+    attributions: Cow<'a, [f32]>,
     /// The indices of the voxel that the slices share.
     through: [usize; 3],
     /// The magnitude at which the colours end.
@@ -49,11 +51,15 @@ fn typical_magnitude(attributions: &[f32]) -> f64 {
 }
 
 impl<'a> Slices<'a> {
-    /// Without a `voxel`, they go through the peak.
-    pub fn new(space: &'a Space, anatomy: &'a [f32], attributions: &'a [f32], voxel: Option<usize>) -> Self {
-        let voxel = voxel.filter(|&voxel| voxel < anatomy.len()).or_else(|| peak(attributions));
+    /// Without a `voxel`, they go through the peak. Several channels' attributions are summed, on the first one's anatomy.
+    pub fn new(space: &'a Space, sample: &'a [f32], of_channels: &'a [f32], voxel: Option<usize>) -> Self {
+        let (anatomy, mut attributions) = (&sample[..space.voxels()], Cow::from(&of_channels[..space.voxels()]));
+        for channel in of_channels.chunks(space.voxels()).skip(1) {
+            attributions.to_mut().iter_mut().zip(channel).for_each(|(sum, value)| *sum += value);
+        }
+        let voxel = voxel.filter(|&voxel| voxel < anatomy.len()).or_else(|| peak(&attributions));
         let through = voxel.map_or(space.shape.map(|size| size / 2), |voxel| space.indices(voxel));
-        let limit = typical_magnitude(attributions);
+        let limit = typical_magnitude(&attributions);
         Self { space, axes: space.axes(), anatomy, attributions, through, limit, title: String::new() }
     }
 

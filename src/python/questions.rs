@@ -3,13 +3,14 @@
 use super::keywords::{Keywords, request, terms};
 use crate::data::{Intake, Kind};
 use crate::error::Result;
+use crate::job::outputs;
 use crate::matrix::Matrix;
 use crate::model::Model;
 
-/// Whether these outputs of a model are probabilities, in a call with these keywords.
-pub fn are_probabilities(outputs: &Matrix, given: &Keywords) -> Result<bool> {
-    let answer =
-        request("explain", given, false).and_then(|own| crate::job::are_probabilities(outputs, own.model.returns));
+/// How these outputs of a model become logits, in a call with these keywords.
+pub fn reading_of(values: &Matrix, given: &Keywords) -> Result<outputs::Reading> {
+    let answer = request("explain", given, false)
+        .and_then(|own| outputs::read(values, own.model.returns, own.model.multi_label));
     answer.map_err(|error| error.worded(&terms(given)))
 }
 

@@ -54,7 +54,7 @@ pub fn save(output: &Output, path: &Path, aggregate: bool, inputs: &Inputs) -> R
     let inputs = &inputs.and_named_by(request(output)?);
     match output {
         Output::Report(report) if folder::is_meant(path) && !aggregate => folder::write(path, report, inputs),
-        Output::Explanations(results) if results.space.is_some() && maps::is_meant(path) && !aggregate => {
+        Output::Explanations(results) if results.scan().is_some() && maps::is_meant(path) && !aggregate => {
             let shard = if let Task::Explain(task) = &results.settings.request.task { task.shard } else { None };
             let (folder, table) = (MapFolder::open(path, &results.settings.request)?, maps::table_in(path, shard));
             let stems = results.explanations.iter().map(|one| report::scans::stem(results, one));

@@ -28,7 +28,7 @@ impl Files for MemoryOrDisk {
             Some(InMemoryInput::Array(bytes) | InMemoryInput::File(bytes)) => {
                 limits.check_file(bytes.len() as u64).map(|()| bytes.clone())
             }
-            Some(InMemoryInput::Frame(_) | InMemoryInput::Model { .. }) => bail!(Data, "it needs an array or a file"),
+            Some(_) => bail!(Data, "it needs an array or a file"),
             None => self.1.read(name, limits),
         }
     }

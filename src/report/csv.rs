@@ -96,7 +96,8 @@ pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<(
             .chain(&FEATURE_FIELDS)
             .chain(&MEASURE_FIELDS)
             .chain(&["note"])
-            .chain(reference_names(results)),
+            .chain(reference_names(results))
+            .chain(results.scan().map(|_| &"map")),
     )?;
     writer.flush()
 }
@@ -106,7 +107,9 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
     if let Some(space) = &results.space {
         return scan_table(results, space, to);
     }
-    let mut writer = Writer::from_writer(to);
+    let (mut writer, has_maps, outlined) =
+        (Writer::from_writer(to), results.scan().is_some(), results.outlined(&results.explanations));
+    let results = outlined.as_ref().unwrap_or(results);
     let schema = results.schema();
     let columns = schema.columns();
     for explanation in &results.explanations {
@@ -119,12 +122,14 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
                         .map(String::as_str)
                         .chain([""; FEATURE_FIELDS.len() + MEASURE_FIELDS.len()])
                         .chain([&*text(reason)])
-                        .chain(reference_names(results).iter().map(|_| "")),
+                        .chain(reference_names(results).iter().map(|_| ""))
+                        .chain(has_maps.then_some("")),
                 )?;
                 continue;
             }
         };
         let (measures, warnings) = (measure_fields(attribution), explanation.warnings.join(" "));
+        let map = has_maps.then(|| stem(results, explanation));
         for (index, column) in columns.iter().enumerate() {
             let note = if column.sum(&attribution.attributions).is_nan() { "not assessed" } else { &warnings };
             let feature = feature_fields(column, &explanation.sample, attribution);
@@ -134,7 +139,9 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
                 .map(|to| [text(&to.name), value_field(column, &to.point), number(to.shares[index])]);
             let opposing = (!attribution.opposing.is_empty()).then(|| number(column.sum(&attribution.opposing)));
             let fields = row.iter().chain(&feature).chain(&measures).map(String::as_str).chain([note]);
-            writer.write_record(fields.chain(reference.iter().flatten().chain(&opposing).map(String::as_str)))?;
+            writer.write_record(
+                fields.chain(reference.iter().flatten().chain(&opposing).chain(&map).map(String::as_str)),
+            )?;
         }
     }
     writer.flush()
@@ -198,7 +205,7 @@ fn scan_header(results: &Results) -> impl Iterator<Item = &'static str> {
     ROW_FIELDS.into_iter().chain(SCAN_FIELDS).chain(MEASURE_FIELDS).chain(LAST_FIELDS).chain(opposing)
 }
 
-/// One line for each scan or, with an atlas, for each of its regions.
+/// One line for each of an atlas's regions or, without one, for each of a scan's channels.
 fn scan_table(results: &Results, space: &Space, to: impl Write) -> Result<()> {
     let mut writer = csv::Writer::from_writer(to);
     for one in &results.explanations {
@@ -217,10 +224,18 @@ fn scan_table(results: &Results, space: &Space, to: impl Write) -> Result<()> {
             peak(&numbers.attributions).map(|voxel| space.world(space.indices(voxel)).map(|at| number(at as f32)));
         let (place, measures) = (place.unwrap_or_default(), measure_fields(numbers));
         let reference = numbers.reference.as_ref().map(|reference| text(&reference.name)).unwrap_or_default();
-        let regions = results.columns.iter().map(String::as_str).zip(numbers.column_attributions.iter().copied());
-        let whole = results.columns.is_empty().then(|| (WHOLE_SCAN, total(&numbers.attributions)));
-        for (index, (region, sum)) in regions.chain(whole).enumerate() {
-            let opposing = || numbers.column_opposing.get(index).copied().unwrap_or_else(|| total(&numbers.opposing));
+        let sums = |of_voxels: &[f32], of_regions: &[f32]| match &results.inputs[..] {
+            _ if !results.columns.is_empty() => of_regions.to_vec(),
+            [] => vec![total(of_voxels)],
+            channels => {
+                channels.iter().filter(|_| !of_voxels.is_empty()).map(|channel| channel.sum(of_voxels)).collect()
+            }
+        };
+        let channels = results.inputs.iter().map(|channel| &channel.name);
+        let names = results.columns.iter().chain(channels).map(String::as_str).chain([WHOLE_SCAN]);
+        let opposing = sums(&numbers.opposing, &numbers.column_opposing);
+        for (index, (region, sum)) in names.zip(sums(&numbers.attributions, &numbers.column_attributions)).enumerate() {
+            let opposing = || opposing.get(index).copied().unwrap_or(0.0);
             let note = if sum.is_nan() { "not assessed".into() } else { one.warnings.join(" ") };
             let last = [note, reference.clone(), stem(results, one)].into_iter();
             let last = Vec::from_iter(last.chain(results.has_equal_shares.then(|| number(opposing()))));

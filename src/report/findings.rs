@@ -36,9 +36,14 @@ pub(super) fn has_folds(report: &Report) -> bool {
     report.models.iter().any(|model| model.fold.is_some())
 }
 
+pub(super) fn shares(report: &Report) -> Option<String> {
+    let shares = crate::data::shares_in_words(report.shares.iter().map(|(name, share)| (name.as_str(), *share)));
+    (!shares.is_empty()).then(|| format!("On average, the shares of a row's own attribution are: {shares}."))
+}
+
 /// What is ranked.
 fn parts(report: &Report) -> String {
-    match (&report.run.space, report.run.kind().part) {
+    match (&report.run.space, report.run.part()) {
         (Some(_), _) if report.importance.is_empty() => "voxels".into(),
         (_, "channel") if report.importance.is_empty() => "features".into(),
         (_, part) => format!("{part}s"),
@@ -46,7 +51,7 @@ fn parts(report: &Report) -> String {
 }
 
 pub(super) fn part_heading(report: &Report) -> String {
-    let (first, rest) = report.run.kind().part.split_at(1);
+    let (first, rest) = report.run.part().split_at(1);
     first.to_uppercase() + rest
 }
 
@@ -67,7 +72,7 @@ pub(super) fn basis(report: &Report) -> Option<String> {
     };
     Some(format!(
         "These summaries are of the rows' contrasts, so they show the rows' own reasons, and not how important a {} is: a contrast gives 0 to what argues for the other class.{rule} For the importance, make a report from the data and the model.",
-        if report.importance.is_empty() { "feature" } else { report.run.kind().part }
+        if report.importance.is_empty() { "feature" } else { report.run.part() }
     ))
 }
 
@@ -123,7 +128,7 @@ fn one_model(report: &Report) -> Option<String> {
     (report.models.len() == 1 && report.importance.iter().any(|one| one.low.is_some())).then(|| {
         format!(
             "The intervals hold for this one model. It can have learned chance patterns, so one that is trained on other rows may rank the {}s differently.",
-            report.run.kind().part
+            report.run.part()
         )
     })
 }

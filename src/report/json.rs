@@ -26,6 +26,8 @@ pub fn read_results(bytes: &[u8]) -> crate::Result<Results> {
 pub(super) fn report(report: &Report, to: &mut impl Write) -> Result<()> {
     #[derive(Serialize)]
     struct Whole<'a> {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        label: Option<&'a str>,
         #[serde(flatten)]
         report: &'a Report,
         classes: &'a [String],
@@ -36,11 +38,26 @@ pub(super) fn report(report: &Report, to: &mut impl Write) -> Result<()> {
         notes: &'a [Note],
         explanations: &'a [Explanation],
     }
-    let without_voxels = report.run.space.is_some().then(|| without_voxels(report));
-    let report = without_voxels.as_ref().unwrap_or(report);
-    let Results { classes, shape, settings, notes, explanations, .. } = &report.run;
-    let (version, data_sha256, methods) = (&settings.version, &settings.data_sha256, super::methods::methods(report).0);
-    write(&Whole { report, classes, shape, version, data_sha256, methods, notes, explanations }, to)
+    #[derive(Serialize)]
+    struct OfLabels<'a> {
+        format: u32,
+        labels: Vec<Whole<'a>>,
+    }
+    let slim = |(_, own): (_, &Report)| own.run.scan().is_some().then(|| without_voxels(own));
+    let slim = Vec::from_iter(report.sections().into_iter().map(slim));
+    let mut labels = Vec::new();
+    for ((label, report), slim) in report.sections().into_iter().zip(&slim) {
+        let report = slim.as_ref().unwrap_or(report);
+        let Results { classes, shape, settings, notes, explanations, .. } = &report.run;
+        let (version, data_sha256, methods) =
+            (&settings.version, &settings.data_sha256, super::methods::methods(report).0);
+        labels.push(Whole { label, report, classes, shape, version, data_sha256, methods, notes, explanations });
+    }
+    if report.labels.is_empty() {
+        write(&labels[0], to)
+    } else {
+        write(&OfLabels { format: report.format, labels }, to)
+    }
 }
 
 /// A scan's map would take tens of megabytes here, and a report's folder has the means as NIfTI files.

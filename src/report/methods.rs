@@ -185,7 +185,7 @@ fn about_statistics(report: &Report) -> Vec<String> {
     let intervals = has_intervals.then(|| {
         format!(
             "Each {} was ranked by the mean of its absolute attribution. Intervals are 95% percentile bootstrap intervals from {} of the rows{}, {}.",
-            report.run.kind().part,
+            report.run.part(),
             counted(computation.resamples, "resample"),
             if computation.has_ids { " (keeping those with one id together)" } else { "" },
             if report.models.len() > 1 { "and of the models" } else { "for this one model" }

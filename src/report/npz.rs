@@ -229,7 +229,7 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
         ("negative_share", vec![], Real(|own| Some(own.negative_share))),
         ("angle", vec![], Real(|own| own.angle)),
         ("remoteness", vec![], Real(|own| own.remoteness)),
-        ("probabilities", vec![results.classes.len()], Probabilities),
+        ("probabilities", vec![results.classes.len() - results.thresholds.len()], Probabilities),
         ("sample", vec![features], Samples),
         ("baseline", vec![features], Vector(|batch| &batch.own.baseline)),
         ("delta", vec![features], Vector(|batch| &batch.own.delta)),
@@ -296,10 +296,18 @@ pub(super) fn explanations(
     archive.describe(results.format, &results.features, &results.shape, &results.classes, &results.settings)?;
     archive.texts("kind", &[], &[results.kind().name])?;
     archive.texts("head", &[], &[serde_json::to_string(&results.head())?])?;
+    if !results.thresholds.is_empty() {
+        archive.array("thresholds", DOUBLE, &[results.thresholds.len()], |to| {
+            results.thresholds.iter().try_for_each(|value| to.write_all(&value.to_le_bytes()))
+        })?;
+    }
     if !results.groups.is_empty() {
         archive.texts("groups", &[], &[serde_json::to_string(&results.groups)?])?;
     }
-    if let Some(space) = &results.space {
+    if !results.inputs.is_empty() {
+        archive.texts("inputs", &[], &[serde_json::to_string(&results.inputs)?])?;
+    }
+    if let Some(space) = results.scan().and_then(|scan| scan.space) {
         let affine = space.affine.as_flattened().iter().chain(&[0.0, 0.0, 0.0, 1.0]);
         archive.array("affine", DOUBLE, &[4, 4], |to| {
             affine.into_iter().try_for_each(|value| to.write_all(&value.to_le_bytes()))

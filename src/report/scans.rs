@@ -3,6 +3,7 @@
 use std::io::{Result, Write};
 
 use crate::attribution::{Attribution, Explanation};
+use crate::data::Input;
 use crate::data::scans::{Space, peak, unique_stem, write_map};
 use crate::error::bail;
 use crate::results::Results;
@@ -26,20 +27,24 @@ pub(crate) fn stem(results: &Results, one: &Explanation) -> String {
 }
 
 /// A map says in its header which way its signs point.
-fn write_attribution(results: &Results, space: &Space, numbers: &Attribution, to: impl Write) -> Result<()> {
+fn write_attribution(results: &Results, scan: &Input, numbers: &Attribution, to: impl Write) -> Result<()> {
     let description = format!("attribution to the {}", results.quantity(numbers.target, numbers.against));
-    write_map(space, &numbers.attributions, &description, to)
+    write_part(scan, &numbers.attributions, &description, to)
+}
+
+fn write_part(scan: &Input, row: &[f32], description: &str, to: impl Write) -> Result<()> {
+    scan.space.as_ref().map_or(Ok(()), |space| write_map(space, &row[scan.features()], description, to))
 }
 
 /// The attribution of the only scan in some results.
 pub(super) fn only_map(results: &Results, to: impl Write) -> crate::Result<()> {
-    let (Some(space), [one]) = (&results.space, &results.explanations[..]) else {
+    let (Some(scan), [one]) = (&results.scan(), &results.explanations[..]) else {
         let rows = counted(results.explanations.len(), results.kind().row);
         bail!(Settings, "a .nii.gz file holds the map of one NIfTI scan, and these results have {rows}");
     };
     match one.outcome.split() {
         Ok(numbers) => {
-            write_attribution(results, space, numbers, to).map_err(|error| crate::Error::File(error.to_string()))
+            write_attribution(results, scan, numbers, to).map_err(|error| crate::Error::File(error.to_string()))
         }
         Err(reason) => bail!(NoBoundary, "the scan has no map. {}", reason.trim_end_matches('.')),
     }
@@ -47,17 +52,17 @@ pub(super) fn only_map(results: &Results, to: impl Write) -> crate::Result<()> {
 
 /// The names of a scan's maps, each with its bytes if the scan has it.
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) fn maps(results: &Results, space: &Space, one: &Explanation) -> Result<[(String, Option<Vec<u8>>); 3]> {
+pub(crate) fn maps(results: &Results, scan: &Input, one: &Explanation) -> Result<[(String, Option<Vec<u8>>); 3]> {
     let (mut attribution, mut baseline, mut opposing) = (None, None, None);
     if let Some(numbers) = one.attribution() {
-        write_attribution(results, space, numbers, attribution.insert(Vec::new()))?;
+        write_attribution(results, scan, numbers, attribution.insert(Vec::new()))?;
         if results.method().takes_baseline() {
-            write_map(space, &numbers.baseline, "baseline", baseline.insert(Vec::new()))?;
+            write_part(scan, &numbers.baseline, "baseline", baseline.insert(Vec::new()))?;
         }
         if !numbers.opposing.is_empty() {
             let description =
                 format!("opposing: argues for {}", numbers.opposing_aim(results.head(), &results.classes));
-            write_map(space, &numbers.opposing, &description, opposing.insert(Vec::new()))?;
+            write_part(scan, &numbers.opposing, &description, opposing.insert(Vec::new()))?;
         }
     }
     let stem = stem(results, one);

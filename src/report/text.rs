@@ -42,7 +42,7 @@ pub(crate) fn without_hints(output: &Output) -> String {
         Output::Comparison(compared) => comparison::lines(compared),
         Output::Axioms(table) => axioms::lines(table),
         #[cfg(not(target_arch = "wasm32"))]
-        Output::Report(report) => report_lines(report),
+        Output::Report(report) => of_sections(report, report_lines),
     };
     joined(&lines)
 }
@@ -53,10 +53,19 @@ fn joined(lines: &[String]) -> String {
 
 fn explanation_lines(results: &Results) -> Vec<String> {
     if results.explanations.len() > MOST_ROWS {
-        return overview_lines(&Summary::report(results, false));
+        return of_sections(&Summary::report(results, false), overview_lines);
     }
     let rows = results.explanations.iter().flat_map(|explanation| row_lines(results, explanation));
     question_line(results).into_iter().chain(rows).chain(about_counterfactuals(results).map(str::to_owned)).collect()
+}
+
+/// Each of several labels has its own lines, under its name.
+fn of_sections(report: &Report, lines: fn(&Report) -> Vec<String>) -> Vec<String> {
+    let of_one = |(label, own): (Option<&str>, &Report)| match label {
+        Some(label) => [vec![format!("== {} ==\n", shortened(label, 100))], lines(own), vec![String::new()]].concat(),
+        None => lines(own),
+    };
+    report.sections().into_iter().flat_map(of_one).collect()
 }
 
 fn question_line(results: &Results) -> Option<String> {
@@ -95,7 +104,8 @@ impl RunningText {
             self.take(last);
             match self.summary {
                 Some(summary) => {
-                    return joined(&overview_lines(&summary.finish(last.notes.clone(), None))) + MORE_OF_ROWS;
+                    return joined(&of_sections(&summary.finish(last.notes.clone(), None), overview_lines))
+                        + MORE_OF_ROWS;
                 }
                 None => last.explanations = self.waiting,
             }
@@ -235,10 +245,16 @@ pub(crate) fn probabilities(results: &Results, explanation: &Explanation) -> Opt
         .take(MOST_CLASSES)
         .map(|(class, probability)| format!("{} ({probability:.3})", words::class(class)))
         .collect();
-    (ranked.len() > 2).then(|| format!("Class probabilities: {}.", listed.join(", ")))
+    match results.thresholds.is_empty() {
+        true => (ranked.len() > 2).then(|| format!("Class probabilities: {}.", listed.join(", "))),
+        false => Some(format!("The labels' probabilities: {}.", listed.join(", "))),
+    }
 }
 
 fn row_lines(results: &Results, explanation: &Explanation) -> Vec<String> {
+    if let Some(outlined) = results.outlined(std::slice::from_ref(explanation)) {
+        return row_lines(&outlined, &outlined.explanations[0]);
+    }
     let mut lines = vec![row_title(results, explanation)];
     lines.extend(probabilities(results, explanation).map(|text| format!("  {text}")));
     match explanation.outcome.split() {
@@ -293,7 +309,11 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
     let row = |&(index, column, value): &(usize, Column, f32)| {
         let described = |row: &[f32]| shortened(&column.describe_beside(row, sample), 20);
         let [delta, gradient] = [&numbers.delta, &numbers.cumulated_gradients].map(|values| match column {
-            Column::Number { feature, .. } if !value.is_nan() && !values.is_empty() => number(values[feature]),
+            Column::Number { feature, .. }
+                if !value.is_nan() && values.get(feature).is_some_and(|own| !own.is_nan()) =>
+            {
+                number(values[feature])
+            }
             _ => String::new(),
         });
         let bar = (if value < 0.0 { "-" } else { "+" })
@@ -302,7 +322,11 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
             shortened(column.name(), 28),
             described(sample),
             reference.map(|reference| described(&reference.point)).unwrap_or_default(),
-            reference.map(|reference| format!("{:.0}%", 100.0 * reference.shares[index])).unwrap_or_default(),
+            reference
+                .map(|reference| reference.shares[index])
+                .filter(|share| !share.is_nan())
+                .map(|share| format!("{:.0}%", 100.0 * share))
+                .unwrap_or_default(),
             described(&numbers.baseline),
             delta,
             gradient,
@@ -362,7 +386,7 @@ fn summary_lines(report: &Report) -> Vec<String> {
     let (all, mut lines) = (&report.importance, Vec::from_iter(findings::basis(report).map(|text| text + "\n")));
     if !all.is_empty() {
         let some = if all.len() > MOST_COLUMNS { format!("the leading {MOST_COLUMNS} of ") } else { String::new() };
-        lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.run.kind().part)));
+        lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.run.part())));
         lines.extend(findings::importance(report, all, MOST_COLUMNS, 28).lines(false));
         lines.push(String::new());
     }
@@ -374,8 +398,11 @@ fn summary_lines(report: &Report) -> Vec<String> {
         });
         lines.extend(findings::left_out(split).into_iter().chain([String::new()]));
     }
-    let remarks =
-        [findings::not_assessed(report), findings::references(report).filter(|_| report.run.sums_up_contrasts())];
+    let remarks = [
+        findings::shares(report),
+        findings::not_assessed(report),
+        findings::references(report).filter(|_| report.run.sums_up_contrasts()),
+    ];
     lines.extend(remarks.into_iter().flatten().map(|text| format!("{text}\n")));
     lines
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::provenance::Settings;
 use crate::attribution::{Attribution, Batch, Explanation};
 use crate::data::scans::Space;
-use crate::data::{Group, Kind, Schema};
+use crate::data::{Group, Input, Kind, Schema};
 use crate::error::{ensure, fault};
 use crate::head::Head;
 use crate::message::Note;
@@ -31,6 +31,9 @@ pub struct Results {
     /// The grid of the rows, if they are scans.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) space: Option<Box<Space>>,
+    /// The model's inputs, or a scan's channels, if there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) inputs: Vec<Input>,
     /// Whether two of the scans' ids would give their maps the same name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) ids_collide: bool,
@@ -42,6 +45,9 @@ pub struct Results {
     pub columns: Vec<String>,
     /// The classes that `target` and `against` index.
     pub classes: Vec<String>,
+    /// For a model with several labels: each one's threshold. The classes are then the labels, and after them their absences.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thresholds: Vec<f64>,
     /// Each feature's standard deviation in the data. Scans have none.
     pub deviations: Vec<f32>,
     /// The attribution method's name.
@@ -78,9 +84,11 @@ impl Results {
             kind: Some(self.kind()),
             head: Some(self.head()),
             space: self.space.clone(),
+            inputs: self.inputs.clone(),
             groups: self.groups.clone(),
             columns: self.columns.clone(),
             classes: self.classes.clone(),
+            thresholds: self.thresholds.clone(),
             deviations: self.deviations.clone(),
             method: self.method.clone(),
             settings: self.settings.clone(),
@@ -103,11 +111,12 @@ impl Results {
     pub(crate) fn validate(&self) -> crate::Result<()> {
         match &self.space {
             Some(space) => {
-                let is_whole = self.shape == space.row_shape() && self.features.is_empty() && self.groups.is_empty();
+                let is_whole = space.fits(&self.shape) && self.features.is_empty() && self.groups.is_empty();
                 ensure!(is_whole && space.is_sound(), Data, "its scans' grid is damaged");
             }
             None => self.schema().validate()?,
         }
+        ensure!(self.schema().has_sound_inputs(), Data, "its inputs do not fit its rows");
         Method::read(&self.method).map_err(|error| fault!(Data, "{error}; upgrade footpoint"))?;
         let (features, classes) = (self.shape.iter().product(), self.classes.len());
         ensure!(
@@ -115,7 +124,9 @@ impl Results {
             Data,
             "its deviations or its classes are damaged"
         );
-        let is_as_settled = self.kind() == self.schema().kind() && self.head().threshold_class() < classes;
+        let is_as_settled = self.kind() == self.schema().kind()
+            && self.head().threshold_class() < classes
+            && 2 * self.thresholds.len() == if self.head() == Head::Labels { classes } else { 0 };
         ensure!(is_as_settled, Data, "its kind or its head does not fit the rest");
         let columns = self.schema().columns().len();
         let fits = |numbers: &Attribution| {
@@ -128,7 +139,8 @@ impl Results {
                 && numbers.target.max(numbers.against) < classes
         };
         // Of an image, a signal or a scan, only the attributions are kept.
-        let fits_summary = |numbers: &Attribution| match self.kind().has_columns {
+        let has_table = self.schema().has_table();
+        let fits_summary = |numbers: &Attribution| match has_table {
             true => fits(numbers),
             false => {
                 (numbers.attributions.len(), numbers.column_attributions.len()) == (features, self.columns.len())
@@ -197,7 +209,12 @@ impl Results {
     }
 
     pub(crate) fn schema(&self) -> Schema {
-        Schema { features: self.features.clone(), shape: self.shape.clone(), groups: self.groups.clone() }
+        Schema {
+            features: self.features.clone(),
+            shape: self.shape.clone(),
+            groups: self.groups.clone(),
+            inputs: self.inputs.clone(),
+        }
     }
 
     /// A heading for a contrast's opposing values, such as "For survived".
@@ -207,6 +224,9 @@ impl Results {
 
     /// The explained quantity's name: "probability of malignant", or "logit of cat versus dog".
     pub(crate) fn quantity(&self, target: usize, against: usize) -> String {
-        self.score.quantity(&self.classes, target, against)
+        match self.head() {
+            Head::Labels => self.score.quantity(&[against, target].map(|class| self.classes[class].clone()), 1, 0),
+            _ => self.score.quantity(&self.classes, target, against),
+        }
     }
 }

@@ -4,6 +4,8 @@ mod axioms;
 mod comparison;
 mod early;
 mod explanations;
+mod inputs;
+mod labels;
 mod map;
 #[cfg(not(target_arch = "wasm32"))]
 mod merge;

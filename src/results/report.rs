@@ -17,6 +17,9 @@ pub struct Report {
     /// The name of the baseline behind the importance, the dependence and the groups, if the method takes one.
     pub(crate) summaries_from: Option<&'static str>,
     pub(crate) trust: Trust,
+    /// Each input's or channel's mean share of a row's own attribution, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shares: Vec<(String, f64)>,
     /// In falling order. Images have none.
     pub(crate) importance: Vec<Importance>,
     pub(crate) by_class: Split,
@@ -41,6 +44,24 @@ pub struct Report {
     pub(crate) models_of_rows: Vec<usize>,
     /// What was asked for.
     pub(crate) request: Request,
+    /// For a model with several labels: the report of each, of which the fields above repeat the first.
+    #[serde(skip)]
+    pub(crate) labels: Vec<Report>,
+}
+
+impl Report {
+    /// `None` if there are none.
+    pub(crate) fn of_labels(labels: Vec<Self>) -> Option<Self> {
+        Some(Self { labels: labels.clone(), ..labels.into_iter().next()? })
+    }
+
+    /// Each label's name and report or, for any other model, only itself.
+    pub(crate) fn sections(&self) -> Vec<(Option<&str>, &Self)> {
+        match self.labels.is_empty() {
+            true => vec![(None, self)],
+            false => self.labels.iter().map(|own| (Some(own.run.classes[1].as_str()), own)).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

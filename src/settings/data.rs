@@ -9,11 +9,12 @@ settings! {
     /// Options for tables, arrays and images. The default suits a clean file.
     pub struct ReadOptions under "Reading data" {
         /// The column, or the array of an .npz file, that holds the classes. By default it is "label" or "y", if there is one.
+        /// For a model with several labels or quantities, it is a list with one column for each.
         pub label: Option<String> => LABEL: Data.flag("label", "COLUMN", Numbers),
         /// A column that names each row. Results carry it.
         pub id: Option<String> => ID: Data.flag("id", "COLUMN", Numbers),
         /// The column that has each row's scan or image, as a path from the table's folder. Or a path with columns in
-        /// braces, such as {participant_id}/anat/T1w.nii.gz.
+        /// braces, such as {participant_id}/anat/T1w.nii.gz. A list, such as t1,flair, gives a scan's channels.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub files: Option<String> => FILES: Data.flag("files", "COLUMN", Numbers),
         /// Columns to leave out.

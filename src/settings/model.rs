@@ -30,7 +30,11 @@ settings! {
         /// What the model's outputs are, where they leave that open.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub returns: Option<Returns> => RETURNS: Model.flag("returns", "RETURNS", Numbers),
-        /// Reads the model's one output as a measurement, such as an age, and explains it in its own units.
+        /// Reads each of the model's outputs as a yes or no of its own. The target is then one of those labels.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub multi_label: bool => MULTI_LABEL: Model.switch("multi-label", Numbers),
+        /// Reads the model's output as a measurement, such as an age, and explains it in its own units. Of several, the
+        /// target names one.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub regression: bool => REGRESSION: Model.switch("regression", Numbers),
     }

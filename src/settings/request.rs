@@ -184,6 +184,18 @@ impl Request {
 }
 
 impl Task {
+    /// The class, the label or the output that it names.
+    pub(crate) fn target(&self) -> Option<&str> {
+        match self {
+            Self::Explain(explain)
+            | Self::Map(MapTask { explain, .. })
+            | Self::Compare(CompareTask { explain, .. }) => explain.target.as_deref(),
+            #[cfg(not(target_arch = "wasm32"))]
+            Self::Report(task) => task.explain.target.as_deref(),
+            _ => None,
+        }
+    }
+
     /// Whether it can work on scans without having all of them in memory.
     pub(crate) fn reads_rows_in_turn(&self) -> bool {
         matches!(self, Self::Explain(_))

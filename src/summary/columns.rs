@@ -4,7 +4,7 @@ use crate::attribution::Attribution;
 use crate::data::Schema;
 use crate::results::Results;
 
-/// A table's columns, in the order of [`Schema::columns`], a signal's channels, or an atlas's regions. An image has none.
+/// A table's columns, in the order of [`Schema::columns`], channels, an atlas's regions, or whole inputs. An image has none.
 #[derive(Default)]
 pub(crate) struct Columns {
     pub names: Vec<String>,
@@ -15,8 +15,8 @@ pub(crate) struct Columns {
 impl Columns {
     pub fn of_run(run: &Results) -> Self {
         match run.space {
-            Some(_) => Self { names: run.columns.clone(), features: Vec::new() },
-            None => Self::of(&run.schema()),
+            Some(_) if !run.columns.is_empty() => Self { names: run.columns.clone(), features: Vec::new() },
+            _ => Self::of(&run.schema()),
         }
     }
 

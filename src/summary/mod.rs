@@ -23,7 +23,7 @@ use rand::Rng;
 use sample::{Sample, SampledRow, Toward};
 
 use crate::attribution::{Attribution, Explanation};
-use crate::data::{Schema, find_class};
+use crate::data::{Column, Outline, Schema, find_class};
 use crate::head::class_named;
 use crate::message::{Code, Note};
 use crate::random::{Purpose, keyed_stream, stream, stream_key};
@@ -42,7 +42,7 @@ const DEPENDENCE_COLUMNS: usize = 10;
 const MOST_NAMED_ROWS: usize = 20;
 
 /// What a report is to hold, beside what it always does.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Plan {
     pub is_aggregate: bool,
     /// The columns that divide the rows, each with the names of its groups.
@@ -66,6 +66,9 @@ pub(crate) struct Summary {
     /// Of all runs, whose notes may hold their paths.
     requests: Vec<Request>,
     schema: Schema,
+    outline: Option<Outline>,
+    /// Each input's shares of the rows' own attributions, summed.
+    shares: Vec<(String, f64)>,
     columns: Columns,
     is_aggregate: bool,
     ids: Vec<String>,
@@ -85,6 +88,15 @@ pub(crate) struct Summary {
     sample: Sample,
     drift: Option<Drift>,
     extremes: Extremes,
+    /// For a model with several labels, whose rows are summed up by their labels and not here.
+    by_label: Option<ByLabel>,
+}
+
+struct ByLabel {
+    plan: Plan,
+    /// The present model's results without their rows, and its fold.
+    model: (Results, Option<String>),
+    summaries: BTreeMap<usize, Summary>,
 }
 
 fn hash_of(key: u64, text: &str) -> u64 {
@@ -93,7 +105,13 @@ fn hash_of(key: u64, text: &str) -> u64 {
 
 impl Summary {
     /// `run` gives the features, the classes and the settings that all models share.
-    pub fn new(run: &Results, Plan { is_aggregate, splits, ids, has_several_models }: Plan) -> Self {
+    pub fn new(run: &Results, plan: Plan) -> Self {
+        let by_label = (!run.thresholds.is_empty()).then(|| ByLabel {
+            plan: plan.clone(),
+            model: (run.with_explanations(Vec::new()), None),
+            summaries: BTreeMap::new(),
+        });
+        let Plan { is_aggregate, splits, ids, has_several_models } = plan;
         let (schema, features) = (run.schema(), run.shape.iter().product::<usize>());
         let own = [("predicted class", run.classes.clone()), ("prediction", vec!["right".into(), "wrong".into()])];
         let splits = own.into_iter().map(|(by, levels)| (by.to_owned(), levels)).chain(splits);
@@ -102,6 +120,8 @@ impl Summary {
             models_of_rows: Vec::new(),
             requests: Vec::new(),
             columns: Columns::of_run(run),
+            outline: schema.outline(),
+            shares: Vec::new(),
             is_aggregate,
             ids: ids.iter().map(|id| folded(id)).collect(),
             key: 0,
@@ -116,9 +136,13 @@ impl Summary {
             } else {
                 (PICTURE_BUDGET / (2 * features)).max(FEWEST_PICTURES)
             },
-            sample: Sample::new((BUDGET / if schema.kind().has_columns { features } else { 1 }).clamp(50, 5_000)),
+            sample: Sample::new(
+                (BUDGET / schema.table_columns().iter().map(|own| own.features().len()).sum::<usize>().max(1))
+                    .clamp(50, 5_000),
+            ),
             drift: Drift::new(run),
             extremes: Extremes::new(run.head().second_threshold()),
+            by_label,
             schema,
         }
     }
@@ -138,6 +162,10 @@ impl Summary {
 
     /// The rows from here on are explained by the model of this run.
     pub fn begin_model(&mut self, run: &Results, fold: Option<String>) {
+        if let Some(ByLabel { model, summaries, .. }) = &mut self.by_label {
+            summaries.iter_mut().for_each(|(&label, own)| own.begin_model(&run.of_label(label), fold.clone()));
+            *model = (run.with_explanations(Vec::new()), fold.clone());
+        }
         let settings = &run.settings;
         self.requests.push(settings.request.clone());
         self.key = hash_of(self.seed_key(), settings.samples_sha256.as_ref().unwrap_or(&settings.data_sha256));
@@ -194,6 +222,15 @@ impl Summary {
 
     /// `levels` has the row's group in each planned split.
     pub fn add(&mut self, explanation: &Explanation, levels: &[usize]) {
+        if let Some(ByLabel { plan, model: (run, fold), summaries }) = &mut self.by_label {
+            let (label, explanation) = explanation.of_own_label(run.thresholds.len());
+            let start = || {
+                let mut own = Self::new(&run.of_label(label), plan.clone());
+                own.begin_model(&run.of_label(label), fold.clone());
+                own
+            };
+            return summaries.entry(label).or_insert_with(start).add(&explanation, levels);
+        }
         let (hash, model) = (self.hash(explanation), self.model);
         if self.will_show(explanation) {
             let order = |one: &Explanation| self.place_among_ids(one);
@@ -205,6 +242,14 @@ impl Summary {
         self.counts.add(explanation);
         self.models[model].marks.add(explanation);
         self.models[model].rows += 1;
+        for (name, share) in
+            explanation.attribution().map(|own| self.schema.shares(&own.attributions)).unwrap_or_default()
+        {
+            match self.shares.iter_mut().find(|(own, _)| own == name) {
+                Some((_, sum)) => *sum += share,
+                None => self.shares.push((name.into(), share)),
+            }
+        }
 
         // Rows with one id, as the visits of a patient, are not independent, and so are resampled together.
         let id = explanation.id.as_deref().filter(|id| !id.is_empty());
@@ -243,7 +288,11 @@ impl Summary {
         if !has_columns && !self.is_aggregate && one.attribution().is_some() {
             self.extremes.offer(one);
         }
-        let of_table = |values: &[f32]| if has_columns { values.to_vec() } else { Vec::new() };
+        let of_table = |values: &[f32]| match &self.outline {
+            Some(outline) => outline.values(values),
+            None if has_columns => values.to_vec(),
+            None => Vec::new(),
+        };
         self.sample.offer(hash, keyed_stream(hash, slot.model as u64).random(), || SampledRow {
             levels,
             predicted: one.predicted.unwrap_or(numbers.target),
@@ -277,6 +326,10 @@ impl Summary {
 
     /// `asked` is the request for the report, unless that is the first run's.
     pub fn finish(mut self, mut notes: Vec<Note>, asked: Option<&Request>) -> Report {
+        let of_labels = self.by_label.take().into_iter().flat_map(|all| all.summaries.into_values());
+        if let Some(report) = Report::of_labels(of_labels.map(|own| own.finish(notes.clone(), asked)).collect()) {
+            return report;
+        }
         let (is_aggregate, toward) = (self.is_aggregate, self.focus());
         let has_one_direction = self.run.classes.len() == 2 || self.target().is_some();
         let rows = self.seen.take().map_or(self.counts.explanations, |seen| seen.len());
@@ -293,9 +346,10 @@ impl Summary {
         };
         let is_withheld = is_aggregate && estimator.is_small(&self.all);
 
-        let of_table = if self.schema.kind().has_columns { self.schema.columns() } else { Vec::new() };
+        let of_table = self.outline.as_ref().map_or(&self.schema, |outline| &outline.schema).table_columns();
         let seen_toward = |class: usize, column: usize| {
-            let column = (column, *of_table.get(column)?);
+            let has_value = |own: &&Column| self.outline.as_ref().is_none_or(|outline| outline.has_value(own));
+            let column = (column, *of_table.get(column).filter(has_value)?);
             Some(Toward { sample: &self.sample, class: (class, &self.run.classes[class]), column })
         };
         let method = self.run.method();
@@ -321,7 +375,10 @@ impl Summary {
         // The rows' doubts are counted anew.
         notes.retain(|note| note.code != Code::RowsInDoubt);
         let request = asked.unwrap_or(&self.run.settings.request).clone();
+        let rows_with_shares: f64 = self.shares.iter().map(|(_, sum)| sum).sum();
+        let shares = self.shares.into_iter().filter(|_| !is_withheld).map(|(name, sum)| (name, sum / rows_with_shares));
         let report = Report {
+            shares: shares.collect(),
             format: FORMAT,
             is_aggregate,
             summaries_from: match self.run.has_from_mean {
@@ -343,6 +400,7 @@ impl Summary {
             request,
             run: Results { notes, ..self.run },
             models_of_rows: self.models_of_rows,
+            labels: Vec::new(),
         };
         report.for_others(self.requests)
     }

@@ -18,6 +18,7 @@ const SNAPSHOTS: usize = 30;
 const MOST_SNAPSHOT_COST: usize = 100_000;
 
 /// A network during its training.
+#[derive(Clone)]
 pub(crate) struct Snapshot {
     pub updates: usize,
     pub network: Network,

@@ -148,6 +148,7 @@ pub(super) fn confusion(network: &Network, data: &Dataset, labels: &Labels, rows
 pub(super) fn finished_model(network: Network, data: &Dataset, labels: &Labels, recipe: Recipe) -> Model {
     Model {
         intake: None,
+        inputs: Vec::new(),
         network,
         shape: data.schema.shape.clone(),
         schema: data.is_named.then(|| data.schema.clone()),

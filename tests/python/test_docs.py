@@ -89,8 +89,28 @@ def for_scans():
     return {"torch": torch, "nibabel": nibabel, "model": model}
 
 
+def for_shapes():
+    table, images = people()[0], torch.rand(90, 1, 8, 8) - torch.rand(90, 1, 1, 1)
+    transformer = make_column_transformer((StandardScaler(), ["age", "bmi"]), (OneHotEncoder(), ["sex"])).fit(table)
+    region = torch.arange(64).view(8, 8) < 12
+    return {
+        **{"footpoint": footpoint, "table": table, "images": images, "x": torch.tensor(table.to_numpy()).float()},
+        **{"transformer": transformer, "region": region, "segmenter": nn.Conv2d(1, 2, 3, padding=1)},
+        "fusion": lambda image, row: image.mean((1, 2, 3)) + row[:, 0],
+        "network": lambda row: row[:, 0] + row[:, 2],
+        "chest": lambda image: 9 * image[:, 0, :2].mean(2),
+        "survival": lambda row: row,
+    }
+
+
 # What a page takes for granted that its reader has.
-GIVEN = {"results.md": for_results, "models.md": for_models, "python.md": for_python, "scans.md": for_scans}
+GIVEN = {
+    "shapes.md": for_shapes,
+    "results.md": for_results,
+    "models.md": for_models,
+    "python.md": for_python,
+    "scans.md": for_scans,
+}
 
 
 def shell(script):

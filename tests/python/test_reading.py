@@ -249,3 +249,25 @@ def test_a_table_lists_all_its_problems_each_with_advice_that_fits(table):
         None, frame, rows=0, ignore="seen", id="patient_id", missing_codes="grade=-9999,v=888", missing="fill"
     )
     assert mended.columns == ["T", "p", "t", "v", "grade"]
+
+
+def test_subjects_that_repeat_are_noticed_without_a_name(table):
+    subjects = np.arange(len(table[0])) // 6
+    frame = table[0].assign(mouse=1000 + subjects, label=np.random.default_rng(0).integers(2, size=100)[subjects])
+    with pytest.raises(footpoint.Error, match='"mouse" looks like an id'):
+        footpoint.explain(None, frame)
+
+
+@pytest.mark.parametrize("is_script", [False, True])
+def test_a_module_outside_the_models_own_tree_is_evaluated_too(is_script):
+    inner = nn.Sequential(nn.Linear(4, 2), nn.BatchNorm1d(2))
+    inner = torch.jit.script(inner) if is_script else inner
+
+    class Outer(nn.Module):
+        def forward(self, x):
+            return inner(x)
+
+    x = torch.randn(40, 4)
+    result = footpoint.explain((lambda x: inner.forward(x)) if is_script else Outer(), x, x[:3], baseline="mean")
+    assert inner.training and inner.state_dict()["1.num_batches_tracked"] == 0
+    np.testing.assert_allclose(result.probabilities, inner.eval()(x[:3]).softmax(1).detach(), atol=1e-5)

@@ -159,7 +159,6 @@ FAULTS = {
     'gradient is cut for "x8"': lambda mlp, x: mlp(with_rounded_column(x)),
     "other outputs each time": lambda mlp, x: mlp(nn.functional.dropout(x)),
     "other rows of its batch": lambda mlp, x: mlp(x - x.mean(0)),
-    "multi-label": lambda mlp, x: mlp(x).sigmoid(),
     "Return logits, and not classes": lambda mlp, x: mlp(x).argmax(1),
     "Choose one of 0, 1 with output=": lambda mlp, x: (mlp(x), x),
     r"returned the shape \(3, 30, 30\)": lambda mlp, x: x[:, None] * x[..., None],

@@ -281,7 +281,8 @@ def test_a_scan_on_another_grid_is_refused_by_name(command, odd):
         (scans[0, 1:], affine, "20 × 24 × 18 voxels"),
         (scans[0], grid("RAS")[1], "oriented RAS"),
         (scans[0], shifted, "0.5 mm apart"),
-        (np.stack([scans[0]] * 2, -1), affine, "several volumes"),
+        (np.stack([scans[0]] * 2, -1), affine, "2 channels"),
+        (np.stack([scans[0]] * 40, -1), affine, "many volumes"),
         (np.where(scans[0] > 0, scans[0], np.nan), affine, "NaN"),
     ]:
         save(name, values, own_affine)
@@ -422,3 +423,36 @@ def test_memory_does_not_grow_with_the_cohort(command, line):
 
     # The peak varies by 15 MB from run to run.
     assert megabytes(1000) - megabytes(100) < 0.5 * 900 * scans[0].nbytes / 1e6
+
+
+@pytest.mark.parametrize("files", ["both", "t1,flair"])
+def test_each_channel_gets_a_map_and_a_share(command, files):
+    shape, affine = grid("LAS", 16.0)
+    x = torch.randn(14, 2, *shape) + torch.tensor([1.0, -1] * 7).view(-1, 1, 1, 1, 1)
+    inside = brain(places(shape, affine))
+    weights = torch.rand(2, *shape) * torch.from_numpy(inside) * torch.tensor([3.0, 1]).view(2, 1, 1, 1) / x[0].numel()
+    model = nn.Sequential(nn.Flatten(), nn.Linear(x[0].numel(), 1, bias=False)).requires_grad_(False)
+    model[1].weight.copy_(weights.flatten())
+    torch.onnx.export(model, (x[:1],), "model.onnx", dynamo=False)
+    for number, scan in enumerate(x.numpy()):
+        for name, values in {"t1": scan[0], "flair": scan[1], "both": np.moveaxis(scan, 0, -1)}.items():
+            save(f"{name}-{number}.nii.gz", values, affine)
+    names = {name: [f"{name}-{number}.nii.gz" for number in range(14)] for name in ("t1", "flair", "both")}
+    pandas.DataFrame(names).to_csv("table.csv", index=False)
+    save("mask.nii.gz", inside.astype(np.uint8), affine)
+
+    result = footpoint.explain("model.onnx", "table.csv", files=files, rows=[0], mask="mask.nii.gz")
+    baselines = torch.tensor(result.baselines)
+    wanted = IntegratedGradients(lambda x: model(x).sigmoid()).attribute(x[:1], baselines, 0)[0].numpy()
+    assert list(result.shares) == (["channel 0", "channel 1"] if files == "both" else ["t1", "flair"])
+    np.testing.assert_allclose(np.ravel(list(result.shares.values())), wanted.sum((1, 2, 3)) / wanted.sum(), atol=1e-3)
+    assert np.isnan(result.attributions[0][:, ~inside]).all() and len(result.plot()) == 2
+
+    line = f"--data table.csv --files {files} --model model.onnx --mask mask.nii.gz"
+    command(f"explain {line} --rows 0 --out maps/")
+    table = pandas.read_csv("maps/scans.csv")
+    ours = np.moveaxis(nibabel.load(f"maps/{table['map'][0]}_attribution.nii.gz").get_fdata(), -1, 0)
+    assert np.linalg.norm(ours - wanted) <= 0.01 * np.linalg.norm(wanted) and list(table.region) == list(result.shares)
+    command(f"report {line} --out paper")
+    assert set(pandas.read_csv("paper/importance.csv").column) == set(result.shares)
+    assert len(list(Path("paper").glob("mean-by-predicted-class-*.nii.gz"))) == 4

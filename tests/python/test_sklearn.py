@@ -9,7 +9,7 @@ from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.feature_selection import RFE, SelectFromModel
-from sklearn.impute import SimpleImputer
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
@@ -172,3 +172,36 @@ def test_a_rule_of_its_own_in_predict_is_found(table):
 def test_a_threshold_on_the_decision_function_is_the_boundary(table, event):
     model = FixedThresholdClassifier(LinearSVC(), threshold=0.5, pos_label=event).fit(*table)
     np.testing.assert_array_equal(model.classes_[footpoint.explain(model, table[0]).predicted], model.predict(table[0]))
+
+
+def encoded(*categories):
+    return make_column_transformer((StandardScaler(), NUMBERS), (OneHotEncoder(), list(categories)))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [encoded("site"), SVC()],
+        ["passthrough", encoded("site"), LogisticRegression()],
+        [
+            FunctionTransformer(lambda frame: frame.assign(age=np.tanh(frame.age))),
+            encoded("site"),
+            LogisticRegression(),
+        ],
+        [encoded("band"), LogisticRegression()],
+    ],
+)
+def test_an_encoder_is_found_wherever_it_reads_the_raw_columns(table, steps):
+    frame, y = table
+    frame = frame.assign(site=["north", "south", "east"] * 100, band=pandas.cut(frame.dose, 3))
+    frame = frame.drop(columns="band") if isinstance(steps[0], FunctionTransformer) else frame
+    model = make_pipeline(*steps).fit(frame, y)
+    result = footpoint.explain(model, frame, rows=range(9))
+    np.testing.assert_array_equal(model.classes_[result.predicted], model.predict(frame[:9]))
+    assert result.attributions.shape == (9, 5)
+
+
+def test_no_median_stands_in_for_what_the_model_would_fill_in(raw):
+    frame = raw[0][NUMBERS]
+    with pytest.raises(footpoint.Error, match="own KNNImputer"):
+        footpoint.explain(make_pipeline(KNNImputer(), LogisticRegression()).fit(frame, raw[1]), frame, missing="fill")

@@ -192,6 +192,16 @@ impl<'a> Attempt<'a> {
             (Goal::Given(point), _) => Reference::new("the given reference".into(), point.to_vec()),
             (Goal::Zero, _) | (_, None) => Reference::new("a row of zeros".into(), vec![0.0; sample.len()]),
         };
+        if matches!(self.goal, Goal::ClassMean) && *self.toward == Toward::MeanOrBlur && data.schema.shape.len() == 1 {
+            let rows = context.rows_of(self.pair.against);
+            for input in
+                data.schema.inputs.iter().filter(|input| input.is_explained() && rows < input.kind().fewest_for_mean)
+            {
+                let Some(blur) = input.kind().blur else { continue };
+                reference.point.splice(input.features(), blur(&sample[input.features()], &input.shape, Toward::BLUR));
+                reference.name += &format!(", but with the sample's own {} blurred", quoted(&input.name));
+            }
+        }
         (reference.point.iter_mut().zip(sample).filter(|(value, _)| value.is_nan()))
             .for_each(|(value, own)| *value = *own);
         context.hold(&mut reference.point, sample);

@@ -61,9 +61,13 @@ impl Peers {
             _ if is_scaled || data.schema.kind().has_columns => features.clone().map(moments).collect(),
             _ => Vec::new(),
         };
+        let mut scales = Vec::from_iter(moments.iter().map(|(_, deviation)| deviation.unwrap_or(0.0)));
+        if is_scaled {
+            data.schema.pool_scales(&mut scales);
+        }
         let weight = |feature: usize| match is_scaled {
-            true => moments[feature].1.filter(|&deviation| deviation > 0.0).map_or(0.0, |deviation| deviation.powi(-2)),
-            false => 1.0,
+            true if scales[feature] > 0.0 => scales[feature].powi(-2),
+            _ => f64::from(!is_scaled),
         };
 
         // A wild cell can throw its row into any class, so the row is judged with the column's mean in its place.

@@ -33,6 +33,8 @@ pub(crate) struct Kind {
     /// Whether each feature is a measurement of its own, with a name and a unit. Only such a feature can be a category,
     /// have wild cells, be scaled alone, or stand in a sentence.
     pub has_columns: bool,
+    /// Whether all features have one unit, so that the small gains among them are mostly noise.
+    pub has_one_unit: bool,
     /// Whether one row is megabytes, so that rows are read as they are needed and nothing is kept for each feature's name.
     pub is_large: bool,
     /// What a report ranks.

@@ -9,6 +9,7 @@ pub(super) const IMAGE: Kind = Kind {
     name: "image",
     fits: |shape, _| shape.len() <= 3,
     has_columns: false,
+    has_one_unit: true,
     is_large: false,
     parts: |_| Vec::new(),
     fixing: FIX,

@@ -1,7 +1,8 @@
-//! What a row is: a table's, a signal, an image or a scan. Each kind has a file, and all front ends take it from here.
+//! What a row is: a table's, a signal, an image, a scan or a mix. Each kind has a file, and all front ends take it from here.
 
 mod definition;
 mod image;
+mod mixed;
 mod scan;
 mod signal;
 mod table;
@@ -10,10 +11,11 @@ pub(crate) use definition::{Depiction, Kind};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub(crate) use signal::Channels;
 
+use super::input::Input;
 use super::schema::Schema;
 
 /// A row is of the first that fits it.
-const KINDS: [&Kind; 5] = [&table::TABLE, &scan::SCAN, &signal::SIGNAL, &image::IMAGE, &image::VOLUME];
+const KINDS: [&Kind; 6] = [&table::TABLE, &scan::SCAN, &signal::SIGNAL, &image::IMAGE, &image::VOLUME, &mixed::MIXED];
 
 impl Kind {
     pub fn of(shape: &[usize], has_names: bool) -> &'static Self {
@@ -21,9 +23,16 @@ impl Kind {
     }
 }
 
+impl Input {
+    pub fn kind(&self) -> &'static Kind {
+        Kind::of(&self.shape, self.space.is_none())
+    }
+}
+
 impl Schema {
     pub(crate) fn kind(&self) -> &'static Kind {
-        Kind::of(&self.shape, !self.features.is_empty())
+        let is_mixed = self.shape.len() == 1 && self.inputs.iter().any(|input| !input.kind().has_columns);
+        if is_mixed { &mixed::MIXED } else { Kind::of(&self.shape, !self.features.is_empty()) }
     }
 
     /// A row under a Gaussian blur, if its kind has one.

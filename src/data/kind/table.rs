@@ -7,6 +7,7 @@ pub(super) const TABLE: Kind = Kind {
     name: "table",
     fits: |shape, _| shape.len() <= 1,
     has_columns: true,
+    has_one_unit: false,
     is_large: false,
     parts: |schema| schema.columns().iter().map(|column| (column.name().into(), column.features().into())).collect(),
     fixing: FIX,

@@ -122,10 +122,12 @@ impl Atlas {
         Ok(self.labels.iter().copied().filter(|label| !name_of.contains_key(label)).collect())
     }
 
-    /// Each region's sum. One in which no voxel is assessed has NaN.
+    /// Each region's sum, over all channels. One in which no voxel is assessed has NaN.
     pub fn sums(&self, attributions: &[f32]) -> Vec<f32> {
         let mut sums: Vec<Option<f64>> = vec![None; self.names.len()];
-        for (&value, &region) in attributions.iter().zip(&self.region_of_voxel).filter(|(value, _)| !value.is_nan()) {
+        for (&value, &region) in
+            attributions.iter().zip(self.region_of_voxel.iter().cycle()).filter(|(value, _)| !value.is_nan())
+        {
             *sums[usize::from(region)].get_or_insert(0.0) += f64::from(value);
         }
         sums.into_iter().map(|sum| sum.map_or(f32::NAN, |sum| sum as f32)).collect()

@@ -1,4 +1,4 @@
-//! 3-D scans in NIfTI files, as rows of `[1, i, j, k]`.
+//! 3-D scans in NIfTI files, as rows of `[channels, i, j, k]`.
 
 mod atlas;
 mod nifti;
@@ -16,7 +16,7 @@ pub(crate) use self::nifti::{Scan, read_space, write_map};
 use super::images::{folder_labels, is_hidden, is_litter};
 use super::moments::RunningMoments;
 use super::rows::{Filed, hashed};
-use super::{Dataset, ReadOptions, Rows, Schema};
+use super::{Channels, Dataset, ReadOptions, Rows, Schema};
 use crate::error::{Error, Result, bail, ensure};
 use crate::message::{Code, message};
 use crate::settings::{FILES, MEAN, PIXEL_MAX, RESIZE, STD};
@@ -129,17 +129,18 @@ pub(crate) fn read_scans(
     let (Access { read, reread, limits }, all) = (access, Vec::from_iter(0..paths.len()));
     let grid = |row: usize| read_space(&read(&located[row])?, limits);
     // The grid that most of the first scans share is the cohort's, so that an odd first one is the one that is named.
-    let firsts: Vec<Space> = (0..paths.len().min(3))
+    let firsts: Vec<(Space, usize)> = (0..paths.len().min(3))
         .map(|row| grid(row).map_err(|error| error.within(&paths[row])))
         .collect::<Result<_>>()?;
     let usual = match &firsts[..] {
         [first, second, third] => {
-            usize::from(first.check_same(second, "").is_err() && second.check_same(third, "").is_ok())
+            let agree = |a: &(Space, usize), b: &(Space, usize)| a.1 == b.1 && a.0.check_same(&b.0, "").is_ok();
+            usize::from(!agree(first, second) && agree(second, third))
         }
         _ => 0,
     };
-    let (space, owner) = (firsts[usual].clone(), quoted(&paths[usual]));
-    let voxels: usize = space.shape.iter().product();
+    let ((space, channels), owner) = (firsts[usual].clone(), quoted(&paths[usual]));
+    let voxels = channels * space.voxels();
     if reread.is_none() {
         crate::limits::check(paths.len() as u64 * voxels as u64, limits.values, "values (scans × voxels)")?;
     }
@@ -153,6 +154,8 @@ pub(crate) fn read_scans(
             let (file, owner) = (file?, &owner);
             let scan = Scan::read(&file, limits)?;
             scan.space.check_same(&space, owner)?;
+            let own = counted(scan.values.len() / space.voxels(), "channel");
+            ensure!(scan.values.len() == voxels, Data, "it has {own}, but {owner} has {channels}");
             check_finite(&scan).map(|()| (scan, checksum(&file)))
         };
         for (&row, checked) in some.iter().zip(files.into_par_iter().map(check).collect::<Vec<_>>()) {
@@ -180,7 +183,7 @@ pub(crate) fn read_scans(
         None => Matrix::new(voxels, held)?.into(),
     };
 
-    let mut dataset = Dataset::unchecked(Schema::of_voxels(&space), rows);
+    let mut dataset = Dataset::unchecked(Schema::of_voxels(&space, (0..channels).map(Channels::name).collect()), rows);
     let oriented = if space.is_oriented() { format!(", oriented {}", space.orientation()) } else { String::new() };
     dataset.notes.push(message!("Read {} of {}{oriented}.", counted(paths.len(), "scan"), space.description()));
     if !unoriented.is_empty() {

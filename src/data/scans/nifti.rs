@@ -16,11 +16,13 @@ const HEADER_BYTES: usize = 348;
 const LEAST_OFFSET: usize = 352;
 /// What may stand before the voxels, and what is unpacked after them on the way to the checksum.
 const MOST_OTHER_BYTES: usize = 1 << 26;
+/// More volumes are a series in time, and no channels.
+const MOST_CHANNELS: usize = 32;
 const RESAVE: &str = "nibabel.save(nibabel.Nifti1Image.from_image(nibabel.load(file)), \"scan.nii.gz\")";
 
 pub(crate) struct Scan {
     pub space: Space,
-    /// In the order of nibabel's `get_fdata().ravel()`.
+    /// One channel after another, each in the order of nibabel's `get_fdata().ravel()`.
     pub values: Vec<f32>,
     /// Whether its qform is the mirror image of its sform, so that programs disagree on its sides.
     pub is_ambiguous: bool,
@@ -44,9 +46,10 @@ fn open<'a>(file: &'a [u8], limits: &Limits) -> Result<(NiftiHeader, Space, Box<
     let sizes = sizes.ok_or_else(|| fault!(Data, "its header is damaged: it has the dimensions {:?}", header.dim))?;
     let sizes: Vec<usize> = sizes.iter().map(|&size| size.into()).collect();
     ensure!(
-        sizes.iter().skip(3).all(|&size| size == 1),
+        sizes.iter().skip(3).filter(|&&size| size > 1).count() <= 1
+            && sizes.iter().skip(3).all(|&size| size <= MOST_CHANNELS),
         Data,
-        "it holds several volumes ({}), and a scan is one. Pick one, as nilearn.image.index_img does",
+        "it holds many volumes ({}), and a scan has up to {MOST_CHANNELS} channels. Pick some, as nilearn.image.index_img does",
         words::shape(&sizes)
     );
     limits::check(limits::product(&sizes), limits.voxels, "voxels")?;
@@ -75,9 +78,13 @@ fn damaged(error: std::io::Error) -> Error {
     fault!(Data, "the compressed file is damaged or cut short ({error})")
 }
 
-/// The grid of a file, without its voxels.
-pub(crate) fn read_space(file: &[u8], limits: &Limits) -> Result<Space> {
-    Ok(open(file, limits)?.1)
+fn channels(header: &NiftiHeader) -> usize {
+    header.dim().unwrap_or_default().iter().skip(3).map(|&size| usize::from(size)).product()
+}
+
+/// The grid of a file and the number of its channels, without its voxels.
+pub(crate) fn read_space(file: &[u8], limits: &Limits) -> Result<(Space, usize)> {
+    open(file, limits).map(|(header, space, _)| (space, channels(&header)))
 }
 
 impl Scan {
@@ -101,7 +108,13 @@ impl Scan {
             ($Type:ty) => {{
                 let is_big = header.endianness == Endianness::Big;
                 let value = |word| if is_big { <$Type>::from_be_bytes(word) } else { <$Type>::from_le_bytes(word) };
-                voxels(&mut rest, space.shape, |word| (value(word) as f64 * slope + intercept) as f32)?
+                let mut channel =
+                    || voxels(&mut rest, space.shape, |word| (value(word) as f64 * slope + intercept) as f32);
+                let mut values = channel()?;
+                for _ in 1..channels(&header) {
+                    values.extend(channel()?);
+                }
+                values
             }};
         }
         let values: Vec<f32> = match header.data_type() {
@@ -211,7 +224,7 @@ fn with_axes_reversed(values: &[f32], [slow, middle, fast]: [usize; 3]) -> Vec<f
     reversed
 }
 
-/// A `.nii.gz` file of float32 values. What is not assessed becomes 0, since many programs fail on NaN.
+/// A `.nii.gz` file of float32 values, with a fourth axis for several channels. What is not assessed becomes 0, since many programs fail on NaN.
 ///
 /// Of the scan's header it has only the grid, and so nothing that could name a patient. The `nifti` crate writes only
 /// to a path, which the page has none of.
@@ -222,7 +235,8 @@ pub(crate) fn write_map(space: &Space, values: &[f32], description: &str, to: im
     let floats = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
     let [i, j, k] = space.shape.map(|size| size as i16);
     put(0, &(HEADER_BYTES as i32).to_le_bytes());
-    put(40, &shorts(&[3, i, j, k, 1, 1, 1, 1]));
+    let channels = (values.len() / space.voxels()) as i16;
+    put(40, &shorts(&[if channels > 1 { 4 } else { 3 }, i, j, k, channels, 1, 1, 1]));
     put(70, &shorts(&[NiftiType::Float32 as i16, 32]));
     put(76, &floats(&[space.pixdim, [1.0; 4]].concat()));
     put(108, &floats(&[LEAST_OFFSET as f32, 1.0, 0.0]));
@@ -232,11 +246,13 @@ pub(crate) fn write_map(space: &Space, values: &[f32], description: &str, to: im
     put(256, &floats(&space.quaternion));
     put(280, &floats(space.affine.map(|line| line.map(|value| value as f32)).as_flattened()));
     put(344, b"n+1\0");
-    let mut voxels = with_axes_reversed(values, space.shape);
-    voxels.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
     let mut packed = GzEncoder::new(to, flate2::Compression::new(2));
     packed.write_all(&header)?;
-    voxels.chunks(1 << 14).try_for_each(|some| packed.write_all(&floats(some)))?;
+    for channel in values.chunks(space.voxels()) {
+        let mut voxels = with_axes_reversed(channel, space.shape);
+        voxels.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
+        voxels.chunks(1 << 14).try_for_each(|some| packed.write_all(&floats(some)))?;
+    }
     packed.finish().map(drop)
 }
 

@@ -30,9 +30,13 @@ pub(crate) struct Axis {
 }
 
 impl Space {
-    /// The shape of a row: one channel of voxels.
-    pub fn row_shape(&self) -> Vec<usize> {
-        [&[1], &self.shape[..]].concat()
+    pub fn voxels(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// Whether a row of this shape is some channels on this grid.
+    pub fn fits(&self, shape: &[usize]) -> bool {
+        shape.split_first().is_some_and(|(channels, grid)| (1..0x8000).contains(channels) && grid == self.shape)
     }
 
     /// Whether a NIfTI header can hold it, as it may not if a result was edited.
@@ -51,9 +55,10 @@ impl Space {
         (i * self.shape[1] + j) * self.shape[2] + k
     }
 
+    /// A later channel's voxels are numbered on from the first's.
     pub fn indices(&self, voxel: usize) -> [usize; 3] {
-        let [_, middle, last] = self.shape;
-        [voxel / last / middle, voxel / last % middle, voxel % last]
+        let [first, middle, last] = self.shape;
+        [voxel / last / middle % first, voxel / last % middle, voxel % last]
     }
 
     pub fn world(&self, indices: [usize; 3]) -> [f64; 3] {

@@ -63,6 +63,7 @@ impl TextTable {
     pub(super) fn own_schema(
         &self,
         columns: &[usize],
+        label: Option<usize>,
         options: &ReadOptions,
         can_encode: bool,
         notes: &mut Vec<Message>,
@@ -98,7 +99,8 @@ impl TextTable {
                 continue;
             }
             let may_be_id = can_encode && !is_declared && !options.keep_codes;
-            let checked = if may_be_id { self.refuse_likely_id(column) } else { Ok(()) };
+            let checked =
+                if may_be_id { self.refuse_likely_id(column, label.filter(|_| options.id.is_none())) } else { Ok(()) };
             match checked.and_then(|()| self.categories(column, is_declared, can_encode, notes)) {
                 Ok(None) => features.push(name.clone()),
                 Ok(Some(categories)) => {
@@ -228,13 +230,35 @@ impl TextTable {
             && self.span_of_unique(column).is_some_and(|span| may_name_id(&self.header[column]) || has_no_gaps(span))
     }
 
+    /// Whether its whole numbers count subjects, whose rows have one label each. A measurement that decides the label does
+    /// that too, but then neighbouring values agree as well.
+    fn gathers_labels(&self, column: usize, label: usize) -> bool {
+        let rows = self.cells(column).map(whole_number).zip(self.cells(label)).map(|(id, label)| Some((id?, label)));
+        let Some(mut rows) = rows.collect::<Option<Vec<_>>>() else { return false };
+        let runs = rows.chunk_by(|a, b| a.0 == b.0).count();
+        rows.sort_by_key(|&(id, _)| id);
+        let [within, between] = [true, false].map(|is_within| {
+            let pairs = rows.windows(2).filter(|pair| (pair[0].0 == pair[1].0) == is_within);
+            (pairs.clone().filter(|pair| pair[0].1 != pair[1].1).count(), pairs.count())
+        });
+        let span = rows.first().zip(rows.last()).map_or(0, |(low, high)| high.0.abs_diff(low.0));
+        let is_counter = runs == between.1 + 1 || span <= 2 * between.1 as u64 || may_name_id(&self.header[column]);
+        is_counter
+            && within.1.min(between.1 + 1) >= FEWEST_IDS
+            && between.0 >= 5
+            && 5 * within.0 * between.1 <= between.0 * within.1
+    }
+
     /// A model would learn such a column by heart. If its values repeat, they also decide which rows can be held out.
-    fn refuse_likely_id(&self, column: usize) -> Result<()> {
+    fn refuse_likely_id(&self, column: usize, label: Option<usize>) -> Result<()> {
         let (name, rows) = (&self.header[column], self.records.len());
         let different = || HashSet::<&str>::from_iter(self.cells(column)).len();
         let sign = match self.span_of_unique(column) {
             Some((low, _)) if rows >= FEWEST_ROWS && (self.is_bare || low >= 100_000) => "no value in it repeats",
             None if surely_names_id(name) && different() >= FEWEST_IDS => "of its name",
+            None if label.is_some_and(|label| self.gathers_labels(column, label)) => {
+                "the rows that share a value in it share their label too"
+            }
             _ => return Ok(()),
         };
         let as_it_is = match self.cells(column).any(is_number) {

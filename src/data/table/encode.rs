@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::intake::{Intake, IntakeColumn, Reading};
 use super::layout::{TextTable, is_index_name};
-use super::numbers::{decimal_mark, is_missing, is_missing_number, parse};
+use super::numbers::{any_number, decimal_mark, is_missing, is_missing_number, parse};
 use crate::data::codes::Codes;
 use crate::data::doubts::Rounding;
 use crate::data::{Column, Dataset, Decimal, Group, ReadOptions, Schema, find_class};
@@ -67,7 +67,8 @@ struct Values {
 
 /// What the options make of a table's columns.
 pub(super) struct Roles {
-    pub label: Option<usize>,
+    /// One column of classes, or one for each of a model's outputs.
+    pub labels: Vec<usize>,
     pub id: Option<usize>,
     /// Those that are left to be features.
     pub available: Vec<usize>,
@@ -89,7 +90,7 @@ impl TextTable {
             Expected::RowsLike(data) => (data.is_named.then_some(&data.schema), Some(&*data.rows)),
             Expected::Anything | Expected::Numbers => (None, None),
         };
-        let Roles { label, id, available } = self.roles(options, wanted, reference.is_some())?;
+        let Roles { labels, id, available } = self.roles(options, wanted, reference.is_some())?;
         let codes = Codes::new(&options.missing_codes, &self.header, reference.is_some())?;
         if !codes.is_empty() {
             let is_coded = |column, cell: &str| Some(column) != id && codes.has_text(column, cell);
@@ -115,7 +116,9 @@ impl TextTable {
         let schema = match (&intake, wanted) {
             (Some(intake), _) if reference.is_none() => intake.schema(),
             (_, Some(schema)) => schema.clone(),
-            (_, None) => self.own_schema(&available, options, can_encode, &mut notes, &mut problems)?,
+            (_, None) => {
+                self.own_schema(&available, labels.first().copied(), options, can_encode, &mut notes, &mut problems)?
+            }
         };
         let flags = Vec::from_iter(intake.iter().flat_map(|intake| &intake.columns).filter_map(IntakeColumn::flag));
         let sources = self.sources(&schema, &available, &flags)?;
@@ -155,8 +158,8 @@ impl TextTable {
         (dataset.filled, dataset.intake) = (imputed, intake);
         dataset.ids = id.map(|column| self.cells(column).map(str::to_owned).collect());
         // New samples often come with an empty label column.
-        if let Some(column) = label.filter(|&column| reference.is_none() || !self.cells(column).any(is_missing)) {
-            dataset.set_labels(self.cells(column).map(|cell| if is_missing(cell) { "" } else { cell }));
+        if reference.is_none() || !labels.iter().any(|&column| self.cells(column).any(is_missing)) {
+            problems.extend(self.label(&mut dataset, &labels, &Vec::from_iter(0..self.records.len())).err());
         }
         dataset.checked(options, expected.data(), &rounding, problems, &|row| self.place(row))
     }
@@ -174,15 +177,13 @@ impl TextTable {
         }
         let is_wanted =
             |column: &usize| wanted.is_some_and(|schema| schema.features_named(&self.header[*column]).is_ok());
-        let label = match &options.label {
-            Some(name) => find(name, "label ")?,
-            None => find_name(&self.header, "label").filter(|column| !is_wanted(column)),
-        };
-        let label = label.filter(|column| !set_aside.contains(column));
+        let is_wanted_label = |column: &usize| options.label.is_some() || !is_wanted(column);
+        let mut labels = self.label_columns(options.label.as_deref(), is_beside_data)?;
+        labels.retain(|column| is_wanted_label(column) && !set_aside.contains(column));
         let has_index = is_index_name(&self.header[0]) && self.cells(0).any(|cell| !cell.is_empty());
         let index = (has_index && !set_aside.contains(&0)).then_some(0);
         let id = options.id.as_ref().map_or(Ok(index), |name| find(name, "id "))?;
-        set_aside.extend(label.into_iter().chain(id));
+        set_aside.extend(labels.iter().copied().chain(id));
         let available: Vec<usize> = (0..self.header.len())
             .filter(|column| !set_aside.contains(column) && !is_index_name(&self.header[*column]))
             .collect();
@@ -196,7 +197,45 @@ impl TextTable {
             Data,
             "it has fewer columns than the data, and no header to say which. Give it all of the data's columns, or a header"
         );
-        Ok(Roles { label, id, available })
+        Ok(Roles { labels, id, available })
+    }
+
+    /// `named` is one column, or a list of them. Beside the data, they need not be there.
+    pub(super) fn label_columns(&self, named: Option<&str>, is_beside_data: bool) -> Result<Vec<usize>> {
+        let Some(named) = named else { return Ok(Vec::from_iter(find_name(&self.header, "label"))) };
+        let list = rejoined(&Vec::from_iter(named.split(',').map(str::to_owned)), &self.header);
+        match list.iter().map(|name| self.column(name, "label ")).collect() {
+            Err(_) if is_beside_data => Ok(Vec::new()),
+            found => found,
+        }
+    }
+
+    /// Gives the `dataset`, which has these `rows` of the table, its labels.
+    pub(super) fn label(&self, dataset: &mut Dataset, columns: &[usize], rows: &[usize]) -> Result<()> {
+        let cell = |row: usize, column: usize| Some(self.records[row].cell(column)).filter(|cell| !is_missing(cell));
+        match *columns {
+            [] => {}
+            [column] => dataset.set_labels(rows.iter().map(|&row| cell(row, column).unwrap_or_default())),
+            _ => {
+                let value = |(row, column): (usize, usize)| match cell(row, column) {
+                    None => Ok(f64::NAN),
+                    Some(cell) => {
+                        any_number(cell).or_else(|| Some(find_name(&["no", "yes"], cell)? as f64)).ok_or_else(|| {
+                            fault!(
+                                Data,
+                                "{}: {} is no number, as each of several labels must be",
+                                self.cell_place(row, column),
+                                quoted(cell)
+                            )
+                        })
+                    }
+                };
+                let places = rows.iter().flat_map(|&row| columns.iter().map(move |&column| (row, column)));
+                let names = columns.iter().map(|&column| self.header[column].clone()).collect();
+                dataset.set_joint_labels(&places.map(value).collect::<Result<Vec<_>>>()?, columns.len(), names);
+            }
+        }
+        Ok(())
     }
 
     /// Gives the columns of a table without a header the names that are wanted, unless those are places too.

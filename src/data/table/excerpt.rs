@@ -13,7 +13,7 @@ impl Roles {
     /// A table's row names are ids too, but only a user who `wants_ids` has asked for them.
     fn with_features(&self, is_feature: impl Fn(usize) -> bool, wants_ids: bool) -> BTreeSet<usize> {
         let features = self.available.iter().copied().filter(|&column| is_feature(column));
-        features.chain(self.label).chain(self.id.filter(|_| wants_ids)).collect()
+        features.chain(self.labels.iter().copied()).chain(self.id.filter(|_| wants_ids)).collect()
     }
 }
 

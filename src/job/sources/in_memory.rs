@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Dataset, Frame, Intake};
+use crate::data::{Dataset, Frame, Input, Intake};
 use crate::error::Result;
 use crate::model::Classifier;
 
@@ -17,6 +17,8 @@ pub enum InMemoryInput {
     File(Vec<u8>),
     /// A data frame. Under the name `ROWS[COLUMN]`, it is one more column that can divide those rows in a report.
     Frame(Frame),
+    /// Rows that are made of others, which are held too.
+    Composed(Composed),
     /// A model of another framework, which needs the data to tell how it is fed.
     Model {
         /// Called once the data is read.
@@ -24,6 +26,33 @@ pub enum InMemoryInput {
         /// The columns that it takes, if it knows them.
         intake: Option<Intake>,
     },
+}
+
+/// How rows are made of others.
+#[derive(serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Composed {
+    /// One for each of the model's inputs.
+    Inputs(Vec<HeldInput>),
+    /// Some rows of a set that is too large to hold.
+    Excerpt {
+        /// Their name.
+        held: String,
+        /// Their numbers in the set, in rising order.
+        numbers: Vec<usize>,
+        /// The rows in the set.
+        of: usize,
+    },
+}
+
+/// One of a model's inputs.
+#[derive(serde::Deserialize)]
+pub struct HeldInput {
+    pub(super) input: Input,
+    pub(super) held: String,
+    /// Whether the label, the id and the columns to leave out are its own.
+    pub(super) has_roles: bool,
+    pub(super) intake: Option<Intake>,
 }
 
 /// How a model of another framework runs.
@@ -38,7 +67,9 @@ pub enum ExternalModel {
         outputs: usize,
         /// Whether its logits were recovered from probabilities.
         is_probability: bool,
-        /// Their names, if it knows them.
+        /// Whether each of them is a yes or no of its own.
+        are_labels: bool,
+        /// The names of its classes, if it knows them.
         classes: Option<Vec<String>>,
         /// What results record of it.
         sha256: String,

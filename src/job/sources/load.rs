@@ -2,20 +2,20 @@
 
 use std::path::Path;
 
-use super::fitting;
-use super::in_memory::InMemoryInput;
+use super::in_memory::{Composed, InMemoryInput};
 use super::run::{Run, Saved, Sources};
+use super::{fitting, inputs};
 use crate::Limits;
 use crate::data::scans::{self, Access, is_scan, read_scans, scan_stem};
 use crate::data::{
     Builtin, Dataset, Digits, Draw, Expected, Grid, Listing, Points, ReadOptions, TextTable, is_array, is_image,
     read_array, read_images, read_listed_images, read_numbers, refuse_foreign,
 };
-use crate::error::{Result, ensure, fault};
+use crate::error::{Result, bail, ensure, fault};
 use crate::message::{Code, Note};
 use crate::model::AnyModel;
 use crate::settings::{DataSource, FILES, GROUP, NOISE, Request, SIZE, Task};
-use crate::words::{counted, file_name, quoted};
+use crate::words::{counted, file_name, names, quoted};
 
 pub(crate) enum Source {
     Builtin(Builtin),
@@ -42,7 +42,11 @@ impl Source {
 }
 
 fn holds_array(sources: &Sources, name: &str) -> bool {
-    is_array(name) || matches!(sources.files.in_memory(name).as_deref(), Some(InMemoryInput::Array(_)))
+    is_array(name)
+        || matches!(
+            sources.files.in_memory(name).as_deref(),
+            Some(InMemoryInput::Array(_) | InMemoryInput::Composed(_))
+        )
 }
 
 /// A file that is to be read as text.
@@ -104,7 +108,49 @@ pub(crate) fn rows_like(run: &Run, name: &str, request: &Request, data: &Dataset
 }
 
 pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected) -> Result<Dataset> {
-    let (options, seed, draw) = (&request.data.options, request.seed, request.data.draw);
+    let options = &request.data.options;
+    let of_inputs = expected.data().filter(|data| !data.tables.is_empty());
+    match (run.sources.files.in_memory(name).as_deref(), of_inputs) {
+        (Some(InMemoryInput::Composed(Composed::Inputs(held))), _) => {
+            let read =
+                |name: &str, options: &ReadOptions, expected: Expected| read_one(run, name, request, options, expected);
+            inputs::in_memory(run, held, options, expected.data(), &read)
+        }
+        (Some(InMemoryInput::Composed(Composed::Excerpt { held, numbers, of })), _) => {
+            let mut rows = read(run, held, request, expected)?;
+            rows.row_numbers.iter_mut().for_each(|number| *number = numbers[*number]);
+            if expected.data().is_none() && numbers.len() < *of {
+                let (some, all) = (counted(numbers.len(), "row"), crate::words::count(*of));
+                run.note(Note::new(
+                    Code::Feeding,
+                    format!("The data is too large to hold, so {some} of its {all}, drawn at random, stand for it."),
+                ));
+            }
+            Ok(rows)
+        }
+        (_, Some(data)) => {
+            let (Some(_), [picture, _], [None, Some(table)]) =
+                (&options.files, &data.schema.inputs[..], &data.tables[..])
+            else {
+                bail!(
+                    Data,
+                    "{name}: it needs the data's inputs, {}",
+                    names(data.schema.inputs.iter().map(|own| &own.name))
+                )
+            };
+            let rows = read_one(run, name, request, options, expected)?;
+            if let Some((own, wanted)) = rows.space.as_ref().zip(picture.space.as_ref()) {
+                own.check_same(wanted, "the data").map_err(|error| error.within(name))?;
+            }
+            let rows = fitting::reshaped(rows, &picture.shape, "the data has").map_err(|error| error.within(name))?;
+            inputs::with_columns(run, name, request, (&picture.name, rows), Expected::RowsLike(table))
+        }
+        _ => read_one(run, name, request, options, expected),
+    }
+}
+
+fn read_one(run: &Run, name: &str, request: &Request, options: &ReadOptions, expected: Expected) -> Result<Dataset> {
+    let (seed, draw) = (request.seed, request.data.draw);
     let Sources { files, limits, .. } = &*run.sources;
     let read_file = |name: &str| files.read(name, limits);
     let like = expected.data();
@@ -163,9 +209,7 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
     };
     let mut data = data.map_err(|error| if is_image { error } else { error.within(name) })?;
     data.ids_collide = data.space.is_some() && data.ids.as_deref().is_some_and(scans::stems_collide);
-    for (code, message) in data.notes.drain(..).map(|note| (Code::ReadAs, note)).chain(data.warnings.drain(..)) {
-        run.note(Note::new(code, message.between(format!("{name}: "), "")));
-    }
+    run.tell_of(name, &mut data);
     Ok(data)
 }
 
@@ -176,21 +220,23 @@ pub(crate) fn holds_scans(paths: &[String]) -> bool {
 
 /// The scans or the images that the table `name` lists, by their paths from its folder.
 fn listed(name: &str, listing: Listing, access: Access, options: &ReadOptions) -> Result<Dataset> {
-    let (folder, paths) = (&name[..name.rfind(['/', '\\']).map_or(0, |slash| slash + 1)], &listing.paths);
+    let folder = &name[..name.rfind(['/', '\\']).map_or(0, |slash| slash + 1)];
     let located = |path: &str| format!("{}{path}", if Path::new(path).is_absolute() { "" } else { folder });
-    let rows = match paths.iter().find(|path| scan_stem(path).is_none()) {
-        None => read_scans(paths, paths.iter().map(|path| located(path)).collect(), access, options)?,
-        Some(other) => {
-            let are_images = !paths.iter().any(|path| scan_stem(path).is_some()) && other.contains('.');
-            ensure!(
-                are_images,
-                Data,
-                [FILES, format!(" gives {}, which ends in neither .nii nor .nii.gz", quoted(other))]
-            );
+    let scans =
+        |paths: &Vec<String>| read_scans(paths, paths.iter().map(|path| located(path)).collect(), access, options);
+    let rows = match (&listing.paths[..], listing.paths.iter().flatten().find(|path| scan_stem(path).is_none())) {
+        ([paths], None) => scans(paths)?,
+        (channels, None) => {
+            Dataset::of_channels(&listing.channels, channels.iter().map(scans).collect::<Result<_>>()?)?
+        }
+        ([paths], Some(other)) if !paths.iter().any(|path| scan_stem(path).is_some()) && other.contains('.') => {
             read_listed_images(paths, |path| (access.read)(&located(path)), options, access.limits)?
         }
+        (_, Some(other)) => {
+            bail!(Data, [FILES, format!(" gives {}, which ends in neither .nii nor .nii.gz", quoted(other))])
+        }
     };
-    Ok(listing.describe(rows))
+    listing.describe(rows)
 }
 
 /// A file of predictions, with the first of `sets` that has as many rows.

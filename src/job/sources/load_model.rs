@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::in_memory::{ExternalModel, InMemoryInput};
 use super::run::{Run, Sources};
-use crate::data::{Dataset, Intake};
+use crate::data::{Dataset, Intake, Schema};
 use crate::error::{Result, ensure};
 use crate::message::{Code, Note};
 use crate::model::{AnyClassifier, AnyModel, Classifier, Declared, Model, OnnxContext, Origin};
@@ -13,31 +13,32 @@ use crate::words::{self, counted};
 
 /// The model in `name`, and the hash of its files. The `data` settles the sizes that the model leaves open.
 pub(crate) fn read(run: &Run, name: &str, source: &ModelSource, data: Option<&Dataset>) -> Result<(AnyModel, String)> {
-    let (sources, row_shape) = (&run.sources, data.map(|data| &data.schema.shape[..]));
+    let (sources, rows) = (&run.sources, data.map(|data| &data.schema));
     let (held, as_any) = (sources.files.in_memory(name), |(model, hash): (Model, _)| (model.into(), hash));
     let (Some(InMemoryInput::Model { lend, intake }), Some(data)) = (held.as_deref(), data) else {
-        return read_noting(sources, name, source, row_shape, &mut Vec::new()).map(as_any);
+        return read_noting(sources, name, source, rows, &mut Vec::new()).map(as_any);
     };
     let (loan, how_it_runs) = lend(data)?;
     run.note(Note::new(Code::Feeding, how_it_runs));
     match loan {
         ExternalModel::Onnx(bytes) => {
-            let (mut model, hash) = from_bytes(sources, name, &bytes, source, row_shape, &mut Vec::new())?;
+            let (mut model, hash) = from_bytes(sources, name, &bytes, source, rows, &mut Vec::new())?;
             // The lender has applied what the user said of the outputs.
             if let (Origin::Imported(output), Some(_)) = (&mut model.origin, source.returns) {
                 output.declared = Declared::Logits;
             }
             Ok((model.into(), hash))
         }
-        ExternalModel::Classifier { classifier, outputs, is_probability, classes, sha256 } => {
+        ExternalModel::Classifier { classifier, outputs, is_probability, are_labels, classes, sha256 } => {
             ensure!(
-                !source.regression || (outputs == 1 && !is_probability),
+                !source.regression || !is_probability,
                 Output,
-                ["with ", REGRESSION, ", the model must put out one measurement for each row"]
+                ["with ", REGRESSION, ", the model must put out measurements"]
             );
             let classifier = AnyClassifier::Lent { classifier, outputs };
             let shape = if intake.is_some() { &[data.rows.columns()][..] } else { &data.schema.shape };
-            let mut model = AnyModel::lent(classifier, shape, Declared::of(is_probability, source.regression));
+            let mut model =
+                AnyModel::lent(classifier, shape, Declared::of(is_probability, are_labels, source.regression));
             (model.schema, model.classes) = (intake.as_ref().filter(|own| own.is_named).map(Intake::schema), classes);
             Ok((with_class_names(sources, model, source)?, sha256))
         }
@@ -49,11 +50,11 @@ pub(crate) fn read_noting(
     sources: &Sources,
     name: &str,
     source: &ModelSource,
-    row_shape: Option<&[usize]>,
+    rows: Option<&Schema>,
     side_files: &mut Vec<String>,
 ) -> Result<(Model, String)> {
     let bytes = sources.files.read(name, &sources.limits).map_err(|error| error.within(name))?;
-    from_bytes(sources, name, &bytes, source, row_shape, side_files)
+    from_bytes(sources, name, &bytes, source, rows, side_files)
 }
 
 fn from_bytes(
@@ -61,7 +62,7 @@ fn from_bytes(
     name: &str,
     bytes: &[u8],
     source: &ModelSource,
-    row_shape: Option<&[usize]>,
+    rows: Option<&Schema>,
     side_files: &mut Vec<String>,
 ) -> Result<(Model, String)> {
     let Sources { files, limits, device, .. } = sources;
@@ -73,7 +74,8 @@ fn from_bytes(
     let context = OnnxContext {
         device,
         limits,
-        row_shape,
+        row_shape: rows.map(|rows| &rows.shape[..]),
+        inputs: rows.filter(|rows| rows.shape.len() == 1).map_or(&[], |rows| &rows.inputs),
         output: source.output.as_deref(),
         is_regression: source.regression,
         side_file: &mut side_file,

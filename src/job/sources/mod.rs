@@ -3,16 +3,19 @@
 mod files;
 pub(super) mod fitting;
 mod in_memory;
+pub(super) mod inputs;
 pub(super) mod load;
 pub(super) mod load_model;
-pub(super) mod outputs;
+pub(crate) mod outputs;
 pub(super) mod quantity;
 pub(super) mod regions;
 pub(super) mod resolve;
 mod run;
+mod several;
 mod truth;
 
 pub use files::{Files, MemoryFiles};
-pub use in_memory::{ExternalModel, InMemoryInput};
-pub(super) use run::{Readers, Run, Sources};
+pub use in_memory::{Composed, ExternalModel, InMemoryInput};
+pub(super) use run::{Readers, Run, Settled, Sources};
+pub(super) use several::Several;
 pub(super) use truth::Truth;

@@ -20,9 +20,15 @@ const MOST_ROWS: usize = 10_000;
 const FEWEST_MEASUREMENTS: usize = 11;
 
 /// If the model is a regression, it gets the logit that the returned scale describes, and its classes.
-pub(super) fn fit(run: &Run, request: &Request, model: &mut AnyModel, data: &Dataset) -> Result<Option<OutputScale>> {
+pub(super) fn fit(
+    run: &Run,
+    request: &Request,
+    model: &mut AnyModel,
+    data: &Dataset,
+    is_one_of_several: bool,
+) -> Result<Option<OutputScale>> {
     let Some(sign) = sign_of_one(request, model, data)? else { return Ok(None) };
-    ensure!(request.model.classes.is_none(), Settings, ["a regression has no ", CLASSES]);
+    ensure!(request.model.classes.is_none() || is_one_of_several, Settings, ["a regression has no ", CLASSES]);
     ensure!(
         request.threshold_class.is_none() && request.threshold.is_none_or(|value| (value as f32).is_finite()),
         Settings,
@@ -68,8 +74,9 @@ fn sign_of_one(request: &Request, model: &AnyModel, data: &Dataset) -> Result<Op
     let (outputs, labels) = (model.network.outputs(), data.labels.as_ref());
     match output.declared {
         Declared::Quantity => return Ok(Some(String::new())),
-        Declared::Nothing if model.classes.is_none() && request.model.returns.is_none() => {}
-        Declared::Nothing | Declared::Logits | Declared::Probabilities => return Ok(None),
+        Declared::Nothing
+            if model.classes.is_none() && request.model.returns.is_none() && !request.model.multi_label => {}
+        Declared::Nothing | Declared::Logits | Declared::Probabilities | Declared::Labels => return Ok(None),
     }
     if outputs > 1 {
         let Some(finding) = labels.and_then(|labels| regression_in(labels, FEWEST_MEASUREMENTS.max(outputs + 1)))
@@ -78,8 +85,8 @@ fn sign_of_one(request: &Request, model: &AnyModel, data: &Dataset) -> Result<Op
         };
         bail!(
             Data,
-            "{}: the {finding}, but the model has {outputs} outputs. Export one at a time, such as model(x)[:, 0]",
-            request.data.name
+            [format!("{}: the {finding}, but the model has {outputs} outputs", request.data.name)],
+            ["If they are quantities, give ", LABEL, " one column for each"]
         );
     }
     let is_no_probability = request.threshold.is_some_and(|threshold| threshold <= 0.0 || threshold >= 1.0);

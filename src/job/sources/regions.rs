@@ -17,7 +17,10 @@ pub(crate) fn read(run: &Run, data: &Dataset, task: &ExplainTask) -> Result<Regi
     let mut regions = Regions::default();
     if let Some(name) = &task.mask {
         (regions.outside, regions.hashes[0]) = from_file(run, data, name, MASK, outside_of_mask)?;
-        let (all, inside) = (data.schema.size(), data.schema.size() - regions.outside.len());
+        let (channels, all) = (data.schema.shape[0], data.schema.size() / data.schema.shape[0]);
+        let (inside, outside) = (all - regions.outside.len(), &regions.outside);
+        regions.outside =
+            (0..channels).flat_map(|channel| outside.iter().map(move |voxel| channel * all + voxel)).collect();
         let text = format!("The mask leaves {} of {} free to move.", count(inside), counted(all, "voxel"));
         run.note(Note::new(Code::Feeding, text));
     }
@@ -57,6 +60,11 @@ fn from_file<T>(
         let file = run.sources.files.read(name, &run.sources.limits)?;
         let scan = Scan::read(&file, &run.sources.limits)?;
         scan.space.check_same(space, "the data")?;
+        ensure!(
+            scan.values.len() == space.voxels(),
+            Data,
+            "it holds several volumes, and needs to be one for all channels"
+        );
         Result::Ok((interpret(&scan)?, Some(words::hex(&Sha256::digest(&file)))))
     };
     read().map_err(|error| error.within(name).blaming(flag))

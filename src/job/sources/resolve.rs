@@ -53,6 +53,7 @@ pub(crate) fn settings(
     let has_regions = task.mask.is_some() || task.atlas.is_some() || task.atlas_names.is_some();
     let mut regions = if has_regions { (run.sources.readers()?.regions)(run, data, task)? } else { Regions::default() };
     let mut fixed = std::mem::take(&mut regions.outside);
+    fixed.extend(schema.passed_features());
     fixed.extend(whole_columns(schema, &features(&task.fixed, FIX)?));
     // The small synthetic sets are drawn with one unit for all features.
     let is_drawn = Builtin::named(&request.data.name).is_some_and(|set| set.points().is_some());

@@ -6,12 +6,13 @@ use std::rc::Rc;
 use candle_core::Device;
 
 use super::files::Files;
+use super::several::Several;
 use crate::Limits;
 use crate::data::scans::Regions;
 use crate::data::{Dataset, Expected, Labels};
 use crate::error::{Result, fault};
 use crate::head::OutputScale;
-use crate::message::Note;
+use crate::message::{Code, Note};
 use crate::model::AnyModel;
 use crate::progress::Pace;
 use crate::results::{EarlyResult, Results, Tally};
@@ -21,8 +22,16 @@ use crate::settings::{ExplainTask, ModelSource, Request};
 pub(crate) type Saved<'a> = (&'a Dataset, Vec<Vec<String>>);
 /// Gives the model in a file, and the hash of its files. The data is given if it has been read.
 type ReadModel = fn(&Run, &str, &ModelSource, Option<&Dataset>) -> Result<(AnyModel, String)>;
-/// Settles what that model's outputs mean. Gives their scale, if they are a quantity.
-type ReadOutput = fn(&Run, &Request, &str, &mut AnyModel, &Dataset) -> Result<Option<OutputScale>>;
+/// Settles what that model's outputs mean.
+type ReadOutput = fn(&Run, &Request, &str, &mut AnyModel, &mut Dataset) -> Result<Settled>;
+
+#[derive(Default)]
+pub(crate) struct Settled {
+    /// Of a quantity.
+    pub scale: Option<OutputScale>,
+    /// Outputs that do not compete, with the one to begin with.
+    pub several: Option<(Several, usize)>,
+}
 
 /// The readers of files. They are reached only through these pointers, so that the page's first worker, which has
 /// none, does not link them.
@@ -71,6 +80,18 @@ impl Run {
     pub fn new(sources: Rc<Sources>) -> Self {
         let (pace, notes, gives_arrays, gives_batches, batch, tally, earlier, tell) = Default::default();
         Self { sources, pace, notes, offered: Vec::new(), gives_arrays, gives_batches, batch, tally, earlier, tell }
+    }
+
+    /// Passes on what the reader of the file `name` has decided and found.
+    pub fn tell_of(&self, name: &str, data: &mut Dataset) {
+        for (code, message) in data.notes.drain(..).map(|note| (Code::ReadAs, note)).chain(data.warnings.drain(..)) {
+            self.note(Note::new(code, message.between(format!("{name}: "), "")));
+        }
+    }
+
+    /// Whether its results go to the user, and not into a larger job.
+    pub fn is_whole_job(&self) -> bool {
+        !self.offered.is_empty()
     }
 
     /// A note without the remedies that this job's task does not have.

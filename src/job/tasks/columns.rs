@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use crate::data::scans::{is_scan, read_space};
-use crate::data::{Builtin, Kind, ReadOptions, TextTable, array_shape, read_images};
+use crate::data::{Builtin, Kind, ReadOptions, Schema, TextTable, array_shape, read_images};
 use crate::error::{Error, Result};
 use crate::job::sources::load::{self, Source};
 use crate::job::sources::{Run, load_model};
@@ -18,7 +18,10 @@ pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
     let (sources, name, options) = (&run.sources, &request.data.name, &request.data.options);
     let kind = Source::of(sources, name)?;
     let read = |name: &str| sources.files.read(name, &sources.limits);
-    let scan_shape = |name: &str| Ok((None, read_space(&read(name)?, &sources.limits)?.row_shape()));
+    let scan_shape = |name: &str| {
+        let (space, channels) = read_space(&read(name)?, &sources.limits)?;
+        Ok((None, [&[channels], &space.shape[..]].concat()))
+    };
     let looked = match &kind {
         Source::Builtin(set) => Ok((None, set.image_shape().unwrap_or_default().to_vec())),
         Source::Table => load::table_bytes(sources, name)
@@ -59,7 +62,10 @@ pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
 /// `None` if the model cannot be read yet: it lacks a side file, or needs the true size of the images.
 fn model(run: &Run, request: &Request, file: &str, shape: &[usize]) -> Result<Option<(Model, ModelFacts)>> {
     let mut side_files = Vec::new();
-    let mut read = |shape| load_model::read_noting(&run.sources, file, &request.model, shape, &mut side_files);
+    let mut read = |shape: Option<&[usize]>| {
+        let rows = shape.map(|shape| Schema { shape: shape.to_vec(), ..Schema::table(Vec::new()) });
+        load_model::read_noting(&run.sources, file, &request.model, rows.as_ref(), &mut side_files)
+    };
     let (model, has_fixed_shape) = match read(None) {
         Ok((model, _)) => (model, true),
         Err(Error::File(_)) => return Ok(None),

@@ -1,8 +1,12 @@
 //! The `explain` task.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::labels::ByLabel;
 use super::watched::Watched;
 use crate::Matrix;
-use crate::attribution::{Batch, Doubt, ExplainSettings, Reader};
+use crate::attribution::{Batch, Doubt, ExplainSettings, Explanation, Reader};
 use crate::boundary::Decision;
 use crate::data::{Dataset, Domain, Schema};
 use crate::error::{Result, bail};
@@ -18,7 +22,7 @@ pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &Expl
     let setup = cache.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
     let decision = setup.decision()?;
     let prepared = cache.prepared(run, request, &setup, &decision, task).await?;
-    let mut results = prepared.explain(run, &setup, &decision, task).await?;
+    let mut results = prepared.explain_rows(run, &setup, &decision, task, run.is_whole_job()).await?;
     let conclusions = run.tally.borrow().conclusions(&results);
     run.repeat(&conclusions);
     // A shard's are left to the merge, which draws them from all rows.
@@ -71,7 +75,7 @@ pub(super) fn check(
 }
 
 impl Prepared {
-    /// Explains the rows or the point that `task` names.
+    /// Explains the rows or the point that `task` names. Of several labels, it takes the setup's own.
     pub async fn explain(
         &self,
         run: &Run,
@@ -79,19 +83,32 @@ impl Prepared {
         decision: &Decision<'_>,
         task: &ExplainTask,
     ) -> Result<Results> {
+        self.explain_rows(run, setup, decision, task, false).await
+    }
+
+    async fn explain_rows(
+        &self,
+        run: &Run,
+        setup: &Setup,
+        decision: &Decision<'_>,
+        task: &ExplainTask,
+        has_all_labels: bool,
+    ) -> Result<Results> {
         let [point, start, corner] = resolve::points(task, &setup.data.schema)?;
         let [start, corner] = [start, corner].map(|point| point.map(|point| Matrix::clone(&point.rows)));
         let rerouted = self.explainer.rerouted(decision, &setup.data, start, corner)?;
-        let explainer = rerouted.as_ref().unwrap_or(&self.explainer);
+        let explainer = &rerouted.map_or_else(|| self.explainer.clone(), Rc::new);
         let (source, labels) = match (&point, &self.samples) {
             (Some(point), _) => (point, &None),
             (None, Some(samples)) => (samples, &self.sample_labels),
-            (None, None) => (&setup.data, &setup.labels),
+            (None, None) => (&*setup.data, &setup.labels),
         };
         let rows = if point.is_some() { vec![0] } else { resolve::rows(source, task)? };
         let settings = &explainer.settings;
         let reader = Reader::new(&setup.data, &setup.classes, settings);
         let mut results = self.empty_results(run, setup, task, settings, source, rows.len());
+        let label_set = setup.among.as_ref().filter(|(all, _)| has_all_labels && all.several.are_labels());
+        label_set.iter().for_each(|(all, _)| results.make_of_labels(&all.several.names, &all.several.thresholds));
         let share = task.shard.map_or(Ok(0..rows.len()), |shard| shard.of(rows.len()))?;
         if let Some(mut earlier) = run.earlier.take() {
             let version = std::mem::replace(&mut earlier.settings.version, results.settings.version.clone());
@@ -139,32 +156,67 @@ impl Prepared {
         // For several rows the page shows their own progress. The command line makes its first forecast from IG's passes.
         let is_watched =
             if cfg!(target_arch = "wasm32") { is_one_image } else { settings.method == Method::IntegratedGradients };
-        let watched = Watched::new(run, decision, settings, left.len()).filter(|_| is_watched);
+        let watched = Watched::new(run, decision, settings, left.len()).filter(|_| is_watched && label_set.is_none());
         let counting =
             watched.as_ref().map(|watched| Decision::new(watched, setup.head.second_threshold())).transpose()?;
         let decision = counting.as_ref().unwrap_or(decision);
-        for round in explainer.rounds(decision, left) {
+        let by_label = match label_set {
+            Some((all, own)) => Some(
+                ByLabel::new(run, setup, (all, *own), (explainer, task.target.is_some()), source, &rows[left.clone()])
+                    .await?,
+            ),
+            None => None,
+        };
+        let of_labels = by_label.iter().flat_map(|all| &all.labels);
+        let readers: BTreeMap<usize, Reader> = of_labels
+            .filter_map(|(&label, own)| {
+                Some((label, Reader::new(&own.setup.data, &own.setup.classes, &own.explainer.as_ref().ok()?.settings)))
+            })
+            .collect();
+        let complete = |batch: &mut Batch, labels: Option<&[usize]>| {
+            identify(batch, source, labels);
+            if let Some(atlas) = &self.regions.atlas {
+                [&mut batch.own, &mut batch.from_mean, &mut batch.nearest]
+                    .into_iter()
+                    .for_each(|numbers| numbers.sum_by(|values| atlas.sums(values)));
+            }
+            run.tally.borrow_mut().add_batch(batch);
+        };
+        let worded = |batch: Batch, reader: Option<&Reader>| {
+            let mut explanations = Vec::from_iter(batch.explanations(&setup.data.schema));
+            reader
+                .filter(|_| task.readings)
+                .into_iter()
+                .for_each(|reader| explanations.iter_mut().for_each(|one| reader.add_reading(one)));
+            explanations
+        };
+        for round in explainer.rounds(decision, left.clone()) {
             run.pace.report(Stage::Explaining, round.start - share.start, share.len()).await;
-            let keys = &rows[round.clone()];
-            for mut batch in
-                explainer.explain(decision, &setup.data, &source.rows.fetch(keys)?, keys, first + round.start)?
-            {
-                identify(&mut batch, source, labels.as_deref());
-                if let Some(atlas) = &self.regions.atlas {
-                    [&mut batch.own, &mut batch.from_mean, &mut batch.nearest]
-                        .into_iter()
-                        .for_each(|numbers| numbers.sum_by(|values| atlas.sums(values)));
+            if let Some(by_label) = &by_label {
+                let mut made = BTreeMap::new();
+                for set @ (label, places) in &by_label.divide(round.start - left.start..round.end - left.start) {
+                    let keys = Vec::from_iter(places.iter().map(|place| rows[left.start + place]));
+                    let batches = by_label.explain(set, source.rows.fetch(&keys)?, keys, first + left.start)?;
+                    let explanations = batches.into_iter().flat_map(|mut batch| {
+                        complete(&mut batch, by_label.labels[label].truth.as_deref());
+                        worded(batch, readers.get(label))
+                    });
+                    let among_all = |(one, &place): (Explanation, &usize)| {
+                        (place, one.among_labels(*label, by_label.probabilities(place)))
+                    };
+                    made.extend(explanations.zip(places).map(among_all));
                 }
-                run.tally.borrow_mut().add_batch(&batch);
-                if run.gives_arrays.get() && !task.readings {
-                    results.batches.push(batch);
-                    continue;
-                }
-                for mut explanation in batch.explanations(&setup.data.schema) {
-                    if task.readings {
-                        reader.add_reading(&mut explanation);
+                results.explanations.extend(made.into_values());
+            } else {
+                let keys = &rows[round.clone()];
+                for mut batch in
+                    explainer.explain(decision, &setup.data, &source.rows.fetch(keys)?, keys, first + round.start)?
+                {
+                    complete(&mut batch, labels.as_deref());
+                    match run.gives_arrays.get() && !task.readings {
+                        true => results.batches.push(batch),
+                        false => results.explanations.extend(worded(batch, Some(&reader))),
                     }
-                    results.explanations.push(explanation);
                 }
             }
             if run.gives_batches.get() && round.end < share.end {
@@ -212,6 +264,7 @@ impl Prepared {
             head: Some(setup.head),
             groups: schema.groups.clone(),
             space: setup.data.space.clone().map(Box::new),
+            inputs: schema.inputs.clone(),
             ids_collide: source.ids_collide,
             columns: match &self.regions.atlas {
                 Some(atlas) => atlas.names.clone(),
@@ -219,6 +272,7 @@ impl Prepared {
                 None => schema.columns().iter().map(|column| column.name().to_owned()).collect(),
             },
             classes: setup.classes.clone(),
+            thresholds: Vec::new(),
             deviations: domain.deviation[..schema.features.len()].iter().map(|&deviation| deviation as f32).collect(),
             method: task.method.trim().to_ascii_lowercase(),
             score: used.score,

@@ -6,6 +6,7 @@ pub(super) mod columns;
 mod compare;
 mod data;
 mod explain;
+mod labels;
 mod map;
 #[cfg(not(target_arch = "wasm32"))]
 mod report;

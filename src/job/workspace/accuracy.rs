@@ -12,6 +12,7 @@ use crate::words::{self, counted, names, percent, significant};
 
 /// Fewer samples are too few to judge a model by, and are often picked because it gets them wrong.
 const FEWEST_SAMPLES: usize = 20;
+const MOST_LISTED_LABELS: usize = 30;
 
 /// The rows that a confusion matrix counts.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,11 +85,11 @@ fn source<'a>(setup: &'a Setup, scored: Scored<'a>) -> &'a str {
 }
 
 fn score(setup: &Setup, confusion: &Confusion, scored: Scored) -> Note {
-    let Setup { classes, key, .. } = setup;
+    let classes = &setup.classes;
     let is_holdout = scored == Scored::Holdout;
     let f1 = if classes.len() == 2 { format!("F1 of {}", words::class(&classes[1])) } else { "mean F1".into() };
     let table = confusion.table(classes).filter(|_| !is_holdout).map(|table| format!("\n{table}"));
-    let at = key.threshold.map(|threshold| {
+    let at = setup.head.threshold().map(|threshold| {
         let class = setup.head.threshold_class();
         // Training knows no threshold.
         format!(
@@ -160,6 +161,30 @@ fn imbalance(setup: &Setup, confusion: &Confusion, scored: Scored) -> Option<Not
             otherwise
         ),
     ))
+}
+
+/// One line for each of a model's labels, where a run is about them all.
+pub(super) async fn of_labels(run: &Run, setup: &Setup) -> Result<()> {
+    let Some((all, _)) = setup.among.as_ref().filter(|_| setup.labels.is_some()) else { return Ok(()) };
+    let mut lines = vec![["label", "rows with it", "accuracy", "F1"].map(String::from).to_vec()];
+    for label in 0..all.several.names.len().min(MOST_LISTED_LABELS) {
+        let own = setup.for_label(run, all, label)?;
+        let labels = own.labels.as_deref().unwrap_or_default();
+        let confusion = own.confusion_of(labels, own.logits(run, &own.decision()?).await?);
+        let [accuracy, f1] = [confusion.accuracy(), confusion.f1()].map(|value| format!("{value:.3}"));
+        lines.push(vec![
+            words::shortened(&own.classes[1], 40),
+            words::count(labels.iter().sum::<usize>()),
+            accuracy,
+            f1,
+        ]);
+    }
+    let (rows, name) = (counted(setup.data.rows.len(), "row"), &setup.key.data.name);
+    run.note(Note::new(
+        Code::Accuracy,
+        format!("On the {rows} of {name}:\n{}", crate::table::aligned(&lines).join("\n")),
+    ));
+    Ok(())
 }
 
 /// Scores labelled samples, and gives each one's label as an index into `classes`. Labels on new samples are a

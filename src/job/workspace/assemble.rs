@@ -1,21 +1,25 @@
 //! Reads or trains a request's model, reads its data, and says what it finds in them.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 use sha2::{Digest, Sha256};
 
 use super::accuracy::{self, Scored};
-use super::setup::Setup;
+use super::setup::{Outputs, Setup};
 use crate::data::{Dataset, Expected, Intake, IntakeColumn};
 use crate::error::{Error, Result, ensure};
 use crate::head::Head;
+use crate::job::sources::inputs::{self, grouped};
 use crate::job::sources::load::{self, Source};
-use crate::job::sources::{InMemoryInput, Run, fitting, resolve};
+use crate::job::sources::{InMemoryInput, Run, Settled, fitting, resolve};
 use crate::message::{Code, Note};
 use crate::model::{AnyModel, Origin};
-use crate::settings::{CLASSES, EXPECT, MEAN, MODEL, OUT, OUTPUT, REGRESSION, RETURNS, Request, STD, TrainSettings};
+use crate::settings::{
+    CLASSES, EXPECT, LABEL, MEAN, MODEL, OUT, OUTPUT, REGRESSION, RETURNS, Request, STD, TrainSettings,
+};
 use crate::train::{Fitted, MOST_CLASSES, Training, fit, regression_in};
-use crate::words::{self, counted, names, quoted};
+use crate::words::{self, counted, names};
 
 /// Finds a task's mistakes, given the data and the classes that the model will have.
 pub(crate) type Check<'a> = &'a dyn Fn(&Dataset, &[String]) -> Result<()>;
@@ -23,13 +27,13 @@ pub(crate) type Check<'a> = &'a dyn Fn(&Dataset, &[String]) -> Result<()>;
 impl Setup {
     /// `check` runs before any training, so that a typing error does not wait for it.
     pub(super) async fn new(run: &Run, request: &Request, key: Request, check: Check<'_>) -> Result<Self> {
-        let mut scale = None;
+        let mut settled = Settled::default();
         let found_groups;
         let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
                 let (mut data, mut model, hash) = given(run, request, file)?;
                 found_groups = grouped(run, &mut data)?;
-                scale = (run.sources.readers()?.output)(run, request, file, &mut model, &data)?;
+                settled = (run.sources.readers()?.output)(run, request, file, &mut model, &mut data)?;
                 (data, model, hash, None, Vec::new())
             }
             None => {
@@ -58,6 +62,19 @@ impl Setup {
                     ["footpoint trains no model on scans"],
                     ["Give yours with ", MODEL]
                 );
+                ensure!(
+                    data.schema.inputs.is_empty(),
+                    Settings,
+                    ["footpoint trains no model of several inputs"],
+                    ["Give yours with ", MODEL]
+                );
+                ensure!(
+                    data.joint.is_none() && !source.multi_label,
+                    Settings,
+                    ["footpoint trains no model of several labels or quantities"],
+                    ["Name one column with ", LABEL],
+                    ["Give your own model with ", MODEL]
+                );
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
                 // The model takes these features as they stand, so that its user can still group them otherwise.
                 let found = data.schema.groups.split_off(data.schema.groups.len() - found_groups.len());
@@ -73,15 +90,14 @@ impl Setup {
                 (data, model.into(), hash, Some(training), snapshots)
             }
         };
-        let request = &request.read_as(scale);
-        let classes = fitting::classes(&model, data.labels.as_ref());
-        let stated = resolve::head(request, &classes)?;
-        let head = scale.map_or(stated, |scale| Head::Quantity { threshold: request.threshold, scale });
+        let (Settled { scale, several }, classes) = (settled, fitting::classes(&model, data.labels.as_ref()));
+        let share = |several| Rc::new(Outputs { several, logits: OnceCell::new(), explainers: RefCell::default() });
         let (data_hash, logits) = (data.hash(), OnceCell::new());
         let mut setup = Self {
             key,
-            head,
-            data,
+            head: Head::default(),
+            among: several.map(|(several, first)| (share(several), first)),
+            data: data.into(),
             model,
             classes,
             labels: None,
@@ -93,14 +109,25 @@ impl Setup {
             data_hash,
             model_hash,
         };
-        setup.labels = setup.place_labels(run, &setup.data).map_err(|error| error.within(&setup.key.data.name))?;
-        if head.threshold().is_some() {
-            run.note(Note::new(Code::Threshold, head.rule(&setup.classes)));
+        setup.report_twin_features(run);
+        if let Some((all, first)) = setup.among.as_ref().filter(|(all, _)| all.several.are_labels()) {
+            return setup.for_label(run, all, *first);
         }
-        match (&setup.training, &setup.labels) {
-            (Some(training), _) => accuracy::report_trained(run, &setup, training).await?,
-            _ if !head.has_probabilities() => {}
-            (None, Some(_)) if setup.classes.len() > MOST_CLASSES => {
+        let stated = resolve::head(&request.read_as(scale), &setup.classes)?;
+        setup.head = scale.map_or(stated, |scale| Head::Quantity { threshold: request.threshold, scale });
+        setup.labels = setup.place_labels(run, &setup.data).map_err(|error| error.within(&setup.key.data.name))?;
+        Ok(setup)
+    }
+
+    /// Tells of its threshold and its accuracy.
+    pub(super) async fn measured(mut self, run: &Run) -> Result<Self> {
+        if self.head.threshold().is_some() {
+            run.note(Note::new(Code::Threshold, self.head.rule(&self.classes)));
+        }
+        match (&self.training, &self.labels) {
+            (Some(training), _) => accuracy::report_trained(run, &self, training).await?,
+            _ if !self.head.has_probabilities() => {}
+            (None, Some(_)) if self.classes.len() > MOST_CLASSES => {
                 run.note(Note::new(
                     Code::LabelsUnused,
                     format!(
@@ -110,15 +137,13 @@ impl Setup {
                 ));
             }
             (None, Some(labels)) => {
-                let logits = setup.logits(run, &setup.decision()?).await?;
-                let confusion = setup.confusion_of(labels, logits);
-                accuracy::report(run, &setup, &confusion, Scored::Data);
-                setup.confusion = Some(confusion);
+                let confusion = self.confusion_of(labels, self.logits(run, &self.decision()?).await?);
+                accuracy::report(run, &self, &confusion, Scored::Data);
+                self.confusion = Some(confusion);
             }
             (None, None) => {}
         }
-        setup.report_twin_features(run);
-        Ok(setup)
+        Ok(self)
     }
 
     /// A few rows can be equal by chance.
@@ -133,17 +158,6 @@ impl Setup {
             )));
         }
     }
-}
-
-fn grouped(run: &Run, data: &mut Dataset) -> Result<Vec<(String, Vec<String>)>> {
-    let found = data.group_one_hot()?;
-    let sets = found.iter().take(5).map(|(name, members)| format!("{} from {}", quoted(name), names(members)));
-    let more = (found.len() > 5).then(|| format!("and {}", counted(found.len() - 5, "more set")));
-    if !found.is_empty() {
-        let sets = Vec::from_iter(sets.chain(more)).join("; ");
-        run.note(Note::new(Code::Feeding, format!("Each set of one-hot features is explained as one column: {sets}.")));
-    }
-    Ok(found)
 }
 
 fn check_early(run: &Run, request: &Request, data: &Dataset, classes: &[String], check: Check) -> Result<()> {
@@ -187,6 +201,7 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
     let lent = if let Some(InMemoryInput::Model { intake, .. }) = held.as_deref() { Some(intake) } else { None };
     let (data, (model, hash)) = if is_table && lent.is_none() {
         let loaded = read_model(run, file, &request.model, None)?;
+        loaded.0.inputs.first().map_or(Ok(()), |_| Err(inputs::lack_of_files(&loaded.0)))?;
         (load::data(run, request, load::expected(request, Some(&loaded.0)))?, loaded)
     } else {
         let intake = lent.and_then(Option::as_ref).filter(|_| is_table);
@@ -206,6 +221,7 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
         Data,
         "{name}: the model encodes categories or replaces codes itself, so give it a table and not an array"
     );
+    let data = if model.inputs.is_empty() { data } else { inputs::fitted(run, request, &model, data)? };
     let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;
     ensure!(
         request.model.output.is_none() || matches!(model.origin, Origin::Imported(_)),
@@ -214,7 +230,9 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
         ["To name the result's file, use ", OUT]
     );
     match (&model.schema, data.is_named) {
-        (Some(schema), false) if data.schema.groups.is_empty() && data.space.is_none() => {
+        (Some(schema), false)
+            if data.schema.groups.is_empty() && data.schema.inputs.is_empty() && data.space.is_none() =>
+        {
             (data.schema, data.is_named) = (schema.clone(), true)
         }
         (None, true) => run.note(Note::new(

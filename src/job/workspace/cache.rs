@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::accuracy;
 use super::assemble::Check;
 use super::prepared::Prepared;
 use super::setup::Setup;
@@ -10,7 +11,7 @@ use crate::boundary::Decision;
 use crate::error::Result;
 use crate::job::sources::Run;
 use crate::message::Note;
-use crate::settings::{ExplainTask, Request, Task};
+use crate::settings::{ExplainTask, Request, TARGET, Task};
 
 /// Enough for two baselines side by side.
 const KEPT_SEARCHES: usize = 2;
@@ -18,9 +19,18 @@ const KEPT_SEARCHES: usize = 2;
 /// Each thing is kept with the notes that its making gave, which a later run repeats.
 #[derive(Clone, Default)]
 pub(crate) struct Cache {
-    setup: RefCell<Option<(Rc<Setup>, Vec<Note>)>>,
+    setup: RefCell<Option<CachedSetup>>,
     /// The newest first.
     prepared: RefCell<Vec<CachedSearch>>,
+}
+
+#[derive(Clone)]
+struct CachedSetup {
+    setup: Rc<Setup>,
+    /// The output that was asked for, if the model has several.
+    target: Option<String>,
+    /// Those that hold for any output, and those of this one.
+    notes: [Vec<Note>; 2],
 }
 
 #[derive(Clone)]
@@ -46,6 +56,10 @@ impl Cache {
     /// The kept setup if it is this request's, and otherwise a new one.
     pub async fn setup(&self, run: &Run, request: &Request, check: Check<'_>) -> Result<Rc<Setup>> {
         let setup = self.any_setup(run, request, check).await?;
+        if let Some((all, _)) = setup.label_set().filter(|_| request.task.target().is_none()) {
+            let takes_all = matches!(request.task, Task::Explain(_) | Task::Values(_));
+            takes_all.then_some(()).ok_or_else(|| all.several.asks_for_target())?;
+        }
         if !request.task.reads_rows_in_turn() {
             setup.data.rows.hold()?;
         }
@@ -54,14 +68,36 @@ impl Cache {
 
     async fn any_setup(&self, run: &Run, request: &Request, check: Check<'_>) -> Result<Rc<Setup>> {
         let key = Request { task: Task::Data, ..request.clone() };
-        if let Some((setup, notes)) = self.setup.borrow().as_ref().filter(|(kept, _)| kept.key == key) {
-            run.repeat(notes);
+        let target = request.task.target().map(str::to_owned);
+        let kept = self.setup.borrow().clone().filter(|kept| kept.setup.key == key);
+        let is_as_asked = |kept: &&CachedSetup| {
+            kept.setup.among.is_none() || kept.target == target || matches!(request.task, Task::Values(_))
+        };
+        if let Some(CachedSetup { setup, notes, .. }) = kept.as_ref().filter(is_as_asked) {
+            run.repeat(&notes.concat());
             return Ok(setup.clone());
         }
+        let kept = kept.filter(|kept| kept.setup.label_set().is_some());
         self.forget();
         let earlier_notes = run.notes.borrow().len();
-        let setup = Rc::new(Setup::new(run, request, key, check).await?);
-        self.setup.replace(Some((setup.clone(), run.notes_since(earlier_notes))));
+        let setup = match kept.as_ref().and_then(|kept| Some((kept, kept.setup.among.as_ref()?))) {
+            Some((kept, (all, own))) => {
+                run.repeat(&kept.notes[0]);
+                kept.setup.for_label(
+                    run,
+                    all,
+                    target.as_ref().map_or(Ok(*own), |name| all.several.find(name, TARGET))?,
+                )?
+            }
+            None => Setup::new(run, request, key, check).await?,
+        };
+        let shared = run.notes_since(earlier_notes);
+        let setup = Rc::new(match setup.label_set().is_some() && target.is_none() {
+            true => accuracy::of_labels(run, &setup).await.map(|()| setup)?,
+            false => setup.measured(run).await?,
+        });
+        let notes = [shared.clone(), run.notes_since(earlier_notes + shared.len())];
+        self.setup.replace(Some(CachedSetup { setup: setup.clone(), target, notes }));
         Ok(setup)
     }
 

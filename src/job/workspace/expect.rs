@@ -32,9 +32,14 @@ pub(crate) async fn check(
     samples: Option<&Dataset>,
 ) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
-    let sets: Vec<&Dataset> = samples.into_iter().chain([&setup.data]).collect();
-    let (rows, cells) = (run.sources.readers()?.predictions)(run, name, &sets).map_err(|error| error.within(name))?;
-    let logits = match std::ptr::eq(rows, &setup.data) {
+    let sets: Vec<&Dataset> = samples.into_iter().chain([&*setup.data]).collect();
+    let (rows, mut cells) =
+        (run.sources.readers()?.predictions)(run, name, &sets).map_err(|error| error.within(name))?;
+    if let Some((all, own)) = &setup.among {
+        let of_all = cells.iter_mut().filter(|row| row.len() == all.several.names.len());
+        of_all.for_each(|row| *row = vec![row.swap_remove(*own)]);
+    }
+    let logits = match std::ptr::eq(rows, &*setup.data) {
         true => setup.logits(run, decision).await?.clone(),
         false => decision.logits_paced(&rows.rows, &run.pace).await?,
     };

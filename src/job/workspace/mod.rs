@@ -13,4 +13,4 @@ mod setup;
 pub(super) use background::Background;
 pub(super) use cache::Cache;
 pub(super) use prepared::{Prepared, report_walks};
-pub(super) use setup::Setup;
+pub(super) use setup::{Outputs, Setup};

@@ -47,7 +47,7 @@ impl Prepared {
         let rows = resolve::rows(samples.as_ref().unwrap_or(&setup.data), task)?.len();
         if let Some(most) = task.most_maps {
             ensure!(
-                setup.data.space.is_some(),
+                setup.data.space.is_some() || setup.data.schema.inputs.iter().any(|input| input.space.is_some()),
                 Settings,
                 [OUT, " names NIfTI maps, which need NIfTI scans as the data"]
             );
@@ -64,7 +64,8 @@ impl Prepared {
             Some((samples, name)) => accuracy::of_samples(run, setup, samples, name).await?,
             None => None,
         };
-        let resolved = resolve::settings(run, &request.read_as(setup.head.scale()), &setup.data, &setup.classes, task)?;
+        let (narrow_request, narrow_task) = setup.narrowed(request, task)?;
+        let resolved = resolve::settings(run, &narrow_request, &setup.data, &setup.classes, &narrow_task)?;
         let resolve::Resolved { mut settings, file_hashes, regions } = resolved;
         setup.settle_score(&mut settings)?;
         advice::about(request, &setup.data, task, &settings).for_each(|note| run.note(note));

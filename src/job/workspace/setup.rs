@@ -1,32 +1,37 @@
 //! The data and the model of a request, fitted to each other and checked.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use candle_core::DeviceLocation;
 
 use crate::Matrix;
-use crate::attribution::ExplainSettings;
+use crate::attribution::{ExplainSettings, ExplainerState};
 use crate::boundary::Decision;
-use crate::data::Dataset;
-use crate::error::Result;
-use crate::head::{Head, OutputScale};
-use crate::job::sources::{Run, fitting};
+use crate::data::{Dataset, Labels};
+use crate::error::{Result, ensure};
+use crate::head::{Head, OutputScale, absence_of};
+use crate::job::sources::{Run, Several, fitting};
 use crate::model::AnyModel;
 use crate::numeric::argmax;
 use crate::results::Settings;
-use crate::settings::{Request, Score, Task};
+use crate::settings::{AGAINST, ExplainTask, Request, Score, Task};
 use crate::train::{Confusion, Snapshot, Training};
 
+#[derive(Clone)]
 pub(crate) struct Setup {
     /// The request without its task.
     pub key: Request,
-    pub data: Dataset,
+    pub data: Rc<Dataset>,
     pub model: AnyModel,
     pub classes: Vec<String>,
     /// Each row's label as an index into `classes`.
     pub labels: Option<Vec<usize>>,
     /// A quantity's threshold is part of the model.
     pub head: Head,
+    /// If the model's outputs do not compete: all of them, and the one that the model and the classes here are of.
+    pub among: Option<(Rc<Outputs>, usize)>,
     pub training: Option<Training>,
     pub snapshots: Vec<Snapshot>,
     /// The one-hot columns that the request does not name.
@@ -35,6 +40,15 @@ pub(crate) struct Setup {
     pub(super) logits: OnceCell<Matrix>,
     pub(super) data_hash: String,
     pub(super) model_hash: String,
+}
+
+/// What the setups of a model's several outputs share.
+pub(crate) struct Outputs {
+    pub several: Several,
+    /// The data's, for all outputs.
+    pub(super) logits: OnceCell<Matrix>,
+    /// The latest for each label.
+    pub explainers: RefCell<HashMap<usize, Rc<ExplainerState>>>,
 }
 
 impl Request {
@@ -47,12 +61,62 @@ impl Request {
 }
 
 impl Setup {
+    /// The model's labels, if it has several, and the place of this setup's.
+    pub fn label_set(&self) -> Option<(&Outputs, usize)> {
+        self.among.as_ref().filter(|(all, _)| all.several.are_labels()).map(|(all, own)| (&**all, *own))
+    }
+
+    /// The same for another of the model's labels, as a classifier of two classes.
+    pub fn for_label(&self, run: &Run, all: &Rc<Outputs>, label: usize) -> Result<Self> {
+        let Several { names, network, thresholds } = &all.several;
+        let mut setup = Self {
+            classes: vec![absence_of(&names[label]), names[label].clone()],
+            head: Head::of_label(thresholds[label]),
+            among: Some((all.clone(), label)),
+            confusion: None,
+            logits: OnceCell::new(),
+            ..self.clone()
+        };
+        setup.model.network = network.only(label);
+        setup.labels = setup.place_labels(run, &self.data).map_err(|error| error.within(&self.key.data.name))?;
+        Ok(setup)
+    }
+
+    /// A request and its task as they would be for a model that had only this setup's output.
+    pub fn narrowed(&self, request: &Request, task: &ExplainTask) -> Result<(Request, ExplainTask)> {
+        let (mut request, mut task) = (request.read_as(self.head.scale()), task.clone());
+        if self.among.is_some() {
+            task.target = self.label_set().map(|_| self.classes[1].clone());
+        }
+        if self.label_set().is_some() {
+            ensure!(
+                task.against.is_none(),
+                Settings,
+                ["each label is set against its own absence"],
+                ["Leave out ", AGAINST]
+            );
+            (request.threshold, request.threshold_class) = (self.head.threshold(), None);
+        }
+        Ok((request, task))
+    }
+
     pub fn confusion_of(&self, labels: &[usize], logits: &Matrix) -> Confusion {
         Confusion::new(self.classes.len(), labels.iter().copied().zip(logits.rows().map(argmax)))
     }
 
     pub fn place_labels(&self, run: &Run, rows: &Dataset) -> Result<Option<Vec<usize>>> {
-        if let Some((scale, labels)) = self.head.scale().zip(rows.labels.as_ref()) {
+        let own = match &self.among {
+            Some((all, own)) if rows.joint.is_some() || all.several.are_labels() => {
+                Some(rows.labels_for(*own, &all.several.names, all.several.are_labels())?)
+            }
+            _ => None,
+        };
+        if self.label_set().is_some() {
+            let is_present =
+                |labels: Labels| labels.of_row.iter().map(|&class| usize::from(labels.classes[class] == "1")).collect();
+            return Ok(own.flatten().map(is_present));
+        }
+        if let Some((scale, labels)) = self.head.scale().zip(own.as_ref().unwrap_or(&rows.labels).as_ref()) {
             return (run.sources.readers()?.sides)(labels, scale).map(Some);
         }
         let are_the_datas = self.data.labels.as_ref().is_some_and(|labels| labels.classes == self.classes);
@@ -76,13 +140,25 @@ impl Setup {
         if let Some(logits) = self.logits.get() {
             return Ok(logits);
         }
-        let logits = decision.logits_paced(&self.data.rows, &run.pace).await?;
+        let logits = match self.label_set() {
+            Some((all, label)) => {
+                if all.logits.get().is_none() {
+                    let whole =
+                        Decision::new(&all.several.network, None)?.logits_paced(&self.data.rows, &run.pace).await?;
+                    drop(all.logits.set(whole));
+                }
+                let own = all.logits.get().into_iter().flat_map(|whole| whole.column(label)).map(|logit| [0.0, logit]);
+                decision.shifted(Matrix::from_rows(2, own), self.data.rows.len())?
+            }
+            None => decision.logits_paced(&self.data.rows, &run.pace).await?,
+        };
         Ok(self.logits.get_or_init(|| logits))
     }
 
     pub fn settings(&self, run: &Run, task: Task) -> Settings {
         let mut request = Request { task, ..self.key.read_as(self.head.scale()) };
         request.model.groups.extend_from_slice(&self.found_groups);
+        request.model.multi_label = self.label_set().is_some();
         Settings {
             version: env!("CARGO_PKG_VERSION").into(),
             device: match run.sources.device.location() {

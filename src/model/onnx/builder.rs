@@ -8,6 +8,7 @@ use candle_core::{Device, Tensor};
 use super::shapes::{self, Placement};
 use super::value::{Constant, Meaning, VAST, Value, Variable};
 use crate::Limits;
+use crate::data::Input;
 use crate::error::{Result, ensure};
 use crate::limits::{self, product};
 use crate::model::Network;
@@ -308,6 +309,8 @@ pub(crate) struct OnnxContext<'a> {
     pub limits: &'a Limits,
     /// The data's row shape, which settles the sizes that the model leaves open.
     pub row_shape: Option<&'a [usize]>,
+    /// The data's inputs, if it has several. They settle the order and the open sizes of the model's.
+    pub inputs: &'a [Input],
     /// The output to explain, if the user names one.
     pub output: Option<&'a str>,
     /// Whether the user says that the output is a measurement.

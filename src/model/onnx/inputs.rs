@@ -4,10 +4,12 @@ use std::collections::HashSet;
 
 use rten_onnx::onnx::{DataType, GraphProto, ValueInfoProto};
 
+use super::builder::OnnxContext;
 use super::graph::is_float;
+use crate::data::Input;
 use crate::error::{Result, bail, ensure, fault};
 use crate::limits;
-use crate::words::{names, quoted};
+use crate::words::{self, counted, names, quoted};
 
 /// Older files list their weights as inputs too.
 pub(super) fn of(graph: &GraphProto) -> impl Iterator<Item = &ValueInfoProto> {
@@ -45,17 +47,55 @@ pub(super) fn check_no_lost_constants(graph: &GraphProto) -> Result<()> {
     Ok(())
 }
 
-/// For a model of one array: its name, the batch size fixed at export (1 if it is open), and the shape of a row.
-pub(super) fn array<'a>(graph: &'a GraphProto, row_shape: Option<&[usize]>) -> Result<(&'a str, usize, Vec<usize>)> {
-    let inputs: Vec<&ValueInfoProto> = of(graph).collect();
-    let [input] = inputs[..] else {
-        bail!(
-            Model,
-            "the model has {} inputs ({}), and footpoint feeds either one array or the columns of one table; export it with a single float array as input",
-            inputs.len(),
-            names(inputs.iter().map(|input| name_of(input)))
-        );
-    };
+/// For a model of arrays: each one's place in a row, and the batch size fixed at export (1 if it is open).
+pub(super) fn arrays(graph: &GraphProto, context: &OnnxContext) -> Result<(Vec<Input>, usize)> {
+    let (mut all, given) = (Vec::from_iter(of(graph)), context.inputs);
+    let fits = |input: &Input| !input.is_keyword || all.iter().any(|own| name_of(own) == input.name);
+    ensure!(
+        !all.is_empty() && (given.is_empty() || given.len() == all.len() && given.iter().all(fits)),
+        Data,
+        "the model has {} ({}), and the data has {}",
+        counted(all.len(), "input"),
+        names(all.iter().map(|input| name_of(input))),
+        names(given.iter().map(|input| &input.name))
+    );
+    match given.first() {
+        Some(first) if first.is_keyword => {
+            all.sort_by_key(|own| given.iter().position(|input| input.name == name_of(own)))
+        }
+        Some(_) => {}
+        // A table that lists files has its columns after them.
+        None => all.sort_by_key(|own| sizes_of(own).len() <= 2),
+    }
+    let (mut inputs, mut batch, mut first) = (Vec::new(), 1, 0);
+    for (place, own) in all.iter().enumerate() {
+        let of_data = given.get(place).map(|input| &input.shape[..]).or(context.row_shape.filter(|_| place == 0));
+        let shape;
+        (batch, shape) = match all.len() > 1 && sizes_of(own).len() == 1 && element_of(own).is_some_and(is_float) {
+            true => (batch, Vec::new()),
+            false => array(own, of_data)?,
+        };
+        context.limits.check_row(&shape)?;
+        let input = Input { name: name_of(own).into(), first, shape, ..Input::default() };
+        let without_ones = |shape: &[usize]| Vec::from_iter(shape.iter().copied().filter(|&size| size != 1));
+        if let Some(other) = given.get(place).filter(|other| without_ones(&other.shape) != without_ones(&input.shape)) {
+            let [wanted, found] = [&input, other].map(|input| words::shape(&input.shape));
+            bail!(Data, "the model's input {} takes rows of {wanted}, and the data's has {found}", quoted(&input.name));
+        }
+        first = input.features().end;
+        inputs.push(input);
+    }
+    Ok((inputs, batch))
+}
+
+/// The names of the columns beside a picture, if each is an input of its own.
+pub(super) fn column_names(inputs: &[Input]) -> Option<Vec<String>> {
+    let others = inputs.get(1..).filter(|others| !others.is_empty())?;
+    others.iter().map(|input| (input.features().len() == 1).then(|| input.name.clone())).collect()
+}
+
+/// The batch size, and the shape of a row.
+fn array(input: &ValueInfoProto, row_shape: Option<&[usize]>) -> Result<(usize, Vec<usize>)> {
     ensure!(
         element_of(input).is_some_and(is_float),
         Model,
@@ -91,5 +131,5 @@ pub(super) fn array<'a>(graph: &'a GraphProto, row_shape: Option<&[usize]>) -> R
     })?;
     let batch = sizes[0].unwrap_or(1);
     limits::check(batch as u64, 1 << 24, "rows in the exported batch")?;
-    Ok((name_of(input), batch, shape))
+    Ok((batch, shape))
 }

@@ -16,27 +16,16 @@ const MOST_STEPS: usize = 2_000;
 /// The value to explain: a regression's output as it is, or a classifier's logits.
 pub(super) fn of(builder: &mut Builder, output: &Variable, is_regression: bool) -> Result<ValueId> {
     ensure!(
-        !is_regression || output.size() == 1,
-        Model,
-        "a regression must put out one value for a row, and this model puts out {}. Export one at a time, such as model(x)[:, 0]",
-        output.size()
-    );
-    ensure!(
         output.shape.iter().filter(|&&size| size > 1).count() <= 1,
         Model,
-        "the model puts out {} for one row, and a classifier puts out one score or one for each class",
+        "the model puts out {} for one row, and footpoint needs one score or a list of them. For a segmentation, export the mean over a region",
         words::shape(&output.shape)
     );
     match output.meaning {
         _ if is_regression => Ok(output.id),
         Meaning::Plain => Ok(output.id),
         Meaning::Probabilities(logits) | Meaning::LogProbabilities(logits) => Ok(logits),
-        Meaning::Sigmoid(logit) if output.size() == 1 => Ok(logit),
-        Meaning::Sigmoid(_) => bail!(
-            Model,
-            "the model ends in a Sigmoid over {} outputs, so it is multi-label and its classes do not compete. Export one output at a time, such as model(x)[:, 0]",
-            output.size()
-        ),
+        Meaning::Sigmoid(logits) => Ok(logits),
         Meaning::Complement(_) | Meaning::Total(_) | Meaning::Altered => match members(builder, output) {
             Some(members) => Ok(of_ensemble(builder, &members)?),
             None => {

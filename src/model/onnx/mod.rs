@@ -43,11 +43,12 @@ use graph::{Values, needed_nodes, place_of};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use outline::outline;
 use rten_onnx::onnx::{ModelProto, NodeProto};
+use shapes::Placement;
 use value::{Meaning, Value};
 
 use super::named::{ChosenOutput, Declared};
 use super::{Classifier, Model, Origin};
-use crate::data::Schema;
+use crate::data::{Input, Schema};
 use crate::error::{Result, bail, ensure, fault};
 use crate::words::{names, quoted};
 
@@ -62,14 +63,14 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
     families::check(graph, &needed)?;
     inputs::check_no_lost_constants(graph)?;
     let opset = checked_opset(&proto, &needed)?;
-    let (names_of_features, is_table) = (listed_names(&proto, "feature_names")?, columns::are_taken(graph, &needed));
-    let array = (!is_table).then(|| inputs::array(graph, context.row_shape)).transpose()?;
-    array.iter().try_for_each(|(.., shape)| context.limits.check_row(shape))?;
+    let names_of_features = listed_names(&proto, "feature_names")?;
+    let is_table = context.inputs.is_empty() && columns::are_taken(graph, &needed);
+    let (mut arrays, batch) = if is_table { (Vec::new(), 1) } else { inputs::arrays(graph, &context)? };
     // This is skl2onnx's name for what a regressor puts out.
     let is_regressor = proto.producer_name.as_deref() == Some("skl2onnx") && output == "variable";
     let is_regression = context.is_regression || is_regressor;
 
-    let mut builder = Builder::new(context, array.as_ref().map_or(1, |&(_, batch, _)| batch), opset);
+    let mut builder = Builder::new(context, batch, opset);
     let mut values = Values::new();
     let read: HashSet<&str> = needed.iter().flat_map(|(_, node)| node.input.iter().map(String::as_str)).collect();
     for (name, tensor) in graph
@@ -83,13 +84,22 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
             builder.read_tensor(tensor).map_err(|error| error.within(format!("weight {}", quoted(name))))?.into(),
         );
     }
-    let (shape, schema, intake, rest) = match array {
-        Some((input, _, shape)) => {
-            values.insert(input, Value::input(&shape));
+    let (shape, schema, intake, rest) = match &arrays[..] {
+        [Input { name, shape, .. }] => {
+            values.insert(name, Value::input(shape));
             let schema = names_of_features.map(|features| Schema { shape: shape.clone(), ..Schema::table(features) });
-            (shape, schema, None, needed)
+            (shape.clone(), schema, None, needed)
         }
-        None => {
+        [.., last] => {
+            let shape = vec![last.features().end];
+            for input in &arrays {
+                let own = builder
+                    .place(&Value::input(&shape), Placement::whole(&[1, shape[0]]).along(1, input.features()))?;
+                values.insert(&input.name, own.reshaped([&[1], &input.shape[..]].concat()));
+            }
+            (shape, names_of_features.or(inputs::column_names(&arrays)).map(Schema::table), None, needed)
+        }
+        [] => {
             let (intake, rest) = columns::read(graph, needed, output, names_of_features, &mut values, &mut builder)?;
             let schema = intake.schema();
             (schema.shape.clone(), intake.is_named.then_some(schema), Some(Arc::new(intake)), rest)
@@ -120,9 +130,13 @@ pub(super) fn import(bytes: &[u8], context: OnnxContext) -> Result<Model> {
         );
     }
     let others = output::of_scores(graph).into_iter().filter(|&other| other != output).map(str::to_owned).collect();
-    let declared = Declared::of(value.meaning != Meaning::Plain, is_regression);
+    let are_labels = matches!(value.meaning, Meaning::Sigmoid(_)) && value.size() > 1;
+    let declared = Declared::of(value.meaning != Meaning::Plain, are_labels, is_regression);
     let origin = Origin::Imported(ChosenOutput { name: output.to_owned(), others, declared });
-    Ok(Model { network, shape, schema, intake, classes, origin })
+    if arrays.len() == 1 {
+        arrays.clear();
+    }
+    Ok(Model { network, shape, inputs: arrays, schema, intake, classes, origin })
 }
 
 fn is_standard(domain: &Option<String>) -> bool {

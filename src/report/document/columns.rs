@@ -26,8 +26,11 @@ impl Document<'_> {
             return Ok(());
         }
         let heading = if report.run.sums_up_contrasts() { "are the rows' own reasons" } else { "matter" };
-        self.page.element("h2", &format!("Which {}s {heading}", report.run.kind().part));
-        findings::not_assessed(report).iter().for_each(|text| self.page.element("p", text));
+        self.page.element("h2", &format!("Which {}s {heading}", report.run.part()));
+        findings::shares(report)
+            .iter()
+            .chain(&findings::not_assessed(report))
+            .for_each(|text| self.page.element("p", text));
         let has_directions = all.iter().any(|one| one.direction.is_some());
         let line = |one: &Importance| IntervalLine {
             name: one.column.clone(),
@@ -49,7 +52,7 @@ impl Document<'_> {
         let shown = bars.lines.len();
         let mut caption = "Mean absolute attribution and its rank, with 95% bootstrap intervals".to_owned();
         if all.len() > shown {
-            caption += &format!(", for the leading {shown} of {}", counted(all.len(), report.run.kind().part));
+            caption += &format!(", for the leading {shown} of {}", counted(all.len(), report.run.part()));
         }
         if has_directions {
             caption += &format!(". The last column names the kind of value that {}", report.run.head().push(&toward));
@@ -77,7 +80,7 @@ impl Document<'_> {
         })?;
         self.page.table(&findings::importance(report, all, MOST_BARS, LONGEST_NAME));
         if all.len() > MOST_BARS {
-            let title = match counted(all.len(), report.run.kind().part) {
+            let title = match counted(all.len(), report.run.part()) {
                 each if all.len() <= MOST_TABLE_LINES => format!("All {each}"),
                 each => format!("The leading {} of {each}", count(MOST_TABLE_LINES)),
             };

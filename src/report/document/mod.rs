@@ -20,6 +20,8 @@ use crate::words::{self, counted};
 
 /// The file of a report's folder that lists the others, each as its name, a colon and its caption.
 pub(crate) const CONTENTS: &str = "contents.txt";
+/// How the files of one of several labels begin.
+const LABEL: &str = "label-";
 const CONTENTS_TITLE: &str = "The files of this footpoint report\n\n";
 
 /// Whether some report's folder could hold a file of this name. That must be known before the work.
@@ -30,6 +32,7 @@ pub(crate) fn may_hold(name: &str) -> bool {
     const STARTS: [&str; 4] = ["importance-by", "differences-by", "groups-by", "mean-by"];
     // Some file systems ignore the letter case.
     let name = name.to_ascii_lowercase();
+    let name = name.split_once('_').filter(|(start, _)| start.starts_with(LABEL)).map_or(&*name, |(_, rest)| rest);
     let is_own = |stem: &str| {
         let mut numbered = ["dependence-", "row-"].iter().filter_map(|start| stem.strip_prefix(start));
         WHOLE.contains(&stem)
@@ -37,7 +40,7 @@ pub(crate) fn may_hold(name: &str) -> bool {
             || CASE_TITLES.iter().any(|title| stem.starts_with(&plain(title)))
             || numbered.any(|rest| rest.starts_with(|letter: char| letter.is_ascii_digit()))
     };
-    TEXTS.contains(&&*name) || [".svg", ".csv", ".nii.gz"].iter().filter_map(|end| name.strip_suffix(end)).any(is_own)
+    TEXTS.contains(&name) || [".svg", ".csv", ".nii.gz"].iter().filter_map(|end| name.strip_suffix(end)).any(is_own)
 }
 
 /// Only the letters and digits of a user's text get into a file's name.
@@ -63,47 +66,83 @@ struct Document<'a> {
 }
 
 pub(super) fn html(report: &Report) -> Result<String> {
-    Ok(Document::new(report, false)?.page.finish("explanation report", false))
+    Ok(whole(report, false)?.0.finish("explanation report", false))
+}
+
+/// The page, and the files of a folder if `is_for_folder`. Each label has a section and files of its own.
+fn whole(report: &Report, is_for_folder: bool) -> Result<(Html, Vec<Part>)> {
+    let (mut page, mut parts) = (Html::default(), Vec::new());
+    page.element("h1", "Explanation report");
+    if !report.labels.is_empty() {
+        let labels =
+            Vec::from_iter(report.sections().into_iter().filter_map(|(label, _)| Some(words::shortened(label?, 100))));
+        page.element(
+            "p class=\"lead\"",
+            &format!(
+                "Each of the model's labels is a yes or no of its own. These have a section: {}.",
+                words::listed(&labels)
+            ),
+        );
+    }
+    for (number, (label, report)) in (1..).zip(report.sections()) {
+        label.iter().for_each(|label| page.element("h1 class=\"section\"", label));
+        let mut document = Document::new(report, page, is_for_folder)?;
+        if is_for_folder {
+            document.tables_and_methods()?;
+        }
+        let start = label
+            .map(|label| format!("{LABEL}{number}-{}_", words::shortened(&plain(label), 40).trim_end_matches('…')));
+        parts.extend(
+            document
+                .parts
+                .into_iter()
+                .map(|part| Part { name: start.clone().unwrap_or_default() + &part.name, ..part }),
+        );
+        page = document.page;
+    }
+    Ok((page, parts))
 }
 
 /// A report as the files of a folder, each with its name: every figure as SVG, every table as CSV, the methods
 /// paragraph, the captions, and the whole as HTML and as JSON.
 pub fn files(report: &Report) -> Result<Vec<(String, Vec<u8>)>> {
-    let mut document = Document::new(report, true)?;
-    let unwritten = |error: std::io::Error| crate::Error::File(error.to_string());
-    document.basis = findings::basis_of_summaries(report);
-    for sheet in spreadsheets::all(report) {
-        let caption = if sheet.has_attributions() { document.with_basis(sheet.caption) } else { sheet.caption.into() };
-        document.keep(&sheet.name, "csv", &caption, sheet.to_bytes().map_err(unwritten)?);
-    }
-    let ((paragraph, references), mut numbers) = (methods(report), Vec::new());
-    let references = (1..).zip(references).map(|(number, reference)| format!("[{number}] {reference}\n"));
-    let text = format!("{paragraph}\n\n{}", references.collect::<String>());
-    document.keep("methods", "txt", "How the numbers were made.", text.into());
+    let ((page, mut parts), mut numbers) = (whole(report, true)?, Vec::new());
     super::json::report(report, &mut numbers).map_err(unwritten)?;
-    document.keep("report", "json", "The numbers.", numbers);
-    let page = std::mem::take(&mut document.page).finish("explanation report", false);
-    document.keep("report", "html", "The whole report.", page.into());
+    let part = |name: &str, caption: &str, bytes| Part { name: name.into(), caption: caption.into(), bytes };
+    parts.push(part("report.json", "The numbers.", numbers));
+    parts.push(part("report.html", "The whole report.", page.finish("explanation report", false).into()));
     let line = |part: &Part| format!("{}: {}\n", part.name, words::shortened(&part.caption, usize::MAX));
-    let contents =
-        (CONTENTS.into(), format!("{CONTENTS_TITLE}{}", String::from_iter(document.parts.iter().map(line))).into());
-    Ok([contents].into_iter().chain(document.parts.into_iter().map(|part| (part.name, part.bytes))).collect())
+    let contents = (CONTENTS.into(), format!("{CONTENTS_TITLE}{}", String::from_iter(parts.iter().map(line))).into());
+    Ok([contents].into_iter().chain(parts.into_iter().map(|part| (part.name, part.bytes))).collect())
+}
+
+fn unwritten(error: std::io::Error) -> crate::Error {
+    crate::Error::File(error.to_string())
 }
 
 #[cfg(not(target_arch = "wasm32"))]
 pub(super) fn importance_csv(report: &Report) -> std::io::Result<Vec<u8>> {
-    spreadsheets::importance(report).to_bytes()
+    spreadsheets::importance_of_all(report).to_bytes()
 }
 
 impl<'a> Document<'a> {
-    fn new(report: &'a Report, keeps_maps: bool) -> Result<Self> {
-        let mut document = Self {
-            report,
-            page: Html::default(),
-            parts: Vec::new(),
-            keeps_maps,
-            basis: findings::basis_of_summaries(report),
-        };
+    fn tables_and_methods(&mut self) -> Result<()> {
+        self.basis = findings::basis_of_summaries(self.report);
+        for sheet in spreadsheets::all(self.report) {
+            let caption = if sheet.has_attributions() { self.with_basis(sheet.caption) } else { sheet.caption.into() };
+            self.keep(&sheet.name, "csv", &caption, sheet.to_bytes().map_err(unwritten)?);
+        }
+        let (paragraph, references) = methods(self.report);
+        let references = (1..).zip(references).map(|(number, reference)| format!("[{number}] {reference}\n"));
+        let text = format!("{paragraph}\n\n{}", references.collect::<String>());
+        self.keep("methods", "txt", "How the numbers were made.", text.into());
+        Ok(())
+    }
+
+    /// It continues the `page`.
+    fn new(report: &'a Report, page: Html, keeps_maps: bool) -> Result<Self> {
+        let mut document =
+            Self { report, page, parts: Vec::new(), keeps_maps, basis: findings::basis_of_summaries(report) };
         document.opening();
         if report.trust.rows >= LEAST_ROWS {
             document.importance()?;
@@ -177,7 +216,6 @@ impl<'a> Document<'a> {
         };
         let (rows, data) = (counted(report.trust.rows, "row"), &request.data.name);
         let data = if data == WITHHELD { "given data".into() } else { format!("the data {data}") };
-        page.element("h1", "Explanation report");
         page.element("p class=\"lead\"", &format!("{rows} explained, with {data} and {model}."));
         let basis = if report.trust.rows >= LEAST_ROWS { findings::basis(report) } else { report.run.question() };
         basis.iter().for_each(|basis| page.element("p", basis));

@@ -36,7 +36,7 @@ pub(super) fn case<'a>(run: &Results, one: &'a Explanation) -> Option<Overlay<'a
 impl Document<'_> {
     pub(super) fn pictures(&mut self) -> Result<()> {
         let report = self.report;
-        if report.run.kind().depiction == Depiction::Bars {
+        if report.run.pictures().is_empty() {
             return Ok(());
         }
         self.page.element("h2", "Where the model looks");
@@ -62,8 +62,8 @@ impl Document<'_> {
 
     /// What a row is called, if each takes a whole figure.
     pub(super) fn whole_figure(&self) -> Option<&'static str> {
-        let kind = self.report.run.kind();
-        matches!(kind.depiction, Depiction::Lines | Depiction::Slices).then_some(kind.row)
+        let mut kinds = self.report.run.pictures().into_iter().map(|picture| picture.kind());
+        kinds.find(|kind| matches!(kind.depiction, Depiction::Lines | Depiction::Slices)).map(|kind| kind.row)
     }
 
     pub(super) fn mean_pictures(&mut self, split: &Split) -> Result<()> {
@@ -93,7 +93,7 @@ impl Document<'_> {
         }
     }
 
-    /// One figure of all images, or one for each signal or scan. Only means share a scale.
+    /// For each input or channel: one figure of all images, or one for each signal or scan. Only means share a scale.
     pub(super) fn overlays(
         &mut self,
         stem: &str,
@@ -105,14 +105,29 @@ impl Document<'_> {
         let target = if let Task::Explain(task) = &run.settings.request.task { task.target.as_deref() } else { None };
         let push = self.report.run.head().push(&target.map_or("the predicted class".into(), words::class));
         let caption = format!("{caption} Red {push}, and blue does the opposite.");
-        match (run.kind().depiction, &run.space, Channels::of(&run.shape)) {
-            (Depiction::Slices, Some(space), _) => self.slices(space, stem, &overlays, shares_scale, [&caption, &push]),
-            (Depiction::Lines, _, Some(layout)) => {
-                let caption = format!("{caption} Each line is scaled to its own range.");
-                overlays.into_iter().try_for_each(|one| self.figure(stem, &Signal(layout, one), &caption))
+        for picture in run.pictures() {
+            let (stem, mut caption) = (format!("{stem} {}", picture.name), caption.clone());
+            let own = overlays.iter().map(|one| Overlay {
+                titles: one.titles.clone(),
+                sample: &one.sample[picture.features()],
+                attributions: &one.attributions[picture.features()],
+            });
+            if !picture.name.is_empty() {
+                caption = format!("{}. {caption}", words::quoted(&picture.name));
             }
-            _ => self.figure(stem, &Overlays::new(&run.shape, overlays, shares_scale), &caption),
+            match (picture.kind().depiction, &picture.space, Channels::of(&picture.shape)) {
+                (Depiction::Slices, Some(space), _) => {
+                    self.slices(space, &stem, &Vec::from_iter(own), shares_scale, [&caption, &push])?
+                }
+                (Depiction::Lines, _, Some(layout)) => {
+                    let caption = format!("{caption} Each line is scaled to its own range.");
+                    own.into_iter().try_for_each(|one| self.figure(&stem, &Signal(layout, one), &caption))?;
+                }
+                _ if overlays.is_empty() => {}
+                _ => self.figure(&stem, &Overlays::new(&picture.shape, own.collect(), shares_scale), &caption)?,
+            }
         }
+        Ok(())
     }
 
     /// A mean is also kept as a map, under its group's name.
@@ -130,7 +145,7 @@ impl Document<'_> {
             (figure.title, figure.limit) = (one.titles.join(": "), shared_limit.unwrap_or(figure.limit));
             let peak = scans::about_peak(space, one.attributions).unwrap_or_default();
             let group = one.titles[0].strip_prefix("class ").unwrap_or(&one.titles[0]);
-            let stem = if are_means { format!("{stem} {group}") } else { stem.into() };
+            let stem = if are_means { format!("{} {group}", stem.trim_end()) } else { stem.into() };
             self.figure(&stem, &figure, &format!("{caption} {peak}"))?;
             if are_means && self.keeps_maps {
                 let mut map = Vec::new();

@@ -2,8 +2,8 @@
 
 use super::Document;
 use super::pictures::case;
-use crate::attribution::{Attribution, Explanation};
-use crate::data::{Depiction, Planes};
+use crate::attribution::{Attribution, Explanation, Outcome};
+use crate::data::Planes;
 use crate::error::Result;
 use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
 use crate::report::scans;
@@ -72,7 +72,20 @@ impl Document<'_> {
             self.page.list("ul", reading.features.iter().chain(&reading.opposing));
             reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| self.page.element("p", text));
         }
-        if run.kind().depiction == Depiction::Bars {
+        let outcome = Outcome::Ok(numbers.clone().into());
+        if let Some(table) = run.outlined(&[Explanation { outcome, ..explanation.clone() }])
+            && let [one @ Explanation { outcome: Outcome::Ok(sums), .. }] = &table.explanations[..]
+        {
+            self.figures(|own| match run.method().is_complete() {
+                true => own.figure(
+                    &stem,
+                    &Waterfall::new(&table, &one.sample, sums).with_whole_labels(),
+                    "From the baseline's score to the sample's.",
+                ),
+                false => own.figure(&format!("{stem} bars"), &Bars::new(&table, sums), "The attributions."),
+            })?;
+        }
+        if run.kind().has_columns {
             let has_factors = !numbers.cumulated_gradients.is_empty();
             if run.method().is_complete() {
                 let waterfall = Waterfall::new(run, &explanation.sample, numbers).with_whole_labels();
@@ -84,7 +97,7 @@ impl Document<'_> {
             } else {
                 self.figures(|own| own.figure(&format!("{stem} bars"), &Bars::new(run, numbers), "The attributions."))?;
             }
-        } else if let Some(kind) = self.whole_figure() {
+        } else if let Some(kind) = self.whole_figure().or(run.inputs.first().map(|_| "input")) {
             let overlay = case(run, explanation).map(|case| Overlay { attributions: &numbers.attributions, ..case });
             let caption = format!("The {kind}, coloured by its attributions.");
             let opposing = case(run, explanation).filter(|_| !numbers.opposing.is_empty()).map(|case| Overlay {

@@ -60,6 +60,24 @@ pub(super) fn importance(report: &Report) -> Spreadsheet {
     Spreadsheet::new("importance", caption, &IMPORTANCE, report.importance.iter().map(fields))
 }
 
+/// With several labels, each one's lines follow its name.
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) fn importance_of_all(report: &Report) -> Spreadsheet {
+    let mut sheet = importance(report);
+    if !report.labels.is_empty() {
+        let lines = |own: &Report| {
+            importance(own)
+                .rows
+                .into_iter()
+                .map(|row| [vec![text(&own.run.classes[1])], row].concat())
+                .collect::<Vec<_>>()
+        };
+        sheet.header.insert(0, "label");
+        sheet.rows = report.labels.iter().flat_map(lines).collect();
+    }
+    sheet
+}
+
 fn of_split(report: &Report, split: &Split) -> [Spreadsheet; 4] {
     let (name, groups) = (|what: &str| format!("{what} by {}", split.by), || split.groups.iter());
     let sizes = groups().map(|group| [text(&group.name), group.rows.to_string(), optional(group.accuracy)]);

@@ -57,8 +57,10 @@ pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &Comp
     let source = samples.as_ref().unwrap_or(&setup.data);
     let (truth, truth_hash) = Truth::new(run, request, task, &setup.data, &setup.classes)?;
     let most_rows = if matches!(truth, Truth::Reasons(..)) { ROWS_WITH_REASONS } else { DEFAULT_ROWS.1 };
-    let mut candidates = candidates(run, request, &setup.data, &setup.classes, task)?;
-    let (mut task, mut rows) = (task.clone(), (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, most_rows));
+    let (narrowed, explain) = setup.narrowed(request, &task.explain)?;
+    let mut task = CompareTask { explain, ..task.clone() };
+    let mut candidates = candidates(run, &narrowed, &setup.data, &setup.classes, &task)?;
+    let mut rows = (500_000_000 / decision.cost()).clamp(DEFAULT_ROWS.0, most_rows);
     if task.is_brief {
         rows = rows.min(brief::shorten(run, &setup, &decision, &mut task, &mut candidates));
     }
@@ -72,7 +74,7 @@ pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &Comp
         false => subset(request.seed, source.rows.len(), rows),
     };
     let (fill, Resolved { settings: filling, file_hashes: [fill_hash, _], regions }) =
-        filling(run, request, &setup.data, &setup.classes, task)?;
+        filling(run, &narrowed, &setup.data, &setup.classes, task)?;
     let domain = Domain::new(&setup.data, Metric::Euclidean)?;
     let columns = MovingColumns::new(&setup.data.schema, &domain, &filling.fixed);
     ensure!(columns.len() > 0, Data, "every feature is constant or fixed, so there is nothing to compare");

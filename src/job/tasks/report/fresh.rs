@@ -9,7 +9,7 @@ use super::pool::Pool;
 use super::relay::Relay;
 use super::rows::{Rows, ranges};
 use crate::data::has_words;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::job::sources::Run;
 use crate::job::sources::load::Source;
 use crate::job::tasks::explain;
@@ -17,7 +17,7 @@ use crate::job::workspace::{Cache, Setup};
 use crate::message::{Code, Note};
 use crate::results::{Report, Results};
 use crate::settings::{EXPECT, ExplainTask, FOLD, MODELS, Named, ReportTask, Request, Task};
-use crate::words::names;
+use crate::words::{names, quoted};
 
 pub(super) async fn report(run: &Run, cache: &Cache, asked: &Request, task: &ReportTask) -> Result<Report> {
     let models: Vec<&str> = asked.model.file.iter().chain(&task.models).map(String::as_str).collect();
@@ -34,6 +34,15 @@ pub(super) async fn report(run: &Run, cache: &Cache, asked: &Request, task: &Rep
     let mut request = Request { task: Task::Explain(explaining.clone()), ..asked.clone() };
     request.model.file = models.first().map(|&file| file.into());
     let setup = first_setup(relay, &mut request, task, &explaining).await?;
+    if let Some((all, _)) = setup.label_set().filter(|_| task.explain.target.is_none()) {
+        return Box::pin(of_each_label(
+            Relay { tells: |code| code != Code::Accuracy, ..relay },
+            asked,
+            task,
+            &all.several.names,
+        ))
+        .await;
+    }
     let (rows, plan) = Rows::new(run, &request, &setup, task, &explaining, &models)?;
     let mut check = Check::new(&setup, &explaining, request.seed, &rows.numbers)?;
     drop(setup);
@@ -94,6 +103,29 @@ pub(super) async fn report(run: &Run, cache: &Cache, asked: &Request, task: &Rep
     }
     let mut report = pool.finish(run, asked)?;
     report.trust.other_baseline = check.and_then(Check::finish);
+    Ok(report)
+}
+
+/// Explains all rows by each label in turn.
+async fn of_each_label(relay: Relay<'_>, asked: &Request, task: &ReportTask, labels: &[String]) -> Result<Report> {
+    let (mut reports, mut left_out) = (Vec::new(), Vec::new());
+    for label in labels {
+        let mut task = task.clone();
+        task.explain.target = Some(label.clone());
+        let asked = Request { task: Task::Report(task.clone()), ..asked.clone() };
+        match relay.drive(async |part| report(part, relay.cache, &asked, &task).await, |_| Ok(())).await {
+            Err(Error::NoBoundary(why)) => left_out.push((label, why)),
+            own => reports.push(own?),
+        }
+    }
+    let mut report = Report::of_labels(reports).ok_or_else(|| Error::NoBoundary(left_out[0].1.clone()))?;
+    for (label, mut why) in left_out {
+        why.remedies.truncate(1);
+        let note = Note::new(Code::LeftOut, why.between(format!("The label {} has no section: ", quoted(label)), "."));
+        report.run.notes.push(note.clone());
+        report.labels[0].run.notes.push(note.clone());
+        relay.run.note(note);
+    }
     Ok(report)
 }
 

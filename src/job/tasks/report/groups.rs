@@ -52,7 +52,7 @@ fn by_row_number(data: &Dataset, cells: impl Iterator<Item = String>) -> Vec<Str
 }
 
 pub(super) fn feature_named<'a>(schema: &'a Schema, name: &str) -> Option<Column<'a>> {
-    let columns = if schema.kind().has_columns { schema.columns() } else { Vec::new() };
+    let columns = schema.table_columns();
     find_name(&Vec::from_iter(columns.iter().map(Column::name)), name).map(|found| columns[found])
 }
 

@@ -78,8 +78,12 @@ pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> R
         ));
     }
     let report = pool.finish(run, request)?;
-    let shown: HashSet<String> =
-        report.run.explanations.iter().filter_map(|one| one.id.as_deref().map(folded)).collect();
+    let shown: HashSet<String> = report
+        .sections()
+        .into_iter()
+        .flat_map(|(_, own)| &own.run.explanations)
+        .filter_map(|one| one.id.as_deref().map(folded))
+        .collect();
     if let Some(absent) = ids.iter().find(|id| !shown.contains(&folded(id))) {
         bail!(Data, [IDS.place(), format!(": no row of the results has the id {}", quoted(absent))]);
     }

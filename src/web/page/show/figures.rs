@@ -186,7 +186,9 @@ impl<'a> Explained<'a> {
             (self.results.space.as_ref()?, &self.explanation.sample, &self.numbers.attributions);
         let mut slices = Slices::new(space, sample, values, controls::number("pixel").ok().flatten());
         let voxel = slices.centre();
-        slices.title = format!("At {}: attribution {}", space.place(voxel), words::number(values[voxel]));
+        let sum: f32 = values[voxel..].iter().step_by(space.voxels()).sum();
+        let summed = if self.results.inputs.is_empty() { "" } else { ", over all channels" };
+        slices.title = format!("At {}: attribution {}{summed}", space.place(voxel), words::number(sum));
         Some(slices)
     }
 

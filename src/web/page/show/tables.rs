@@ -71,7 +71,11 @@ pub(crate) fn of_pixels(results: &Results, sample: &[f32], numbers: &Attribution
     let line = |feature: usize| {
         let values = columns.iter().map(|(_, values)| written(values[feature]));
         let named = || words::shortened(&results.features[feature], 60);
-        [results.space.as_ref().map_or_else(named, |space| space.place(feature))].into_iter().chain(values).collect()
+        let channel = results.inputs.iter().rfind(|own| own.first <= feature).map(|own| format!(", {}", own.name));
+        [results.space.as_ref().map_or_else(named, |space| space.place(feature) + &channel.unwrap_or_default())]
+            .into_iter()
+            .chain(values)
+            .collect()
     };
     let header = ["feature"].into_iter().chain(columns.iter().map(|(name, _)| *name)).map(str::to_owned);
     capped(header.collect(), features.into_iter().map(line), sample.len())
