@@ -1,5 +1,6 @@
 """The benchmarks. scripts/bench installs what they need and starts this."""
 
+import os
 import sys
 
 import defaults
@@ -8,16 +9,20 @@ import package
 import quality
 import scans
 import speed
+import text
 import truth
 
 PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.vit, speed.volumes]
 PARTS += [defaults.cohort, defaults.expected, defaults.refinement]
 PARTS += [speed.contrast, speed.scaling, scans.scans, scans.cohorts, package.python, speed.browser]
-PARTS += [quality.coverage, quality.baselines, truth.truth, quality.steadiness, quality.umap]
+PARTS += [quality.coverage, quality.baselines, truth.truth, quality.steadiness, quality.umap, text.text]
 
 if __name__ == "__main__":
     by_name = {part.__name__: part for part in [*PARTS, gpu.gpu]}
-    if unknown := set(sys.argv[1:]) - set(by_name):
+    names = [own for own in sys.argv[1:] if not own.endswith(".tsv")]
+    for path in set(sys.argv[1:]) - set(names):
+        os.environ["SST2"] = path
+    if unknown := set(names) - set(by_name):
         sys.exit(f"there is no part {', '.join(unknown)}; the parts are {', '.join(by_name)}")
-    for name in sys.argv[1:] or [part.__name__ for part in PARTS]:
+    for name in names or [part.__name__ for part in PARTS]:
         by_name[name]()

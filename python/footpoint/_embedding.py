@@ -44,6 +44,11 @@ class LayerModel(TorchModel):
             self._find_form()
             inputs = torch.tensor(rows, device=self.device)
             inputs = inputs.to(self.dtype) if inputs.is_floating_point() else inputs.long()
+            padding = getattr(getattr(behind.model, "config", None), "pad_token_id", None)
+            if padding is not None and not inputs.is_floating_point() and (inputs == padding).any():
+                raise Error(
+                    'padded ids need their mask, which only the baselines "contrast", "mean" and "zero" pass on'
+                )
             if behind.stand_in is None:
                 behind.stand_in = inputs[0]
             inputs = inputs[None] if inputs.shape == behind.stand_in.shape else inputs

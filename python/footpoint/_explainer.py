@@ -73,7 +73,8 @@ def explain(model: Any, data: Any, samples: Any = None, **settings: Any) -> Resu
     These keywords are Python's own:
 
     device: Where a function's input goes. By default it follows the weights, or else the data.
-    layer: A part of the module, such as its embedding, whose output is explained in place of the input.
+    tokenizer: For texts: one of Hugging Face, or a function from a text to its ids. The data is then the texts.
+    layer: A part of the module whose output is explained in place of the input. An embedding makes ids a text.
     preprocess: A fitted scikit-learn transformer that makes a PyTorch model's input from the raw frame.
     kernels: False keeps a plain nn.Sequential in PyTorch.
     check_gradient: False takes the model's gradient on trust.

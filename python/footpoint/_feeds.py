@@ -21,6 +21,11 @@ from ._rows import Array, as_array, is_frame
 MOST_CATEGORIES = 20_000
 
 
+def _is_picture(rows: Array) -> bool:
+    """Its whole numbers are shades, which the model gets as real numbers."""
+    return rows.ndim > 2 and rows.dtype in (np.uint8, np.int16, np.uint16) and rows.max(initial=0) > 1
+
+
 class Transformer:
     """A fitted scikit-learn transformer in front of the model. Its slopes come from central differences."""
 
@@ -114,7 +119,11 @@ class PartsFeed(Feed):
         kinds = {
             key: {own.kind for own in (rows.dtypes if is_frame(rows) else [rows.dtype])} for key, rows in tables.items()
         }
-        arrays = [key for key in tables if not is_frame(tables[key]) and kinds[key] <= set("iub")]
+        arrays = [
+            key
+            for key in tables
+            if not is_frame(tables[key]) and kinds[key] <= set("iub") and not _is_picture(tables[key])
+        ]
         frames = [
             key for key in tables if is_frame(tables[key]) and kinds[key] <= set("iu") and key != self._transformed
         ]

@@ -6,7 +6,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from . import _keywords, _rows, _sklearn
+import numpy as np
+
+from . import _keywords, _rows, _sklearn, _text
 from ._core import Error, Output, Session
 from ._keywords import Typed
 from ._lent import ArrayModel, Lent, Options
@@ -15,7 +17,14 @@ from ._progress import Progress
 from ._rows import as_rows, is_a, is_frame, is_loader, is_path
 
 # Keywords that only Python has, with their defaults.
-OWN_KEYWORDS = {"device": None, "layer": None, "preprocess": None, "kernels": True, "check_gradient": True}
+OWN_KEYWORDS = {
+    "device": None,
+    "layer": None,
+    "tokenizer": None,
+    "preprocess": None,
+    "kernels": True,
+    "check_gradient": True,
+}
 # A path with one of these names must not be taken for rows in memory.
 HELD_NAMES = ("data", "samples", "model", "baseline", "toward", "via", "expect", "classes", "fill", "truth")
 # Keywords that take one number for each column.
@@ -33,8 +42,8 @@ def _follow_configuration(model: Any, settings: dict[str, Any]) -> None:
     problem, names = (getattr(configuration, name, None) for name in ("problem_type", "id2label"))
     if problem in ("multi_label_classification", "regression"):
         settings.setdefault("regression" if problem == "regression" else "multi_label", True)
-        if names and len(names) > 1:
-            settings.setdefault("classes", [names[place] for place in sorted(names)])
+    if names and len(names) > 1 and type(model).__name__.endswith("Classification"):
+        settings.setdefault("classes", [names[place] for place in sorted(names)])
 
 
 class Inputs:
@@ -52,6 +61,9 @@ class Inputs:
         # Among more than two classes, `predict` may go by votes, and whoever passes the probabilities wants those.
         is_of_many = len(getattr(getattr(model, "__self__", None), "classes_", ())) > 2
         self._keeps_own_rule = settings.get("threshold") is None and not is_of_many
+        self.are_texts = _text.are_texts(model, data, settings)
+        if is_a(model, "transformers", "Pipeline"):
+            model, settings["tokenizer"] = model.model, model.tokenizer
         model = _sklearn.settle(model, settings)
         _follow_configuration(model, settings)
         self.command, self.model, self.session = command, model, Session(for_page)
@@ -61,6 +73,7 @@ class Inputs:
         self.typed: Typed = {}
         self.lent: list[Lent] = []
         self._layer, preprocess = own.pop("layer"), own.pop("preprocess")
+        self._tokenizer, self._baseline = own.pop("tokenizer"), settings.get("baseline")
         self._transformer: Any = None
         if preprocess is not None:
             from ._feeds import Transformer
@@ -78,13 +91,13 @@ class Inputs:
         excerpt = None
         if is_loader(data):
             data, excerpt = self._draw(data, settings)
-        self._is_several = are_parts(data)
+        self._is_several = are_parts(data) and not self.are_texts
         if command == "report" and isinstance(model, list | tuple):
             self.model = model[0] if len(model) == 1 else model
             self.typed["model"] = [self._name_model(f"model[{place}]", own) for place, own in enumerate(model)]
         elif model is not None:
             self.typed["model"] = [self._name_model("model", model)]
-        is_in_framework = any(not isinstance(lent, _sklearn.SklearnModel) for lent in self.lent)
+        is_in_framework = any(not isinstance(lent, _sklearn.Estimator) for lent in self.lent)
         if not is_in_framework and (self._layer is not None or str(own["device"] or "cpu") != "cpu"):
             raise Error("layer= and device= are for a model that runs in Python, such as PyTorch's")
         if self._transformer and not self.lent:
@@ -99,7 +112,11 @@ class Inputs:
             self.typed |= {"other_models": names} if names else {}
         self.data: Any = None
         self.labels: Any = None
-        if data is not None or not has_results:
+        if self.are_texts:
+            if not self.lent or len(self.lent) < len(self.typed["model"]):
+                raise Error("texts need a PyTorch or a scikit-learn model in memory, and no file")
+            self.typed["data"], self._texts = ["data"], (data, settings.pop("label", None), settings.pop("id", None))
+        elif data is not None or not has_results:
             self._hold_data(data, settings, excerpt, is_for_training=model is None and not has_results)
         if settings.get("classes") is not None and not is_path(settings["classes"]):
             self.session.hold_file("classes", "\n".join(_keywords.texts(settings.pop("classes"))).encode())
@@ -119,6 +136,14 @@ class Inputs:
         return name
 
     def _lend(self, model: Any) -> Lent:
+        if self.are_texts and _sklearn.is_estimator(model):
+            from ._text_sklearn import VectorizedModel
+
+            return VectorizedModel(model, self._options)
+        if self.are_texts:
+            from ._text_torch import TextModel
+
+            return TextModel(model, self._tokenizer, self._layer, self._options, self._baseline)
         lent = self._lend_plainly(model)
         if self._is_several or self._transformer:
             if not hasattr(lent, "feed") or self._layer is not None:
@@ -218,6 +243,8 @@ class Inputs:
         self.typed["data"] = [self.hold("data", self.data, self.labels, excerpt)]
 
     def rows(self, value: Any, name: str) -> Any:
+        if self.are_texts:
+            raise Error(f"with texts, {name}= takes a name, and no rows")
         if isinstance(self.data, Parts):
             if not isinstance(value, Mapping | tuple | list):
                 raise Error(f"{name} needs the data's inputs: {', '.join(self.data.rows)}")
@@ -227,6 +254,14 @@ class Inputs:
 
     def samples(self, given: Any, more: Typed) -> Any:
         """The rows to explain, or None for the data's own. Of a loader, they are only those that `rows=` names."""
+        if self.are_texts:
+            # A text needs no other rows, so samples take the data's place.
+            texts, labels, ids = self._texts if given is None else (given, None, None)
+            if texts is None:
+                raise Error("there are no texts")
+            count = _text.hold(self.session, self.lent, texts, labels, ids)
+            self.data = texts.to_frame()[[]] if is_a(texts, "pandas", "Series") else np.empty((count, 0))
+            return None
         asked, self._of_samples = (self.typed | more).get("rows"), (None, None)
         needs_more = given is None and self._loader and (asked is not None or self.command == "explain")
         if is_loader(given) or needs_more:
@@ -264,7 +299,11 @@ class Inputs:
             | more
             | ({} if samples is None else {"samples": [self.hold("samples", samples, *self._of_samples)]})
         )
-        if _sklearn.is_estimator(self.model) and not {"expect", "missing", "mean", "std"} & typed.keys():
+        if (
+            _sklearn.is_estimator(self.model)
+            and not self.are_texts
+            and not {"expect", "missing", "mean", "std"} & typed.keys()
+        ):
             set_aside = [*typed.get("label", ["label"])[0].split(","), *typed.get("id", []), *typed.get("ignore", [])]
             method, expected = _sklearn.predictions(self.model, explained, set_aside, typed)
             typed |= {} if expected is None else {"expect": [self.hold(method, expected)]}

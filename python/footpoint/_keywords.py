@@ -84,7 +84,7 @@ def _items(keyword: Keyword, value: Any, name_rows: Callable[[str, Any], str]) -
         return [PAIRS[keyword.placeholder].join(texts(value))]
     if name == "rows" and as_array(value).dtype == bool:
         value = np.flatnonzero(as_array(value))
-    items = texts(value)
+    items = [",".join(texts(value))] if name == "files" else texts(value)
     if keyword.arity == "one" and len(items) != 1:
         raise _core.Error(f"{name}= takes one value, and got {len(items)}")
     # An empty choice of rows must not pass for all of them.

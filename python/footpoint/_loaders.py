@@ -94,6 +94,14 @@ class Loader:
                 f"the loader gives {len(batch)} values for a row, and the model takes {len(self._parameters)}. Have it "
                 "give the model's inputs, and then at most the label"
             )
+        last = self._parameters[len(batch) - 1] if needed < len(batch) <= len(self._parameters) else None
+        if last and last.default is None:
+            names = ", ".join(own.name for own in self._parameters[: len(batch) - 1])
+            raise Error(
+                f"the loader's last value may be the label, or the model's {last.name}. If it is the label, pass "
+                f"lambda {names}: model({names}). Otherwise pass "
+                f"lambda {names}, {last.name}: model({names}, {last.name})"
+            )
         has_label = len(batch) > needed or (len(batch) == 2 and isinstance(batch[0], list | tuple | Mapping))
         inputs, labels = (batch[:-1], batch[-1]) if has_label else (batch, None)
         only = inputs[0] if len(inputs) == 1 else inputs

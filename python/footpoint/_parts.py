@@ -30,6 +30,13 @@ def parameters_of(model: Any) -> list[inspect.Parameter]:
     return [own for own in signature.parameters.values() if own.kind < own.VAR_POSITIONAL] if signature else []
 
 
+def _input(value: Any, name: str, like: Any) -> Any:
+    """A series is a column, unless it is one row of the data's frame."""
+    if not _rows.is_a(value, "pandas", "Series") or (is_frame(like) and set(value.index) <= set(like.columns)):
+        return as_rows(value, name)
+    return as_rows(value.to_numpy(), name)
+
+
 class Parts:
     def __init__(self, given: Any, name: str, model: Any, like: "Parts | None" = None) -> None:
         """`like` is the data, whose inputs samples and baselines must have too."""
@@ -44,7 +51,9 @@ class Parts:
             given = {names[at] if len(names) >= len(given) else f"input {at}": own for at, own in enumerate(given)}
         if not all(isinstance(key, str) and key for key in given) or any(map(_rows.is_path, given.values())):
             raise Error(f"{name} needs a name and an array, a tensor or a frame for each of the model's inputs")
-        self.rows: dict[str, Any] = {key: as_rows(value, f"{name}[{key}]") for key, value in given.items()}
+        self.rows: dict[str, Any] = {
+            key: _input(value, f"{name}[{key}]", like and like.rows[key]) for key, value in given.items()
+        }
         self.shapes = {key: rows.shape for key, rows in self.rows.items()}
         for key, rows in self.rows.items():
             if like is not None and not is_frame(rows) and rows.ndim == like.rows[key].ndim - 1:
@@ -54,6 +63,8 @@ class Parts:
         ):
             shapes = ", ".join(f"{key} has {shape}" for key, shape in self.shapes.items())
             raise Error(f"{name} needs as many rows in each input, on its first axis, but {shapes}")
+        for value in given.values():
+            _rows.check_order(value, self.frame)
         # For each input that the core encodes: how it reads its columns, as `_core.intake` gives that.
         self.intakes: dict[str, Any] = like.intakes if like else {}
         # For each input: those of its features that are not explained.
@@ -79,6 +90,7 @@ class Parts:
                 {"input": {"name": key} | about, "held": f"{name}[{key}]", "has_roles": has_roles, "intake": intake}
             )
         if labels is not None:
+            _rows.check_order(labels, self.frame)
             _rows.hold(session, f"{name}.label", np.zeros((len(self), 1)), labels, [])
             held.append({"input": {}, "held": f"{name}.label", "has_roles": False})
         session.hold_composed(name, json.dumps({"inputs": held}))

@@ -18,6 +18,7 @@ from ._onnx import with_names
 from ._parts import are_parts
 from ._results import Result, framed
 from ._rows import is_frame, is_loader, is_path
+from ._text import are_texts
 
 PAGE = Path(__file__).with_name("footpoint.html")
 # What the page, or the exported model, takes care of in another way.
@@ -66,10 +67,8 @@ def playground(
         raise Error("the page cannot explain from layer=")
     if settings.get("files") is not None:
         raise Error("the page cannot read a table that lists files=; give a folder of them, with one for each class")
-    if are_parts(data) or is_loader(data) or settings.get("preprocess") is not None:
-        raise Error(
-            "the page takes one array, frame or folder, and no preprocess=. Share footpoint.report's HTML instead"
-        )
+    if are_parts(data) or is_loader(data) or are_texts(model, data, settings) or settings.get("preprocess") is not None:
+        raise Error("the page takes one array, frame or folder, and no texts or preprocess=. Share a report instead")
     given = Inputs("explain", model, data, settings)
     own = _predictions(given, row)
     files, keys, contents = _files(given, own)

@@ -11,6 +11,10 @@ from ._rows import Array
 
 try:
     from matplotlib import pyplot
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.patches import PathPatch
+    from matplotlib.textpath import TextPath
+    from matplotlib.transforms import Bbox, BboxTransform
 except ImportError as error:
     raise ImportError('plot() needs matplotlib. Install it, or use result.save("report.html")') from error
 
@@ -21,6 +25,8 @@ TOWARD, AWAY, NEUTRAL = "#b2182b", "#2166ac", "#606874"
 SCORES = {"probability": "probability", "output": "prediction"}
 MOST_PICTURES = 4
 MOST_OPPOSING = 5
+MOST_LETTERS = 100
+BASES = {"A": "#008c46", "C": "#1e5ac8", "G": "#e19600", "T": "#cd282d", "U": "#cd282d"}
 
 
 def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
@@ -30,11 +36,49 @@ def plot(result: "Result", row: int | None, top: int, ax: Any) -> Any:
     places = chosen[result.arrays["from_mean_target" if is_from_mean else "target"][chosen] >= 0]
     if not len(places):
         raise Error("no row has an explanation to draw; result.warnings says why")
+    if result.kind == "text":
+        return _text(result, places[0], top, ax)
+    if result.kind == "sequence":
+        return _logos(result, places[: MOST_PICTURES if ax is None else 1], ax)
     if not is_table and result.inputs:
         return _inputs(result, places[0], top, ax)
     if is_table:
         return _summary(result, places, top, ax) if len(chosen) > 1 else _row(result, places[0], top, ax)
     return _pictures(result, places[: MOST_PICTURES if ax is None else 1], ax)
+
+
+def _text(result: "Result", place: int, top: int, ax: Any) -> Any:
+    words, lengths = zip(*result._texts.words(place), strict=True)
+    opposing = [own for _, own in result._texts.words(place, "opposing")] if "opposing" in result.arrays else None
+    return _bars_of_row(result, place, list(map(_short, words)), np.array(lengths), opposing, top, ax)
+
+
+def _logos(result: "Result", places: Array, ax: Any) -> Any:
+    """Each position's letter, as tall as its attribution. A long sequence shows its strongest stretch."""
+    if ax is None:
+        ax = pyplot.subplots(len(places), figsize=(10, 0.4 + 1.7 * len(places)), layout="constrained")[1]
+    alphabet, bold = result._header["groups"][0]["categories"], FontProperties(family="DejaVu Sans", weight="bold")
+    glyphs = [TextPath((0, 0), letter, prop=bold) for letter in alphabet]
+    for own, place in zip(np.ravel(ax), places, strict=True):
+        one_hot, heights = result.arrays["one_hot"][place], np.nan_to_num(result.arrays["column_attributions"][place])
+        first = np.convolve(heights**2, np.ones(8), "same").argmax() - MOST_LETTERS // 2
+        shown = np.arange(len(heights))[max(0, min(first, len(heights) - MOST_LETTERS)) :][:MOST_LETTERS]
+        for name, alpha in ("column_attributions", 1), ("column_opposing", 0.35):
+            values = np.nan_to_num(result.arrays[name][place]) if name in result.arrays else 0 * heights
+            for position in shown[(values[shown] != 0) & one_hot[:, shown].any(0)]:
+                letter, height = one_hot[:, position].argmax(), values[position]
+                box = Bbox.from_bounds(position - 0.47, min(height, 0), 0.94, abs(height))
+                path = glyphs[letter].transformed(BboxTransform(glyphs[letter].get_extents(), box))
+                color = BASES.get(alphabet[letter], NEUTRAL) if len(alphabet) <= 5 else f"C{letter}"
+                own.add_patch(PathPatch(path, color=color, alpha=alpha, linewidth=0))
+        own.axhline(0, color="#c3c8d0", linewidth=0.8)
+        own.autoscale_view()
+        own.set(xlim=(shown[0] - 1, shown[-1] + 1), xlabel="position", ylabel="attribution")
+        own.spines[["top", "right"]].set_visible(False)
+        pale = " Pale letters oppose, and are no part of the sum." * ("opposing" in result.arrays)
+        title = f"Row {_short(result.index[place])}: upward {_push(result, place)}.{pale}"
+        own.set_title(title, loc="left", fontsize=10, parse_math=False)
+    return ax
 
 
 def _inputs(result: "Result", place: int, top: int, ax: Any) -> Any:
@@ -141,10 +185,17 @@ def _summary(result: "Result", places: Array, top: int, ax: Any) -> Any:
 
 
 def _row(result: "Result", place: int, top: int, ax: Any) -> Any:
-    lengths, score = result._by_column()[place], SCORES.get(result._header["score"], "logit")
     cells = (_short(cell) if isinstance(cell, str) else f"{cell:.4g}" for cell in result._values()[1][place])
     names = [f"{_short(name)} = {cell}" for name, cell in zip(result.columns, cells, strict=True)]
-    opposing = result._by_column("opposing")[place] if "opposing" in result.arrays else np.zeros_like(lengths)
+    opposing = result._by_column("opposing")[place] if "opposing" in result.arrays else None
+    return _bars_of_row(result, place, names, result._by_column()[place], opposing, top, ax)
+
+
+def _bars_of_row(
+    result: "Result", place: int, names: list[str], lengths: Array, opposing: Any, top: int, ax: Any
+) -> Any:
+    opposing = np.zeros_like(lengths) if opposing is None else np.asarray(opposing)
+    score = SCORES.get(result._header["score"], "logit")
     apart = [column for column in _leading(opposing) if abs(opposing[column]) > abs(lengths[column])][:MOST_OPPOSING]
     order = [column for column in _leading(lengths) if column not in apart or lengths[column]]
     lines = min(len(order), top + 1)
@@ -198,8 +249,9 @@ def _axial_slice(ax: Any, result: "Result", place: int, kind: str) -> Any:
     nearness = np.abs(turn) / np.linalg.norm(turn, axis=0)
     order = list(max(itertools.permutations(range(3)), key=lambda order: nearness[range(3), order].sum()))
     reversed_axes = tuple(axis for axis in range(3) if turn[axis, order[axis]] < 0)
-    volumes = (result.arrays[name][place].reshape(result._header["shape"][1:]) for name in ("sample", kind))
-    sample, values = (np.flip(np.nan_to_num(volume).transpose(order), reversed_axes) for volume in volumes)
+    channels = [np.nan_to_num(result.arrays[name][place]).reshape(result._header["shape"]) for name in ("sample", kind)]
+    volumes = channels[0][0], channels[1].sum(0)
+    sample, values = (np.flip(volume.transpose(order), reversed_axes) for volume in volumes)
     level = np.unravel_index(np.abs(values).argmax(), values.shape)[2]
     if any(space.get("codes", ())):
         ax.set_xlabel("The subject's left is on the left.", fontsize=9)

@@ -27,7 +27,7 @@ class Report(Stored):
     def to_frame(self, by: str | None = None) -> Any:
         """Each column's importance and rank, with their intervals: overall, or for each subgroup of one of `by=`.
 
-        With several labels, the index begins with the label.
+        With several labels, the index begins with the label. Texts get each class's words, with their counts.
         """
         import pandas
 
@@ -43,13 +43,15 @@ class Report(Stored):
 
         def table(entries: list[dict[str, Any]]) -> Any:
             if not entries:
-                raise Error("images and scans have no columns to rank; the report has their mean maps")
+                raise Error("the report has no columns to rank. Images and scans have their mean maps")
             frame = pandas.DataFrame(entries).set_index("column")
             directions = [own or {} for own in frame.pop("direction")]
             return frame.assign(
                 direction=[own.get("values") for own in directions], toward=[own.get("toward") for own in directions]
             )
 
+        if by is None and "words" in numbers:
+            return pandas.DataFrame(numbers["words"]).set_index(["toward", "word"])
         if by is None:
             return table(numbers["importance"])
         splits = {split["by"]: split["groups"] for split in numbers["subgroups"]}

@@ -9,6 +9,7 @@ import json
 import math
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -19,6 +20,7 @@ from . import _views
 from ._core import Error, Output, kind_of
 from ._parts import Parts
 from ._rows import Array, as_array, is_frame
+from ._words import Words
 
 DIAGNOSTICS = [
     *("status", "predicted", "target", "against", "score", "baseline_score", "completeness_gap", "distance"),
@@ -86,7 +88,9 @@ class Stored:
         return list({note["text"]: note for section in sections for note in section["notes"]}.values())
 
     def __repr__(self) -> str:
-        return object.__repr__(self) if self._kept is None else self._kept.to_text()
+        is_terminal = bool(os.environ.get("FORCE_COLOR")) or (sys.stdout is not None and sys.stdout.isatty())
+        has_colours = is_terminal and not os.environ.get("NO_COLOR")
+        return object.__repr__(self) if self._kept is None else self._kept.to_text(has_colours)
 
     def _repr_html_(self) -> str | None:
         return None if self._kept is None else framed(self._kept.to_bytes("html").decode(), 640)
@@ -164,8 +168,24 @@ class Result(Run):
 
     @property
     def kind(self) -> str:
-        """What a row is: "table", "signal", "image", "volume", "scan", or "mixed" for inputs of several kinds."""
+        """What a row is: "table", "signal", "image", "volume", "scan", "sequence", "text" or "mixed"."""
         return self._header["kind"]
+
+    @functools.cached_property
+    def _texts(self) -> Words:
+        if self.kind != "text":
+            raise Error("these rows are no texts")
+        return Words(self.arrays)
+
+    @property
+    def tokens(self) -> list[list[str]]:
+        """For each text, its tokens, special ones included. `attributions` has one number for each."""
+        return [text["tokens"] for text in self._texts.texts]
+
+    @property
+    def absent(self) -> Array:
+        """For each text, the attribution to the words that it lacks. With its tokens', it makes up the whole."""
+        return self._texts.absent()
 
     @property
     def inputs(self) -> dict[str, "Result"]:
@@ -183,7 +203,7 @@ class Result(Run):
         """Each of the explained `inputs`' share of each row's attribution. Within one, opposite signs cancel."""
         sizes = {name: np.abs(own) for name, own in self._sums_by_input().items()}
         if not sizes:
-            raise Error("only a model of several inputs, or a scan of several channels, has shares")
+            raise Error("only a whole result of several inputs, or of a scan's channels alone, has shares")
         whole = np.sum(list(sizes.values()), 0)
         return {name: own / np.where(whole > 0, whole, np.nan) for name, own in sizes.items()}
 
@@ -294,9 +314,14 @@ class Result(Run):
         return [row["reading"] for row in self._words]
 
     def to_frame(self) -> Any:
-        """The attributions, with the samples' index and columns. An input or a channel that has none is summed."""
+        """The attributions, with the samples' index and columns. An input or a channel that has none is summed.
+
+        Texts get a line for each word.
+        """
         import pandas
 
+        if self.kind == "text":
+            return self._texts.to_frame(self.index)
         if self.kind == "mixed" or (self._header.get("inputs") and not self._column_names):
             views, sums = self.inputs, self._sums_by_input()
             parts = [
@@ -335,6 +360,8 @@ class Result(Run):
             is_turned, whole = target == 0, float(self._header["score"] == "probability")
             values, base = np.where(is_turned[:, None], -values, values), np.where(is_turned, whole - base, base)
         values, base = values[is_explained], base[is_explained]
+        if self.kind == "text":
+            return self._texts.to_shap(np.flatnonzero(is_explained), values, base + np.nansum(values, 1))
         if self.kind != "table":
             pictures = [flat.reshape(-1, *shape) for flat in (values, self.arrays["sample"][is_explained])]
             if len(shape) == 3 and shape[0] <= 4 < shape[2]:
@@ -345,6 +372,12 @@ class Result(Run):
         names = np.array([str(name) for name in self.columns])[is_assessed].tolist()
         shown_if_other = shown if self._header.get("groups") else None
         return shap.Explanation(values[:, is_assessed], base, numbers, shown_if_other, feature_names=names)
+
+    def to_modisco(self) -> tuple[Array, Array]:
+        """The one-hot sequences and their hypothetical contributions, in TF-MoDISco's shape (rows, letters, length)."""
+        if self.kind != "sequence":
+            raise Error("these rows are no one-hot sequences")
+        return self.arrays["one_hot"], self.arrays["hypothetical"]
 
     def plot(self, row: int | None = None, *, top: int = 15, ax: Any = None) -> Any:
         """Draws with matplotlib, and returns the axes.
@@ -358,7 +391,7 @@ class Result(Run):
         return _plot.plot(self, row, top, ax)
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = () if self._kept is None else ("arrays", "_header", "_words")
+        derived = () if self._kept is None else ("arrays", "_header", "_words", "_texts")
         return {name: value for name, value in vars(self).items() if name not in derived}
 
     @property
@@ -379,8 +412,10 @@ class Result(Run):
         flat = self.arrays[f"column_{name}" if self._header.get("columns") else name]
         return flat[:, self._in_own_order(self._column_names)[1]]
 
-    def _like_samples(self, name: str) -> Array:
+    def _like_samples(self, name: str) -> Any:
         """Features that were one-hot in the samples already keep their own values."""
+        if self.kind in ("text", "sequence"):
+            return self._shaped(name)
         if "input" in self._header:
             own = self._by_column(name) if self._header["input"]["is_encoded"] else self._shaped(name)
             return (
@@ -417,7 +452,9 @@ class Result(Run):
         fitting = [shape for shape in ([] if own is None else [own[1:], own]) if math.prod(shape) == size]
         return fitting[0] if fitting else tuple(self._header["shape"])
 
-    def _shaped(self, name: str) -> Array:
+    def _shaped(self, name: str) -> Any:
+        if self.kind == "text":
+            return self._texts.by_token(name)
         flat = self.arrays[name][:, self._in_own_order(self._header["features"])[1]]
         is_whole = self._own_shape is not None and math.prod(self._own_shape) == flat.size
         return flat.reshape(self._own_shape if is_whole else (len(flat), *self._row_shape))

@@ -91,13 +91,17 @@ def _beside(values: Any, rows: Any, wrong_length: str) -> Array:
     array = as_array(values)
     if array.shape[:1] != (len(rows),):
         raise Error(wrong_length)
+    check_order(values, rows)
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def check_order(values: Any, rows: Any) -> None:
     are_indexed = is_frame(rows) and (is_a(values, "pandas", "Series") or is_frame(values))
     if are_indexed and not values.index.equals(rows.index) and values.index.isin(rows.index).all():
         raise Error(
-            "a series has the frame's index in another order. Use series.loc[frame.index] to match them by the "
-            "index, or series.to_numpy() to match them by place"
+            "a series or a second frame has the frame's index in another order. Use series.loc[frame.index] to match "
+            "them by the index, or series.to_numpy() to match them by place"
         )
-    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def check_mask(mask: Any, rows: Any) -> None:
@@ -116,6 +120,10 @@ def by_columns(values: Any, columns: Any) -> Any:
 def _labels(labels: Any, rows: Any) -> Array:
     array = _beside(labels, rows, f"label= needs a column's name, or one label for each of the {len(rows)} rows")
     return np.array(_texts(array.ravel())).reshape(array.shape) if array.dtype == object else array
+
+
+def as_ids(ids: Any, rows: Any) -> list[str]:
+    return _texts(_beside(ids, rows, f"id= needs one value for each of the {len(rows)} texts"))
 
 
 def _texts(values: Array) -> list[str]:

@@ -97,19 +97,16 @@ def _stacked(outputs: Any) -> Any:
     return np.stack([own[:, 1] for own in outputs], 1) if isinstance(outputs, list) else outputs
 
 
-class SklearnModel(Lent):
+class Estimator(Lent):
+    """Which of its methods gives the logits, whatever its rows are."""
+
+    _method: str
+
     def __init__(self, model: Any, options: Options, keeps_own_rule: bool) -> None:
         super().__init__(options)
         self._whole, self._keeps_own_rule = copy.deepcopy(model), keeps_own_rule
         self._model, self._threshold = _without_threshold(self._whole, keeps_own_rule)
         refuse_step_functions(self._model)
-        try:
-            self._onnx: bytes | None = _skl2onnx.to_onnx(self._model)
-            intake = json.loads(_core.intake(self._onnx))
-        except (Error, ImportError) as error:
-            self._onnx, self._why_no_onnx, intake = None, str(error), None
-        self.columns = Columns(self._model, intake, takes_numbers=self._onnx is not None)
-        self.intake = json.dumps(self.columns.intake)
         classes = getattr(self._model, "classes_", None)
         self.classes = list(as_texts(classes)) if isinstance(classes, np.ndarray) else None
 
@@ -129,14 +126,6 @@ class SklearnModel(Lent):
         absences = np.log(1 - outputs.astype(float) + LEAST_PROBABILITY) if self.are_labels else 0
         return np.log(outputs + LEAST_PROBABILITY, dtype=float) - absences
 
-    def start(self, x: Array) -> None:
-        self._real = self.columns.start(
-            x, self.options.settings, lambda rows: self._call(self._choose_method(rows), rows)
-        )
-        rows = self.columns.raw(self._real)
-        self._method = self._choose_method(rows)
-        self._real_outputs = self._outputs_for(rows)
-
     def _choose_method(self, rows: Any) -> str:
         """A probability has lost digits that its logit still has."""
         if "regression" in self.options.settings:
@@ -148,11 +137,7 @@ class SklearnModel(Lent):
             return "decision_function"
         shares = self._call("predict_proba", rows)
         if not np.allclose(shares.sum(1), 1, atol=1e-3):
-            self.are_labels, self._onnx, self._why_no_onnx = (
-                True,
-                None,
-                "it takes no scikit-learn model of several labels",
-            )
+            self.are_labels = True
             return "predict_proba"
         has_exact_logarithms = any(hasattr(part, "predict_joint_log_proba") for part in parts(self._model))
         for method in ["decision_function", *["predict_log_proba"] * has_exact_logarithms]:
@@ -163,6 +148,31 @@ class SklearnModel(Lent):
 
     def _read_outputs(self, x: Array, outputs: Array) -> bool:
         return self._method != "predict" and "returns" not in self.options.settings
+
+    def describe(self) -> str:
+        return f"The model runs in scikit-learn, with gradients from central differences of its {self._method}."
+
+
+class SklearnModel(Estimator):
+    def __init__(self, model: Any, options: Options, keeps_own_rule: bool) -> None:
+        super().__init__(model, options, keeps_own_rule)
+        try:
+            self._onnx: bytes | None = _skl2onnx.to_onnx(self._model)
+            intake = json.loads(_core.intake(self._onnx))
+        except (Error, ImportError) as error:
+            self._onnx, self._why_no_onnx, intake = None, str(error), None
+        self.columns = Columns(self._model, intake, takes_numbers=self._onnx is not None)
+        self.intake = json.dumps(self.columns.intake)
+
+    def start(self, x: Array) -> None:
+        self._real = self.columns.start(
+            x, self.options.settings, lambda rows: self._call(self._choose_method(rows), rows)
+        )
+        rows = self.columns.raw(self._real)
+        self._method = self._choose_method(rows)
+        self._real_outputs = self._outputs_for(rows)
+        if self.are_labels and self._method == "predict_proba":
+            self._onnx, self._why_no_onnx = None, "it takes no scikit-learn model of several labels"
 
     def forward(self, x: Array) -> Array:
         with self.columns.blended(x.reshape(len(x), -1).astype(float)) as rows:
@@ -253,9 +263,6 @@ class SklearnModel(Lent):
 
     def weights(self) -> Iterator[Array]:
         yield self._real_outputs
-
-    def describe(self) -> str:
-        return f"The model runs in scikit-learn, with gradients from central differences of its {self._method}."
 
 
 def predictions(

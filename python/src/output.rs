@@ -63,8 +63,8 @@ impl Output {
         py.detach(|| python::to_bytes(self.for_ending(Some(ending.as_ref())), ending)).map_err(raised)
     }
 
-    fn to_text(&self, py: Python) -> String {
-        py.detach(|| python::to_text(self.rows()))
+    fn to_text(&self, py: Python, has_colours: bool) -> String {
+        py.detach(|| python::to_text(self.rows(), has_colours))
     }
 
     fn select(&self, places: Vec<usize>) -> PyResult<Self> {

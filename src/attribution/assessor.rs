@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::PathPoint;
 use super::baseline::Source;
 use super::choice::{Choice, Chosen, Context, Subject};
 use super::chooser::Chooser;
@@ -11,6 +10,7 @@ use super::diagnostics::{self, Wording};
 use super::methods::{Attributed, Attributor, Path};
 use super::numbers::Numbers;
 use super::spacing::Spacing;
+use super::{PathPoint, leaning};
 use crate::Matrix;
 use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::attribution::{Batch, Doubt, Measures};
@@ -40,7 +40,10 @@ impl Assessor<'_> {
     /// The samples follow `first` others in the run. Each one's key becomes its number.
     pub fn explain(&self, samples: &Matrix, keys: &[usize], first: usize) -> Result<Batch> {
         let (context, &Context { decision, settings, .. }) = (&self.context, &self.context);
-        let (logits, mut batch) = (decision.logits(samples)?, Batch::new(keys.to_vec(), samples.clone()));
+        let logits = decision.logits(samples)?;
+        let leant = leaning::leant(context, samples, &logits)?;
+        let samples = leant.as_ref().unwrap_or(samples);
+        let mut batch = Batch::new(keys.to_vec(), samples.clone());
         let mut subjects = Vec::with_capacity(keys.len());
         for (row, (sample, logits)) in samples.rows().zip(logits.rows()).enumerate() {
             if !logits.iter().all(|z| z.is_finite()) {
@@ -72,6 +75,8 @@ impl Assessor<'_> {
                 Ok(doubts) => batch.doubts[row].extend(doubts),
                 Err(refusal) => drop(batch.refusals.insert(row, refusal)),
             }
+            let absence = leaning::about_absence(context, &batch, row);
+            batch.doubts[row].extend(absence);
             if let Some(Measures { target, against, .. }) = batch.own.measures[row]
                 && settings.seeks_counterfactuals(&context.data.schema)
             {
@@ -219,8 +224,10 @@ impl Assessor<'_> {
         if let Some(projector) = self.chooser.projector().filter(|_| !data.schema.groups.is_empty()) {
             projector.confine_gradient(&delta, free_gradient.to_mut());
         }
-        let (step, remoteness) =
-            (domain.embed_step(|feature| delta[feature]), self.chooser.remoteness(self.spacing, chosen));
+        let (step, remoteness) = (
+            domain.embed_step(|feature| delta[feature]),
+            data.schema.kind().has_places.then(|| self.chooser.remoteness(self.spacing, chosen)).flatten(),
+        );
         let has_angle = settings.has_one_baseline() && chosen.reference.is_none();
         Some(Measures {
             target: path.pair.target,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::doubt::{Doubt, Obstacle, Refusal};
 use super::explanation::{Explanation, Outcome};
 use super::numbers::{Lines, Numbers};
-use crate::data::Schema;
+use crate::data::{Schema, Text};
 use crate::matrix::Matrix;
 use crate::message::Message;
 
@@ -15,6 +15,7 @@ pub(crate) struct Batch {
     pub rows: Vec<usize>,
     /// Empty if the rows have none.
     pub ids: Vec<String>,
+    pub texts: Vec<Text>,
     pub labels: Vec<Option<usize>>,
     pub predicted: Vec<Option<usize>>,
     pub probabilities: Lines<f64>,
@@ -33,7 +34,20 @@ impl Batch {
         let (count, (ids, probabilities, from_mean, nearest, refusals)) = (rows.len(), Default::default());
         let (labels, predicted, own, doubts) =
             (vec![None; count], vec![None; count], Numbers::new(count), vec![Vec::new(); count]);
-        Self { rows, ids, labels, predicted, probabilities, samples, own, from_mean, nearest, doubts, refusals }
+        Self {
+            rows,
+            ids,
+            texts: Vec::new(),
+            labels,
+            predicted,
+            probabilities,
+            samples,
+            own,
+            from_mean,
+            nearest,
+            doubts,
+            refusals,
+        }
     }
 
     /// Rows of a label that the data has no boundary for.
@@ -52,6 +66,7 @@ impl Batch {
         let samples = Matrix::from_rows(features, explanations.iter().map(|one| &one.sample));
         let mut batch = Self::new(explanations.iter().map(|one| one.row).collect(), samples);
         batch.ids = explanations.iter().filter_map(|one| one.id.clone()).collect();
+        batch.texts = explanations.iter().filter_map(|one| one.text.as_deref().cloned()).collect();
         batch.from_mean = Numbers::new(explanations.len());
         for (row, one) in explanations.iter().enumerate() {
             (batch.labels[row], batch.predicted[row]) = (one.label, one.predicted);
@@ -88,6 +103,7 @@ impl Batch {
         Explanation {
             row: self.rows[row],
             id: self.ids.get(row).cloned(),
+            text: self.texts.get(row).cloned().map(Box::new),
             label: self.labels[row],
             predicted: self.predicted[row],
             probabilities: self.predicted[row].map(|_| self.probabilities.get(row).to_vec()).unwrap_or_default(),

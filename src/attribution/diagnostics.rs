@@ -126,7 +126,7 @@ impl Wording<'_> {
         let outside: Vec<usize> = self.domain.outside(sample).collect();
         // Any new scan is the brightest or the darkest in some voxels.
         let is_outside = 2 * outside.len() > if self.schema.kind().is_large { self.domain.varying.len() } else { 0 };
-        let range = is_outside.then(|| {
+        let range = (is_outside && self.schema.kind().has_places).then(|| {
             Doubt::new(Code::OutsideRange, "The sample lies outside the data's range", move |schema| {
                 let places = match schema.kind().is_large {
                     true => counted(outside.len(), schema.kind().feature),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Column, Schema};
+use crate::data::{Column, Schema, Text};
 use crate::head::Head;
 use crate::message::{Code, Mention, Message};
 
@@ -30,6 +30,8 @@ pub struct Explanation {
     pub probabilities: Vec<f64>,
     /// The row itself.
     pub sample: Vec<f32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) text: Option<Box<Text>>,
     /// The numbers, or the reason for none.
     #[serde(flatten)]
     pub outcome: Outcome,

@@ -13,6 +13,7 @@ mod diagnostics;
 mod doubt;
 mod explainer;
 mod explanation;
+mod leaning;
 mod methods;
 mod numbers;
 mod peers;

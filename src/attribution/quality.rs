@@ -91,7 +91,8 @@ pub(crate) fn rank_correlation(a: &[f64], b: &[f64]) -> Option<f64> {
 pub(crate) fn localization(attributions: &[f64], matters: &[bool]) -> Option<f64> {
     let found: f64 =
         attributions.iter().zip(matters).filter(|(_, matters)| **matters).map(|(value, _)| value.abs()).sum();
-    Some(found / attributions.iter().map(|value| value.abs()).sum::<f64>()).filter(|share| share.is_finite())
+    Some(found / attributions.iter().map(|value| value.abs()).sum::<f64>())
+        .filter(|share| share.is_finite() && matters.contains(&true))
 }
 
 /// Where k columns matter: the share of them among the k largest magnitudes. `None` if none matters, or all are zero.

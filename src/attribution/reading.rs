@@ -2,9 +2,9 @@
 
 use super::counterfactual::MOST_CHANGES;
 use super::{Attribution, Counterfactual, ExplainSettings, Explanation, Outcome, Reading, Reference, Score};
-use crate::data::{Column, Dataset, beside, shares_in_words, shown};
+use crate::data::{ABSENT, Column, Dataset, Outline, beside, shares_in_words, shown};
 use crate::settings::{Baseline, Method};
-use crate::words::{listed, shortened};
+use crate::words::{listed, quoted, shortened};
 
 const MOST_FEATURES: usize = 3;
 const MOST_OPPOSING: usize = 2;
@@ -39,7 +39,11 @@ impl<'a> Reader<'a> {
                 Score::Probability.written(explanation.probabilities[predicted])
             ),
         };
-        attribution.reading = Some(self.read(&prediction, &explanation.sample, attribution));
+        let mut reading = self.read(&prediction, &explanation.sample, attribution);
+        if let Some(text) = &explanation.text {
+            [reading.features, reading.opposing] = self.about_words(&text.outline(&explanation.sample), attribution);
+        }
+        attribution.reading = Some(reading);
         if let Some(nearest) = &mut attribution.nearest {
             nearest.reading = Some(Reading { withheld: None, ..self.read(&prediction, &explanation.sample, nearest) });
         }
@@ -92,6 +96,33 @@ impl<'a> Reader<'a> {
             )
         });
         Reading { summary, features, opposing: self.opposing(sample, attribution), counterfactual, withheld }
+    }
+
+    /// The sentences on the leading words, and on those that oppose.
+    fn about_words(&self, words: &Outline, attribution: &Attribution) -> [Vec<String>; 2] {
+        let total: f32 =
+            words.sums(&attribution.attributions).iter().filter(|sum| !sum.is_nan()).map(|sum| sum.abs()).sum();
+        let leading = |values: &[f32], most: usize| {
+            let shares =
+                words.schema.features.iter().zip(words.sums(values)).map(|(word, sum)| (word, f64::from(sum / total)));
+            let mut shares = Vec::from_iter(shares.filter(|(_, share)| share.abs() > LEAST_SHARE));
+            shares.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+            let named = |word: &str| if word == ABSENT { "The absence of other words".into() } else { quoted(word) };
+            shares.into_iter().take(most).map(move |(word, share)| {
+                (named(word), share > 0.0, format!("{:.0}% of the attribution", 100.0 * share.abs()))
+            })
+        };
+        let (head, classes) = (self.settings.head, self.classes);
+        let reason = |(word, is_positive, weight)| {
+            let class = &classes[if is_positive { attribution.target } else { attribution.against }];
+            format!("{word}: {weight}, toward {}.", head.aim(is_positive, class))
+        };
+        let other = attribution.opposing_aim(head, classes);
+        let opposing = |(word, _, weight)| format!("{word} argues for {other} instead, as strongly as {weight}.");
+        [
+            leading(&attribution.attributions, MOST_FEATURES).map(reason).collect(),
+            leading(&attribution.opposing, MOST_OPPOSING).map(opposing).collect(),
+        ]
     }
 
     /// The assessed columns with their sums, the largest in size first.

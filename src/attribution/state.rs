@@ -19,11 +19,12 @@ use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
 use crate::data::{Dataset, Domain, Fences, Schema};
 use crate::error::{Error, Result};
-use crate::message::Code;
+use crate::message::{Code, Message, phrase};
 use crate::model::{ClassPair, check_rows};
 use crate::numeric::logit;
 use crate::progress::{Pace, pieces};
-use crate::settings::{Baseline, Method, Route, Toward};
+use crate::settings::{BASELINE, Baseline, Method, Route, THRESHOLD, Toward};
+use crate::words::significant;
 use crate::{Limits, Matrix};
 
 /// Each row at work takes dozens of copies of itself. So fewer scans are explained at once than there are threads,
@@ -98,7 +99,19 @@ impl ExplainerState {
                 Some(logits) => Cow::Borrowed(logits),
                 None => Cow::Owned(decision.logits_paced(&data.rows, pace).await?),
             };
-            let pools = Pools::new(decision, &logits, &classes, &data.schema);
+            let pools = Pools::new(decision, &logits, &classes, &data.schema).map_err(|error| {
+                match (error, settings.head.scale()) {
+                    (Error::NoBoundary(why), Some(scale)) if logits.len() > 1 => {
+                        let usual = scale.output(logits.column(1).map(f64::from).sum::<f64>() / logits.len() as f64);
+                        let remedies = vec![
+                            phrase![THRESHOLD.is(significant(usual, 4)), " is the mean prediction"],
+                            phrase![BASELINE.is("mean"), " needs no boundary"],
+                        ];
+                        Error::NoBoundary(Message { remedies, ..why })
+                    }
+                    (error, _) => error,
+                }
+            });
             match settings.baseline.source() {
                 Source::Search(pick) => {
                     let ExplainSettings { ref search, ref fixed, seed, against, .. } = settings;

@@ -1,7 +1,7 @@
 //! The data sets that need no file: the paper's synthetic ones, some with known answers, a real table, and
 //! real handwriting.
 
-use super::{Brain, Cohort, Dataset, Digits, Draw, Heartbeats, Points, ReadOptions, Shapes};
+use super::{Brain, Cohort, Dataset, Digits, Draw, Heartbeats, Motif, Points, ReadOptions, Shapes};
 use crate::error::{Error, Result};
 
 /// A built-in data set.
@@ -28,10 +28,12 @@ pub enum Builtin {
     Digits,
     /// 1,200 strips of simulated heartbeats that are not aligned, half of them with a small wave after each beat.
     Heartbeats,
+    /// 1,200 random sequences of 80 DNA letters, half of them with one motif planted anywhere.
+    Motif,
 }
 
 impl Builtin {
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Custom,
         Self::Spiral,
         Self::Three,
@@ -42,6 +44,7 @@ impl Builtin {
         Self::ShapesFixed,
         Self::Digits,
         Self::Heartbeats,
+        Self::Motif,
     ];
 
     /// The name on the command line and in a link.
@@ -57,6 +60,7 @@ impl Builtin {
             Self::ShapesFixed => "shapes-fixed",
             Self::Digits => "digits",
             Self::Heartbeats => "heartbeats",
+            Self::Motif => "motif",
         }
     }
 
@@ -68,13 +72,14 @@ impl Builtin {
         self.credit().is_none()
     }
 
-    /// The shape of a row, if that is an image or a signal.
+    /// The shape of a row, if that is no table's.
     pub(crate) fn image_shape(self) -> Option<&'static [usize]> {
         match self {
             Self::Brain => Some(&Brain::SHAPE),
             Self::Shapes | Self::ShapesFixed => Some(&Shapes::SHAPE),
             Self::Digits => Some(&Digits::SHAPE),
             Self::Heartbeats => Some(&Heartbeats::SHAPE),
+            Self::Motif => Some(&Motif::SHAPE),
             Self::Custom | Self::Spiral | Self::Three | Self::Cancer | Self::Cohort => None,
         }
     }
@@ -101,7 +106,8 @@ impl Builtin {
             | Self::Cohort
             | Self::Shapes
             | Self::ShapesFixed
-            | Self::Heartbeats => None,
+            | Self::Heartbeats
+            | Self::Motif => None,
         }
     }
 
@@ -119,6 +125,7 @@ impl Builtin {
             Self::Shapes => Ok(Shapes::Moving.load(seed, draw)),
             Self::ShapesFixed => Ok(Shapes::Fixed.load(seed, draw)),
             Self::Heartbeats => Ok(Heartbeats::load(seed, draw)),
+            Self::Motif => Ok(Motif::load(seed, draw)),
             Self::Digits => match Digits::BUILT_IN {
                 Some(file) => Ok(Digits::read(file)?),
                 None => Err(Error::File(format!("this build does not hold {}", Digits::FILE))),
@@ -139,7 +146,8 @@ impl Builtin {
             | Self::Shapes
             | Self::ShapesFixed
             | Self::Digits
-            | Self::Heartbeats => None,
+            | Self::Heartbeats
+            | Self::Motif => None,
         }
     }
 

@@ -27,6 +27,9 @@ pub struct Dataset {
     pub(crate) intake: Option<Arc<Intake>>,
     /// For each of several inputs that is a table: its own rows, which show how to read those of samples.
     pub(crate) tables: Vec<Option<Self>>,
+    pub(crate) texts: Option<Arc<super::Texts>>,
+    /// Whether the rows were read from a FASTA file, which has no order of axes.
+    pub(crate) is_fasta: bool,
     /// Whether the features' names came with the file.
     pub(crate) is_named: bool,
     /// Whether the rows were read from image files.
@@ -57,7 +60,7 @@ impl Dataset {
         );
         let dataset = Self::unchecked(Schema::unnamed(shape), rows);
         let problems = dataset.missing_problems(super::Missing::Refuse, false, &|row| format!("row {row}"));
-        crate::Error::of_all(problems).map(|()| dataset)
+        crate::Error::of_all(problems).and_then(|()| dataset.with_letters(None))
     }
 
     /// The same rows with one label each. The classes are the sorted labels.
@@ -86,6 +89,8 @@ impl Dataset {
             filled: Vec::new(),
             intake: None,
             tables: Vec::new(),
+            texts: None,
+            is_fasta: false,
             is_named: false,
             is_image: false,
             is_resized: false,
@@ -164,6 +169,8 @@ impl Dataset {
     /// SHA-256 of the values and labels as read, so that a table has one hash however it was saved.
     pub(crate) fn hash(&self) -> String {
         let mut hasher = self.rows.hasher();
+        let texts = self.texts.iter().flat_map(|texts| &texts.rows);
+        texts.flat_map(|text| &text.pieces).for_each(|(piece, _)| hasher.update(piece));
         if let Some(labels) = &self.labels {
             hasher.update(labels.classes.join("\n"));
             hasher.update(

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Column, Dataset, Group, Input, Rows, Schema};
+use super::scans::Space;
+use super::{Column, Dataset, Group, Input, Rows, Schema, TextLayout};
 use crate::error::{Result, ensure};
 use crate::limits::product;
 use crate::words::{counted, find_name, quoted, shortened};
@@ -24,6 +25,13 @@ impl Schema {
         self.inputs.is_empty() || self.inputs.iter().try_fold(0, next) == Some(product(&self.shape))
     }
 
+    /// The part of a row that lies on a grid. `space` is the whole row's, if it has one.
+    pub(crate) fn scan(&self, space: Option<&Space>) -> Option<Input> {
+        let whole =
+            space.map(|space| Input { shape: self.shape.clone(), space: Some(space.clone()), ..Input::default() });
+        whole.or_else(|| self.inputs.iter().find(|input| input.space.is_some()).cloned())
+    }
+
     /// Whether a feature belongs to a table, which may be one input among others.
     pub(crate) fn is_in_table(&self, feature: usize) -> bool {
         match self.inputs.iter().rfind(|input| input.first <= feature) {
@@ -42,7 +50,8 @@ impl Schema {
     }
 
     pub(crate) fn passed_features(&self) -> impl Iterator<Item = usize> {
-        self.inputs.iter().flat_map(|input| input.passed.iter().map(|own| input.first + own))
+        let of_text = self.most_tokens.into_iter().flat_map(|most| TextLayout(most).number()..self.size());
+        self.inputs.iter().flat_map(|input| input.passed.iter().map(|own| input.first + own)).chain(of_text)
     }
 
     /// Each explained input's share of a row's attribution, if there are several. Within one, opposite signs cancel.
@@ -64,10 +73,10 @@ impl Schema {
 
     /// `None` unless it has inputs of several kinds.
     pub(crate) fn outline(&self) -> Option<Outline> {
-        if self.shape.len() > 1 || self.kind().has_columns {
+        if self.shape.len() > 1 || self.kind().has_columns || self.inputs.is_empty() {
             return None;
         }
-        let (mut sources, mut names) = (Vec::new(), Vec::new());
+        let (mut sources, mut names, mut has_values) = (Vec::new(), Vec::new(), Vec::new());
         for input in self.inputs.iter().filter(|input| input.is_explained()) {
             if input.kind().has_columns {
                 sources.extend(input.features().map(|feature| feature..feature + 1));
@@ -76,13 +85,14 @@ impl Schema {
                 sources.push(input.features());
                 names.push(input.name.clone());
             }
+            has_values.resize(names.len(), input.kind().has_columns);
         }
         let place = |feature: &usize| sources.iter().position(|own| own.start == *feature);
         let moved = |group: &Group| {
             Some(Group { features: group.features.iter().map(place).collect::<Option<_>>()?, ..group.clone() })
         };
         let groups = self.groups.iter().filter_map(moved).collect();
-        Some(Outline { schema: Schema { groups, ..Schema::table(names) }, sources })
+        Some(Outline { schema: Schema { groups, ..Schema::table(names) }, sources, has_values })
     }
 }
 
@@ -91,23 +101,25 @@ pub(crate) struct Outline {
     pub schema: Schema,
     /// For each of its features, those of the whole row that it stands for.
     pub sources: Vec<Range<usize>>,
+    pub has_values: Vec<bool>,
 }
 
 impl Outline {
     pub fn has_value(&self, column: &Column) -> bool {
-        self.sources[column.features()[0]].len() == 1
+        self.has_values[column.features()[0]]
     }
 
     pub fn values(&self, row: &[f32]) -> Vec<f32> {
-        self.each(row, |own| if let [value] = *own { value } else { f32::NAN })
+        let value =
+            |(own, &has_value): (&Range<usize>, _)| Some(if has_value { *row.get(own.start)? } else { f32::NAN });
+        self.sources.iter().zip(&self.has_values).take_while(|_| !row.is_empty()).filter_map(value).collect()
     }
 
     pub fn sums(&self, attributions: &[f32]) -> Vec<f32> {
-        self.each(attributions, |own| Input { shape: vec![own.len()], ..Input::default() }.sum(own))
-    }
-
-    fn each(&self, values: &[f32], make: impl Fn(&[f32]) -> f32) -> Vec<f32> {
-        self.sources.iter().filter_map(|own| values.get(own.clone())).map(make).collect()
+        let sum = |own: &Range<usize>| {
+            Input { first: own.start, shape: vec![own.len()], ..Input::default() }.sum(attributions)
+        };
+        self.sources.iter().take_while(|_| !attributions.is_empty()).map(sum).collect()
     }
 }
 
@@ -146,6 +158,7 @@ impl Dataset {
             whole.filled.extend(part.filled.iter().map(|&(row, feature)| (row, input.first + feature)));
             whole.ids = whole.ids.or(part.ids.clone());
             whole.is_named |= part.is_named;
+            whole.files.extend(part.files.iter().cloned());
             whole.tables.push(input.kind().has_columns.then_some(part));
         }
         whole.filled.sort_unstable();

@@ -3,6 +3,8 @@
 //! A row's values are kept as one text, so that they are dropped, hashed and stored as any label is. The places that
 //! say yes are written as `0|2`, and measurements as `1.5;20`.
 
+use std::collections::BTreeSet;
+
 use super::labels::Joint;
 use super::{Dataset, Labels};
 use crate::error::{Result, ensure, fault};
@@ -14,6 +16,8 @@ impl Dataset {
     /// `values` has `count` of them for each row. If every row has exactly one yes, they are plain classes.
     pub(super) fn set_joint_labels(&mut self, values: &[f64], count: usize, names: Vec<String>) {
         let are_flags = values.iter().all(|&value| value == 0.0 || value == 1.0 || value.is_nan());
+        let are_codes =
+            BTreeSet::from_iter(values.iter().filter(|value| !value.is_nan()).map(|value| value.to_bits())).len() <= 3;
         let text = |row: &[f64]| match are_flags {
             _ if row.iter().any(|value| value.is_nan()) => String::new(),
             true if !row.contains(&1.0) => NONE.into(),
@@ -23,7 +27,7 @@ impl Dataset {
         let texts = Vec::from_iter(values.chunks_exact(count).map(text));
         let are_classes = are_flags && texts.iter().all(|text| text != NONE && !text.contains('|'));
         self.set_labels(texts.iter().map(String::as_str));
-        self.joint = (!are_classes).then_some(Joint { names, count, are_flags });
+        self.joint = (!are_classes).then_some(Joint { names, count, are_flags, are_codes });
     }
 
     /// The labels for one of a model's outputs, which have these names. A yes or no has the classes 0 and 1.

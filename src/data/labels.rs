@@ -18,6 +18,8 @@ pub(crate) struct Joint {
     pub names: Vec<String>,
     pub count: usize,
     pub are_flags: bool,
+    /// Whether they have so few values that they are hardly measurements, as with −1 for "uncertain".
+    pub are_codes: bool,
 }
 
 impl Labels {

@@ -11,6 +11,7 @@ mod digits;
 mod domain;
 mod doubts;
 mod draw;
+mod fasta;
 mod fences;
 mod foreign;
 mod heartbeats;
@@ -20,8 +21,10 @@ mod inputs;
 mod joint;
 mod kind;
 mod labels;
+mod letters;
 mod missing;
 mod moments;
+mod motif;
 mod one_hot;
 mod picture;
 mod planes;
@@ -30,8 +33,11 @@ mod resize;
 mod rows;
 pub(crate) mod scans;
 mod schema;
+mod sequences;
 mod shapes;
 mod table;
+mod text;
+mod texts;
 
 pub(crate) use array::{array_shape, is_array, only_arrays, read_array, read_numbers};
 pub(crate) use brain::Brain;
@@ -40,6 +46,7 @@ pub(crate) use cohort::Cohort;
 pub use dataset::Dataset;
 pub(crate) use digits::Digits;
 pub(crate) use domain::Domain;
+pub(crate) use fasta::{is_fasta, only_letters, read_fasta};
 pub(crate) use fences::Fences;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use foreign::is_foreign_name;
@@ -52,7 +59,9 @@ pub(crate) use input::Input;
 pub(crate) use inputs::{Outline, shares_in_words};
 pub(crate) use kind::{Channels, Depiction, Kind};
 pub(crate) use labels::{Labels, find_class};
+pub(crate) use letters::Letters;
 pub(crate) use moments::Moments;
+pub(crate) use motif::Motif;
 pub(crate) use picture::only_pixels;
 pub(crate) use planes::{Planes, blurred};
 pub(crate) use points::Points;
@@ -65,5 +74,8 @@ pub(crate) use table::has_words;
 #[doc(hidden)]
 pub use table::{Cells, Frame, Intake};
 pub(crate) use table::{Expected, Grid, Imputer, IntakeColumn, Listing, TextTable};
+#[doc(hidden)]
+pub use text::Texts;
+pub(crate) use text::{ABSENT, Text, TextLayout};
 
 pub use crate::settings::{Decimal, Draw, Metric, Missing, ReadOptions};

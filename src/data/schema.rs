@@ -25,6 +25,9 @@ pub struct Schema {
     /// The model's inputs, or a scan's channels, if there are several.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) inputs: Vec<Input>,
+    /// If the rows are texts: the tokens that a row has room for.
+    #[serde(skip)]
+    pub(crate) most_tokens: Option<usize>,
 }
 
 /// The one-hot features of a category column. Their attributions are summed under its name.
@@ -147,7 +150,7 @@ fn name_by_place(shape: &[usize], mut index: usize) -> String {
 
 impl Schema {
     pub(crate) fn table(features: Vec<String>) -> Self {
-        Self { shape: vec![features.len()], features, groups: Vec::new(), inputs: Vec::new() }
+        Self { shape: vec![features.len()], features, groups: Vec::new(), inputs: Vec::new(), most_tokens: None }
     }
 
     /// Names the features by their places: `x1`, `x2`, … in a table, and `x[0,3,5]` in an image.

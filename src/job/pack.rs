@@ -8,7 +8,7 @@ use super::sources::load::{self, Source};
 use super::sources::{Run, load_model};
 use super::tasks::columns;
 use crate::data::scans::{Scan, is_scan, write_map};
-use crate::data::{Grid, ReadOptions, TextTable, is_image, only_arrays, only_pixels};
+use crate::data::{Grid, ReadOptions, TextTable, is_image, only_arrays, only_letters, only_pixels};
 use crate::error::Result;
 use crate::model::{Model, only_graph};
 use crate::settings::{IDS, IGNORE, Request, Task};
@@ -173,6 +173,11 @@ impl Packer<'_> {
                 let (bytes, what) = only_arrays(&self.read(name)?, &options)?;
                 let path = self.rename(key, name, array_ending(&bytes));
                 self.put(path, bytes, what);
+            }
+            Source::Fasta => {
+                let bytes = only_letters(&self.read(name)?, &options, self.wants_ids(), &self.run.sources.limits)?;
+                let path = self.rename(key, name, ".fasta");
+                self.put(path, bytes, "the sequences and their labels");
             }
             Source::Image | Source::Scan => {
                 let (bytes, ending) = self.picture(name, &options)?;

@@ -57,7 +57,9 @@ codes! {
         OutsideRange,
         /// Missing values of the row were filled in.
         FilledValues,
-        /// The model is flat at the row.
+        /// A text has its class mostly for the words that it lacks.
+Absence,
+/// The model is flat at the row.
         ZeroGradient,
         /// The probability is so near 0 or 1 that little is left to attribute.
         Saturated,

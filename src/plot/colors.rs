@@ -52,3 +52,9 @@ pub fn in_the_dark(RGBColor(red, green, blue): RGBColor) -> RGBColor {
     let turned = |value: u8, ground: i32| (ground + (i32::from(value) + shift) * (255 - ground) / 255) as u8;
     RGBColor(turned(red, GROUND[0]), turned(green, GROUND[1]), turned(blue, GROUND[2]))
 }
+
+/// A ground on which black text stays legible, for a share from −1 to 1.
+pub fn word_color(share: f32) -> (u8, u8, u8) {
+    let RGBColor(red, green, blue) = signed(0.55 * f64::from(share));
+    (red, green, blue)
+}

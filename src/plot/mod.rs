@@ -12,6 +12,7 @@ mod heat;
 mod histograms;
 mod intervals;
 mod labels;
+mod logo;
 mod map;
 #[cfg(not(target_arch = "wasm32"))]
 mod montage;
@@ -30,10 +31,12 @@ pub(crate) use bars::Bars;
 pub(crate) use beeswarm::Beeswarm;
 pub(crate) use chart::{Chart, Series};
 pub(crate) use cloud::{Cloud, Viewpoint};
+pub(crate) use colors::word_color;
 pub(crate) use dependence::Scatter;
 pub(crate) use heat::HeatMaps;
 pub(crate) use histograms::{Histograms, Pointer};
 pub(crate) use intervals::{Interval, IntervalLine, Intervals};
+pub(crate) use logo::Logo;
 pub(crate) use map::{Layers, MapFigure};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use montage::Panel;

@@ -46,9 +46,11 @@ impl Waterfall {
             Some(column.sum(&attribution.attributions).into()).filter(|size: &f64| size.is_nan() || size.abs() >= least)
         };
         let steps = schema.columns().into_iter().map(|column| step((column, size(column).unwrap_or(0.0))));
-        let is_shown_below = |(labels, size): &Step| *size == 0.0 && opposing.iter().any(|(other, _)| other == labels);
+        let is_of_words = sample.iter().all(|value| value.is_nan());
+        let is_left_out =
+            |(labels, size): &Step| *size == 0.0 && (is_of_words || opposing.iter().any(|(other, _)| other == labels));
         let (held, mut steps): (Vec<_>, Vec<_>) =
-            steps.filter(|step| !is_shown_below(step)).partition(|(_, value)| value.is_nan());
+            steps.filter(|step| !is_left_out(step)).partition(|(_, value)| value.is_nan());
         steps.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         if steps.len() > MOST_LINES + 1 {
             let rest = steps.split_off(MOST_LINES);

@@ -88,8 +88,8 @@ pub fn to_bytes(output: &Output, ending: &str) -> Result<Vec<u8>> {
 }
 
 /// The terminal's summary, without its advice on flags.
-pub fn to_text(output: &Output) -> String {
-    report::text::without_hints(output).trim_end().to_owned()
+pub fn to_text(output: &Output, has_colours: bool) -> String {
+    report::text::without_hints(output, has_colours).trim_end().to_owned()
 }
 
 /// Reads the JSON of `explain` or `compare`.

@@ -107,9 +107,18 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
     if let Some(space) = &results.space {
         return scan_table(results, space, to);
     }
-    let (mut writer, has_maps, outlined) =
-        (Writer::from_writer(to), results.scan().is_some(), results.outlined(&results.explanations));
-    let results = outlined.as_ref().unwrap_or(results);
+    let (mut writer, has_maps) = (Writer::from_writer(to), results.scan().is_some());
+    // Each text has words of its own.
+    for rows in results.explanations.chunks(if results.kind().has_places { usize::MAX } else { 1 }) {
+        match results.outlined(rows) {
+            Some(outlined) => column_table(&outlined, has_maps, &mut writer)?,
+            None => column_table(results, has_maps, &mut writer)?,
+        }
+    }
+    writer.flush()
+}
+
+fn column_table(results: &Results, has_maps: bool, writer: &mut Writer<impl Write>) -> Result<()> {
     let schema = results.schema();
     let columns = schema.columns();
     for explanation in &results.explanations {
@@ -144,7 +153,7 @@ pub(super) fn explanations(results: &Results, to: impl Write) -> Result<()> {
             )?;
         }
     }
-    writer.flush()
+    Ok(())
 }
 
 pub(super) fn row_fields(results: &Results, explanation: &Explanation) -> [String; ROW_FIELDS.len()] {

@@ -58,10 +58,13 @@ pub(super) fn part_heading(report: &Report) -> String {
 /// What the summaries of many rows are made from, and so what they show.
 pub(super) fn basis(report: &Report) -> Option<String> {
     let run = &report.run;
+    if report.is_of_likeliest {
+        return Some("These are only the rows whose likeliest label this is, so the sizes do not hold for all rows. For those, make a report from the data and the model.".into());
+    }
     if run.has_from_mean {
         return Some("Summaries of many rows start from the data's mean, and show how each row differs from the average one, for its class and against it. Single rows start from their own contrast.".into());
     }
-    if !run.has_references() {
+    if !run.has_references() || !run.kind().has_places {
         return run.question();
     }
     let rule = match run.has_unequal_shares() {
@@ -171,7 +174,7 @@ fn accuracy(report: &Report) -> String {
 fn other_baseline(report: &Report) -> Option<String> {
     let Some(other) = &report.trust.other_baseline else {
         let unchecked = "The ranking was not checked against another baseline, as footpoint report does from the data and the model.";
-        return report.run.baseline().map(|_| unchecked.into());
+        return report.run.baseline().filter(|_| report.run.kind().has_places).map(|_| unchecked.into());
     };
     let Agreement { rank_correlation, leading, shared } = other.agreement;
     let verdict = match rank_correlation {

@@ -251,6 +251,13 @@ fn baseline_words(results: &Results, task: &ExplainTask, cite: &mut impl FnMut(&
             "Euclidean distance over features divided by robust scales (the interquartile range over 1.349 or, where that is zero, the standard deviation without outliers)"
         }
     };
+    if !results.kind().has_places {
+        return match results.baseline() {
+        Some(Baseline::Contrast(_)) => "the point of the decision boundary at which the embedding of every token that helped had gone an equal share of the way to a blank. The blank was a pretrained model's mask token, for any other network the text's word with the most ordinary effect, or zero for word counts, and was shifted along the margin's gradient if it lay in the text's own class. Special tokens stayed",
+        Some(Baseline::Mean) => "the text with the mean embedding for each token but the special ones",
+        _ => "the text with a vector of zeros for each token but the special ones",
+    }.into();
+    }
     let file =
         if task.baseline.is_given() && task.baseline_point.is_none() { called(&task.baseline) } else { String::new() };
     let description = results.baseline().unwrap_or(Baseline::Zero).description(Circumstances {

@@ -14,6 +14,7 @@ pub(crate) mod page;
 mod rows;
 pub(crate) mod scans;
 pub(crate) mod text;
+mod texts;
 
 use std::io::{Cursor, Seek, Write};
 

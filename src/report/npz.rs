@@ -6,7 +6,8 @@ use npyz::{DType, WriteOptions, WriterBuilder};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use crate::attribution::{Batch, Lines, Measures};
+use crate::attribution::{Attribution, Batch, Lines, Measures};
+use crate::data::Letters;
 use crate::results::{BoundaryResults, DataRows, Results, Settings};
 use crate::settings::Task;
 
@@ -150,6 +151,9 @@ enum ArraySource {
     Probabilities,
     PathScores,
     PathGradients,
+    /// As TF-MoDISco takes them.
+    OneHot(Letters),
+    Hypothetical(Letters),
 }
 
 impl ArraySource {
@@ -157,7 +161,9 @@ impl ArraySource {
         match self {
             Self::Status => format!("<U{STATUS_LENGTH}"),
             Self::Index(_) | Self::Whole(_) => INTEGER.into(),
-            Self::Samples | Self::Vector(_) | Self::PathGradients => FLOAT.into(),
+            Self::Samples | Self::Vector(_) | Self::PathGradients | Self::OneHot(_) | Self::Hypothetical(_) => {
+                FLOAT.into()
+            }
             Self::Real(_) | Self::MeanBaselineScore | Self::Probabilities | Self::PathScores => DOUBLE.into(),
         }
     }
@@ -191,6 +197,24 @@ impl ArraySource {
             Self::MeanBaselineScore => to.extend(real(from_mean(batch, row).map(|own| own.baseline_score))),
             Self::Samples => padded(to, batch.samples.row(row).iter().copied(), length, f32::NAN, f32::to_le_bytes),
             Self::Vector(of) => padded(to, of(batch).get(row).iter().copied(), length, f32::NAN, f32::to_le_bytes),
+            Self::OneHot(letters) => {
+                let own = letters.by_letter().map(|feature| f32::from(batch.samples.row(row)[feature] == 1.0));
+                padded(to, own, length, 0.0, f32::to_le_bytes)
+            }
+            Self::Hypothetical(letters) => {
+                let values = batch
+                    .own
+                    .row(row)
+                    .map(|own| hypothetical(letters, batch.samples.row(row), &own))
+                    .unwrap_or_default();
+                padded(
+                    to,
+                    letters.by_letter().filter_map(|feature| values.get(feature).copied()),
+                    length,
+                    0.0,
+                    f32::to_le_bytes,
+                )
+            }
             Self::Probabilities => {
                 padded(to, batch.probabilities.get(row).iter().copied(), length, f64::NAN, f64::to_le_bytes)
             }
@@ -200,6 +224,23 @@ impl ArraySource {
             }
         }
     }
+}
+
+/// What each position would get with each letter, if the gradients stayed. Its own letter has its attribution.
+fn hypothetical(letters: Letters, sample: &[f32], numbers: &Attribution) -> Vec<f32> {
+    let (mut values, gradients) = (vec![0.0; sample.len()], &numbers.cumulated_gradients);
+    for position in 0..letters.length {
+        let sum: f32 = letters.features(position).map(|feature| numbers.attributions[feature]).sum();
+        let Some(own) = letters.features(position).find(|&feature| sample[feature] == 1.0 && !sum.is_nan()) else {
+            continue;
+        };
+        let share = numbers.reference.as_ref().map_or(1.0, |reference| reference.shares[position]);
+        values[own] = sum;
+        for other in letters.features(position).filter(|_| !gradients.is_empty()) {
+            values[other] = sum + share * (gradients[other] - gradients[own]);
+        }
+    }
+    values
 }
 
 fn from_mean(batch: &Batch, row: usize) -> Option<Measures> {
@@ -265,6 +306,10 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
             ("from_mean_baseline_score", vec![], MeanBaselineScore),
         ]);
     }
+    if let Some(letters) = Letters::of(&results.shape, &results.groups) {
+        let shape = vec![letters.count, letters.length];
+        fields.extend([("one_hot", shape.clone(), OneHot(letters)), ("hypothetical", shape, Hypothetical(letters))]);
+    }
     fields.retain(|(_, shape, _)| !shape.contains(&0));
     fields
 }
@@ -303,6 +348,12 @@ pub(super) fn explanations(
     }
     if !results.groups.is_empty() {
         archive.texts("groups", &[], &[serde_json::to_string(&results.groups)?])?;
+    }
+    let texts = results.most_tokens.iter().flat_map(|_| results.arrays().into_owned()).flat_map(|batch| batch.texts);
+    if let texts @ [_, ..] =
+        &texts.map(|text| serde_json::to_string(&text)).collect::<serde_json::Result<Vec<_>>>()?[..]
+    {
+        archive.texts("texts", &[texts.len()], texts)?;
     }
     if !results.inputs.is_empty() {
         archive.texts("inputs", &[], &[serde_json::to_string(&results.inputs)?])?;

@@ -21,6 +21,12 @@ impl Html {
         self.0 += &format!("<{tag}>{}</{}>\n", encode_text(text), name(tag));
     }
 
+    /// Elements with nothing between them, each as its tag and its text.
+    pub fn inline<'a>(&mut self, tag: &str, parts: impl Iterator<Item = (String, &'a str)>) {
+        let parts = parts.map(|(tag, text)| format!("<{tag}>{}</{}>", encode_text(text), name(&tag)));
+        self.0 += &format!("<{tag}>{}</{}>\n", String::from_iter(parts), name(tag));
+    }
+
     pub fn open(&mut self, tag: &str) {
         self.0 += &format!("<{tag}>\n");
     }

@@ -26,17 +26,17 @@ pub fn to_text(output: &Output) -> String {
         Output::Report(_) => "\n--out report.html adds the figures, and --out FOLDER writes each as a file.\n",
         _ => "",
     };
-    without_hints(output) + hint
+    without_hints(output, false) + hint
 }
 
 /// The same, without the flags that would show more.
-pub(crate) fn without_hints(output: &Output) -> String {
+pub(crate) fn without_hints(output: &Output, has_colours: bool) -> String {
     let lines = match output {
         Output::Columns(columns) => vec![names(&columns.names)],
         Output::Data(data) => data_lines(data),
         Output::Model(trained) => vec![format!("A model of {} bytes.", count(trained.file.len()))],
         Output::Boundary(results) => boundary_lines(results),
-        Output::Explanations(results) => explanation_lines(results),
+        Output::Explanations(results) => explanation_lines(results, has_colours),
         Output::Values(values) => vec![counted(values.of_class.iter().map(Vec::len).sum(), "value")],
         Output::Map(map) => map_lines(map),
         Output::Comparison(compared) => comparison::lines(compared),
@@ -51,11 +51,15 @@ fn joined(lines: &[String]) -> String {
     format!("{}\n", lines.join("\n").trim_end())
 }
 
-fn explanation_lines(results: &Results) -> Vec<String> {
+fn explanation_lines(results: &Results, has_colours: bool) -> Vec<String> {
     if results.explanations.len() > MOST_ROWS {
         return of_sections(&Summary::report(results, false), overview_lines);
     }
-    let rows = results.explanations.iter().flat_map(|explanation| row_lines(results, explanation));
+    let rows = results.explanations.iter().flat_map(|one| {
+        let mut lines = row_lines(results, one);
+        lines.splice(1..1, super::texts::in_terminal(one, has_colours));
+        lines
+    });
     question_line(results).into_iter().chain(rows).chain(about_counterfactuals(results).map(str::to_owned)).collect()
 }
 
@@ -294,13 +298,14 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
     let (method, reference) = (results.method(), numbers.reference.as_ref());
     let (has_baseline, has_gradients) = (method.takes_baseline(), !numbers.cumulated_gradients.is_empty());
     // The reference and the way to it say more about a contrast than Delta and the gradient do.
-    let has_factors = has_baseline && reference.is_none();
+    let has_values = sample.iter().any(|value| !value.is_nan());
+    let has_factors = has_baseline && reference.is_none() && has_values;
     let headings = [
         ("feature", true),
-        ("sample", true),
-        ("reference", reference.is_some()),
-        ("of the way", reference.is_some()),
-        ("baseline", has_baseline),
+        ("sample", has_values),
+        ("reference", reference.is_some() && has_values),
+        ("of the way", reference.is_some() && has_values),
+        ("baseline", has_baseline && has_values),
         ("Delta", has_factors),
         ("cumul. grad.", has_factors && has_gradients),
         (method.title(), true),
@@ -363,9 +368,14 @@ fn opposing_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> V
         let described = |row: &[f32]| shortened(&column.describe_beside(row, sample), 20);
         vec![shortened(column.name(), 28), described(sample), described(&reference.point), number(value)]
     };
-    let rows = [cells(["feature", "sample", "reference", "opposing"])].into_iter().chain(leading.iter().map(row));
+    let mut rows = Vec::from_iter(
+        [cells(["feature", "sample", "reference", "opposing"])].into_iter().chain(leading.iter().map(row)),
+    );
+    if rows[1..].iter().all(|row| row[1].is_empty()) {
+        rows.iter_mut().for_each(|row| drop(row.drain(1..3)));
+    }
     let heading = format!("  {}, and no part of that sum:", results.opposing_title(numbers));
-    [vec![heading], aligned(&Vec::from_iter(rows)), vec![String::new()]].concat()
+    [vec![heading], aligned(&rows), vec![String::new()]].concat()
 }
 
 #[cfg(not(target_arch = "wasm32"))]
@@ -389,6 +399,9 @@ fn summary_lines(report: &Report) -> Vec<String> {
         lines.push(format!("{} in {some}{}:", report.run.method().title(), counted(all.len(), report.run.part())));
         lines.extend(findings::importance(report, all, MOST_COLUMNS, 28).lines(false));
         lines.push(String::new());
+    }
+    for (heading, table) in super::texts::rankings(report, MOST_COLUMNS) {
+        lines.extend([vec![heading + ":"], table.lines(false), vec![String::new()]].concat());
     }
     for split in [&report.by_class].into_iter().chain(&report.subgroups) {
         lines.extend(if split.groups.is_empty() {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::provenance::Settings;
 use crate::attribution::{Attribution, Batch, Explanation};
 use crate::data::scans::Space;
-use crate::data::{Group, Input, Kind, Schema};
+use crate::data::{Group, Input, Kind, Schema, Text};
 use crate::error::{ensure, fault};
 use crate::head::Head;
 use crate::message::Note;
@@ -34,6 +34,9 @@ pub struct Results {
     /// The model's inputs, or a scan's channels, if there are several.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) inputs: Vec<Input>,
+    /// For texts: the tokens that a row has room for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) most_tokens: Option<usize>,
     /// Whether two of the scans' ids would give their maps the same name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) ids_collide: bool,
@@ -148,7 +151,12 @@ impl Results {
             }
         };
         for one in &self.explanations {
-            let is_whole = one.sample.len() == features
+            let has_text = self.most_tokens.is_none_or(|most| {
+                let fits = |text: &Text| text.room == most && text.words().all(|(_, tokens)| tokens.end <= most);
+                most < features && one.text.as_deref().is_some_and(fits)
+            });
+            let is_whole = has_text
+                && one.sample.len() == features
                 && one.label.iter().chain(&one.predicted).all(|&class| class < classes)
                 && one.from_mean.as_deref().is_none_or(fits_summary)
                 && one.attribution().is_none_or(|numbers| fits(numbers) && numbers.nearest.as_deref().is_none_or(fits));
@@ -214,6 +222,7 @@ impl Results {
             shape: self.shape.clone(),
             groups: self.groups.clone(),
             inputs: self.inputs.clone(),
+            most_tokens: self.most_tokens,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::explanations::Results;
 use crate::attribution::{Attribution, Explanation, Outcome, Reference};
-use crate::data::{Input, Outline};
+use crate::data::{Input, Outline, Schema};
 
 impl Results {
     /// The inputs that are drawn as pictures. A row that has only one is that one, without a name.
@@ -14,12 +14,8 @@ impl Results {
 
     /// The part of a row that a NIfTI map holds.
     pub(crate) fn scan(&self) -> Option<Input> {
-        match &self.space {
-            Some(space) => {
-                Some(Input { shape: self.shape.clone(), space: Some((**space).clone()), ..Input::default() })
-            }
-            None => self.inputs.iter().find(|input| input.space.is_some()).cloned(),
-        }
+        Schema { shape: self.shape.clone(), inputs: self.inputs.clone(), ..Schema::table(Vec::new()) }
+            .scan(self.space.as_deref())
     }
 
     /// The word for what a report ranks.
@@ -28,21 +24,23 @@ impl Results {
         if ranks_channels { "channel" } else { self.kind().part }
     }
 
-    /// These rows as a table's, for showing them. `None` unless their inputs are of several kinds.
+    /// These rows as a table's, for showing them. `None` unless their inputs are of several kinds, or they are one text.
     pub(crate) fn outlined(&self, rows: &[Explanation]) -> Option<Self> {
-        let schema = self.inputs.first().map(|_| self.schema())?;
-        let outline = schema.outline()?;
-        let firsts = Vec::from_iter(schema.columns().iter().map(|column| column.features()[0]));
-        let column_of = |own: usize| {
-            firsts.binary_search(&outline.sources[own].start).ok().filter(|_| outline.sources[own].len() == 1)
+        let (schema, outline) = match rows {
+            [Explanation { text: Some(text), sample, .. }] => (Schema::table(Vec::new()), text.outline(sample)),
+            _ if self.inputs.is_empty() => return None,
+            _ => (self.schema(), self.schema().outline()?),
         };
+        let firsts = Vec::from_iter(schema.columns().iter().map(|column| column.features()[0]));
+        let column_of =
+            |own: usize| firsts.binary_search(&outline.sources[own].start).ok().filter(|_| outline.has_values[own]);
         let columns = Vec::from_iter(outline.schema.columns().iter().map(|column| column_of(column.features()[0])));
         let row = |one: &Explanation| {
             let outcome = match one.attribution() {
                 Some(numbers) => Outcome::Ok(outlined(numbers, &outline, &columns)),
                 None => one.outcome.clone(),
             };
-            Explanation { sample: outline.values(&one.sample), outcome, from_mean: None, ..one.clone() }
+            Explanation { sample: outline.values(&one.sample), outcome, from_mean: None, text: None, ..one.clone() }
         };
         Some(Self {
             features: outline.schema.features.clone(),
@@ -51,6 +49,7 @@ impl Results {
             kind: Some(outline.schema.kind()),
             deviations: outline.values(&self.deviations),
             inputs: Vec::new(),
+            most_tokens: None,
             ..self.with_explanations(rows.iter().map(row).collect())
         })
     }

@@ -44,7 +44,13 @@ impl Results {
             request.seed = 0;
             let settings =
                 Settings { request, baseline_sha256, via_sha256, mask_sha256, atlas_sha256, ..self.settings.clone() };
-            Self { settings, deviations: Vec::new(), ..results.with_explanations(Vec::new()) }
+            let own = Self { settings, deviations: Vec::new(), ..results.with_explanations(Vec::new()) };
+            // The longest text sets the size of a row.
+            if own.kind().has_places {
+                own
+            } else {
+                Self { features: Vec::new(), shape: Vec::new(), most_tokens: None, ..own }
+            }
         });
         own.differing_in(&others, &[Numbers, Values])
     }

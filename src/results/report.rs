@@ -20,6 +20,9 @@ pub struct Report {
     /// Each input's or channel's mean share of a row's own attribution, if there are several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) shares: Vec<(String, f64)>,
+    /// For texts: each class's leading words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) words: Vec<RankedWord>,
     /// In falling order. Images have none.
     pub(crate) importance: Vec<Importance>,
     pub(crate) by_class: Split,
@@ -33,6 +36,9 @@ pub struct Report {
     /// The class that the dependence is oriented toward.
     #[serde(skip)]
     pub(crate) toward: usize,
+    /// Whether it has only the rows whose likeliest label is its own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_of_likeliest: bool,
     /// For images and signals.
     #[serde(skip)]
     pub(crate) cases: Vec<Cases>,
@@ -62,6 +68,20 @@ impl Report {
             false => self.labels.iter().map(|own| (Some(own.run.classes[1].as_str()), own)).collect(),
         }
     }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct RankedWord {
+    /// The class whose texts are counted.
+    pub toward: String,
+    /// In lower case.
+    pub word: String,
+    /// How often it stands in them, and in how many.
+    pub count: usize,
+    pub texts: usize,
+    /// Of its attributions.
+    pub total: f64,
+    pub mean: f64,
 }
 
 #[derive(Clone, Debug, Serialize)]

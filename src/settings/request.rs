@@ -12,7 +12,7 @@ pub(crate) const SEED: Setting = Setting {
     ..Owner::Data.flag("seed", "N", Numbers)
 };
 pub(crate) const DATA: Setting = Setting {
-    help: "cancer, cohort, digits, custom, spiral, three, brain, shapes, shapes-fixed or heartbeats; or a .csv, .tsv, .npy or .npz file; or a folder of images or NIfTI scans.",
+    help: "cancer, cohort, digits, custom, spiral, three, brain, shapes, shapes-fixed, heartbeats or motif; or a .csv, .tsv, .npy, .npz or .fasta file; or a folder of images or NIfTI scans.",
     ..Owner::View.flag("data", "NAME|FILE", Input)
 };
 pub(crate) const THRESHOLD: Setting = Setting {

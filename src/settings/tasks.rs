@@ -138,7 +138,7 @@ settings! {
         /// How many more models to train for that. By default it is 2, if a small model is trained anyway.
         pub retrain: Option<usize> => RETRAIN: Owner::Model.flag("retrain", "N", Extras),
         /// The features that are known to matter, or a file whose one row is not zero in them. They are known already
-        /// for brain, shapes, shapes-fixed, heartbeats and cohort.
+        /// for brain, shapes, shapes-fixed, heartbeats, motif and cohort.
         pub truth: Vec<String> => TRUTH: Data.flag("truth", "COLUMN,…|FILE", Input),
         /// Measures to leave out. Instability, agreement and randomized each explain all rows again.
         pub skip: Vec<Measure> => SKIP: Owner::View.flag("skip", "MEASURE,…", Extras),

@@ -8,6 +8,7 @@ mod counts;
 mod drift;
 mod groups;
 mod sample;
+mod words;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -88,6 +89,7 @@ pub(crate) struct Summary {
     sample: Sample,
     drift: Option<Drift>,
     extremes: Extremes,
+    words: words::Words,
     /// For a model with several labels, whose rows are summed up by their labels and not here.
     by_label: Option<ByLabel>,
 }
@@ -131,7 +133,7 @@ impl Summary {
             counts: Counts::default(),
             all: Sums::default(),
             splits: splits.map(|(by, levels)| SplitSums { by, levels, sums: BTreeMap::new() }).collect(),
-            most_pictures: if schema.kind().has_columns {
+            most_pictures: if run.pictures().is_empty() {
                 0
             } else {
                 (PICTURE_BUDGET / (2 * features)).max(FEWEST_PICTURES)
@@ -143,6 +145,7 @@ impl Summary {
             drift: Drift::new(run),
             extremes: Extremes::new(run.head().second_threshold()),
             by_label,
+            words: words::Words::default(),
             schema,
         }
     }
@@ -182,7 +185,7 @@ impl Summary {
             member: Member { name, sha256, fold, rows: None, accuracy: None, mean_absolute: Vec::new() },
             rows: 0,
             marks: Marks::default(),
-            ranking: self.seen.is_some().then(|| Ranking::new(&self.schema)),
+            ranking: (self.seen.is_some() && self.schema.kind().has_places).then(|| Ranking::new(&self.schema)),
         });
     }
 
@@ -203,7 +206,7 @@ impl Summary {
     fn will_show(&self, explanation: &Explanation) -> bool {
         let most = match &self.run.settings.request.task {
             Task::Explain(task) if task.rows.is_some() || !task.ids.is_empty() => MOST_NAMED_ROWS,
-            _ if self.schema.kind().has_columns => 10,
+            _ if self.most_pictures == 0 => 10,
             _ => 3,
         };
         let is_wanted = match self.ids.is_empty() {
@@ -254,6 +257,10 @@ impl Summary {
         // Rows with one id, as the visits of a patient, are not independent, and so are resampled together.
         let id = explanation.id.as_deref().filter(|id| !id.is_empty());
         let unit = id.map_or(hash, |id| hash_of(self.seed_key(), id));
+        if let Some(text) = &explanation.text {
+            let own = || text.words().fold(0, |hash, (word, _)| hash_of(hash, &word.to_lowercase()));
+            self.words.add(explanation, id.map_or_else(own, |_| unit));
+        }
         let buckets = (BUDGET / 10 / self.columns.len().max(1)).clamp(128, 1_024) as u64;
         let slot = Slot { model, bucket: (unit.swap_bytes() % buckets) as usize };
         self.drift.iter_mut().for_each(|drift| drift.add(slot, explanation));
@@ -272,7 +279,9 @@ impl Summary {
         numbers: &Attribution,
         levels: Vec<Option<usize>>,
     ) {
-        let (attributions, has_columns) = (self.columns.sums(numbers), self.schema.kind().has_columns);
+        let (mut attributions, has_columns) = (self.columns.sums(numbers), self.schema.kind().has_columns);
+        // A sequence's positions have sums, but are not ranked.
+        attributions.truncate(self.columns.len());
         self.all.add(slot, unit, one, numbers, &attributions);
         self.models[slot.model].ranking.iter_mut().for_each(|ranking| ranking.add(numbers));
         for (index, (split, level)) in self.splits.iter_mut().zip(&levels).enumerate() {
@@ -285,7 +294,7 @@ impl Summary {
             }
             sums.add(slot, unit, one, numbers, &attributions);
         }
-        if !has_columns && !self.is_aggregate && one.attribution().is_some() {
+        if self.most_pictures > 0 && !self.is_aggregate && one.attribution().is_some() {
             self.extremes.offer(one);
         }
         let of_table = |values: &[f32]| match &self.outline {
@@ -326,8 +335,11 @@ impl Summary {
 
     /// `asked` is the request for the report, unless that is the first run's.
     pub fn finish(mut self, mut notes: Vec<Note>, asked: Option<&Request>) -> Report {
+        let is_of_likeliest = self.run.settings.request.task.target().is_none();
         let of_labels = self.by_label.take().into_iter().flat_map(|all| all.summaries.into_values());
-        if let Some(report) = Report::of_labels(of_labels.map(|own| own.finish(notes.clone(), asked)).collect()) {
+        if let Some(report) = Report::of_labels(
+            of_labels.map(|own| Report { is_of_likeliest, ..own.finish(notes.clone(), asked) }).collect(),
+        ) {
             return report;
         }
         let (is_aggregate, toward) = (self.is_aggregate, self.focus());
@@ -379,6 +391,7 @@ impl Summary {
         let shares = self.shares.into_iter().filter(|_| !is_withheld).map(|(name, sum)| (name, sum / rows_with_shares));
         let report = Report {
             shares: shares.collect(),
+            words: self.words.finish(&self.run.classes, is_aggregate),
             format: FORMAT,
             is_aggregate,
             summaries_from: match self.run.has_from_mean {
@@ -401,6 +414,7 @@ impl Summary {
             run: Results { notes, ..self.run },
             models_of_rows: self.models_of_rows,
             labels: Vec::new(),
+            is_of_likeliest: false,
         };
         report.for_others(self.requests)
     }

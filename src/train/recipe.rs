@@ -9,6 +9,7 @@ use crate::settings::{
     Activation, BATCH_SIZE, CHANNELS, EPOCHS, HIDDEN, HOLDOUT, LEARNING_RATE, TrainSettings, WEIGHT_DECAY,
 };
 
+const MOTIF_WIDTH: usize = 10;
 const STRONGER: f64 = 4.0;
 /// Fewer rows cannot tell two weight decays apart, and with more, both are weak.
 const ROWS_TO_CHOOSE_DECAY: std::ops::Range<usize> = 500..10_000;
@@ -93,6 +94,13 @@ impl TrainSettings {
         let mut stages = vec![standardization(training, tamed)?];
         let (convolutions, hidden) = match shape {
             [_] => (Vec::new(), if is_narrow { vec![10; 4] } else { vec![32, 16] }),
+            &[height, width] if let Some(letters) = training.schema.letters().filter(|_| self.channels.is_none()) => {
+                // Each filter looks for one motif, wherever it lies.
+                let kernel =
+                    if letters.are_last { [height.min(MOTIF_WIDTH), width] } else { [height, width.min(MOTIF_WIDTH)] };
+                let pool = Block::MaxPool { kernel: [height - kernel[0] + 1, width - kernel[1] + 1] };
+                (vec![Block::Conv { channels: 32, kernel, padding: [0; 2] }, Block::Relu, pool], vec![16])
+            }
             _ => convolutions(shape, self.channels.as_deref()),
         };
         stages.extend(convolutions);
@@ -116,7 +124,11 @@ impl TrainSettings {
             epochs: self.epochs.unwrap_or((updates * batch_size).div_ceil(rows).max(least_epochs)),
             batch_size,
             schedule: Schedule::Cosine,
-            learning_rate: self.learning_rate.unwrap_or(if has_columns { 0.01 } else { 0.001 }),
+            learning_rate: self.learning_rate.unwrap_or(if has_columns || training.schema.letters().is_some() {
+                0.01
+            } else {
+                0.001
+            }),
             weight_decay: self.weight_decay.unwrap_or(if is_narrow { 0.0 } else { usual }),
             stronger_decay: (has_choice && stronger > usual).then_some(stronger),
         })

@@ -151,7 +151,7 @@ def test_tokens_are_explained_from_their_embedding():
 
     masking = Text(masks=True)
     with pytest.raises(footpoint.Error, match="uses its input outside layer="):
-        footpoint.explain(masking, tokens, layer=masking.embedding)
+        footpoint.explain(masking, tokens, layer=masking.embedding, baseline=padding)
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,7 @@ def for_shapes():
     transformer = make_column_transformer((StandardScaler(), ["age", "bmi"]), (OneHotEncoder(), ["sex"])).fit(table)
     region = torch.arange(64).view(8, 8) < 12
     return {
+        "torch": torch,
         **{"footpoint": footpoint, "table": table, "images": images, "x": torch.tensor(table.to_numpy()).float()},
         **{"transformer": transformer, "region": region, "segmenter": nn.Conv2d(1, 2, 3, padding=1)},
         "fusion": lambda image, row: image.mean((1, 2, 3)) + row[:, 0],
@@ -103,8 +104,14 @@ def for_shapes():
     }
 
 
+def for_text():
+    model = nn.Sequential(nn.Embedding(99, 4), nn.Flatten(), nn.Linear(20, 2))
+    return {"footpoint": footpoint, "model": model, "tokenizer": lambda text: [len(word) for word in text.split()]}
+
+
 # What a page takes for granted that its reader has.
 GIVEN = {
+    "text.md": for_text,
     "shapes.md": for_shapes,
     "results.md": for_results,
     "models.md": for_models,

@@ -265,6 +265,8 @@ def test_an_onnx_model_takes_listed_files_and_columns(command, fusion, ending):
         ("as many rows in each", lambda model, x, rows: footpoint.explain(model, (x, rows[1:]))),
         ("needs the data's inputs: image, row", lambda model, x, rows: footpoint.explain(model, (x, rows), x)),
         ("a tuple or a dictionary", lambda model, x, rows: footpoint.explain(model, [x, tensor(rows)])),
+        ("in another order", lambda model, x, rows: footpoint.explain(torch.add, (rows, rows[::-1]))),
+        ("may be the label", lambda _, x, rows: footpoint.explain(lambda x, sex=None: x, TensorDataset(x, x))),
         ("trains no model of several", lambda model, x, rows: footpoint.explain(None, (x, rows), label=[0, 1] * 30)),
         ("the page takes one", lambda model, x, rows: footpoint.playground(model, (x, rows), page=PAGE)),
     ],

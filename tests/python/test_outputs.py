@@ -62,6 +62,8 @@ SIGNS = {
 @pytest.mark.parametrize("sign", SIGNS)
 def test_each_row_is_explained_by_its_likeliest_label(findings, sign, command):
     model, x, _ = findings
+    if sign == "TorchScript" and not hasattr(torch.jit, "script"):
+        pytest.skip("this PyTorch makes no TorchScript")
     given, data, settings = SIGNS[sign](*findings)
     result, sigmoids = footpoint.explain(given, data, rows=range(12), **settings), model(x[:12]).sigmoid()
     np.testing.assert_allclose(result.probabilities, sigmoids, atol=1e-5)
@@ -121,7 +123,11 @@ def test_a_survival_models_risk_at_a_horizon(findings):
     def risk(x):
         return 1 - (1 - model(x).sigmoid()[:, :2]).prod(1)
 
-    result = footpoint.explain(risk, x, x[:6], returns="probabilities", threshold=0.3, target=1)
+    def logit_of_risk(x):
+        log_survival = nn.functional.logsigmoid(-model(x)[:, :2]).sum(1)
+        return (-log_survival.expm1()).log() - log_survival
+
+    result = footpoint.explain(logit_of_risk, x, x[:6], returns="logits", threshold=0.3, target=1)
     np.testing.assert_allclose(risk(torch.tensor(result.baselines)), 0.3, atol=1e-3)
     assert_as_captum(result, risk, x[:6], None)
 
@@ -145,3 +151,18 @@ def test_a_region_of_a_segmentation():
 def test_percentages_are_not_taken_for_logits(findings):
     with pytest.raises(footpoint.Error, match="always sum to 100"):
         footpoint.explain(lambda x: 100 * findings[0](x).softmax(1), findings[1])
+
+
+def test_labels_that_do_not_fit_the_reading_of_the_outputs_stop_the_run(findings):
+    model, x, y = findings
+    with pytest.raises(footpoint.Error, match="Add multi_label=True"):
+        footpoint.explain(model, x, torch.utils.data.TensorDataset(x, y))
+    y[3, 1] = -1
+    with pytest.raises(footpoint.Error, match="not all 0 or 1"):
+        footpoint.explain(model, x, label=y)
+
+
+def test_a_label_without_a_boundary_fails_only_its_own_rows(findings):
+    model, x, _ = findings
+    result = footpoint.explain(lambda x: torch.cat([model(x), 0.9 + 0.01 * x[:, :1]], 1), x, multi_label=True)
+    assert list(result.target >= 0) == (model(x).max(1).values > 0.9 + 0.01 * x[:, 0]).tolist()

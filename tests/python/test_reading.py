@@ -258,7 +258,7 @@ def test_subjects_that_repeat_are_noticed_without_a_name(table):
         footpoint.explain(None, frame)
 
 
-@pytest.mark.parametrize("is_script", [False, True])
+@pytest.mark.parametrize("is_script", [False, True] if hasattr(torch.jit, "script") else [False])
 def test_a_module_outside_the_models_own_tree_is_evaluated_too(is_script):
     inner = nn.Sequential(nn.Linear(4, 2), nn.BatchNorm1d(2))
     inner = torch.jit.script(inner) if is_script else inner

@@ -12,7 +12,7 @@ use crate::matrix::batch_rows;
 use crate::message::{Code, Message, message};
 use crate::model::ClassPair;
 use crate::numeric::argmax;
-use crate::settings::{TOWARD, Toward};
+use crate::settings::{BASELINE, TOWARD, Toward};
 use crate::words::{self, count, number, quoted};
 
 /// With features held, this many of the nearest rows are tried for one that is still in its class.
@@ -134,7 +134,8 @@ impl<'a> Attempt<'a> {
                 if self.rival != Rival::Named || tie.contains(self.pair.against) =>
             {
                 let is_chosen = matches!(self.goal, Goal::Zero | Goal::Row(_) | Goal::Given(_));
-                let doubt = (is_chosen && self.is_in_own_class).then(|| self.about_own_class(context, &reference));
+                let doubt = (is_chosen && self.is_in_own_class && context.data.texts.is_none())
+                    .then(|| self.about_own_class(context, &reference));
                 return Some(Ok(Chosen {
                     doubt: doubt
                         .map(|details| Doubt::new(Code::ReferenceInOwnClass, IN_OWN_CLASS, move |_| details.clone())),
@@ -168,7 +169,10 @@ impl<'a> Attempt<'a> {
         self.goal = match (self.goal, context.peers) {
             (Goal::ClassMean, Some(peers)) => Goal::Nearest((peers.panel(self.pair.against).len() / 2).max(1)),
             (Goal::Nearest(rows @ 2..), _) => Goal::Nearest(rows / 2),
-            (Goal::Blur(deviation), _) if 4.0 * deviation < planes.height.max(planes.width) as f64 => {
+            (Goal::Blur(deviation), _)
+                if 4.0 * deviation < planes.height.max(planes.width) as f64
+                    && context.data.schema.letters().is_none() =>
+            {
                 Goal::Blur(2.0 * deviation)
             }
             (Goal::Blur(_), _) if may_be_related && context.rows_of(self.pair.against) > 1 => Goal::ClassMean,
@@ -182,6 +186,13 @@ impl<'a> Attempt<'a> {
         let (data, sample) = (context.data, self.subject.query.sample);
         let mut reference = match (self.goal, context.peers) {
             (Goal::ClassMean | Goal::Nearest(_), Some(peers)) => self.of_class(context, peers)?,
+            (Goal::Blur(deviation), _) if data.schema.letters().is_some() => Reference::new(
+                "a sequence with all letters equally likely".into(),
+                data.schema.blurred(sample, deviation),
+            ),
+            (Goal::Zero, _) if data.texts.is_some() => {
+                Reference::new("the text with every word blanked".into(), vec![0.0; sample.len()])
+            }
             (Goal::Blur(deviation), _) => Reference::new(
                 format!("the sample blurred by {} {}s", number(deviation), data.schema.kind().feature),
                 data.schema.blurred(sample, deviation),
@@ -204,6 +215,11 @@ impl<'a> Attempt<'a> {
         }
         (reference.point.iter_mut().zip(sample).filter(|(value, _)| value.is_nan()))
             .for_each(|(value, own)| *value = *own);
+        data.schema
+            .letters()
+            .into_iter()
+            .filter(|_| self.is_of_class())
+            .for_each(|letters| letters.keep_gaps(&mut reference.point, sample));
         context.hold(&mut reference.point, sample);
         Ok(reference)
     }
@@ -279,6 +295,13 @@ impl<'a> Attempt<'a> {
     }
 
     fn out_of_reach(&self, context: &Context, reference: &Reference) -> Refusal {
+        if context.data.texts.is_some() {
+            let details = message!(
+                ["the model keeps to its class however the blanks lean."],
+                [BASELINE.is("mean"), " needs no boundary"]
+            );
+            return Refusal::no_boundary("No boundary was found between the text and its blank", details);
+        }
         if self.is_in_own_class && !self.is_of_class() {
             return Refusal::no_boundary(IN_OWN_CLASS, self.about_own_class(context, reference));
         }

@@ -15,6 +15,10 @@ pub(crate) enum Depiction {
     HeatMaps,
     /// Three, through the peak.
     Slices,
+    /// Letters, as tall as their attributions.
+    Logo,
+    /// The text itself, coloured.
+    Words,
 }
 
 /// The name and the features of each part of a row.
@@ -35,6 +39,8 @@ pub(crate) struct Kind {
     pub has_columns: bool,
     /// Whether all features have one unit, so that the small gains among them are mostly noise.
     pub has_one_unit: bool,
+    /// Whether a feature means the same in every row, so that rows can be averaged and compared.
+    pub has_places: bool,
     /// Whether one row is megabytes, so that rows are read as they are needed and nothing is kept for each feature's name.
     pub is_large: bool,
     /// What a report ranks.

@@ -10,6 +10,7 @@ pub(super) const IMAGE: Kind = Kind {
     fits: |shape, _| shape.len() <= 3,
     has_columns: false,
     has_one_unit: true,
+    has_places: true,
     is_large: false,
     parts: |_| Vec::new(),
     fixing: FIX,

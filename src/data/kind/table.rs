@@ -8,6 +8,7 @@ pub(super) const TABLE: Kind = Kind {
     fits: |shape, _| shape.len() <= 1,
     has_columns: true,
     has_one_unit: false,
+    has_places: true,
     is_large: false,
     parts: |schema| schema.columns().iter().map(|column| (column.name().into(), column.features().into())).collect(),
     fixing: FIX,

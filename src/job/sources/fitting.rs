@@ -14,7 +14,20 @@ pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result
     let without_ones = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
     let (own, target) = (without_ones(&data.schema.shape), without_ones(wanted));
     let size: usize = wanted.iter().product();
-    if let Some(rows) = data.is_image.then(|| relaid_images(&data, wanted)).flatten() {
+    if let Some((own, schema)) = data.schema.letters().zip(data.schema.with_letters_in(wanted))
+        && let Some(to) = schema.letters().filter(|to| {
+            (to.length, to.are_last) == (own.length, own.are_last) || data.is_fasta && to.length >= own.length
+        })
+    {
+        let relaid = |row: &[f32]| {
+            let mut sequence = vec![0.0; size];
+            let pairs = (0..own.length).flat_map(|position| own.features(position).zip(to.features(position)));
+            pairs.for_each(|(from, to)| sequence[to] = row[from]);
+            sequence
+        };
+        (data.rows, data.schema) = (Matrix::from_rows(size, data.rows.rows().map(relaid)).into(), schema);
+        return Ok(data);
+    } else if let Some(rows) = data.is_image.then(|| relaid_images(&data, wanted)).flatten() {
         (data.rows, data.schema) = (rows.into(), Schema::unnamed(wanted));
     } else if data.rows.columns() != size || (own != target && own.len() > 1 && target.len() > 1) {
         let describe = |shape: &[usize]| {
@@ -32,7 +45,8 @@ pub(crate) fn reshaped(mut data: Dataset, wanted: &[usize], who: &str) -> Result
             remedy
         );
     }
-    if data.space.is_some() {
+    // A model may take a sequence flat.
+    if data.space.is_some() || data.schema.letters().is_some() {
         return Ok(data);
     }
     // An image that a model takes flat is still shown as an image.
@@ -66,6 +80,9 @@ fn how_to_fit(data: &Dataset, wanted: &[usize]) -> Option<Phrase> {
     let (own, size) = (&data.schema.shape, wanted.iter().product::<usize>());
     if data.is_image {
         return how_to_fit_images(own, wanted);
+    }
+    if data.is_fasta {
+        return Some("Cut the sequences as for the model's training".into());
     }
     if data.space.is_some() {
         return Some("Voxels reach the model in the order that nibabel gives them. Crop, resample or transpose the scans as for its training, or make that the model's first step".into());

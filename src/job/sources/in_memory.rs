@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Dataset, Frame, Input, Intake};
+use crate::data::{Dataset, Frame, Input, Intake, Texts};
 use crate::error::Result;
 use crate::model::Classifier;
 
@@ -34,6 +34,8 @@ pub enum InMemoryInput {
 pub enum Composed {
     /// One for each of the model's inputs.
     Inputs(Vec<HeldInput>),
+    /// Texts, with the name of as many rows that have their labels.
+    Texts(Arc<Texts>, String),
     /// Some rows of a set that is too large to hold.
     Excerpt {
         /// Their name.

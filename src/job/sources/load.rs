@@ -8,8 +8,8 @@ use super::{fitting, inputs};
 use crate::Limits;
 use crate::data::scans::{self, Access, is_scan, read_scans, scan_stem};
 use crate::data::{
-    Builtin, Dataset, Digits, Draw, Expected, Grid, Listing, Points, ReadOptions, TextTable, is_array, is_image,
-    read_array, read_images, read_listed_images, read_numbers, refuse_foreign,
+    Builtin, Dataset, Digits, Draw, Expected, Grid, Listing, Points, ReadOptions, TextTable, is_array, is_fasta,
+    is_image, read_array, read_fasta, read_images, read_listed_images, read_numbers, refuse_foreign,
 };
 use crate::error::{Result, bail, ensure, fault};
 use crate::message::{Code, Note};
@@ -21,6 +21,7 @@ pub(crate) enum Source {
     Builtin(Builtin),
     Table,
     Array,
+    Fasta,
     Image,
     Scan,
     Folder(Vec<String>),
@@ -34,6 +35,7 @@ impl Source {
         Ok(match sources.files.list(name, &sources.limits).map_err(|error| error.within(name))? {
             Some(paths) => Self::Folder(paths),
             None if holds_array(sources, name) => Self::Array,
+            None if is_fasta(name) => Self::Fasta,
             None if is_image(name.rsplit(['/', '\\']).next().unwrap_or(name)) => Self::Image,
             None if scan_stem(name).is_some() => Self::Scan,
             None => Self::Table,
@@ -115,6 +117,9 @@ pub(crate) fn read(run: &Run, name: &str, request: &Request, expected: Expected)
             let read =
                 |name: &str, options: &ReadOptions, expected: Expected| read_one(run, name, request, options, expected);
             inputs::in_memory(run, held, options, expected.data(), &read)
+        }
+        (Some(InMemoryInput::Composed(Composed::Texts(texts, labels))), _) => {
+            read(run, labels, request, expected)?.with_texts(texts, &run.sources.limits)
         }
         (Some(InMemoryInput::Composed(Composed::Excerpt { held, numbers, of })), _) => {
             let mut rows = read(run, held, request, expected)?;
@@ -201,7 +206,9 @@ fn read_one(run: &Run, name: &str, request: &Request, options: &ReadOptions, exp
             Some(InMemoryInput::Frame(frame)) => frame.encode(options, expected, limits),
             _ => table_bytes(&run.sources, name).and_then(|bytes| table(&bytes, options)),
         },
-        Source::Array => read_file(name).and_then(|bytes| read_array(&bytes, options, like, limits)),
+        Source::Array => read_file(name)
+            .and_then(|bytes| read_array(&bytes, options, like, limits)?.with_letters(options.alphabet.as_deref())),
+        Source::Fasta => read_file(name).and_then(|bytes| read_fasta(&bytes, options, limits)),
         Source::Image => read_images(&own_name, |_| read_file(name), options, limits),
         Source::Scan => read_scans(&own_name, vec![name.to_owned()], access, options),
         Source::Folder(paths) if holds_scans(&paths) => scans::read_folder(name, &paths, access, options),

@@ -3,7 +3,7 @@
 use super::fitting::logits_of;
 use super::{Run, Settled, Several, quantity};
 use crate::data::{Dataset, Labels};
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, fault};
 use crate::matrix::Matrix;
 use crate::message::{Code, Note, message, phrase};
 use crate::model::{AnyClassifier, AnyModel, ClassPair, Classifier, Declared, Network, Origin};
@@ -45,6 +45,22 @@ pub(crate) fn settle(
     let declared = if let Origin::Imported(output) = &model.origin { output.declared } else { Declared::Probabilities };
     let (has_flags, has_measurements) =
         data.joint.as_ref().map_or((false, false), |joint| (joint.are_flags, !joint.are_flags));
+    let as_quantities = (!source.multi_label).then(|| phrase!["If the outputs are measurements, add ", REGRESSION]);
+    let not_flags = || {
+        fault!(
+            Data,
+            [format!(
+                "{}: the model seems to have several labels, but the rows' labels are not all 0 or 1",
+                request.data.name
+            )],
+            ["Make them 0 or 1, or leave them out"],
+            as_quantities
+        )
+    };
+    let are_codes = data.joint.as_ref().is_some_and(|joint| joint.are_codes) && declared != Declared::Quantity;
+    if has_measurements && (source.multi_label || declared == Declared::Labels || are_codes) {
+        return Err(not_flags());
+    }
     let mut several = None;
     if model.network.outputs() > 1
         && (declared == Declared::Quantity || has_measurements && declared == Declared::Nothing)

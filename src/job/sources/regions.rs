@@ -5,8 +5,8 @@ use std::path::{Component, Path};
 use sha2::{Digest, Sha256};
 
 use super::run::Run;
-use crate::data::Dataset;
 use crate::data::scans::{Atlas, Regions, Scan, outside_of_mask};
+use crate::data::{Dataset, Input};
 use crate::error::{Result, ensure, fault};
 use crate::message::{Code, Note};
 use crate::settings::{ATLAS, ATLAS_NAMES, ExplainTask, MASK, Setting};
@@ -17,14 +17,16 @@ pub(crate) fn read(run: &Run, data: &Dataset, task: &ExplainTask) -> Result<Regi
     let mut regions = Regions::default();
     if let Some(name) = &task.mask {
         (regions.outside, regions.hashes[0]) = from_file(run, data, name, MASK, outside_of_mask)?;
-        let (channels, all) = (data.schema.shape[0], data.schema.size() / data.schema.shape[0]);
-        let (inside, outside) = (all - regions.outside.len(), &regions.outside);
+        let (scan, outside) = (scan_in(data, MASK)?, std::mem::take(&mut regions.outside));
+        let all = scan.features().len() / scan.shape[0];
         regions.outside =
-            (0..channels).flat_map(|channel| outside.iter().map(move |voxel| channel * all + voxel)).collect();
+            scan.features().step_by(all).flat_map(|first| outside.iter().map(move |voxel| first + voxel)).collect();
+        let inside = all - outside.len();
         let text = format!("The mask leaves {} of {} free to move.", count(inside), counted(all, "voxel"));
         run.note(Note::new(Code::Feeding, text));
     }
     let Some(name) = &task.atlas else { return Ok(regions) };
+    ensure!(data.tables.is_empty(), Settings, [ATLAS, " is for a model whose only input is the scan"]);
     let (mut atlas, hash) = from_file(run, data, name, ATLAS, Atlas::new)?;
     if let Some(table) = &task.atlas_names {
         let (files, limits) = (&run.sources.files, &run.sources.limits);
@@ -41,6 +43,12 @@ pub(crate) fn read(run: &Run, data: &Dataset, task: &ExplainTask) -> Result<Regi
     Ok(regions)
 }
 
+fn scan_in(data: &Dataset, flag: Setting) -> Result<Input> {
+    data.schema
+        .scan(data.space.as_ref())
+        .ok_or_else(|| fault!(Settings, [flag, " is for NIfTI scans, and the data has none"]))
+}
+
 /// What a file on the data's grid stands for, with the file's hash.
 fn from_file<T>(
     run: &Run,
@@ -49,8 +57,7 @@ fn from_file<T>(
     flag: Setting,
     interpret: fn(&Scan) -> Result<T>,
 ) -> Result<(T, Option<String>)> {
-    let space =
-        data.space.as_ref().ok_or_else(|| fault!(Settings, [flag, " is for NIfTI scans, and the data has none"]))?;
+    let grid = scan_in(data, flag)?.space;
     let read = || {
         ensure!(
             !data.files.iter().any(|file| parts(file).eq(parts(name))),
@@ -59,9 +66,9 @@ fn from_file<T>(
         );
         let file = run.sources.files.read(name, &run.sources.limits)?;
         let scan = Scan::read(&file, &run.sources.limits)?;
-        scan.space.check_same(space, "the data")?;
+        grid.iter().try_for_each(|space| scan.space.check_same(space, "the data"))?;
         ensure!(
-            scan.values.len() == space.voxels(),
+            scan.values.len() == scan.space.voxels(),
             Data,
             "it holds several volumes, and needs to be one for all channels"
         );

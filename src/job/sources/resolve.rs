@@ -8,7 +8,7 @@ use crate::Matrix;
 use crate::attribution::ExplainSettings;
 use crate::data::scans::Regions;
 use crate::data::{Builtin, Dataset, Metric, Schema};
-use crate::error::{Error, Result, ensure, fault};
+use crate::error::{Error, Result, bail, ensure, fault};
 use crate::head::{Head, class_named};
 use crate::settings::{
     AGAINST, BASELINE, BASELINE_POINT, Baseline, ExplainTask, FIX, GIVEN_POINT, ID, IDS, Method, ORDER, POINT, ROWS,
@@ -50,6 +50,13 @@ pub(crate) fn settings(
         Settings,
         [TOWARD, " is the reference of ", BASELINE.is("contrast"), ", and no other baseline has one"]
     );
+    let baseline = match baseline {
+        _ if schema.most_tokens.is_none() => baseline,
+        // In a text's row, 0 is a blank. The front end chooses the blank's vector by the baseline's name.
+        Baseline::Contrast(Toward::MeanOrBlur) => Baseline::Contrast(Toward::Zero),
+        Baseline::Zero | Baseline::Mean => Baseline::Zero,
+        _ => bail!(Settings, ["a text's ", BASELINE, " is contrast, mean or zero, and takes no ", TOWARD]),
+    };
     let has_regions = task.mask.is_some() || task.atlas.is_some() || task.atlas_names.is_some();
     let mut regions = if has_regions { (run.sources.readers()?.regions)(run, data, task)? } else { Regions::default() };
     let mut fixed = std::mem::take(&mut regions.outside);
@@ -72,7 +79,7 @@ pub(crate) fn settings(
         counterfactuals: task.readings,
         search: task.search.clone(),
         seed: request.seed,
-        for_summaries: task.for_summaries.unwrap_or(has_parts),
+        for_summaries: task.for_summaries.unwrap_or(has_parts) && schema.kind().has_places,
         ..ExplainSettings::default()
     };
     Ok(Resolved { settings, file_hashes: [baseline_hash, via_hash], regions })

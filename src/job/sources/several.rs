@@ -3,8 +3,9 @@
 use super::fitting::logits_of;
 use crate::data::Dataset;
 use crate::error::{Result, bail, ensure, fault};
+use crate::head::absence_of;
 use crate::model::{AnyClassifier, AnyModel};
-use crate::numeric::argmax;
+use crate::numeric::{argmax, logit};
 use crate::random::subset;
 use crate::settings::{Request, Setting, TARGET, THRESHOLD};
 use crate::words::{find_name, names, quoted};
@@ -18,7 +19,7 @@ pub(crate) struct Several {
 }
 
 impl Several {
-    /// With the output to begin with: the target or, without one, the label that is most often the likeliest.
+    /// With the output to begin with: the target or, without one, the label with a boundary that is most often the likeliest.
     pub(super) fn new(request: &Request, model: &AnyModel, data: &Dataset, are_labels: bool) -> Result<(Self, usize)> {
         let (count, noun) = (model.network.outputs(), if are_labels { "label" } else { "output" });
         let of_data = data.joint.as_ref().map(|joint| joint.names.clone());
@@ -35,8 +36,13 @@ impl Several {
             None if are_labels => {
                 let rows = subset(0, data.rows.len(), (2_000_000_000 / model.network.cost()).clamp(2, 256));
                 let mut wins = vec![0; count];
-                logits_of(model, data, &rows)?.rows().for_each(|logits| wins[argmax(logits)] += 1);
-                argmax(&wins)
+                let logits = logits_of(model, data, &rows)?;
+                logits.rows().for_each(|logits| wins[argmax(logits)] += 1);
+                let has_boundary = |label: usize| {
+                    let is_above = |z: f32| f64::from(z) > logit(several.thresholds[label]);
+                    logits.column(label).any(is_above) && !logits.column(label).all(is_above)
+                };
+                (0..count).rev().max_by_key(|&label| (has_boundary(label), wins[label])).unwrap_or(0)
             }
             None => return Err(several.asks_for_target()),
         };
@@ -73,8 +79,13 @@ impl Several {
             for item in list.split(',') {
                 // A name may hold a comma.
                 name += item;
-                match name.rsplit_once('=').map(|(name, value)| (name, value.trim().parse())) {
-                    Some((own, Ok(value))) => thresholds[self.find(own, THRESHOLD)?] = value,
+                match name.rsplit_once('=').map(|(name, value)| (name, value.trim().parse::<f64>())) {
+                    Some((own, Ok(value))) => {
+                        match find_name(&Vec::from_iter(self.names.iter().map(|name| absence_of(name))), own) {
+                            Some(label) if find_name(&self.names, own).is_none() => thresholds[label] = 1.0 - value,
+                            _ => thresholds[self.find(own, THRESHOLD)?] = value,
+                        }
+                    }
                     Some(_) => bail!(
                         Settings,
                         [THRESHOLD.place(), format!(": {} needs a probability after its name", quoted(&name))]

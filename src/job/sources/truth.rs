@@ -4,7 +4,7 @@ use super::load;
 use super::run::Run;
 use crate::Matrix;
 use crate::attribution::quality::MovingColumns;
-use crate::data::{Brain, Builtin, Cohort, Dataset, Heartbeats, Shapes, find_class};
+use crate::data::{Brain, Builtin, Cohort, Dataset, Heartbeats, Motif, Shapes, find_class};
 use crate::error::{Result, ensure};
 use crate::settings::{CompareTask, Request, TRUTH};
 
@@ -58,6 +58,9 @@ impl Truth {
             (Some(Builtin::Shapes), _) if are_own_rows => of_shapes(Shapes::Moving),
             (Some(Builtin::Heartbeats), _) if are_own_rows => {
                 Self::Marked(Box::new(move |row| Heartbeats::true_steps(seed, row)))
+            }
+            (Some(Builtin::Motif), _) if are_own_rows => {
+                Self::Marked(Box::new(move |row| Motif::true_features(seed, row)))
             }
             (Some(Builtin::Cohort), Some(class)) if are_own_rows => {
                 // The user may have left columns out.

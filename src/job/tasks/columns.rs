@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use crate::data::scans::{is_scan, read_space};
-use crate::data::{Builtin, Kind, ReadOptions, Schema, TextTable, array_shape, read_images};
+use crate::data::{Builtin, Kind, ReadOptions, Schema, TextTable, array_shape, read_fasta, read_images};
 use crate::error::{Error, Result};
 use crate::job::sources::load::{self, Source};
 use crate::job::sources::{Run, load_model};
@@ -30,6 +30,9 @@ pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
         Source::Array => read(name)
             .and_then(|bytes| array_shape(Cursor::new(bytes), &sources.limits))
             .map(|all| (None, all.into_iter().skip(1).collect())),
+        Source::Fasta => read(name)
+            .and_then(|file| read_fasta(&file, options, &sources.limits))
+            .map(|rows| (None, rows.schema.shape)),
         Source::Scan => scan_shape(name),
         Source::Folder(paths) if load::holds_scans(paths) => {
             scan_shape(&format!("{name}/{}", paths.iter().find(|path| is_scan(path)).unwrap_or(&paths[0])))

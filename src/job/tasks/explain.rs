@@ -265,6 +265,7 @@ impl Prepared {
             groups: schema.groups.clone(),
             space: setup.data.space.clone().map(Box::new),
             inputs: schema.inputs.clone(),
+            most_tokens: schema.most_tokens,
             ids_collide: source.ids_collide,
             columns: match &self.regions.atlas {
                 Some(atlas) => atlas.names.clone(),
@@ -292,6 +293,7 @@ fn identify(batch: &mut Batch, source: &Dataset, labels: Option<&[usize]>) {
     for (row, number) in batch.rows.iter_mut().enumerate() {
         let index = std::mem::replace(number, source.row_numbers[*number]);
         batch.ids.extend(source.ids.as_ref().map(|ids| ids[index].clone()));
+        batch.texts.extend(source.text_of(batch.samples.row(row)).cloned());
         batch.labels[row] = labels.map(|labels| labels[index]);
         let filled = source.filled_columns(index);
         if !filled.is_empty() {

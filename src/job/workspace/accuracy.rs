@@ -2,11 +2,11 @@
 
 use super::setup::Setup;
 use crate::data::Dataset;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::job::sources::Run;
 use crate::message::{Code, Note, Phrase, message, phrase};
 use crate::model::Origin;
-use crate::settings::{EPOCHS, THRESHOLD};
+use crate::settings::{EPOCHS, MULTI_LABEL, REGRESSION, THRESHOLD};
 use crate::train::{Confusion, FEWEST_ROWS, MOST_CLASSES, Missed, Training, class_sizes, rare_classes};
 use crate::words::{self, counted, names, percent, significant};
 
@@ -190,6 +190,15 @@ pub(super) async fn of_labels(run: &Run, setup: &Setup) -> Result<()> {
 /// Scores labelled samples, and gives each one's label as an index into `classes`. Labels on new samples are a
 /// convenience, so ones that do not fit stop nothing.
 pub(super) async fn of_samples(run: &Run, setup: &Setup, samples: &Dataset, name: &str) -> Result<Option<Vec<usize>>> {
+    if let Some(joint) =
+        samples.joint.as_ref().filter(|joint| setup.among.is_none() && joint.count == setup.model.network.outputs())
+    {
+        bail!(
+            Output,
+            ["{name} has one label for each of the model's outputs, which were read as competing classes"],
+            ["Add ", if joint.are_flags { MULTI_LABEL } else { REGRESSION }]
+        );
+    }
     let labels = setup.place_labels(run, samples).unwrap_or_else(|error| {
         run.note(Note::new(
             Code::LabelsUnused,

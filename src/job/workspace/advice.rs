@@ -14,7 +14,9 @@ pub(crate) fn about(
     settings: &ExplainSettings,
 ) -> impl Iterator<Item = Note> + use<> {
     let text = match settings.baseline {
-        _ if !settings.method.takes_baseline() || task.baseline_point.is_some() => None,
+        _ if !settings.method.takes_baseline() || task.baseline_point.is_some() || !data.schema.kind().has_places => {
+            None
+        }
         Baseline::Mean | Baseline::Expected(_)
             if data.rows.len() == 1 && data.schema.kind().blur.is_some() && task.samples.is_none() =>
         {

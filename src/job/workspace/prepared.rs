@@ -47,7 +47,7 @@ impl Prepared {
         let rows = resolve::rows(samples.as_ref().unwrap_or(&setup.data), task)?.len();
         if let Some(most) = task.most_maps {
             ensure!(
-                setup.data.space.is_some() || setup.data.schema.inputs.iter().any(|input| input.space.is_some()),
+                setup.data.schema.scan(setup.data.space.as_ref()).is_some(),
                 Settings,
                 [OUT, " names NIfTI maps, which need NIfTI scans as the data"]
             );

@@ -118,11 +118,15 @@ fn array(input: &ValueInfoProto, row_shape: Option<&[usize]>) -> Result<(usize, 
     // Image files are read with their channels first, and are turned afterwards to suit a model that takes them last.
     let turned = match (&sizes[1..], row_shape) {
         (&[None, None, Some(channels @ ..=4)], Some(&[..=4, height, width])) if width != channels => {
-            Some([height, width, channels])
+            Some(vec![height, width, channels])
+        }
+        // The same holds for the letters of a FASTA file.
+        (&[None, Some(letters)], Some(&[count, length])) if count == letters && length != letters => {
+            Some(vec![length, letters])
         }
         _ => None,
     };
-    let row_shape = turned.as_ref().map(|shape| &shape[..]).or(row_shape);
+    let row_shape = turned.as_deref().or(row_shape);
     let from_data = |from_end: usize| row_shape.and_then(|shape| shape.iter().rev().nth(from_end).copied().or(Some(1)));
     let shape: Option<Vec<usize>> =
         sizes[1..].iter().enumerate().map(|(axis, size)| size.or_else(|| from_data(sizes.len() - 2 - axis))).collect();

@@ -4,7 +4,7 @@ use super::Document;
 use crate::error::Result;
 use crate::plot::{Beeswarm, Interval, IntervalLine, Intervals, Scatter, fits_a_page};
 use crate::report::findings::{self, LONGEST_NAME, direction, rank_interval};
-use crate::results::Importance;
+use crate::results::{Importance, LEAST_ROWS};
 use crate::words::{count, counted, quoted};
 
 const MOST_BARS: usize = 20;
@@ -87,6 +87,23 @@ impl Document<'_> {
             self.folded_table(&title, &findings::importance(report, all, MOST_TABLE_LINES, LONGEST_NAME));
         }
         Ok(())
+    }
+
+    pub(super) fn words(&mut self) {
+        let rankings = crate::report::texts::rankings(self.report, MOST_BARS);
+        if !rankings.is_empty() {
+            self.page.element("h2", "Which words are the reasons");
+            let rare = if self.report.is_aggregate {
+                format!(" Words in fewer than {LEAST_ROWS} different texts are left out.")
+            } else {
+                String::new()
+            };
+            self.page.element("p", &format!("Words are ranked by their attributions, summed over the texts that are explained toward a class. So a frequent weak word can lead, and the mean shows how much one use of it counts.{rare}"));
+        }
+        for (heading, table) in rankings {
+            self.page.element("h3", &heading);
+            self.page.table(&table);
+        }
     }
 
     pub(super) fn dependence(&mut self) -> Result<()> {

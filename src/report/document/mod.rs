@@ -146,6 +146,7 @@ impl<'a> Document<'a> {
         document.opening();
         if report.trust.rows >= LEAST_ROWS {
             document.importance()?;
+            document.words();
             document.pictures()?;
             document.dependence()?;
             document.groups()?;

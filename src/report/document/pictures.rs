@@ -6,7 +6,7 @@ use crate::attribution::{Explanation, Score};
 use crate::data::scans::{Space, write_map};
 use crate::data::{Channels, Depiction};
 use crate::error::Result;
-use crate::plot::{Overlay, Overlays, Signal, Slices};
+use crate::plot::{Logo, Overlay, Overlays, Signal, Slices};
 use crate::report::{findings, scans};
 use crate::results::{Results, Split};
 use crate::settings::Task;
@@ -62,8 +62,12 @@ impl Document<'_> {
 
     /// What a row is called, if each takes a whole figure.
     pub(super) fn whole_figure(&self) -> Option<&'static str> {
-        let mut kinds = self.report.run.pictures().into_iter().map(|picture| picture.kind());
-        kinds.find(|kind| matches!(kind.depiction, Depiction::Lines | Depiction::Slices)).map(|kind| kind.row)
+        let mut kinds = [self.report.run.kind()]
+            .into_iter()
+            .chain(self.report.run.pictures().into_iter().map(|picture| picture.kind()));
+        kinds
+            .find(|kind| matches!(kind.depiction, Depiction::Lines | Depiction::Slices | Depiction::Logo))
+            .map(|kind| kind.row)
     }
 
     pub(super) fn mean_pictures(&mut self, split: &Split) -> Result<()> {
@@ -104,6 +108,16 @@ impl Document<'_> {
         let run = &self.report.run;
         let target = if let Task::Explain(task) = &run.settings.request.task { task.target.as_deref() } else { None };
         let push = self.report.run.head().push(&target.map_or("the predicted class".into(), words::class));
+        if run.kind().depiction == Depiction::Logo {
+            let (schema, caption) = (
+                run.schema(),
+                format!("{caption} A letter above the line {push}, and one below it does the opposite."),
+            );
+            return overlays
+                .iter()
+                .filter_map(|one| Logo::new(&schema, one, &[]))
+                .try_for_each(|logo| self.figure(stem, &logo, &caption));
+        }
         let caption = format!("{caption} Red {push}, and blue does the opposite.");
         for picture in run.pictures() {
             let (stem, mut caption) = (format!("{stem} {}", picture.name), caption.clone());

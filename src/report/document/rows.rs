@@ -72,6 +72,16 @@ impl Document<'_> {
             self.page.list("ul", reading.features.iter().chain(&reading.opposing));
             reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| self.page.element("p", text));
         }
+        if explanation.text.is_some() {
+            self.page.coloured_text(explanation, numbers);
+            let opposing = if numbers.opposing.is_empty() {
+                ""
+            } else {
+                " A dotted line marks a word that argues for the other class, and is no part of the sum."
+            };
+            let push = run.head().push(&words::class(&run.classes[numbers.target]));
+            self.page.element("p class=\"key\"", &format!("Red {push}, and blue does the opposite.{opposing}"));
+        }
         let outcome = Outcome::Ok(numbers.clone().into());
         if let Some(table) = run.outlined(&[Explanation { outcome, ..explanation.clone() }])
             && let [one @ Explanation { outcome: Outcome::Ok(sums), .. }] = &table.explanations[..]
@@ -99,7 +109,7 @@ impl Document<'_> {
             }
         } else if let Some(kind) = self.whole_figure().or(run.inputs.first().map(|_| "input")) {
             let overlay = case(run, explanation).map(|case| Overlay { attributions: &numbers.attributions, ..case });
-            let caption = format!("The {kind}, coloured by its attributions.");
+            let caption = format!("The {kind} and its attributions.");
             let opposing = case(run, explanation).filter(|_| !numbers.opposing.is_empty()).map(|case| Overlay {
                 titles: [run.opposing_title(numbers), "no part of the sum".into()],
                 attributions: &numbers.opposing,
@@ -114,7 +124,7 @@ impl Document<'_> {
             if !regions.is_empty() {
                 self.page.table(&Table::new(["Region", "Attribution", "Share"], regions));
             }
-        } else {
+        } else if explanation.text.is_none() {
             let push = self.report.run.head().push(&words::class(&run.classes[numbers.target]));
             let summed = if Planes::new(&run.shape).channels > 1 { " Channels are summed." } else { "" };
             let opposing = match numbers.opposing.is_empty() {

@@ -1,7 +1,7 @@
 //! A report's tables as CSV, with every column and every digit.
 
 use crate::report::csv::{number, text};
-use crate::results::{Importance, Report, Split};
+use crate::results::{Importance, RankedWord, Report, Split};
 
 const IMPORTANCE: [&str; 10] =
     ["column", "mean_absolute", "low", "high", "rank", "rank_low", "rank_high", "toward", "direction", "higher_share"];
@@ -56,6 +56,25 @@ fn fields(one: &Importance) -> [String; IMPORTANCE.len()] {
 }
 
 pub(super) fn importance(report: &Report) -> Spreadsheet {
+    if !report.words.is_empty() {
+        let line = |own: &RankedWord| {
+            [
+                text(&own.toward),
+                text(&own.word),
+                own.count.to_string(),
+                own.texts.to_string(),
+                number(own.total),
+                number(own.mean),
+            ]
+        };
+        let header = ["toward", "word", "count", "texts", "total", "mean"];
+        return Spreadsheet::new(
+            "importance",
+            "Each class's words, with their counts and attributions.",
+            &header,
+            report.words.iter().map(line),
+        );
+    }
     let caption = "Each column's mean absolute attribution and rank, with 95% intervals, and its direction.";
     Spreadsheet::new("importance", caption, &IMPORTANCE, report.importance.iter().map(fields))
 }

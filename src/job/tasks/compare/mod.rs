@@ -40,6 +40,11 @@ pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &Comp
     task.methods.iter().filter(|name| !name.is_all()).try_for_each(|name| name.get().map(drop))?;
     let setup = cache.setup(run, request, &|data, classes| check(run, request, data, classes, task)).await?;
     ensure!(
+        setup.data.schema.kind().has_places,
+        Data,
+        "a comparison takes no texts. Explain them with each baseline in turn"
+    );
+    ensure!(
         setup.head.has_probabilities(),
         Model,
         "a comparison is measured in probabilities, and a regression has none"

@@ -34,7 +34,7 @@ pub(super) fn in_file(run: &Run, request: &Request, file: &str, name: &str) -> R
                 (name.into(), by_row_number(&data, of_row.iter().map(|&class| classes[class].clone())))
             })
         }
-        Source::Builtin(_) | Source::Image | Source::Scan | Source::Folder(_) => {
+        Source::Builtin(_) | Source::Fasta | Source::Image | Source::Scan | Source::Folder(_) => {
             bail!(
                 Data,
                 [format!("{file}: images have no column {}", quoted(name))],

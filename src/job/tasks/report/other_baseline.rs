@@ -25,8 +25,11 @@ pub(super) struct Check {
 }
 
 impl Check {
-    /// `None` if the method takes no baseline.
+    /// `None` if the method takes no baseline, or if the rows cannot be compared.
     pub fn new(setup: &Setup, task: &ExplainTask, seed: u64, numbers: &[usize]) -> Result<Option<Self>> {
+        if !setup.data.schema.kind().has_places {
+            return Ok(None);
+        }
         let places =
             subset(seed, numbers.len(), if setup.data.schema.kind().has_columns { MOST_ROWS } else { MOST_IMAGES });
 

@@ -271,7 +271,9 @@ impl Page {
     pub(super) fn pick_pixel(&mut self, id: &str, click: &MouseEvent) -> Done {
         let Some(map) = self.held.map.as_deref() else { return Ok(()) };
         let results = if id == "versus-bars" { self.held.versus() } else { map.results.as_ref() };
-        let Some(image) = results.and_then(Explained::of).filter(|own| own.is_image() && !own.is_side_by_side()) else {
+        let Some(image) =
+            results.and_then(Explained::of).filter(|own| own.is_image() && !own.is_side_by_side() && !own.is_logo())
+        else {
             return Ok(());
         };
         let (width, at) = (canvas::width(id), place_on(id, click));

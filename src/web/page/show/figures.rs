@@ -8,8 +8,8 @@ use super::{explanation, tables, terms};
 use crate::attribution::{Explanation, PathPoint};
 use crate::data::{Builtin, Depiction, Planes};
 use crate::plot::{
-    Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, MapFigure, Pointer, SideBySide, Slices, Walk,
-    Waterfall, colors, to_svg,
+    Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, Logo, MapFigure, Overlay, Pointer, SideBySide,
+    Slices, Walk, Waterfall, colors, to_svg,
 };
 use crate::results::{FeatureValues, Map, Output, Results};
 use crate::settings::Task;
@@ -144,6 +144,10 @@ impl<'a> Explained<'a> {
         !self.results.kind().has_columns
     }
 
+    pub fn is_logo(self) -> bool {
+        self.results.kind().depiction == Depiction::Logo
+    }
+
     fn is_digit(self) -> bool {
         self.results.settings.request.data.name == Builtin::Digits.name()
     }
@@ -153,7 +157,7 @@ impl<'a> Explained<'a> {
     pub fn has_plain_chart(self) -> bool {
         let method = self.results.method();
         match self.results.kind().depiction {
-            Depiction::Slices => false,
+            Depiction::Slices | Depiction::Logo | Depiction::Words => false,
             Depiction::HeatMaps | Depiction::Lines => {
                 method.takes_baseline() && (self.is_digit() || Planes::new(&self.results.shape).is_photo())
             }
@@ -207,6 +211,18 @@ impl<'a> Explained<'a> {
             return errand.on(&slices, pixels);
         }
         dom::element(id).remove_attribute("aria-description")?;
+        let push = results.head().push(&words::class(&results.classes[numbers.target]));
+        let pale = if numbers.opposing.is_empty() {
+            String::new()
+        } else {
+            format!("Pale letters: {}, no part of the sum", results.opposing_title(numbers).to_lowercase())
+        };
+        let overlay =
+            Overlay { titles: [format!("A tall letter {push}"), pale], sample, attributions: &numbers.attributions };
+        if let Some(logo) = self.is_logo().then(|| Logo::new(&results.schema(), &overlay, &numbers.opposing)).flatten()
+        {
+            return errand.on(&logo, pixels);
+        }
         match (self.is_image(), self.is_plain()) {
             (true, true) => {
                 let classes = [numbers.target, numbers.against].map(|class| words::class(&results.classes[class]));

@@ -33,7 +33,8 @@ fn role_by_name(name: &str) -> Option<Role> {
         "onnx_data" | "bin" | "weights" => Some(Role::SideFile),
         "txt" if ["class", "synset", "labels"].iter().any(|word| lower.contains(word)) => Some(Role::ClassNames),
         _ if lower.ends_with(".onnx.data") => Some(Role::SideFile),
-        _ => (matches!(ending.as_str(), "csv" | "tsv") || is_array(name)).then_some(Role::Data),
+        _ => (matches!(ending.as_str(), "csv" | "tsv") || is_array(name) || crate::data::is_fasta(name))
+            .then_some(Role::Data),
     }
 }
 
