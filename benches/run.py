@@ -3,6 +3,7 @@
 import os
 import sys
 
+import counterfactuals
 import defaults
 import gpu
 import package
@@ -15,7 +16,15 @@ import truth
 PARTS = [speed.search, speed.mlp, speed.cnn, speed.training, speed.resnet, speed.vit, speed.volumes]
 PARTS += [defaults.cohort, defaults.expected, defaults.refinement]
 PARTS += [speed.contrast, speed.scaling, scans.scans, scans.cohorts, package.python, speed.browser]
-PARTS += [quality.coverage, quality.baselines, truth.truth, quality.steadiness, quality.umap, text.text]
+PARTS += [
+    quality.coverage,
+    quality.baselines,
+    truth.truth,
+    quality.steadiness,
+    quality.umap,
+    text.text,
+    counterfactuals.dice,
+]
 
 if __name__ == "__main__":
     by_name = {part.__name__: part for part in [*PARTS, gpu.gpu]}

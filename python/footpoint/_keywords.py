@@ -63,6 +63,8 @@ def _items(keyword: Keyword, value: Any, name_rows: Callable[[str, Any], str]) -
     name, takes_file = keyword.name, "FILE" in keyword.placeholder
     if takes_file and keyword.arity == "one" and isinstance(value, Mapping):
         return [name_rows(name, value)]
+    if name == "allow" and isinstance(value, Mapping):
+        return [f"{column}={change}" for column, own in value.items() for change in _changes(own)] or None
     if isinstance(value, Mapping):
         entries = [f"{key}={','.join(texts(own))}" for key, own in value.items()]
         if keyword.arity == "one" and len(value) > 1 and name != "threshold":
@@ -89,6 +91,15 @@ def _items(keyword: Keyword, value: Any, name_rows: Callable[[str, Any], str]) -
         raise _core.Error(f"{name}= takes one value, and got {len(items)}")
     # An empty choice of rows must not pass for all of them.
     return items if items or name in ("rows", "ids") else None
+
+
+def _changes(given: Any) -> list[str]:
+    """A direction, a range whose ends may be None, or a list of both."""
+    if isinstance(given, str):
+        return [given]
+    if all(end is None or isinstance(end, numbers.Real) for end in given):
+        return ["..".join("" if end is None else str(end) for end in given)]
+    return [change for own in given for change in _changes(own)]
 
 
 def texts(value: Any) -> list[str]:

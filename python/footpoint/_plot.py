@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._core import Error
+from ._core import Error, class_color
 from ._rows import Array
 
 try:
     from matplotlib import pyplot
+    from matplotlib.collections import LineCollection
+    from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.font_manager import FontProperties
     from matplotlib.patches import PathPatch
     from matplotlib.textpath import TextPath
@@ -21,7 +23,7 @@ except ImportError as error:
 if TYPE_CHECKING:
     from ._results import Result
 
-TOWARD, AWAY, NEUTRAL = "#b2182b", "#2166ac", "#606874"
+TOWARD, AWAY, NEUTRAL = "#be2d37", "#2864af", "#606874"
 SCORES = {"probability": "probability", "output": "prediction"}
 MOST_PICTURES = 4
 MOST_OPPOSING = 5
@@ -89,7 +91,9 @@ def _inputs(result: "Result", place: int, top: int, ax: Any) -> Any:
         figure, ax = pyplot.subplots(
             1, len(shares), figsize=(sum(widths), 3.8), width_ratios=widths, layout="constrained"
         )
-        figure.suptitle(f"Row {_short(result.index[place])}: red {_push(result, place)}", parse_math=False)
+        figure.suptitle(
+            f"Row {_short(result.index[place])}: red, or a bar to the right, {_push(result, place)}", parse_math=False
+        )
     if np.size(ax) != len(shares):
         raise Error(f"ax= needs {len(shares)} axes, one for each of {', '.join(shares)}")
     for own, (name, share) in zip(np.ravel(ax), shares.items(), strict=True):
@@ -108,7 +112,9 @@ def _pictures(result: "Result", places: Array, ax: Any) -> Any:
     if ax is None:
         kinds, rows = len(names), len(places)
         layout, size = (
-            ((rows, kinds), (7 * kinds, 2.2 * rows)) if is_signal else ((kinds, rows), (3.2 * rows, 3.2 * kinds))
+            ((rows, kinds), (7 * kinds, max(2.2, 1 + 0.2 * min(shape) * (len(shape) > 1)) * rows))
+            if is_signal
+            else ((kinds, rows), (3.2 * rows, 3.2 * kinds))
         )
         axes = pyplot.subplots(*layout, figsize=size, layout="constrained", squeeze=False)[1]
         grid = list(axes.T if is_signal else axes)
@@ -130,6 +136,12 @@ def _pictures(result: "Result", places: Array, ax: Any) -> Any:
 def _class(result: "Result", place: int, which: str = "target") -> str:
     name = result._header["classes"][result.arrays[which][place]]
     return f"class {name}" if name.isdigit() else _short(name)
+
+
+def _color(result: "Result", place: int, which: str) -> str:
+    """A class has the colour that it has on the page and in the report."""
+    index = result.arrays[which][place]
+    return "#{:02x}{:02x}{:02x}".format(*class_color(int(which == "target") if result.head == "labels" else index))
 
 
 def _push(result: "Result", place: int) -> str:
@@ -199,10 +211,11 @@ def _bars_of_row(
     apart = [column for column in _leading(opposing) if abs(opposing[column]) > abs(lengths[column])][:MOST_OPPOSING]
     order = [column for column in _leading(lengths) if column not in apart or lengths[column]]
     lines = min(len(order), top + 1)
-    colors = [TOWARD if length > 0 else AWAY for length in lengths]
+    toward, away = (_color(result, place, which) for which in ("target", "against"))
+    colors = [toward if length > 0 else away for length in lengths]
     ax = _bars(lengths, order, names, colors, top, ax or _axes_for(lines + len(apart) + bool(apart)))
     if apart:
-        places, color = lines + 1 + np.arange(len(apart)), TOWARD if opposing[apart[0]] > 0 else AWAY
+        places, color = lines + 1 + np.arange(len(apart)), toward if opposing[apart[0]] > 0 else away
         ax.barh(places, opposing[apart], facecolor="none", edgecolor=color, hatch="////")
         labels = [label.get_text() for label in ax.get_yticklabels()] + [names[column] for column in apart]
         ax.set_yticks([*range(lines), *places], labels, parse_math=False)
@@ -233,14 +246,30 @@ def _scale(values: Array) -> dict[str, Any]:
 
 
 def _signal(ax: Any, sample: Array, values: Array) -> Any:
-    """One line for each channel."""
+    """One line for each channel, in its own range. It is grey where it has no attribution."""
     sample, values = (np.atleast_2d(own.T if len(own) > own.shape[-1] else own) for own in (sample, values))
-    lines = sample - 1.1 * np.ptp(sample) * np.arange(len(sample))[:, None]
-    ax.plot(lines.T, color=NEUTRAL, linewidth=0.7, zorder=1)
+    low, span = sample.min(1, keepdims=True), np.ptp(sample, axis=1, keepdims=True)
+    lines = (
+        sample
+        if len(sample) == 1
+        else (sample - low) / np.where(span > 0, span, 1) - 1.1 * np.arange(len(sample))[:, None]
+    )
+    points = np.stack([np.indices(lines.shape)[1], lines], -1)
+    means = (values[:, 1:] + values[:, :-1]) / 2
+    order, end = np.abs(means).argsort(None), _scale(means)["vmax"]
+    pieces, means = np.stack([points[:, :-1], points[:, 1:]], 2).reshape(-1, 2, 2)[order], means.ravel()[order]
+    shades = LinearSegmentedColormap.from_list("signed", [AWAY, "#b0b4bc", TOWARD])
+    widths = 0.8 + 1.4 * np.clip(np.abs(means) / end, 0, 1)
+    drawn = ax.add_collection(
+        LineCollection(pieces, array=means, cmap=shades, clim=(-end, end), linewidths=widths, capstyle="round")
+    )
+    ax.autoscale_view()
+    ax.set(xlabel="time step", xlim=(0, lines.shape[1] - 1))
+    ax.spines[["top", "right"]].set_visible(False)
     if len(lines) > 1:
-        ax.set_yticks(lines.mean(1), range(len(lines)))
+        ax.set_yticks(0.5 - 1.1 * np.arange(len(lines)), range(len(lines)), fontsize=8)
         ax.set_ylabel("channel")
-    return ax.scatter(np.indices(lines.shape)[1], lines, 16, values, **_scale(values))
+    return drawn
 
 
 def _axial_slice(ax: Any, result: "Result", place: int, kind: str) -> Any:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+import numpy as np
+
 from . import _keywords, _rows
 from ._core import Error
 from ._inputs import Inputs
@@ -70,12 +72,14 @@ class Report(Stored):
 def report(model: Any, data: Any = None, samples: Any = None, **settings: Any) -> Report:
     """The figures and tables for a paper. The arguments are those of `explain`, with these additions.
 
-    model: Also a list of models, such as folds or seeds. Or results of `explain`, in memory or as .json files, which
-        need `data` only to divide the rows by something that is no feature.
+    model: Also a list of models, such as folds or seeds, or what scikit-learn's `cross_validate` returns. Or results of
+        `explain`, in memory or as .json files, which need `data` only to divide the rows by what is no feature.
 
     For rows in memory, `by` can also be a series, or a dictionary of names and arrays, and `fold` an array. Each
     has one value for each row of the samples or, without any, of the data.
     """
+    if isinstance(model, Mapping):
+        model = _take_folds(model, data if samples is None else samples, settings)
     models = list(model) if isinstance(model, list | tuple) else [model]
     are_results = [isinstance(own, Result) or (is_path(own) and str(own).lower().endswith(".json")) for own in models]
     if not models or any(are_results) != all(are_results):
@@ -100,6 +104,26 @@ def report(model: Any, data: Any = None, samples: Any = None, **settings: Any) -
     result = Report(inputs.run(samples, {}, readings))
     warn(result.doubts)
     return result
+
+
+def _take_folds(validated: Mapping[str, Any], rows: Any, settings: dict[str, Any]) -> list[Any]:
+    """The estimators of `cross_validate`. Each explains the rows that it was tested on."""
+    if not {"estimator", "indices"} <= validated.keys():
+        raise Error("call cross_validate with return_estimator=True and return_indices=True")
+    tested = np.concatenate(validated["indices"]["test"])
+    if is_path(rows) or rows is None or tested.max() >= np.shape(rows)[0] or settings.get("fold") is not None:
+        raise Error("the result of cross_validate needs the rows that it was given as the data, and no fold=")
+    if len(np.unique(tested)) < len(tested):
+        raise Error("some rows were tested more than once, as with repeated folds. Cross-validate with one repeat")
+    settings["fold"] = np.zeros(np.shape(rows)[0], int)
+    for fold, own in enumerate(validated["indices"]["test"]):
+        settings["fold"][own] = fold
+    if len(tested) < len(settings["fold"]):
+        asked = np.arange(len(settings["fold"]))[
+            slice(None) if settings.get("rows") is None else np.asarray(settings["rows"])
+        ]
+        settings["rows"] = np.intersect1d(asked, tested)
+    return list(validated["estimator"])
 
 
 def _take_columns(settings: dict[str, Any]) -> dict[str, Any]:

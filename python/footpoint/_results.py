@@ -276,6 +276,14 @@ class Result(Run):
         return self._structured(lambda own: own._shaped("sample"))
 
     @property
+    def filled(self) -> Array:
+        """For each row and each of `columns`: whether its value was missing, and was filled in."""
+        flags = self.arrays.get("filled", np.zeros(self.arrays["sample"].shape)) > 0
+        places = {name: [at] for at, name in enumerate(self._header["features"])}
+        places |= {group["name"]: group["features"] for group in self._header.get("groups", [])}
+        return np.stack([flags[:, places[name]].any(1) for name in self._in_own_order(self._column_names)[0]], 1)
+
+    @property
     def probabilities(self) -> Array:
         """The model's probability of each class, for each row. A regression has its prediction in `diagnostics`."""
         if self.head == "quantity":
@@ -310,7 +318,7 @@ class Result(Run):
 
     @property
     def readings(self) -> list[dict[str, Any] | None]:
-        """For each row, its `summary`, `features`, `opposing` and `counterfactual` in words, if those were made."""
+        """For each row, its `summary`, `features`, `opposing`, `counterfactual` and `alternatives`, if made."""
         return [row["reading"] for row in self._words]
 
     def to_frame(self) -> Any:
@@ -370,7 +378,7 @@ class Result(Run):
         is_assessed = ~np.isnan(values).all(0)
         numbers, shown = (table[is_explained][:, is_assessed] for table in self._values())
         names = np.array([str(name) for name in self.columns])[is_assessed].tolist()
-        shown_if_other = shown if self._header.get("groups") else None
+        shown_if_other = shown if self._header.get("groups") or "filled" in self.arrays else None
         return shap.Explanation(values[:, is_assessed], base, numbers, shown_if_other, feature_names=names)
 
     def to_modisco(self) -> tuple[Array, Array]:
@@ -444,6 +452,11 @@ class Result(Run):
         # An .npz file of an earlier release does not say which features make up a category.
         unknown, names = np.full(len(samples), np.nan), self._in_own_order(self._column_names)[0]
         as_numbers, as_shown = (np.stack([own.get(name, unknown) for name in names], 1) for own in (numbers, shown))
+        if "filled" in self.arrays:
+            as_shown = as_shown.astype(object)
+            for row, column in np.argwhere(self.filled):
+                own = as_shown[row, column]
+                as_shown[row, column] = f"{own if isinstance(own, str) else format(own, '.4g')} (filled in)"
         return as_numbers, as_shown
 
     @property

@@ -11,7 +11,7 @@ from ._rows import Array
 
 BY_FEATURE = (
     *("sample", "baseline", "delta", "cumulated_gradients", "attributions"),
-    *("path_gradient", "reference", "opposing", "from_mean"),
+    *("path_gradient", "reference", "opposing", "from_mean", "filled"),
 )
 
 

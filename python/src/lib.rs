@@ -67,6 +67,11 @@ mod _core {
     }
 
     #[pyfunction]
+    fn class_color(index: usize) -> (u8, u8, u8) {
+        footpoint::python::class_color(index)
+    }
+
+    #[pyfunction]
     fn kind_of(shape: Vec<usize>, has_names: bool) -> &'static str {
         footpoint::python::kind_of(&shape, has_names)
     }

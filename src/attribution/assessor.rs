@@ -81,7 +81,7 @@ impl Assessor<'_> {
                 && settings.seeks_counterfactuals(&context.data.schema)
             {
                 let class = if batch.predicted[row] == Some(target) { against } else { target };
-                batch.own.extras_mut(row).counterfactual =
+                batch.own.extras_mut(row).counterfactuals =
                     self.counterfactuals.find(context, sample, subject.logits, class)?;
             }
         }

@@ -16,6 +16,9 @@ pub(crate) struct Batch {
     /// Empty if the rows have none.
     pub ids: Vec<String>,
     pub texts: Vec<Text>,
+    /// Each as the row and the feature.
+    pub filled: Vec<(usize, usize)>,
+    pub measured: Vec<f64>,
     pub labels: Vec<Option<usize>>,
     pub predicted: Vec<Option<usize>>,
     pub probabilities: Lines<f64>,
@@ -38,6 +41,8 @@ impl Batch {
             rows,
             ids,
             texts: Vec::new(),
+            filled: Vec::new(),
+            measured: Vec::new(),
             labels,
             predicted,
             probabilities,
@@ -69,6 +74,7 @@ impl Batch {
         batch.texts = explanations.iter().filter_map(|one| one.text.as_deref().cloned()).collect();
         batch.from_mean = Numbers::new(explanations.len());
         for (row, one) in explanations.iter().enumerate() {
+            batch.filled.extend(one.filled.iter().map(|&feature| (row, feature)));
             (batch.labels[row], batch.predicted[row]) = (one.label, one.predicted);
             batch.probabilities.set(row, explanations.len(), one.probabilities.iter().copied());
             batch.doubts[row] = one.doubts().map(|(code, message)| Doubt::worded(code, message.into_owned())).collect();
@@ -85,6 +91,11 @@ impl Batch {
             batch.refusals.insert(row, Refusal(obstacle, one.reason().unwrap_or_default().into_owned()));
         }
         batch
+    }
+
+    pub fn filled_in(&self, row: usize) -> impl Iterator<Item = usize> + Clone {
+        let later = &self.filled[self.filled.partition_point(|own| own.0 < row)..];
+        later.iter().take_while(move |own| own.0 == row).map(|own| own.1)
     }
 
     pub fn explanations(self, schema: &Schema) -> impl Iterator<Item = Explanation> {
@@ -104,6 +115,8 @@ impl Batch {
             row: self.rows[row],
             id: self.ids.get(row).cloned(),
             text: self.texts.get(row).cloned().map(Box::new),
+            filled: self.filled_in(row).collect(),
+            measured: self.measured.get(row).copied(),
             label: self.labels[row],
             predicted: self.predicted[row],
             probabilities: self.predicted[row].map(|_| self.probabilities.get(row).to_vec()).unwrap_or_default(),

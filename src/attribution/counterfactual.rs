@@ -1,15 +1,16 @@
 //! A row that could exist, differs from a sample in a few columns, and gets another class from the model.
 //!
-//! Every new value is one that real rows of that class have. So a column of whole numbers keeps whole numbers, and a
+//! Every new value is an ordinary one that real rows of that class have. So a column of whole numbers keeps whole numbers, and a
 //! category is a real one. Columns are changed one at a time, the most helpful first, and then no farther than needed.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::Counterfactual;
 use super::choice::Context;
 use super::peers::Peers;
 use crate::Matrix;
-use crate::data::{Column, as_shown};
+use crate::data::{Column, IntakeColumn, as_shown};
 use crate::error::Result;
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
@@ -22,11 +23,15 @@ const SHORTLIST: usize = 6;
 /// The new class must lead by this many logits, so that rounding in another runtime cannot undo it.
 const LEAST_LEAD: f64 = 0.02;
 const MOST_ROWS: usize = 2_000;
-/// One value in this many is left out at each end of a column, as too rare to propose.
-const RARE: usize = 40;
+/// One value in this many is left out at each end of a column, as too rare to propose. So is a category half as rare.
+const RARE: usize = 10;
+const MOST_ALTERNATIVES: usize = 3;
+/// Among changes that together fall short, each must bring this share of what they all do.
+const LEAST_HELP: f64 = 0.05;
 const HALVINGS: usize = 7;
 
 /// The values that a column may take.
+#[derive(Clone)]
 struct Options {
     features: Vec<usize>,
     /// A number column's are in rising order.
@@ -72,36 +77,72 @@ impl Counterfactuals {
         Self((0..classes).map(|_| OnceLock::new()).collect())
     }
 
-    /// One in which the model predicts `class`, if a few changes are enough. `logits` are the sample's.
-    pub fn find(
-        &self,
-        context: &Context,
-        sample: &[f32],
-        logits: &[f32],
-        class: usize,
-    ) -> Result<Option<Counterfactual>> {
-        let Some(peers) = context.peers else { return Ok(None) };
-        let columns = self.0[class].get_or_init(|| options(context, peers, class));
-        let mut search =
-            ChangeSearch { context, sample, class, point: sample.to_vec(), logits: logits.to_vec(), changed: vec![] };
-        while search.shortfall(&search.logits) > 0.0 {
-            if search.changed.len() == MOST_CHANGES || !search.change_one_more(columns)? {
-                return Ok(None);
+    /// Some in which the model predicts `class`, each with columns of its own. With fewer than two of those, the last shows how
+    /// far the remaining columns go. `logits` are the sample's.
+    pub fn find(&self, context: &Context, sample: &[f32], logits: &[f32], class: usize) -> Result<Vec<Counterfactual>> {
+        let Some(peers) = context.peers else { return Ok(Vec::new()) };
+        let allowed = |own| allowed(context, own, sample);
+        let columns = Vec::from_iter(self.0[class].get_or_init(|| options(context, peers, class)).iter().map(allowed));
+        let (mut free, mut found) =
+            (Vec::from_iter(columns.iter().map(|own| &**own).filter(|own| !own.values.is_empty())), Vec::new());
+        while found.len() < MOST_ALTERNATIVES {
+            let mut search = ChangeSearch {
+                context,
+                sample,
+                class,
+                point: sample.to_vec(),
+                logits: logits.to_vec(),
+                changed: vec![],
+            };
+            let mut steps = vec![(search.point.clone(), search.logits.clone())];
+            while search.shortfall(&search.logits) > 0.0
+                && search.changed.len() < MOST_CHANGES
+                && search.change_one_more(&free)?
+            {
+                steps.push((search.point.clone(), search.logits.clone()));
+            }
+            if search.shortfall(&search.logits) > 0.0 {
+                let enough = search.shortfall(&search.logits)
+                    + LEAST_HELP * (search.shortfall(logits) - search.shortfall(&search.logits));
+                let first = steps.into_iter().skip(1).find(|(_, logits)| search.shortfall(logits) <= enough);
+                found.extend(
+                    first
+                        .filter(|_| found.len() < 2)
+                        .map(|(point, logits)| ChangeSearch { point, logits, ..search }.finish()),
+                );
+                break;
+            }
+            search.undo_needless()?;
+            search.go_no_farther_than_needed()?;
+            let is_done = search.changed.is_empty();
+            free.retain(|own| !search.changed.iter().any(|other| std::ptr::eq(*own, *other)));
+            found.push(search.finish());
+            if is_done {
+                break;
             }
         }
-        search.undo_needless()?;
-        search.go_no_farther_than_needed()?;
-        let prediction = context.settings.head.scale().map(|scale| scale.output(search.logits[1].into()));
-        let probability =
-            if prediction.is_some() { 1.0 } else { context.decision.probabilities(&search.logits)[class] };
-        Ok(Some(Counterfactual { point: search.point, class, probability, prediction }))
+        Ok(found)
     }
+}
+
+fn allowed<'a>(context: &Context, options: &'a Options, sample: &[f32]) -> Cow<'a, Options> {
+    let mut options = Cow::Borrowed(options);
+    for (feature, change) in &context.settings.allowed {
+        if options.features == [*feature] {
+            options.to_mut().values.retain(|values| change.admits(sample[*feature], values[0]));
+        }
+    }
+    options
 }
 
 fn options(context: &Context, peers: &Peers, class: usize) -> Vec<Options> {
     let (data, all) = (context.data, peers.rows(class));
     let rows: Vec<usize> = subset(0, all.len(), MOST_ROWS).into_iter().map(|index| all[index]).collect();
     let of_column = |column: Column| {
+        // A mean that was filled in has neither the column's steps nor its precision.
+        let rows = Vec::from_iter(
+            rows.iter().copied().filter(|&row| data.filled_in(row).all(|feature| feature != column.features()[0])),
+        );
         let mut values: Vec<Vec<f32>> = match column {
             Column::Number { feature, .. } => {
                 peers.values(data, &rows, feature).map(|value| vec![as_shown(value)]).collect()
@@ -112,13 +153,23 @@ fn options(context: &Context, peers: &Peers, class: usize) -> Vec<Options> {
                 .collect(),
         };
         values.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-        let rare = if column.features().len() == 1 { values.len() / RARE } else { 0 };
-        values.truncate(values.len() - rare);
-        values.drain(..rare);
-        values.dedup();
-        Options { features: column.features().to_vec(), values }
+        let rare = values.len() / RARE;
+        let ordinary = match column {
+            Column::Number { .. } => values[rare..values.len() - rare].chunk_by(|a, b| a == b).collect(),
+            Column::Category(_) => {
+                let runs = Vec::from_iter(values.chunk_by(|a, b| a == b));
+                let least = (rare / 2).min(values.len() / runs.len().max(1));
+                Vec::from_iter(runs.into_iter().filter(|run| run.len() >= least))
+            }
+        };
+        Options {
+            features: column.features().to_vec(),
+            values: ordinary.into_iter().map(|run| run[0].clone()).collect(),
+        }
     };
-    let is_free = |column: &Column| !column.features().iter().any(|feature| context.settings.fixed.contains(feature));
+    let flags = data.intake.iter().flat_map(|intake| &intake.columns).filter_map(IntakeColumn::flag);
+    let held = Vec::from_iter(context.settings.fixed.iter().chain(&context.settings.immutable).copied().chain(flags));
+    let is_free = |column: &Column| !column.features().iter().any(|feature| held.contains(feature));
     data.schema.columns().into_iter().filter(is_free).map(of_column).collect()
 }
 
@@ -133,6 +184,14 @@ struct ChangeSearch<'a> {
 }
 
 impl<'a> ChangeSearch<'a> {
+    fn finish(self) -> Counterfactual {
+        let prediction = self.context.settings.head.scale().map(|scale| scale.output(self.logits[1].into()));
+        let probability =
+            if prediction.is_some() { 1.0 } else { self.context.decision.probabilities(&self.logits)[self.class] };
+        let falls_short = self.shortfall(&self.logits) >= LEAST_LEAD;
+        Counterfactual { point: self.point, class: self.class, probability, prediction, falls_short }
+    }
+
     fn pair(&self, logits: &[f32]) -> ClassPair {
         ClassPair { target: argmax_except(logits, self.class), against: self.class }
     }
@@ -154,14 +213,15 @@ impl<'a> ChangeSearch<'a> {
     }
 
     /// Returns whether any change helps.
-    fn change_one_more(&mut self, columns: &'a [Options]) -> Result<bool> {
+    fn change_one_more(&mut self, columns: &[&'a Options]) -> Result<bool> {
         let (decision, here) = (self.context.decision, Matrix::from_rows(self.point.len(), [&self.point]));
         let (_, gradient) = decision.logits_and_gradients(&here, &[self.pair(&self.logits)])?;
         let promise = |column: &Options, values: &[f32]| -> f64 {
             let gain = |(&feature, &value): (&usize, &f32)| gradient.row(0)[feature] * (self.point[feature] - value);
             column.features.iter().zip(values).map(gain).sum::<f32>().into()
         };
-        let unchanged = columns.iter().filter(|column| !self.changed.iter().any(|other| std::ptr::eq(*other, *column)));
+        let unchanged =
+            columns.iter().copied().filter(|column| !self.changed.iter().any(|other| std::ptr::eq(*other, *column)));
         let mut changes: Vec<(f64, &Options, &[f32])> = unchanged
             .flat_map(|column| column.worth_trying().map(move |values| (promise(column, values), column, values)))
             .collect();

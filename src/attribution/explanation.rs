@@ -32,6 +32,12 @@ pub struct Explanation {
     pub sample: Vec<f32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) text: Option<Box<Text>>,
+    /// The features whose values were missing, and were filled in. Of a category, it is the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filled: Vec<usize>,
+    /// A regression's label.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<f64>,
     /// The numbers, or the reason for none.
     #[serde(flatten)]
     pub outcome: Outcome,
@@ -55,7 +61,23 @@ pub struct Explanation {
     pub(crate) reason_message: Option<Box<Message>>,
 }
 
+impl Reading {
+    /// What is said of changes to the row.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &String> {
+        self.counterfactual.iter().chain(&self.withheld).chain(&self.alternatives)
+    }
+}
+
 impl Explanation {
+    /// A column's value in words, with a mark if it was filled in.
+    pub(crate) fn value_of(&self, column: Column) -> Option<String> {
+        Some(column.describe(&self.sample)? + self.mark_of(column))
+    }
+
+    pub(crate) fn mark_of(&self, column: Column) -> &'static str {
+        if column.features().iter().any(|feature| self.filled.contains(feature)) { " (filled in)" } else { "" }
+    }
+
     fn message<'a>(&self, stored: Option<&'a Message>, text: &str) -> Cow<'a, Message> {
         stored.map_or_else(|| Cow::Owned(Message::recovered_for_row(text, &self.mentions)), Cow::Borrowed)
     }
@@ -202,6 +224,9 @@ pub struct Attribution {
     /// A row that differs from the sample in a few columns, and gets the other class from the model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counterfactual: Option<Counterfactual>,
+    /// Up to two more, in other columns. The last may instead show how far the remaining columns go, and `falls_short`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<Counterfactual>,
     /// What the numbers say, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reading: Option<Reading>,
@@ -269,6 +294,9 @@ pub struct Counterfactual {
     /// A regression's prediction for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prediction: Option<f64>,
+    /// Whether the model still keeps to its class there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub falls_short: bool,
 }
 
 /// One point of the path from the baseline to the sample.
@@ -297,6 +325,9 @@ pub struct Reading {
     pub opposing: Vec<String>,
     /// The changes that would make the model predict the other class.
     pub counterfactual: Option<String>,
+    /// The same for each of the alternatives.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<String>,
     /// Why there is no counterfactual although the baseline is on the boundary.
     pub withheld: Option<String>,
 }

@@ -34,7 +34,7 @@ pub(super) fn leant(context: &Context, samples: &Matrix, logits: &Matrix) -> Res
         let named = [settings.against, settings.target].into_iter().flatten().find(|&class| class != own);
         let mut blank = vec![0.0; sample.len()];
         context.hold(&mut blank, sample);
-        let at_blank = decision.logits_of([blank.iter().copied()].into_iter())?;
+        let at_blank = decision.logits_of([blank.iter().copied()])?;
         let pair = ClassPair { target: own, against: named.unwrap_or(argmax_except(at_blank.row(0), own)) };
         if pair.margin(at_blank.row(0)) < -BEYOND / 2.0 {
             continue;

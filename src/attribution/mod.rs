@@ -32,6 +32,7 @@ pub use explanation::{Attribution, Counterfactual, Explanation, Outcome, PathPoi
 pub(crate) use methods::from_zero;
 pub(crate) use numbers::{Lines, Measures};
 pub(crate) use reading::Reader;
+pub(crate) use settings::AllowedChange;
 pub use settings::ExplainSettings;
 pub(crate) use state::ExplainerState;
 

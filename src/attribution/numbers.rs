@@ -31,7 +31,7 @@ pub(crate) struct Extras {
     /// Its point and its shares are in the arrays.
     pub reference: Option<Reference>,
     pub path: Vec<PathPoint>,
-    pub counterfactual: Option<Counterfactual>,
+    pub counterfactuals: Vec<Counterfactual>,
 }
 
 /// Declares [`Measures`] and [`Numbers`] from the fields that they share with an [`Attribution`], and converts both ways.
@@ -56,12 +56,13 @@ macro_rules! numbers {
         impl Numbers {
             pub fn row(&self, row: usize) -> Option<Box<Attribution>> {
                 let Measures { $($measure),* } = (*self.measures.get(row)?)?;
-                let Extras { reference, path, counterfactual } = self.extras(row).cloned().unwrap_or_default();
+                let Extras { reference, path, counterfactuals: mut alternatives } = self.extras(row).cloned().unwrap_or_default();
+                let counterfactual = alternatives.first().is_some_and(|own| !own.falls_short).then(|| alternatives.remove(0));
                 let [point, shares] = [&self.reference, &self.shares].map(|lines| lines.get(row).to_vec());
                 let reference = reference.map(|own| Reference { point, shares, ..own });
                 let (reading, nearest) = (None, None);
                 $(let $array = self.$array.get(row).to_vec();)*
-                Some(Box::new(Attribution { $($measure,)* $($array,)* reference, path, counterfactual, reading, nearest }))
+                Some(Box::new(Attribution { $($measure,)* $($array,)* reference, path, counterfactual, alternatives, reading, nearest }))
             }
 
             pub fn set_row(&mut self, row: usize, from: &Attribution) {

@@ -2,7 +2,7 @@
 
 use super::counterfactual::MOST_CHANGES;
 use super::{Attribution, Counterfactual, ExplainSettings, Explanation, Outcome, Reading, Reference, Score};
-use crate::data::{ABSENT, Column, Dataset, Outline, beside, shares_in_words, shown};
+use crate::data::{ABSENT, Column, Dataset, Outline, beside, shares_in_words};
 use crate::settings::{Baseline, Method};
 use crate::words::{listed, quoted, shortened};
 
@@ -10,6 +10,20 @@ const MOST_FEATURES: usize = 3;
 const MOST_OPPOSING: usize = 2;
 /// A feature with a smaller share of the attribution is not worth a sentence.
 const LEAST_SHARE: f64 = 0.02;
+
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    sample: &'a [f32],
+    /// The features that were filled in.
+    filled: &'a [usize],
+}
+
+impl Row<'_> {
+    fn value(self, column: Column) -> String {
+        let is_filled = column.features().iter().any(|feature| self.filled.contains(feature));
+        value(column, self.sample) + if is_filled { ", which was filled in" } else { "" }
+    }
+}
 
 pub(crate) struct Reader<'a> {
     data: &'a Dataset,
@@ -39,13 +53,14 @@ impl<'a> Reader<'a> {
                 Score::Probability.written(explanation.probabilities[predicted])
             ),
         };
-        let mut reading = self.read(&prediction, &explanation.sample, attribution);
+        let row = Row { sample: &explanation.sample, filled: &explanation.filled };
+        let mut reading = self.read(&prediction, row, attribution);
         if let Some(text) = &explanation.text {
             [reading.features, reading.opposing] = self.about_words(&text.outline(&explanation.sample), attribution);
         }
         attribution.reading = Some(reading);
         if let Some(nearest) = &mut attribution.nearest {
-            nearest.reading = Some(Reading { withheld: None, ..self.read(&prediction, &explanation.sample, nearest) });
+            nearest.reading = Some(Reading { withheld: None, ..self.read(&prediction, row, nearest) });
         }
     }
 
@@ -53,7 +68,7 @@ impl<'a> Reader<'a> {
         crate::words::class(&self.classes[class])
     }
 
-    fn read(&self, prediction: &str, sample: &[f32], attribution: &Attribution) -> Reading {
+    fn read(&self, prediction: &str, row: Row, attribution: &Attribution) -> Reading {
         let quantity = self.settings.score.quantity(self.classes, attribution.target, attribution.against);
         let [from, to] =
             [attribution.baseline_score, attribution.score].map(|score| self.settings.score.written(score));
@@ -85,17 +100,20 @@ impl<'a> Reader<'a> {
             MOST_FEATURES
         };
         let notable = ranked.iter().take(most).take_while(|(_, value)| value.abs() > LEAST_SHARE * total);
-        let features =
-            notable.map(|&(column, value)| self.sentence(column, sample, attribution, value / total)).collect();
-        let columns = ranked.iter().map(|&(column, _)| column);
-        let counterfactual =
-            attribution.counterfactual.as_ref().map(|other| self.counterfactual(columns, sample, other));
+        let features = notable.map(|&(column, value)| self.sentence(column, row, attribution, value / total)).collect();
+        let worded = |other| self.counterfactual(ranked.iter().map(|&(column, _)| column), row, other);
+        let counterfactual = attribution.counterfactual.as_ref().map(worded);
         let withheld = (counterfactual.is_none() && self.settings.seeks_counterfactuals(&self.data.schema)).then(|| {
-            format!(
-                "No counterfactual is given: no change of up to {MOST_CHANGES} columns, to values that rows of the other class have, was found to change the class."
-            )
-        });
-        Reading { summary, features, opposing: self.opposing(sample, attribution), counterfactual, withheld }
+    format!("No allowed change of up to {MOST_CHANGES} columns, to values that are ordinary in the other class, was found to change the class.")
+});
+        let start = |other: &Counterfactual| match (other.falls_short, &counterfactual) {
+            (false, _) => "Or: ",
+            (true, Some(_)) => "The other columns alone do not go far enough. ",
+            (true, None) => "",
+        };
+        let alternatives =
+            attribution.alternatives.iter().map(|other| format!("{}{}", start(other), worded(other))).collect();
+        Reading { summary, features, opposing: self.opposing(row, attribution), counterfactual, alternatives, withheld }
     }
 
     /// The sentences on the leading words, and on those that oppose.
@@ -133,7 +151,7 @@ impl<'a> Reader<'a> {
         ranked
     }
 
-    fn opposing(&self, sample: &[f32], attribution: &Attribution) -> Vec<String> {
+    fn opposing(&self, row: Row, attribution: &Attribution) -> Vec<String> {
         let Some(reference) = &attribution.reference else { return Vec::new() };
         let size = |values: &[f32]| {
             values.iter().filter(|value| !value.is_nan()).map(|&value| f64::from(value)).sum::<f64>().abs()
@@ -149,15 +167,15 @@ impl<'a> Reader<'a> {
             return Vec::from_iter(weight(size(&attribution.opposing)).map(whole));
         }
         let sentence = |(column, value): (Column, f64)| {
-            let (name, values) = (shortened(column.name(), 60), against_reference(column, sample, reference));
+            let (name, values) = (shortened(column.name(), 60), self.against_reference(column, row, reference));
             Some(format!("{name} {values}: it argues for {favoured} instead, as strongly as {}.", weight(value)?))
         };
         self.ranked(&attribution.opposing).into_iter().take(MOST_OPPOSING).filter_map(sentence).collect()
     }
 
     /// `share` has the attribution's sign.
-    fn sentence(&self, column: Column, sample: &[f32], attribution: &Attribution, share: f64) -> String {
-        let name = shortened(column.name(), 60);
+    fn sentence(&self, column: Column, row: Row, attribution: &Attribution, share: f64) -> String {
+        let (name, sample) = (shortened(column.name(), 60), row.sample);
         let favoured = match self.settings.score {
             Score::ClassLogit => format!("a {} logit", if share > 0.0 { "higher" } else { "lower" }),
             _ => self
@@ -172,7 +190,7 @@ impl<'a> Reader<'a> {
             } else {
                 format!("{weight}, toward {favoured}")
             };
-            return format!("{name} {}: {weight}.", against_reference(column, sample, reference));
+            return format!("{name} {}: {weight}.", self.against_reference(column, row, reference));
         }
         let is_optimal = self.settings.baseline == Baseline::Optimal;
         match column {
@@ -181,18 +199,17 @@ impl<'a> Reader<'a> {
             }
             Column::Number { feature, .. } if is_optimal => {
                 let direction = if attribution.delta[feature] > 0.0 { "higher" } else { "lower" };
-                let (own, rank) = (shown(sample[feature]), self.percentile(feature, sample[feature]));
+                let (own, rank) = (row.value(column), self.percentile(feature, sample[feature]));
                 let rank = if self.is_two_valued(feature) { String::new() } else { format!(" ({rank})") };
                 format!(
                     "The model is sensitive to {name}, here {own}{rank}: {direction} pushes toward {favoured} ({weight})."
                 )
             }
             Column::Category(_) if is_optimal => {
-                format!("The model is sensitive to {name}, here {} ({weight}).", value(column, sample))
+                format!("The model is sensitive to {name}, here {} ({weight}).", row.value(column))
             }
             Column::Number { feature, .. } if self.settings.has_one_baseline() && !self.is_two_valued(feature) => {
-                let (own, baseline) =
-                    (shown(sample[feature]), beside(attribution.baseline[feature], sample[feature], 3));
+                let (own, baseline) = (row.value(column), beside(attribution.baseline[feature], sample[feature], 3));
                 let (side, direction) =
                     if attribution.delta[feature] > 0.0 { ("above", "higher") } else { ("below", "lower") };
                 let rank = self.percentile(feature, sample[feature]);
@@ -200,21 +217,34 @@ impl<'a> Reader<'a> {
                     "{name} is {own} ({rank}), {side} the baseline's {baseline}; {direction} pushes toward {favoured} ({weight})."
                 )
             }
-            _ => format!("{name} is {}, which pushes toward {favoured} ({weight}).", value(column, sample)),
+            _ => format!("{name} is {}, which pushes toward {favoured} ({weight}).", row.value(column)),
         }
     }
 
     fn counterfactual<'c>(
         &self,
         columns: impl Iterator<Item = Column<'c>>,
-        sample: &[f32],
+        row: Row,
         other: &Counterfactual,
     ) -> String {
         let differs =
-            |column: &Column| column.features().iter().any(|&feature| sample[feature] != other.point[feature]);
+            |column: &Column| column.features().iter().any(|&feature| row.sample[feature] != other.point[feature]);
         let change = |column: Column| {
-            format!("{} {} (now {})", shortened(column.name(), 60), value(column, &other.point), value(column, sample))
+            format!("{} {} (now {})", shortened(column.name(), 60), value(column, &other.point), row.value(column))
         };
+        let changes = listed(&columns.filter(differs).map(change).collect::<Vec<_>>());
+        if other.falls_short {
+            return match other.prediction {
+                Some(prediction) => {
+                    format!("With {changes}, the prediction would only go to {}.", Score::Output.written(prediction))
+                }
+                None => format!(
+                    "With {changes}, the probability of {} would only rise to {}.",
+                    self.class(other.class),
+                    Score::Probability.written(other.probability)
+                ),
+            };
+        }
         let outcome = match other.prediction {
             Some(prediction) => format!("{}, which is {}", Score::Output.written(prediction), self.class(other.class)),
             None => format!(
@@ -223,10 +253,35 @@ impl<'a> Reader<'a> {
                 Score::Probability.written(other.probability)
             ),
         };
-        format!(
-            "With {}, the model would predict {outcome}.",
-            listed(&columns.filter(differs).map(change).collect::<Vec<_>>())
-        )
+        format!("With {changes}, the model would predict {outcome}.")
+    }
+
+    /// A column of 0 and 1 has no typical value, but a share of the rows that agree.
+    fn against_reference(&self, column: Column, row: Row, reference: &Reference) -> String {
+        match (column, reference.class) {
+            (Column::Number { feature, .. }, Some(class))
+                if reference.nearest != Some(1)
+                    && self.is_yes_or_no(feature)
+                    && [0.0, 1.0].contains(&row.sample[feature]) =>
+            {
+                let agreeing = 100.0 * (1.0 - (row.sample[feature] - reference.point[feature]).abs());
+                let (only, nearby) = (
+                    if agreeing < 50.0 { "only " } else { "" },
+                    if reference.nearest.is_some() { "nearby " } else { "" },
+                );
+                format!(
+                    "is {}, as in {only}{agreeing:.0}% of the {nearby}rows predicted as {}",
+                    row.value(column),
+                    self.class(class)
+                )
+            }
+            _ => against_reference(column, row, reference),
+        }
+    }
+
+    fn is_yes_or_no(&self, feature: usize) -> bool {
+        self.is_two_valued(feature)
+            && (self.sorted(feature).first(), self.sorted(feature).last()) == (Some(&0.0), Some(&1.0))
     }
 
     fn sorted(&self, feature: usize) -> &[f32] {
@@ -261,8 +316,8 @@ fn value(column: Column, row: &[f32]) -> String {
 }
 
 /// "2.9, against 1.02 in a typical row predicted as "survived"".
-fn against_reference(column: Column, sample: &[f32], reference: &Reference) -> String {
-    let (Reference { name, point, class, nearest, .. }, own) = (reference, value(column, sample));
+fn against_reference(column: Column, row: Row, reference: &Reference) -> String {
+    let (Reference { name, point, class, nearest, .. }, own, sample) = (reference, row.value(column), row.sample);
     match column {
         Column::Number { feature, .. } if class.is_some() && *nearest != Some(1) => {
             format!("{own}, against {} in {name}", beside(point[feature], sample[feature], 3))

@@ -92,6 +92,38 @@ impl Score {
     }
 }
 
+/// How a counterfactual may change a number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum AllowedChange {
+    Up,
+    Down,
+    Within(f32, f32),
+}
+
+impl AllowedChange {
+    /// Either end of a range may be left out.
+    pub fn read(text: &str) -> Option<Self> {
+        let end = |text: &str, open: f32| if text.trim().is_empty() { Some(open) } else { text.trim().parse().ok() };
+        match text.trim().to_lowercase().as_str() {
+            "up" | "higher" => Some(Self::Up),
+            "down" | "lower" => Some(Self::Down),
+            range => {
+                let (low, high) = range.split_once("..")?;
+                let (low, high) = (end(low, f32::NEG_INFINITY)?, end(high, f32::INFINITY)?);
+                (low <= high).then_some(Self::Within(low, high))
+            }
+        }
+    }
+
+    pub(super) fn admits(self, from: f32, to: f32) -> bool {
+        match self {
+            Self::Up => to >= from,
+            Self::Down => to <= from,
+            Self::Within(low, high) => (low..=high).contains(&to),
+        }
+    }
+}
+
 /// How to explain. Classes and features are indices.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -121,6 +153,9 @@ pub struct ExplainSettings {
     pub path_points: Option<usize>,
     /// For a table and a baseline on the boundary: whether to look for each row's counterfactual. By default not.
     pub counterfactuals: bool,
+    /// Features that a counterfactual leaves alone.
+    pub immutable: Vec<usize>,
+    pub(crate) allowed: Vec<(usize, AllowedChange)>,
     /// The search for the boundary.
     pub search: SearchSettings,
     /// The key of all randomness.
@@ -145,6 +180,8 @@ impl Default for ExplainSettings {
             exact_boundary: true,
             path_points: None,
             counterfactuals: false,
+            immutable: Vec::new(),
+            allowed: Vec::new(),
             search: SearchSettings::default(),
             seed: 0,
             for_summaries: false,

@@ -21,7 +21,7 @@ use crate::data::{Dataset, Domain, Fences, Schema};
 use crate::error::{Error, Result};
 use crate::message::{Code, Message, phrase};
 use crate::model::{ClassPair, check_rows};
-use crate::numeric::logit;
+use crate::numeric::{logit, mean_and_deviation};
 use crate::progress::{Pace, pieces};
 use crate::settings::{BASELINE, Baseline, Method, Route, THRESHOLD, Toward};
 use crate::words::significant;
@@ -34,6 +34,8 @@ const MOST_VALUES_AT_WORK: usize = 1 << 22;
 pub(crate) struct ExplainerState {
     pub settings: ExplainSettings,
     pub domain: Domain,
+    /// For two classes, their mean probabilities in the data, if that was classified.
+    pub cohort: Vec<f64>,
     classes: Vec<String>,
     spacing: Arc<Spacing>,
     chooser: Arc<Chooser>,
@@ -93,7 +95,7 @@ impl ExplainerState {
         if let Source::Search(_) = settings.baseline.source() {
             data.rows.hold()?;
         }
-        let (mut searched, mut peers) = (None, None);
+        let (mut searched, mut peers, mut cohort) = (None, None, Vec::new());
         if settings.needs_predictions(&data.schema) {
             let logits = match logits {
                 Some(logits) => Cow::Borrowed(logits),
@@ -112,6 +114,12 @@ impl ExplainerState {
                     (error, _) => error,
                 }
             });
+            if classes.len() == 2 && settings.head.has_probabilities() {
+                let seconds = Vec::from_iter(
+                    logits.rows().map(|row| decision.probabilities(row)[1]).filter(|own| own.is_finite()),
+                );
+                cohort.extend(mean_and_deviation(&seconds).into_iter().flat_map(|(mean, _)| [1.0 - mean, mean]));
+            }
             match settings.baseline.source() {
                 Source::Search(pick) => {
                     let ExplainSettings { ref search, ref fixed, seed, against, .. } = settings;
@@ -158,6 +166,7 @@ impl ExplainerState {
             settings,
             domain,
             classes,
+            cohort,
         })
     }
 
@@ -185,6 +194,7 @@ impl ExplainerState {
             settings,
             chooser,
             domain: self.domain.clone(),
+            cohort: self.cohort.clone(),
             classes: self.classes.clone(),
             spacing: self.spacing.clone(),
             peers: self.peers.clone(),

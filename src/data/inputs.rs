@@ -109,6 +109,11 @@ impl Outline {
         self.has_values[column.features()[0]]
     }
 
+    /// Those of some features of the whole row.
+    pub fn places_of(&self, features: &[usize]) -> Vec<usize> {
+        features.iter().filter_map(|feature| self.sources.iter().position(|own| own.contains(feature))).collect()
+    }
+
     pub fn values(&self, row: &[f32]) -> Vec<f32> {
         let value =
             |(own, &has_value): (&Range<usize>, _)| Some(if has_value { *row.get(own.start)? } else { f32::NAN });

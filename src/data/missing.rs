@@ -104,7 +104,7 @@ impl Dataset {
         if policy == Missing::Fill { self.fill(reference) } else { Ok(()) }
     }
 
-    pub(super) fn column_of(&self, feature: usize) -> String {
+    pub(crate) fn column_of(&self, feature: usize) -> String {
         quoted(self.schema.name_of_column(feature))
     }
 
@@ -163,13 +163,9 @@ impl Dataset {
         Ok(())
     }
 
-    /// The quoted names of the columns that were filled in a row.
-    pub(crate) fn filled_columns(&self, row: usize) -> Vec<String> {
+    /// The features that were filled in a row.
+    pub(crate) fn filled_in(&self, row: usize) -> impl Iterator<Item = usize> {
         let first = self.filled.partition_point(|&(filled, _)| filled < row);
-        self.filled[first..]
-            .iter()
-            .take_while(|&&(filled, _)| filled == row)
-            .map(|&(_, feature)| self.column_of(feature))
-            .collect()
+        self.filled[first..].iter().take_while(move |own| own.0 == row).map(|own| own.1)
     }
 }

@@ -46,22 +46,22 @@ impl Beeswarm {
             sorted.sort_by(f64::total_cmp);
             let dots = column.points.iter().map(|point| {
                 let color = point.value.number().map_or(NEUTRAL, |value| rank_color(mid_rank(&sorted, &value)));
-                (point.attribution.into(), color)
+                (point.attribution.into(), if point.is_filled { colors::FILLED } else { color })
             });
             Swarm { name: column.column.clone(), dots: dots.collect(), mean: None }
         };
         Self { swarms: columns.iter().map(swarm).collect(), title: None, quantity }
     }
 
-    /// The dots are coloured by whether the row is predicted as the class `toward`.
-    pub fn of_categories(column: &Dependence, toward: usize, quantity: String) -> Self {
+    /// The dots are coloured by the rows' predicted classes.
+    pub fn of_categories(column: &Dependence, quantity: String) -> Self {
         let mut by_size: Vec<usize> = (0..column.bins.len()).collect();
         by_size.sort_by_key(|&bin| std::cmp::Reverse(column.bins[bin].rows));
         by_size.truncate(Self::MOST_STRIPS);
         by_size.sort_unstable();
         let swarms = by_size.into_iter().map(|bin| &column.bins[bin]).map(|bin| {
             let own = column.points.iter().filter(|point| point.value == bin.value);
-            let dots = own.map(|point| (point.attribution.into(), dot_color(point.predicted == toward)));
+            let dots = own.map(|point| (point.attribution.into(), dot_color(point)));
             Swarm { name: bin.value.written(), dots: dots.collect(), mean: Some([bin.mean, bin.deviation]) }
         });
         Self { swarms: swarms.collect(), title: Some(column.column.clone()), quantity }

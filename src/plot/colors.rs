@@ -11,6 +11,8 @@ pub const POSITIVE: RGBColor = RGBColor(190, 45, 55);
 pub const NEGATIVE: RGBColor = RGBColor(40, 100, 175);
 /// For what has a sign but favours no class, as Delta does.
 pub const NEUTRAL: RGBColor = RGBColor(125, 134, 148);
+/// For a value that was missing.
+pub const FILLED: RGBColor = RGBColor(0, 150, 90);
 pub const BOUNDARY_SAMPLE: RGBColor = RGBColor(0, 140, 100);
 
 const CLASSES: [RGBColor; 10] = [

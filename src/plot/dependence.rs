@@ -8,11 +8,11 @@ use super::colors::{self, INK, MUTED, NEUTRAL};
 use super::frame::PlotFrame;
 use super::labels::{LEADING, draw_lines, span, wrapped};
 use super::sheet::{Figure, Sheet, Text};
-use crate::results::Dependence;
+use crate::results::{Dependence, DependencePoint};
 
-/// Orange for the rows that are predicted as the class in question, and blue for the others.
-pub(super) fn dot_color(is_of_class: bool) -> RGBColor {
-    colors::class(is_of_class.into())
+/// That of the row's predicted class, unless its value was filled in.
+pub(super) fn dot_color(point: &DependencePoint) -> RGBColor {
+    if point.is_filled { colors::FILLED } else { colors::class(point.predicted) }
 }
 
 pub(super) fn title_height(title: &str, width: f64) -> f64 {
@@ -26,16 +26,14 @@ pub(super) fn draw_title<B: DrawingBackend>(sheet: &mut Sheet<B>, title: &str) {
 /// The rows as dots under the curve of their means. Without rows, a band shows their standard deviation.
 pub(crate) struct Scatter<'a> {
     pub column: &'a Dependence,
-    pub toward: usize,
+
     pub quantity: String,
 }
 
 impl Scatter<'_> {
-    fn dots(&self) -> impl Iterator<Item = ([f64; 2], bool)> {
+    fn dots(&self) -> impl Iterator<Item = ([f64; 2], RGBColor)> {
         let points = self.column.points.iter();
-        points.filter_map(|point| {
-            Some(([point.value.number()?, point.attribution.into()], point.predicted == self.toward))
-        })
+        points.filter_map(|point| Some(([point.value.number()?, point.attribution.into()], dot_color(point))))
     }
 
     /// The means, moved by this many standard deviations.
@@ -79,7 +77,7 @@ impl Figure for Scatter<'_> {
         draw_title(sheet, name);
         sheet.line([frame.rect.left, frame.rect.right()].map(|x| (x, frame.up.place(0.0))), MUTED, 1.0);
         sheet.polygon(self.band().into_iter().map(|at| frame.place(at)), NEUTRAL.mix(0.25));
-        self.dots().for_each(|(at, is_of_class)| sheet.dot(frame.place(at), 1.8, dot_color(is_of_class).mix(0.55)));
+        self.dots().for_each(|(at, color)| sheet.dot(frame.place(at), 1.8, color.mix(0.55)));
         sheet.line(self.curve(0.0).map(|at| frame.place(at)), INK, 1.6);
         self.curve(0.0).for_each(|at| sheet.dot(frame.place(at), 2.2, INK));
         frame.draw_ticks(sheet);

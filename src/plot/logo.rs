@@ -60,11 +60,7 @@ impl Logo {
                     .filter(|value| !value.is_nan())
                     .fold(0.0, |sum, &value| sum + f64::from(value))
             };
-            (
-                Some(argmax(&own)).filter(|&letter| own[letter] > 0.5),
-                sum(overlay.attributions),
-                sum(opposing),
-            )
+            (Some(argmax(&own)).filter(|&letter| own[letter] > 0.5), sum(overlay.attributions), sum(opposing))
         };
         let (titles, alphabet) = (overlay.titles.clone(), schema.groups[0].categories.clone());
         Some(Self { titles, alphabet, positions: (0..letters.length).map(position).collect() })

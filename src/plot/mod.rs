@@ -17,6 +17,7 @@ mod map;
 #[cfg(not(target_arch = "wasm32"))]
 mod montage;
 mod overlays;
+mod risk;
 mod sheet;
 #[cfg(target_arch = "wasm32")]
 mod side_by_side;
@@ -41,6 +42,7 @@ pub(crate) use map::{Layers, MapFigure};
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use montage::Panel;
 pub(crate) use overlays::{Overlay, Overlays};
+pub(crate) use risk::{Calibration, Risk};
 pub(crate) use sheet::Figure;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use sheet::{Captioned, Look, Raster, Sheet};

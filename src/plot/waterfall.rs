@@ -6,7 +6,7 @@ use super::axis::{AXIS_HEIGHT, LABEL_SHARE, LINE_HEIGHT, Lines, SMALL_CHANGE, Sc
 use super::colors::{self, INK, MUTED, RULE};
 use super::labels::{Bands, LEADING, clipped, span};
 use super::sheet::{Figure, Rect, Sheet, Text};
-use crate::attribution::{Attribution, Score};
+use crate::attribution::{Attribution, Explanation, Score};
 use crate::data::Column;
 use crate::results::Results;
 use crate::words::{counted, significant};
@@ -34,11 +34,17 @@ pub(crate) struct Waterfall {
 }
 
 impl Waterfall {
-    pub fn new(results: &Results, sample: &[f32], attribution: &Attribution) -> Self {
+    pub fn new(results: &Results, row: &Explanation, attribution: &Attribution) -> Self {
         let schema = results.schema();
         let step = |(column, size): (Column, f64)| {
             let name = crate::words::shortened(column.name(), 100);
-            ([column.describe(sample).map_or(name.clone(), |value| format!("{name} = {value}")), name], size)
+            (
+                [
+                    row.value_of(column).map_or(name.clone(), |value| format!("{name} = {value}")),
+                    name + row.mark_of(column),
+                ],
+                size,
+            )
         };
         let opposing: Vec<Step> = attribution.leading_opposing(&schema).into_iter().map(step).collect();
         let least = NEGLIGIBLE * (attribution.score - attribution.baseline_score).abs();
@@ -46,7 +52,7 @@ impl Waterfall {
             Some(column.sum(&attribution.attributions).into()).filter(|size: &f64| size.is_nan() || size.abs() >= least)
         };
         let steps = schema.columns().into_iter().map(|column| step((column, size(column).unwrap_or(0.0))));
-        let is_of_words = sample.iter().all(|value| value.is_nan());
+        let is_of_words = row.sample.iter().all(|value| value.is_nan());
         let is_left_out =
             |(labels, size): &Step| *size == 0.0 && (is_of_words || opposing.iter().any(|(other, _)| other == labels));
         let (held, mut steps): (Vec<_>, Vec<_>) =

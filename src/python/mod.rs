@@ -6,7 +6,7 @@ mod results;
 mod session;
 
 pub use keywords::{Keyword, Keywords, keywords};
-pub use questions::{intake_of, kind_of, reading_of};
+pub use questions::{class_color, intake_of, kind_of, reading_of};
 pub use results::{header, load, read, save, save_bytes, select, to_bytes, to_text, with_rows, words};
 pub use session::Session;
 

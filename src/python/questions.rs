@@ -23,3 +23,9 @@ pub fn kind_of(shape: &[usize], has_names: bool) -> &'static str {
 pub fn intake_of(model: &Model) -> Option<&Intake> {
     model.intake.as_deref()
 }
+
+/// The colour of a class in all figures.
+pub fn class_color(class: usize) -> (u8, u8, u8) {
+    let color = crate::plot::colors::class(class);
+    (color.0, color.1, color.2)
+}

@@ -97,7 +97,8 @@ pub(super) fn explanations_header(results: &Results, to: impl Write) -> Result<(
             .chain(&MEASURE_FIELDS)
             .chain(&["note"])
             .chain(reference_names(results))
-            .chain(results.scan().map(|_| &"map")),
+            .chain(results.scan().map(|_| &"map"))
+            .chain(results.has_filled.then_some(&"is_filled")),
     )?;
     writer.flush()
 }
@@ -132,7 +133,8 @@ fn column_table(results: &Results, has_maps: bool, writer: &mut Writer<impl Writ
                         .chain([""; FEATURE_FIELDS.len() + MEASURE_FIELDS.len()])
                         .chain([&*text(reason)])
                         .chain(reference_names(results).iter().map(|_| ""))
-                        .chain(has_maps.then_some("")),
+                        .chain(has_maps.then_some(""))
+                        .chain(results.has_filled.then_some("")),
                 )?;
                 continue;
             }
@@ -147,10 +149,12 @@ fn column_table(results: &Results, has_maps: bool, writer: &mut Writer<impl Writ
                 .as_ref()
                 .map(|to| [text(&to.name), value_field(column, &to.point), number(to.shares[index])]);
             let opposing = (!attribution.opposing.is_empty()).then(|| number(column.sum(&attribution.opposing)));
+            let filled = results.has_filled.then(|| (!explanation.mark_of(*column).is_empty()).to_string());
             let fields = row.iter().chain(&feature).chain(&measures).map(String::as_str).chain([note]);
-            writer.write_record(
-                fields.chain(reference.iter().flatten().chain(&opposing).chain(&map).map(String::as_str)),
-            )?;
+            writer
+                .write_record(fields.chain(
+                    reference.iter().flatten().chain(&opposing).chain(&map).chain(&filled).map(String::as_str),
+                ))?;
         }
     }
     Ok(())

@@ -1,15 +1,9 @@
 //! A report's findings in sentences and tables, for its page and for a terminal.
 
-use crate::message::Code;
-use crate::numeric::extent;
-use crate::results::{Agreement, Count, Importance, LEAST_ROWS, Report, Split, Subgroup};
+use crate::results::{Count, Importance, LEAST_ROWS, Report, Split, Subgroup};
 use crate::settings::{Baseline, Task};
 use crate::table::{Cell, Table, Tone};
 use crate::words::{self, count, counted, listed, number, percent, shortened};
-
-/// Two rankings are called the same from this correlation on, and unlike below the second.
-const CLOSE: f64 = 0.8;
-const LOOSE: f64 = 0.5;
 
 pub(super) fn prose(text: String) -> Cell {
     Cell { text, tone: Tone::Prose }
@@ -42,7 +36,7 @@ pub(super) fn shares(report: &Report) -> Option<String> {
 }
 
 /// What is ranked.
-fn parts(report: &Report) -> String {
+pub(super) fn parts(report: &Report) -> String {
     match (&report.run.space, report.run.part()) {
         (Some(_), _) if report.importance.is_empty() => "voxels".into(),
         (_, "channel") if report.importance.is_empty() => "features".into(),
@@ -99,119 +93,6 @@ pub(super) fn basis_of_rows(report: &Report) -> Option<String> {
     })
 }
 
-/// The answers to "Can I trust it?".
-pub(super) fn trust(report: &Report) -> Vec<String> {
-    let trust = &report.trust;
-    let kinds = |counts: &[Count]| {
-        let kinds = counts.iter().map(|one| format!("{} ({}).", shortened(&one.kind, 200), amount(report, one)));
-        kinds.collect::<Vec<_>>().join(" ")
-    };
-    let unexplained = match trust.unexplained.is_empty() {
-        true => "Every row has an explanation.".into(),
-        false if report.run.has_from_mean => format!(
-            "Some rows have no contrast, though the summaries count all that the model can predict: {}",
-            kinds(&trust.unexplained)
-        ),
-        false => format!("Some rows have no explanation, and are left out: {}", kinds(&trust.unexplained)),
-    };
-    let warnings = match trust.warnings.is_empty() {
-        true => "No row has a warning.".into(),
-        false => format!("Some rows have warnings: {}", kinds(&trust.warnings)),
-    };
-    [accuracy(report), unexplained, warnings]
-        .into_iter()
-        .chain(other_baseline(report))
-        .chain(agreement(report))
-        .chain(one_model(report))
-        .collect()
-}
-
-/// Narrow intervals invite the reader to believe in the order of weak columns, which is the first thing to change.
-fn one_model(report: &Report) -> Option<String> {
-    (report.models.len() == 1 && report.importance.iter().any(|one| one.low.is_some())).then(|| {
-        format!(
-            "The intervals hold for this one model. It can have learned chance patterns, so one that is trained on other rows may rank the {}s differently.",
-            report.run.part()
-        )
-    })
-}
-
-fn accuracy(report: &Report) -> String {
-    let (Some(accuracy), Some(majority)) = (report.trust.accuracy, report.trust.majority_accuracy) else {
-        return "The model's accuracy is not known, since the rows have no labels.".into();
-    };
-    let settings = &report.run.settings;
-    let are_new_rows = matches!(&settings.request.task, Task::Explain(task) if task.samples.is_some());
-    let is_one = report.models.len() == 1;
-    let holdout = settings.training.as_ref().and_then(|training| training.holdout.as_ref());
-    let caution = match holdout.filter(|holdout| is_one && holdout.total() >= LEAST_ROWS) {
-        _ if has_folds(report) => " Each row was judged by the model for its own fold.".into(),
-        _ if are_new_rows => String::new(),
-        Some(holdout) => format!(
-            " It was trained on this data; on the {} it is right on {}.",
-            counted(holdout.total(), "held-out row"),
-            percent(holdout.accuracy())
-        ),
-        None if settings.training.is_some() => " That includes rows that were trained on.".into(),
-        None => " Any of them that were trained on flatter that figure.".into(),
-    };
-    let (rows, [accuracy, majority]) = (counted(report.trust.rows, "row"), [accuracy, majority].map(percent));
-    if !report.run.head().has_probabilities() {
-        let errors = report.run.notes.iter().filter(|note| note.code == Code::Accuracy);
-        return format!(
-            "{}The prediction and the label are both {} or both {} in {accuracy} of these {rows}, against {majority} for always predicting the more frequent side.{caution}",
-            String::from_iter(errors.map(|note| format!("{} ", note.text))),
-            report.run.classes[0],
-            report.run.classes[1]
-        );
-    }
-    format!(
-        "The {} right on {accuracy} of these {rows}, against {majority} for always predicting the most frequent label.{caution}",
-        if is_one { "model is" } else { "models are" }
-    )
-}
-
-fn other_baseline(report: &Report) -> Option<String> {
-    let Some(other) = &report.trust.other_baseline else {
-        let unchecked = "The ranking was not checked against another baseline, as footpoint report does from the data and the model.";
-        return report.run.baseline().filter(|_| report.run.kind().has_places).map(|_| unchecked.into());
-    };
-    let Agreement { rank_correlation, leading, shared } = other.agreement;
-    let verdict = match rank_correlation {
-        CLOSE.. if 5 * shared >= 3 * leading => "survives",
-        LOOSE.. => "only partly survives",
-        _ => "does not survive",
-    };
-    Some(format!(
-        "The ranking {verdict} another baseline. With the baseline {}, tried on {}, {} of the {} leading {} stay in the lead, and the rank correlation is {rank_correlation:.2}.",
-        other.baseline,
-        counted(other.rows, "row"),
-        count(shared),
-        count(leading),
-        parts(report)
-    ))
-}
-
-fn agreement(report: &Report) -> Option<String> {
-    let (least, most) = extent(report.agreement.iter().map(|pair| pair.agreement.rank_correlation));
-    let Agreement { leading, shared, .. } =
-        report.agreement.iter().map(|pair| pair.agreement).min_by_key(|one| one.shared)?;
-    let verdict = match least {
-        CLOSE.. => "agree",
-        LOOSE.. => "only partly agree",
-        _ => "disagree",
-    };
-    let [least, most] = [least, most].map(|value| format!("{value:.2}"));
-    Some(format!(
-        "The rankings of the {} {verdict}. Any two share at least {} of their {} leading {}, and their rank correlation is {}.",
-        counted(report.models.len(), "model"),
-        count(shared),
-        count(leading),
-        parts(report),
-        if least == most { least } else { format!("{least} to {most}") }
-    ))
-}
-
 /// Summaries leave fixed features out, so they say which those are.
 pub(super) fn not_assessed(report: &Report) -> Option<String> {
     let Task::Explain(task) = &report.run.settings.request.task else { return None };
@@ -242,12 +123,16 @@ pub(super) fn direction(one: &Importance, longest: usize) -> String {
     one.direction.as_ref().map(|direction| shortened(&direction.values, longest)).unwrap_or_default()
 }
 
-/// With as many decimals as give the largest three digits, so that a column of them lines up.
+/// With as many decimals as give the largest three digits, so that a column of them lines up. A tiny one keeps a digit.
 pub(super) fn in_decimals_of(largest: f64) -> impl Fn(f64) -> String {
     let decimals = (2.0 - largest.log10().floor()).max(0.0);
     // Adding zero takes the sign off a value that rounds to it.
     let rounded = move |value: f64| (value * 10_f64.powf(decimals)).round() / 10_f64.powf(decimals) + 0.0;
-    move |value| if decimals > 6.0 { number(value) } else { format!("{:.*}", decimals as usize, rounded(value)) }
+    move |value| match rounded(value) {
+        0.0 => words::significant(value, 1),
+        _ if decimals > 6.0 => number(value),
+        rounded => format!("{rounded:.*}", decimals as usize),
+    }
 }
 
 /// The leading `most`, with names cut to `longest`.
@@ -261,7 +146,11 @@ pub(super) fn importance(report: &Report, all: &[Importance], most: usize, longe
     });
     let written = in_decimals_of(all.first().map_or(1.0, |first| first.mean_absolute));
     let row = |one: &Importance| {
-        let interval = one.low.zip(one.high).map(|(low, high)| format!("{} to {}", written(low), written(high)));
+        let interval = one
+            .low
+            .zip(one.high)
+            .filter(|(low, high)| low < high)
+            .map(|(low, high)| format!("{} to {}", written(low), written(high)));
         let cells = [
             shortened(&one.column, longest),
             written(one.mean_absolute),

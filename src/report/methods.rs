@@ -97,9 +97,9 @@ fn all_settings(request: &Request) -> Option<String> {
     (!changes.is_empty()).then(|| format!("The run had the settings {}, and otherwise the defaults.", listed(&changes)))
 }
 
-/// A file's name after a space, unless the report withholds it.
+/// A file's name after a space, unless the report withholds it or it was held in memory.
 fn called(file: &str) -> String {
-    if file == WITHHELD { String::new() } else { format!(" {}", quoted(file)) }
+    if [WITHHELD, "data", "samples", "baseline"].contains(&file) { String::new() } else { format!(" {}", quoted(file)) }
 }
 
 fn about_data(report: &Report, task: &ExplainTask) -> Vec<String> {
@@ -152,7 +152,7 @@ fn about_models(report: &Report) -> Vec<String> {
             counted(training.epochs, "epoch"),
             training.batch_size,
             training.learning_rate,
-            training.weight_decay,
+            words::significant(training.weight_decay, 3),
             serde_json::json!(source.training.activation).as_str().unwrap_or_default(),
             layers("convolutions", &source.training.channels),
             layers("hidden layers", &source.training.hidden)
@@ -194,7 +194,8 @@ fn about_statistics(report: &Report) -> Vec<String> {
     let is_sampled =
         computation.sampled_rows * trust.explanations < computation.explained * trust.rows && trust.rows > 50;
     let sentences = [
-        (!trust.unexplained.is_empty() && !report.run.has_from_mean).then(|| {
+trust.performance.get("auc").map(|_| "Intervals of the AUC follow DeLong, and those of shares Wilson, with rows of one id as clusters.".into()),
+(!trust.unexplained.is_empty() && !report.run.has_from_mean).then(|| {
             let left_out = trust.unexplained.iter().map(|one| one.count).sum();
             let left_out = Option::map(left_out, |rows: usize| format!(" ({})", count(rows)));
             format!("Predictions without an explanation{} were left out of all summaries.", left_out.unwrap_or_default())

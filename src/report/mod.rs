@@ -15,6 +15,7 @@ mod rows;
 pub(crate) mod scans;
 pub(crate) mod text;
 mod texts;
+mod trust;
 
 use std::io::{Cursor, Seek, Write};
 

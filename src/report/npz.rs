@@ -151,6 +151,7 @@ enum ArraySource {
     Probabilities,
     PathScores,
     PathGradients,
+    Filled,
     /// As TF-MoDISco takes them.
     OneHot(Letters),
     Hypothetical(Letters),
@@ -161,9 +162,12 @@ impl ArraySource {
         match self {
             Self::Status => format!("<U{STATUS_LENGTH}"),
             Self::Index(_) | Self::Whole(_) => INTEGER.into(),
-            Self::Samples | Self::Vector(_) | Self::PathGradients | Self::OneHot(_) | Self::Hypothetical(_) => {
-                FLOAT.into()
-            }
+            Self::Samples
+            | Self::Vector(_)
+            | Self::PathGradients
+            | Self::Filled
+            | Self::OneHot(_)
+            | Self::Hypothetical(_) => FLOAT.into(),
             Self::Real(_) | Self::MeanBaselineScore | Self::Probabilities | Self::PathScores => DOUBLE.into(),
         }
     }
@@ -197,6 +201,16 @@ impl ArraySource {
             Self::MeanBaselineScore => to.extend(real(from_mean(batch, row).map(|own| own.baseline_score))),
             Self::Samples => padded(to, batch.samples.row(row).iter().copied(), length, f32::NAN, f32::to_le_bytes),
             Self::Vector(of) => padded(to, of(batch).get(row).iter().copied(), length, f32::NAN, f32::to_le_bytes),
+            Self::Filled => {
+                let filled = batch.filled_in(row);
+                padded(
+                    to,
+                    (0..length).map(|feature| f32::from(filled.clone().any(|own| own == feature))),
+                    length,
+                    0.0,
+                    f32::to_le_bytes,
+                )
+            }
             Self::OneHot(letters) => {
                 let own = letters.by_letter().map(|feature| f32::from(batch.samples.row(row)[feature] == 1.0));
                 padded(to, own, length, 0.0, f32::to_le_bytes)
@@ -310,6 +324,7 @@ fn fields(results: &Results) -> Vec<(&'static str, Vec<usize>, ArraySource)> {
         let shape = vec![letters.count, letters.length];
         fields.extend([("one_hot", shape.clone(), OneHot(letters)), ("hypothetical", shape, Hypothetical(letters))]);
     }
+    fields.extend(results.has_filled.then(|| ("filled", vec![features], Filled)));
     fields.retain(|(_, shape, _)| !shape.contains(&0));
     fields
 }

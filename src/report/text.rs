@@ -120,7 +120,7 @@ impl RunningText {
 
 /// What to say once beside any number of counterfactuals.
 pub(crate) fn about_counterfactuals(results: &Results) -> Option<&'static str> {
-    results.explanations.iter().filter_map(Explanation::attribution).any(|numbers| numbers.counterfactual.is_some()).then_some(
+    results.explanations.iter().filter_map(Explanation::attribution).any(|numbers| numbers.counterfactual.is_some() || !numbers.alternatives.is_empty()).then_some(
         "A counterfactual is a statement about the model. It does not say that making those changes would change the real outcome.",
     )
 }
@@ -262,22 +262,22 @@ fn row_lines(results: &Results, explanation: &Explanation) -> Vec<String> {
     let mut lines = vec![row_title(results, explanation)];
     lines.extend(probabilities(results, explanation).map(|text| format!("  {text}")));
     match explanation.outcome.split() {
-        Ok(numbers) => lines.extend(attribution_lines(results, &explanation.sample, numbers)),
+        Ok(numbers) => lines.extend(attribution_lines(results, explanation, numbers)),
         Err(reason) => lines.push(format!("  No explanation. {reason}")),
     }
     lines.extend(explanation.warnings.iter().map(|warning| format!("  warning: {warning}")));
     if let Some(nearest) = explanation.attribution().and_then(|numbers| numbers.nearest.as_ref()) {
         lines.push("\n  From the nearest boundary sample instead:".into());
-        lines.extend(attribution_lines(results, &explanation.sample, nearest));
+        lines.extend(attribution_lines(results, explanation, nearest));
     }
     lines.push(String::new());
     lines
 }
 
-fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec<String> {
+fn attribution_lines(results: &Results, one: &Explanation, numbers: &Attribution) -> Vec<String> {
     let mut lines = match &results.space {
         Some(space) => super::scans::lines(results, space, numbers),
-        None => column_lines(results, sample, numbers),
+        None => column_lines(results, one, numbers),
     };
     let measures: Vec<String> =
         measures(results, numbers).iter().map(|(name, value)| format!("{name} {value}")).collect();
@@ -285,8 +285,8 @@ fn attribution_lines(results: &Results, sample: &[f32], numbers: &Attribution) -
     lines
 }
 
-fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec<String> {
-    let schema = results.schema();
+fn column_lines(results: &Results, one: &Explanation, numbers: &Attribution) -> Vec<String> {
+    let (schema, sample) = (results.schema(), &one.sample[..]);
     let (held, mut columns): (Vec<_>, Vec<_>) = schema
         .columns()
         .into_iter()
@@ -325,7 +325,7 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
             .repeat((BAR_WIDTH * f64::from(value.abs() / largest)).round() as usize);
         [
             shortened(column.name(), 28),
-            described(sample),
+            described(sample) + one.mark_of(column),
             reference.map(|reference| described(&reference.point)).unwrap_or_default(),
             reference
                 .map(|reference| reference.shares[index])
@@ -352,21 +352,26 @@ fn column_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec
     let rows: Vec<Vec<String>> = rows.into_iter().map(used).collect();
     let sentences = numbers.reading.iter().flat_map(|reading| {
         let reasons = [&reading.summary].into_iter().chain(&reading.features).chain(&reading.opposing);
-        reasons.chain(&reading.counterfactual).chain(&reading.withheld)
+        reasons.chain(reading.changes())
     });
     let blank = || vec![String::new()];
-    let opposing = opposing_lines(results, sample, numbers);
+    let opposing = opposing_lines(results, one, numbers);
     [sentences.map(|sentence| format!("  {sentence}")).collect(), blank(), aligned(&rows), blank(), opposing].concat()
 }
 
-fn opposing_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> Vec<String> {
-    let schema = results.schema();
+fn opposing_lines(results: &Results, one: &Explanation, numbers: &Attribution) -> Vec<String> {
+    let (schema, sample) = (results.schema(), &one.sample[..]);
     let (Some(reference), leading @ [_, ..]) = (&numbers.reference, &numbers.leading_opposing(&schema)[..]) else {
         return Vec::new();
     };
     let row = |&(column, value): &(Column, f64)| {
         let described = |row: &[f32]| shortened(&column.describe_beside(row, sample), 20);
-        vec![shortened(column.name(), 28), described(sample), described(&reference.point), number(value)]
+        vec![
+            shortened(column.name(), 28),
+            described(sample) + one.mark_of(column),
+            described(&reference.point),
+            number(value),
+        ]
     };
     let mut rows = Vec::from_iter(
         [cells(["feature", "sample", "reference", "opposing"])].into_iter().chain(leading.iter().map(row)),
@@ -381,7 +386,7 @@ fn opposing_lines(results: &Results, sample: &[f32], numbers: &Attribution) -> V
 #[cfg(not(target_arch = "wasm32"))]
 fn report_lines(report: &Report) -> Vec<String> {
     let mut lines = vec!["Can I trust it?".to_owned()];
-    lines.extend(findings::trust(report).iter().map(|finding| format!("  {finding}")));
+    lines.extend(super::trust::findings(report).iter().map(|finding| format!("  {finding}")));
     lines.push(String::new());
     lines.extend(summary_lines(report));
     if matches!(&report.request.task, Task::Report(task) if !task.explain.ids.is_empty()) {

@@ -51,6 +51,12 @@ pub struct Results {
     /// For a model with several labels: each one's threshold. The classes are then the labels, and after them their absences.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub thresholds: Vec<f64>,
+    /// For two classes: their mean probabilities in the data, if the baseline needed its predictions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cohort: Vec<f64>,
+    /// Whether some missing values were filled in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_filled: bool,
     /// Each feature's standard deviation in the data. Scans have none.
     pub deviations: Vec<f32>,
     /// The attribution method's name.
@@ -92,6 +98,7 @@ impl Results {
             columns: self.columns.clone(),
             classes: self.classes.clone(),
             thresholds: self.thresholds.clone(),
+            cohort: self.cohort.clone(),
             deviations: self.deviations.clone(),
             method: self.method.clone(),
             settings: self.settings.clone(),
@@ -157,6 +164,7 @@ impl Results {
             });
             let is_whole = has_text
                 && one.sample.len() == features
+                && one.filled.iter().all(|&feature| feature < features)
                 && one.label.iter().chain(&one.predicted).all(|&class| class < classes)
                 && one.from_mean.as_deref().is_none_or(fits_summary)
                 && one.attribution().is_none_or(|numbers| fits(numbers) && numbers.nearest.as_deref().is_none_or(fits));

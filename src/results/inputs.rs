@@ -40,7 +40,14 @@ impl Results {
                 Some(numbers) => Outcome::Ok(outlined(numbers, &outline, &columns)),
                 None => one.outcome.clone(),
             };
-            Explanation { sample: outline.values(&one.sample), outcome, from_mean: None, text: None, ..one.clone() }
+            Explanation {
+                sample: outline.values(&one.sample),
+                outcome,
+                from_mean: None,
+                text: None,
+                filled: outline.places_of(&one.filled),
+                ..one.clone()
+            }
         };
         Some(Self {
             features: outline.schema.features.clone(),
@@ -74,6 +81,7 @@ fn outlined(numbers: &Attribution, outline: &Outline, columns: &[Option<usize>])
         path: Vec::new(),
         reference: numbers.reference.as_ref().map(reference),
         counterfactual: None,
+        alternatives: Vec::new(),
         reading: numbers.reading.clone(),
         nearest: numbers.nearest.as_ref().map(|nearest| outlined(nearest, outline, columns)),
         ..*numbers

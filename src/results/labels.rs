@@ -9,7 +9,7 @@ impl Attribution {
     fn renumber(&mut self, class: &dyn Fn(usize) -> usize) {
         (self.target, self.against) = (class(self.target), class(self.against));
         self.reference.iter_mut().for_each(|reference| reference.class = reference.class.map(class));
-        self.counterfactual.iter_mut().for_each(|other| other.class = class(other.class));
+        self.counterfactual.iter_mut().chain(&mut self.alternatives).for_each(|other| other.class = class(other.class));
         self.nearest.iter_mut().for_each(|nearest| nearest.renumber(class));
     }
 }
@@ -41,6 +41,7 @@ impl Explanation {
 impl Results {
     pub(crate) fn make_of_labels(&mut self, names: &[String], thresholds: &[f64]) {
         self.classes = names.iter().cloned().chain(names.iter().map(|name| absence_of(name))).collect();
+        self.cohort.clear();
         (self.head, self.thresholds, self.settings.confusion) = (Some(Head::Labels), thresholds.to_vec(), None);
     }
 

@@ -13,6 +13,8 @@ mod output;
 mod parts;
 mod private;
 mod provenance;
+#[cfg(not(target_arch = "wasm32"))]
+mod relayout;
 mod report;
 mod stored;
 mod tally;

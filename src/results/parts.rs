@@ -63,7 +63,12 @@ impl Results {
             );
         }
         let [own, others] = [self, other].map(|results| {
-            let mut header = Self { notes: Vec::new(), ..results.with_explanations(Vec::new()) };
+            let mut header = Self {
+                notes: Vec::new(),
+                cohort: Vec::new(),
+                has_filled: false,
+                ..results.with_explanations(Vec::new())
+            };
             let settings = &mut header.settings;
             (settings.request, settings.confusion, settings.training) =
                 (settings.request.keeping(bearings), None, None);
@@ -89,6 +94,10 @@ fn first_difference(name: &str, a: &Value, b: &Value) -> Option<String> {
         _ if a == b => None,
         (Value::Object(own), Value::Object(others)) => {
             own.keys().chain(others.keys()).find_map(|key| first_difference(key, &a[key], &b[key]))
+        }
+        (Value::Array(own), Value::Array(others)) if a.to_string().len().max(b.to_string().len()) > 40 => {
+            let place = own.iter().zip(others).take_while(|(a, b)| a == b).count();
+            first_difference(&format!("entry {place} of {name}"), &a[place], &b[place])
         }
         _ => {
             let [a, b] = [a, b]

@@ -1,5 +1,7 @@
 //! What many explanations say together: the numbers behind a report, as its JSON file holds them.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::explanations::Results;
@@ -70,6 +72,44 @@ impl Report {
     }
 }
 
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Performance {
+    /// By their names, such as `auc`.
+    #[serde(flatten)]
+    measures: BTreeMap<&'static str, f64>,
+    intervals: BTreeMap<&'static str, [f64; 2]>,
+    /// The rows that are labelled with the class that the report points toward.
+    pub events: Option<usize>,
+    pub calibration: Vec<CalibrationBin>,
+    /// Whether all rows are predicted as one class, as when only those at high risk were explained.
+    pub is_one_sided: bool,
+}
+
+impl Performance {
+    pub fn put(&mut self, name: &'static str, [value, low, high]: [f64; 3]) {
+        if value.is_finite() {
+            self.measures.insert(name, value);
+            self.intervals.insert(name, [low, high]);
+        }
+    }
+
+    /// With the ends of its 95% interval.
+    pub fn get(&self, name: &str) -> Option<[f64; 3]> {
+        let [low, high] = *self.intervals.get(name)?;
+        Some([self.measures[name], low, high])
+    }
+}
+
+/// Rows with similar probabilities: the mean of those, and the share that has the event, with its interval.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct CalibrationBin {
+    pub rows: usize,
+    pub predicted: f64,
+    pub observed: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct RankedWord {
     /// The class whose texts are counted.
@@ -89,6 +129,10 @@ pub(crate) struct Trust {
     pub rows: usize,
     /// More than the rows if several models each explained them.
     pub explanations: usize,
+    #[serde(flatten)]
+    pub performance: Performance,
+    /// The rows that repeat an earlier one's values and label exactly, and have no id in common with it.
+    pub copies: usize,
     pub accuracy: Option<f64>,
     /// That of always predicting the most frequent label.
     pub majority_accuracy: Option<f64>,
@@ -231,6 +275,8 @@ pub(crate) struct Bin {
 pub(crate) struct DependencePoint {
     pub value: Value,
     pub attribution: f32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_filled: bool,
     #[serde(skip)]
     pub predicted: usize,
 }

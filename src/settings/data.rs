@@ -30,9 +30,9 @@ settings! {
         /// The value of a white pixel. By default it is 1.
         pub pixel_max: Option<f32> => PIXEL_MAX: Data.flag("pixel-max", "VALUE", Numbers),
         /// The letters of one-hot sequences, in the model's order. By default they are ACGT.
-#[serde(skip_serializing_if = "Option::is_none")]
-pub alphabet: Option<String> => ALPHABET: Data.flag("alphabet", "LETTERS", Numbers),
-/// Reads a table's first line as a row of data, and names the columns x1, x2 and so on.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub alphabet: Option<String> => ALPHABET: Data.flag("alphabet", "LETTERS", Numbers),
+        /// Reads a table's first line as a row of data, and names the columns x1, x2 and so on.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub no_header: bool => NO_HEADER: Data.switch("no-header", Numbers),
         /// Values that stand for a missing one: 999 in any column, or age=999 in one.

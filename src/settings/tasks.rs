@@ -55,6 +55,12 @@ settings! {
         pub steps: Option<usize> => STEPS: Owner::View.flag("steps", "N", Numbers),
         /// Columns to hold at each row's own value. They are reported as not assessed.
         pub fixed: Vec<String> => FIX: Data.flag("fix", "COLUMN,…", Numbers),
+        /// Columns that a counterfactual leaves alone. It changes no attribution.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub immutable: Vec<String> => IMMUTABLE: Data.flag("immutable", "COLUMN,…", Extras),
+        /// How a counterfactual may change a column of numbers: bmi=down, activity=up, or a range, as in bmi=18.5..30.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub allow: Vec<String> => ALLOW: Data.flag("allow", "COLUMN=CHANGE,…", Extras),
         /// A NIfTI file on the scans' grid. Where it is 0, each scan keeps its own values, which are not assessed.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub mask: Option<String> => MASK: Data.flag("mask", "FILE", Input),

@@ -1,8 +1,10 @@
 //! What is counted over all rows: labels, warnings, references, and how the integrals went.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::groups::Marks;
+use super::performance::Predictions;
 use super::sample::{Measures, measures};
 use crate::attribution::Explanation;
 use crate::message::Code;
@@ -40,6 +42,10 @@ pub(super) struct Counts {
     pub explanations: usize,
     explained: usize,
     marks: Marks,
+    pub predictions: Predictions,
+    /// The unit of the first row with each hash of values.
+    values: HashMap<u64, u64>,
+    copies: usize,
     labels: BTreeMap<usize, usize>,
     unexplained: Kinds,
     warnings: Kinds,
@@ -85,13 +91,28 @@ impl Counts {
         if is_aggregate { (LEAST_ROWS * self.explanations).div_ceil(rows.max(1)) } else { 0 }
     }
 
-    pub fn trust(&self, rows: usize, is_aggregate: bool) -> Trust {
+    /// For a row that has not come before. Rows with one `unit` are resampled together, so they count as no copies.
+    pub fn add_values(&mut self, explanation: &Explanation, unit: u64) {
+        let mut hasher = DefaultHasher::new();
+        (explanation.label, explanation.text.as_ref().map(|text| &text.tokens)).hash(&mut hasher);
+        explanation
+            .sample
+            .iter()
+            .filter(|_| explanation.text.is_none())
+            .for_each(|value| hasher.write_u32(value.to_bits()));
+        self.copies += usize::from(*self.values.entry(hasher.finish()).or_insert(unit) != unit);
+    }
+
+    /// `event` is the class that the report points toward.
+    pub fn trust(&self, rows: usize, is_aggregate: bool, event: usize, is_quantity: bool) -> Trust {
         let least = self.least(rows, is_aggregate);
         let accuracy = self.marks.accuracy().filter(|_| self.marks.labelled >= least);
         let majority = accuracy.and(self.labels.values().max());
         Trust {
             rows,
             explanations: self.explanations,
+            performance: self.predictions.finish(event, is_quantity, least),
+            copies: if self.copies < least { 0 } else { self.copies },
             accuracy,
             majority_accuracy: majority.map(|&most| most as f64 / self.marks.labelled as f64),
             unexplained: withholding(self.unexplained.falling(), least),

@@ -1,4 +1,4 @@
-//! Sums up explanations as they pass, in memory that does not grow with their number, and gives a [`Report`].
+//! Sums up explanations as they pass, in a few dozen bytes for each, and gives a [`Report`].
 
 mod agreement;
 mod bootstrap;
@@ -7,6 +7,7 @@ mod columns;
 mod counts;
 mod drift;
 mod groups;
+mod performance;
 mod sample;
 mod words;
 
@@ -241,7 +242,7 @@ impl Summary {
             self.run.explanations.insert(place, explanation.clone());
             self.models_of_rows.insert(place, model);
         }
-        self.seen.iter_mut().for_each(|seen| _ = seen.insert(hash));
+        let is_new = self.seen.as_mut().is_none_or(|seen| seen.insert(hash));
         self.counts.add(explanation);
         self.models[model].marks.add(explanation);
         self.models[model].rows += 1;
@@ -257,6 +258,10 @@ impl Summary {
         // Rows with one id, as the visits of a patient, are not independent, and so are resampled together.
         let id = explanation.id.as_deref().filter(|id| !id.is_empty());
         let unit = id.map_or(hash, |id| hash_of(self.seed_key(), id));
+        self.counts.predictions.add(explanation, unit);
+        if is_new {
+            self.counts.add_values(explanation, unit);
+        }
         if let Some(text) = &explanation.text {
             let own = || text.words().fold(0, |hash, (word, _)| hash_of(hash, &word.to_lowercase()));
             self.words.add(explanation, id.map_or_else(own, |_| unit));
@@ -307,6 +312,10 @@ impl Summary {
             predicted: one.predicted.unwrap_or(numbers.target),
             pair: [numbers.target, numbers.against],
             sample: of_table(&one.sample),
+            filled: match &self.outline {
+                Some(outline) => outline.places_of(&one.filled),
+                None => one.filled.clone(),
+            },
             delta: of_table(&numbers.delta),
             pull: self.drift.as_mut().and_then(|drift| drift.pull(&self.columns, numbers, &attributions)),
             attributions,
@@ -327,8 +336,12 @@ impl Summary {
         self.target().unwrap_or_else(|| match &classes[..] {
             [_, _] if head.threshold().is_some() => head.threshold_class(),
             [_, second] if second.parse::<f64>().is_ok() => 1,
-            [_, _] => (["yes", "true", "positive"].iter().find_map(|name| find_class(classes, name)))
-                .unwrap_or(usize::from(rows(&1) <= rows(&0))),
+            [_, _] => (["yes", "true", "positive"].iter().find_map(|name| find_class(classes, name))).unwrap_or(
+                match self.run.cohort[..] {
+                    [first, second] => usize::from(second <= first),
+                    _ => usize::from(rows(&1) <= rows(&0)),
+                },
+            ),
             _ => (0..classes.len()).rev().max_by_key(rows).unwrap_or(0),
         })
     }
@@ -398,7 +411,7 @@ impl Summary {
                 true => Some("mean"),
                 false => self.run.baseline().map(|baseline| baseline.question().0),
             },
-            trust: self.counts.trust(rows, is_aggregate),
+            trust: self.counts.trust(rows, is_aggregate, toward, !self.run.head().has_probabilities()),
             importance,
             by_class: splits.remove(0),
             right_and_wrong: splits.remove(0),

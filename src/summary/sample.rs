@@ -50,6 +50,7 @@ pub(super) struct SampledRow {
     /// Only a table's rows keep these two.
     pub sample: Vec<f32>,
     pub delta: Vec<f32>,
+    pub filled: Vec<usize>,
     /// By column.
     pub attributions: Vec<f32>,
     pub pull: Option<Pull>,
@@ -123,7 +124,8 @@ impl Toward<'_> {
     fn points(&self) -> Vec<DependencePoint> {
         let point = |row: &SampledRow| {
             let (value, attribution) = (row.value(self.column.1)?, row.toward(self.class.0, self.column.0)?);
-            Some(DependencePoint { value, attribution, predicted: row.predicted })
+            let is_filled = self.column.1.features().iter().any(|feature| row.filled.contains(feature));
+            Some(DependencePoint { value, attribution, is_filled, predicted: row.predicted })
         };
         self.sample.rows().filter_map(point).collect()
     }

@@ -78,7 +78,7 @@ impl Confusion {
         self.counts[class].iter().sum()
     }
 
-    fn predicted(&self, class: usize) -> usize {
+    pub(crate) fn predicted(&self, class: usize) -> usize {
         self.counts.iter().map(|row| row[class]).sum()
     }
 

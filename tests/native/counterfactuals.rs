@@ -54,6 +54,7 @@ fn a_summary_says_once_that_counterfactuals_are_about_the_model() {
     let results =
         run_explain(&[], "cancer", |_, task| (task.baseline, task.rows) = ("contrast".into(), Some(vec![5..=9])));
     let text = to_text(&Output::Explanations(Box::new(results.unwrap())));
-    assert_eq!(text.matches("the model would predict benign").count(), 5, "{text}");
+    let firsts = text.lines().filter(|line| line.starts_with("  With") && line.contains("would predict benign"));
+    assert_eq!(firsts.count(), 5, "{text}");
     assert_eq!(text.matches("a statement about the model").count(), 1);
 }

@@ -18,6 +18,7 @@ import torch
 from conftest import fitted, for_release
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from torch import nn
@@ -72,6 +73,7 @@ def for_python():
         **{"footpoint": footpoint, "torch": torch, "x": x, "y": y, "table": table, "data": table},
         **{"train": labelled[:80], "test": labelled[80:], "folds": table.index % 3, "sites": table.index // 45},
         "result": footpoint.explain(models[0], x),
+        "validated": cross_validate(LogisticRegression(), table, y, return_estimator=True, return_indices=True),
     }
 
 

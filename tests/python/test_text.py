@@ -28,11 +28,11 @@ def corpus(*reasons, count=120):
     return [" ".join(random.permutation(own)).strip() for own in words], np.arange(count) % 2
 
 
-def train(model, logits, labels, steps=40):
+def train(model, loss, steps):
     optimizer = torch.optim.Adam(model.parameters(), 0.01)
     for _ in range(steps):
         optimizer.zero_grad()
-        nn.functional.cross_entropy(logits(), torch.from_numpy(labels), label_smoothing=0.05).backward()
+        loss().backward()
         optimizer.step()
     return model.eval()
 
@@ -53,11 +53,12 @@ def bert(tokenizer):
     model = transformers.BertForSequenceClassification(
         transformers.BertConfig(vocab_size=len(VOCABULARY), **sizes, **names)
     )
-    # The majority of three words decides, so that the model must learn both.
-    texts, labels = corpus("worse", "healing")
-    texts = [f"{text} worse healing" if number % 4 < 2 else text for number, text in enumerate(texts)]
-    batch = tokenizer(texts, padding=True, return_tensors="pt")
-    return train(model, lambda: model(**batch).logits, labels, 120)
+    # Each "healing" adds 2 to the margin, and each "worse" takes 2 off.
+    random = np.random.default_rng(0)
+    words = [random.choice([*FILLERS, ".", "worse", "healing"], random.integers(3, 10)) for _ in range(200)]
+    margins = torch.tensor([2.0 * (sum(own == "healing") - sum(own == "worse")) for own in words])
+    batch = tokenizer([" ".join(own) for own in words], padding=True, return_tensors="pt")
+    return train(model.eval(), lambda: nn.functional.mse_loss(model(**batch).logits.diff()[:, 0], margins), 100)
 
 
 def own_probabilities(model, tokenizer, *text):
@@ -162,7 +163,8 @@ def split(text):
 
 def test_a_class_that_is_due_to_an_absent_word_blames_no_filler():
     (texts, labels), model = corpus("", "fever", count=40), Recurrent()
-    train(model, lambda: torch.cat([model(torch.tensor([split(text)])) for text in texts]), labels, 30)
+    ids, labels = [torch.tensor([split(text)]) for text in texts], torch.from_numpy(labels)
+    train(model, lambda: nn.CrossEntropyLoss(label_smoothing=0.05)(torch.cat([*map(model, ids)]), labels), 30)
     result = footpoint.explain(model, ["the wound is very", "the fever is very"], tokenizer=split)
     assert list(result.predicted) == [0, 1] and result.tokens[1][result.attributions[1].argmax()] == "fever"
     assert "absent" in result.warnings[0][0] and '"fever"' in result.warnings[0][0]

@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 use super::load;
 use super::run::Run;
 use crate::Matrix;
-use crate::attribution::ExplainSettings;
+use crate::attribution::{AllowedChange, ExplainSettings};
 use crate::data::scans::Regions;
 use crate::data::{Builtin, Dataset, Metric, Schema};
 use crate::error::{Error, Result, bail, ensure, fault};
 use crate::head::{Head, class_named};
 use crate::settings::{
-    AGAINST, BASELINE, BASELINE_POINT, Baseline, ExplainTask, FIX, GIVEN_POINT, ID, IDS, Method, ORDER, POINT, ROWS,
-    Request, Route, Setting, TARGET, TOWARD, Toward, VIA, VIA_POINT,
+    AGAINST, ALLOW, BASELINE, BASELINE_POINT, Baseline, ExplainTask, FIX, GIVEN_POINT, ID, IDS, IMMUTABLE, Method,
+    ORDER, POINT, ROWS, Request, Route, Setting, TARGET, TOWARD, Toward, VIA, VIA_POINT,
 };
 use crate::words::{find_name, quoted, rejoined};
 
@@ -77,6 +77,12 @@ pub(crate) fn settings(
         fixed,
         path_points: task.path_points,
         counterfactuals: task.readings,
+        immutable: features(&task.immutable, IMMUTABLE)?,
+        allowed: task
+            .allow
+            .iter()
+            .map(|item| allowed(schema, item).map_err(|error| error.blaming(ALLOW)))
+            .collect::<Result<_>>()?,
         search: task.search.clone(),
         seed: request.seed,
         for_summaries: task.for_summaries.unwrap_or(has_parts) && schema.kind().has_places,
@@ -160,6 +166,22 @@ fn baseline(run: &Run, request: &Request, data: &Dataset, task: &ExplainTask) ->
         }
         (named, _) => (named, None),
     })
+}
+
+/// A feature, and how a counterfactual may change it.
+fn allowed(schema: &Schema, item: &str) -> Result<(usize, AllowedChange)> {
+    let parts = item.rsplit_once('=').and_then(|(name, change)| Some((name, AllowedChange::read(change)?)));
+    let (name, change) = parts.ok_or_else(|| {
+        fault!(Settings, "{} needs a column, = and then up, down or a range such as 18.5..30", quoted(item))
+    })?;
+    match schema.features_named(name.trim())?[..] {
+        [feature] => Ok((feature, change)),
+        _ => bail!(
+            Settings,
+            [format!("{} is a category, which has no order", quoted(name))],
+            ["To keep it as it is, add ", IMMUTABLE.is(name)]
+        ),
+    }
 }
 
 /// One category of a column cannot be held while the others move.

@@ -125,6 +125,7 @@ impl Prepared {
                     ),
                 ));
             }
+            results.has_filled = earlier.has_filled;
             let other_shard = (earlier.shard() != task.shard).then(|| "they are different shards".to_owned());
             if let Some(difference) = earlier.difference(&results).or(other_shard) {
                 let with = match earlier.baseline() {
@@ -173,7 +174,9 @@ impl Prepared {
                 Some((label, Reader::new(&own.setup.data, &own.setup.classes, &own.explainer.as_ref().ok()?.settings)))
             })
             .collect();
+        let measured = setup.measurements(source);
         let complete = |batch: &mut Batch, labels: Option<&[usize]>| {
+            batch.measured = measured.iter().flat_map(|all| batch.rows.iter().map(|&index| all[index])).collect();
             identify(batch, source, labels);
             if let Some(atlas) = &self.regions.atlas {
                 [&mut batch.own, &mut batch.from_mean, &mut batch.nearest]
@@ -274,6 +277,8 @@ impl Prepared {
             },
             classes: setup.classes.clone(),
             thresholds: Vec::new(),
+            cohort: self.explainer.cohort.clone(),
+            has_filled: !source.filled.is_empty(),
             deviations: domain.deviation[..schema.features.len()].iter().map(|&deviation| deviation as f32).collect(),
             method: task.method.trim().to_ascii_lowercase(),
             score: used.score,
@@ -295,7 +300,8 @@ fn identify(batch: &mut Batch, source: &Dataset, labels: Option<&[usize]>) {
         batch.ids.extend(source.ids.as_ref().map(|ids| ids[index].clone()));
         batch.texts.extend(source.text_of(batch.samples.row(row)).cloned());
         batch.labels[row] = labels.map(|labels| labels[index]);
-        let filled = source.filled_columns(index);
+        batch.filled.extend(source.filled_in(index).map(|feature| (row, feature)));
+        let filled = Vec::from_iter(source.filled_in(index).map(|feature| source.column_of(feature)));
         if !filled.is_empty() {
             let details = move |_: &Schema| message!("the attribution of {} is not this row's own.", listed(&filled));
             batch.doubts[row].push(Doubt::new(Code::FilledValues, "Missing values were filled in", details));

@@ -69,7 +69,9 @@ fn warn(run: &Run, setup: &Setup, imbalance: Option<Note>, doubt: Option<Note>) 
 /// For rows that no training of this run has set apart.
 pub(crate) fn report(run: &Run, setup: &Setup, confusion: &Confusion, scored: Scored) {
     run.note(score(setup, confusion, scored));
-    if scored != Scored::Data && confusion.total() < FEWEST_SAMPLES {
+    // Samples that were picked for their prediction, as those at high risk are, say nothing of the model.
+    let are_picked = setup.classes.iter().enumerate().any(|(class, _)| confusion.predicted(class) == confusion.total());
+    if scored != Scored::Data && (confusion.total() < FEWEST_SAMPLES || are_picked) {
         return;
     }
     let advice = match setup.model.origin {

@@ -9,7 +9,7 @@ use candle_core::DeviceLocation;
 use crate::Matrix;
 use crate::attribution::{ExplainSettings, ExplainerState};
 use crate::boundary::Decision;
-use crate::data::{Dataset, Labels};
+use crate::data::{Dataset, Grid, Labels};
 use crate::error::{Result, ensure};
 use crate::head::{Head, OutputScale, absence_of};
 use crate::job::sources::{Run, Several, fitting};
@@ -121,6 +121,15 @@ impl Setup {
         }
         let are_the_datas = self.data.labels.as_ref().is_some_and(|labels| labels.classes == self.classes);
         fitting::place_labels(rows, &self.classes, self.model.classes.is_some() || are_the_datas, |note| run.note(note))
+    }
+
+    /// For a regression: each row's label, if those are numbers.
+    pub fn measurements(&self, rows: &Dataset) -> Option<Vec<f64>> {
+        let own = self.among.as_ref().filter(|_| rows.joint.is_some());
+        let own = own.and_then(|(all, own)| rows.labels_for(*own, &all.several.names, false).ok()?);
+        let labels = own.as_ref().or(rows.labels.as_ref()).filter(|_| !self.head.has_probabilities())?;
+        let values: Vec<f64> = labels.classes.iter().map(|label| Grid::plain_number(label)).collect::<Option<_>>()?;
+        Some(labels.of_row.iter().map(|&label| values[label]).collect())
     }
 
     /// A regression has only one score, and a single output is its own margin.

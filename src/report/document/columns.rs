@@ -4,13 +4,18 @@ use super::Document;
 use crate::error::Result;
 use crate::plot::{Beeswarm, Interval, IntervalLine, Intervals, Scatter, fits_a_page};
 use crate::report::findings::{self, LONGEST_NAME, direction, rank_interval};
-use crate::results::{Importance, LEAST_ROWS};
+use crate::results::{Dependence, Importance, LEAST_ROWS};
 use crate::words::{count, counted, quoted};
 
 const MOST_BARS: usize = 20;
 const MOST_TABLE_LINES: usize = 1_000;
 /// A longer category may be cut beside its bar, so the caption has it too.
 const SHORT_CATEGORY: usize = 8;
+
+fn about_filled(columns: &[Dependence]) -> &'static str {
+    let has_filled = columns.iter().flat_map(|column| &column.points).any(|point| point.is_filled);
+    if has_filled { " Values that were filled in are green." } else { "" }
+}
 
 impl Importance {
     pub(super) fn interval(&self) -> Interval {
@@ -72,9 +77,10 @@ impl Document<'_> {
             };
             let has_categories = report.dependence.iter().any(|one| one.bins[0].value.number().is_none());
             let caption = format!(
-                "One dot for each of {}{which}, coloured by the rank of its value.{}",
+                "One dot for each of {}{which}, coloured by the rank of its value.{}{}",
                 counted(rows, "row"),
-                if has_categories { " Categories are grey." } else { "" }
+                if has_categories { " Categories are grey." } else { "" },
+                about_filled(&report.dependence)
             );
             own.figure("beeswarm", &Beeswarm::of_columns(&report.dependence, signed), &caption)
         })?;
@@ -129,22 +135,30 @@ impl Document<'_> {
         );
         let dots = match report.is_aggregate {
             true => String::new(),
-            false => format!(" Dots are rows, orange if predicted as {class}, and otherwise blue."),
+            false if let [first, second] = &report.run.classes[..] => {
+                format!(
+                    " Dots are rows: blue if predicted as {}, and orange if as {}.",
+                    findings::class(first),
+                    findings::class(second)
+                )
+            }
+            false => " Dots are rows, in the colours of their predicted classes.".into(),
         };
         self.figures(|own| {
             for (rank, column) in (1..).zip(&report.dependence) {
                 let (stem, quantity) = (format!("dependence {rank:02} {}", column.column), own.signed());
+                let dots = format!("{dots}{}", about_filled(std::slice::from_ref(column)));
                 if column.is_discrete {
                     let rest = match column.bins.len() > Beeswarm::MOST_STRIPS {
                         true => format!(" These are the {} most frequent categories.", Beeswarm::MOST_STRIPS),
                         false => String::new(),
                     };
                     let caption = format!("Black marks are means, with one standard deviation either way.{dots}{rest}");
-                    own.figure(&stem, &Beeswarm::of_categories(column, report.toward, quantity), &caption)?;
+                    own.figure(&stem, &Beeswarm::of_categories(column, quantity), &caption)?;
                 } else {
                     let band = if report.is_aggregate { " The band is one standard deviation either way." } else { "" };
                     let caption = format!("The curve joins the means of rows with similar values.{dots}{band}");
-                    own.figure(&stem, &Scatter { column, toward: report.toward, quantity }, &caption)?;
+                    own.figure(&stem, &Scatter { column, quantity }, &caption)?;
                 }
             }
             Ok(())

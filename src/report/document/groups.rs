@@ -51,9 +51,15 @@ impl Document<'_> {
                 }
                 _ => String::new(),
             };
-            let caution =
-                "Wrong predictions tend to lie nearer the boundary, which can make all their attributions smaller.";
-            self.page.element("p", &(meaning + caution));
+            let sum = |group: &Subgroup| {
+                let sum = group.importance.iter().map(|one| one.mean_absolute).sum::<f64>();
+                format!("{} in the {} ones", crate::words::number(sum), group.name)
+            };
+            let sums = crate::words::listed(&Vec::from_iter(report.right_and_wrong.groups.iter().map(sum)));
+            self.page.element(
+                "p",
+                &format!("{meaning}Summed over the {}s, the mean absolute attribution is {sums}.", report.run.part()),
+            );
             self.split(&report.right_and_wrong, false)?;
         }
         Ok(())
@@ -69,11 +75,11 @@ impl Document<'_> {
             return Ok(());
         }
         let shown = largest(&split.groups, MOST_SERIES);
-        let is_two_classes = std::ptr::eq(split, &self.report.by_class) && self.report.run.classes.len() == 2;
+        let are_classes = std::ptr::eq(split, &self.report.by_class) && self.report.run.classes.len() <= MOST_SERIES;
         let series: Vec<_> = (shown.iter().enumerate())
             .map(|(index, &group)| {
                 // The classes keep the colours that their dots have.
-                let style = if is_two_classes { (group.level == self.report.toward).into() } else { index };
+                let style = if are_classes { group.level } else { index };
                 // A bare number would not say what it is a value of.
                 let by = if group.name.parse::<f64>().is_ok() { format!("{} ", split.by) } else { String::new() };
                 (group, (format!("{by}{} (n = {})", group.name, count(group.rows)), style))

@@ -11,7 +11,7 @@ use super::findings;
 use super::methods::methods;
 use super::page::Html;
 use crate::error::Result;
-use crate::plot::{Figure, to_column_svg};
+use crate::plot::{Calibration, Figure, to_column_svg};
 use crate::results::{LEAST_ROWS, Report, WITHHELD};
 use crate::settings::Baseline;
 use crate::summary::CASE_TITLES;
@@ -27,8 +27,16 @@ const CONTENTS_TITLE: &str = "The files of this footpoint report\n\n";
 /// Whether some report's folder could hold a file of this name. That must be known before the work.
 pub(crate) fn may_hold(name: &str) -> bool {
     const TEXTS: [&str; 3] = ["methods.txt", "report.json", "report.html"];
-    const WHOLE: [&str; 7] =
-        ["importance", "beeswarm", "dependence", "dependence-dots", "models", "agreement", "diagnostics"];
+    const WHOLE: [&str; 8] = [
+        "calibration",
+        "importance",
+        "beeswarm",
+        "dependence",
+        "dependence-dots",
+        "models",
+        "agreement",
+        "diagnostics",
+    ];
     const STARTS: [&str; 4] = ["importance-by", "differences-by", "groups-by", "mean-by"];
     // Some file systems ignore the letter case.
     let name = name.to_ascii_lowercase();
@@ -143,7 +151,7 @@ impl<'a> Document<'a> {
     fn new(report: &'a Report, page: Html, keeps_maps: bool) -> Result<Self> {
         let mut document =
             Self { report, page, parts: Vec::new(), keeps_maps, basis: findings::basis_of_summaries(report) };
-        document.opening();
+        document.opening()?;
         if report.trust.rows >= LEAST_ROWS {
             document.importance()?;
             document.words();
@@ -157,7 +165,11 @@ impl<'a> Document<'a> {
             document.cases()?;
         }
         document.single_rows()?;
-        document.closing();
+        // One row alone fits one printed page.
+        document.within(if report.trust.rows == 1 { "div class=\"on-screen\"" } else { "div" }, |own| {
+            own.closing();
+            Ok(())
+        })?;
         Ok(document)
     }
 
@@ -206,17 +218,22 @@ impl<'a> Document<'a> {
         self.page.close("details");
     }
 
-    fn opening(&mut self) {
+    fn opening(&mut self) -> Result<()> {
         let (report, page) = (self.report, &mut self.page);
         let request = &report.run.settings.request;
         let model = match (&report.models[..], request.model.file.as_deref()) {
             ([_, _, ..], _) => counted(report.models.len(), "model"),
-            (_, Some(WITHHELD)) => "a given model".into(),
+            (_, Some(WITHHELD | "model")) => "a given model".into(),
             (_, Some(file)) => file.into(),
             (_, None) => "a model trained on it".into(),
         };
         let (rows, data) = (counted(report.trust.rows, "row"), &request.data.name);
-        let data = if data == WITHHELD { "given data".into() } else { format!("the data {data}") };
+        // Python calls what it holds in memory by its keyword.
+        let data = if [WITHHELD, "data"].contains(&data.as_str()) {
+            "the given data".into()
+        } else {
+            format!("the data {data}")
+        };
         page.element("p class=\"lead\"", &format!("{rows} explained, with {data} and {model}."));
         let basis = if report.trust.rows >= LEAST_ROWS { findings::basis(report) } else { report.run.question() };
         basis.iter().for_each(|basis| page.element("p", basis));
@@ -231,13 +248,28 @@ impl<'a> Document<'a> {
         if report.trust.rows >= LEAST_ROWS {
             page.open("section class=\"trust\"");
             page.element("h2", "Can I trust it?");
-            page.list("ul", findings::trust(report));
+            page.list("ul", crate::report::trust::findings(report));
         }
         let warnings = report.run.notes.iter().filter(|note| note.is_warning);
         page.list("ul class=\"warnings\"", warnings.map(|note| &note.text));
         if report.trust.rows >= LEAST_ROWS {
-            page.close("section");
+            self.calibration()?;
+            self.page.close("section");
         }
+        Ok(())
+    }
+
+    fn calibration(&mut self) -> Result<()> {
+        let (found, event) = (&self.report.trust.performance, self.toward());
+        if found.calibration.len() < 2 || found.is_one_sided {
+            return Ok(());
+        }
+        let (figure, basis) =
+            (Calibration { bins: &found.calibration, class: (self.report.toward, &event) }, self.basis.take());
+        let caption = "Calibration: each point is a group of rows with similar probabilities, with a 95% interval. On the dashed line, the probabilities are right.";
+        self.figures(|own| own.figure("calibration", &figure, caption))?;
+        self.basis = basis;
+        Ok(())
     }
 
     fn closing(&mut self) {

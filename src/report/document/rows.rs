@@ -5,7 +5,7 @@ use super::pictures::case;
 use crate::attribution::{Attribution, Explanation, Outcome};
 use crate::data::Planes;
 use crate::error::Result;
-use crate::plot::{Bars, HeatMaps, Overlay, Waterfall};
+use crate::plot::{Bars, HeatMaps, Overlay, Risk, Waterfall};
 use crate::report::scans;
 use crate::report::text::{about_counterfactuals, measures, probabilities, row_title};
 use crate::results::LEAST_ROWS;
@@ -18,7 +18,7 @@ impl Document<'_> {
         if run.explanations.is_empty() {
             return Ok(());
         }
-        self.page.element("h2", "Row by row");
+        (report.trust.rows > 1).then(|| self.page.element("h2", "Row by row"));
         if report.trust.rows >= LEAST_ROWS && run.has_references() {
             run.question().iter().for_each(|question| self.page.element("p", question));
         }
@@ -64,13 +64,41 @@ impl Document<'_> {
         })
     }
 
+    fn risk(&mut self, stem: &str, explanation: &Explanation) -> Result<()> {
+        let (run, event) = (&self.report.run, self.report.toward);
+        let &[_, _] = &explanation.probabilities[..] else { return Ok(()) };
+        let second = run.head().second_threshold().unwrap_or(0.5);
+        let risk = Risk {
+            class: (event, self.toward()),
+            own: explanation.probabilities[event],
+            threshold: [1.0 - second, second][event],
+            cohort: run.cohort.get(event).copied(),
+        };
+        let basis = self.basis.take();
+        self.figure(
+            &format!("{stem} risk"),
+            &risk,
+            "The model's probability for this row, beside the threshold at which its answer changes.",
+        )?;
+        self.basis = basis;
+        Ok(())
+    }
+
     fn attribution(&mut self, explanation: &Explanation, numbers: &Attribution) -> Result<()> {
         let run = &self.report.run;
         let stem = format!("row {} {}", explanation.row, explanation.id.as_deref().unwrap_or_default());
         if let Some(reading) = &numbers.reading {
             self.page.element("p", &reading.summary);
-            self.page.list("ul", reading.features.iter().chain(&reading.opposing));
-            reading.counterfactual.iter().chain(&reading.withheld).for_each(|text| self.page.element("p", text));
+            let has_headings = !reading.opposing.is_empty() || reading.changes().next().is_some();
+            let lists = [
+                ("The reasons", Vec::from_iter(&reading.features)),
+                ("What speaks against it", Vec::from_iter(&reading.opposing)),
+                ("What would change it", reading.changes().collect()),
+            ];
+            for (heading, sentences) in lists.into_iter().filter(|(_, sentences)| !sentences.is_empty()) {
+                has_headings.then(|| self.page.element("h3", heading));
+                self.page.list("ul", sentences);
+            }
         }
         if explanation.text.is_some() {
             self.page.coloured_text(explanation, numbers);
@@ -89,7 +117,7 @@ impl Document<'_> {
             self.figures(|own| match run.method().is_complete() {
                 true => own.figure(
                     &stem,
-                    &Waterfall::new(&table, &one.sample, sums).with_whole_labels(),
+                    &Waterfall::new(&table, one, sums).with_whole_labels(),
                     "From the baseline's score to the sample's.",
                 ),
                 false => own.figure(&format!("{stem} bars"), &Bars::new(&table, sums), "The attributions."),
@@ -98,13 +126,17 @@ impl Document<'_> {
         if run.kind().has_columns {
             let has_factors = !numbers.cumulated_gradients.is_empty();
             if run.method().is_complete() {
-                let waterfall = Waterfall::new(run, &explanation.sample, numbers).with_whole_labels();
-                self.figures(|own| own.figure(&stem, &waterfall, "From the baseline's score to the sample's."))?;
+                let waterfall = Waterfall::new(run, explanation, numbers).with_whole_labels();
+                self.figures(|own| {
+                    own.figure(&stem, &waterfall, "From the baseline's score to the sample's.")?;
+                    own.risk(&stem, explanation)
+                })?;
             }
-            if has_factors {
+            // The reference and the way to it say more about a contrast than Delta and the gradient do.
+            if has_factors && numbers.reference.is_none() {
                 let caption = self.with_basis("Each attribution is Delta times the cumulated gradient.");
                 self.page.figure(&Bars::new(run, numbers), &caption)?;
-            } else {
+            } else if !has_factors {
                 self.figures(|own| own.figure(&format!("{stem} bars"), &Bars::new(run, numbers), "The attributions."))?;
             }
         } else if let Some(kind) = self.whole_figure().or(run.inputs.first().map(|_| "input")) {

@@ -149,7 +149,13 @@ fn of_dependence(report: &Report) -> [Spreadsheet; 2] {
     });
     let points = report.dependence.iter().flat_map(|one| {
         one.points.iter().map(|point| {
-            [text(&one.column), text(&one.toward), text(&point.value.written()), number(point.attribution)]
+            [
+                text(&one.column),
+                text(&one.toward),
+                text(&point.value.written()),
+                number(point.attribution),
+                point.is_filled.to_string(),
+            ]
         })
     });
     [
@@ -162,7 +168,7 @@ fn of_dependence(report: &Report) -> [Spreadsheet; 2] {
         Spreadsheet::new(
             "dependence dots",
             "The rows in the figures of dependence.",
-            &["column", "toward", "value", "attribution"],
+            &["column", "toward", "value", "attribution", "is_filled"],
             points,
         ),
     ]

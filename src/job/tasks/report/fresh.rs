@@ -28,7 +28,7 @@ pub(super) async fn report(run: &Run, cache: &Cache, asked: &Request, task: &Rep
         ..2 => |code| code != Code::RowsInDoubt,
         _ => |code| ![Code::RowsInDoubt, Code::Accuracy].contains(&code),
     };
-    let relay = Relay { run, cache, tells };
+    let relay = Relay { run, cache, tells, schema: None };
     let explaining =
         ExplainTask { ids: Vec::new(), shard: None, point: None, for_summaries: Some(true), ..task.explain.clone() };
     let mut request = Request { task: Task::Explain(explaining.clone()), ..asked.clone() };
@@ -45,12 +45,14 @@ pub(super) async fn report(run: &Run, cache: &Cache, asked: &Request, task: &Rep
     }
     let (rows, plan) = Rows::new(run, &request, &setup, task, &explaining, &models)?;
     let mut check = Check::new(&setup, &explaining, request.seed, &rows.numbers)?;
+    let (schema, data_hash) = (setup.data.schema.clone(), setup.settings(run, Task::Data).data_sha256);
+    let relay = Relay { schema: Some(&schema).filter(|_| models.len() > 1), ..relay };
     drop(setup);
 
     // Words and counterfactuals cost more than attributions, so the few rows that are shown get them afterwards. A file
     // of baselines or references is tied to the whole list of rows, which then all get them.
     let has_file = explaining.baseline.is_given() || explaining.toward.as_ref().is_some_and(Named::is_given);
-    let (mut pool, mut hashes) = (Pool::new(plan), HashSet::new());
+    let (mut pool, mut hashes, mut samples_hash) = (Pool::new(plan), HashSet::new(), None::<String>);
     for index in 0..models.len().max(1) {
         request.model.file = models.get(index).map(|&file| file.into());
         let name = request.model.file.as_deref().unwrap_or("the model");
@@ -64,6 +66,10 @@ pub(super) async fn report(run: &Run, cache: &Cache, asked: &Request, task: &Rep
                 let is_new = hashes.insert(batch.settings.model_sha256.clone());
                 ensure!(is_new, Settings, [MODELS.place(), ": {name} is the same model as an earlier one"]);
                 let mut header = batch.with_explanations(Vec::new());
+                // Models that fill in or encode otherwise still explain the same rows.
+                header.settings.data_sha256.clone_from(&data_hash);
+                header.settings.samples_sha256 =
+                    header.settings.samples_sha256.take().map(|own| samples_hash.get_or_insert(own).clone());
                 if let Task::Explain(task) = &mut header.settings.request.task {
                     task.rows.clone_from(&explaining.rows);
                 }

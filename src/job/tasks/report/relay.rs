@@ -3,6 +3,7 @@
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
+use crate::data::Schema;
 use crate::error::Result;
 use crate::job::sources::Run;
 use crate::job::tasks::explain;
@@ -17,11 +18,15 @@ pub(super) struct Relay<'a> {
     pub cache: &'a Cache,
     /// Whether notes of a kind are passed on.
     pub tells: fn(Code) -> bool,
+    /// The features that all rows are given in, once the first model has set them.
+    pub schema: Option<&'a Schema>,
 }
 
-/// Each model or file would say the same of the data.
+/// Each model or file would say the same of the data, or give the same advice with other figures.
 pub(super) fn note_once(run: &Run, note: &Note) {
-    if !run.notes.borrow().contains(&run.fitted(note.clone())) {
+    let is_said =
+        |other: &Note| *other == run.fitted(note.clone()) || other.code == note.code && note.code == Code::Imbalance;
+    if !run.notes.borrow().iter().any(is_said) {
         run.note(note.clone());
     }
 }
@@ -60,6 +65,10 @@ impl Relay<'_> {
         mut take: impl FnMut(&Results) -> Result<()>,
     ) -> Result<()> {
         let request = Request { task: Task::Explain(task.clone()), ..request.clone() };
+        let mut take = |batch: &Results| match self.schema {
+            Some(schema) => take(&batch.laid_out_as(schema)),
+            None => take(batch),
+        };
         let last = self.drive(async |part| explain::run(part, self.cache, &request, &task).await, &mut take).await?;
         take(&last)
     }

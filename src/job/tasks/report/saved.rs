@@ -43,13 +43,17 @@ pub(super) async fn report(run: &Run, request: &Request, task: &ReportTask) -> R
     let has_several_models = task.results.len() > 1;
     let mut pool = Pool::new(Plan { is_aggregate: task.aggregate, splits, ids: ids.clone(), has_several_models });
     // For each model and file of rows: the rows that have come, and how many a run in shards has in all.
-    let (mut runs, mut place) = (HashMap::<_, (HashSet<usize>, usize)>::new(), 0);
+    let (mut runs, mut place, mut schema) = (HashMap::<_, (HashSet<usize>, usize)>::new(), 0, None);
     for (index, file) in task.results.iter().enumerate() {
         run.pace.report(Stage::Explaining, index, task.results.len()).await;
         let results = read(run, file)?;
+        let results = results.laid_out_as(schema.get_or_insert_with(|| results.schema()));
         run.sources.files.spare(&results.settings.request)?;
-        let is_told =
-            |note: &&Note| note.code != Code::RowsInDoubt && !(has_several_models && note.code == Code::Accuracy);
+        // The report measures the model on the rows of all parts together.
+        let is_of_part = |note: &Note| {
+            note.code == Code::Accuracy || note.code == Code::LowAccuracy && results.settings.samples_sha256.is_some()
+        };
+        let is_told = |note: &&Note| note.code != Code::RowsInDoubt && !(has_several_models && is_of_part(note));
         results.notes.iter().filter(is_told).for_each(|note| note_once(run, note));
         let (summary, settings) = (pool.begin(file, &results, None)?, &results.settings);
         let source = settings.samples_sha256.as_ref().unwrap_or(&settings.data_sha256);

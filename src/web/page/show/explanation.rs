@@ -98,7 +98,7 @@ pub(crate) fn show(map: &Map, results: &Results, versus: Option<&Results>) -> Do
         "li",
         reading.iter().flat_map(|reading| reading.features.iter().chain(&reading.opposing)),
     )?;
-    let verdicts = reading.iter().flat_map(|reading| reading.counterfactual.iter().chain(&reading.withheld));
+    let verdicts = reading.iter().flat_map(|reading| reading.changes());
     dom::set_children("counterfactual", "p", verdicts)?;
     dom::set_children("counterfactual-note", "p", about_counterfactuals(results))?;
     let measures = numbers.iter().flat_map(|numbers| measures(results, numbers));

@@ -231,7 +231,7 @@ impl<'a> Explained<'a> {
             }
             (true, false) => errand.on(&self.heat_maps(map), pixels),
             (false, true) => {
-                let waterfall = Waterfall::new(results, sample, numbers);
+                let waterfall = Waterfall::new(results, self.explanation, numbers);
                 errand.on(&waterfall, || waterfall.table())
             }
             (false, false) => errand.on_bars(Bars::new(results, numbers)),
