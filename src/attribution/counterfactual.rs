@@ -10,7 +10,7 @@ use super::Counterfactual;
 use super::choice::Context;
 use super::peers::Peers;
 use crate::Matrix;
-use crate::data::{Column, IntakeColumn, as_shown};
+use crate::data::{Column, IntakeColumn, as_shown, beside};
 use crate::error::Result;
 use crate::model::ClassPair;
 use crate::numeric::argmax_except;
@@ -145,7 +145,13 @@ fn options(context: &Context, peers: &Peers, class: usize) -> Vec<Options> {
         );
         let mut values: Vec<Vec<f32>> = match column {
             Column::Number { feature, .. } => {
-                peers.values(data, &rows, feature).map(|value| vec![as_shown(value)]).collect()
+                let values = Vec::from_iter(peers.values(data, &rows, feature));
+                // In a column of computed values, one that happens to be short is no more exact than the others.
+                let is_computed = 4 * values.iter().filter(|&&value| as_shown(value) != value).count() > values.len();
+                let rounded = |value: f32| {
+                    if is_computed { beside(value, value, 4).parse().unwrap_or(value) } else { as_shown(value) }
+                };
+                values.into_iter().map(|value| vec![rounded(value)]).collect()
             }
             Column::Category(group) => rows
                 .iter()

@@ -19,6 +19,8 @@ pub struct Dataset {
     pub(crate) labels: Option<Labels>,
     pub(crate) joint: Option<super::labels::Joint>,
     pub(crate) ids: Option<Vec<String>>,
+    /// The ids of the rows that were dropped for their missing values.
+    pub(crate) dropped_ids: Vec<String>,
     /// Each row's number in its file, from 0. Dropping a row renumbers no other.
     pub(crate) row_numbers: Vec<usize>,
     /// The row and feature of each value that was filled in, in order.
@@ -85,6 +87,7 @@ impl Dataset {
             labels: None,
             joint: None,
             ids: None,
+            dropped_ids: Vec::new(),
             row_numbers,
             filled: Vec::new(),
             intake: None,

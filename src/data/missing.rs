@@ -99,6 +99,8 @@ impl Dataset {
                 "Left out {} with a missing value or label.",
                 counted(self.rows.len() - kept.len(), "row")
             ));
+            let ids = self.ids.iter().flatten().enumerate();
+            self.dropped_ids.extend(ids.filter(|(row, _)| kept.binary_search(row).is_err()).map(|(_, id)| id.clone()));
             self.keep(&kept);
         }
         if policy == Missing::Fill { self.fill(reference) } else { Ok(()) }

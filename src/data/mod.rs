@@ -3,6 +3,7 @@
 mod array;
 mod brain;
 mod builtin;
+mod choices;
 mod codes;
 mod cohort;
 mod covariance;
@@ -42,6 +43,7 @@ mod texts;
 pub(crate) use array::{array_shape, is_array, only_arrays, read_array, read_numbers};
 pub(crate) use brain::Brain;
 pub use builtin::Builtin;
+pub(crate) use choices::Choices;
 pub(crate) use cohort::Cohort;
 pub use dataset::Dataset;
 pub(crate) use digits::Digits;

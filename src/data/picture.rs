@@ -78,6 +78,15 @@ pub(crate) fn only_pixels(bytes: &[u8], options: &ReadOptions) -> Result<Vec<u8>
     Ok(png)
 }
 
+/// The height and the width of an image when it stands upright.
+pub(super) fn upright_size(bytes: &[u8]) -> Result<[u32; 2]> {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    let (_, mut decoder) = open(bytes)?;
+    let is_on_its_side = matches!(decoder.orientation(), Ok(Rotate90 | Rotate90FlipH | Rotate270 | Rotate270FlipH));
+    let (width, height) = decoder.dimensions();
+    Ok(if is_on_its_side { [width, height] } else { [height, width] })
+}
+
 impl Picture {
     /// It is one of `count` images, which together must stay within the limits.
     pub fn decode(bytes: &[u8], options: &ReadOptions, count: usize, limits: &Limits) -> Result<Self> {

@@ -106,6 +106,14 @@ impl Bars {
         }
     }
 
+    /// Under the page's own name for the method, and with Delta and the gradients only if `has_factors`.
+    #[cfg(target_arch = "wasm32")]
+    pub fn titled(mut self, title: String, has_factors: bool) -> Self {
+        self.panels[0][0] = title;
+        self.panels.truncate(if has_factors { 3 } else { 1 });
+        self
+    }
+
     /// The attributions beside each feature's true effect toward the same class, in the order of those effects.
     #[cfg(target_arch = "wasm32")]
     pub fn beside_truth(results: &Results, attribution: &Attribution, baseline: &str, effects: &[f32]) -> Self {

@@ -42,9 +42,10 @@ impl SideBySide {
         let range = if is_ink { (0.0, 1.0) } else { shades([sample, baseline]) };
         let picture = |values: &[f32]| layout.picture("", values, range).pixels;
         let between: Vec<f32> = sample.iter().zip(baseline).map(|(from, to)| from + morph * (to - from)).collect();
+        let is_smoothed = layout.is_photo();
         let smoothed = |values: &[f32]| {
             let values: Vec<f32> = values.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
-            layout.sums(&if is_ink { values } else { blurred(&values, shape, SMOOTHING * layout.width as f64) })
+            layout.sums(&if is_smoothed { blurred(&values, shape, SMOOTHING * layout.width as f64) } else { values })
         };
         let map = |sums: Vec<f64>, limit: f64| {
             let tinted = |(pixel, RGBColor(red, green, blue)): (usize, RGBColor)| {
@@ -74,7 +75,7 @@ impl SideBySide {
         let mut panels = vec![
             (if morph > 0.0 { "On the way" } else { "Sample" }, picture(&between)),
             ("Baseline", picture(baseline)),
-            (if is_ink { "Map" } else { "Smoothed map" }, map(sums, limit)),
+            (if is_smoothed { "Smoothed map" } else { "Map" }, map(sums, limit)),
         ];
         if !numbers.opposing.is_empty() {
             // It shares the map's scale, unless it would go past its end.

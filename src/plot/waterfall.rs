@@ -3,7 +3,7 @@
 use plotters::prelude::DrawingBackend;
 
 use super::axis::{AXIS_HEIGHT, LABEL_SHARE, LINE_HEIGHT, Lines, SMALL_CHANGE, Scale};
-use super::colors::{self, INK, MUTED, RULE};
+use super::colors::{self, INK, MUTED, NEUTRAL, RULE};
 use super::labels::{Bands, LEADING, clipped, span};
 use super::sheet::{Figure, Rect, Sheet, Text};
 use crate::attribution::{Attribution, Explanation, Score};
@@ -31,6 +31,8 @@ pub(crate) struct Waterfall {
     classes: [usize; 2],
     /// Whether long labels stand whole above their bars, and are not cut to fit beside them.
     keeps_labels: bool,
+    /// For a row that was changed: each step's earlier size, and the earlier score.
+    ghost: Option<(Vec<f64>, f64)>,
 }
 
 impl Waterfall {
@@ -73,7 +75,21 @@ impl Waterfall {
             quantity: results.quantity(attribution.target, attribution.against),
             classes: [attribution.target, attribution.against],
             keeps_labels: false,
+            ghost: None,
         }
+    }
+
+    /// Marks the numbers that the row had before it was changed, if those are of the same class.
+    #[cfg(target_arch = "wasm32")]
+    pub fn with_ghost(self, results: &Results, before: &Attribution) -> Self {
+        let schema = results.schema();
+        let columns = schema.columns();
+        let size = |([_, name], _): &Step| {
+            let column = columns.iter().find(|column| column.name() == name.trim_end_matches(" (filled in)"));
+            column.map_or(f64::NAN, |column| column.sum(&before.attributions).into())
+        };
+        let ghost = (self.steps.iter().map(size).collect(), before.score);
+        Self { ghost: (self.classes[0] == before.target).then_some(ghost), ..self }
     }
 
     /// For print, where no table or tooltip has the rest of a label.
@@ -157,7 +173,12 @@ impl Figure for Waterfall {
             .iter()
             .for_each(|(_, step)| levels.push(levels[levels.len() - 1] + if step.is_nan() { 0.0 } else { *step }));
         let reach = self.ends[0] + SMALL_CHANGE.copysign(self.ends[1] - self.ends[0]);
-        let scale = |places| Scale::covering(levels.iter().copied().chain(self.ends).chain([reach]), places);
+        let earlier =
+            self.ghost.iter().flat_map(|(sizes, _)| levels.iter().zip(sizes).map(|(level, size)| level + size));
+        let earlier = earlier.enumerate().filter(|(_, level)| !level.is_nan());
+        let earlier_score = self.ghost.as_ref().map(|(_, score)| *score);
+        let others = earlier.clone().map(|(_, level)| level).chain(earlier_score).chain(self.ends).chain([reach]);
+        let scale = |places| Scale::covering(levels.iter().copied().chain(others.clone()), places);
         let (all, width) = (0..self.steps.len() + 2, sheet.width);
         let (scale, middles, are_beside): (_, Vec<f64>, _) = if let Some(bands) = self.bands(width) {
             let scale = scale((bands.left, width - 92.0));
@@ -187,6 +208,14 @@ impl Figure for Waterfall {
             );
             let label = if step.is_nan() { "not assessed".into() } else { signed(step) };
             sheet.text(&label, (from.max(to) + 6.0, middle), Text::NOTE);
+        }
+        for (index, end) in earlier {
+            let beneath = middles[index + 1] + 9.5;
+            sheet.line([(scale.place(levels[index]), beneath), (scale.place(end), beneath)], NEUTRAL, 2.5);
+        }
+        if let Some(score) = earlier_score {
+            let beneath = middles[self.steps.len() + 1] + 9.5;
+            sheet.line([self.ends[0], score].map(|score| (scale.place(score), beneath)), NEUTRAL, 2.5);
         }
         for (line, score) in [0, self.steps.len() + 1].into_iter().zip(self.ends) {
             sheet.dot((scale.place(score), middles[line]), 4.5, INK);

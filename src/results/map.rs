@@ -6,6 +6,7 @@ use super::explanations::Results;
 use super::provenance::Settings;
 use crate::Matrix;
 use crate::boundary::FailureReason;
+use crate::data::Choices;
 use crate::settings::{Method, Task, View};
 use crate::words::find_name;
 
@@ -52,6 +53,12 @@ pub struct Map {
     /// For the page, the ids of the rows shown, if they have any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) ids: Vec<String>,
+    /// For the page, the numbers of all rows with the explained row's id.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rows_of_id: Vec<usize>,
+    /// For the page, what each column of a table can hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) choices: Vec<Choices>,
     /// Some samples of Informed Baseline Search.
     pub boundary_samples: Vec<[f32; 2]>,
     /// The exact boundary, for a piecewise-linear dense network.

@@ -50,6 +50,10 @@ pub struct Columns {
     pub names: Vec<String>,
     /// The one that most likely holds the classes.
     pub likely_label: Option<String>,
+    /// Whether the model takes only some of the columns, and nothing shows which.
+    pub(crate) is_label_in_doubt: bool,
+    /// Whether the rows come in a form that has no labels.
+    pub(crate) is_unlabelled: bool,
     pub(crate) kind: &'static Kind,
     pub(crate) model: Option<ModelFacts>,
 }

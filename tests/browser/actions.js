@@ -1,9 +1,9 @@
 // What a user does in the page, and what the tests compare it with.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { after } from "node:test";
 import { openSite, settled } from "./site.js";
 
@@ -67,6 +67,7 @@ export async function png(page, width, height, paint) {
 }
 
 export async function type(page, id, text) {
+  await unfold(page);
   await page.fill(id, text);
   await page.press(id, "Enter");
 }
@@ -119,6 +120,17 @@ export async function dragBy(page, selector, across, down, whileHeld = async () 
 
 export async function shownRow(page) {
   return (await shownResult(page)).explanations[0];
+}
+
+/** Writes a table with a line for each row, and gives its path. */
+export function table(name, header, rows, line) {
+  return write(name, `${header}\n${Array.from({ length: rows }, (_, row) => line(row)).join("\n")}\n`);
+}
+
+export function write(name, content) {
+  mkdirSync(dirname(path(name)), { recursive: true });
+  writeFileSync(path(name), content);
+  return path(name);
 }
 
 export const PHONE = { viewport: { width: 390, height: 844 }, deviceScaleFactor: 3, hasTouch: true, isMobile: true };

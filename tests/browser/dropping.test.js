@@ -1,21 +1,14 @@
 // Whatever is dropped is used, or named as left out.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { copyFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
-import { assertAgrees, colourCount, download, drop, isWithinOnePercent, native, nativeRow, path, png, ready, shownResult, shownRow, site, type } from "./actions.js";
+import { assertAgrees, colourCount, download, drop, isWithinOnePercent, native, nativeRow, path, png, ready, shownResult, shownRow, site, table, type, write } from "./actions.js";
 import { ROOT, settled } from "./site.js";
 
 const CAPPED = join(ROOT, "www/lessons/capped.onnx");
 const notices = (page) => page.textContent("#notices");
 
-function write(name, content) {
-  mkdirSync(dirname(path(name)), { recursive: true });
-  writeFileSync(path(name), content);
-  return path(name);
-}
-
-const table = (name, header, rows, line) => write(name, `${header}\n${Array.from({ length: rows }, (_, row) => line(row)).join("\n")}\n`);
 const pairs = (name, rows = 50) => table(name, "x1,x2", rows, (row) => `${(row % 9) / 4 - 1.1},${(row % 13) / 10 - 0.5}`);
 
 test("several class folders are one data set, and so are several images", async () => {
@@ -127,4 +120,59 @@ test("a photo and an ImageNet model need nothing else, and the top classes can b
   const shown = await shownResult(page);
   assert.equal(shown.classes[shown.explanations[0].target], names[1]);
   assert.ok(isWithinOnePercent(shown.explanations[0], nativeRow(`--data photo.png --model ${model} ${flags} --target ${shown.explanations[0].target}`)));
+});
+
+const uses = (page) => page.$$eval("#file-uses select", (all) => all.map((one) => `${one.dataset.file}: ${one.selectedOptions[0].text}`));
+
+test("each file says what it is taken for, and can be taken for something else", async () => {
+  const { page } = await site.visit();
+  await drop(page, pairs("rows.csv"), CAPPED);
+  await ready(page);
+  await drop(page, pairs("prediabetes.csv", 9));
+  await ready(page);
+  assert.deepEqual(await uses(page), ["rows.csv: not in use", "capped.onnx: the model", "prediabetes.csv: the data"]);
+  await page.selectOption('[data-file="prediabetes.csv"]', "samples");
+  const { data, task } = (await shownResult(page)).settings.request;
+  assert.deepEqual([data.name, task.explain.samples, (await uses(page)).includes("rows.csv: the data")], ["rows.csv", "prediabetes.csv", true]);
+});
+
+test("beside a model that names no features, a doubtful label is asked for and never guessed", async () => {
+  const { page } = await site.visit();
+  await drop(page, table("stay.csv", "days,dose,smoker", 40, (row) => `${row / 7},${row / 50 - 0.9},${row % 2}`), CAPPED);
+  await settled(page);
+  assert.match(await page.innerText("#failure[data-asks]"), /^Which column does the model predict\? It takes 2 of the 3 columns/);
+  assert.deepEqual([await page.isVisible("#label"), await page.isVisible("#result")], [true, false]);
+});
+
+test("an image asks for its model, or is read as a digit", async () => {
+  const { page } = await site.visit();
+  const paint = (pen) => {
+    Object.assign(pen, { fillStyle: "#e8e0d0", strokeStyle: "#203080", lineWidth: 7 }).fillRect(0, 0, 400, 300);
+    pen.stroke(new Path2D("M220 40H330L265 210"));
+  };
+  await drop(page, write("seven.png", await png(page, 400, 300, paint)));
+  await settled(page);
+  assert.equal(await page.innerText("#failure[data-asks]"), '"seven.png" is open. Now drop a model for it.');
+  for (const use of [() => page.selectOption('[data-file="seven.png"]', "digit"), () => drop(page, path("seven.png"))]) {
+    await use();
+    await ready(page);
+    assert.deepEqual([await page.textContent("#chances .top > :first-child"), await uses(page)], ["7", ["seven.png: a digit to read"]]);
+  }
+});
+
+test("an id offers all its rows, and says so if its row was dropped", async () => {
+  const { page } = await site.visit();
+  await drop(page, table("visits.csv", "who,dose,label", 60, (row) => `${row === 7 ? "lone," : `p${row % 20},${row}`},${+(row > 30)}`));
+  await settled(page);
+  await page.selectOption("#missing", "drop");
+  await page.selectOption("#id", "who");
+  await ready(page);
+  await type(page, "#ids", "p3");
+  await ready(page);
+  assert.deepEqual(await page.locator("#rows-of-id button").allTextContents(), ["3", "23", "43"]);
+  await page.click("#rows-of-id >> text=43");
+  assert.equal((await shownRow(page)).row, 43);
+  await type(page, "#ids", "lone");
+  await settled(page);
+  assert.match(await page.textContent("#error"), /"lone" was left out for its missing values/);
 });

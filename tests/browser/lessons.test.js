@@ -9,6 +9,18 @@ import { ROOT } from "./site.js";
 const STILL = { reducedMotion: "reduce" };
 const near = (found, wanted) => wanted.every((value, index) => Math.abs(found[index] - value) < 1e-3);
 
+const share = ({ attributions }, isIn) => sum(attributions.filter((_, index) => isIn(index)).map(Math.abs)) / sum(attributions.map(Math.abs));
+const inTag = (row) => share(row, (pixel) => [pixel % 24, Math.floor(pixel / 24)].every((place) => place >= 1 && place <= 3));
+const onWaves = (row) => share(row, (step) => Math.abs(((step + 300 - row.sample.indexOf(Math.max(...row.sample))) % 100) - 15) <= 10);
+
+/** The eight letters with the largest attributions, in their order. */
+function spelt({ sample, attributions }) {
+  const letters = Array.from({ length: 80 }, (_, place) => [0, 1, 2, 3].map((letter) => 80 * letter + place));
+  const sizes = letters.map((features) => sum(features.map((feature) => attributions[feature])));
+  const least = sizes.toSorted((a, b) => b - a)[7];
+  return letters.filter((_, place) => sizes[place] >= least).map((features) => "ACGT"[features.findIndex((own) => sample[own])]).join("");
+}
+
 // What each step's words say of its view, by the step's number.
 const CLAIMS = {
   baseline: {
@@ -54,6 +66,9 @@ const CLAIMS = {
     5: ({ column_attributions: columns, reference }) => reference.point[5] > 1.4 && columns[4] < 0.34 * sum(columns),
     6: ({ column_attributions: columns }) => columns[10] < -0.03,
   },
+  cheat: { 2: (row) => inTag(row) < 0.05, 3: (row) => inTag(row) > 0.7, 4: (row) => inTag(row) === 0 },
+  heartbeats: { 1: (row) => onWaves(row) > 0.5, 2: (row) => onWaves(row) < 0.5 },
+  motif: { 1: (row) => spelt(row) === "TGACGTCA", 2: (row) => spelt(row) === "TGACGTCA" },
   diagnosis: { 1: ({ negative_share }) => negative_share < 0.01, 3: ({ negative_share }) => negative_share > 0.1 },
 };
 
@@ -67,7 +82,7 @@ for (const file of readdirSync(join(ROOT, "www/lessons")).filter((name) => name.
       await ready(page);
       assert.deepEqual([await page.textContent("#lesson-title"), await page.textContent("#notices"), errors], [title, "", []]);
       assert.equal(new URL(page.url()).hash, `#lesson=${name}${index ? `&step=${index + 1}` : ""}`);
-      assert.ok(view?.includes("quiz") || (await colourCount(page, ["images", "digits"].includes(name) ? "#bars" : "#map")) > 100);
+      assert.ok(view?.includes("quiz") || (await colourCount(page, ["images", "digits", "cheat", "heartbeats", "motif"].includes(name) ? "#bars" : "#map")) > 100);
       for (const id of controls) assert.ok(await page.isVisible(`#lesson-panel #${id}`), `step ${index + 1}: ${id}`);
       const claim = CLAIMS[name][index + 1];
       const row = claim && (await shownRow(page));
@@ -94,6 +109,9 @@ test("a patient's reasons are held back until the student has guessed, and then 
   assert.ok(!(await page.isVisible("#bars")));
   await page.selectOption("#guess", "sodium");
   assert.match(await page.textContent("#verdict"), /You guessed sodium\. The true main reason is creatinine\. “Optimal” blames \w+ most/);
+  await page.goto(`${site.address}#lesson=reasons&step=3`);
+  await ready(page);
+  assert.match(await page.textContent("#verdict"), /“Zero” gives its longest bar to sodium/);
   await page.goto(`${site.address}#lesson=reasons&step=4`);
   await ready(page);
   assert.match(await page.textContent("#verdict"), /“Contrast” finds it/);

@@ -9,6 +9,7 @@ test("a patient is found by id, listed by id, and in the saved report", async ()
   writeFileSync(path("ward.csv"), `patient,dose,age,label\n${Array.from({ length: 150 }, (_, row) => line(row)).join("\n")}`);
   const { page } = await site.visit();
   await drop(page, path("ward.csv"));
+  await unfold(page);
   await page.selectOption("#id", "patient");
   await ready(page);
   await type(page, "#ids", "p1142");

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { assertAgrees, download, drop, nativeRow, path, picture, ready, shownRow, site } from "./actions.js";
+import { assertAgrees, download, drop, nativeRow, path, picture, ready, saved, shownRow, site, type } from "./actions.js";
 import { ROOT, settled } from "./site.js";
 
 const MODEL = join(ROOT, "tests/fixtures/layers/sfcn.opset17.onnx");
@@ -64,6 +64,11 @@ for (const [handedness, direction] of [["right", 1], ["left", -1]]) {
     const wanted = shown.attributions[(i * J + j) * K + k];
     assert.ok(wanted !== 0 && Math.abs(value / wanted - 1) < 0.01, `${value} against ${wanted}`);
 
+    await type(page, "#pixel", "0");
+    await ready(page);
+    assert.match(await page.getAttribute("#bars", "aria-description"), /36, .40, .30\) mm/);
+
+    assert.equal((await saved(page, "#save-map")).suggestedFilename(), "head_attributions.nii.gz");
     await download(page, "#save-map", "map.nii.gz");
     const [map, source] = ["map.nii.gz", "head.nii.gz"].map((name) => gunzipSync(readFileSync(path(name))));
     assert.deepEqual(map.subarray(252, 328), source.subarray(252, 328));

@@ -115,14 +115,14 @@ test("a model that is opened before its data moves on to that data", async () =>
 test("every control is a key of a link, but for those that only show one", async () => {
   const { page } = await site.visit();
   await ready(page);
-  const ids = await page.$$eval("main :is(input, select)[id]:not(#share *, [type=file])", (all) => all.map((control) => control.id));
+  const ids = await page.$$eval("main :is(input, select)[id]:not(#share *, #draft *, [type=file])", (all) => all.map((control) => control.id));
   const unknown = [];
   for (const id of ids) {
     await page.goto(`${site.address}#${id}=`);
     await settled(page);
     if ((await page.textContent("#notices")).includes("is no setting")) unknown.push(id);
   }
-  assert.deepEqual(unknown, ["toward-kind", "toward-amount", "scrubber", "guess", "why", "why-not", "brush-at"]);
+  assert.deepEqual(unknown, ["toward-kind", "toward-amount", "scrubber", "why", "why-not", "brush-at"]);
 });
 
 test("a table with no header is read whole, and the page's command repeats its run", async () => {
@@ -173,6 +173,7 @@ test("a folder's BMP and WebP images are read, and what is skipped is named", as
   writeFileSync(path("shades/dark/moving.gif"), "GIF89a");
   await page.setInputFiles("#open-folder", path("shades"));
   await page.waitForFunction(() => document.getElementById("dataset").value === "shades");
+  await unfold(page);
   await page.uncheck("#exif-orientation");
   const { classes, settings } = await shownResult(page);
   assert.deepEqual([classes, settings.request.data.options.exif_orientation, await page.isVisible("#label")], [["dark", "light"], false, false]);

@@ -105,11 +105,31 @@ impl TextTable {
     /// is known to be a feature.
     pub fn likely_label(&self, is_feature: impl Fn(&str) -> bool) -> Option<String> {
         let is_free = |column: &usize| !is_feature(&self.header[*column]);
-        let usual_names = ["label", "class", "target", "diagnosis", "outcome"].into_iter();
-        let by_name = usual_names.filter_map(|name| find_name(&self.header, name)).find(is_free);
-        let has_few_values = |&column: &usize| (2..=10).contains(&self.cells(column).collect::<HashSet<_>>().len());
-        let column = by_name.or_else(|| (0..self.header.len()).filter(is_free).rfind(has_few_values));
-        column.map(|column| self.header[column].clone())
+        let by_name = self.named(&["label", "class", "target", "diagnosis", "outcome"]).find(is_free);
+        by_name.or_else(|| self.with_few_values().rfind(is_free)).map(|column| self.header[column].clone())
+    }
+
+    /// The label, if there is no doubt of it beside a model that names no features. Such a model would take a wrong guess
+    /// without complaint, and be fed the true label. One of a single output may be a regression.
+    pub fn sure_label(&self, outputs: usize) -> Option<String> {
+        let of_classes = || {
+            let only = <[usize; 1]>::try_from(Vec::from_iter(self.with_few_values())).ok().map(|[column]| column);
+            let named = self.named(&["class", "diagnosis"]).next();
+            named.or(only).filter(|&column| outputs > 1 && self.distinct(column) == outputs)
+        };
+        self.named(&["label", "target", "outcome"]).next().or_else(of_classes).map(|column| self.header[column].clone())
+    }
+
+    fn named(&self, names: &[&str]) -> impl Iterator<Item = usize> {
+        names.iter().filter_map(|name| find_name(&self.header, name))
+    }
+
+    fn distinct(&self, column: usize) -> usize {
+        self.cells(column).collect::<HashSet<_>>().len()
+    }
+
+    fn with_few_values(&self) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.header.len()).filter(|&column| (2..=10).contains(&self.distinct(column)))
     }
 
     pub(super) fn column(&self, name: &str, role: &str) -> Result<usize> {

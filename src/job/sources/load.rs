@@ -209,6 +209,9 @@ fn read_one(run: &Run, name: &str, request: &Request, options: &ReadOptions, exp
         Source::Array => read_file(name)
             .and_then(|bytes| read_array(&bytes, options, like, limits)?.with_letters(options.alphabet.as_deref())),
         Source::Fasta => read_file(name).and_then(|bytes| read_fasta(&bytes, options, limits)),
+        Source::Image if Builtin::named(&request.data.name) == Some(Builtin::Digits) => {
+            read_file(name).and_then(|bytes| Digits::read_picture(&own_name[0], &bytes, limits))
+        }
         Source::Image => read_images(&own_name, |_| read_file(name), options, limits),
         Source::Scan => read_scans(&own_name, vec![name.to_owned()], access, options),
         Source::Folder(paths) if holds_scans(&paths) => scans::read_folder(name, &paths, access, options),

@@ -11,8 +11,8 @@ use crate::data::{Builtin, Dataset, Metric, Schema};
 use crate::error::{Error, Result, bail, ensure, fault};
 use crate::head::{Head, class_named};
 use crate::settings::{
-    AGAINST, ALLOW, BASELINE, BASELINE_POINT, Baseline, ExplainTask, FIX, GIVEN_POINT, ID, IDS, IMMUTABLE, Method,
-    ORDER, POINT, ROWS, Request, Route, Setting, TARGET, TOWARD, Toward, VIA, VIA_POINT,
+    AGAINST, ALLOW, BASELINE, BASELINE_POINT, Baseline, ExplainTask, FIX, GIVEN_POINT, ID, IDS, IMMUTABLE, MISSING,
+    Method, ORDER, POINT, ROWS, Request, Route, Setting, TARGET, TOWARD, Toward, VIA, VIA_POINT,
 };
 use crate::words::{find_name, quoted, rejoined};
 
@@ -200,9 +200,17 @@ pub(crate) fn rows(source: &Dataset, task: &ExplainTask) -> Result<Vec<usize>> {
         source.ids.as_ref().ok_or_else(|| fault!(Settings, [IDS, " needs an id column"], ["Name it with ", ID]))?;
     let (mut indices, mut is_taken) = (Vec::new(), vec![false; ids.len()]);
     for wanted in rejoined(&task.ids, ids) {
-        let found = find_name(ids, &wanted).ok_or_else(|| {
-            fault!(Data, "no row has the id {}; the first id is {}", quoted(&wanted), quoted(&ids[0])).blaming(IDS)
-        })?;
+        let absent = || match find_name(&source.dropped_ids, &wanted) {
+            Some(_) => fault!(
+                Data,
+                [format!("the row with the id {} was left out for its missing values", quoted(&wanted))],
+                ["To keep it, use ", MISSING.is("fill")]
+            ),
+            None => fault!(Data, "no row has the id {}; the first id is {}", quoted(&wanted), quoted(&ids[0])),
+        };
+        let found =
+            find_name(ids, &wanted).filter(|&found| ids[found] == wanted || !source.dropped_ids.contains(&wanted));
+        let found = found.ok_or_else(|| absent().blaming(IDS))?;
         let same = (0..ids.len()).filter(|&index| ids[index] == ids[found]);
         indices.extend(same.filter(|&index| !std::mem::replace(&mut is_taken[index], true)));
     }

@@ -46,20 +46,34 @@ pub(crate) fn run(run: &Run, request: &Request) -> Result<Columns> {
     }
     let model = request.model.file.as_ref().map(|file| model(run, request, file, &shape)).transpose()?.flatten();
     let are_scans = matches!(kind, Source::Scan) || matches!(&kind, Source::Folder(paths) if load::holds_scans(paths));
+    let (names, own) = (table.as_ref().map(TextTable::columns).unwrap_or_default(), model.as_ref().map(|own| &own.0));
+    let (likely_label, is_label_in_doubt) = table.map(|table| label(&table, own)).unwrap_or_default();
     Ok(Columns {
-        names: table.as_ref().map(TextTable::columns).unwrap_or_default(),
-        likely_label: table.and_then(|table| {
-            let model = model.as_ref().map(|(model, _)| model);
-            let is_named = |name: &str| {
-                model.and_then(|own| own.schema.as_ref()).is_some_and(|own| own.features_named(name).is_ok())
-            };
-            let takes_all =
-                model.is_some_and(|own| own.schema.is_none() && own.network.features() == table.columns().len());
-            table.likely_label(|name| takes_all || is_named(name))
-        }),
+        names,
+        likely_label,
+        is_label_in_doubt,
+        is_unlabelled: match &kind {
+            Source::Image | Source::Scan => true,
+            Source::Folder(paths) => paths.iter().all(|path| !path.contains('/')),
+            _ => name.ends_with(".npy"),
+        },
         kind: Kind::of(&shape, !are_scans),
         model: model.map(|(_, facts)| facts),
     })
+}
+
+/// The label column, and whether the user must say which it is.
+fn label(table: &TextTable, model: Option<&Model>) -> (Option<String>, bool) {
+    let Some(model) = model else { return (table.likely_label(|_| false), false) };
+    match (&model.schema, table.columns().len().checked_sub(model.network.features())) {
+        (Some(schema), _) => (table.likely_label(|name| schema.features_named(name).is_ok()), false),
+        (None, Some(0)) => (None, false),
+        (None, spare) => {
+            let sure = table.sure_label(model.network.outputs());
+            let is_in_doubt = sure.is_none() && spare.is_some();
+            (sure, is_in_doubt)
+        }
+    }
 }
 
 /// `None` if the model cannot be read yet: it lacks a side file, or needs the true size of the images.

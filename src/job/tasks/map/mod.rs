@@ -8,7 +8,7 @@ use slice::Slice;
 use super::explain;
 use crate::Matrix;
 use crate::boundary::{Decision, ExactBoundary, Pools, Search};
-use crate::data::{Brain, Builtin, Dataset, Domain, Shapes};
+use crate::data::{Brain, Builtin, Choices, Dataset, Domain, Shapes};
 use crate::error::{Result, bail, ensure};
 use crate::job::sources::{Run, resolve};
 use crate::job::workspace::{Background, Cache, Prepared, Setup};
@@ -113,6 +113,16 @@ pub(super) async fn run(run: &Run, cache: &Cache, request: &Request, task: &MapT
             .filter(|_| task.picks_row)
             .flat_map(|ids| shown.iter().map(|&row| ids[row].clone()))
             .collect(),
+        rows_of_id: match (explanation.and_then(|one| one.id.as_ref()), &source.ids) {
+            (Some(id), Some(ids)) if task.picks_row => {
+                source.row_numbers.iter().zip(ids).filter(|(_, own)| *own == id).map(|(&row, _)| row).collect()
+            }
+            _ => Vec::new(),
+        },
+        choices: match task.picks_row && data.schema.kind().has_columns {
+            true => data.schema.columns().into_iter().map(|column| Choices::of(column, &data.rows)).collect(),
+            false => Vec::new(),
+        },
         informative: match (Builtin::named(&request.data.name), explanation) {
             (Some(Builtin::Brain), _) => Brain::new(request.seed).informative,
             (Some(Builtin::ShapesFixed), _) => Shapes::Fixed.true_pixels(request.seed, 0),

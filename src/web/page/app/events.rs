@@ -8,7 +8,7 @@ use super::saving::DOWNLOADS;
 use super::{opening, share};
 use crate::web::listen;
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::browser::{canvas, files};
+use crate::web::page::browser::{canvas, files, layout};
 use crate::web::page::show::figures::{self, Action, PANELS};
 use crate::web::page::state::fragment::Fragment;
 use crate::web::page::state::question::Question;
@@ -26,6 +26,7 @@ pub(super) fn connect() -> Done {
     connect_controls();
     connect_lessons();
     connect_pictures();
+    connect_changes();
     connect_files();
     connect_sharing();
     ["map"].into_iter().chain(PANELS).try_for_each(add_figure_tools)?;
@@ -33,11 +34,11 @@ pub(super) fn connect() -> Done {
     if let Some(media) = dom::window().match_media(canvas::PREFERS_DARK)? {
         on(&media, "change", |page, _: Event| page.draw(Extent::All));
     }
-    embed::watch_size(|| with_page(|page| page.draw(Extent::All)))
+    embed::watch_size(|| with_page(|page| layout::let_go().and_then(|()| page.draw(Extent::All))))
 }
 
 fn connect_controls() {
-    for id in owners::keys().chain(["model", "why", "why-not", "guess"]).chain(toward::PARTS) {
+    for id in owners::keys().chain(["model", "why", "why-not"]).chain(toward::PARTS) {
         on(&dom::element(id), "change", move |page, _: Event| page.on_change(id));
     }
     ["noise", "gamma"]
@@ -86,12 +87,39 @@ fn connect_lessons() {
     });
     on_click("start-lessons", |page| page.go_to(Fragment::default().with("lesson", &lesson::built_in()[0])));
     on_click("previous-step", |page| {
-        page.lesson.as_ref().map(|own| own.previous()).map_or(Ok(()), |to| page.go_to(to))
+        page.lesson.as_ref().map(|own| own.place_of(own.step.saturating_sub(1))).map_or(Ok(()), |to| page.go_to(to))
     });
     on_click("next-step", |page| page.lesson.as_ref().map(|own| own.next().0).map_or(Ok(()), |to| page.go_to(to)));
+    on_click("add-step", Page::add_step);
+    on_click("edit-lesson", Page::edit_lesson);
+    on_click("try-draft", Page::try_draft);
+    on_click("save-draft", Page::save_draft);
+    on_click("save-draft-page", Page::save_draft_with_page);
+    on(&dom::element("draft-steps"), "click", Page::press_card);
+    on(&dom::window(), "beforeunload", Page::guard_draft);
+}
+
+fn connect_changes() {
+    let values = dom::element("values");
+    on(&values, "input", Page::slide);
+    // A slider that ends where it began sends no `change`.
+    ["change", "pointerup"].into_iter().for_each(|event| on(&values, event, Page::end_slide));
+    ["what-if-panel", "counterfactual"].into_iter().for_each(|id| on(&dom::element(id), "click", Page::press_change));
+    on(&dom::element("rows-of-id"), "click", |page, event: Event| {
+        dom::source(&event, "data-row").map_or(Ok(()), |(_, row)| {
+            controls::name_sample("row", &row);
+            page.changed()
+        })
+    });
 }
 
 fn connect_pictures() {
+    // Before a figure's own handler has changed anything.
+    for surface in dom::all(".handle, canvas, #pad, #values") {
+        ["pointerdown", "keydown"]
+            .into_iter()
+            .for_each(|event| on(&surface, event, |_, _: Event| layout::hold_still()));
+    }
     for (handle, id) in Handle::ALL {
         on(&dom::element(id), "pointerdown", move |page, event: PointerEvent| page.grab(handle, id, &event));
         on(&dom::element(id), "keydown", move |page, event: KeyboardEvent| page.press_key(Some(handle), &event));
@@ -124,7 +152,7 @@ fn add_figure_tools(id: &'static str) -> Done {
         (&numbers, &[("id", &format!("{id}-numbers")), ("class", "scroll"), ("hidden", ""), ("tabindex", "0")]),
         (&numbers, &[("role", "region"), ("aria-label", &format!("The numbers of {name}"))]),
     ] {
-        attributes.iter().try_for_each(|(name, value)| element.set_attribute(name, value))?;
+        dom::set_attributes(element, attributes)?;
     }
     dom::append(&numbers, "table", "")?.set_id(&format!("{id}-table"));
     for (text, action) in [("Table", Action::Draw), ("SVG", Action::SaveSvg), ("PNG", Action::SavePng)] {
@@ -155,6 +183,9 @@ fn connect_files() {
             opening::open(std::future::ready(Ok(files)));
         });
     }
+    on(&dom::element("file-uses"), "change", |page, event: Event| {
+        dom::source(&event, "data-file").map_or(Ok(()), |(list, name)| page.use_file(&name, &dom::value_of(&list)))
+    });
     listen(&dom::window(), "dragover", |event: DragEvent| event.prevent_default());
     listen(&dom::window(), "drop", |event: DragEvent| {
         event.prevent_default();

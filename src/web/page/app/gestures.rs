@@ -2,7 +2,7 @@
 
 use web_sys::{KeyboardEvent, MouseEvent, PointerEvent};
 
-use super::page::{Extent, Gesture, Handle, Page, Place};
+use super::page::{Gesture, Handle, Page, Place};
 use crate::data::Planes;
 use crate::numeric::nearest_on_segment;
 use crate::plot::MapFigure;
@@ -98,7 +98,7 @@ fn rounded(map: &Map, point: [f32; 2]) -> [f32; 2] {
 
 impl Page {
     pub(super) fn is_dragging(&self) -> bool {
-        matches!(self.gesture, Some(Gesture::Drag(..) | Gesture::Draw))
+        matches!(self.gesture, Some(Gesture::Drag(..) | Gesture::Draw | Gesture::Slide))
     }
 
     pub(super) fn is_painting(&self) -> bool {
@@ -158,7 +158,8 @@ impl Page {
         if handle == Handle::Baseline {
             controls::reset(&["baseline-file"]);
         }
-        rules::settle().and_then(|()| self.place_handles()).and_then(|()| self.advance())
+        rules::settle();
+        self.place_handles().and_then(|()| self.advance())
     }
 
     /// Names the row before the one on show, that row itself, or the one after it. Rows that were dropped are passed over.
@@ -204,7 +205,7 @@ impl Page {
                 self.gesture = Some(Gesture::Press { last: place, has_moved: true });
                 self.turn((x - last.0, y - last.1))
             }
-            Gesture::Press { .. } => Ok(()),
+            Gesture::Press { .. } | Gesture::Slide => Ok(()),
         }
     }
 
@@ -270,7 +271,7 @@ impl Page {
     /// Picks the pixel under a click on any of an image's panels, or the voxel in a scan's slices.
     pub(super) fn pick_pixel(&mut self, id: &str, click: &MouseEvent) -> Done {
         let Some(map) = self.held.map.as_deref() else { return Ok(()) };
-        let results = if id == "versus-bars" { self.held.versus() } else { map.results.as_ref() };
+        let results = if id == "versus-bars" { self.held.versus() } else { self.held.shown() };
         let Some(image) =
             results.and_then(Explained::of).filter(|own| own.is_image() && !own.is_side_by_side() && !own.is_logo())
         else {
@@ -286,7 +287,6 @@ impl Page {
         };
         let Some(feature) = feature else { return Ok(()) };
         dom::set_value("pixel", &feature.to_string());
-        self.undrawn = Extent::All;
         self.changed()
     }
 }

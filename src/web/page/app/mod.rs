@@ -1,6 +1,7 @@
 //! What the page does when the user acts or the worker answers. After any change [`work`] asks for what is missing,
 //! and [`view`] draws what has come.
 
+mod authoring;
 mod events;
 mod gestures;
 mod link;
@@ -12,19 +13,22 @@ mod saving;
 mod share;
 mod single_file;
 mod view;
+mod what_if;
 mod work;
 
-use page::{Extent, Page, with_page};
+use page::{Extent, Page, Reveal, with_page};
 use wasm_bindgen::JsValue;
 
 use super::state::fragment::Fragment;
 use super::state::rules;
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::show::{classes, status};
+use crate::web::page::browser::layout;
+use crate::web::page::show::{self, classes, status};
+use crate::web::page::state::answers::Need;
 use crate::web::page::state::lesson::{self, Lesson};
 use crate::web::page::state::owners::{Keeper, Store};
 use crate::web::page::state::shelf::{Role, name_of};
-use crate::web::page::state::{address, controls, embed, toward};
+use crate::web::page::state::{address, controls, embed, request, site, toward};
 
 /// Wires the controls, and starts the job that the link describes.
 pub fn start() {
@@ -66,17 +70,24 @@ impl Page {
         if let Some(lesson) = &mut self.lesson {
             let step = query.get("step").unwrap_or("1");
             notices.extend((!lesson.turn_to(step)).then(|| address::unusable("step", step)));
-            if !lesson::built_in().contains(&lesson.name) {
+            if !lesson.is_built_in() {
                 self.shelf.expect(&lesson.name, Role::Lesson)?;
+            }
+            // A step may ask the student to choose among them.
+            for view in lesson.all_views() {
+                let mut models = view.paths().filter(|&(path, role, _)| role == Role::Model && site::is_own(path));
+                models.try_for_each(|(path, role, _)| self.shelf.expect(path, role))?;
             }
         }
         notices.extend(self.set_controls(query)?);
+        status::clear_messages();
         dom::set_children("notices", "p", notices)?;
-        self.held.columns().map_or(Ok(()), view::offer_columns)?;
-        lesson::show(self.lesson.as_ref())?;
+        show::lesson::show(self.lesson.as_ref())?;
         share::follow_page();
         self.pause();
-        (self.is_following_link, self.is_from_link, self.undrawn) = (false, true, Extent::All);
+        layout::let_go()?;
+        self.to_reveal = self.lesson.as_ref().map(|_| Reveal::Subject);
+        (self.is_following_link, self.is_from_link) = (false, true);
         self.update(is_new_entry)
     }
 
@@ -84,7 +95,6 @@ impl Page {
     fn set_controls(&mut self, query: &Fragment) -> Result<Vec<String>, JsValue> {
         let view = query.over(self.lesson.as_ref().map(Lesson::view).unwrap_or_default());
         self.store.put_away();
-        dom::element("row").remove_attribute("max")?;
         let notices = address::apply(&view, &mut self.shelf)?;
         self.store.follow_lists();
         // Every link names its baseline, so only another than the data's own is a choice.
@@ -106,38 +116,48 @@ impl Page {
 
     fn leave_lesson(&mut self) -> Done {
         self.lesson = None;
-        lesson::show(None).and_then(|()| self.changed())
+        show::lesson::show(None).and_then(|()| self.changed())
+    }
+
+    /// A lesson's words and settings are about its own data.
+    fn leave_lesson_behind(&mut self) -> Done {
+        let plain = self.with_host_keys(Fragment::default());
+        if self.lesson.take().is_some() {
+            self.set_controls(&plain).and_then(|_| show::lesson::show(None))?;
+        }
+        Ok(())
+    }
+
+    /// Turns to other data, which ends a lesson unless its step offers the choice.
+    fn turn_to_data(&mut self, name: &str) -> Done {
+        if !self.lesson.as_ref().is_some_and(|own| own.offers("dataset") || own.offers("data")) {
+            self.leave_lesson_behind()?;
+        }
+        dom::set_value("dataset", name);
+        if !self.is_baseline_chosen {
+            controls::reset(&["baseline"]);
+        }
+        Ok(())
     }
 
     fn on_change(&mut self, id: &str) -> Done {
+        layout::let_go()?;
+        controls::reset_followers(id);
         match id {
             "dataset" => {
-                self.suit_baseline_to_data();
+                self.turn_to_data(&dom::value(id))?;
                 return self.change_owners(|store, spare| store.choose(None, spare));
             }
-            "model" => return self.change_owners(|store, _| store.choose(Some(dom::value("model")), None)),
-            // The columns get other names.
-            "no-header" => controls::reset(&["label", "id", "ignore", "category", "fix", "order"]),
+            // A network that is trained for other labels is another model.
+            "model" | "label" | "no-header" => {
+                return self.change_owners(|store, _| store.choose(Some(dom::value("model")), None));
+            }
             _ if toward::PARTS.contains(&id) => toward::join(id),
             "row" | "ids" => controls::name_sample(id, &dom::value(id)),
-            "samples" => controls::reset(&controls::SAMPLE),
-            "baseline" => {
-                controls::reset(&["amount", "baseline-point", "baseline-file"]);
-                self.is_baseline_chosen = true;
-            }
-            "baseline-file" => controls::reset(&["baseline-point"]),
-            "why" | "why-not" => classes::QUESTION
-                .iter()
-                .filter(|own| own.0 == id)
-                .for_each(|own| dom::set_value(own.1, &dom::value(id))),
-            "guess" => {
-                let row = self.held.map.as_ref().and_then(|map| map.explanation()).map(|one| one.row);
-                (self.held.guess, self.undrawn) = (row.zip(controls::text("guess")), Extent::All);
-            }
-            "method" | "order" => controls::reset(&["via-point"]),
-            "theme" | "boundary" | "chart" | "truth" | "view" | "compare" | "morph" => self.undrawn = Extent::All,
+            "baseline" => self.is_baseline_chosen = true,
             _ => {}
         }
+        classes::QUESTION.iter().filter(|own| own.0 == id).for_each(|own| dom::set_value(own.1, &dom::value(id)));
         // Any other change gives a new replay, which starts at its beginning.
         if !matches!(id, "theme" | "boundary" | "regions" | "compare") {
             self.pause();
@@ -146,35 +166,29 @@ impl Page {
         self.changed()
     }
 
-    fn suit_baseline_to_data(&self) {
-        if !self.is_baseline_chosen {
-            controls::reset(&["baseline"]);
-        }
-    }
-
     /// After the user has changed something.
     fn changed(&mut self) -> Done {
-        dom::set_text("notices", "");
-        (self.is_from_link, self.is_following_link) = (false, false);
+        status::clear_messages();
+        (self.is_from_link, self.is_following_link, self.to_reveal) = (false, false, None);
         self.links_followed += 1;
         self.update(true)
     }
 
+    /// Makes the whole page follow from the controls, whatever it showed before.
     fn update(&mut self, is_new_entry: bool) -> Done {
-        rules::settle()?;
-        let has_images = self.shelf.has_own_images();
-        let has_table = controls::own_data().is_some() && !has_images;
-        for (id, applies) in [
-            ("model-control", self.shelf.offers_models()),
-            ("data-options", has_table),
-            ("file-options", has_table),
-            ("image-options", has_images),
-            ("extra-files", self.shelf.offers_further_files()),
-        ] {
-            dom::show(id, applies)?;
+        rules::settle();
+        self.shelf.tidy(|name| self.lesson.as_ref().is_some_and(|lesson| lesson.uses(name)))?;
+        self.held.keep_map_if(|setup| setup.data.name == request::data_name());
+        self.held.lacks(Need::Columns, request::of_columns().as_ref());
+        (self.undrawn, self.held.early) = (Extent::All, None);
+        view::offer_columns(self.held.columns())?;
+        embed::apply_theme_and_hiding(&lesson::hidden_parts(self.lesson.as_ref()))?;
+        dom::set_text("next-step", self.lesson.as_ref().map_or("", |lesson| lesson.next().1));
+        self.show_controls()?;
+        if self.held.map.is_none() {
+            self.held.notes.clear();
+            self.draw(Extent::All)?;
         }
-        classes::show_drawing()?;
-        embed::apply_theme_and_hiding()?;
         self.record(is_new_entry).and_then(|()| self.advance())
     }
 
@@ -186,12 +200,7 @@ impl Page {
     /// Switches to other data or another model. `choose` stores the old one's settings and restores the new one's.
     fn change_owners(&mut self, choose: impl FnOnce(&mut Store, Option<String>)) -> Done {
         self.pause();
-        // The last data's number of rows would refuse a row of the next.
-        dom::element("row").remove_attribute("max")?;
-        dom::element("row").remove_attribute("placeholder")?;
         choose(&mut self.store, self.shelf.spare_model());
-        self.held.columns().map_or(Ok(()), view::offer_columns)?;
-        self.undrawn = Extent::All;
         self.changed()
     }
 }

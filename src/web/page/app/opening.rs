@@ -3,16 +3,17 @@
 
 use wasm_bindgen::JsValue;
 
-use super::page::{Before, Page, Trial, with_page};
-use crate::data::{Planes, is_image};
+use super::page::{Before, Page, Reveal, Trial, with_page};
+use crate::data::{Builtin, Planes, is_image};
 use crate::results::Columns;
 use crate::settings::DEFAULT_BASELINE;
 use crate::web::messages::UserFile;
 use crate::web::page::browser::dom::{self, Done};
+use crate::web::page::show::files::DIGIT;
 use crate::web::page::show::status;
 use crate::web::page::state::fragment::{Fragment, IMAGENET};
-use crate::web::page::state::lesson::{self, Lesson};
-use crate::web::page::state::shelf::Role;
+use crate::web::page::state::lesson::Lesson;
+use crate::web::page::state::shelf::{FILE_LISTS, Role};
 use crate::web::page::state::sorting::Sorted;
 use crate::web::page::state::{address, controls, request};
 use crate::words::{listed, names, quoted};
@@ -64,27 +65,25 @@ impl Page {
         self.send_files(sorted.entries.iter().flat_map(|entry| entry.2.clone()).collect())?;
         let opened: Vec<String> =
             sorted.entries.iter().filter(|entry| entry.1 != Role::Lesson).map(|entry| entry.0.clone()).collect();
-        let is_built_in = |lesson: &Lesson| lesson::built_in().contains(&lesson.name);
-        let has_own_data = controls::own_data().is_some() && !self.lesson.as_ref().is_some_and(is_built_in);
+        let has_own_data = controls::own_data().is_some() && !self.lesson.as_ref().is_some_and(Lesson::is_built_in);
         let ((data, further), model) =
             (sorted.uses(has_own_data), sorted.names(Role::Model).next_back().map(str::to_owned));
-        let awaits_them = |own: &&Lesson| !is_built_in(own) && opened.iter().any(|name| own.uses(name));
+        // An image that came before its model was taken for a digit.
+        let data = data
+            .or(controls::text("samples").filter(|name| is_image(name) && controls::is_digits() && model.is_some()));
+        let awaits_them = |own: &&Lesson| !own.is_built_in() && opened.iter().any(|name| own.uses(name));
         // Each of a lesson's steps chooses its own files.
         if let Some(lesson) = lesson.or(self.lesson.as_ref().filter(awaits_them).cloned()) {
             let unused: Vec<&String> = opened.iter().filter(|name| !lesson.uses(name)).collect();
             notices.extend((!unused.is_empty()).then(|| {
                 format!("No step of the lesson names {}. To show a file, put data=, model= or weights= and its name in a step's view.", names(unused))
             }));
-            let place = self.with_host_keys(lesson.place());
-            self.links_followed += 1;
-            self.arrive(&place, Some(Ok(lesson)), true)?;
+            self.start_lesson(lesson)?;
             return notices.iter().try_for_each(|notice| status::add_notice(notice));
         }
-        // A built-in lesson's words and settings are about its own data.
-        if self.lesson.as_ref().is_some_and(is_built_in) && (data.is_some() || model.is_some()) {
-            let plain = self.with_host_keys(Fragment::default());
-            self.lesson = None;
-            self.set_controls(&plain).and_then(|_| lesson::show(None))?;
+        if data.is_some() || model.is_some() {
+            self.leave_lesson_behind()?;
+            self.held.keep_map_if(|_| false);
         }
         data.iter().for_each(|name| dom::set_value("dataset", name));
         if (data.is_some() || model.is_some()) && !self.is_baseline_chosen {
@@ -94,29 +93,61 @@ impl Page {
         self.change_owners(|store, spare| {
             store.open(data.is_some(), model, spare);
             further.iter().for_each(|(list, name)| dom::set_value(list, name));
-            further.iter().filter(|(list, _)| *list == "samples").for_each(|_| controls::reset(&controls::SAMPLE));
+            further.iter().filter(|(list, _)| *list == "samples").for_each(|_| controls::reset_followers("samples"));
         })?;
+        self.to_reveal = Some(Reveal::Answer);
         if request::of_columns().is_none() {
             self.accept_files(&Columns::default())?;
         }
         notices.iter().try_for_each(|notice| status::add_notice(notice))
     }
 
-    /// Ends a trial, given what the worker saw. It fills in what images need, and lists the files that are not in use.
-    pub(super) fn accept_files(&mut self, seen: &Columns) -> Done {
-        let Some(Trial { opened, .. }) = self.trial.take() else { return Ok(()) };
-        let in_use = self.shelf.in_use();
-        let unused: Vec<&String> =
-            opened.iter().filter(|name| in_use.iter().all(|entry| entry.path != **name)).collect();
-        if !unused.is_empty() {
-            let are_weights =
-                unused.iter().all(|name| self.shelf.get(name).is_some_and(|own| own.role == Role::SideFile));
-            let advice = if are_weights {
-                "An ONNX model that names such a file finds it here"
+    pub(super) fn start_lesson(&mut self, lesson: Lesson) -> Done {
+        let place = self.with_host_keys(lesson.place());
+        self.links_followed += 1;
+        self.arrive(&place, Some(Ok(lesson)), true)
+    }
+
+    /// Takes an opened file for what this list of files is for, or for nothing.
+    pub(super) fn use_file(&mut self, name: &str, list: &str) -> Done {
+        let Some(file) = self.shelf.get(name).cloned() else { return Ok(()) };
+        if file.role == Role::Lesson {
+            return if list.is_empty() {
+                self.leave_lesson()
             } else {
-                "Choose each in the list that it is meant for"
+                self.go_to(Fragment::default().with("lesson", name))
             };
-            status::add_notice(&format!("Opened, but not in use: {}. {advice}.", names(unused)))?;
+        }
+        let other = self.shelf.opened().filter(|own| own.role == Role::Data && own.name() != name).last();
+        let data = match list {
+            "dataset" => Some(name.to_owned()),
+            DIGIT => Some(Builtin::Digits.name().into()),
+            _ => (dom::value("dataset") == name)
+                .then(|| other.map_or(controls::default_of("dataset"), |own| own.name().into())),
+        };
+        let further = FILE_LISTS.into_iter().skip(2).map(|(id, ..)| id);
+        let release =
+            |name: &str| further.clone().filter(|id| dom::value(id) == name).for_each(|id| controls::reset(&[id]));
+        release(name);
+        data.iter().try_for_each(|data| self.turn_to_data(data))?;
+        let model = (file.role == Role::Model).then(|| if list.is_empty() { "" } else { name }.to_owned());
+        if model.is_none() {
+            self.shelf.open(name, if list == "classes" { Role::ClassNames } else { Role::Data }, file.files)?;
+        }
+        self.change_owners(|store, spare| {
+            store.choose(model, spare);
+            release(&dom::value("dataset"));
+            if let Some(id) = further.clone().find(|&id| id == list || (id, list) == ("samples", DIGIT)) {
+                dom::set_value(id, name);
+                controls::reset_followers(id);
+            }
+        })
+    }
+
+    /// Ends a trial, given what the worker saw, and fills in what images need.
+    pub(super) fn accept_files(&mut self, seen: &Columns) -> Done {
+        if self.trial.take().is_none() {
+            return Ok(());
         }
         if seen.kind.is_large {
             if controls::is_default("versus") {
@@ -145,17 +176,21 @@ impl Page {
             dom::set_value(id, value);
             filled.push(id);
         }
-        if filled.contains(&"resize") {
-            status::add_notice(&format!("Images are resized to {height} × {width} for this model, without cropping."))?;
-        }
-        if filled.contains(&"mean") {
-            status::add_notice(
-                "The model seems to be for ImageNet, so it gets ImageNet's class names, mean and std. If it scales its input itself, clear the mean and the std under “More settings”.",
-            )?;
-        } else if filled.contains(&"classes") && !needs_scaling {
-            status::add_notice(
-                "The model seems to be for ImageNet, so it gets ImageNet's class names. It scales its input itself.",
-            )?;
+        let resizing = format!("Images are resized to {height} × {width}, without cropping.");
+        let assumed = [
+            (filled.contains(&"resize"), resizing.as_str()),
+            (
+                filled.contains(&"mean"),
+                "The model gets ImageNet's class names, mean and std, which “More settings” can change.",
+            ),
+            (
+                filled.contains(&"classes") && !needs_scaling,
+                "The model gets ImageNet's class names. It scales its input itself.",
+            ),
+        ];
+        let assumed = Vec::from_iter(assumed.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words));
+        if !assumed.is_empty() {
+            status::add_notice(&assumed.join(" "))?;
         }
         self.record(false)
     }

@@ -1,11 +1,11 @@
-//! Drawing a digit, with a pointer or with the keyboard.
+//! Drawing on the pad, with a pointer or with the keyboard.
 
 use web_sys::{KeyboardEvent, PointerEvent};
 
 use super::gestures::{arrow, place_on};
 use super::page::{Gesture, Page, Pen};
 use crate::web::page::browser::dom::{self, Done};
-use crate::web::page::show::classes;
+use crate::web::page::show::{classes, status};
 use crate::web::page::state::drawing::{self, SIDE};
 
 /// The pad's units for each pixel that an arrow key moves a handle by.
@@ -51,17 +51,13 @@ impl Page {
             return Ok(());
         }
         drawing::add(*at, is_switch);
-        dom::set_text("notices", "");
+        status::clear_messages();
         self.update(is_switch)
     }
 
     /// Takes back the last stroke, or all of them.
     pub(super) fn erase(&mut self, all: bool) -> Done {
-        if all {
-            dom::set_value("drawing", "")
-        } else {
-            drawing::undo()
-        }
+        drawing::erase(all);
         self.pen.is_down = false;
         dom::set_flag("pen", "data-down", false).and_then(|()| self.changed())
     }

@@ -40,6 +40,10 @@ pub(super) struct Page {
     pub(super) is_following_link: bool,
     /// Whether the controls are as a link set them, and have given no result yet.
     pub(super) is_from_link: bool,
+    /// What to scroll to, once it is drawn.
+    pub(super) to_reveal: Option<Reveal>,
+    /// The lesson that is being made, as it was last saved.
+    pub(super) saved_draft: Option<String>,
     pub(super) gesture: Option<Gesture>,
     pub(super) pen: Pen,
     /// The id of the timer that advances a replay, while one is playing.
@@ -66,6 +70,14 @@ pub(super) fn on_signal(from: &web_sys::Worker, signal: Signal) {
             Addressee::Save(number) => page.on_save_event(number, event),
         })
     });
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Reveal {
+    /// What a lesson's step speaks of.
+    Subject,
+    /// The answer for files that were just opened.
+    Answer,
 }
 
 /// How much has to be drawn anew.
@@ -127,8 +139,10 @@ pub(super) enum Gesture {
     /// Holds the offset from the pointer to the handle's middle, so that the handle does not jump.
     Drag(Handle, Place),
     Paint,
-    /// On the pad for digits.
+    /// On the pad.
     Draw,
+    /// One of the row's values.
+    Slide,
     /// On the map's background, with where the pointer was last counted. It is a click until it moves.
     Press {
         last: Place,

@@ -4,6 +4,7 @@
 use web_sys::Event;
 
 use super::page::{Page, Saving, with_page};
+use crate::data::scans::unique_stem;
 use crate::report::Format;
 use crate::report::command::command;
 use crate::settings::{ExplainTask, Task};
@@ -42,8 +43,14 @@ impl Page {
     /// The task that explains the row on show. It names that row, even if the page picked it.
     pub(super) fn this_row(&self, wanted: &Wanted) -> ExplainTask {
         let shown = self.held.map.as_ref().and_then(|map| map.explanation());
-        let picked = shown.filter(|_| !wanted.names_sample()).map(|one| vec![one.row..=one.row]);
-        ExplainTask { rows: wanted.explain.rows.clone().or(picked), ..wanted.explain.clone() }
+        let picked = shown.filter(|_| wanted.explain.point.is_none()).map(|one| vec![one.row..=one.row]);
+        match self.held.changed.as_ref().and_then(|(_, results)| results.explanations.first()) {
+            Some(changed) => wanted.explain.clone().at(changed.sample.clone()),
+            // An id may have several rows.
+            None => {
+                ExplainTask { rows: wanted.explain.rows.clone().or(picked), ids: Vec::new(), ..wanted.explain.clone() }
+            }
+        }
     }
 
     pub(super) fn save(&mut self, content: Content, format: Format, name: &str) -> Done {
@@ -67,7 +74,11 @@ impl Page {
             (Content::Model, None) => Task::Train,
             (Content::Data, _) => return dom::download_bytes(&name, painting::to_csv().as_bytes()),
             (Content::ThisRow, _) => {
-                name = format!("{}.{name}", figures::file_stem(map.and_then(|map| map.results.as_ref())));
+                let scan = map.and_then(|map| map.explanation()?.id.as_deref().or(Some(map.data())));
+                name = match scan.filter(|_| format == Format::Nifti) {
+                    Some(scan) => format!("{}_attributions.{name}", unique_stem(0, Some(scan), false)),
+                    None => format!("{}.{name}", figures::file_stem(self.held.shown())),
+                };
                 Task::Explain(self.this_row(&wanted))
             }
             (Content::AllRows, _) => {

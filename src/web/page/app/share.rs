@@ -69,7 +69,7 @@ pub(super) fn show(shelf: &Shelf, lesson: Option<&Lesson>) -> Done {
     let link = format!("{base}#{}", with_hidden_parts(address::linkable(shelf, lesson)));
     let link = link.trim_end_matches('#');
     dom::set_value("share-link", link);
-    dom::set_value("share-view", &address::current(shelf, None).to_string());
+    dom::set_value("share-view", &address::whole(shelf).to_string());
     let frame = format!(
         r#"<iframe src="{}" title="footpoint" width="100%" height="900" style="border: 0" loading="lazy"></iframe>"#,
         encode_double_quoted_attribute(link)

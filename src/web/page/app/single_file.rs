@@ -13,7 +13,7 @@ use crate::job::pack::{Packed, View};
 use crate::web::messages::{FromWorker, ToWorker, UserFile, decode, encode};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::fragment::Fragment;
-use crate::web::page::state::lesson::{self, Lesson};
+use crate::web::page::state::lesson::Lesson;
 use crate::web::page::state::shelf::name_of;
 use crate::web::page::state::{address, site};
 
@@ -81,11 +81,13 @@ async fn save(
 
 impl Page {
     pub(super) fn save_single_file(&mut self) -> Done {
-        let link = with_hidden_parts(address::current(&self.shelf, self.lesson.as_ref()));
+        let link = with_hidden_parts(match self.lesson.as_ref().filter(|lesson| lesson.step().is_none()) {
+            Some(ended) => self.with_host_keys(ended.place_of(0)),
+            None => address::current(&self.shelf, self.lesson.as_ref()),
+        });
         let shown = link.over(self.lesson.as_ref().map(Lesson::view).unwrap_or_default());
         let views: Vec<Fragment> = self.lesson.iter().flat_map(Lesson::all_views).chain([shown]).collect();
-        let lesson = self.lesson.as_ref().map(|lesson| lesson.name.clone());
-        let lesson = lesson.filter(|name| !lesson::built_in().contains(name));
+        let lesson = self.lesson.as_ref().filter(|own| !own.is_built_in()).map(|own| own.name.clone());
         let paths = views.iter().flat_map(Fragment::paths).map(|(path, ..)| path).chain(lesson.as_deref());
         let at_hand = |path: &str| {
             let entry = self.shelf.get(name_of(path)).filter(|entry| entry.is_opened || entry.path == path);

@@ -10,18 +10,20 @@ use crate::web::messages::{JobEvent, UserFile};
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::show::{classes, comparing, status, terms};
 use crate::web::page::state::answers::{Answers, Need};
+use crate::web::page::state::lesson::Lesson;
 use crate::web::page::state::question::Question;
 use crate::web::page::state::request::{self, Wanted};
 use crate::web::page::state::shelf::{DIGITS_FILES, Role, name_of};
-use crate::web::page::state::{address, controls, owners, painting, rules, site, toward};
-use crate::words::quoted;
+use crate::web::page::state::{address, changes, controls, owners, painting, rules, site, toward};
+use crate::words::{counted, quoted};
 
-/// Whether two requests for a map differ only in the sample, the dragged baseline or the path's corner.
+/// Whether two requests differ only in the sample, the dragged baseline or the path's corner.
 fn differ_in_place(a: &Request, b: &Request) -> bool {
     let unplaced = |request: &Request| match &request.task {
         Task::Map(task) => {
             Request { task: Task::Map(MapTask { explain: task.explain.unplaced(), ..task.clone() }), ..request.clone() }
         }
+        Task::Explain(task) => Request { task: Task::Explain(task.unplaced()), ..request.clone() },
         _ => request.clone(),
     };
     unplaced(a) == unplaced(b)
@@ -34,20 +36,22 @@ impl Page {
         if is_waiting || self.fetch_missing_file()? || self.wait_for_painting()? {
             return Ok(());
         }
-        if let Some(question) = self.data_wanted_by_model() {
-            return self.drop_job().and_then(|()| self.show_failure(&question, Some("Use it on the data on show")));
+        if let Some((question, way_out)) = self.question() {
+            self.drop_job()?;
+            self.held.notes.clear();
+            return self.show_no_result(|_| false).and_then(|()| status::ask(&question, way_out));
         }
         let next = match self.next_need() {
             Ok(next) => next,
             Err(message) => return self.fail(&message.into()),
         };
         // A quiz must not show its answer while it waits for the truth.
-        if next.as_ref().is_none_or(|(need, _)| *need > Need::Sample && *need != Need::Truth) && !self.draw_some()? {
+        if next.as_ref().is_none_or(|(need, _)| *need > Need::Changed && *need != Need::Truth) && !self.draw_some()? {
             return Ok(());
         }
         let Some((need, request)) = next else {
             self.is_from_link = false;
-            return self.drop_job().and_then(|()| status::ready());
+            return self.drop_job().and_then(|()| status::ready()).and_then(|()| self.reveal());
         };
         // A drag would never see a result if each of its moves dropped the job before.
         let is_under_way = self.running.as_ref().is_some_and(|running| {
@@ -62,12 +66,12 @@ impl Page {
         let status = match need {
             Need::Columns | Need::Truth => "Reading…",
             Need::Map => "Starting…",
-            Need::Sample | Need::Versus | Need::Values => "Explaining…",
+            Need::Sample | Need::Changed | Need::Versus | Need::Values => "Explaining…",
             Need::Answer => "Comparing…",
         };
         let asked = Question::ALL.into_iter().find(|own| need == Need::Answer && Some(own.0) == Question::asked());
         status::place_progress(asked.map(|(.., button)| button))?;
-        status::busy(status, need <= Need::Sample && !self.is_dragging())?;
+        status::busy(status, need <= Need::Changed && !self.is_dragging() && self.held.map.is_some())?;
         let sent = match (need, &request.task) {
             (Need::Sample, Task::Map(task)) => Request { task: Task::Explain(task.explain.clone()), ..request.clone() },
             _ => request.clone(),
@@ -93,29 +97,47 @@ impl Page {
         Wanted::new(self.held.columns())
     }
 
-    /// A model that was opened alone must not be run on a built-in set that merely has its size.
-    fn data_wanted_by_model(&mut self) -> Option<String> {
+    /// What the user has yet to give, with the words of a button that goes on without it.
+    fn question(&mut self) -> Option<(String, Option<&'static str>)> {
         self.held.lacks(Need::Columns, request::of_columns().as_ref());
-        let model = self.held.model_facts().filter(|model| !model.may_be_for_data && self.store.is_model_unproven())?;
-        let data = match &model.shape[..] {
-            [features] => format!("its table, with {}", crate::words::counted(*features, "feature")),
-            [_, _, _, _] => "a NIfTI scan for it, or a folder of scans".into(),
-            _ => "an image for it, a folder of images, or an array".into(),
+        let (columns, [data, model]) = (self.held.columns()?, ["dataset", "model"].map(|id| quoted(&dom::value(id))));
+        let Some(facts) = &columns.model else {
+            let label =
+                controls::text("label").or(columns.likely_label.clone()).filter(|name| name != request::NO_LABEL);
+            let or_label = if columns.names.is_empty() { "" } else { ", or choose a label column to train one" };
+            let is_unlabelled = columns.is_unlabelled || !columns.names.is_empty() && label.is_none();
+            let question = format!("{data} is open. Now drop a model for it{or_label}.");
+            return (is_unlabelled && controls::text("model").is_none()).then_some((question, None));
         };
-        Some(format!("The model {} is open. Now drop {data}.", quoted(&dom::value("model"))))
+        // A model that was opened alone must not be run on a built-in set that merely has its size.
+        if !facts.may_be_for_data && self.store.is_model_unproven() {
+            let wanted = match &facts.shape[..] {
+                [features] => format!("its table, with {}", counted(*features, "feature")),
+                [_, _, _, _] => "a NIfTI scan for it, or a folder of scans".into(),
+                _ => "an image for it, a folder of images, or an array".into(),
+            };
+            return Some((
+                format!("The model {model} is open. Now drop {wanted}."),
+                Some("Use it on the data on show"),
+            ));
+        }
+        let question = format!(
+            "Which column does the model predict? It takes {} of the {} of {data}, and does not name them. Choose under “Label column”.",
+            facts.shape.iter().product::<usize>(),
+            counted(columns.names.len(), "column")
+        );
+        (columns.is_label_in_doubt && ["label", "id", "ignore"].into_iter().all(controls::is_default))
+            .then_some((question, None))
     }
 
     /// Offers only what suits the data, and takes back a choice that does not. A link's gets its notice from the error.
     fn suit_choices_to_data(&mut self) -> Done {
-        let has_columns = self
-            .held
-            .columns()
-            .map_or(!controls::builtin().is_some_and(Builtin::is_images), |own| own.kind.has_columns);
-        for id in rules::offer_for(has_columns).into_iter().filter(|_| !self.is_from_link) {
+        for id in rules::unfit().into_iter().filter(|_| !self.is_from_link) {
             let name = terms::name_in(id, &dom::value(id));
             status::add_notice(&format!("“{name}” does not suit this data, so the default is used."))?;
             controls::reset(&[if id == toward::PARTS[0] { "toward" } else { id }]);
-            rules::settle().and_then(|()| self.record(false))?;
+            rules::settle();
+            self.show_controls().and_then(|()| self.record(false))?;
         }
         Ok(())
     }
@@ -137,6 +159,17 @@ impl Page {
             }
             _ => return Ok(Some((Need::Map, of_map))),
         };
+        let point = results.map_or(Ok(None), changes::point).or_else(|fault| {
+            controls::reset(&[changes::CONTROL]);
+            status::add_notice(&fault).and_then(|()| self.record(false)).map(|()| None).map_err(|_| fault)
+        })?;
+        let changed = point.map(|point| wanted.with(Task::Explain(wanted.map_task().explain.at(point))));
+        if self.held.changed.as_ref().map(|(request, _)| request) != changed.as_ref() {
+            if let Some(request) = changed {
+                return Ok(Some((Need::Changed, request)));
+            }
+            (self.held.changed, self.undrawn) = (None, self.undrawn.max(Extent::Panels));
+        }
         let image = results.filter(|results| !results.kind().has_columns);
         let versus = image.filter(|image| image.method().takes_baseline()).zip(controls::text("versus"));
         let versus = versus.filter(|(_, name)| name != "none").map(|(_, baseline)| {
@@ -191,7 +224,15 @@ impl Page {
     fn take_fetched(&mut self, path: &str, files: Result<Vec<UserFile>, String>) -> Done {
         match (self.fetching.take_if(|own| own == path), files) {
             (None, _) => Ok(()),
-            (Some(_), Err(message)) => self.show_failure(&message, status::START_AGAIN),
+            (Some(_), Err(message)) => {
+                let is_opened = |lesson: &Lesson| self.shelf.get(&lesson.name).is_some_and(|own| own.is_opened);
+                let is_for_lesson = self.lesson.as_ref().is_some_and(|own| is_opened(own) && own.uses(name_of(path)));
+                self.show_no_result(|_| false)?;
+                match is_for_lesson {
+                    true => status::ask(&format!("The lesson is open. Now drop {}.", quoted(name_of(path))), None),
+                    false => status::error(&message, status::START_AGAIN),
+                }
+            }
             (Some(_), Ok(files)) => {
                 if self.shelf.fill(path, &files) {
                     self.send_files(files)?;
@@ -203,7 +244,7 @@ impl Page {
 
     /// Sends files to the worker, and drops the answers that may have come from older files of the same names.
     pub(super) fn send_files(&mut self, files: Vec<UserFile>) -> Done {
-        (self.held.map_request, self.held.others) = (None, Vec::new());
+        (self.held.map_request, self.held.changed, self.held.others) = (None, None, Vec::new());
         self.drop_job().and_then(|()| self.link.add_files(files))
     }
 
@@ -212,7 +253,7 @@ impl Page {
         if !controls::is_painted() {
             return Ok(false);
         }
-        self.held.map.take_if(|map| map.data() != painting::FILE);
+
         if !painting::is_enough() {
             (self.held, self.undrawn) = (Answers::default(), Extent::All);
             self.drop_job()?;
@@ -234,9 +275,12 @@ impl Page {
             (JobEvent::Progress(progress) | JobEvent::EarlyResult(EarlyResult::Passes(progress)), Some(running)) => {
                 status::progress(progress, &mut running.forecast)
             }
-            (JobEvent::EarlyResult(EarlyResult::Prediction(early)), Some(Running { need: Need::Map, request, .. })) => {
-                let is_on_show = self.held.map.as_ref().is_some_and(|map| map.data() == request.data.name);
-                if is_on_show { classes::show_chances(&early.classes, &early.probabilities) } else { Ok(()) }
+            (JobEvent::EarlyResult(EarlyResult::Prediction(early)), Some(Running { need: Need::Map, .. })) => {
+                if self.held.map.is_some() {
+                    return classes::show_chances(&early.classes, &early.probabilities);
+                }
+                self.held.early = Some(early);
+                self.draw(Extent::Panels)
             }
             (JobEvent::EarlyResult(EarlyResult::Comparison(so_far)), Some(_)) => {
                 comparing::rename(self.held.answer_so_far.insert(Output::Comparison(so_far)));
@@ -266,7 +310,8 @@ impl Page {
                     controls::reset(&["against"]);
                     return self.update(false);
                 }
-                let is_first = held.as_ref().is_none_or(|old| old.data() != map.data());
+                let is_first = held.is_none();
+                (self.held.setup, self.held.early) = (Some(Request { task: Task::Data, ..request.clone() }), None);
                 (*held, self.held.map_request, self.held.is_out_of_frame) = (Some(map), Some(request), false);
                 self.store.confirm_model();
                 self.start_replay()?;
@@ -283,9 +328,17 @@ impl Page {
                 (map.results, self.held.map_request) = (Some(*results), Some(request));
                 Extent::Panels
             }
+            (Need::Changed, Output::Explanations(mut results), Some(map)) => {
+                if let Some((one, original)) = results.explanations.first_mut().zip(map.explanation()) {
+                    let is_kept = |feature: &usize| one.sample[*feature] == original.sample[*feature];
+                    one.filled = original.filled.iter().copied().filter(is_kept).collect();
+                }
+                self.held.changed = Some((request, results));
+                Extent::Panels
+            }
             (_, mut output, _) => {
                 if let Output::Columns(columns) = &output {
-                    super::view::offer_columns(columns)?;
+                    super::view::offer_columns(Some(columns))?;
                     self.shelf.named_by_model =
                         columns.model.iter().flat_map(|model| model.side_files.clone()).collect();
                     self.accept_files(columns).and_then(|()| self.record(false))?;
@@ -293,6 +346,7 @@ impl Page {
                 comparing::rename(&mut output);
                 self.held.answer_so_far = None;
                 self.held.others.push((need, request, output));
+                self.show_controls()?;
                 Extent::Panels
             }
         };
@@ -306,6 +360,7 @@ impl Page {
     /// Resets the control that asked for an optional part, such as a comparison. False if the page cannot do without it.
     fn give_up(&mut self, need: Option<Need>) -> bool {
         match need {
+            Some(Need::Changed) => controls::reset(&[changes::CONTROL, "retouch"]),
             Some(Need::Versus) => dom::set_value("versus", "none"),
             Some(Need::Values) => controls::reset(&["pixel"]),
             Some(Need::Answer) => controls::reset(&["compare"]),
@@ -331,19 +386,24 @@ impl Page {
         } else if self.give_up(need) {
             status::add_notice(message)?;
         } else {
+            terms::unfold(failure)?;
             return self.show_failure(message, status::START_AGAIN.filter(|_| is_dead));
         }
         self.update(false)
     }
 
-    /// Keeps the last picture, whose controls may be the ones that mend the error.
+    /// Keeps the last picture if it is of this data and this model, since its controls may be the ones that mend the error.
     fn show_failure(&mut self, message: &str, way_out: Option<&str>) -> Done {
-        (self.held.map_request, self.held.is_out_of_frame) = (None, false);
+        let wanted = request::setup(self.held.columns()).ok();
+        self.show_no_result(|setup| Some(setup) == wanted.as_ref()).and_then(|()| status::error(message, way_out))
+    }
+
+    fn show_no_result(&mut self, keeps_map: impl FnOnce(&Request) -> bool) -> Done {
+        self.held.keep_map_if(keeps_map);
+        (self.held.map_request, self.held.early, self.held.is_out_of_frame) = (None, None, false);
+
         self.pause();
-        self.draw(Extent::All).and_then(|()| status::notes(&self.held.notes))?;
-        status::error(message, way_out)?;
-        // A gesture on another data set's picture would mean nothing.
-        dom::set_flag("result", "inert", self.held.map.as_ref().is_some_and(|map| map.data() != request::data_name()))
+        self.draw(Extent::All)
     }
 
     pub(super) fn stop(&mut self) -> Done {

@@ -53,6 +53,17 @@ fn paint(canvas: &HtmlCanvasElement, figure: &impl Figure, width: f64, look: Loo
     rasters.iter().rev().try_for_each(|raster| stretch(&context, raster, look.scale))
 }
 
+/// A square grey image, with one of the canvas's pixels for each of its own.
+pub(crate) fn draw_grey(id: &str, values: &[f32]) -> Done {
+    let (canvas, side) = (dom::by_id::<HtmlCanvasElement>(id), values.len().isqrt() as u32);
+    let (low, high) = crate::numeric::extent(values.iter().map(|&value| value.into()).chain([0.0, 1.0]));
+    let level = |&value: &f32| (255.0 * (f64::from(value) - low) / (high - low)) as u8;
+    let pixels = Vec::from_iter(values.iter().map(level).flat_map(|grey| [grey, grey, grey, 255]));
+    canvas.set_width(side);
+    canvas.set_height(side);
+    context(&canvas)?.put_image_data(&ImageData::new_with_u8_clamped_array(Clamped(&pixels), side)?, 0.0, 0.0)
+}
+
 fn new_canvas() -> Result<HtmlCanvasElement, JsValue> {
     Ok(dom::document().create_element("canvas")?.unchecked_into())
 }

@@ -4,8 +4,8 @@ use js_sys::Reflect;
 use wasm_bindgen::closure::Closure;
 use wasm_bindgen::{JsCast, JsValue, UnwrapThrowExt};
 use web_sys::{
-    Blob, BlobPropertyBag, Document, Element, HtmlAnchorElement, HtmlInputElement, HtmlOptionElement,
-    HtmlSelectElement, Url, Window,
+    Blob, BlobPropertyBag, Document, Element, Event, HtmlAnchorElement, HtmlInputElement, HtmlSelectElement, Url,
+    Window,
 };
 
 use crate::table::Table;
@@ -73,6 +73,32 @@ pub(crate) fn set_children(id: &str, tag: &str, texts: impl IntoIterator<Item = 
     texts.into_iter().try_for_each(|text| append(&parent, tag, text.as_ref()).map(drop))
 }
 
+pub(crate) fn set_attributes(element: &Element, attributes: &[(&str, &str)]) -> Done {
+    attributes.iter().try_for_each(|(name, value)| element.set_attribute(name, value))
+}
+
+/// Empties an element unless it was last filled for this `content`, and says whether it did. A control that is
+/// made anew loses the focus and the pointer.
+pub(crate) fn renew(id: &str, content: &str) -> Result<bool, JsValue> {
+    let is_new = element(id).get_attribute("data-content").as_deref() != Some(content);
+    if is_new {
+        set_text(id, "");
+        element(id).set_attribute("data-content", content)?;
+    }
+    Ok(is_new)
+}
+
+pub(crate) fn add_option(list: &Element, value: &str, text: &str) -> Result<Element, JsValue> {
+    let option = append(list, "option", &crate::words::shortened(text, 60))?;
+    option.set_attribute("value", value).map(|()| option)
+}
+
+/// The nearest element with this attribute around an event's target, and the attribute's value.
+pub(crate) fn source(event: &Event, attribute: &str) -> Option<(Element, String)> {
+    let found = event.target()?.dyn_into::<Element>().ok()?.closest(&format!("[{attribute}]")).ok()??;
+    found.get_attribute(attribute).map(|value| (found, value))
+}
+
 pub(crate) fn set_table(id: &str, table: &Table) -> Done {
     set_text(id, "");
     let line = || append(&element(id), "tr", "");
@@ -99,8 +125,15 @@ fn switch(is_on: bool) -> String {
 
 /// A checkbox is `on` or `off`.
 pub(crate) fn value(id: &str) -> String {
-    let typed = || Reflect::get(&element(id), &"value".into()).ok()?.as_string();
-    checkbox(id).map(|input| switch(input.checked())).or_else(typed).unwrap_or_default()
+    checkbox(id).map_or_else(|| value_of(&element(id)), |input| switch(input.checked()))
+}
+
+pub(crate) fn value_of(control: &Element) -> String {
+    Reflect::get(control, &"value".into()).ok().and_then(|value| value.as_string()).unwrap_or_default()
+}
+
+pub(crate) fn set_value_of(control: &Element, value: &str) {
+    drop(Reflect::set(control, &"value".into(), &value.into()));
 }
 
 pub(crate) fn is_on(id: &str) -> bool {
@@ -110,7 +143,7 @@ pub(crate) fn is_on(id: &str) -> bool {
 pub(crate) fn set_value(id: &str, value: &str) {
     match checkbox(id) {
         Some(input) => input.set_checked(value == "on"),
-        None => drop(Reflect::set(&element(id), &"value".into(), &value.into())),
+        None => set_value_of(&element(id), value),
     }
 }
 
@@ -131,9 +164,7 @@ pub(crate) fn set_options<'a>(id: &str, values: impl IntoIterator<Item = &'a str
     let (select, chosen) = (by_id::<HtmlSelectElement>(id), value(id));
     all(&format!("#{id} > [data-added]")).iter().for_each(Element::remove);
     for value in values {
-        let option = HtmlOptionElement::new_with_text_and_value(&crate::words::shortened(value, 60), value)?;
-        option.toggle_attribute("data-added")?;
-        select.add_with_html_option_element(&option)?;
+        add_option(&select, value, value)?.toggle_attribute("data-added")?;
     }
     select.set_value(&chosen);
     select.set_selected_index(select.selected_index().max(0));

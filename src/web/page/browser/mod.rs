@@ -3,3 +3,4 @@
 pub(super) mod canvas;
 pub(super) mod dom;
 pub(super) mod files;
+pub(super) mod layout;

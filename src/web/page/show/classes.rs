@@ -61,7 +61,7 @@ pub(crate) fn show_question(results: &Results, explanation: &Explanation) -> Don
 }
 
 pub(crate) fn show_drawing() -> Done {
-    let strokes = drawing::strokes().unwrap_or_default();
+    let strokes = drawing::strokes();
     let path = |stroke: &drawing::Stroke| {
         // A stroke of one point needs a second, or it is not drawn.
         let points = stroke.iter().chain(stroke.last()).map(|[across, down]| format!("{across} {down} "));
@@ -71,5 +71,5 @@ pub(crate) fn show_drawing() -> Done {
     ["undo-stroke", "clear-drawing"]
         .into_iter()
         .try_for_each(|id| dom::set_flag(id, "disabled", strokes.is_empty()))?;
-    dom::show("pad-hint", strokes.is_empty())
+    dom::show("pad-hint", strokes.is_empty() && controls::is_digits())
 }

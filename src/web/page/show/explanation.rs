@@ -1,25 +1,24 @@
 //! The words around the pictures of one explanation.
 
+use super::applicable::is_of_point;
 use super::explained::Explained;
 use super::replay::Replay;
 use super::scene::Solid;
-use super::terms;
+use super::{headline, terms};
 use crate::attribution::{Explanation, Score};
 use crate::data::Builtin;
 use crate::report::{about_counterfactuals, embedding_checks, measures, probabilities, row_title};
 use crate::results::{Map, Results};
-use crate::settings::Task;
 use crate::web::page::browser::dom::{self, Done};
+use crate::web::page::state::answers::Answers;
 use crate::web::page::state::controls;
 use crate::words::{self, percent};
 
 pub(crate) fn title(results: &Results, explanation: &Explanation) -> String {
-    let request = &results.settings.request;
-    let is_given = matches!(&request.task, Task::Explain(task) if task.point.is_some());
-    if is_given && request.data.name == Builtin::Digits.name() {
-        "Your drawing".into()
-    } else {
-        row_title(results, explanation)
+    match is_of_point(results) {
+        true if results.settings.request.data.name == Builtin::Digits.name() => "Your drawing".into(),
+        true if results.features.len() > 3 && results.kind().has_columns => "The changed row".into(),
+        _ => row_title(results, explanation),
     }
 }
 
@@ -46,7 +45,7 @@ pub(crate) fn caption(map: &Map) -> String {
         _ if controls::is_painted() => "Paint on the map. The network learns your dots when you let go.".into(),
         _ => {
             let other = if map.path.is_some_and(|path| path.baseline.is_some()) { " or its baseline ◇" } else { "" };
-            format!("The colour is the prediction, paler where the network is unsure. Drag the sample ●{other}.")
+            format!("The colour is the prediction, fainter where the network is unsure. Drag the sample ●{other}.")
         }
     }
 }
@@ -65,20 +64,34 @@ fn warnings(explanation: &Explanation) -> impl Iterator<Item = String> {
     explanation.doubts().map(|(_, message)| terms::worded(&message))
 }
 
-pub(crate) fn show(map: &Map, results: &Results, versus: Option<&Results>) -> Done {
-    let Some(explanation) = results.explanations.first() else { return Ok(()) };
-    let is_a_row = !matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some());
-    dom::element("row").set_attribute("max", &map.last_row.to_string())?;
-    dom::element("row")
-        .set_attribute("placeholder", &if is_a_row { explanation.row.to_string() } else { String::new() })?;
-    dom::show("ids-control", explanation.id.is_some() || !controls::is_default("ids"))?;
-    dom::element("ids").set_attribute("placeholder", explanation.id.as_deref().unwrap_or_default())?;
-    let named = words::class(&results.classes[results.head().threshold_class()]);
-    dom::set_text("threshold-name", &format!("Threshold for {named}"));
-    dom::show("threshold-control", results.classes.len() == 2 || !controls::is_default("threshold"))?;
-    dom::set_text("row-title", &title(results, explanation));
-    dom::set_children("question", "p", results.question())?;
-    dom::set_children("versus-question", "p", versus.and_then(Results::question))?;
+/// The other rows with this row's id, as buttons.
+fn show_rows_of_id(map: &Map, shown: usize) -> Done {
+    const MOST_ROWS: usize = 30;
+    let all = &map.rows_of_id;
+    dom::set_text("rows-of-id", &format!("This id has {}:", words::counted(all.len(), "row")));
+    let first = all.partition_point(|&row| row < shown).saturating_sub(MOST_ROWS / 2);
+    for row in &all[first.min(all.len().saturating_sub(MOST_ROWS))..][..all.len().min(MOST_ROWS)] {
+        let button = dom::append(&dom::element("rows-of-id"), "button", &row.to_string())?;
+        dom::set_attributes(
+            &button,
+            &[("data-row", &row.to_string()), ("aria-current", &(*row == shown).to_string())],
+        )?;
+    }
+    dom::show("rows-of-id", all.len() > 1)
+}
+
+pub(crate) fn show(map: &Map, held: &Answers) -> Done {
+    let (Some(original), Some(results), versus) = (held.original(), held.shown(), held.versus()) else { return Ok(()) };
+    let (Some(row), Some(explanation)) = (original.explanations.first(), results.explanations.first()) else {
+        return Ok(());
+    };
+    let changed = if held.changed.is_some() { ", with your changes" } else { "" };
+    dom::set_text("row-title", &(title(original, row) + changed));
+    dom::set_text("headline", &headline::of(results));
+    show_rows_of_id(map, row.row)?;
+    let question = |results: &Results| results.baseline().map(|baseline| baseline.question().1);
+    dom::set_children("question", "p", question(results))?;
+    dom::set_children("versus-question", "p", versus.and_then(question))?;
     let versus_warnings = versus.iter().flat_map(|versus| &versus.explanations).flat_map(warnings);
     dom::set_children("warnings", "p", warnings(explanation))?;
     dom::set_children("versus-warnings", "p", versus_warnings)?;
@@ -98,9 +111,7 @@ pub(crate) fn show(map: &Map, results: &Results, versus: Option<&Results>) -> Do
         "li",
         reading.iter().flat_map(|reading| reading.features.iter().chain(&reading.opposing)),
     )?;
-    let verdicts = reading.iter().flat_map(|reading| reading.changes());
-    dom::set_children("counterfactual", "p", verdicts)?;
-    dom::set_children("counterfactual-note", "p", about_counterfactuals(results))?;
+    dom::set_children("counterfactual-note", "p", about_counterfactuals(original))?;
     let measures = numbers.iter().flat_map(|numbers| measures(results, numbers));
     dom::set_children("measures", "li", measures.map(|(name, value)| format!("{name}: {value}")))
 }

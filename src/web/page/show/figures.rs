@@ -1,23 +1,24 @@
 //! Every figure of the page, by the id of its canvas. Each can be drawn, saved, or shown as a table.
 
+use super::applicable::is_of_point;
 use super::explained::Explained;
 use super::reasons::Patient;
 use super::replay::Replay;
 use super::scene::{Solid, staged};
 use super::{explanation, tables, terms};
 use crate::attribution::{Explanation, PathPoint};
-use crate::data::{Builtin, Depiction, Planes};
+use crate::data::{Builtin, Channels, Depiction, Planes};
 use crate::plot::{
     Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, Logo, MapFigure, Overlay, Pointer, SideBySide,
-    Slices, Walk, Waterfall, colors, to_svg,
+    Signal, Slices, Walk, Waterfall, colors, to_svg,
 };
 use crate::results::{FeatureValues, Map, Output, Results};
-use crate::settings::Task;
+use crate::settings::{Method, Task};
 use crate::table::Table;
 use crate::web::page::browser::canvas;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::answers::Answers;
-use crate::web::page::state::controls;
+use crate::web::page::state::{controls, drawing};
 use crate::words::{self, shortened};
 
 /// All but the map, which has a second canvas for what follows the sample.
@@ -83,7 +84,12 @@ fn caption(results: &Results) -> String {
     let Some(one) = results.explanations.first() else { return String::new() };
     let baseline =
         results.baseline_name().map(|name| format!(" from the baseline “{}”", terms::name_in("baseline", name)));
-    format!("{}\n{}{}", explanation::title(results, one), results.method().title(), baseline.unwrap_or_default())
+    format!(
+        "{}\n{}{}",
+        explanation::title(results, one),
+        terms::name_in("method", &results.method),
+        baseline.unwrap_or_default()
+    )
 }
 
 /// Such as `footpoint-row-7-contrast`.
@@ -91,8 +97,7 @@ pub(crate) fn file_stem(of: Option<&Results>) -> String {
     let Some((results, one)) = of.and_then(|results| Some((results, results.explanations.first()?))) else {
         return "footpoint".into();
     };
-    let is_given = matches!(&results.settings.request.task, Task::Explain(task) if task.point.is_some());
-    let sample = if is_given { "point".into() } else { format!("row-{}", one.row) };
+    let sample = if is_of_point(results) { "point".into() } else { format!("row-{}", one.row) };
     let baseline = shortened(results.baseline_name().unwrap_or(&results.method), 40);
     format!("footpoint-{sample}-{}", baseline.replace(|letter: char| !letter.is_alphanumeric(), "-"))
 }
@@ -148,20 +153,35 @@ impl<'a> Explained<'a> {
         self.results.kind().depiction == Depiction::Logo
     }
 
+    pub fn is_signal(self) -> bool {
+        self.results.kind().depiction == Depiction::Lines
+    }
+
     fn is_digit(self) -> bool {
         self.results.settings.request.data.name == Builtin::Digits.name()
     }
 
-    /// Whether there is a plainer chart than that of Delta and the gradients. Many features whose attributions add up are
-    /// easier to follow as steps, and a digit or a photo beside its baseline.
+    /// Whether the pad shows the image, to be painted on.
+    pub fn is_on_pad(self) -> bool {
+        dom::is_on("canvas") && drawing::can_retouch(&self.results.shape)
+    }
+
+    /// Many features whose attributions add up are easier to follow as steps.
+    pub fn suits_waterfall(self) -> bool {
+        self.results.features.len() > 3 && self.results.method().is_complete()
+    }
+
+    /// Whether there is a plainer chart than that of Delta and the gradients.
     pub fn has_plain_chart(self) -> bool {
         let method = self.results.method();
         match self.results.kind().depiction {
             Depiction::Slices | Depiction::Logo | Depiction::Words => false,
-            Depiction::HeatMaps | Depiction::Lines => {
-                method.takes_baseline() && (self.is_digit() || Planes::new(&self.results.shape).is_photo())
+            Depiction::Lines => true,
+            Depiction::HeatMaps => {
+                let is_photo = Planes::new(&self.results.shape).is_photo();
+                method.takes_baseline() && (self.is_digit() || self.is_on_pad() || is_photo)
             }
-            Depiction::Bars => self.results.features.len() > 3 && method.is_complete(),
+            Depiction::Bars => self.suits_waterfall() || !self.numbers.cumulated_gradients.is_empty(),
         }
     }
 
@@ -202,7 +222,8 @@ impl<'a> Explained<'a> {
         HeatMaps::of_explanation(self.results, &self.explanation.sample, self.numbers).labelled(&labels)
     }
 
-    fn act(self, action: Action, id: &str, map: &Map) -> Done {
+    /// `before` has the numbers of the row without the user's changes.
+    fn act(self, action: Action, id: &str, map: &Map, before: Option<Self>) -> Done {
         let Self { results, explanation: Explanation { sample, .. }, numbers } = self;
         let (errand, pixels) =
             (Errand { action, id, of: Some(results) }, || tables::of_pixels(results, sample, numbers));
@@ -212,16 +233,18 @@ impl<'a> Explained<'a> {
         }
         dom::element(id).remove_attribute("aria-description")?;
         let push = results.head().push(&words::class(&results.classes[numbers.target]));
-        let pale = if numbers.opposing.is_empty() {
-            String::new()
-        } else {
-            format!("Pale letters: {}, no part of the sum", results.opposing_title(numbers).to_lowercase())
-        };
-        let overlay =
-            Overlay { titles: [format!("A tall letter {push}"), pale], sample, attributions: &numbers.attributions };
-        if let Some(logo) = self.is_logo().then(|| Logo::new(&results.schema(), &overlay, &numbers.opposing)).flatten()
-        {
-            return errand.on(&logo, pixels);
+        let overlay = |titles| Overlay { titles, sample, attributions: &numbers.attributions };
+        if self.is_logo() {
+            let opposing =
+                format!("Faint letters: {}, no part of the sum", results.opposing_title(numbers).to_lowercase());
+            let titles =
+                [format!("A tall letter {push}"), if numbers.opposing.is_empty() { String::new() } else { opposing }];
+            if let Some(logo) = Logo::new(&results.schema(), &overlay(titles), &numbers.opposing) {
+                return errand.on(&logo, pixels);
+            }
+        }
+        if let Some(channels) = Channels::of(&results.shape).filter(|_| self.is_signal() && self.is_plain()) {
+            return errand.on(&Signal(channels, overlay([format!("Red {push}"), String::new()])), pixels);
         }
         match (self.is_image(), self.is_plain()) {
             (true, true) => {
@@ -230,11 +253,17 @@ impl<'a> Explained<'a> {
                 errand.on(&SideBySide::new(&results.shape, sample, numbers, classes, morph, self.is_digit()), pixels)
             }
             (true, false) => errand.on(&self.heat_maps(map), pixels),
-            (false, true) => {
+            (false, true) if self.suits_waterfall() => {
                 let waterfall = Waterfall::new(results, self.explanation, numbers);
+                let waterfall =
+                    before.into_iter().fold(waterfall, |own, before| own.with_ghost(results, before.numbers));
                 errand.on(&waterfall, || waterfall.table())
             }
-            (false, false) => errand.on_bars(Bars::new(results, numbers)),
+            (false, is_plain) => {
+                let is_ig = results.method() == Method::IntegratedGradients;
+                let title = if is_ig { "Attribution".into() } else { terms::name_in("method", &results.method) };
+                errand.on_bars(Bars::new(results, numbers).titled(title, !is_plain))
+            }
         }
     }
 
@@ -267,7 +296,8 @@ pub(crate) fn act(held: &Answers, action: Action, id: &str) -> Done {
         return act_on_map(held, action, WHOLE, id);
     }
     let done = held.map.as_deref().and_then(|map| {
-        let own = map.results.as_ref().and_then(Explained::of).filter(|_| Replay::of(map).is_none());
+        let own = held.shown().and_then(Explained::of).filter(|_| Replay::of(map).is_none());
+        let before = held.original().filter(|_| held.changed.is_some()).and_then(Explained::of);
         let (versus, errand) = (held.versus().and_then(Explained::of), Errand { action, id, of: None });
         let of_row = Errand { of: own.map(|own| own.results), ..errand };
         Some(match id {
@@ -278,7 +308,7 @@ pub(crate) fn act(held: &Answers, action: Action, id: &str) -> Done {
                     &patient.baseline(),
                     &patient.effects(),
                 )),
-                None => own?.act(action, id, map),
+                None => own?.act(action, id, map, before),
             },
             "nearest-bars" => {
                 let (numbers, mut results) =
@@ -288,7 +318,7 @@ pub(crate) fn act(held: &Answers, action: Action, id: &str) -> Done {
                 if let Task::Explain(task) = &mut results.settings.request.task {
                     task.baseline = "nearest".into();
                 }
-                Explained { results: &results, numbers, explanation: own?.explanation }.act(action, id, map)
+                Explained { results: &results, numbers, explanation: own?.explanation }.act(action, id, map, None)
             }
             // Any other figure has room for what opposes.
             "opposing" => {
@@ -297,7 +327,7 @@ pub(crate) fn act(held: &Answers, action: Action, id: &str) -> Done {
                 slices.title = format!("{}: no part of the sum", results.opposing_title(numbers));
                 of_row.on(&slices, || tables::of_pixels(results, &explanation.sample, numbers))
             }
-            "versus-bars" => versus?.act(action, id, map),
+            "versus-bars" => versus?.act(action, id, map, None),
             "gradients" => {
                 of_row.on_chart(Chart::along_path(own?.results, own.filter(|own| !own.is_image())?.numbers)?)
             }

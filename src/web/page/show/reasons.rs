@@ -9,6 +9,7 @@ use crate::settings::Task;
 use crate::table::Table;
 use crate::web::page::browser::dom::{self, Done};
 use crate::web::page::state::answers::Answers;
+use crate::web::page::state::controls;
 use crate::words;
 
 /// One of the cohort's rows, explained.
@@ -17,23 +18,21 @@ pub(crate) struct Patient<'a> {
     own: Explained<'a>,
     cohort: &'a DataRows,
     terms: &'a [f32],
-    guess: Option<&'a str>,
 }
 
 impl<'a> Patient<'a> {
     pub fn of(held: &'a Answers) -> Option<Self> {
-        let (own, cohort) = (Explained::of(held.map.as_ref()?.results.as_ref()?)?, held.truth()?);
+        let (own, cohort) = (Explained::of(held.shown()?)?, held.truth()?);
         let Task::Explain(task) = &own.results.settings.request.task else { return None };
         let is_of_cohort =
             task.samples.is_none() && task.point.is_none() && cohort.schema.features == own.results.features;
         let terms = cohort.truth.as_ref().filter(|_| is_of_cohort)?.rows().nth(own.explanation.row)?;
-        let guess = held.guess.as_ref().filter(|(row, _)| *row == own.explanation.row).map(|(_, name)| name.as_str());
-        Some(Self { own, cohort, terms, guess })
+        Some(Self { own, cohort, terms })
     }
 
     /// Whether the answer is held back until the user has guessed.
     pub fn is_asked(self) -> bool {
-        dom::is_on("quiz") && self.guess.is_none()
+        dom::is_on("quiz") && controls::is_default("guess")
     }
 
     /// Each feature's true effect toward the class that is explained.
@@ -68,7 +67,7 @@ impl<'a> Patient<'a> {
         let predicted = words::class(&results.classes[numbers.target]);
         dom::set_text("quiz-title", &format!("Why does the network say “{predicted}” for row {}?", explanation.row));
         dom::set_options("guess", schema.columns().iter().map(Column::name))?;
-        dom::set_value("guess", "");
+
         let line = |column: Column| {
             [column.name().into(), column.describe(&explanation.sample).unwrap_or_default(), self.others(&column)]
         };
@@ -81,13 +80,20 @@ impl<'a> Patient<'a> {
     /// The guess, the truth and the baseline's answer.
     pub fn verdict(self) -> String {
         let schema = self.own.results.schema();
-        let leading = |values: &[f32]| {
+        let leading = |values: &[f32], size: fn(f32) -> f32| {
             let assessed = schema.columns().into_iter().filter(|column| !column.sum(values).is_nan());
-            assessed.max_by(|a, b| a.sum(values).total_cmp(&b.sum(values))).map_or("", |column| column.name())
+            assessed
+                .max_by(|a, b| size(a.sum(values)).total_cmp(&size(b.sum(values))))
+                .map_or("", |column| column.name())
         };
-        let (truth, answer) = (leading(&self.effects()), leading(&self.own.numbers.attributions));
-        let guess = self.guess.map(|guess| format!("You guessed {guess}. ")).unwrap_or_default();
-        let outcome = if answer == truth { "finds it".into() } else { format!("blames {answer} most") };
+        let (truth, found) = (leading(&self.effects(), |size| size), &self.own.numbers.attributions);
+        let (blamed, longest) = (leading(found, |size| size), leading(found, f32::abs));
+        let guess = controls::text("guess").map(|guess| format!("You guessed {guess}. ")).unwrap_or_default();
+        let outcome = match (longest == blamed, blamed == truth) {
+            (true, true) => "finds it".into(),
+            (true, false) => format!("blames {blamed} most"),
+            (false, _) => format!("gives its longest bar to {longest}, against the prediction"),
+        };
         format!("{guess}The true main reason is {truth}. “{}” {outcome}.", self.baseline())
     }
 }

@@ -13,7 +13,11 @@ pub(crate) const START_AGAIN: Option<&str> = Some("Start again");
 fn set_state(state: &str, is_stale: bool) -> Done {
     dom::element("body").set_attribute("data-state", state)?;
     dom::element("result").set_attribute("aria-busy", if is_stale { "true" } else { "false" })?;
-    ["data-stale", "inert"].into_iter().try_for_each(|flag| dom::set_flag("result", flag, false))?;
+    dom::set_flag("result", "data-stale", false)?;
+    dom::set_flag("failure", "data-asks", false)?;
+    if state != "busy" {
+        ["status", "time-left"].into_iter().for_each(|id| dom::set_text(id, ""));
+    }
     dom::show("failure", false)
 }
 
@@ -30,7 +34,7 @@ pub(crate) fn place_progress(beside: Option<&str>) -> Done {
     let (working, row) = (dom::element("working"), beside.and_then(|id| dom::element(id).closest("#questions").ok()?));
     match (row, working.closest("#questions")?) {
         (Some(row), None) => row.append_with_node_1(&working),
-        (None, Some(_)) => dom::element("failure").before_with_node_1(&working),
+        (None, Some(_)) => dom::element("messages").before_with_node_1(&working),
         _ => Ok(()),
     }
 }
@@ -71,6 +75,17 @@ pub(crate) fn error(message: &str, way_out: Option<&str>) -> Done {
     dom::show("failure", true)
 }
 
+/// As an error, for when nothing is wrong and something is still missing.
+pub(crate) fn ask(question: &str, way_out: Option<&str>) -> Done {
+    error(question, way_out).and_then(|()| dom::set_flag("failure", "data-asks", true))
+}
+
+/// Clears what was said of earlier actions.
+pub(crate) fn clear_messages() {
+    ["notices", "copied", "share-contents", "share-failure"].into_iter().for_each(|id| dom::set_text(id, ""));
+    dom::all("#saves > .bad").iter().for_each(Element::remove);
+}
+
 pub(crate) fn add_notice(text: &str) -> Done {
     dom::append(&dom::element("notices"), "p", text).map(drop)
 }
@@ -79,6 +94,7 @@ pub(crate) fn notes(notes: &[Note]) -> Done {
     let (warnings, plain): (Vec<_>, Vec<_>) = notes.iter().partition(|note| note.is_warning);
     dom::set_children("run-warnings", "p", warnings.into_iter().map(|note| terms::worded(&note.message)))?;
     dom::set_text("notes", "");
+    dom::show("log", !plain.is_empty())?;
     plain.into_iter().map(|note| terms::worded(&note.message)).try_for_each(|text| {
         let is_table = text.contains('\n');
         let note = dom::append(&dom::element("notes"), if is_table { "pre" } else { "p" }, &text)?;

@@ -33,6 +33,12 @@ fn term(mention: &Mention) -> Option<String> {
     Some(format!("“{}: {value}”", name.trim_matches(['“', '”'])))
 }
 
+/// Opens the folds that hold the controls which a message names.
+pub(crate) fn unfold(message: &Message) -> dom::Done {
+    let folds = message.mentions().filter_map(|mention| control(&mention.setting)?.closest("details").ok()?);
+    folds.into_iter().try_for_each(|fold| fold.set_attribute("open", ""))
+}
+
 /// Without the remedies that the page has no control for.
 pub(crate) fn worded(message: &Message) -> String {
     message.worded(&term)

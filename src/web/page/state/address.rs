@@ -2,7 +2,7 @@
 
 use wasm_bindgen::JsValue;
 
-use super::fragment::{Fragment, IMAGENET, WEIGHTS, names_file};
+use super::fragment::{Fragment, IMAGENET, INHERIT, WEIGHTS, names_file};
 use super::lesson::Lesson;
 use super::owners::{self, Keeper};
 use super::rules::try_set;
@@ -23,7 +23,7 @@ pub(crate) fn unusable(key: &str, value: &str) -> String {
 pub(crate) fn apply(query: &Fragment, shelf: &mut Shelf) -> Result<Vec<String>, JsValue> {
     owners::keys().chain(["model"]).for_each(|id| controls::reset(&[id]));
     shelf.forget_hosted_side_files();
-    let is_known = |key: &str| ["lesson", "step"].contains(&key) || names_file(key);
+    let is_known = |key: &str| ["lesson", "step", INHERIT].contains(&key) || names_file(key);
     if query.get("classes") == Some(IMAGENET) {
         dom::set_value("classes", IMAGENET);
     }
@@ -53,7 +53,7 @@ pub(crate) fn apply(query: &Fragment, shelf: &mut Shelf) -> Result<Vec<String>, 
 /// The lesson and its step, and all that differs from that step or, without one, the baseline and all that
 /// differs from the defaults.
 pub(crate) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
-    let base = lesson.map(Lesson::view).unwrap_or_default();
+    let base = lesson.map(Lesson::view).unwrap_or_default().for_data(Some(&dom::value("dataset")));
     let mut query = lesson.map(Lesson::place).unwrap_or_default();
     let mut note = |key: &str, value: String, default: String| {
         if value != base.get(key).unwrap_or(&default) {
@@ -87,6 +87,11 @@ pub(crate) fn current(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
     query
 }
 
+/// The view on show as a lesson's step, which then shows just this.
+pub(crate) fn whole(shelf: &Shelf) -> Fragment {
+    current(shelf, None).with(INHERIT, "off")
+}
+
 /// The names of the opened files that the page now shows, which no link can carry.
 pub(crate) fn uncarried<'a>(shelf: &'a Shelf, lesson: Option<&Lesson>) -> Vec<&'a str> {
     let of_lesson = lesson.and_then(|lesson| shelf.get(name_of(&lesson.name)));
@@ -96,7 +101,7 @@ pub(crate) fn uncarried<'a>(shelf: &'a Shelf, lesson: Option<&Lesson>) -> Vec<&'
 /// As [`current`], but with no view at all if that needs an opened file.
 pub(crate) fn linkable(shelf: &Shelf, lesson: Option<&Lesson>) -> Fragment {
     let is_whole = uncarried(shelf, lesson).is_empty();
-    current(shelf, lesson).only(|key, _| is_whole || Keeper::Host.keys().any(|own| own == key))
+    current(shelf, lesson).only(|key, _| is_whole || Keeper::Host.keeps(key))
 }
 
 pub(crate) fn without_fragment() -> String {

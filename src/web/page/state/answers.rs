@@ -1,7 +1,7 @@
 //! The worker's answers that the page holds.
 
 use crate::message::Note;
-use crate::results::{Columns, DataRows, FeatureValues, Map, ModelFacts, Output, Results};
+use crate::results::{Columns, DataRows, FeatureValues, Map, Output, Prediction, Results};
 use crate::settings::Request;
 
 /// In the order in which they are met.
@@ -11,6 +11,8 @@ pub(crate) enum Need {
     Map,
     /// Another explanation on the map that is held.
     Sample,
+    /// The row on the map, with the user's changes.
+    Changed,
     /// An image's explanation from a second baseline.
     Versus,
     /// A pixel's values in each class.
@@ -31,24 +33,42 @@ pub(crate) struct Answers {
     pub others: Vec<(Need, Request, Output)>,
     /// The part of a comparison that is finished.
     pub answer_so_far: Option<Output>,
-    /// A row of the quiz, and the column that the user took for its main reason.
-    pub guess: Option<(usize, String)>,
+    /// The data and the model that the map is of.
+    pub setup: Option<Request>,
+    /// An image's class, while its first explanation is being made.
+    pub early: Option<Prediction>,
+    /// It stays until the next one comes, so that nothing flickers while a slider moves.
+    pub changed: Option<(Request, Box<Results>)>,
     pub notes: Vec<Note>,
     /// The painting that the worker has.
     pub painting: String,
 }
 
 impl Answers {
+    /// Drops the map and all that is about its rows, unless it `is_kept`.
+    pub fn keep_map_if(&mut self, is_kept: impl FnOnce(&Request) -> bool) {
+        if self.setup.take_if(|setup| !is_kept(setup)).is_some() {
+            self.others.retain(|other| other.0 == Need::Columns);
+            (self.map, self.map_request, self.changed, self.is_out_of_frame) = (None, None, None, false);
+        }
+    }
+
+    /// The explanation of the row as it is.
+    pub fn original(&self) -> Option<&Results> {
+        self.map.as_ref()?.results.as_ref()
+    }
+
+    /// The explanation of the row with the user's changes, if there are any.
+    pub fn shown(&self) -> Option<&Results> {
+        self.changed.as_ref().map(|(_, results)| &**results).or(self.original())
+    }
+
     fn output(&self, need: Need) -> Option<&Output> {
         self.others.iter().find(|other| other.0 == need).map(|other| &other.2)
     }
 
     pub fn columns(&self) -> Option<&Columns> {
         if let Some(Output::Columns(columns)) = self.output(Need::Columns) { Some(columns) } else { None }
-    }
-
-    pub fn model_facts(&self) -> Option<&ModelFacts> {
-        self.columns()?.model.as_ref()
     }
 
     pub fn truth(&self) -> Option<&DataRows> {

@@ -18,6 +18,21 @@ pub(crate) const DRAGGED: &str = "point";
 pub(crate) const FROM_FILE: &str = "file";
 /// Each of these names the sample, so at most one is filled in.
 pub(crate) const SAMPLE: [&str; 4] = ["row", "ids", "point", "drawing"];
+/// These are about one sample, and end with it.
+const OF_SAMPLE: [&str; 4] = ["morph", "guess", "what-if", "retouch"];
+/// Each control, with those that are about its value and go back to their defaults when it changes.
+const FOLLOWERS: [(&str, &[&str]); 10] = [
+    ("no-header", &["label", "id", "ignore", "category", "fix", "immutable", "order"]),
+    ("label", &["target", "against", "what-if"]),
+    ("id", &["ids", "what-if"]),
+    ("ignore", &["what-if"]),
+    ("category", &["what-if"]),
+    ("baseline", &["amount", "baseline-file"]),
+    ("baseline-file", &["baseline-point"]),
+    ("method", &["via-point"]),
+    ("order", &["via-point"]),
+    ("canvas", &["retouch"]),
+];
 /// The controls whose default depends on the data.
 pub(crate) const DEPENDENT: [&str; 2] = ["baseline", "versus"];
 pub(crate) const CONTRAST: &str = "contrast";
@@ -47,7 +62,7 @@ pub(crate) fn own_data() -> Option<String> {
     text("dataset").filter(|_| builtin().is_none() && !is_painted())
 }
 
-pub(super) fn chooses_cnn() -> bool {
+pub(crate) fn chooses_cnn() -> bool {
     builtin() == Some(Builtin::Brain) && text("model").is_none()
 }
 
@@ -94,9 +109,24 @@ pub(crate) fn is_default(id: &str) -> bool {
     dom::value(id) == default_of(id)
 }
 
-/// Names the sample by one of the controls of [`SAMPLE`].
+pub(crate) fn reset_followers(id: &str) {
+    for &follower in FOLLOWERS.into_iter().filter(|(leader, _)| *leader == id).flat_map(|(_, followers)| followers) {
+        reset(&[follower]);
+        reset_followers(follower);
+    }
+    if id == "samples" {
+        name_sample("row", "");
+    }
+}
+
+/// Turns to another sample, which one of the controls of [`SAMPLE`] names.
 pub(crate) fn name_sample(id: &str, value: &str) {
     SAMPLE.into_iter().for_each(|other| dom::set_value(other, if other == id { value } else { "" }));
+    reset(&OF_SAMPLE);
+    // "Why 4 and not 9?" was asked of one image.
+    if dom::is_shown("why-controls") {
+        reset(&["target", "against"]);
+    }
 }
 
 /// Sets a control, or resets it if its element refuses the value. True if it does not.

@@ -5,7 +5,6 @@ use wasm_bindgen::closure::Closure;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{IntersectionObserver, IntersectionObserverEntry, ResizeObserver};
 
-use super::controls;
 use crate::web::page::browser::dom::{self, Done};
 
 pub(crate) fn is_framed() -> bool {
@@ -17,8 +16,7 @@ pub(crate) fn parts() -> Vec<String> {
     dom::all("#parts input").iter().filter_map(|input| input.get_attribute("value")).collect()
 }
 
-pub(crate) fn apply_theme_and_hiding() -> Done {
-    let hidden = controls::list("hide");
+pub(crate) fn apply_theme_and_hiding(hidden: &[String]) -> Done {
     for part in dom::all("[data-part]") {
         let is_left_out = part.get_attribute("data-part").is_some_and(|name| hidden.contains(&name));
         part.toggle_attribute_with_force("data-left-out", is_left_out)?;

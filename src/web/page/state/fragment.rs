@@ -1,5 +1,7 @@
 //! The keys and values after the `#` of a link.
 
+use super::controls::SAMPLE;
+use super::owners::Keeper;
 use super::shelf::{FILE_LISTS, Role, name_of};
 use crate::job::pack::View;
 
@@ -8,6 +10,13 @@ pub(super) const WEIGHTS: &str = "weights";
 
 /// The class names that need no file.
 pub(crate) const IMAGENET: &str = "imagenet";
+
+/// With the value `off`, it says that a view is whole, and takes nothing from its lesson's.
+pub(crate) const INHERIT: &str = "inherit";
+
+/// Each of a set says the same thing in another way.
+const RIVALS: [&[&str]; 4] =
+    [&["dataset", "data"], &SAMPLE, &["baseline", "baseline-point", "baseline-file"], &["order", "via-point"]];
 
 pub(super) fn names_file(key: &str) -> bool {
     key == WEIGHTS || FILE_LISTS.iter().any(|(.., own)| *own == key)
@@ -36,6 +45,10 @@ impl Fragment {
         self.0.iter().map(named).collect()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn with(mut self, key: &str, value: &str) -> Self {
         self.0.retain(|(own, _)| own != key);
         self.0.push((key.into(), value.into()));
@@ -47,10 +60,37 @@ impl Fragment {
         self
     }
 
-    /// These keys on top of others. Data that is named in one way replaces what was named in the other.
+    /// The name of its data.
+    pub fn data(&self) -> Option<&str> {
+        self.get("data").or(self.get("dataset")).map(name_of)
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.get(INHERIT) == Some("off")
+    }
+
+    /// Without the settings of its own data, if that is other data.
+    pub fn for_data(self, name: Option<&str>) -> Self {
+        let is_other = self.data().zip(name).is_some_and(|(own, name)| own != name);
+        self.only(|key, _| !(is_other && Keeper::Data.keeps(key)))
+    }
+
+    /// These keys on top of others. What is named in one way replaces what was named in another.
     pub fn over(&self, base: Self) -> Self {
-        let names_data = self.get("dataset").or(self.get("data")).is_some();
-        Self([base.only(|key, _| !(names_data && matches!(key, "dataset" | "data"))).0, self.0.clone()].concat())
+        let is_named = |key: &&str| self.get(key).is_some_and(|value| !value.is_empty());
+        let is_replaced = |key: &str| match self.is_whole() {
+            true => !Keeper::Host.keeps(key),
+            false => RIVALS.iter().any(|rivals| rivals.contains(&key) && rivals.iter().any(is_named)),
+        };
+        Self([base.for_data(self.data()).only(|key, _| !is_replaced(key)).0, self.0.clone()].concat())
+    }
+
+    /// With each file's path changed.
+    pub fn with_paths(mut self, moved: impl Fn(&str) -> String) -> Self {
+        for (_, paths) in self.0.iter_mut().filter(|(key, _)| names_file(key)) {
+            *paths = paths.split('|').map(&moved).collect::<Vec<_>>().join("|");
+        }
+        self
     }
 
     /// The paths of the files that it names, each with its role and the list that chooses it.

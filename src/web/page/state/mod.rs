@@ -3,7 +3,9 @@
 
 pub(super) mod address;
 pub(super) mod answers;
+pub(super) mod changes;
 pub(super) mod controls;
+pub(super) mod draft;
 pub(super) mod drawing;
 pub(super) mod embed;
 pub(super) mod fragment;

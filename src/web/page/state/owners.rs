@@ -30,12 +30,25 @@ const OWN_KEYS: [(Keeper, &[&str]); 5] = [
     (Keeper::DataFromLast, &["seed", "noise", "cnn", "layers", "width", "activation", "metric"]),
     (
         Keeper::Data,
-        &["paint", "row", "versus", "pixel", "play", "frame", "compare", "drawing", "morph", "baseline-file"],
+        &[
+            "paint",
+            "row",
+            "versus",
+            "pixel",
+            "play",
+            "frame",
+            "compare",
+            "drawing",
+            "morph",
+            "baseline-file",
+            "view",
+            "what-if",
+            "canvas",
+            "retouch",
+            "guess",
+        ],
     ),
-    (
-        Keeper::View,
-        &["amount", "snap", "brush", "view", "turn", "boundary", "regions", "walk", "chart", "truth", "quiz"],
-    ),
+    (Keeper::View, &["amount", "snap", "brush", "turn", "boundary", "regions", "walk", "chart", "truth", "quiz"]),
     (Keeper::Host, &["hide", "theme"]),
 ];
 
@@ -85,6 +98,10 @@ impl Keeper {
         KEYS.with(Vec::clone).into_iter().filter(move |(keeper, _)| *keeper == self).map(|(_, id)| id)
     }
 
+    pub fn keeps(self, key: &str) -> bool {
+        self.keys().any(|own| own == key)
+    }
+
     fn values(self) -> Values {
         self.keys().map(|id| (id, dom::value(id))).collect()
     }
@@ -99,7 +116,8 @@ type Values = Vec<(&'static str, String)>;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum ModelKey {
     File(String),
-    TrainedOn(String),
+    /// With the label column.
+    TrainedOn(String, String),
 }
 
 /// The settings of the data sets and the models that have been shown.
@@ -107,6 +125,7 @@ enum ModelKey {
 pub(crate) struct Store {
     /// Whose settings the controls hold. The lists cannot tell, since they change first.
     data: String,
+    label: String,
     /// Empty for a network that is trained here.
     model: String,
     /// For each data set: its model, and its settings.
@@ -118,7 +137,10 @@ pub(crate) struct Store {
 
 impl Store {
     fn chosen_model(&self) -> ModelKey {
-        if self.model.is_empty() { ModelKey::TrainedOn(self.data.clone()) } else { ModelKey::File(self.model.clone()) }
+        match self.model.as_str() {
+            "" => ModelKey::TrainedOn(self.data.clone(), self.label.clone()),
+            file => ModelKey::File(file.into()),
+        }
     }
 
     /// Stores the controls' values, before other data or another model takes the controls over.
@@ -130,7 +152,8 @@ impl Store {
 
     /// After a link has set every control.
     pub fn follow_lists(&mut self) {
-        (self.data, self.model, self.displaced) = (dom::value("dataset"), dom::value("model"), None);
+        [self.data, self.label, self.model] = ["dataset", "label", "model"].map(dom::value);
+        self.displaced = None;
     }
 
     /// Gives the controls to the data set that its list shows, and to `model` or else to that set's own.

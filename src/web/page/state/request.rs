@@ -45,7 +45,7 @@ impl Wanted {
         let mut explain = explaining()?;
         explain.steps =
             explain.steps.or(nodes.filter(|_| explain.method.is(|method| *method == Method::IntegratedGradients)));
-        Ok(Self { request: data_and_model(of_own_data)?, explain, path_points })
+        Ok(Self { request: setup(columns)?, explain, path_points })
     }
 
     /// If not, the worker picks a row.
@@ -78,6 +78,11 @@ impl Wanted {
 }
 
 impl ExplainTask {
+    /// For this point in place of a row.
+    pub(crate) fn at(self, point: Vec<f32>) -> Self {
+        Self { rows: None, ids: Vec::new(), point: Some(point), ..self }
+    }
+
     /// The reference goes with the contrast alone.
     pub(crate) fn with_baseline(self, baseline: String) -> Self {
         let takes_baseline = self.method.is(Method::takes_baseline);
@@ -124,7 +129,8 @@ fn explaining() -> Result<ExplainTask, String> {
     Ok(task.with_baseline(baseline))
 }
 
-fn data_and_model(columns: Option<&Columns>) -> Result<Request, String> {
+/// The data and the model, with no task.
+pub(crate) fn setup(columns: Option<&Columns>) -> Result<Request, String> {
     let mut request = Request::new(&data_name(), Task::Data);
     read_into(|visitor| {
         visitor(&SEED, &mut request.seed);
@@ -132,7 +138,7 @@ fn data_and_model(columns: Option<&Columns>) -> Result<Request, String> {
         request.data.draw.visit(visitor);
     })?;
     request.data.draw.noise.take_if(|&mut noise| noise == 1.0 || !controls::draws_points());
-    if let Some(columns) = columns {
+    if let Some(columns) = columns.filter(|_| controls::own_data().is_some()) {
         let options = &mut request.data.options;
         read_into(|visitor| options.visit(visitor))?;
         options.label = options.label.take().or(columns.likely_label.clone()).filter(|label| label != NO_LABEL);

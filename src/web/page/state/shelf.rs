@@ -92,13 +92,17 @@ impl Shelf {
         self.own_models().next().is_some() || !dom::value("model").is_empty()
     }
 
-    /// Whether there is a file that could serve as samples, as a baseline or as expected predictions.
-    pub fn offers_further_files(&self) -> bool {
-        let is_further =
-            |entry: &ShelvedFile| entry.name() != dom::value("dataset") && !entry.path.starts_with("lessons/");
-        let is_chosen = |id| !dom::value(id).is_empty();
-        ["samples", "baseline-file", "expect"].into_iter().any(is_chosen)
-            || (self.get(&dom::value("dataset")).is_some() && self.of_role(Role::Data).any(is_further))
+    pub fn opened(&self) -> impl Iterator<Item = &ShelvedFile> {
+        self.entries.iter().filter(|entry| entry.is_opened && entry.role != Role::Internal)
+    }
+
+    /// Forgets the files of built-in lessons, but for those that are in use or `are_wanted`.
+    pub fn tidy(&mut self, are_wanted: impl Fn(&str) -> bool) -> Done {
+        let is_chosen = |name: &str| FILE_LISTS.iter().any(|(list, ..)| dom::value(list) == name);
+        let is_idle = |entry: &mut ShelvedFile| {
+            entry.path.starts_with("lessons/") && !is_chosen(entry.name()) && !are_wanted(entry.name())
+        };
+        if self.entries.extract_if(.., is_idle).count() > 0 { self.offer() } else { Ok(()) }
     }
 
     /// The chosen model, if other data may take it over.

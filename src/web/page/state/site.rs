@@ -64,6 +64,17 @@ pub(crate) fn is_own(path: &str) -> bool {
     !name_of(path).is_empty() && !has_scheme && (is_packed() && !path.contains("//") || is_beside().unwrap_or(false))
 }
 
+pub(crate) async fn has(path: &str) -> bool {
+    if let Some(pack) = pack() {
+        return JsFuture::from(pack.files(path)).await.is_ok_and(|files| Array::from(&files).length() > 0);
+    }
+    let options = RequestInit::new();
+    options.set_method("HEAD");
+    options.set_mode(RequestMode::SameOrigin);
+    let response = JsFuture::from(dom::window().fetch_with_str_and_init(path, &options)).await;
+    response.is_ok_and(|response| Response::from(response).ok())
+}
+
 /// The file at a path, or the files of a packed folder. The error is for the user.
 pub(crate) async fn fetch(path: &str) -> Result<Vec<UserFile>, String> {
     let folder = path.len() - name_of(path).len();

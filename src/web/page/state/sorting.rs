@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use wasm_bindgen_futures::JsFuture;
 
 use super::shelf::{DIGITS_FILES, PRETRAINED_BRAIN, Role, name_of};
+use super::{controls, lesson};
 use crate::data::scans::{is_scan, seems_a_mask};
 use crate::data::{Builtin, is_array, is_foreign_name, is_image, is_litter};
 use crate::web::messages::UserFile;
@@ -53,7 +54,7 @@ async fn holds_weights(UserFile { path, file }: &UserFile) -> bool {
 /// Under its own name, such a file or folder would be taken for the page's.
 fn unreserved(name: &str) -> String {
     let is_reserved = Builtin::named(name).is_some()
-        || name == super::controls::PAINTED
+        || name == controls::PAINTED
         || DIGITS_FILES.into_iter().chain([PRETRAINED_BRAIN]).any(|path| name_of(path) == name);
     let (stem, ending) = name.split_at(name.find('.').unwrap_or(name.len()));
     if is_reserved { format!("{stem} (yours){ending}") } else { name.to_owned() }
@@ -74,7 +75,7 @@ impl Sorted {
                 }
                 _ if is_image(&file.path) || is_scan(&file.path) => None,
                 // A folder's JSON files are mostly settings of other programs.
-                Some(Role::Lesson) if !is_loose => None,
+                Some(Role::Lesson) if !is_loose && !lesson::seems_one(&file).await => None,
                 None if (is_loose || has_model) && holds_weights(&file).await => Some(Role::SideFile),
                 None if is_loose => Some(Role::Data),
                 role => role,
@@ -122,14 +123,26 @@ impl Sorted {
     /// The data, and each list of further files with the one that its name suggests for it. Where there is no other
     /// data, `has_data` says whether the user's own is on show.
     pub fn uses(&self, has_data: bool) -> (Option<String>, Vec<(&'static str, String)>) {
-        const HINTS: [(&str, &[&str]); 3] =
-            [("expect", &["expect", "pred"]), ("baseline-file", &["baseline"]), ("samples", &["samples"])];
+        const HINTS: [(&str, &[&str]); 3] = [
+            ("expect", &["expect", "expected", "pred", "preds", "predicted", "prediction", "predictions"]),
+            ("baseline-file", &["baseline", "baselines"]),
+            ("samples", &["samples"]),
+        ];
+        let is_alone = self.names(Role::Data).count() == 1;
         let hinted = |name: &str| {
-            let lower = name.to_ascii_lowercase();
-            HINTS.into_iter().find(|(_, starts)| starts.iter().any(|start| lower.starts_with(start))).map(|(id, _)| id)
+            let stem = name.split('.').next().unwrap_or_default().to_lowercase();
+            let mut words = stem.split(|letter: char| !letter.is_alphabetic()).filter(|word| !word.is_empty());
+            let first = words.next()?;
+            let (list, hints) = HINTS.into_iter().find(|(_, hints)| hints.contains(&first))?;
+            // By itself, baseline_visit.csv is a table of its own.
+            (!is_alone || words.all(|word| hints.contains(&word))).then_some(list)
         };
         let plain = self.names(Role::Data).rfind(|name| hinted(name).is_none());
         let data = plain.or_else(|| self.names(Role::Data).next_back().filter(|_| !has_data));
+        let is_a_digit = |name: &&str| is_image(name) && controls::is_digits() && self.entries.len() == 1;
+        if let Some(digit) = data.filter(is_a_digit) {
+            return (None, vec![("samples", digit.to_owned())]);
+        }
         let further = self.names(Role::Data).filter(|name| Some(*name) != data);
         let lists = further.filter_map(|name| Some((hinted(name)?, name.to_owned())));
         let classes = self.names(Role::ClassNames).next_back().map(|name| ("classes", name.to_owned()));

@@ -38,7 +38,6 @@ pub(crate) fn join(part: &str) {
 }
 
 pub(crate) fn show(applies: bool) -> Done {
-    split();
     let amount = AMOUNTS.into_iter().find(|[kind, ..]| *kind == dom::value(PARTS[0]));
     if let Some([_, name, default]) = amount {
         dom::set_text("toward-amount-name", name);
