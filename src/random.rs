@@ -36,6 +36,11 @@ pub(crate) fn stream_key(seed: u64, purpose: Purpose) -> u64 {
     scramble(scramble(seed) ^ purpose as u64)
 }
 
+/// A key that is the same for equal rows, and fits a browser's 32 bits.
+pub(crate) fn key_of(row: &[f32]) -> usize {
+    row.iter().fold(0, |key, value| scramble(key ^ u64::from((value + 0.0).to_bits()))) as u32 as usize
+}
+
 pub(crate) fn stream(seed: u64, purpose: Purpose, index: u64) -> Stream {
     keyed_stream(stream_key(seed, purpose), index)
 }

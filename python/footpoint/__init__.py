@@ -8,7 +8,7 @@ from ._core import VERSION, Error
 from ._explainer import Explainer, baselines, compare, explain
 from ._playground import Playground, playground
 from ._report import Report, report
-from ._results import Comparison, Doubt, Result, load
+from ._results import Comparison, Doubt, Result, concat, load
 
 __version__ = VERSION
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Result",
     "baselines",
     "compare",
+    "concat",
     "explain",
     "load",
     "playground",

@@ -1,5 +1,9 @@
 """The calls that explain."""
 
+import collections
+import hashlib
+import threading
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,24 +18,40 @@ from ._rows import Array, check_mask, is_a
 # A counterfactual takes many small calls of the model, so by default only so many rows are put into words.
 MOST_READINGS = 20
 
+# The last explainers that were unpickled in this process, which gets the same one again with every task.
+_RESTORED: collections.OrderedDict[str, "Explainer"] = collections.OrderedDict()
+MOST_RESTORED = 2
+
 
 class Explainer:
     """Explains any number of batches. It takes what `explain` takes, and keeps the set-up between calls.
 
     It keeps the data as it was when it was made. A model in Python is set up again if it has changed.
+    Its pickle holds the set-up too, so a worker does not repeat the training, the predictions or the search.
     """
 
     def __init__(self, model: Any, data: Any, **settings: Any) -> None:
+        self._arguments, self._name, self._lock = (model, data, dict(settings)), uuid.uuid4().bytes, threading.RLock()
         self._readings = settings.pop("readings", None)
         self._inputs = Inputs("explain", model, data, settings)
 
     def explain(self, samples: Any = None, *, rows: Any = None, ids: Any = None) -> Result:
         """Explains the samples or, without any, the data. `rows` or `ids` choose among them."""
-        result = self._explain(samples, {"rows": rows, "ids": ids}, self._readings)
+        with self._lock:
+            result = self._explain(samples, {"rows": rows, "ids": ids}, self._readings)
         warn(result.doubts)
         return result
 
     __call__ = explain
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        handover = b"null"
+        # Texts need no set-up.
+        if not self._inputs.are_texts:
+            with self._lock:
+                self._inputs.run(None, {}, None)
+                handover = self._inputs.session.hand_over()
+        return _restored, (hashlib.sha256(self._name + handover).hexdigest(), *self._arguments, handover)
 
     def _explain(self, samples: Any, settings: dict[str, Any], readings: bool | None) -> Result:
         inputs = self._inputs
@@ -57,6 +77,17 @@ class Explainer:
             return len(explained)
         is_one_row = explained.shape == np.shape(self._inputs.data)[1:] or not explained.shape
         return 1 if is_one_row else len(explained)
+
+
+def _restored(key: str, model: Any, data: Any, settings: dict[str, Any], handover: bytes) -> Explainer:
+    explainer = _RESTORED.pop(key, None)
+    if explainer is None:
+        explainer = Explainer(model, data, **settings)
+        explainer._inputs.session.take_over(handover)
+    _RESTORED[key] = explainer
+    while len(_RESTORED) > MOST_RESTORED:
+        _RESTORED.popitem(last=False)
+    return explainer
 
 
 def explain(model: Any, data: Any, samples: Any = None, **settings: Any) -> Result:

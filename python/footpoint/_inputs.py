@@ -290,8 +290,8 @@ class Inputs:
         are_inputs = not is_path(value) and name not in ("expect", "truth")
         return self.hold(name, self.rows(value, name) if are_inputs else as_rows(value, name))
 
-    def run(self, samples: Any, more: Typed, readings: bool) -> Output:
-        """The `samples` are what the method of that name gave."""
+    def run(self, samples: Any, more: Typed, readings: bool | None) -> Output:
+        """The `samples` are what the method of that name gave. If `readings` is None, it only sets up."""
         explained = self.data if samples is None else samples
         _rows.check_mask(None if "rows" in more else self._mask, explained)
         typed = (

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from . import _keywords, _rows
-from ._core import Error
+from ._core import Error, Output
 from ._inputs import Inputs
 from ._results import Result, Stored, warn
 from ._rows import is_frame, is_path
@@ -65,8 +65,30 @@ class Report(Stored):
         """Writes .html, .json, .csv or, for a path without an ending, a folder of figures and tables."""
         self._output.save(path, False)
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a report cannot be pickled; keep its numbers, or the results that it was made from")
+    def __reduce__(self) -> tuple[Any, ...]:
+        output = self._output
+        return Report, (_Written(output) if isinstance(output, Output) else output,)
+
+
+class _Written:
+    """A report as its files, which stands in for the core's output in a pickle."""
+
+    def __init__(self, output: Output) -> None:
+        self._request, self._folder = output.report_files()
+        self._single = {ending: output.to_bytes(ending) for ending in ("html", "json", "csv")}
+        self._text = output.to_text(False)
+
+    def header(self) -> bytes:
+        return self._single["json"]
+
+    def to_bytes(self, ending: str) -> bytes:
+        return self._single[ending]
+
+    def to_text(self, _has_colours: bool) -> str:
+        return self._text
+
+    def save(self, path: str | os.PathLike[str], _aggregate: bool) -> None:
+        Output.save_report_files(self._request, self._folder, list(self._single.items()), path)
 
 
 def report(model: Any, data: Any = None, samples: Any = None, **settings: Any) -> Report:

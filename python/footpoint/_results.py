@@ -11,7 +11,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -477,6 +477,27 @@ class Result(Run):
             return []
         reasons = collections.Counter(row["headline"] for row in self._words if row["reason"])
         return [Doubt(f"{why} ({rows} of {len(self)} rows).", "rows_in_doubt") for why, rows in reasons.items()]
+
+
+def concat(results: Iterable[Result]) -> Result:
+    """Joins results of one model with the same data and settings, in the order given.
+
+    Parts that `rows=` or `ids=` chose keep their rows' numbers, and parts of different `samples` are numbered anew.
+    """
+    parts = list(results)
+    if not all(isinstance(own, Result) for own in parts):
+        raise TypeError("concat() needs results of explain")
+    whole = Result(Output.concat([own._output for own in parts]))
+    first, count = parts[0], len(whole)
+    whole._own_columns, whole._own_index = first._own_columns, first._own_index
+    if len({own.settings.get("samples_sha256") or own.settings["data_sha256"] for own in parts}) > 1:
+        indices = [own._own_index[own.arrays["row"]] for own in parts if own._own_index is not None]
+        whole._own_index = indices[0].append(indices[1:]) if len(indices) == len(parts) else None
+    if first._own_shape is not None:
+        whole._own_shape = (count, *first._row_shape)
+    for name, (shape, columns) in first._own_parts.items():
+        whole._own_parts[name] = None if shape is None else (count, *first.inputs[name]._row_shape), columns
+    return whole
 
 
 def load(path: str | os.PathLike[str]) -> Any:

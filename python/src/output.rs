@@ -71,6 +71,27 @@ impl Output {
         python::select(self.rows(), &places).map(|some| Self::of(some, self.inputs.clone())).map_err(raised)
     }
 
+    #[staticmethod]
+    fn concat(py: Python, parts: Vec<Py<Self>>) -> PyResult<Self> {
+        let parts = Vec::from_iter(parts.iter().map(Py::get));
+        let whole = py.detach(|| python::concat(&Vec::from_iter(parts.iter().map(|own| own.rows()))));
+        Ok(Self::of(whole.map_err(raised)?, parts[0].inputs.clone()))
+    }
+
+    fn report_files(&self, py: Python) -> PyResult<(String, python::Written)> {
+        py.detach(|| python::report_files(&self.output)).map_err(raised)
+    }
+
+    #[staticmethod]
+    fn save_report_files(
+        request: &str,
+        files: python::Written,
+        single: python::Written,
+        path: PathBuf,
+    ) -> PyResult<()> {
+        python::save_report_files(request, (files, single), &path).map_err(raised)
+    }
+
     /// The JSON, without the explanations.
     fn header(&self) -> PyResult<Vec<u8>> {
         python::header(&self.output).map_err(raised)

@@ -36,11 +36,21 @@ enum Column {
 }
 
 /// A forked process has none of its parent's threads, and would wait for them forever. So it gets a pool of its own.
+/// Dask and joblib give each worker its share of the cores in `OMP_NUM_THREADS`.
 pub fn use_own_threads() {
     static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
-    if *FIRST_PROCESS.get_or_init(std::process::id) != std::process::id() {
+    let pool = || {
+        let count =
+            ["RAYON_NUM_THREADS", "OMP_NUM_THREADS"].iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
+        rayon::ThreadPoolBuilder::new().num_threads(count.unwrap_or(0))
+    };
+    let first = FIRST_PROCESS.get_or_init(|| {
+        drop(pool().build_global());
+        std::process::id()
+    });
+    if *first != std::process::id() {
         // This fails if the thread is in such a pool already.
-        rayon::ThreadPoolBuilder::new().use_current_thread().build().into_iter().for_each(std::mem::forget);
+        pool().use_current_thread().build().into_iter().for_each(std::mem::forget);
     }
 }
 
@@ -102,8 +112,23 @@ impl Session {
         self.with(python::Session::forget)
     }
 
+    fn hand_over(&self) -> PyResult<Vec<u8>> {
+        self.with(python::Session::hand_over)?.map_err(raised)
+    }
+
+    fn take_over(&self, json: &[u8]) -> PyResult<()> {
+        self.with(|session| session.take_over(json))?.map_err(raised)
+    }
+
     /// `show` is called with the stage, the work done and all its work.
-    fn run(&self, py: Python, command: &str, keywords: Keywords, readings: bool, show: Py<PyAny>) -> PyResult<Output> {
+    fn run(
+        &self,
+        py: Python,
+        command: &str,
+        keywords: Keywords,
+        readings: Option<bool>,
+        show: Py<PyAny>,
+    ) -> PyResult<Output> {
         let mut last = None::<(Progress, Instant)>;
         let mut watch = |progress @ Progress { stage, done, total, .. }: Progress| {
             if last.is_some_and(|(earlier, then)| earlier.stage == stage && then.elapsed() < BETWEEN_LOOKS) {

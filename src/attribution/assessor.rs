@@ -21,6 +21,7 @@ use crate::head::OutputScale;
 use crate::message::message;
 use crate::model::ClassPair;
 use crate::numeric::{argmax, argmax_except, norm};
+use crate::random::key_of;
 use crate::settings::{AGAINST, Baseline, TARGET};
 
 pub(super) struct Assessor<'a> {
@@ -63,7 +64,8 @@ impl Assessor<'_> {
                 let headline = "The row is predicted as the class to explain against";
                 batch.refusals.insert(row, Refusal(Obstacle::Skipped, details.headed(headline)));
             } else {
-                subjects.push(Subject { query, position: first + row, key: keys[row], logits });
+                let key = if settings.keys_by_values { key_of(sample) } else { keys[row] };
+                subjects.push(Subject { query, position: first + row, key, logits });
             }
         }
 
@@ -153,8 +155,15 @@ impl Assessor<'_> {
             .filter_map(|(subject, choice)| Some((subject, choice.as_ref().ok()?)))
             .collect();
         let baselines = Matrix::from_rows(decision.features(), found.iter().map(|(_, chosen)| &chosen.point));
-        let (logits, gradients) = decision
-            .logits_and_gradients(&baselines, &found.iter().map(|(_, chosen)| chosen.pair).collect::<Vec<_>>())?;
+        // The gradient there serves only the angle.
+        let has_angles =
+            self.context.settings.has_one_baseline() && found.iter().any(|(_, own)| own.reference.is_none());
+        let (logits, gradients) = match has_angles {
+            true => {
+                decision.logits_and_gradients(&baselines, &Vec::from_iter(found.iter().map(|(_, own)| own.pair)))?
+            }
+            false => (decision.logits(&baselines)?, Matrix::empty(decision.features())),
+        };
         let paths: Vec<Path> = (found.iter().zip(logits.rows()))
             .map(|((subject, chosen), logits)| Path {
                 baseline: &chosen.point,
@@ -168,7 +177,8 @@ impl Assessor<'_> {
         if let Some(scale) = self.context.settings.head.scale() {
             attributed.iter_mut().for_each(|attributed| attributed.restore(scale));
         }
-        let mut attributed = attributed.into_iter().zip(paths.iter().zip(gradients.rows()));
+        let mut attributed =
+            attributed.into_iter().zip(paths.iter().zip(gradients.rows().map(Some).chain(std::iter::repeat(None))));
         let mut assessed = Vec::with_capacity(choices.len());
         for (subject, choice) in subjects.iter().zip(&choices) {
             let (row, (chosen, (attributed, (path, gradient)))) = match choice {
@@ -210,7 +220,13 @@ impl Assessor<'_> {
     }
 
     /// `None` if a number is not finite in float32. `gradient` is the margin's, at the baseline.
-    fn measure(&self, chosen: &Chosen, path: &Path, attributed: &Attributed, gradient: &[f32]) -> Option<Measures> {
+    fn measure(
+        &self,
+        chosen: &Chosen,
+        path: &Path,
+        attributed: &Attributed,
+        gradient: Option<&[f32]>,
+    ) -> Option<Measures> {
         let Context { data, domain, settings, .. } = self.context;
         let (delta, attributions) = (Vec::from_iter(path.delta()), &attributed.attributions);
         let (sum, [baseline_score, score]) = (attributions.iter().sum::<f64>(), attributed.scores);
@@ -219,16 +235,18 @@ impl Assessor<'_> {
         let mut all = all.chain(chosen.opposing.iter().map(|&share| sum * f64::from(share)));
         (completeness_gap.is_finite() && all.all(|value| (value as f32).is_finite())).then_some(())?;
 
-        let mut free_gradient = Cow::from(gradient);
-        settings.fixed.iter().for_each(|&feature| free_gradient.to_mut()[feature] = 0.0);
-        if let Some(projector) = self.chooser.projector().filter(|_| !data.schema.groups.is_empty()) {
-            projector.confine_gradient(&delta, free_gradient.to_mut());
-        }
         let (step, remoteness) = (
             domain.embed_step(|feature| delta[feature]),
             data.schema.kind().has_places.then(|| self.chooser.remoteness(self.spacing, chosen)).flatten(),
         );
-        let has_angle = settings.has_one_baseline() && chosen.reference.is_none();
+        let angle = |gradient: &[f32]| {
+            let mut free_gradient = Cow::from(gradient);
+            settings.fixed.iter().for_each(|&feature| free_gradient.to_mut()[feature] = 0.0);
+            if let Some(projector) = self.chooser.projector().filter(|_| !data.schema.groups.is_empty()) {
+                projector.confine_gradient(&delta, free_gradient.to_mut());
+            }
+            diagnostics::angle(&step, &domain.embed_gradient(&free_gradient))
+        };
         Some(Measures {
             target: path.pair.target,
             against: path.pair.against,
@@ -238,7 +256,7 @@ impl Assessor<'_> {
             // The step leaves out features that are constant in the data, as all of a lone image's are.
             distance: norm(if domain.metric == Metric::Euclidean { &delta } else { &step }),
             crossings: attributed.crossings.count,
-            angle: has_angle.then(|| diagnostics::angle(&step, &domain.embed_gradient(&free_gradient))).flatten(),
+            angle: gradient.and_then(angle),
             negative_share: diagnostics::negative_share(attributions, &self.columns),
             remoteness,
             far_from_data: remoteness.is_some_and(|remoteness| self.spacing.is_far(remoteness)),

@@ -74,6 +74,18 @@ impl Explanation {
         Some(column.describe(&self.sample)? + self.mark_of(column))
     }
 
+    /// For a changed copy of a row: marks the values that are still the ones that were filled in.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn keep_filled_of(&mut self, original: &Self) {
+        self.filled = original.filled.iter().copied().filter(|&own| self.sample[own] == original.sample[own]).collect();
+        let place = original.warning_codes.iter().position(|&code| code == Code::FilledValues);
+        if let Some(place) = place.filter(|_| !self.filled.is_empty()) {
+            self.warnings.push(original.warnings[place].clone());
+            self.warning_codes.push(Code::FilledValues);
+            self.warning_messages.extend(original.warning_messages.get(place).cloned());
+        }
+    }
+
     pub(crate) fn mark_of(&self, column: Column) -> &'static str {
         if column.features().iter().any(|feature| self.filled.contains(feature)) { " (filled in)" } else { "" }
     }

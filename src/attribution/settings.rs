@@ -162,6 +162,10 @@ pub struct ExplainSettings {
     pub seed: u64,
     /// Whether a contrast comes with the attributions from the data's mean, which summaries need.
     pub(crate) for_summaries: bool,
+    /// Whether a row's values key its randomness in place of its number, which depends on how the rows were split.
+    pub(crate) keys_by_values: bool,
+    /// The outcome of the search, if another process has made it.
+    pub(crate) found: Option<std::sync::Arc<crate::boundary::BoundarySamples>>,
     pub(crate) head: Head,
 }
 
@@ -185,6 +189,8 @@ impl Default for ExplainSettings {
             search: SearchSettings::default(),
             seed: 0,
             for_summaries: false,
+            keys_by_values: false,
+            found: None,
             head: Head::default(),
         }
     }
@@ -262,6 +268,11 @@ impl ExplainSettings {
     /// Whether the integral makes do with a few dozen nodes.
     pub(crate) fn is_brief(&self, decision: &Decision) -> bool {
         matches!(self.baseline, Baseline::Contrast(_)) && decision.is_large()
+    }
+
+    pub(crate) fn draws_for_each_row(&self) -> bool {
+        matches!(self.baseline, Baseline::Gaussian(_) | Baseline::Uniform | Baseline::RandomBoundary)
+            || matches!(self.method, Method::Shapley(_))
     }
 
     pub(crate) fn adds_mean(&self) -> bool {

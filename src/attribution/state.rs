@@ -10,14 +10,14 @@ use super::batch::Batch;
 use super::choice::Context;
 use super::chooser::Chooser;
 use super::counterfactual::Counterfactuals;
-use super::methods::{Attributor, Integrator};
+use super::methods::{Attributor, Budget, Integrator};
 use super::peers::Peers;
 use super::spacing::Spacing;
 use super::{ExplainSettings, diagnostics};
 use crate::attribution::Doubt;
 use crate::attribution::doubt::{Obstacle, Refusal};
 use crate::boundary::{BoundarySamples, Decision, Landmarks, Pools, Projector, Search, SearchSettings};
-use crate::data::{Dataset, Domain, Fences, Schema};
+use crate::data::{Dataset, Domain, Fences};
 use crate::error::{Error, Result};
 use crate::message::{Code, Message, phrase};
 use crate::model::{ClassPair, check_rows};
@@ -46,15 +46,20 @@ pub(crate) struct ExplainerState {
     from_mean: Option<(ExplainSettings, Chooser)>,
 }
 
-fn attributor(decision: &Decision, schema: &Schema, settings: &ExplainSettings) -> Result<Attributor> {
+fn attributor(decision: &Decision, data: &Dataset, settings: &ExplainSettings) -> Result<Attributor> {
     // A boundary sample may lie on the far side by the search's tolerance, which is no crossing.
     let is_sampled = matches!(settings.baseline, Baseline::Nearest | Baseline::RandomBoundary);
     let tie = if is_sampled { settings.search.tolerance } else { SearchSettings::default().tolerance };
     let mut integrator = Integrator::new(settings.score, settings.steps, logit(0.5 + tie));
-    if settings.is_brief(decision) {
-        integrator.be_brief();
-    }
-    Attributor::new(decision, schema, settings.method.clone(), integrator, settings.seed)
+    integrator.budget = match settings.baseline.source() {
+        _ if settings.is_brief(decision) => Budget::BRIEF,
+        // A table's paths are cheap enough to be made fine all the same.
+        Source::Average(rows) if rows <= data.rows.len() / 2 && !data.schema.kind().has_columns => {
+            Budget::OF_DRAWN_ROWS
+        }
+        _ => Budget::FULL,
+    };
+    Attributor::new(decision, &data.schema, settings.method.clone(), integrator, settings.seed)
 }
 
 fn add_from_mean(batch: &mut Batch, other: Batch, has_columns: bool) {
@@ -90,7 +95,7 @@ impl ExplainerState {
             settings.baseline = Baseline::Zero;
         }
         settings.validate(data, decision.classes())?;
-        let attributor = attributor(decision, &data.schema, &settings)?;
+        let attributor = attributor(decision, data, &settings)?;
         let domain = Domain::new(data, settings.metric.unwrap_or(data.schema.kind().metric))?;
         if let Source::Search(_) = settings.baseline.source() {
             data.rows.hold()?;
@@ -125,7 +130,11 @@ impl ExplainerState {
                     let ExplainSettings { ref search, ref fixed, seed, against, .. } = settings;
                     let search =
                         Search::new(decision, data, search, seed).against(against.filter(|_| classes.len() > 2));
-                    let landmarks = Landmarks::new(search.run_paced(&pools?, limits, pace).await?, &domain);
+                    let found = match settings.found.as_deref() {
+                        Some(found) => found.clone(),
+                        None => search.run_paced(&pools?, limits, pace).await?,
+                    };
+                    let landmarks = Landmarks::new(found, &domain);
                     let is_exact = pick == Pick::FootPoint && settings.exact_boundary;
                     searched = Some(Projector::new(decision, data, domain.clone(), fixed, landmarks, is_exact, seed)?);
                 }
@@ -190,7 +199,7 @@ impl ExplainerState {
         settings.method = corner.map_or(settings.method, |corner| Method::Path(Route::Through(corner)));
         settings.validate(data, decision.classes())?;
         Ok(Some(Self {
-            attributor: attributor(decision, &data.schema, &settings)?,
+            attributor: attributor(decision, data, &settings)?,
             settings,
             chooser,
             domain: self.domain.clone(),

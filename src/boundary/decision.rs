@@ -42,7 +42,11 @@ pub struct Decision<'a> {
     hints: Hints,
     shift: f64,
     pub(crate) piecewise: Option<Piecewise>,
+    /// Is shown a sample with a rough map, long before the true one.
+    pub(crate) on_sketch: Option<&'a Sketcher<'a>>,
 }
+
+type Sketcher<'a> = dyn Fn(&[f32], &[f64]) + Sync + 'a;
 
 impl<'a> Decision<'a> {
     /// The most probable class wins. With two classes and a `threshold`, the second wins above that probability.
@@ -50,7 +54,17 @@ impl<'a> Decision<'a> {
         ensure!(classifier.classes() >= 2, Model, "a classifier needs at least two logits");
         check_threshold(threshold, classifier.classes())?;
         let piecewise = classifier.network().map(Piecewise::new).transpose()?.flatten();
-        Ok(Self { classifier, hints: classifier.hints(), shift: threshold.map_or(0.0, logit), piecewise })
+        Ok(Self {
+            classifier,
+            hints: classifier.hints(),
+            shift: threshold.map_or(0.0, logit),
+            piecewise,
+            on_sketch: None,
+        })
+    }
+
+    pub(crate) fn sketch(&self, sample: &[f32], gains: &[f64]) {
+        self.on_sketch.into_iter().for_each(|show| show(sample, gains));
     }
 
     pub(crate) fn features(&self) -> usize {

@@ -115,7 +115,7 @@ fn run_job(Order { request, out, maps, folder }: Order, device: candle_core::Dev
     let mut job = Job::new(&workspace, request.clone());
     if let Some(path) = folder {
         if let Output::Report(report) = with_progress(job, |_| Ok(()))? {
-            folder::write(&path, &report, &inputs)?;
+            folder::write(&path, crate::report::files(&report)?, &inputs)?;
         }
         tell(&format!("Wrote the folder {}. Its {} lists the figures and tables.", path.display(), report::CONTENTS));
         return Ok(());

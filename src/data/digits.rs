@@ -74,8 +74,8 @@ impl Digits {
         sorted.sort_by(f32::total_cmp);
         let (ground, [darkest, lightest]) = (sorted[sorted.len() / 2], [sorted[0], sorted[sorted.len() - 1]]);
         let full = if ground - darkest > lightest - ground { darkest } else { lightest } - ground;
-        let is_inked = Vec::from_iter(planes.pixels().map(|pixel| (grey(pixel) - ground) / full > 0.5));
-        let inked = || planes.pixels().filter(|&pixel| is_inked[pixel]).map(|pixel| [pixel % width, pixel / width]);
+        let ink = Vec::from_iter(planes.pixels().map(|pixel| f64::from((grey(pixel) - ground) / full)));
+        let inked = || planes.pixels().filter(|&pixel| ink[pixel] > 0.5).map(|pixel| [pixel % width, pixel / width]);
         let ranges = [0, 1].map(|axis| extent(inked().map(|place| place[axis] as f64)));
         let scale = ranges.iter().map(|(low, high)| high + 1.0 - low).fold(1.0, f64::max) / BOX;
         let share = |at: [f64; 2]| {
@@ -85,11 +85,13 @@ impl Digits {
                 (middle - scale / 2.0).floor() as usize..((middle + scale / 2.0).ceil() as usize).min(size)
             });
             let pixels = lines.clone().flat_map(|line| columns.clone().map(move |column| line * width + column));
-            pixels.filter(|&pixel| is_inked[pixel]).count() as f64 / (lines.len() * columns.len()).max(1) as f64
+            // What is fainter is the paper's own shading.
+            pixels.map(|pixel| ink[pixel]).filter(|&ink| ink > 0.2).sum::<f64>()
+                / (lines.len() * columns.len()).max(1) as f64
         };
-        // A fine pen covers only part of each pixel.
+        // A fine pen covers only part of each pixel, and is made bolder.
         let most = centred(share).into_iter().fold(0.01, f32::max);
-        centred(|at| (2.0 * share(at) / f64::from(most)).min(1.0))
+        centred(|at| (share(at) * f64::from(2.0 / most - 1.0)).min(1.0))
     }
 }
 

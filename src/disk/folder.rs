@@ -6,8 +6,7 @@ use super::Inputs;
 use super::checksums::{Checksums, ensure_own, sha256};
 use super::io::{TEMPORARY, failure, write_bytes};
 use crate::error::{Result, ensure};
-use crate::report::{CONTENTS, files, may_hold};
-use crate::results::Report;
+use crate::report::{CONTENTS, may_hold};
 
 /// In the list of contents, the checksums follow this.
 const HEADING: &str = "\nChecksums (SHA-256), so that footpoint replaces only its own files\n\n";
@@ -56,8 +55,8 @@ fn unsealed(text: &str) -> Option<Checksums> {
 
 /// An earlier report stays whole until all new files are on the disk. What is left of it then goes, since it could
 /// pass for this one's, or hold rows that this one leaves out.
-pub(crate) fn write(folder: &Path, report: &Report, inputs: &Inputs) -> Result<()> {
-    let (mut files, mut checksums) = (files(report)?, Checksums::default());
+pub(crate) fn write(folder: &Path, mut files: Vec<(String, Vec<u8>)>, inputs: &Inputs) -> Result<()> {
+    let mut checksums = Checksums::default();
     let (_, captions) = files.remove(0);
     files.iter().for_each(|(name, bytes)| checksums.add(name, bytes));
     let contents = seal(&format!("{}{HEADING}{checksums}", String::from_utf8_lossy(&captions)));

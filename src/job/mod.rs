@@ -27,6 +27,8 @@ mod workspace;
 
 pub use runner::{Job, Step, Workspace};
 #[cfg(not(target_arch = "wasm32"))]
+pub(crate) use sources::Handover;
+#[cfg(not(target_arch = "wasm32"))]
 pub(crate) use sources::outputs;
 #[doc(hidden)]
 pub use sources::{Composed, ExternalModel, InMemoryInput};

@@ -6,6 +6,8 @@ use std::task::{Context, Poll, Waker};
 
 use candle_core::Device;
 
+#[cfg(not(target_arch = "wasm32"))]
+use super::sources::Handover;
 use super::sources::{Files, Readers, Run, Sources, load, load_model, outputs, quantity, regions};
 use super::tasks;
 use super::workspace::Cache;
@@ -81,6 +83,11 @@ impl Workspace {
         self.cache.forget();
     }
 
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn handover(&self) -> Option<Handover> {
+        self.cache.handover()
+    }
+
     /// Has the samples read again, and keeps the model and the search.
     #[cfg(not(target_arch = "wasm32"))]
     pub(crate) fn forget_samples(&self) {
@@ -134,6 +141,14 @@ impl Job {
     #[cfg(not(target_arch = "wasm32"))]
     pub(crate) fn in_arrays(self) -> Self {
         self.run.gives_arrays.set(true);
+        self
+    }
+
+    /// Begins with what another process has worked out. With `only_sets_up`, it explains no row.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn taking_over(self, handover: Option<Rc<Handover>>, only_sets_up: bool) -> Self {
+        handover.into_iter().for_each(|own| drop(self.run.handover.set(own)));
+        self.run.only_sets_up.set(only_sets_up);
         self
     }
 

@@ -27,6 +27,28 @@ pub(crate) struct SideBySide {
     key: Vec<(RGBColor, String)>,
 }
 
+/// Each pixel's sum, and where the colours end.
+fn smoothed(values: &[f32], shape: &[usize]) -> (Vec<f64>, f64) {
+    let layout = Planes::new(shape);
+    let values: Vec<f32> = values.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
+    layout.sums(&if layout.is_photo() { blurred(&values, shape, SMOOTHING * layout.width as f64) } else { values })
+}
+
+/// A darkened picture with the sums on it. With the `delta` of its ink, what is missing has its own colour.
+fn tinted(picture: Vec<RGBColor>, sums: Vec<f64>, limit: f64, delta: Option<&[f32]>) -> Vec<RGBColor> {
+    let tinted = |(pixel, RGBColor(red, green, blue)): (usize, RGBColor)| {
+        let grey = ((u32::from(red) + u32::from(green) + u32::from(blue)) / 3) as u8;
+        let ground = colors::blend(BLACK, RGBColor(grey, grey, grey), if delta.is_some() { 0.25 } else { 0.6 });
+        let color = match sums[pixel] {
+            ..0.0 => AGAINST,
+            _ if delta.is_some_and(|delta| delta[pixel] < 0.0) => MISSING,
+            _ => FOR,
+        };
+        colors::blend(ground, color, (sums[pixel].abs() / limit).min(1.0).powf(0.75))
+    };
+    picture.into_iter().enumerate().map(tinted).collect()
+}
+
 impl SideBySide {
     /// The first panel lies `morph` of the way from the sample to the baseline. `classes` are the target's and the other's
     /// names. With `is_ink`, the image is light on black, and what is missing from it has a colour of its own.
@@ -42,25 +64,8 @@ impl SideBySide {
         let range = if is_ink { (0.0, 1.0) } else { shades([sample, baseline]) };
         let picture = |values: &[f32]| layout.picture("", values, range).pixels;
         let between: Vec<f32> = sample.iter().zip(baseline).map(|(from, to)| from + morph * (to - from)).collect();
-        let is_smoothed = layout.is_photo();
-        let smoothed = |values: &[f32]| {
-            let values: Vec<f32> = values.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
-            layout.sums(&if is_smoothed { blurred(&values, shape, SMOOTHING * layout.width as f64) } else { values })
-        };
-        let map = |sums: Vec<f64>, limit: f64| {
-            let tinted = |(pixel, RGBColor(red, green, blue)): (usize, RGBColor)| {
-                let grey = ((u32::from(red) + u32::from(green) + u32::from(blue)) / 3) as u8;
-                let ground = colors::blend(BLACK, RGBColor(grey, grey, grey), if is_ink { 0.25 } else { 0.6 });
-                let color = match sums[pixel] {
-                    ..0.0 => AGAINST,
-                    _ if is_ink && numbers.delta[pixel] < 0.0 => MISSING,
-                    _ => FOR,
-                };
-                colors::blend(ground, color, (sums[pixel].abs() / limit).min(1.0).powf(0.75))
-            };
-            picture(sample).into_iter().enumerate().map(tinted).collect()
-        };
-        let (sums, limit) = smoothed(&numbers.attributions);
+        let map = |sums, limit| tinted(picture(sample), sums, limit, is_ink.then_some(&numbers.delta));
+        let (sums, limit) = smoothed(&numbers.attributions, shape);
         let [target, other] = classes;
         let aside = if numbers.opposing.is_empty() { "" } else { " (“Against” is not in the sum)" };
         let against = (AGAINST, format!("Speaks for {other}{aside}"));
@@ -75,15 +80,23 @@ impl SideBySide {
         let mut panels = vec![
             (if morph > 0.0 { "On the way" } else { "Sample" }, picture(&between)),
             ("Baseline", picture(baseline)),
-            (if is_smoothed { "Smoothed map" } else { "Map" }, map(sums, limit)),
+            (if layout.is_photo() { "Smoothed map" } else { "Map" }, map(sums, limit)),
         ];
         if !numbers.opposing.is_empty() {
             // It shares the map's scale, unless it would go past its end.
-            let (sums, own_limit) = smoothed(&numbers.opposing);
+            let (sums, own_limit) = smoothed(&numbers.opposing, shape);
             let has_any = sums.iter().any(|&sum| sum != 0.0);
             panels.push(("Against", map(sums, if has_any { own_limit.max(limit) } else { limit })));
         }
         Self { layout, panels, key }
+    }
+
+    /// An image with a rough map, while the true one is being made.
+    pub fn of_sketch(shape: &[usize], sample: &[f32], gains: &[f32]) -> Self {
+        let (layout, (sums, limit)) = (Planes::new(shape), smoothed(gains, shape));
+        let picture = layout.picture("", sample, shades([sample])).pixels;
+        let panels = vec![("Sample", picture.clone()), ("A first sketch", tinted(picture, sums, limit, None))];
+        Self { layout, panels, key: vec![(FOR, "May speak for the class".into())] }
     }
 
     fn place(&self, width: f64, index: usize) -> Rect {

@@ -13,7 +13,7 @@ use crate::error::{Result, bail, ensure};
 use crate::job::Files;
 use crate::message::Code;
 use crate::report::{self, Format, json};
-use crate::results::Output;
+use crate::results::{Output, Results};
 use crate::settings::{Request, Task};
 
 /// With keywords in the places of the flags that its notes and warnings name.
@@ -53,7 +53,9 @@ fn request(output: &Output) -> Result<&Request> {
 pub fn save(output: &Output, path: &Path, aggregate: bool, inputs: &Inputs) -> Result<()> {
     let inputs = &inputs.and_named_by(request(output)?);
     match output {
-        Output::Report(report) if folder::is_meant(path) && !aggregate => folder::write(path, report, inputs),
+        Output::Report(report) if folder::is_meant(path) && !aggregate => {
+            folder::write(path, report::files(report)?, inputs)
+        }
         Output::Explanations(results) if results.scan().is_some() && maps::is_meant(path) && !aggregate => {
             let shard = if let Task::Explain(task) = &results.settings.request.task { task.shard } else { None };
             let (folder, table) = (MapFolder::open(path, &results.settings.request)?, maps::table_in(path, shard));
@@ -110,6 +112,33 @@ pub fn select(output: &Output, places: &[usize]) -> Result<Output> {
     let mut some = all.with_explanations(places.iter().filter_map(|&at| all.explanations.get(at).cloned()).collect());
     some.notes.retain(|note| note.code != Code::RowsInDoubt);
     Ok(Output::Explanations(Box::new(some)))
+}
+
+/// The explanations of all parts, which have their rows spelled out.
+pub fn concat(parts: &[&Output]) -> Result<Output> {
+    let parts = parts.iter().map(|own| if let Output::Explanations(own) = own { Some(&**own) } else { None });
+    let Some(parts) = parts.collect::<Option<Vec<_>>>() else { bail!(Settings, "only explanations can be joined") };
+    Ok(with_keywords(Output::Explanations(Box::new(Results::concat(&parts)?)), &Keywords::new()))
+}
+
+/// A file's name or ending, and its content.
+pub type Written = Vec<(String, Vec<u8>)>;
+
+/// A report's request as JSON, and the files of its folder. With its single files, that is all that a pickle needs.
+pub fn report_files(output: &Output) -> Result<(String, Written)> {
+    let Output::Report(report) = output else { bail!(Settings, "this is no report") };
+    Ok((serde_json::to_string(&report.request).map_err(disk::failure)?, report::files(report)?))
+}
+
+/// As [`save`], from what [`report_files`] gave and the single files by their endings.
+pub fn save_report_files(request: &str, (files, single): (Written, Written), path: &Path) -> Result<()> {
+    let request: Request = serde_json::from_str(request).map_err(disk::failure)?;
+    let inputs = Inputs::default().and_named_by(&request);
+    if folder::is_meant(path) {
+        return folder::write(path, files, &inputs);
+    }
+    let ending = disk::format_of(path, &request.task).map_err(reworded)?.extension();
+    single.iter().filter(|(own, _)| own == ending).try_for_each(|(_, bytes)| save_bytes(bytes, path, &inputs))
 }
 
 /// Its JSON, without the rows of `explain`.

@@ -13,7 +13,7 @@ use crate::data::scans::Reread;
 use crate::disk::{Disk, Inputs};
 use crate::error::{Result, bail};
 use crate::job::pack::{Packed, View};
-use crate::job::{Files, InMemoryInput, Job, Step, Workspace};
+use crate::job::{Files, Handover, InMemoryInput, Job, Step, Workspace};
 use crate::progress::Progress;
 use crate::results::Output;
 use crate::settings::Request;
@@ -58,13 +58,14 @@ impl Files for MemoryOrDisk {
 pub struct Session {
     files: MemoryOrDisk,
     workspace: Workspace,
+    handover: RefCell<Option<Rc<Handover>>>,
 }
 
 impl Session {
     /// It holds nothing yet.
     pub fn new(limits: Limits) -> Self {
         let files = MemoryOrDisk::default();
-        Self { workspace: Workspace::new(files.clone(), Device::Cpu, limits), files }
+        Self { workspace: Workspace::new(files.clone(), Device::Cpu, limits), files, handover: RefCell::default() }
     }
 
     /// From now on the name stands for this.
@@ -87,17 +88,33 @@ impl Session {
         self.workspace.forget();
     }
 
-    /// Reads the samples anew each time. An error of `watch` stops the job.
+    /// The costly parts of the last job's set-up, as JSON.
+    pub fn hand_over(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec(&self.workspace.handover()).map_err(crate::disk::failure)
+    }
+
+    /// Has its jobs begin with what [`Self::hand_over`] gave for the same keywords.
+    pub fn take_over(&self, json: &[u8]) -> Result<()> {
+        let handover: Option<Handover> = serde_json::from_slice(json).map_err(crate::disk::failure)?;
+        self.handover.replace(handover.map(Rc::new));
+        Ok(())
+    }
+
+    /// Reads the samples anew each time. An error of `watch` stops the job. Without `readings`, true or false, it only sets up.
     pub fn run(
         &self,
         command: &str,
         keywords: &Keywords,
-        readings: bool,
+        readings: Option<bool>,
         watch: &mut dyn FnMut(Progress) -> Result<()>,
     ) -> Result<Output> {
         self.workspace.forget_samples();
-        let mut job =
-            Job::new(&self.workspace, keywords::request(command, keywords, readings).map_err(reworded)?).in_arrays();
+        let mut job = Job::new(
+            &self.workspace,
+            keywords::request(command, keywords, readings.unwrap_or(false)).map_err(reworded)?,
+        )
+        .in_arrays()
+        .taking_over(self.handover.borrow().clone(), readings.is_none());
         loop {
             match job.step().map_err(|error| error.worded(&keywords::terms(keywords)))? {
                 Step::Progress(progress) => watch(progress)?,

@@ -205,10 +205,9 @@ pub(crate) fn row_title(results: &Results, explanation: &Explanation) -> String 
         );
     }
     let id = explanation.id.as_ref().map(|id| format!(" ({})", shortened(id, 60))).unwrap_or_default();
-    let label = explanation
-        .label
-        .map(|label| format!(", labelled {}", words::class(&results.classes[label])))
-        .unwrap_or_default();
+    let labelled = explanation.label.map(|label| format!(", labelled {}", words::class(&results.classes[label])));
+    let measured = explanation.measured.map(|value| format!(", measured as {}", crate::data::shown(value as f32)));
+    let label = measured.or(labelled).unwrap_or_default();
     format!("Row {}{id}{label}", explanation.row)
 }
 

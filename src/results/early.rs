@@ -9,6 +9,7 @@ use crate::progress::Progress;
 pub(crate) enum EarlyResult {
     /// For the image that is being explained.
     Prediction(Prediction),
+    Sketch(Sketch),
     /// Progress within a long step, during which the job cannot be stopped.
     Passes(Progress),
     /// The entries that have been measured so far.
@@ -19,4 +20,12 @@ pub(crate) enum EarlyResult {
 pub(crate) struct Prediction {
     pub classes: Vec<String>,
     pub probabilities: Vec<f64>,
+    pub shape: Vec<usize>,
+}
+
+/// An image with a rough map of what speaks for its class.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sketch {
+    pub sample: Vec<f32>,
+    pub gains: Vec<f32>,
 }

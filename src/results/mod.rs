@@ -2,6 +2,8 @@
 
 mod axioms;
 mod comparison;
+#[cfg(not(target_arch = "wasm32"))]
+mod concat;
 mod early;
 mod explanations;
 mod inputs;
@@ -21,7 +23,7 @@ mod tally;
 
 pub use axioms::{AxiomRow, AxiomTable};
 pub use comparison::{Comparison, Curves, Entry, Estimate};
-pub(crate) use early::{EarlyResult, Prediction};
+pub(crate) use early::{EarlyResult, Prediction, Sketch};
 pub use explanations::Results;
 pub use map::{EmbeddingChecks, Map, MapPath, PaleBand};
 pub(crate) use map::{MapStep, MapWalk, SolidRows, TrainingFrame};

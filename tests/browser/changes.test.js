@@ -1,7 +1,7 @@
 // "What if?": a row's values, and paint on an image.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { PHONE, assertAgrees, download, drop, middle, nativeRow, picture, ready, shownResult, shownRow, site, table, touch } from "./actions.js";
+import { PHONE, assertAgrees, download, drop, middle, nativeRow, picture, ready, shownResult, shownRow, site, table, touch, type } from "./actions.js";
 
 const value = (name) => `#values [data-column="${name}"]`;
 
@@ -42,6 +42,10 @@ test("a finger moves a slider of the user's own table, with the answer in sight"
     assert.ok(await page.$eval("#bars", (canvas) => canvas.getBoundingClientRect().top + 80 <= innerHeight));
   });
   assert.ok((await shownRow(page)).sample[0] > 80);
+  const title = await page.textContent("#row-title");
+  await type(page, "#threshold", "0.9");
+  await ready(page);
+  assert.equal(await page.textContent("#row-title"), title);
 });
 
 test("a painted tag fools the model that cheats, and not the honest one", async () => {

@@ -143,9 +143,9 @@ test("the brain's network is fetched on demand, and a click on a pixel shows its
   const unringed = await picture(page, "#versus-bars");
   await page.check("#truth");
   assert.notEqual(await picture(page, "#versus-bars"), unringed);
-  // The middle of the first of five panels, beneath its title.
+  // The middle of the first of five panels, which are 12 pixels apart, beneath its title.
   const { width } = await page.locator("#versus-bars").boundingBox();
-  await page.click("#versus-bars", { position: { x: 0.09 * width, y: 22 + 0.075 * width } });
+  await page.click("#versus-bars", { position: { x: (width - 4 * 12) / 10, y: 22 + 0.075 * width } });
   await ready(page);
   const pixel = Number(await page.inputValue("#pixel"));
   assert.deepEqual([Math.abs((pixel % 109) - 54) < 3, Math.abs(pixel / 109 - 45) < 3], [true, true]);

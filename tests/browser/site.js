@@ -32,7 +32,6 @@ export async function openSite(uploads = "") {
       await Promise.all(browser.contexts().slice(0, -2).map((old) => old.close()));
       const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
       const page = await context.newPage();
-      page.setDefaultTimeout(Number(process.env.PATIENCE ?? 30_000));
       const [requests, errors] = [[], []];
       context.on("request", (request) => requests.push(request.url()));
       page.on("pageerror", (error) => errors.push(error.message));

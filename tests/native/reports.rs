@@ -31,8 +31,8 @@ fn the_reading_gives_direction_percentile_and_counterfactual_in_the_users_units(
         "{reading:?}"
     );
     let dose = numbers.counterfactual.as_ref().unwrap().point[1];
-    // The highest dose that is ordinary among the well is their 90th percentile.
-    assert_close(&[dose], &[0.9 * 6.0], 0.15);
+    // The highest dose that is ordinary among the well is their 90th percentile, with the smokers' lower doses among them.
+    assert_close(&[dose], &[5.25], 0.15);
     let sentence = format!("With dose {dose} (now 7.4), the model would predict well, with probability");
     assert!(reading.counterfactual.as_ref().unwrap().starts_with(&sentence), "{reading:?}");
 }

@@ -109,7 +109,7 @@ fn summaries_start_from_the_mean_and_single_rows_from_their_contrast() {
     shell.ok(&format!("report {WARDS} --out out"));
     for line in text(&shell, "out/contents.txt")
         .lines()
-        .filter(|line| line.contains(".svg: ") && !line.starts_with("calibration"))
+        .filter(|line| line.contains(".svg: ") && !line.starts_with("calibration") && !line.contains("-risk.svg"))
     {
         let basis = if line.starts_with("row-") { "the row's own contrast." } else { "the data's mean." };
         assert!(line.ends_with(basis), "{line}");

@@ -45,6 +45,7 @@ impl Contrasts {
             let mut aims: Vec<Aim> =
                 open.iter().zip(&references).map(|((_, attempt), to)| attempt.aim(&to.point)).collect();
             let mut gains = self.whole_gains(decision, aims.iter().zip(logits.rows()))?;
+            aims.iter().zip(&gains).for_each(|(aim, gains)| decision.sketch(aim.sample, gains));
             let points = self.contraster.points(decision, &aims, &gains)?;
             let mut found = Vec::with_capacity(points.len());
             for (place, (point, aim)) in points.into_iter().zip(&mut aims).enumerate() {

@@ -23,11 +23,6 @@ impl Integrator {
         Self { score, neutral, forced: steps.map(gauss_legendre), budget: Budget::FULL }
     }
 
-    /// Makes do with a few dozen nodes, where more would keep a user waiting for minutes.
-    pub fn be_brief(&mut self) {
-        self.budget = Budget::BRIEF;
-    }
-
     /// The scores at the baseline and at the sample.
     pub fn scores(&self, decision: &Decision, path: &Path) -> [f64; 2] {
         path.logits.map(|logits| self.score.at(decision, path.pair, logits))

@@ -9,11 +9,16 @@ pub(in crate::attribution) struct Budget {
     pub(super) panels: usize,
     /// For each path.
     pub nodes: usize,
+    /// The panels' last changes together, as a share of the attributions' length, at which they have converged.
+    pub(super) agreement: f64,
 }
 
 impl Budget {
-    pub const FULL: Self = Self { panels: 16, nodes: 4096 };
-    pub const BRIEF: Self = Self { panels: 8, nodes: 36 };
+    pub const FULL: Self = Self { panels: 16, nodes: 4096, agreement: 0.0025 };
+    /// Where more would keep a user waiting for minutes.
+    pub const BRIEF: Self = Self { panels: 8, nodes: 36, ..Self::FULL };
+    /// For an average over rows that were drawn at random, whose error is many times that of their paths.
+    pub const OF_DRAWN_ROWS: Self = Self { panels: 3, agreement: 0.1, ..Self::FULL };
 
     /// The place of a share `u` of all panels, and its weight in a rule with this many intervals in a panel.
     pub(super) fn node(self, u: f64, intervals: usize) -> (f64, f64) {
@@ -59,7 +64,7 @@ pub(in crate::attribution) struct Integrator {
     /// The margin within which a point counts as on the boundary.
     pub neutral: f64,
     pub(super) forced: Option<Rule>,
-    pub(super) budget: Budget,
+    pub budget: Budget,
 }
 
 /// Places on the path with their weights, in order.

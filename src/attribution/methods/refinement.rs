@@ -12,8 +12,6 @@ use crate::boundary::Decision;
 use crate::error::Result;
 use crate::numeric::norm;
 
-/// The panels' last changes together, as a share of the attributions' length, at which they have converged.
-const AGREEMENT: f64 = 0.0025;
 /// Halving a panel's intervals leaves this share of its squared error where the gradient jumps, and less elsewhere.
 const LEFT_BY_HALVING: f64 = 0.25;
 
@@ -164,7 +162,7 @@ fn worth_halving(group: &mut [Refining], budget: Budget) -> Vec<(usize, usize)> 
     let gap = panels().map(|(path, panel)| group[path].gap(panel)).sum::<f64>().abs();
     let ends = [0, budget.panels].map(|edge| group.iter().map(|one| one.scores[edge]).sum::<f64>() / count);
     let (length, allowed_gap) = (norm(&attributions), count * Integrator::allowed_gap(ends));
-    let allowed_change = (AGREEMENT * length).max(count * ABSOLUTE_TOLERANCE);
+    let allowed_change = (budget.agreement * length).max(count * ABSOLUTE_TOLERANCE);
     let has_converged = change <= allowed_change && gap <= allowed_gap;
 
     // In units of what is allowed to all panels together.

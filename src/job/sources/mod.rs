@@ -2,6 +2,7 @@
 
 mod files;
 pub(super) mod fitting;
+mod handover;
 mod in_memory;
 pub(super) mod inputs;
 pub(super) mod load;
@@ -15,6 +16,8 @@ mod several;
 mod truth;
 
 pub use files::{Files, MemoryFiles};
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use handover::Handover;
 pub use in_memory::{Composed, ExternalModel, InMemoryInput};
 pub(super) use run::{Readers, Run, Settled, Sources};
 pub(super) use several::Several;

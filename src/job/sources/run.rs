@@ -6,6 +6,7 @@ use std::rc::Rc;
 use candle_core::Device;
 
 use super::files::Files;
+use super::handover::Handover;
 use super::several::Several;
 use crate::Limits;
 use crate::data::scans::Regions;
@@ -72,14 +73,32 @@ pub(crate) struct Run {
     pub tally: RefCell<Tally>,
     /// That run's results without their rows, which this one must agree with.
     pub earlier: Cell<Option<Box<Results>>>,
+    /// What another process has worked out for the same request.
+    pub handover: OnceCell<Rc<Handover>>,
+    /// Whether it explains no row.
+    pub only_sets_up: Cell<bool>,
     /// Set by a front end that shows results as they come.
     pub tell: OnceCell<Box<dyn Fn(EarlyResult) + Sync>>,
 }
 
 impl Run {
     pub fn new(sources: Rc<Sources>) -> Self {
-        let (pace, notes, gives_arrays, gives_batches, batch, tally, earlier, tell) = Default::default();
-        Self { sources, pace, notes, offered: Vec::new(), gives_arrays, gives_batches, batch, tally, earlier, tell }
+        let (pace, notes, gives_arrays, gives_batches, batch, tally, earlier, tell, handover, only_sets_up) =
+            Default::default();
+        Self {
+            sources,
+            pace,
+            notes,
+            offered: Vec::new(),
+            gives_arrays,
+            gives_batches,
+            batch,
+            tally,
+            earlier,
+            tell,
+            handover,
+            only_sets_up,
+        }
     }
 
     /// Passes on what the reader of the file `name` has decided and found.

@@ -142,7 +142,11 @@ impl Prepared {
             // A checkpoint carries these to the next continuation.
             results.notes = run.notes_since(0).into_iter().filter(|note| made_by(&note)).collect();
         }
-        let left = share.start.saturating_add(run.tally.borrow().rows())..share.end;
+        let left = if run.only_sets_up.get() {
+            0..0
+        } else {
+            share.start.saturating_add(run.tally.borrow().rows())..share.end
+        };
         if task.most_maps.is_some() {
             let id = |row: usize| source.ids.as_ref().map(|ids| ids[row].as_str());
             let stem =
@@ -158,8 +162,12 @@ impl Prepared {
         let is_watched =
             if cfg!(target_arch = "wasm32") { is_one_image } else { settings.method == Method::IntegratedGradients };
         let watched = Watched::new(run, decision, settings, left.len()).filter(|_| is_watched && label_set.is_none());
-        let counting =
+        let sketch = |sample: &[f32], gains: &[f64]| watched.iter().for_each(|own| own.sketch(sample, gains));
+        let mut counting =
             watched.as_ref().map(|watched| Decision::new(watched, setup.head.second_threshold())).transpose()?;
+        if let Some(counting) = counting.as_mut().filter(|_| is_one_image && cfg!(target_arch = "wasm32")) {
+            counting.on_sketch = Some(&sketch);
+        }
         let decision = counting.as_ref().unwrap_or(decision);
         let by_label = match label_set {
             Some((all, own)) => Some(

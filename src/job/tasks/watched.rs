@@ -10,7 +10,7 @@ use crate::job::sources::Run;
 use crate::job::workspace::Setup;
 use crate::model::{ClassPair, Classifier, Hints, Network};
 use crate::progress::{Progress, Stage};
-use crate::results::{EarlyResult, Prediction};
+use crate::results::{EarlyResult, Prediction, Sketch};
 use crate::settings::Baseline;
 
 /// Above this many multiply-adds a row, an explanation takes a browser several seconds.
@@ -30,17 +30,26 @@ impl<'a> Watched<'a> {
     pub fn foretell(run: &Run, setup: &Setup, decision: &Decision, sample: &[f32]) -> Result<()> {
         let Some(tell) = run.tell.get().filter(|_| setup.head.has_probabilities()) else { return Ok(()) };
         let probabilities = decision.probabilities(decision.logits_of([sample.iter().copied()])?.row(0));
-        tell(EarlyResult::Prediction(Prediction { classes: setup.classes.clone(), probabilities }));
+        tell(EarlyResult::Prediction(Prediction {
+            classes: setup.classes.clone(),
+            probabilities,
+            shape: setup.data.schema.shape.clone(),
+        }));
         Ok(())
     }
 
     /// A classifier to go on with, if anyone listens and these rows will be slow. A GPU's passes go round it.
     pub fn new(run: &'a Run, decision: &Decision<'a>, settings: &ExplainSettings, rows: usize) -> Option<Self> {
         let tell = &**run.tell.get().filter(|_| decision.cost() > SLOW && decision.network_on_gpu().is_none())?;
-        let nodes = settings.steps.unwrap_or(if settings.is_brief(decision) { 36 } else { 64 });
+        let nodes = settings.steps.unwrap_or(if settings.is_brief(decision) { 24 } else { 64 });
         let from_mean = if settings.adds_mean() { nodes } else { 0 };
         let expected = gradients(&settings.baseline, nodes).saturating_add(from_mean).saturating_mul(2 * rows);
         Some(Self { classifier: decision.classifier, tell, passes: 0.into(), expected })
+    }
+
+    pub fn sketch(&self, sample: &[f32], gains: &[f64]) {
+        let gains = gains.iter().map(|&gain| gain.max(0.0) as f32).collect();
+        (self.tell)(EarlyResult::Sketch(Sketch { sample: sample.to_vec(), gains }));
     }
 
     fn count(&self, passes: usize) {

@@ -27,7 +27,7 @@ pub(crate) type Check<'a> = &'a dyn Fn(&Dataset, &[String]) -> Result<()>;
 impl Setup {
     /// `check` runs before any training, so that a typing error does not wait for it.
     pub(super) async fn new(run: &Run, request: &Request, key: Request, check: Check<'_>) -> Result<Self> {
-        let mut settled = Settled::default();
+        let (mut settled, mut own_model) = (Settled::default(), None);
         let found_groups;
         let (data, model, model_hash, training, snapshots) = match &request.model.file {
             Some(file) => {
@@ -78,15 +78,25 @@ impl Setup {
                 data.labels.iter().try_for_each(|labels| check_early(run, request, &data, &labels.classes, check))?;
                 // The model takes these features as they stand, so that its user can still group them otherwise.
                 let found = data.schema.groups.split_off(data.schema.groups.len() - found_groups.len());
-                let trained =
-                    fit(&data, &source.training, request.seed, &run.sources.device, &run.sources.limits, &run.pace)
-                        .await;
+                let trained = match run.handover.get().and_then(|own| own.trained.clone()) {
+                    #[cfg(not(target_arch = "wasm32"))]
+                    Some((file, training, tamed)) => {
+                        let model = crate::model::Model::from_bytes(&file, &run.sources.device, |_| Ok(Vec::new()))?;
+                        Ok(Fitted { model, training, snapshots: Vec::new(), tamed })
+                    }
+                    _ => {
+                        fit(&data, &source.training, request.seed, &run.sources.device, &run.sources.limits, &run.pace)
+                            .await
+                    }
+                };
                 let Fitted { model, training, snapshots, tamed } = trained.map_err(|error| {
                     if matches!(error, Error::Data(_)) { error.within(&request.data.name) } else { error }
                 })?;
                 data.schema.groups.extend(found);
                 report_training(run, &data, &training, &tamed);
-                let hash = words::hex(&Sha256::digest(model.to_bytes()?));
+                let file = model.to_bytes()?;
+                let hash = words::hex(&Sha256::digest(&file));
+                own_model = Some(Rc::new((file, tamed)));
                 (data, model.into(), hash, Some(training), snapshots)
             }
         };
@@ -103,12 +113,26 @@ impl Setup {
             labels: None,
             training,
             snapshots,
+            own_model,
             found_groups,
             confusion: None,
             logits,
             data_hash,
             model_hash,
         };
+        if let Some(handover) = run.handover.get() {
+            ensure!(
+                handover.data == setup.data_hash,
+                Data,
+                "the data has changed since the explainer was made; make a new one"
+            );
+            let kept = setup.label_set().map_or(&setup.logits, |(all, _)| &all.logits);
+            handover
+                .logits()
+                .filter(|_| handover.model == setup.model_hash)
+                .into_iter()
+                .for_each(|own| drop(kept.set(own)));
+        }
         setup.report_twin_features(run);
         if let Some((all, first)) = setup.among.as_ref().filter(|(all, _)| all.several.are_labels()) {
             return setup.for_label(run, all, *first);

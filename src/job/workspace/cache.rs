@@ -53,6 +53,20 @@ impl Cache {
         self.prepared.borrow_mut().iter_mut().for_each(|kept| kept.has_stale_samples = true);
     }
 
+    /// Of the last job.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn handover(&self) -> Option<crate::job::sources::Handover> {
+        let setup = self.setup.borrow().as_ref()?.setup.clone();
+        let logits = setup.label_set().map_or(&setup.logits, |(all, _)| &all.logits).get();
+        let mut handover =
+            crate::job::sources::Handover::new([&setup.data_hash, &setup.model_hash].map(String::clone), logits);
+        let own = setup.own_model.as_deref().cloned().zip(setup.training.clone());
+        handover.trained = own.map(|((file, tamed), training)| (file, training, tamed));
+        handover.found =
+            self.prepared.borrow().first().and_then(|kept| kept.prepared.explainer.boundary_samples().cloned());
+        Some(handover)
+    }
+
     /// The kept setup if it is this request's, and otherwise a new one.
     pub async fn setup(&self, run: &Run, request: &Request, check: Check<'_>) -> Result<Rc<Setup>> {
         let setup = self.any_setup(run, request, check).await?;

@@ -14,7 +14,7 @@ use crate::data::scans::Regions;
 use crate::error::{Result, ensure};
 use crate::job::sources::{Run, load, resolve};
 use crate::message::{Code, Note};
-use crate::settings::{ExplainTask, IDS, MapTask, OUT, ROWS, Request, View};
+use crate::settings::{ExplainTask, IDS, MapTask, OUT, ROWS, Request, Task, View};
 use crate::words::{count, counted};
 
 /// A map's view, points and grid.
@@ -68,6 +68,10 @@ impl Prepared {
         let resolved = resolve::settings(run, &narrow_request, &setup.data, &setup.classes, &narrow_task)?;
         let resolve::Resolved { mut settings, file_hashes, regions } = resolved;
         setup.settle_score(&mut settings)?;
+        settings.keys_by_values =
+            samples.is_some() && matches!(request.task, Task::Explain(_)) && settings.draws_for_each_row();
+        let handover = run.handover.get().filter(|own| own.model == setup.model_hash);
+        settings.found = handover.and_then(|own| own.found.clone()).map(Into::into);
         advice::about(request, &setup.data, task, &settings).for_each(|note| run.note(note));
         let logits = if settings.needs_predictions(&setup.data.schema) {
             Some(setup.logits(run, decision).await?)
@@ -75,7 +79,7 @@ impl Prepared {
             None
         };
         let (classes, limits) = (setup.classes.clone(), &run.sources.limits);
-        let explainer = match kept {
+        let explainer = match kept.filter(|kept| kept.settings.keys_by_values == settings.keys_by_values) {
             Some(explainer) => explainer,
             None => {
                 ExplainerState::new(decision, &setup.data, classes, settings, logits, limits, &run.pace).await?.into()

@@ -34,6 +34,9 @@ pub(crate) struct Setup {
     pub among: Option<(Rc<Outputs>, usize)>,
     pub training: Option<Training>,
     pub snapshots: Vec<Snapshot>,
+    /// The file of a model that was trained here, and the features whose wild cells were pulled in for that.
+    #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "only Python hands a set-up over"))]
+    pub(super) own_model: Option<Rc<(Vec<u8>, Vec<usize>)>>,
     /// The one-hot columns that the request does not name.
     pub(super) found_groups: Vec<(String, Vec<String>)>,
     pub(super) confusion: Option<Confusion>,

@@ -7,8 +7,8 @@
 use std::cell::RefCell;
 
 use super::elementwise::sum;
-use super::filled_in_chunks;
 use super::product::{Combine, Correlate, End, Start, Terms};
+use super::{filled_in_chunks, parts_for_threads};
 use crate::model::layer::{AXES, Extent, Window, ravel, unravel};
 
 thread_local! {
@@ -113,10 +113,13 @@ impl ConvPlan {
     pub fn forward(&self, x: &[f32], weight: &[f32], bias: &[f32], relu: bool) -> Vec<f32> {
         let (x_size, y_size) = self.sizes();
         let total = x.len() / x_size * y_size;
-        filled_in_chunks(total, y_size, total.saturating_mul(self.depth()), |index, y| {
+        let cost = total.saturating_mul(self.depth());
+        let parts = (1..=parts_for_threads(total / y_size, cost)).rfind(|&parts| self.outputs.is_multiple_of(parts));
+        let (parts, channels) = parts.map_or((1, self.outputs), |parts| (parts, self.outputs / parts));
+        filled_in_chunks(total, y_size / parts, cost, |index, y| {
             SCRATCH.with_borrow_mut(|(planes, sums)| {
-                let first_channel = index % self.groups * self.outputs;
-                let planes = self.deal(&x[index * x_size..], planes);
+                let first_channel = index % (self.groups * parts) * channels;
+                let planes = self.deal(&x[index / parts * x_size..], planes);
                 let ([depth, height, width], (slice, slab)) = (self.window.output, self.slab());
                 let pitch = slab * slice + SLACK;
                 for first in (0..depth).step_by(slab) {
@@ -128,10 +131,10 @@ impl ConvPlan {
                         runs: &planes[first * slice..],
                         start: Start::Bias(&bias[first_channel..]),
                         end: if relu { End::Relu } else { End::Plain },
-                        rows: self.outputs,
+                        rows: channels,
                         width: ravel([count - 1, height - 1, width], self.shape).next_multiple_of(SLACK),
                         pitch,
-                        out: at_least(sums, self.outputs * pitch),
+                        out: at_least(sums, channels * pitch),
                     }
                     .run();
                     for (y, sums) in y.chunks_exact_mut(self.window.output_size()).zip(sums.chunks(pitch)) {

@@ -62,6 +62,11 @@ pub(crate) fn filled_in_chunks(
     values
 }
 
+/// Into how many parts to cut each of some pieces of work, so that every thread has one. `cost` is that of them all.
+fn parts_for_threads(pieces: usize, cost: usize) -> usize {
+    (rayon::current_num_threads().min(cost / (8 * WORTH_A_THREAD)) / pieces.max(1)).max(1)
+}
+
 /// What `work` makes of each row, on several threads if `cost` in all is worth it.
 fn map_rows<T: Send>(rows: usize, cost: usize, work: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
     if cost < 2 * WORTH_A_THREAD {

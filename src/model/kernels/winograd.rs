@@ -3,11 +3,16 @@
 //! Larger tiles save more, but round worse than the direct sum, and would break the ties that max-pooling meets in a
 //! flat region. This one does neither. A volume's taps in depth count as further input channels.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
 
 use super::product::{Combine, End, Start, Terms, vectorized};
-use super::{aligned, filled_in_chunks};
+use super::{aligned, filled_in_chunks, parts_for_threads};
 use crate::model::layer::{AXES, Extent, Window, ravel};
+use crate::progress::pieces;
 
 /// The channels that are handled as one vector.
 const LANES: usize = 16;
@@ -21,7 +26,9 @@ const MOST_TILES: usize = 66;
 const LEAST_PRODUCTS: usize = 64 * 64;
 
 thread_local! {
-    static SCRATCH: RefCell<[Vec<f32>; 3]> = RefCell::default();
+    static SCRATCH: RefCell<[Vec<f32>; 2]> = RefCell::default();
+    /// It is taken out while in use, since a thread that waits for others may begin another row.
+    static IMAGE: Cell<Vec<f32>> = Cell::default();
 }
 
 /// One direction of a convolution, with its weights transformed.
@@ -100,44 +107,64 @@ impl Winograd {
         // Small images share one pass over the weights.
         let (per_row, total) = (slices * down * across, x.len() / x_size * y_size);
         let together = (MOST_TILES / per_row).max(1);
-        filled_in_chunks(total, together * y_size, total.saturating_mul(4 * depth), |index, y| {
-            SCRATCH.with_borrow_mut(|[image, spread, products]| {
-                let rows = y.len() / y_size;
-                let image = self.channels_last(&x[index * together * x_size..][..rows * x_size], image);
-                let corner = |tile: usize| {
-                    (tile / per_row, [tile % per_row / across / down, tile / across % down * 2, tile % across * 2])
-                };
-                let corners: Vec<(usize, Extent)> = (0..rows * per_row).map(corner).collect();
-                for corners in corners.chunks(corners.len().div_ceil(corners.len().div_ceil(MOST_TILES))) {
-                    // One more block between the spots keeps them out of each other's cache sets.
-                    let pitches = [depth, PANEL].map(|width| corners.len() * width + LANES);
-                    let (spread, products) =
-                        (aligned(spread, SPOTS * pitches[0]), aligned(products, SPOTS * pitches[1]));
-                    self.transform_inputs(image, corners, spread.as_chunks_mut().0);
-                    for (panel, weight) in self.weight.chunks(SPOTS * depth * PANEL).enumerate() {
-                        let width = weight.len() / (SPOTS * depth);
-                        let terms: Terms = (0..depth).map(|term| (term, term * width)).collect();
-                        for (spot, weight) in weight.chunks_exact(depth * width).enumerate() {
-                            Combine {
-                                terms: &terms,
-                                factors: &spread[spot * pitches[0]..],
-                                factor_stride: depth,
-                                runs: weight,
-                                start: Start::Zero,
-                                end: End::Plain,
-                                rows: corners.len(),
-                                width,
-                                pitch: PANEL,
-                                out: &mut products[spot * pitches[1]..],
-                            }
-                            .run();
-                        }
-                        let channels = panel * PANEL..panel * PANEL + width;
-                        self.transform_outputs(products.as_chunks().0, corners, channels, (bias, relu), y);
-                    }
-                }
-            });
+        let (cost, panels) = (total.saturating_mul(4 * depth), self.to.div_ceil(PANEL));
+        let parts = parts_for_threads(total.div_ceil(together * y_size), cost);
+        filled_in_chunks(total, together * y_size, cost, |index, y| {
+            let (rows, mut room, y) = (y.len() / y_size, IMAGE.take(), Mutex::new(y));
+            let image = self.channels_last(&x[index * together * x_size..][..rows * x_size], &mut room);
+            let corner = |tile: usize| {
+                (tile / per_row, [tile % per_row / across / down, tile / across % down * 2, tile % across * 2])
+            };
+            let corners: Vec<(usize, Extent)> = (0..rows * per_row).map(corner).collect();
+            let runs = Vec::from_iter(corners.chunks(corners.len().div_ceil(corners.len().div_ceil(MOST_TILES))));
+            let sets = pieces(0..panels, panels.div_ceil(parts.div_ceil(runs.len())));
+            let work = |task: usize| {
+                self.run_tiles(image, runs[task / sets.len()], sets[task % sets.len()].clone(), (bias, relu), &y)
+            };
+            match parts {
+                1 => (0..runs.len()).for_each(work),
+                _ => (0..runs.len() * sets.len()).into_par_iter().for_each(work),
+            }
+            IMAGE.set(room);
         })
+    }
+
+    /// Some tiles of some panels.
+    fn run_tiles(
+        &self,
+        image: &[Block],
+        corners: &[(usize, Extent)],
+        panels: Range<usize>,
+        end: (Option<&[f32]>, bool),
+        y: &Mutex<&mut [f32]>,
+    ) {
+        let depth = self.window.kernel[0] * self.from;
+        SCRATCH.with_borrow_mut(|[spread, products]| {
+            // One more block between the spots keeps them out of each other's cache sets.
+            let pitches = [depth, PANEL].map(|width| corners.len() * width + LANES);
+            let (spread, products) = (aligned(spread, SPOTS * pitches[0]), aligned(products, SPOTS * pitches[1]));
+            self.transform_inputs(image, corners, spread.as_chunks_mut().0);
+            for (panel, weight) in panels.clone().zip(self.weight.chunks(SPOTS * depth * PANEL).skip(panels.start)) {
+                let width = weight.len() / (SPOTS * depth);
+                let terms: Terms = (0..depth).map(|term| (term, term * width)).collect();
+                for (spot, weight) in weight.chunks_exact(depth * width).enumerate() {
+                    Combine {
+                        terms: &terms,
+                        factors: &spread[spot * pitches[0]..],
+                        factor_stride: depth,
+                        runs: weight,
+                        start: Start::Zero,
+                        end: End::Plain,
+                        rows: corners.len(),
+                        width,
+                        pitch: PANEL,
+                        out: &mut products[spot * pitches[1]..],
+                    }
+                    .run();
+                }
+                self.transform_outputs(products.as_chunks().0, corners, panel * PANEL..panel * PANEL + width, end, y);
+            }
+        });
     }
 
     /// The rows with their padding, as `[rows, blocks of channels, places]`.
@@ -194,9 +221,9 @@ impl Winograd {
         &self,
         products: &[Block],
         corners: &[(usize, Extent)],
-        channels: std::ops::Range<usize>,
+        channels: Range<usize>,
         (bias, relu): (Option<&[f32]>, bool),
-        y: &mut [f32],
+        y: &Mutex<&mut [f32]>,
     ) {
         let (output, size, pitch) = (self.window.output, self.window.output_size(), products.len() / SPOTS);
         let floor = if relu { 0.0 } else { f32::NEG_INFINITY };
@@ -233,6 +260,7 @@ impl Winograd {
                     }
                 },
             );
+            let mut y = y.lock().unwrap_or_else(PoisonError::into_inner);
             for (&(row, corner), square) in corners.iter().zip(&squares) {
                 let y = &mut y[(row * self.to + channel) * size..][..LANES * size];
                 for (line, pair) in square.iter().enumerate().take(output[1] - corner[1]) {

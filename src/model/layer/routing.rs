@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 
 use super::{Engine, by_kernel, flat_like};
 use crate::error::Result;
@@ -13,9 +13,17 @@ pub(crate) struct Gather {
     /// The first input of each stretch of outputs that are neighbours in the input too. All stretches are `run` long.
     starts: Arc<[u32]>,
     run: usize,
-    /// The sources on a device and, if they are a permutation, its inverse. Adding gradients up instead would take one
-    /// GPU thread for a whole row.
-    tables: Arc<OnceLock<(Tensor, Option<Tensor>)>>,
+    tables: Arc<OnceLock<Tables>>,
+}
+
+/// For a device. The way back picks values and sums them, since candle's `index_add` takes one GPU thread for a whole row.
+#[derive(Debug)]
+struct Tables {
+    sources: Tensor,
+    /// For each set of inputs that have equally many readers: those readers, input after input, and their number.
+    readers: Vec<(Tensor, usize)>,
+    /// Each input's place among the sets' sums, which a zero follows for the inputs that nothing reads.
+    places: Tensor,
 }
 
 impl Gather {
@@ -35,23 +43,30 @@ impl Gather {
         self.starts[output / self.run] as usize + output % self.run
     }
 
-    fn tables(&self, device: &Device) -> Result<&(Tensor, Option<Tensor>)> {
+    /// `x` is the layer's input.
+    fn tables(&self, x: &Tensor) -> Result<&Tables> {
         if let Some(tables) = self.tables.get() {
             return Ok(tables);
         }
         let sources: Vec<u32> = (0..self.starts.len() * self.run).map(|output| self.source(output) as u32).collect();
-        let mut inverse = vec![None; sources.len()];
-        for (output, &source) in (0_u32..).zip(&sources) {
-            inverse.get_mut(source as usize).into_iter().for_each(|place| *place = Some(output));
-        }
-        let inverse = inverse.into_iter().collect::<Option<Vec<u32>>>().map(|inverse| Tensor::new(inverse, device));
-        let tables = (Tensor::new(sources, device)?, inverse.transpose()?);
+        let mut counts = vec![0; x.dim(1)?];
+        sources.iter().for_each(|&source| counts[source as usize] += 1);
+        let count_at = |output: u32| counts[sources[output as usize] as usize];
+        let mut outputs = Vec::from_iter(0..sources.len() as u32);
+        outputs.sort_by_key(|&output| (count_at(output), sources[output as usize]));
+        let mut places = vec![counts.iter().filter(|&&count| count > 0).count() as u32; counts.len()];
+        let of_inputs = outputs.chunk_by(|&a, &b| sources[a as usize] == sources[b as usize]);
+        (0..).zip(of_inputs).for_each(|(place, own)| places[sources[own[0] as usize] as usize] = place);
+        let sets = outputs.chunk_by(|&a, &b| count_at(a) == count_at(b));
+        let readers = sets.map(|set| Ok((Tensor::new(set, x.device())?, count_at(set[0])))).collect::<Result<_>>()?;
+        let tables =
+            Tables { readers, places: Tensor::new(places, x.device())?, sources: Tensor::new(sources, x.device())? };
         Ok(self.tables.get_or_init(|| tables))
     }
 
     pub(super) fn forward(&self, engine: Engine, x: &Tensor) -> Result<Tensor> {
         if !engine.has_kernels() {
-            return Ok(x.contiguous()?.index_select(&self.tables(x.device())?.0, 1)?);
+            return Ok(x.contiguous()?.index_select(&self.tables(x)?.sources, 1)?);
         }
         let (rows, size) = x.dims2()?;
         by_kernel(x, |x| {
@@ -68,10 +83,15 @@ impl Gather {
 
     pub(super) fn backward(&self, engine: Engine, x: &Tensor, dy: &Tensor) -> Result<Tensor> {
         if !engine.has_kernels() {
-            return Ok(match self.tables(x.device())? {
-                (_, Some(inverse)) if x.dims() == dy.dims() => dy.contiguous()?.index_select(inverse, 1)?,
-                (sources, _) => x.zeros_like()?.index_add(sources, &dy.contiguous()?, 1)?,
-            });
+            let (Tables { readers, places, .. }, rows, dy) = (self.tables(x)?, dy.dim(0)?, dy.contiguous()?);
+            let summed = |(readers, count): &(Tensor, usize)| match (dy.index_select(readers, 1)?, *count) {
+                (picked, 1) => Ok(picked),
+                (picked, count) => picked.reshape((rows, (), count))?.sum(2),
+            };
+            let sums = readers.iter().map(summed).chain([Tensor::zeros((rows, 1), dy.dtype(), dy.device())]);
+            return Ok(Tensor::cat(&sums.collect::<candle_core::Result<Vec<_>>>()?, 1)?
+                .contiguous()?
+                .index_select(places, 1)?);
         }
         let (rows, size) = x.dims2()?;
         by_kernel(dy, |dy| {

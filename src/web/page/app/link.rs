@@ -126,7 +126,7 @@ impl Link {
         let failure = match signal {
             _ if self.worker.as_ref() != Some(from) => return Ok(Vec::new()),
             Signal::Message(FromWorker::Job { job, event }) => {
-                self.is_deaf = matches!(event, JobEvent::EarlyResult(EarlyResult::Passes(_)));
+                self.is_deaf = matches!(event, JobEvent::EarlyResult(EarlyResult::Passes(_) | EarlyResult::Sketch(_)));
                 let save = self.saves.contains_key(&job).then_some(Addressee::Save(job));
                 let addressee = (self.job == Some(job)).then_some(Addressee::Job).or(save);
                 return Ok(Vec::from_iter(addressee.map(|addressee| (addressee, event))));

@@ -179,6 +179,13 @@ impl Page {
         rules::settle();
         self.shelf.tidy(|name| self.lesson.as_ref().is_some_and(|lesson| lesson.uses(name)))?;
         self.held.keep_map_if(|setup| setup.data.name == request::data_name());
+        // Changes are to one row, so the page must not pick another for new settings.
+        let is_changed = !["what-if", "retouch"].into_iter().all(controls::is_default);
+        let picked =
+            self.held.map.as_ref().and_then(|map| map.explanation()).filter(|_| is_changed && !self.is_from_link);
+        if let Some(one) = picked.filter(|_| controls::SAMPLE.into_iter().all(controls::is_default)) {
+            dom::set_value("row", &one.row.to_string());
+        }
         self.held.lacks(Need::Columns, request::of_columns().as_ref());
         (self.undrawn, self.held.early) = (Extent::All, None);
         view::offer_columns(self.held.columns())?;

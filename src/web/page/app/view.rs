@@ -109,7 +109,7 @@ impl Page {
         let has_pad = image.is_some() && set == Some(Builtin::Digits) || is_retouching;
         let has_chances =
             of_many_classes.is_some() && explained.is_none_or(|own| own.has_plain_chart() && !own.is_signal());
-        let has_desk = has_pad || has_chances || early.is_some_and(|own| own.classes.len() > 2);
+        let has_desk = has_pad || has_chances || early.is_some_and(|(own, _)| own.classes.len() > 2);
         let has_values = shown.is_some_and(|(results, _)| results.kind().has_columns)
             && !(controls::draws_points() || controls::is_painted())
             && self.lesson.as_ref().is_none_or(Lesson::allows_changes)
@@ -133,6 +133,7 @@ impl Page {
             ("why-controls", of_many_classes.is_some()),
             ("quiz-panel", quiz.is_some()),
             ("early", early.is_some()),
+            ("sketch", early.is_some_and(|(_, sketch)| sketch.is_some())),
             ("explanation", results.is_some()),
             ("replay", replay.is_some()),
             ("player", replay.is_some()),
@@ -165,7 +166,8 @@ impl Page {
         dom::set_children("advice", "p", painting::advice().filter(|_| controls::is_painted()).or(full))?;
         dom::set_children("verdict", "p", beside_truth.map(Patient::verdict))?;
         status::notes(&held.notes)?;
-        if let Some(early) = early {
+        if let Some((early, sketch)) = early {
+            sketch.iter().try_for_each(|sketch| figures::draw_sketch(&early.shape, sketch))?;
             dom::set_text("early", &headline::early(early));
             classes::show_chances(&early.classes, &early.probabilities)?;
         }
@@ -186,7 +188,8 @@ impl Page {
         }
         explanation::show_morph(explained.filter(|_| is_plain_image))?;
         map.zip(replay).map_or(Ok(()), |(map, replay)| replay.show(map))?;
-        dom::set_text("map-caption", &map.map(explanation::caption).unwrap_or_default());
+        let real = if held.changed.is_some() { "This map shows the real row, without your changes. " } else { "" };
+        dom::set_text("map-caption", &format!("{real}{}", map.map(explanation::caption).unwrap_or_default()));
         Ok(())
     }
 

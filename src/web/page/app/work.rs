@@ -279,7 +279,12 @@ impl Page {
                 if self.held.map.is_some() {
                     return classes::show_chances(&early.classes, &early.probabilities);
                 }
-                self.held.early = Some(early);
+                self.held.early = Some((early, None));
+                self.draw(Extent::Panels)
+            }
+            (JobEvent::EarlyResult(EarlyResult::Sketch(sketch)), Some(_)) => {
+                let Some((_, held)) = &mut self.held.early else { return Ok(()) };
+                *held = Some(sketch);
                 self.draw(Extent::Panels)
             }
             (JobEvent::EarlyResult(EarlyResult::Comparison(so_far)), Some(_)) => {
@@ -330,8 +335,7 @@ impl Page {
             }
             (Need::Changed, Output::Explanations(mut results), Some(map)) => {
                 if let Some((one, original)) = results.explanations.first_mut().zip(map.explanation()) {
-                    let is_kept = |feature: &usize| one.sample[*feature] == original.sample[*feature];
-                    one.filled = original.filled.iter().copied().filter(is_kept).collect();
+                    one.keep_filled_of(original);
                 }
                 self.held.changed = Some((request, results));
                 Extent::Panels

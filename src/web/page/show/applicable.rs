@@ -70,7 +70,12 @@ pub(crate) fn show(shelf: &Shelf, held: &Answers) -> Done {
     ] {
         dom::show(&format!("{id}-control"), applies || !is_default(id))?;
     }
-    let of_class = results.map(|own| format!(" for {}", words::class(&own.classes[own.head().threshold_class()])));
+    let is_quantity = results.is_some_and(|own| !own.head().has_probabilities());
+    let example = if is_quantity { "a value of the output" } else { "0.5, or class=0.15" };
+    dom::element("threshold").set_attribute("placeholder", example)?;
+    let of_class = results
+        .filter(|_| !is_quantity)
+        .map(|own| format!(" for {}", words::class(&own.classes[own.head().threshold_class()])));
     dom::set_text("threshold-name", &format!("Threshold{}", of_class.unwrap_or_default()));
     let row = first.filter(|_| !results.is_some_and(is_of_point));
     dom::element("row").set_attribute("placeholder", &row.map(|one| one.row.to_string()).unwrap_or_default())?;

@@ -12,7 +12,7 @@ use crate::plot::{
     Bars, Captioned, Chart, Figure, HeatMaps, Histograms, Layers, Logo, MapFigure, Overlay, Pointer, SideBySide,
     Signal, Slices, Walk, Waterfall, colors, to_svg,
 };
-use crate::results::{FeatureValues, Map, Output, Results};
+use crate::results::{FeatureValues, Map, Output, Results, Sketch};
 use crate::settings::{Method, Task};
 use crate::table::Table;
 use crate::web::page::browser::canvas;
@@ -120,6 +120,10 @@ pub(crate) fn draw_map(held: &Answers, with_background: bool) -> Done {
     let is_solid = held.map.as_deref().and_then(Solid::of).is_some();
     dom::show("map-path", !is_solid)?;
     if is_solid { Ok(()) } else { act_on_map(held, Action::Draw, PATH, "map-path") }
+}
+
+pub(crate) fn draw_sketch(shape: &[usize], Sketch { sample, gains }: &Sketch) -> Done {
+    canvas::draw("sketch", &SideBySide::of_sketch(shape, sample, gains))
 }
 
 fn act_on_map(held: &Answers, action: Action, layers: Layers, id: &str) -> Done {

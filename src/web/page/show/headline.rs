@@ -24,7 +24,7 @@ fn says(class: &str, probability: f64) -> String {
     format!("The model says {} ({})", shortened(&words::class(class), 40), chance(probability))
 }
 
-pub(crate) fn early(Prediction { classes, probabilities }: &Prediction) -> String {
+pub(crate) fn early(Prediction { classes, probabilities, .. }: &Prediction) -> String {
     let top = (0..classes.len()).max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b])).unwrap_or(0);
     format!("{}. The map is on its way.", says(&classes[top], probabilities[top]))
 }

@@ -30,11 +30,15 @@ pub(crate) fn show(map: &Map, original: &Results, shown: &Results) -> Done {
         offered += 1;
         offered <= MOST_COLUMNS || changes.get(column.name()).is_some()
     });
-    let content = Vec::from_iter(columns.iter().map(|(column, choices, own)| (column.name(), choices, own)));
+    let content = Vec::from_iter(
+        columns
+            .iter()
+            .map(|(column, choices, own)| (column.name(), choices, own, original.explanations[0].mark_of(*column))),
+    );
     if dom::renew("values", &format!("{content:?}"))? {
-        content.iter().try_for_each(|(name, choices, own)| add_line(name, choices, own))?;
+        content.iter().try_for_each(|(name, choices, own, mark)| add_line(name, choices, own, mark))?;
     }
-    for ((name, _, own), line) in content.iter().zip(dom::all("#values > div")) {
+    for ((name, _, own, _), line) in content.iter().zip(dom::all("#values > div")) {
         let value = changes.get(name).unwrap_or(own);
         let part = |selector| line.query_selector(selector).ok().flatten();
         line.toggle_attribute_with_force("data-changed", changes.get(name).is_some())?;
@@ -49,9 +53,10 @@ pub(crate) fn show(map: &Map, original: &Results, shown: &Results) -> Done {
     show_outcome(original, shown, !changes.is_empty())
 }
 
-fn add_line(name: &str, choices: &Choices, own: &str) -> Done {
+fn add_line(name: &str, choices: &Choices, own: &str, mark: &str) -> Done {
     let line = dom::append(&dom::element("values"), "div", "")?;
-    dom::append(&line, "span", name)?.set_attribute("title", name)?;
+    let marked = format!("{name}{mark}");
+    dom::append(&line, "span", &marked)?.set_attribute("title", &marked)?;
     let undo = dom::append(&line, "button", &format!("was {}", shortened(own, 12)))?;
     dom::set_attributes(&undo, &[("data-undo", name), ("aria-label", &format!("Set {name} back to {own}"))])?;
     let control = match choices {
@@ -113,6 +118,9 @@ pub(crate) fn show_counterfactuals(original: Option<Explained>, can_apply: bool)
     let Some((own, reading)) = original.and_then(|own| Some((own, own.numbers.reading.as_ref()?))) else {
         return Ok(());
     };
+    if !changes::all().is_empty() {
+        dom::append(&dom::element("counterfactual"), "h3", "For the real row, without your changes")?;
+    }
     let first =
         (reading.counterfactual.is_some() || reading.withheld.is_some()).then_some(own.numbers.counterfactual.as_ref());
     let points = first.into_iter().chain(own.numbers.alternatives.iter().map(Some));

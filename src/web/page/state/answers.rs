@@ -1,7 +1,7 @@
 //! The worker's answers that the page holds.
 
 use crate::message::Note;
-use crate::results::{Columns, DataRows, FeatureValues, Map, Output, Prediction, Results};
+use crate::results::{Columns, DataRows, FeatureValues, Map, Output, Prediction, Results, Sketch};
 use crate::settings::Request;
 
 /// In the order in which they are met.
@@ -35,8 +35,8 @@ pub(crate) struct Answers {
     pub answer_so_far: Option<Output>,
     /// The data and the model that the map is of.
     pub setup: Option<Request>,
-    /// An image's class, while its first explanation is being made.
-    pub early: Option<Prediction>,
+    /// An image's class and then a rough map, while its first explanation is being made.
+    pub early: Option<(Prediction, Option<Sketch>)>,
     /// It stays until the next one comes, so that nothing flickers while a slider moves.
     pub changed: Option<(Request, Box<Results>)>,
     pub notes: Vec<Note>,
