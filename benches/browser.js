@@ -1,4 +1,4 @@
-// Times the built site in Chromium. The argument is a folder with the paper's CNN and its images.
+// Times the built site in Chromium. The argument is a folder with the paper's CNN, ResNet-18 and their images.
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -6,14 +6,17 @@ import { SITE, openSite, settled } from "../tests/browser/site.js";
 
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.round(share * (values.length - 1))];
 
-/** Notes the time of each pointer move, of each early prediction and of each finished drawing. */
+/** Notes the time of each pointer move, of each early prediction and sketch, and of each finished drawing. */
 function watch(page) {
   return page.addInitScript(() => {
-    window.times = { moved: [], predicted: [], ready: [] };
+    window.times = { moved: [], predicted: [], sketched: [], ready: [] };
     window.Worker = class extends Worker {
       constructor(...settings) {
         super(...settings);
-        this.addEventListener("message", ({ data }) => data.Job?.event.Aside?.Prediction && window.times.predicted.push(performance.now()));
+        this.addEventListener("message", ({ data }) => {
+          const early = data.Job?.event.EarlyResult;
+          if (early?.Prediction || early?.Sketch) window.times[early.Sketch ? "sketched" : "predicted"].push(performance.now());
+        });
       }
     };
     addEventListener("pointermove", () => window.times.moved.push(performance.now()), true);
@@ -77,17 +80,47 @@ async function drawing(site) {
   await page.context().close();
 }
 
+async function changing(site) {
+  const { page } = await site.visit("#dataset=cohort&row=4", {}, watch);
+  await settled(page);
+  const times = [];
+  for (let step = 0; step < 30; step++) {
+    const start = await page.$eval('#values [data-column="age"]', (slider, age) => {
+      Object.assign(slider, { value: age }).dispatchEvent(new Event("input", { bubbles: true }));
+      return performance.now();
+    }, 50 + step);
+    await settled(page);
+    times.push((await page.evaluate(() => window.times.ready.at(-1))) - start);
+  }
+  console.log(`Browser, a changed value to its explanation: median ${quantile(times, 0.5).toFixed(0)} ms`);
+  await page.context().close();
+}
+
+async function photo(site, folder) {
+  for (let visit = 0; visit < 2; visit++) {
+    const { page } = await site.visit("", {}, watch);
+    await settled(page);
+    const start = await page.evaluate(() => performance.now());
+    await page.setInputFiles("#open-files", ["resnet.onnx", "resnet.onnx.data", "photo.png"].map((name) => join(folder, name)));
+    await page.waitForFunction(() => window.times.sketched.length && window.times.ready.at(-1) > window.times.sketched.at(-1), null, { polling: 500 });
+    const ends = await page.evaluate(() => ["predicted", "sketched", "ready"].map((key) => window.times[key].at(-1)));
+    const [named, sketched, ended] = ends.map((end) => ((end - start) / 1000).toFixed(1));
+    console.log(`Browser, a photo in ResNet-18: its class after ${named} s, a first map after ${sketched}, and the end after ${ended}`);
+    await page.context().close();
+  }
+}
+
 /** Asks a worker of its own for one row with 64 nodes, once the model is loaded. */
 async function gradient(site, folder) {
   const { page } = await site.visit();
   await settled(page);
-  await page.evaluate(() => document.body.append(Object.assign(document.createElement("input"), { id: "files", type: "file", multiple: true })));
-  await page.setInputFiles("#files", ["cnn.onnx", "cnn.onnx.data", "images.npy"].map((name) => join(folder, name)));
+  await page.evaluate(() => document.body.append(Object.assign(document.createElement("input"), { id: "timed", type: "file", multiple: true })));
+  await page.setInputFiles("#timed", ["cnn.onnx", "cnn.onnx.data", "images.npy"].map((name) => join(folder, name)));
   const times = await page.evaluate(async () => {
     const worker = new Worker("worker_loader.js");
     const until = (isLast) => new Promise((resolve) => (worker.onmessage = ({ data }) => isLast(data) && resolve(data)));
     await until((data) => data.Ready);
-    worker.postMessage({ AddFiles: [...document.getElementById("files").files].map((file) => ({ path: file.name, file })) });
+    worker.postMessage({ AddFiles: [...document.getElementById("timed").files].map((file) => ({ path: file.name, file })) });
     const task = { explain: { baseline: "mean", steps: 64, rows: [{ start: 0, end: 0 }] } };
     const request = { seed: 0, data: { name: "images.npy", options: {} }, model: { file: "cnn.onnx" }, task };
     const times = [];
@@ -146,6 +179,8 @@ const site = await openSite();
 await opening(site);
 await dragging(site);
 await drawing(site);
+await changing(site);
 await blocking(site);
+if (process.argv[2]) await photo(site, process.argv[2]);
 if (process.argv[2]) await gradient(site, process.argv[2]);
 await site.close();

@@ -5,7 +5,7 @@ import numpy as np
 import subjects
 import torch
 from harness import FOLDER, footpoint
-from speed import compare_volume
+from speed import against_captum, compare_volume
 from torch import Tensor, nn
 
 USUAL, LARGE = (91, 109, 91), (160, 192, 160)
@@ -48,6 +48,7 @@ def cohort(count: int) -> str:
 def scans() -> None:
     model, x = prepare(USUAL)
     compare_volume("IG, an SFCN", f"{cohort(2)} --rows 1", model, x[1:], x.mean(0))
+    against_captum("The contrast, an SFCN", footpoint(f"{cohort(2)} --rows 1 --out out.npz"), model, x[1:], 1)
 
 
 def cohorts() -> None:

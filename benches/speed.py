@@ -105,22 +105,28 @@ def compare_volume(work: str, line: str, model: nn.Module, x: Tensor, mean: Tens
     report(f"{work} at 91 × 109 × 91", ours.seconds, "s a volume", {"PyTorch": seconds}, remark)
 
 
+def photo() -> tuple[nn.Module, Tensor]:
+    """ResNet-18, and a photo as photo.png and as the model takes it."""
+    picture = Image.fromarray(load_sample_image("flower.jpg")[:, 100:527]).resize((224, 224))
+    picture.save(FOLDER / "photo.png")
+    scaled = (np.asarray(picture) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    return subjects.resnet()[0], torch.tensor(scaled).float().permute(2, 0, 1)[None]
+
+
+def against_captum(work: str, ours: Usage, model: nn.Module, x: Tensor, batch: int) -> None:
+    """The last result, which has the default settings, against Captum's default of 50 steps from zero."""
+    for layer in model.modules():
+        layer.inplace = False
+    seconds, _ = fastest(lambda: peers.captum(model, x, torch.zeros_like(x[0]), class_pairs(), batch), repeats=1)
+    remark = f"Negative share {result()['negative_share'][0]:.1%}; {ours.megabytes:.0f} MB."
+    report(work, ours.seconds, "s", {"Captum's IG": seconds}, remark)
+
+
 def contrast() -> None:
-    """The contrast baseline against the foot point on tables, and against plain IG on a photo."""
-    for name in ("cancer", "cohort"):
-        footpoint(f"train --data {name} --out m.safetensors")
-        ours, optimal = (
-            footpoint(f"explain --data {name} --model m.safetensors --baseline {baseline} --out out.npz", repeats=3)
-            for baseline in ("contrast", "optimal")
-        )
-        report(f"The contrast, all of {name}", ours.seconds, "s", {"optimal": optimal.seconds}, "")
-    subjects.resnet()
-    Image.fromarray(load_sample_image("flower.jpg")[:, 100:527]).resize((224, 224)).save(FOLDER / "photo.png")
-    photo = "explain --data photo.png --model resnet.onnx --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225"
-    plain = footpoint(f"{photo} --baseline zero --steps 50 --out out.npz", repeats=3)
-    ours = footpoint(f"{photo} --baseline contrast --out out.npz", repeats=3)
-    remark = f"Negative share {result()['negative_share'][0]:.1%}."
-    report("The contrast, a photo in ResNet-18", ours.seconds, "s", {"50-node IG": plain.seconds}, remark)
+    model, x = photo()
+    scaling = "--mean 0.485,0.456,0.406 --std 0.229,0.224,0.225"
+    ours = footpoint(f"explain --data photo.png --model resnet.onnx {scaling} --out out.npz", repeats=3)
+    against_captum("The contrast, a photo in ResNet-18", ours, model, x, 10)
 
 
 def training() -> None:
@@ -161,4 +167,5 @@ def scaling() -> None:
 
 def browser() -> None:
     subjects.cnn()
+    photo()
     subprocess.run(["node", Path(__file__).with_name("browser.js"), FOLDER], check=True)

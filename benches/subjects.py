@@ -23,8 +23,8 @@ def export(model: nn.Module, shape: tuple[int, ...], name: str) -> None:
     model.requires_grad_(False)
 
 
-def fit(model: nn.Module, x: Tensor, y: Tensor, epochs: int, batch: int, rate: float) -> nn.Module:
-    optimizer = torch.optim.AdamW(model.train().parameters(), rate, fused=True)
+def fit(model: nn.Module, x: Tensor, y: Tensor, epochs: int, batch: int, rate: float, decay: float = 0.01) -> nn.Module:
+    optimizer = torch.optim.AdamW(model.train().parameters(), rate, weight_decay=decay, fused=True)
     for _ in range(epochs):
         for rows in torch.randperm(len(x)).split(batch):
             optimizer.zero_grad()

@@ -13,16 +13,16 @@ jobs:
   tests:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup update stable && rustup default stable
       - run: RELEASE=true scripts/test
 
   page:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup update stable && rustup default stable
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: |
             ~/.cache/footpoint
@@ -31,11 +31,11 @@ jobs:
           key: site-${{ hashFiles('Cargo.lock', 'scripts/tools.sh') }}
       - run: scripts/build-site
       - run: mv dist footpoint && zip -r footpoint-site.zip footpoint && cp footpoint/footpoint.html .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: asset-page
           path: footpoint.html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: asset-site
           path: footpoint-site.zip
@@ -48,11 +48,11 @@ jobs:
         runner: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: asset-page
           path: python/footpoint
@@ -73,7 +73,7 @@ jobs:
           assert (result.attributions == footpoint.load('row.json').attributions).all()
           footpoint.playground(None, 'cancer', 'page.html')
           "
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: asset-wheel-${{ matrix.runner }}
           path: wheels
@@ -82,21 +82,24 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # A Linux binary needs a C library as new as the one that it was built with, so those runners are older.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, macos-15-intel, windows-latest]
+        runner: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.runner }}
+    # A Linux binary needs a C library as new as the one that it was built with, so it is built with an old one.
+    container: ${{ startsWith(matrix.runner, 'ubuntu') && 'almalinux:8' || '' }}
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - run: rustup update --no-self-update stable && rustup default stable
+      - if: runner.os == 'Linux'
+        run: dnf install --assumeyes gcc gcc-c++ tar gzip
+      - uses: actions/checkout@v7
+      - uses: dtolnay/rust-toolchain@stable
       - run: cargo install --locked --path . --root installed
       - run: installed/bin/footpoint report --data cancer --rows 0-19 --out report.html
       - run: |
           cp LICENSE-* installed/bin
           tar -czf "footpoint-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -C installed/bin .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: asset-binary-${{ matrix.runner }}
           path: footpoint-*.tar.gz
@@ -108,7 +111,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: asset-*
           merge-multiple: true

@@ -1,53 +1,74 @@
 """DistilBERT on SST-2, by the measures of Sanyal and Ren (Discretized Integrated Gradients, 2021)."""
 
 import csv
-import os
 import time
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import footpoint
 import numpy as np
+import shap
 import torch
-from captum.attr import LayerIntegratedGradients
+import transformers
+from captum.attr import DeepLift, GradientShap, IntegratedGradients
 from harness import Array
-from torch import Tensor
+from torch import Tensor, nn
+
+from .methods import Scores
 
 MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-MEASURES = ["log-odds", "comprehensiveness", "sufficiency", "negative share", "seconds"]
+MEASURES = ["log-odds", "comprehensiveness", "sufficiency", "seconds"]
+EXPLAINED = 12
+
+
+class Margin(nn.Module):
+    """Of the positive class, from embeddings."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, embedded: Tensor) -> Tensor:
+        return self.model(inputs_embeds=embedded).logits.diff(dim=1)[:, 0]
 
 
 class Sentiment:
-    def __init__(self) -> None:
-        import transformers
-
+    def __init__(self, path: str) -> None:
+        """The file has a header, and the sentences in its first column."""
+        with open(path, encoding="utf-8") as file:
+            sentences = [line[0] for line in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)][1:]
+        self.sentences = np.random.default_rng(0).permutation(sentences).tolist()
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
         self.model = transformers.AutoModelForSequenceClassification.from_pretrained(MODEL).requires_grad_(False)
         self.explainer = footpoint.Explainer(self.model, None, tokenizer=self.tokenizer, progress=False)
+        self.words = torch.tensor([token for ids in self.tokenizer(sentences).input_ids for token in ids[1:-1]])
 
-    def probabilities(self, ids: Tensor) -> Tensor:
-        return self.model(ids).logits.softmax(1)
+    def methods(self, sentence: str, ids: Tensor, sign: int) -> dict[str, Callable[[], Any]]:
+        embed, margin = self.model.get_input_embeddings(), Margin(self.model)
 
-    def from_token(self, token: int) -> Callable[[Tensor, int], Any]:
-        """Captum's IG of the margin."""
+        def in_captum(method: Any, inner: Tensor, **options: int) -> Tensor:
+            """The special tokens stay."""
+            baselines = embed(ids).repeat(len(inner), 1, 1)
+            baselines[:, 1:-1] = inner
+            return sign * method(margin).attribute(embed(ids), baselines, **options)[0].sum(1).detach()
 
-        def attribute(ids: Tensor, target: int) -> Any:
-            start = ids.clone()
-            start[0, 1:-1] = token
-            signs = torch.tensor([1.0, -1]) * (1 - 2 * target)
-            method = LayerIntegratedGradients(
-                lambda own: self.model(own).logits @ signs, self.model.get_input_embeddings()
-            )
-            return method.attribute(ids, start, n_steps=50)[0].sum(1)
+        def by_shap() -> Array:
+            def margins(texts: Array) -> Array:
+                encoded = self.tokenizer(list(texts), padding=True, return_tensors="pt")
+                return self.model(encoded.input_ids, encoded.attention_mask).logits.diff(dim=1)[:, 0].numpy()
 
-        return attribute
+            return sign * shap.Explainer(margins, self.tokenizer)([sentence], silent=True).values[0]
 
-    def by_masking(self, ids: Tensor, target: int) -> Any:
-        masked = ids.repeat(ids.shape[1], 1)
-        masked[range(1, len(masked) - 1), range(1, len(masked) - 1)] = self.tokenizer.mask_token_id
-        margins = self.model(masked).logits.diff(dim=1)[:, 0] * (2 * target - 1)
-        return margins[0] - margins
+        zero, mask = torch.zeros(1, 1, 1), embed(torch.tensor([[self.tokenizer.mask_token_id]]))
+        drawn = embed(self.words[torch.randint(len(self.words), (50, ids.shape[1] - 2))])
+        return {
+            "footpoint": lambda: np.nan_to_num(self.explainer.explain([sentence]).attributions[0]),
+            "IG from zero": lambda: in_captum(IntegratedGradients, zero),
+            "IG from [MASK]": lambda: in_captum(IntegratedGradients, mask),
+            "GradientShap": lambda: in_captum(GradientShap, drawn, n_samples=50),
+            "DeepLIFT": lambda: in_captum(DeepLift, zero),
+            "SHAP": by_shap,
+        }
 
     def measures(self, ids: Tensor, target: int, attributions: Array) -> list[float]:
         """The top fifth of all tokens are masked, deleted, and kept alone with the special ones."""
@@ -56,47 +77,20 @@ class Sentiment:
         is_kept = is_top.clone()
         is_kept[[0, -1]] = True
         changed = [ids, ids.masked_fill(is_top, self.tokenizer.mask_token_id), ids[:, ~is_top], ids[:, is_kept]]
-        own, masked, deleted, kept = (float(self.probabilities(one)[0, target]) for one in changed)
-        negative = -attributions.clip(max=0).sum() / max(np.abs(attributions).sum(), 1e-30)
-        return [np.log(masked / own), own - deleted, own - kept, negative]
+        own, masked, deleted, kept = (float(self.model(one).logits.softmax(1)[0, target]) for one in changed)
+        return [np.log(masked / own), own - deleted, own - kept]
 
-
-def on_sentences(path: str, count: int) -> dict[str, Array]:
-    """For each method, the measures of each of some sentences, which are drawn at random."""
-    with open(path, encoding="utf-8") as file:
-        sentences = [line[0] for line in csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)][1:]
-    sentences = np.random.default_rng(0).permutation(sentences)[:count].tolist()
-    subject, found = Sentiment(), {}
-    with warnings.catch_warnings(action="ignore"):
-        start = time.perf_counter()
-        ours = iter(subject.explainer.explain(sentences).attributions)
-        seconds = (time.perf_counter() - start) / len(sentences)
-    methods: dict[str, Callable[[Tensor, int], Any]] = {
-        "footpoint": lambda *_: np.nan_to_num(next(ours)),
-        "IG from [PAD]": subject.from_token(subject.tokenizer.pad_token_id),
-        "IG from [MASK]": subject.from_token(subject.tokenizer.mask_token_id),
-        "masking one token": subject.by_masking,
-    }
-    for name, method in methods.items():
-        lines = []
-        for sentence in sentences:
-            ids = subject.tokenizer(sentence, return_tensors="pt").input_ids
-            target, start = int(subject.probabilities(ids).argmax()), time.perf_counter()
-            attributions = np.asarray(method(ids, target))
-            took = seconds if name == "footpoint" else time.perf_counter() - start
-            lines.append([*subject.measures(ids, target, attributions), took])
-        found[name] = np.array(lines)
-    return found
-
-
-def text() -> None:
-    """SST2 names a TSV file with a header and the sentences in its first column. SENTENCES says how many to take."""
-    if "SST2" not in os.environ:
-        print("text: skipped. Give SST-2's validation sentences, as in scripts/bench text sst2-dev.tsv")
-        return
-    for name, lines in on_sentences(os.environ["SST2"], int(os.environ.get("SENTENCES", 100))).items():
-        errors = lines.std(0, ddof=1) / np.sqrt(len(lines))
-        cells = (
-            f"{own} {mean:.3f} ± {error:.3f}" for own, mean, error in zip(MEASURES, lines.mean(0), errors, strict=True)
-        )
-        print(f"{name}: {'; '.join(cells)}", flush=True)
+    def scores(self, seed: int) -> Scores:
+        """The model is given, so each seed has sentences of its own."""
+        torch.manual_seed(seed)
+        np.random.seed(seed)
+        lines: dict[str, list[list[float]]] = {}
+        for sentence in self.sentences[seed * EXPLAINED : (seed + 1) * EXPLAINED]:
+            ids = self.tokenizer(sentence, return_tensors="pt").input_ids
+            target = int(self.model(ids).logits.argmax())
+            for name, method in self.methods(sentence, ids, 2 * target - 1).items():
+                start, attributions = time.perf_counter(), np.asarray(method())
+                seconds = time.perf_counter() - start
+                lines.setdefault(name, []).append([*self.measures(ids, target, attributions), seconds])
+        for name, own in lines.items():
+            yield from ((f"SST-2: {what}", name, mean) for what, mean in zip(MEASURES, np.mean(own, 0), strict=True))

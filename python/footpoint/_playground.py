@@ -95,9 +95,9 @@ def _template(page: str | os.PathLike[str] | None) -> Path:
     named = page or os.environ.get("FOOTPOINT_PAGE")
     if not named and not PAGE.exists():
         raise Error(
-            "this footpoint was built without its web page, as an install from git is. Install a release's wheel, or "
-            "name the file footpoint.html with page= or FOOTPOINT_PAGE. Each release has that file, and "
-            "scripts/build-site makes it"
+            "this footpoint was built without its web page, as an install from git is. In a clone of the repository, "
+            "scripts/add-page builds the page and adds it. Or name a release's footpoint.html with page= or "
+            "FOOTPOINT_PAGE"
         )
     text = Path(named or PAGE).read_text(encoding="utf-8")
     if "footpointPack" not in text or '<script type="text/plain" data-saved=' in text or "data-saved data-" in text:

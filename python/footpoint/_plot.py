@@ -28,6 +28,8 @@ SCORES = {"probability": "probability", "output": "prediction"}
 MOST_PICTURES = 4
 MOST_OPPOSING = 5
 MOST_LETTERS = 100
+# The deviation of the blur on a photo's map, as a share of its shorter side.
+SMOOTHING = 0.012
 BASES = {"A": "#008c46", "C": "#1e5ac8", "G": "#e19600", "T": "#cd282d", "U": "#cd282d"}
 
 
@@ -114,10 +116,12 @@ def _pictures(result: "Result", places: Array, ax: Any) -> Any:
         layout, size = (
             ((rows, kinds), (7 * kinds, max(2.2, 1 + 0.2 * min(shape) * (len(shape) > 1)) * rows))
             if is_signal
+            else ((1, kinds), (3.8 * kinds, 3.6))
+            if rows == 1
             else ((kinds, rows), (3.2 * rows, 3.2 * kinds))
         )
         axes = pyplot.subplots(*layout, figsize=size, layout="constrained", squeeze=False)[1]
-        grid = list(axes.T if is_signal else axes)
+        grid = list(axes.T if is_signal or rows == 1 else axes)
         ax = grid[0] if rows > 1 else grid[0][0]
     for name, line in zip(names, grid, strict=True):
         for own, place in zip(line, places, strict=True):
@@ -294,7 +298,14 @@ def _image(ax: Any, sample: Array, values: Array) -> Any:
     """Channels, and a volume's depth, are summed."""
     if sample.ndim == 3 and sample.shape[2] <= 4 < sample.shape[0]:
         sample, values = np.moveaxis(sample, 2, 0), np.moveaxis(values, 2, 0)
+    is_photo = sample.ndim == 3 and len(sample) == 3 and min(sample.shape[1:]) >= 96
     sample, values = (own.reshape(-1, *np.atleast_2d(own).shape[-2:]).sum(0) for own in (sample, values))
+    if is_photo:
+        deviation = SMOOTHING * min(values.shape)
+        bell = np.exp(-0.5 * (np.arange(-round(3 * deviation), round(3 * deviation) + 1) / deviation) ** 2)
+        for axis in (0, 1):
+            values = np.apply_along_axis(np.convolve, axis, values, bell / bell.sum(), "same")
+        ax.set_xlabel("The map is smoothed.", fontsize=9)
     scale = _scale(values)
     ax.imshow(sample, cmap="gray", alpha=0.45)
     ax.set(xticks=[], yticks=[])

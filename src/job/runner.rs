@@ -8,7 +8,7 @@ use candle_core::Device;
 
 #[cfg(not(target_arch = "wasm32"))]
 use super::sources::Handover;
-use super::sources::{Files, Readers, Run, Sources, load, load_model, outputs, quantity, regions};
+use super::sources::{Files, Readers, Run, Sources, inputs, load, load_model, outputs, quantity, regions};
 use super::tasks;
 use super::workspace::Cache;
 use crate::Limits;
@@ -37,6 +37,7 @@ impl Workspace {
             data: load::read,
             model: load_model::read,
             output: outputs::settle,
+            inputs: inputs::fitted,
             sides: quantity::sides,
             predictions: load::predictions,
             regions: regions::read,

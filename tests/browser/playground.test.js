@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import axe from "axe-core";
 import { download, dragBy, middle, path, picture, ready, shownResult, shownRow, site, sum, type, unfold } from "./actions.js";
 import { FOR_RELEASE, SITE, settled } from "./site.js";
@@ -152,6 +153,13 @@ test("the brain's network is fetched on demand, and a click on a pixel shows its
   await page.click("#histograms-figure >> text=Table");
   const counts = await page.$$eval("#histograms-table td", (cells) => cells.map((cell) => Number(cell.textContent)));
   assert.equal(sum(counts), 400);
+});
+
+test("the first explanation takes under 1.5 MB of downloads", FOR_RELEASE, async () => {
+  const { page, requests } = await site.visit();
+  await ready(page);
+  const bytes = requests.reduce((sum, url) => sum + gzipSync(readFileSync(join(SITE, url.slice(site.address.length) || "index.html"))).length, 0);
+  assert.ok(bytes < 1.5e6, `${bytes}`);
 });
 
 test("every figure has a table, and downloads as SVG and PNG", async () => {

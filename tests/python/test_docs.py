@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import footpoint
+import gallery
 import nibabel
 import numpy as np
 import onnx
@@ -16,6 +17,7 @@ import simulated_scans as scans
 import skl2onnx
 import torch
 from conftest import fitted, for_release
+from matplotlib import pyplot
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_validate
@@ -113,6 +115,7 @@ def for_text():
 
 # What a page takes for granted that its reader has.
 GIVEN = {
+    "gallery.md": gallery.given,
     "text.md": for_text,
     "shapes.md": for_shapes,
     "results.md": for_results,
@@ -149,8 +152,14 @@ def test_a_pages_examples_run_and_print_what_it_shows(page, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FOOTPOINT_PAGE", str(Path(os.environ["SITE"], "footpoint.html")))
     names = GIVEN.get(page.name, dict)() or {}
+    pictures = re.findall(r"\((gallery/\w+\.png)\)", page.read_text())
+    folder = page.parent if "PICTURES" in os.environ else tmp_path
+    (tmp_path / "gallery").mkdir()
     for language, block in BLOCK.findall(page.read_text()):
         {"sh": shell, "console": console, "python": lambda code: exec(code, names)}[language](block)
+        if pictures:
+            pyplot.savefig(folder / pictures.pop(0), dpi=90, bbox_inches="tight")
+        pyplot.close("all")
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

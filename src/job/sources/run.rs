@@ -40,6 +40,7 @@ pub(crate) struct Readers {
     pub data: fn(&Run, &str, &Request, Expected) -> Result<Dataset>,
     pub model: ReadModel,
     pub output: ReadOutput,
+    pub inputs: fn(&Run, &Request, &AnyModel, Dataset) -> Result<Dataset>,
     pub sides: fn(&Labels, OutputScale) -> Result<Vec<usize>>,
     pub predictions: for<'a> fn(&Run, &str, &[&'a Dataset]) -> Result<Saved<'a>>,
     pub regions: fn(&Run, &Dataset, &ExplainTask) -> Result<Regions>,

@@ -245,7 +245,8 @@ fn given(run: &Run, request: &Request, file: &str) -> Result<(Dataset, AnyModel,
         Data,
         "{name}: the model encodes categories or replaces codes itself, so give it a table and not an array"
     );
-    let data = if model.inputs.is_empty() { data } else { inputs::fitted(run, request, &model, data)? };
+    let data =
+        if model.inputs.is_empty() { data } else { (run.sources.readers()?.inputs)(run, request, &model, data)? };
     let mut data = fitting::reshaped(data, &model.shape, "the model takes").map_err(|error| error.within(name))?;
     ensure!(
         request.model.output.is_none() || matches!(model.origin, Origin::Imported(_)),
