@@ -13,6 +13,7 @@ STYLES = {
     "GradientShap": ("#7a55a8", "D"),
     "DeepLIFT": ("#c99a1d", "^"),
     "SHAP": ("#1f8a66", "v"),
+    "SHAP, given that class": ("#7cc9a8", "v"),
     "Edges": ("#777777", "x"),
     "Random": ("#777777", "|"),
 }
@@ -53,5 +54,5 @@ def draw(parts: Parts, path: Path) -> None:
             axes.tick_params(left=False)
             axes.spines[["left", "top", "right"]].set_visible(False)
     marks = [Line2D([], [], color=colour, marker=marker, linewidth=0) for colour, marker in STYLES.values()]
-    figure.legend(marks, list(STYLES), loc="outside upper center", ncols=len(STYLES), frameon=False)
+    figure.legend(marks, list(STYLES), loc="outside upper center", ncols=5, frameon=False)
     figure.savefig(path, dpi=110)

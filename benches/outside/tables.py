@@ -53,6 +53,9 @@ def scores(seed: int) -> Scores:
         for group, is_other in [("all rows", False), ("the other class", True)]:
             backgrounds = (data[predicted == pair[1]] if is_other else data for pair in pairs)
             true = np.stack([exact(model, *own) for own in zip(samples, backgrounds, pairs, strict=True)])
+            if is_other:
+                told = [of_peers(model, samples, data[predicted == own], pairs)["SHAP"] for own in y.unique()]
+                found["SHAP, given that class"] = np.stack(told)[pairs[:, 1], range(EXPLAINED)]
             for method, own in found.items():
                 measures = {
                     "order": np.mean([spearmanr(*both).statistic for both in zip(own, true, strict=True)]),

@@ -1,6 +1,7 @@
 """The calls that explain."""
 
 import collections
+import functools
 import hashlib
 import threading
 import uuid
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _keywords
+from . import _keywords, _sklearn
 from ._inputs import Inputs
 from ._parts import Parts
 from ._results import Comparison, Result, warn
@@ -33,7 +34,17 @@ class Explainer:
     def __init__(self, model: Any, data: Any, **settings: Any) -> None:
         self._arguments, self._name, self._lock = (model, data, dict(settings)), uuid.uuid4().bytes, threading.RLock()
         self._readings = settings.pop("readings", None)
-        self._inputs = Inputs("explain", model, data, settings)
+        self._set_up = functools.partial(Inputs, "explain", model, data, settings)
+        self._inputs = self._set_up()
+        self._fit = self._fit_of_estimator()
+
+    def _fit_of_estimator(self) -> bytes | None:
+        return _sklearn.digest(self._arguments[0]) if _sklearn.is_estimator(self._inputs.model) else None
+
+    def _follow_refit(self) -> None:
+        """An estimator is converted once, so one that was fitted again must be read afresh."""
+        if (fit := self._fit_of_estimator()) != self._fit:
+            self._inputs, self._fit = self._set_up(), fit
 
     def explain(self, samples: Any = None, *, rows: Any = None, ids: Any = None) -> Result:
         """Explains the samples or, without any, the data. `rows` or `ids` choose among them."""
@@ -45,15 +56,17 @@ class Explainer:
     __call__ = explain
 
     def __reduce__(self) -> tuple[Any, ...]:
-        handover = b"null"
         # Texts need no set-up.
-        if not self._inputs.are_texts:
-            with self._lock:
-                self._inputs.run(None, {}, None)
-                handover = self._inputs.session.hand_over()
+        if self._inputs.are_texts:
+            return functools.partial(Explainer, **self._arguments[2]), self._arguments[:2]
+        with self._lock:
+            self._follow_refit()
+            self._inputs.run(None, {}, None)
+            handover = self._inputs.session.hand_over()
         return _restored, (hashlib.sha256(self._name + handover).hexdigest(), *self._arguments, handover)
 
     def _explain(self, samples: Any, settings: dict[str, Any], readings: bool | None) -> Result:
+        self._follow_refit()
         inputs = self._inputs
         more = _keywords.typed("explain", settings, inputs.name_rows)
         samples = inputs.samples(samples, more)
@@ -62,7 +75,9 @@ class Explainer:
         if readings is None:
             readings = self._count(explained, inputs.typed | more) <= MOST_READINGS
         output = inputs.run(samples, more, readings)
-        return Result(output, None if "point" in inputs.typed else explained)
+        result = Result(output, None if "point" in inputs.typed else explained)
+        result._trial = inputs.lent[0].tried_logits if inputs.lent and not inputs.are_texts else None
+        return result
 
     def _count(self, explained: Any, typed: _keywords.Typed) -> float:
         """How many rows will be explained, as far as that shows before any file is read."""

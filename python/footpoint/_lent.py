@@ -128,7 +128,7 @@ class Lent(ABC):
         held = [at for at, name in enumerate(names) if {name.casefold(), name.casefold().split("=")[0]} & fixed]
         held += [own["first"] + at for own in self.inputs for at in own["passed"]]
         probe = (held, self.rounding) if self.check(x, held, onnx is None) else None
-        self.tried, self._tried_logits = x[:3], logits[:3]
+        self.tried, self.tried_logits = x[:3], logits[:3]
         note = self.describe() if onnx is None else "The model runs on footpoint's own kernels, with the same outputs."
         weights = list(self.weights()) or [logits]
         digest = hashlib.sha256()
@@ -140,7 +140,7 @@ class Lent(ABC):
 
     def has_changed(self) -> bool:
         """Whether it now answers otherwise than when it was tried, as it does after more training."""
-        return self.tried is not None and not _checks.are_close(self._logits(self.tried), self._tried_logits, 2e-6)
+        return self.tried is not None and not _checks.are_close(self._logits(self.tried), self.tried_logits, 2e-6)
 
     def logits(self, rows: bytearray) -> Array:
         return self._logits(self._fed(rows)).astype(np.float32, copy=False)

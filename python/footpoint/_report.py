@@ -121,7 +121,7 @@ def report(model: Any, data: Any = None, samples: Any = None, **settings: Any) -
     source, rows = ("data", inputs.data) if samples is None else ("samples", samples)
     for name, values in columns.items():
         if rows is None or isinstance(rows, str):
-            raise Error(f"the values of {name!r} need {source} in memory, and not a file. Name a column of the file")
+            raise Error(f"the values of {name!r} need {source}= as rows in memory. Otherwise, name a column")
         _rows.hold_column(inputs.session, source, name, values, rows)
     result = Report(inputs.run(samples, {}, readings))
     warn(result.doubts)

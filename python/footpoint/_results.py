@@ -64,7 +64,7 @@ class Stored:
     def _output(self) -> Output:
         if self._kept is None:
             raise Error(
-                "an input's part or an .npz file has only its arrays; a whole result and its .json keep everything"
+                "a result from an .npz file, or one of .inputs, has only its arrays. Use a whole result or its .json"
             )
         return self._kept
 
@@ -129,6 +129,9 @@ class Result(Run):
 
     `save` writes .html, .json, .csv and .npz. For NIfTI scans it also writes .nii.gz, or a folder such as "maps/".
     """
+
+    # A Python model's logits for a few rows of the data. Two modules can have the same weights and still differ.
+    _trial: Array | None = None
 
     def __init__(self, output: Output | None, samples: Any = None) -> None:
         super().__init__(output)
@@ -402,6 +405,12 @@ class Result(Run):
         derived = () if self._kept is None else ("arrays", "_header", "_words", "_texts")
         return {name: value for name, value in vars(self).items() if name not in derived}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An earlier release's pickle lacks what has been added since.
+        vars(self).update(vars(Result(None)) | state)
+        if self._kept is None and "kind" not in self._header:
+            self._header = _header_of(self.arrays)
+
     @property
     def _column_names(self) -> list[str]:
         return self._header.get("columns") or self._header["features"]
@@ -489,10 +498,21 @@ def concat(results: Iterable[Result]) -> Result:
         raise TypeError("concat() needs results of explain")
     whole = Result(Output.concat([own._output for own in parts]))
     first, count = parts[0], len(whole)
+    for place, own in enumerate(parts):
+        whole._trial = own._trial if whole._trial is None else whole._trial
+        if (
+            own._trial is not None
+            and whole._trial is not None
+            and not np.allclose(own._trial, whole._trial, 1e-3, 1e-3)
+        ):
+            raise Error(f"the model of result {place} has the same weights as the others, but answers differently")
     whole._own_columns, whole._own_index = first._own_columns, first._own_index
     if len({own.settings.get("samples_sha256") or own.settings["data_sha256"] for own in parts}) > 1:
         indices = [own._own_index[own.arrays["row"]] for own in parts if own._own_index is not None]
         whole._own_index = indices[0].append(indices[1:]) if len(indices) == len(parts) else None
+    elif not all(own._own_index is not None and own._own_index.equals(first._own_index) for own in parts):
+        # The rows' ids then serve.
+        whole._own_index = None
     if first._own_shape is not None:
         whole._own_shape = (count, *first._row_shape)
     for name, (shape, columns) in first._own_parts.items():
@@ -511,13 +531,18 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise Error(f"{path} is no result of explain")
         if file["format"] > 1:
             raise Error(f"{path} has format {file['format']}, and this footpoint reads up to 1; upgrade footpoint")
-        result, settings = Result(None), json.loads(file["settings"].item())
+        result = Result(None)
         result.arrays = dict(file)
-    lists = {name: own.tolist() for name, own in result.arrays.items() if name in HEADER_ARRAYS}
+    result._header = _header_of(result.arrays)
+    return result
+
+
+def _header_of(arrays: Mapping[str, Array]) -> dict[str, Any]:
+    settings = json.loads(arrays["settings"].item())
+    lists = {name: own.tolist() for name, own in arrays.items() if name in HEADER_ARRAYS}
     request = settings["request"]
     score = "output" if request["model"].get("regression") else request["task"]["explain"]["score"]
-    kind = str(result.arrays.get("kind", kind_of(lists["shape"], bool(lists["features"]))))
+    kind = str(arrays.get("kind", kind_of(lists["shape"], bool(lists["features"]))))
     head = {"type": "quantity" if score == "output" else "labels" if "thresholds" in lists else "classes"}
-    result._header = {**lists, "kind": kind, "head": head, "settings": settings, "score": score, "notes": []}
-    result._header |= {name: json.loads(str(result.arrays.get(name, "[]"))) for name in ("groups", "inputs")}
-    return result
+    lists |= {name: json.loads(str(arrays.get(name, "[]"))) for name in ("groups", "inputs")}
+    return {**lists, "kind": kind, "head": head, "settings": settings, "score": score, "notes": []}

@@ -49,7 +49,8 @@ def as_rows(value: Any, name: str) -> Any:
         # One row, as `frame.iloc[7]` gives it.
         return value.to_frame().T.infer_objects()
     if is_frame(value):
-        return value
+        # Its rows must keep their names if the user's own is sorted in place.
+        return value.copy(deep=False)
     if hasattr(value, "columns") and hasattr(value, "to_dict"):
         import pandas
 

@@ -1,7 +1,11 @@
 """A fitted scikit-learn model. It runs as ONNX if that gives its own outputs, and otherwise by central differences."""
 
 import copy
+import hashlib
+import io
 import json
+import pickle
+import types
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -263,6 +267,21 @@ class SklearnModel(Estimator):
 
     def weights(self) -> Iterator[Array]:
         yield self._real_outputs
+
+
+def digest(model: Any) -> bytes | None:
+    """It changes when the model is fitted again. `None` for one that holds something that no pickle takes."""
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, own: Any) -> int | None:
+            # A pipeline may hold lambdas and local classes.
+            return id(own) if isinstance(own, types.FunctionType | type) else None
+
+    try:
+        Pickler(file := io.BytesIO()).dump(model)
+    except (TypeError, pickle.PicklingError):
+        return None
+    return hashlib.sha256(file.getbuffer()).digest()
 
 
 def predictions(

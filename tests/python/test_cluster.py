@@ -9,6 +9,7 @@ import numpy as np
 import pandas
 import psutil
 import pytest
+import torch
 from dask.distributed import Client
 from sklearn.datasets import load_wine
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -62,6 +63,35 @@ def test_parts_of_another_model_or_question_are_refused(model):
     ]:
         with pytest.raises(footpoint.Error, match=cause):
             footpoint.concat([first, second])
+
+
+def test_modules_with_the_same_weights_and_another_forward_are_refused():
+    x, parts = torch.randn(50, 3), []
+    for row, activation in enumerate([torch.nn.Tanh(), torch.nn.Softplus()]):
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Linear(3, 8), activation, torch.nn.Linear(8, 2))
+        parts.append(footpoint.explain(model, x, rows=[row], baseline="mean", kernels=False))
+    with pytest.raises(footpoint.Error, match="answers differently"):
+        footpoint.concat(parts)
+
+
+def test_rows_keep_their_names_when_a_frame_is_sorted_or_renamed(model):
+    frame = FRAME.copy()
+    explainer = footpoint.Explainer(model, frame)
+    frame.sort_values("alcohol", inplace=True)
+    assert list(explainer(rows=[0]).index) == ["wine 0"]
+    parts = [explainer(FRAME[:2].set_axis(names), rows=[row]) for row, names in enumerate([["a", "b"], ["c", "d"]])]
+    assert list(footpoint.concat(parts).index) == ["a", "d"]
+
+
+@pytest.mark.parametrize("are_texts", [False, True])
+def test_a_refitted_model_reaches_the_workers(are_texts):
+    data = ["good", "bad", "good film", "bad film"] if are_texts else np.array([[1.0, 0], [-1, 0], [2, 1], [-2, 1]])
+    model = make_pipeline(TfidfVectorizer() if are_texts else StandardScaler(), LogisticRegression(C=10))
+    explainer = footpoint.Explainer(model.fit(data, [1, 0, 1, 0]), data)
+    for labels in [1, 0, 1, 0], [0, 1, 0, 1]:
+        model.fit(data, labels)
+        assert list(pickle.loads(pickle.dumps(explainer))().predicted) == list(explainer().predicted) == labels
 
 
 class Counting:

@@ -313,6 +313,16 @@ def test_a_plot_shows_the_largest_attributions(mlp, patients):
         assert [label.get_text().split(" = ")[0] for label in ax.get_yticklabels()[:5]] == list(largest)
 
 
+@pytest.mark.parametrize("place", [0, 1])
+def test_the_first_releases_pickles_open(place):
+    """One is of a fresh result, and one of a result from an .npz file."""
+    result, frame = pickle.loads((Path(__file__).parents[1] / "fixtures/format-1/results.pickle").read_bytes())[place]
+    np.testing.assert_array_equal(result.to_frame(), frame)
+    if place == 0:
+        np.testing.assert_array_equal(result[1].to_frame(), frame[1:])
+    assert result.kind == "table" and result.plot() and result.plot(0) and result.to_shap().shape == (2, 2)
+
+
 def test_results_are_saved_loaded_and_shown(command, mlp, patients):
     result = footpoint.explain(mlp, patients[0], ids=["P007", "P100"])
     for name in ("result.json", "result.npz"):
