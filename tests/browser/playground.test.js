@@ -158,7 +158,7 @@ test("the brain's network is fetched on demand, and a click on a pixel shows its
 test("the first explanation takes under 1.5 MB of downloads", FOR_RELEASE, async () => {
   const { page, requests } = await site.visit();
   await ready(page);
-  const bytes = requests.reduce((sum, url) => sum + gzipSync(readFileSync(join(SITE, url.slice(site.address.length) || "index.html"))).length, 0);
+  const bytes = requests.reduce((sum, url) => sum + gzipSync(readFileSync(join(SITE, url.slice(site.address.length).split("?")[0] || "index.html"))).length, 0);
   assert.ok(bytes < 1.5e6, `${bytes}`);
 });
 
